@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+
+# Our own prefix, so that the system's MPI is not displaced.
+if(NOT DEFINED CMAKE_INSTALL_PREFIX)
+  set(CMAKE_INSTALL_PREFIX /opt/ructmpi CACHE PATH "Where cmake --install puts ructmpi")
+endif()
+
+project(ructmpi VERSION 0.1.0 LANGUAGES C DESCRIPTION "A compact MPI library and its launcher")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(BuildOptions)
+include(Dependencies)
+include(Layers)
+
+# From the bottom up: a layer may use only those that it names, and they come before it.
+add_subdirectory(src/base)
+
+# tracker, bootstrap
+
+# datatype, reduce
+
+# progress, transports
+
+# gpu
+
+# coll, core
+
+# mpi, tools
+
+# launcher
+
+if(RUCT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

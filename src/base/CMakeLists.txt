@@ -1,0 +1,2 @@
+ruct_add_layer()
+target_link_libraries(ruct_base PUBLIC Threads::Threads m)

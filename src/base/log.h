@@ -1,0 +1,18 @@
+/* The library's own messages. Each is written whole, to stderr or to the sink that replaces it. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+
+/* Takes complete lines. Gives false if it could not deliver them; they then go to stderr. */
+typedef bool (*ruct_log_sink)(const char *text, size_t length);
+
+/* NULL restores stderr. */
+void ruct_log_set_sink(ruct_log_sink sink);
+
+/* Writes "ructmpi: ", the text and a newline. */
+RUCT_COLD RUCT_PRINTF(1, 2) void ruct_log(const char *format, ...);
+
+/* This host's name, for messages and for MPI_Get_processor_name. */
+const char *ruct_host_name(void);

@@ -1,0 +1,166 @@
+#include "base/settings.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+ruct_settings_values ruct_settings;
+
+/* Off at the even places and on at the odd ones. */
+static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
+                                           "yes", "false", "true", NULL};
+static const char *const allreduce_words[] = {"auto", "shm", "ring", "recursive-doubling", NULL};
+static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
+
+static const ruct_setting table[] = {
+    {.name = "RUCT_SHM",
+     .fallback = "1",
+     .help = "0 turns shared-memory collectives off, so that everything goes through UCX",
+     .value = &ruct_settings.shm,
+     .kind = RUCT_SETTING_SWITCH,
+     .collective = true},
+    {.name = "RUCT_ALLREDUCE",
+     .fallback = "auto",
+     .help = "The Allreduce algorithm, wherever it can serve the call",
+     .choices = allreduce_words,
+     .value = &ruct_settings.allreduce,
+     .kind = RUCT_SETTING_CHOICE,
+     .collective = true},
+    {.name = "RUCT_STATS",
+     .fallback = "0",
+     .help = "1 prints calls, bytes and time by collective and algorithm at MPI_Finalize",
+     .value = &ruct_settings.stats,
+     .kind = RUCT_SETTING_SWITCH},
+    {.name = "RUCT_WAIT",
+     .fallback = "auto",
+     .help = "Whether a waiting rank keeps its CPU; auto spins briefly, if CPUs suffice",
+     .choices = wait_words,
+     .value = &ruct_settings.wait,
+     .kind = RUCT_SETTING_CHOICE},
+    {.name = "RUCT_START_TIMEOUT",
+     .fallback = "300",
+     .help = "Seconds that MPI_Init waits for the other ranks; 0 is for ever",
+     .value = &ruct_settings.start_timeout,
+     .kind = RUCT_SETTING_SECONDS},
+};
+
+const ruct_setting *ruct_settings_table(size_t *count)
+{
+    *count = RUCT_LENGTH(table);
+    return table;
+}
+
+/* Blanks around the word are ignored: a script saved with CRLF leaves a CR in each value. */
+static int find_word(const char *text, const char *const *words)
+{
+    static const char blanks[] = " \t\r\n";
+    text += strspn(text, blanks);
+    size_t length = strcspn(text, blanks);
+    if (text[length + strspn(text + length, blanks)] != '\0') {
+        return -1;
+    }
+    for (int i = 0; words[i] != NULL; i++) {
+        if (strlen(words[i]) == length && strncasecmp(text, words[i], length) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+static ruct_status refuse_choice(const ruct_setting *setting, const char *text)
+{
+    char list[128] = "";
+    for (size_t i = 0, used = 0; setting->choices[i] != NULL && used < sizeof list; i++) {
+        const char *separator = i == 0 ? "" : setting->choices[i + 1] == NULL ? " or " : ", ";
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", separator,
+                                 setting->choices[i]);
+    }
+    return ruct_fail(RUCT_ERR_SETTING, "%s is \"%.64s\"; it takes %s", setting->name, text, list);
+}
+
+static ruct_status parse(const ruct_setting *setting, const char *text)
+{
+    long number;
+    switch (setting->kind) {
+    case RUCT_SETTING_SWITCH:
+        number = find_word(text, switch_words);
+        if (number < 0) {
+            return ruct_fail(RUCT_ERR_SETTING, "%s is \"%.64s\"; it takes 0 or 1", setting->name,
+                             text);
+        }
+        number %= 2;
+        break;
+    case RUCT_SETTING_CHOICE:
+        number = find_word(text, setting->choices);
+        if (number < 0) {
+            return refuse_choice(setting, text);
+        }
+        break;
+    case RUCT_SETTING_SECONDS:
+        if (!ruct_text_to_long(text, 0, INT_MAX, &number)) {
+            return ruct_fail(RUCT_ERR_SETTING,
+                             "%s is \"%.64s\"; it takes a whole number of seconds, or 0 for ever",
+                             setting->name, text);
+        }
+        break;
+    default:
+        return RUCT_OK;
+    }
+    *setting->value = (int)number;
+    return RUCT_OK;
+}
+
+ruct_status ruct_settings_load(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(table); i++) {
+        const char *text = getenv(table[i].name);
+        RUCT_TRY(parse(&table[i], text != NULL && *text != '\0' ? text : table[i].fallback));
+    }
+    if (ruct_settings.allreduce == RUCT_ALLREDUCE_SHM && !ruct_settings.shm) {
+        return ruct_fail(RUCT_ERR_SETTING, "RUCT_ALLREDUCE=shm contradicts RUCT_SHM=0; unset one");
+    }
+    return RUCT_OK;
+}
+
+void ruct_settings_warn_unknown(void)
+{
+    const char *names[RUCT_LENGTH(table)];
+    for (size_t i = 0; i < RUCT_LENGTH(table); i++) {
+        names[i] = table[i].name;
+    }
+    for (char **entry = environ; entry != NULL && *entry != NULL; entry++) {
+        if (strncmp(*entry, "RUCT_", strlen("RUCT_")) != 0) {
+            continue;
+        }
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        const char *nearest = ruct_text_suggest(name, names, RUCT_LENGTH(names));
+        if (nearest == NULL) {
+            ruct_log("%s is not a setting, and is ignored; ructinfo lists the settings", name);
+        } else if (strcmp(nearest, name) != 0) {
+            ruct_log("%s is not a setting, and is ignored; did you mean %s?", name, nearest);
+        }
+    }
+}
+
+ruct_status ruct_settings_compare(const ruct_settings_values *of_rank_0)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(table); i++) {
+        if (!table[i].collective) {
+            continue;
+        }
+        ptrdiff_t offset = (char *)table[i].value - (char *)&ruct_settings;
+        if (memcmp((const char *)of_rank_0 + offset, table[i].value, sizeof(int)) != 0) {
+            return ruct_fail(RUCT_ERR_SETTING,
+                             "%s differs from that of rank 0; give every rank the same value",
+                             table[i].name);
+        }
+    }
+    return RUCT_OK;
+}

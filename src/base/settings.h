@@ -1,0 +1,58 @@
+/* Every RUCT_ environment variable, in one table. A name, once released, stays. */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    RUCT_ALLREDUCE_AUTO,
+    RUCT_ALLREDUCE_SHM,
+    RUCT_ALLREDUCE_RING,
+    RUCT_ALLREDUCE_DOUBLING,
+} ruct_allreduce_choice;
+
+typedef enum {
+    RUCT_WAIT_AUTO,
+    RUCT_WAIT_SPIN,
+    RUCT_WAIT_SLEEP,
+} ruct_wait_choice;
+
+typedef struct {
+    int shm;
+    int allreduce; /* ruct_allreduce_choice */
+    int stats;
+    int wait;          /* ruct_wait_choice */
+    int start_timeout; /* Seconds; 0 is for ever. */
+} ruct_settings_values;
+
+/* Written by ruct_settings_load, and read-only after it. */
+extern ruct_settings_values ruct_settings;
+
+typedef enum {
+    RUCT_SETTING_SWITCH,
+    RUCT_SETTING_CHOICE,
+    RUCT_SETTING_SECONDS,
+    RUCT_SETTING_LAUNCHER, /* Set by ructrun and read by src/bootstrap, not by users. */
+} ruct_setting_kind;
+
+typedef struct {
+    const char *name;
+    const char *fallback; /* The default, as a user would write it. */
+    const char *help;
+    const char *const *choices; /* Ends with NULL; a value is an index into it. */
+    int *value;
+    ruct_setting_kind kind;
+    bool collective; /* It steers what ranks do together, so all must have the same value. */
+} ruct_setting;
+
+const ruct_setting *ruct_settings_table(size_t *count);
+
+/* Reads the environment. An empty variable counts as unset; a bad value is an error. */
+RUCT_MUST_USE ruct_status ruct_settings_load(void);
+
+/* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */
+void ruct_settings_warn_unknown(void);
+
+/* Compares the collective settings with those of rank 0. */
+RUCT_MUST_USE ruct_status ruct_settings_compare(const ruct_settings_values *of_rank_0);

@@ -1,0 +1,57 @@
+/* How a rank finds its job: who it is, a key-value store, a fence, and a way to end the job.
+ *
+ * The back end is the tracker if ructrun started this process, and otherwise a job of one rank.
+ * Callers hold the library's lock; only ruct_bootstrap_abort may be called from any thread.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdbool.h>
+
+#define RUCT_BOOTSTRAP_KEY_MAX 32 /* With its NUL. */
+#define RUCT_BOOTSTRAP_VALUE_MAX 16384
+#define RUCT_JOB_SIZE_MAX 65535 /* A message's tag has 16 bits for its source. */
+
+typedef struct {
+    int rank;
+    int size;
+    int host_count;
+    const int *host_of; /* By rank. Hosts are numbered from 0, by their lowest rank. */
+} ruct_job_info;
+
+/* Valid from ruct_bootstrap_init until ruct_bootstrap_finalize; rank and size stay valid. */
+extern ruct_job_info ruct_job;
+
+/* Joins the job and waits for the other ranks to do so, for at most RUCT_START_TIMEOUT. From
+ * then on ruct_log goes through the launcher. The settings must have been loaded. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_init(void);
+
+/* The rank to name in a message. It is right before ruct_bootstrap_init too. */
+int ruct_bootstrap_rank(void);
+
+/* Other ranks can get the value once a later fence has ended. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_put(const char *key, const void *value, size_t size);
+
+/* Blocks for one round trip at most, and may be called during a fence. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_get(int rank, const char *key, void *value,
+                                             size_t capacity, size_t *size);
+
+/* A barrier over the whole job, one at a time. It has ended when ruct_bootstrap_fence_ended says
+ * so, which only ruct_bootstrap_poll and ruct_bootstrap_get can change. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_fence_start(void);
+bool ruct_bootstrap_fence_ended(void);
+
+/* Handles whatever has arrived, and never blocks. It fails, now and from now on, when the job
+ * has lost a rank or its tracker. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_poll(void);
+
+/* Readable when ruct_bootstrap_poll has work; -1 in a job without a launcher. */
+int ruct_bootstrap_descriptor(void);
+
+/* Tells the launcher that this rank has finished with MPI, and leaves the job. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_finalize(void);
+
+/* Flushes stdio and ends the whole job with `code`. The user sees `reason` once, after this rank's
+ * number and host, even if many ranks abort at once. It works before init and after finalize. */
+_Noreturn void ruct_bootstrap_abort(int code, const char *reason);

@@ -1,0 +1,91 @@
+/* A user's buffer, seen as the string of its packed bytes.
+ *
+ * Algorithms and transports address it by byte offset, so they need know neither its layout nor
+ * whether it is on a GPU. A view owns nothing; its type must outlive it.
+ */
+#pragma once
+
+#include "datatype/type.h"
+
+#include <string.h>
+
+/* Rows of `width` bytes that start `pitch` bytes apart; pitch >= width. */
+typedef struct {
+    size_t width;
+    size_t height;
+    size_t pitch;
+} ruct_rows;
+
+/* Memory that the host cannot load from or store to. The host's side of a copy has no gaps, and
+ * the copy is complete when the call returns. */
+typedef struct ruct_memory {
+    ruct_status (*read)(const struct ruct_memory *memory, void *host, const void *from,
+                        ruct_rows rows);
+    ruct_status (*write)(const struct ruct_memory *memory, void *to, const void *host,
+                         ruct_rows rows);
+} ruct_memory;
+
+typedef struct {
+    char *base; /* The first byte if `layout` is NULL, else the address that the user passed. */
+    size_t bytes;
+    const ruct_type *layout;   /* NULL if the bytes lie in packed form. */
+    const ruct_memory *memory; /* NULL for the host's. */
+} ruct_data;
+
+static inline ruct_data ruct_data_of_bytes(const void *bytes, size_t size)
+{
+    return (ruct_data){.base = (char *)bytes, .bytes = size};
+}
+
+/* `buffer` may be MPI_BOTTOM, hence the integer arithmetic. */
+static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ruct_type *type)
+{
+    size_t bytes = (size_t)count * (size_t)type->size;
+    if (RUCT_LIKELY(type->dense) || bytes == 0 || (count == 1 && type->gapless)) {
+        return ruct_data_of_bytes((void *)((uintptr_t)buffer + (uintptr_t)type->true_lb), bytes);
+    }
+    return (ruct_data){.base = (char *)buffer, .bytes = bytes, .layout = type};
+}
+
+/* True if base[0 .. bytes) can be used as it is. */
+static inline bool ruct_data_is_plain(const ruct_data *data)
+{
+    return data->layout == NULL && data->memory == NULL;
+}
+
+/* The general cases of the two functions below. */
+RUCT_MUST_USE ruct_status ruct_data_pack(const ruct_data *data, size_t offset, size_t size,
+                                         void *packed);
+RUCT_MUST_USE ruct_status ruct_data_unpack(const ruct_data *data, size_t offset, size_t size,
+                                           const void *packed);
+
+/* These copy packed bytes [offset, offset + size), which may start and end anywhere, to or from
+ * the host's memory. The cost does not grow with the offset, and gaps are never written. */
+RUCT_MUST_USE static inline ruct_status ruct_data_read(const ruct_data *data, size_t offset,
+                                                       size_t size, void *packed)
+{
+    if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
+        return ruct_data_pack(data, offset, size, packed);
+    }
+    if (size > 0) {
+        memcpy(packed, data->base + offset, size);
+    }
+    return RUCT_OK;
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_data_write(const ruct_data *data, size_t offset,
+                                                        size_t size, const void *packed)
+{
+    if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
+        return ruct_data_unpack(data, offset, size, packed);
+    }
+    if (size > 0) {
+        memcpy(data->base + offset, packed, size);
+    }
+    return RUCT_OK;
+}
+
+/* Copies between any two views, through a bounded buffer if neither is plain. Copying bytes onto
+ * themselves does nothing; other overlaps are not allowed. */
+RUCT_MUST_USE ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset,
+                                         const ruct_data *from, size_t from_offset, size_t size);

@@ -1,0 +1,14 @@
+# unit/<layer>/<name>_test.c is a CMocka program that links that layer and those under it.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)
+foreach(source IN LISTS unit_tests)
+  string(REGEX MATCH "([a-z_]+)/([a-z0-9_]+)_test\\.c$" _ "${source}")
+  set(layer ${CMAKE_MATCH_1})
+  set(name ${layer}.${CMAKE_MATCH_2})
+  add_executable(${name} "${source}")
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE ruct_${layer} ruct::cmocka)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit
+                        INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()

@@ -1,0 +1,65 @@
+"""Fixtures for the system tests, which use a built tree as a user would."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", default=str(ROOT / "build"), help="the CMake build tree")
+
+
+@pytest.fixture(scope="session")
+def build(request):
+    """The build tree, whose bin, lib and include have the shape of an installed one."""
+    return Path(request.config.getoption("--build-dir")).resolve()
+
+
+def run_bounded(command, *, env=None, timeout=60, input=None, text=True, **options):
+    """Runs a command in a process group of its own, which a time-out ends as a whole.
+
+    `env` is added to this process's environment, less any settings of ructmpi's or UCX's.
+    """
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RUCT_", "UCX_"))}
+    options.setdefault("stdin", subprocess.DEVNULL if input is None else subprocess.PIPE)
+    options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("stderr", subprocess.PIPE)
+    command = [str(word) for word in command]
+    with subprocess.Popen(
+        command, env=inherited | (env or {}), text=text, start_new_session=True, **options
+    ) as process:
+        try:
+            stdout, stderr = process.communicate(input, timeout)
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            stdout, stderr = process.communicate(timeout=10)
+            pytest.fail(f"{command} ran for over {timeout} s\n{stdout}\n{stderr}")
+    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+
+@pytest.fixture(scope="session")
+def run():
+    return run_bounded
+
+
+@pytest.fixture(scope="session")
+def ructrun(build):
+    """ructrun(4, program, argument, ..., env={...}) gives the finished job."""
+
+    def launch(ranks, *command, **options):
+        return run_bounded([build / "bin/ructrun", "-n", ranks, *command], **options)
+
+    return launch
+
+
+@pytest.fixture(scope="session")
+def programs(build):
+    """The folder of the MPI programs that were built from tests/programs."""
+    return build / "tests/programs"

@@ -1,0 +1,19 @@
+/* CMocka, after the headers that it expects. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define UNUSED_STATE void **state __attribute__((unused))
+
+#define assert_contains(text, part)                          \
+    do {                                                     \
+        if (strstr((text), (part)) == NULL) {                \
+            fail_msg("\"%s\" lacks \"%s\"", (text), (part)); \
+        }                                                    \
+    } while (0)
