@@ -26,6 +26,7 @@ add_subdirectory(src/base)
 # coll, core
 
 # mpi, tools
+add_subdirectory(include)
 
 # launcher
 

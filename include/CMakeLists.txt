@@ -1,0 +1,13 @@
+file(STRINGS mpi.h stated REGEX "^#define RUCTMPI_VERSION")
+string(REGEX MATCHALL "[0-9.]+" stated "${stated}")
+string(REPLACE "." ";" parts "${PROJECT_VERSION}")
+if(NOT stated STREQUAL "${parts};${PROJECT_VERSION}")
+  message(FATAL_ERROR "The RUCTMPI_VERSION macros of include/mpi.h must say ${PROJECT_VERSION}")
+endif()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.h)
+foreach(header IN LISTS headers)
+  configure_file(${header} "${RUCT_INCLUDE_DIR}/${header}" COPYONLY)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header} DESTINATION include/${folder})
+endforeach()

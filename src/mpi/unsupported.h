@@ -1,0 +1,8 @@
+/* What the functions outside supported.txt do. cmake/Exports.cmake generates them from these. */
+#pragma once
+
+#include RUCT_ABI_HEADER
+
+/* Raises MPI_ERR_UNSUPPORTED_OPERATION on `comm`, naming `function`, such as "MPI_Put". Gives the
+ * error code if the handler returns. */
+int ruct_mpi_unsupported(const char *function, MPI_Comm comm);
