@@ -17,7 +17,8 @@ add_subdirectory(src/base)
 
 # tracker, bootstrap
 
-# datatype, reduce
+add_subdirectory(src/datatype)
+add_subdirectory(src/reduce)
 
 # progress, transports
 

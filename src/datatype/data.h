@@ -16,6 +16,11 @@ typedef struct {
     size_t pitch;
 } ruct_rows;
 
+typedef struct {
+    size_t offset;
+    size_t length;
+} ruct_piece;
+
 /* Memory that the host cannot load from or store to. The host's side of a copy has no gaps, and
  * the copy is complete when the call returns. */
 typedef struct ruct_memory {
@@ -23,6 +28,10 @@ typedef struct ruct_memory {
                         ruct_rows rows);
     ruct_status (*write)(const struct ruct_memory *memory, void *to, const void *host,
                          ruct_rows rows);
+    /* Writes up to 8,192 pieces, 1 MiB in all, at ascending offsets from `to`, and nothing between
+     * them. If this is NULL, irregular pieces cost one `write` each. */
+    ruct_status (*scatter)(const struct ruct_memory *memory, void *to, const void *host,
+                           const ruct_piece *pieces, size_t count);
 } ruct_memory;
 
 typedef struct {

@@ -7,28 +7,25 @@
 
 #include "base/element.h"
 #include "base/status.h"
+#include "datatype/run.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* X(name): the predefined types, as MPI_<name>. */
-#define RUCT_PREDEFINED_TYPES(X)                                                                   \
-    X(BYTE)                                                                                        \
-    X(PACKED) X(CHAR) X(WCHAR) X(SIGNED_CHAR) X(UNSIGNED_CHAR) X(SHORT) X(UNSIGNED_SHORT) X(INT)   \
-        X(UNSIGNED) X(LONG) X(UNSIGNED_LONG) X(LONG_LONG) X(UNSIGNED_LONG_LONG) X(INT8_T)          \
-            X(UINT8_T) X(INT16_T) X(UINT16_T) X(INT32_T) X(UINT32_T) X(INT64_T) X(UINT64_T)        \
-                X(AINT) X(COUNT) X(OFFSET) X(FLOAT) X(DOUBLE) X(LONG_DOUBLE) X(C_BOOL) X(CXX_BOOL) \
-                    X(C_FLOAT_COMPLEX) X(C_DOUBLE_COMPLEX) X(C_LONG_DOUBLE_COMPLEX)                \
-                        X(CXX_FLOAT_COMPLEX) X(CXX_DOUBLE_COMPLEX) X(CXX_LONG_DOUBLE_COMPLEX)      \
-                            X(FLOAT_INT) X(DOUBLE_INT) X(LONG_INT) X(2INT) X(SHORT_INT)            \
-                                X(LONG_DOUBLE_INT) X(LOGICAL) X(INTEGER) X(REAL) X(COMPLEX)        \
-                                    X(DOUBLE_PRECISION) X(DOUBLE_COMPLEX) X(CHARACTER) X(2REAL)    \
-                                        X(2DOUBLE_PRECISION) X(2INTEGER) X(LOGICAL1) X(LOGICAL2)   \
-                                            X(LOGICAL4) X(LOGICAL8) X(LOGICAL16) X(INTEGER1)       \
-                                                X(INTEGER2) X(INTEGER4) X(INTEGER8) X(INTEGER16)   \
-                                                    X(REAL2) X(REAL4) X(REAL8) X(REAL16)           \
-                                                        X(COMPLEX4) X(COMPLEX8) X(COMPLEX16)       \
-                                                            X(COMPLEX32)
+/* clang-format off */
+#define RUCT_PREDEFINED_TYPES(X)                                                                 \
+    X(BYTE) X(PACKED) X(CHAR) X(WCHAR) X(SIGNED_CHAR) X(UNSIGNED_CHAR) X(SHORT)                  \
+    X(UNSIGNED_SHORT) X(INT) X(UNSIGNED) X(LONG) X(UNSIGNED_LONG) X(LONG_LONG)                   \
+    X(UNSIGNED_LONG_LONG) X(INT8_T) X(UINT8_T) X(INT16_T) X(UINT16_T) X(INT32_T) X(UINT32_T)     \
+    X(INT64_T) X(UINT64_T) X(AINT) X(COUNT) X(OFFSET) X(FLOAT) X(DOUBLE) X(LONG_DOUBLE)          \
+    X(C_BOOL) X(CXX_BOOL) X(C_FLOAT_COMPLEX) X(C_DOUBLE_COMPLEX) X(C_LONG_DOUBLE_COMPLEX)        \
+    X(CXX_FLOAT_COMPLEX) X(CXX_DOUBLE_COMPLEX) X(CXX_LONG_DOUBLE_COMPLEX) X(FLOAT_INT)           \
+    X(DOUBLE_INT) X(LONG_INT) X(2INT) X(SHORT_INT) X(LONG_DOUBLE_INT) X(LOGICAL) X(INTEGER)      \
+    X(REAL) X(COMPLEX) X(DOUBLE_PRECISION) X(DOUBLE_COMPLEX) X(CHARACTER) X(2REAL)               \
+    X(2DOUBLE_PRECISION) X(2INTEGER) X(LOGICAL1) X(LOGICAL2) X(LOGICAL4) X(LOGICAL8)             \
+    X(LOGICAL16) X(INTEGER1) X(INTEGER2) X(INTEGER4) X(INTEGER8) X(INTEGER16) X(REAL2) X(REAL4)  \
+    X(REAL8) X(REAL16) X(COMPLEX4) X(COMPLEX8) X(COMPLEX16) X(COMPLEX32)
 
 /* X(name): those of mpi-ext.h, as MPIX_<name>. */
 #define RUCT_EXTENSION_TYPES(X) X(C_FLOAT16) X(BFLOAT16)
@@ -38,9 +35,10 @@ typedef enum {
     RUCT_PREDEFINED_TYPES(RUCT_TYPE_ID)
     RUCT_EXTENSION_TYPES(RUCT_TYPE_ID)
 #undef RUCT_TYPE_ID
-        RUCT_TYPE_IDS,
+    RUCT_TYPE_IDS,
     RUCT_TYPE_MIXED = RUCT_TYPE_IDS, /* Made of several predefined types, or of none. */
 } ruct_type_id;
+/* clang-format on */
 
 typedef struct ruct_type {
     int64_t size; /* Of the packed form. */
@@ -55,6 +53,13 @@ typedef struct ruct_type {
     bool predefined;
     bool committed;
     uint32_t handle; /* Belongs to src/core. */
+
+    /* The rest belongs to this layer. */
+    ruct_run item;          /* The layout of one item. */
+    int64_t basic_elements; /* The length of its type signature. */
+    int64_t alignment;      /* The strictest among those elements. */
+    bool resized;           /* The bounds were set by hand, here or in a part. */
+    char *name;             /* NULL unless the user gave one. */
 } ruct_type;
 
 extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];

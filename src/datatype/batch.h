@@ -1,0 +1,25 @@
+/* Moves scattered pieces between a ruct_memory and packed bytes on the host, in few copies.
+ *
+ * Each call to such a memory costs microseconds whatever its size, so small pieces wait here
+ * until many can go together. Only this layer includes this header.
+ */
+#pragma once
+
+#include "datatype/data.h"
+
+typedef struct ruct_batch_space ruct_batch_space;
+
+/* Set the first two fields and zero the others. */
+typedef struct {
+    const ruct_memory *memory;
+    bool writing;
+    ruct_status status;      /* The first failure; nothing moves after it. */
+    ruct_batch_space *space; /* Allocated when first needed. */
+} ruct_batch;
+
+/* Moves `count` rows that start `stride` apart at `address`, now or by ruct_batch_finish. */
+void ruct_batch_add(ruct_batch *batch, uintptr_t address, size_t width, size_t count,
+                    int64_t stride, char *packed);
+
+/* Moves what still waits, and frees the batch's space. */
+RUCT_MUST_USE ruct_status ruct_batch_finish(ruct_batch *batch);

@@ -1,0 +1,225 @@
+/* Packing and unpacking: a walk over the runs that a range of packed bytes touches.
+ *
+ * Only the two ends of the range need a search. Between them whole runs move, with no division.
+ */
+#include "datatype/data.h"
+#include "datatype/batch.h"
+
+#include <stdlib.h>
+
+#define HOST_BOUNCE_BYTES (8 * RUCT_KIB)
+#define DEVICE_BOUNCE_BYTES RUCT_MIB
+
+typedef struct {
+    bool unpacking;
+    ruct_batch *batch; /* NULL for the host's memory. */
+} mover;
+
+/* Copies rows of `unit` to 2 * `unit` bytes, each as two moves of constant size. */
+RUCT_INLINE void copy_short_rows(uintptr_t to, uintptr_t to_step, uintptr_t from,
+                                 uintptr_t from_step, size_t width, size_t count, size_t unit)
+{
+    for (; count > 0; count--, to += to_step, from += from_step) {
+        memcpy((void *)to, (void *)from, unit);
+        if (!__builtin_constant_p(width) || width != unit) {
+            memcpy((void *)(to + width - unit), (void *)(from + width - unit), unit);
+        }
+    }
+}
+
+/* A call to memcpy would cost several times as much as moving a small block. */
+RUCT_INLINE void copy_rows(uintptr_t to, uintptr_t to_step, uintptr_t from, uintptr_t from_step,
+                           size_t width, size_t count)
+{
+    if (width == 8) {
+        copy_short_rows(to, to_step, from, from_step, 8, count, 8);
+    } else if (width == 4) {
+        copy_short_rows(to, to_step, from, from_step, 4, count, 4);
+    } else if (width > 64) {
+        for (; count > 0; count--, to += to_step, from += from_step) {
+            memcpy((void *)to, (void *)from, width);
+        }
+    } else if (width > 32) {
+        copy_short_rows(to, to_step, from, from_step, width, count, 32);
+    } else if (width > 16) {
+        copy_short_rows(to, to_step, from, from_step, width, count, 16);
+    } else if (width > 8) {
+        copy_short_rows(to, to_step, from, from_step, width, count, 8);
+    } else if (width > 4) {
+        copy_short_rows(to, to_step, from, from_step, width, count, 4);
+    } else if (width > 1) {
+        copy_short_rows(to, to_step, from, from_step, width, count, 2);
+    } else {
+        copy_short_rows(to, to_step, from, from_step, 1, count, 1);
+    }
+}
+
+/* Each move_ function gives the end of the packed bytes that it moved. */
+RUCT_INLINE char *move_rows(mover how, uintptr_t address, int64_t width, int64_t count,
+                            int64_t stride, char *packed)
+{
+    if (RUCT_UNLIKELY(how.batch != NULL)) {
+        ruct_batch_add(how.batch, address, (size_t)width, (size_t)count, stride, packed);
+    } else if (how.unpacking) {
+        copy_rows(address, (uintptr_t)stride, (uintptr_t)packed, (uintptr_t)width, (size_t)width,
+                  (size_t)count);
+    } else {
+        copy_rows((uintptr_t)packed, (uintptr_t)width, address, (uintptr_t)stride, (size_t)width,
+                  (size_t)count);
+    }
+    return packed + width * count;
+}
+
+/* Moves `count` whole repeats of a run, of which the first is at `address`. */
+static char *move_repeats(mover how, const ruct_run *run, uintptr_t address, int64_t count,
+                          char *packed)
+{
+    if (run->inner == NULL) {
+        return move_rows(how, address, run->width, count, run->stride, packed);
+    }
+    const ruct_run *end = run->inner + run->inner_count;
+    for (; count > 0; count--, address += (uintptr_t)run->stride) {
+        for (const ruct_run *part = run->inner; part < end; part++) {
+            uintptr_t at = address + (uintptr_t)part->offset;
+            packed = part->inner == NULL
+                         ? move_rows(how, at, part->width, part->count, part->stride, packed)
+                         : move_repeats(how, part, at, part->count, packed);
+        }
+    }
+    return packed;
+}
+
+/* The inner run that holds this packed byte of a repeat. */
+static const ruct_run *find_inner(const ruct_run *run, int64_t byte)
+{
+    const ruct_run *first = run->inner;
+    for (size_t count = run->inner_count; count > 1; count -= count / 2) {
+        if (first[count / 2].start <= byte) {
+            first += count / 2;
+        }
+    }
+    return first;
+}
+
+static char *move_range(mover how, const ruct_run *run, uintptr_t origin, int64_t skip,
+                        int64_t size, char *packed);
+
+/* Moves packed bytes [skip, skip + size) of the one repeat at `address`. */
+static char *move_part(mover how, const ruct_run *run, uintptr_t address, int64_t skip,
+                       int64_t size, char *packed)
+{
+    if (run->inner == NULL) {
+        return move_rows(how, address + (uintptr_t)skip, size, 1, size, packed);
+    }
+    const ruct_run *part = find_inner(run, skip);
+    for (skip -= part->start; size > 0; skip = 0, part++) {
+        int64_t whole = part->count * part->width;
+        int64_t taken = RUCT_MIN(size, whole - skip);
+        packed = taken == whole ? move_repeats(how, part, address + (uintptr_t)part->offset,
+                                               part->count, packed)
+                                : move_range(how, part, address, skip, taken, packed);
+        size -= taken;
+    }
+    return packed;
+}
+
+/* Moves packed bytes [skip, skip + size) of a run. */
+static char *move_range(mover how, const ruct_run *run, uintptr_t origin, int64_t skip,
+                        int64_t size, char *packed)
+{
+    uintptr_t address =
+        origin + (uintptr_t)ruct_run_advance(run->offset, skip / run->width, run->stride);
+    skip %= run->width;
+    if (skip > 0) {
+        int64_t head = RUCT_MIN(size, run->width - skip);
+        packed = move_part(how, run, address, skip, head, packed);
+        address += (uintptr_t)run->stride;
+        size -= head;
+    }
+    int64_t whole = size / run->width;
+    int64_t tail = size % run->width;
+    if (whole > 0) {
+        packed = move_repeats(how, run, address, whole, packed);
+        address += (uintptr_t)ruct_run_advance(0, whole, run->stride);
+    }
+    return tail > 0 ? move_part(how, run, address, 0, tail, packed) : packed;
+}
+
+static ruct_status move(const ruct_data *data, size_t offset, size_t size, char *packed,
+                        bool unpacking)
+{
+    const ruct_memory *memory = data->memory;
+    const ruct_type *type = data->layout;
+    if (size == 0) {
+        return RUCT_OK;
+    }
+    if (type == NULL && memory != NULL) {
+        ruct_rows rows = {.width = size, .height = 1, .pitch = size};
+        return unpacking ? memory->write(memory, data->base + offset, packed, rows)
+                         : memory->read(memory, packed, data->base + offset, rows);
+    }
+    ruct_run all = {.count = 1, .width = (int64_t)data->bytes};
+    if (type != NULL) {
+        int64_t items = (int64_t)ruct_divide_up(offset + size, (size_t)type->size);
+        all = ruct_run_repeat(&type->item, items, type->extent);
+    }
+    ruct_batch batch = {.memory = memory, .writing = unpacking};
+    mover how = {.unpacking = unpacking, .batch = memory != NULL ? &batch : NULL};
+    move_range(how, &all, (uintptr_t)data->base, (int64_t)offset, (int64_t)size, packed);
+    return memory != NULL ? ruct_batch_finish(&batch) : RUCT_OK;
+}
+
+ruct_status ruct_data_pack(const ruct_data *data, size_t offset, size_t size, void *packed)
+{
+    return move(data, offset, size, packed, false);
+}
+
+ruct_status ruct_data_unpack(const ruct_data *data, size_t offset, size_t size, const void *packed)
+{
+    return move(data, offset, size, (char *)packed, true);
+}
+
+static bool same_bytes(const ruct_data *a, size_t a_offset, const ruct_data *b, size_t b_offset)
+{
+    if (a->layout == NULL && b->layout == NULL) {
+        return (uintptr_t)a->base + a_offset == (uintptr_t)b->base + b_offset;
+    }
+    return a->layout == b->layout && a->base == b->base && a_offset == b_offset;
+}
+
+static ruct_status copy_through(const ruct_data *to, size_t to_offset, const ruct_data *from,
+                                size_t from_offset, size_t size, char *bounce, size_t capacity)
+{
+    for (size_t done = 0; done < size; done += capacity) {
+        size_t piece = RUCT_MIN(capacity, size - done);
+        RUCT_TRY(ruct_data_pack(from, from_offset + done, piece, bounce));
+        RUCT_TRY(ruct_data_unpack(to, to_offset + done, piece, bounce));
+    }
+    return RUCT_OK;
+}
+
+ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset, const ruct_data *from,
+                           size_t from_offset, size_t size)
+{
+    if (size == 0 || same_bytes(to, to_offset, from, from_offset)) {
+        return RUCT_OK;
+    }
+    if (ruct_data_is_plain(to)) {
+        return ruct_data_read(from, from_offset, size, to->base + to_offset);
+    }
+    if (ruct_data_is_plain(from)) {
+        return ruct_data_unpack(to, to_offset, size, from->base + from_offset);
+    }
+    if (size <= HOST_BOUNCE_BYTES || (to->memory == NULL && from->memory == NULL)) {
+        char bounce[HOST_BOUNCE_BYTES];
+        return copy_through(to, to_offset, from, from_offset, size, bounce, sizeof bounce);
+    }
+    size_t capacity = RUCT_MIN(size, DEVICE_BOUNCE_BYTES);
+    char *bounce = malloc(capacity);
+    if (bounce == NULL) {
+        return ruct_fail_no_memory("copying device data");
+    }
+    ruct_status status = copy_through(to, to_offset, from, from_offset, size, bounce, capacity);
+    free(bounce);
+    return status;
+}
