@@ -22,7 +22,7 @@ add_subdirectory(src/reduce)
 
 # progress, transports
 
-# gpu
+add_subdirectory(src/gpu)
 
 # coll, core
 

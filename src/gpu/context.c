@@ -1,0 +1,155 @@
+#include "gpu/context.h"
+
+#include "gpu/staging.h"
+
+#include <stdlib.h>
+
+/* A primary context that we have retained, once. */
+typedef struct hold {
+    struct hold *next;
+    int device;
+} hold;
+
+static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
+static ruct_gpu_context *contexts;
+static hold *holds;
+
+int ruct_gpu_device_attribute(int device, unsigned attribute)
+{
+    int value = 0;
+    return ruct_cuda.cuDeviceGetAttribute(&value, attribute, device) == RUCT_CUDA_SUCCESS ? value
+                                                                                          : 0;
+}
+
+ruct_status ruct_gpu_context_enter(const ruct_gpu_context *context)
+{
+    return RUCT_CUDA(cuCtxPushCurrent_v2, context->handle);
+}
+
+void ruct_gpu_context_leave(void)
+{
+    ruct_cu_context left;
+    ruct_cuda.cuCtxPopCurrent_v2(&left);
+}
+
+/* Retains anew each time, because that is what revives a context after a reset. */
+static ruct_status hold_primary(int device, ruct_cu_context *handle)
+{
+    RUCT_TRY(RUCT_CUDA(cuDevicePrimaryCtxRetain, handle, device));
+    for (const hold *held = holds; held != NULL; held = held->next) {
+        if (held->device == device) {
+            return RUCT_CUDA(cuDevicePrimaryCtxRelease_v2, device);
+        }
+    }
+    hold *held = malloc(sizeof *held);
+    if (held == NULL) {
+        ruct_cuda.cuDevicePrimaryCtxRelease_v2(device);
+        return ruct_fail_no_memory("a CUDA context");
+    }
+    *held = (hold){.next = holds, .device = device};
+    holds = held;
+    return RUCT_OK;
+}
+
+/* The thread's own context serves if it is on the right device: a second one would be costly. */
+static ruct_status adopt_ownerless(int device, ruct_cu_context *handle)
+{
+    int current = -1;
+    if (ruct_cuda.cuCtxGetDevice(&current) == RUCT_CUDA_SUCCESS && current == device) {
+        return RUCT_CUDA(cuCtxGetCurrent, handle);
+    }
+    return hold_primary(device, handle);
+}
+
+static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_context **found)
+{
+    int device = 0;
+    RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
+    if (handle == NULL) {
+        RUCT_TRY(adopt_ownerless(device, &handle));
+    }
+    unsigned long long id = 0;
+    RUCT_TRY(RUCT_CUDA(cuCtxGetId, handle, &id));
+    for (*found = contexts; *found != NULL; *found = (*found)->next) {
+        if ((*found)->id == id) {
+            return RUCT_OK;
+        }
+    }
+
+    ruct_gpu_context *context = malloc(sizeof *context);
+    if (context == NULL) {
+        return ruct_fail_no_memory("a CUDA context");
+    }
+    *context = (ruct_gpu_context){
+        .memory = ruct_gpu_staging,
+        .next = contexts,
+        .handle = handle,
+        .id = id,
+        .device = device,
+        .max_pitch = (size_t)ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_MAX_PITCH),
+    };
+    pthread_mutex_init(&context->copy_lock, NULL);
+    *found = contexts = context;
+    return RUCT_OK;
+}
+
+ruct_status ruct_gpu_context_find(ruct_cu_context owner, int ordinal, ruct_gpu_context **context)
+{
+    pthread_mutex_lock(&lists_lock);
+    ruct_status status = find_or_add(owner, ordinal, context);
+    pthread_mutex_unlock(&lists_lock);
+    return status;
+}
+
+static bool has_id(ruct_cu_context handle, unsigned long long id)
+{
+    unsigned long long actual = 0;
+    return handle != NULL && ruct_cuda.cuCtxGetId(handle, &actual) == RUCT_CUDA_SUCCESS &&
+           actual == id;
+}
+
+/* A destroyed context's handle may not be passed to the driver at all. So we ask only about
+ * handles that the driver gives us now: the thread's current context, and the primary one. */
+static bool is_alive(const ruct_gpu_context *context)
+{
+    ruct_cu_context handle = NULL;
+    if (ruct_cuda.cuCtxGetCurrent(&handle) == RUCT_CUDA_SUCCESS && has_id(handle, context->id)) {
+        return true;
+    }
+    unsigned flags = 0;
+    int active = 0;
+    if (ruct_cuda.cuDevicePrimaryCtxGetState(context->device, &flags, &active) !=
+            RUCT_CUDA_SUCCESS ||
+        !active ||
+        ruct_cuda.cuDevicePrimaryCtxRetain(&handle, context->device) != RUCT_CUDA_SUCCESS) {
+        return false;
+    }
+    bool alive = has_id(handle, context->id);
+    ruct_cuda.cuDevicePrimaryCtxRelease_v2(context->device);
+    return alive;
+}
+
+bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context)
+{
+    return is_alive(context) && ruct_cuda.cuCtxPushCurrent_v2(context->handle) == RUCT_CUDA_SUCCESS;
+}
+
+void ruct_gpu_context_finalize(void)
+{
+    while (contexts != NULL) {
+        ruct_gpu_context *context = contexts;
+        contexts = context->next;
+        if (ruct_gpu_context_enter_if_alive(context)) {
+            ruct_gpu_staging_release(context);
+            ruct_gpu_context_leave();
+        }
+        pthread_mutex_destroy(&context->copy_lock);
+        free(context);
+    }
+    while (holds != NULL) {
+        hold *held = holds;
+        holds = held->next;
+        ruct_cuda.cuDevicePrimaryCtxRelease_v2(held->device);
+        free(held);
+    }
+}

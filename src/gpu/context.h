@@ -1,0 +1,47 @@
+/* What we hold in one CUDA context. The context is the program's: we never make or destroy one,
+ * except by retaining a device's primary context for memory that belongs to none.
+ *
+ * A record lasts until ruct_gpu_finalize, even if its context does not. A context that is reset
+ * gets a new id, and so a new record.
+ */
+#pragma once
+
+#include "datatype/data.h"
+#include "gpu/driver.h"
+
+#include <pthread.h>
+
+typedef struct ruct_gpu_context {
+    ruct_memory memory;
+    struct ruct_gpu_context *next;
+    ruct_cu_context handle;
+    unsigned long long id;
+    int device;
+    size_t max_pitch;
+
+    pthread_mutex_t copy_lock; /* Guards the two below, which the first copy makes. */
+    ruct_cu_stream copy_stream;
+    void *pinned;
+} ruct_gpu_context;
+
+static inline ruct_gpu_context *ruct_gpu_context_of(const ruct_memory *memory)
+{
+    return RUCT_CONTAINER(memory, ruct_gpu_context, memory);
+}
+
+/* The record for memory that `owner` allocated. Memory from a pool or from cuMemCreate has no
+ * owner, and is known by its device's ordinal. */
+RUCT_MUST_USE ruct_status ruct_gpu_context_find(ruct_cu_context owner, int ordinal,
+                                                ruct_gpu_context **context);
+
+/* Makes the context current, until ruct_gpu_context_leave restores the thread's own. */
+RUCT_MUST_USE ruct_status ruct_gpu_context_enter(const ruct_gpu_context *context);
+void ruct_gpu_context_leave(void);
+
+/* The same for a context that the program may have destroyed; false unless it surely has not. */
+bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context);
+
+/* A device attribute, or 0 if the driver does not know it. */
+int ruct_gpu_device_attribute(int device, unsigned attribute);
+
+void ruct_gpu_context_finalize(void);

@@ -1,0 +1,49 @@
+#include "gpu/memory.h"
+
+#include "gpu/context.h"
+
+/* Programs ought to synchronise before they call MPI, but many rely on this. */
+static ruct_status wait_for_default_stream(const ruct_gpu_context *context)
+{
+    RUCT_TRY(ruct_gpu_context_enter(context));
+    ruct_status status = RUCT_CUDA(cuStreamSynchronize, RUCT_CU_STREAM_LEGACY);
+    ruct_gpu_context_leave();
+    return status;
+}
+
+ruct_status ruct_gpu_ask_driver(ruct_data *data)
+{
+    if (data->bytes == 0 || !ruct_gpu_driver_attach()) {
+        return RUCT_OK;
+    }
+    /* The address that the user passed may lie outside the allocation, or be MPI_BOTTOM. */
+    uintptr_t first_byte =
+        (uintptr_t)data->base + (data->layout != NULL ? (uintptr_t)data->layout->true_lb : 0);
+
+    unsigned type = 0;
+    unsigned managed = 0;
+    ruct_cu_context owner = NULL;
+    int ordinal = 0;
+    unsigned questions[] = {RUCT_CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                            RUCT_CU_POINTER_ATTRIBUTE_IS_MANAGED, RUCT_CU_POINTER_ATTRIBUTE_CONTEXT,
+                            RUCT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void *answers[] = {&type, &managed, (void *)&owner, &ordinal};
+    /* It fails before cuInit and after the driver has shut down, when all memory is the host's. */
+    if (ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(questions), questions, answers, first_byte) !=
+            RUCT_CUDA_SUCCESS ||
+        (type != RUCT_CU_MEMORYTYPE_DEVICE && !managed)) {
+        data->memory = NULL;
+        return RUCT_OK;
+    }
+
+    RUCT_TRY(ruct_gpu_driver_check());
+    ruct_gpu_context *context = NULL;
+    RUCT_TRY(ruct_gpu_context_find(owner, ordinal, &context));
+    data->memory = &context->memory;
+    return wait_for_default_stream(context);
+}
+
+void ruct_gpu_finalize(void)
+{
+    ruct_gpu_context_finalize();
+}

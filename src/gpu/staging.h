@@ -1,0 +1,10 @@
+/* Copies between device memory and the host's, which let any algorithm work on device data. */
+#pragma once
+
+#include "gpu/context.h"
+
+/* The hooks of every context's ruct_memory. */
+extern const ruct_memory ruct_gpu_staging;
+
+/* Frees what the copies have made. The context must be current. */
+void ruct_gpu_staging_release(ruct_gpu_context *context);
