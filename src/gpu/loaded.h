@@ -8,6 +8,7 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* An entry that is never unloaded, and up to which the list holds no driver. */
 extern const struct link_map *_Atomic ruct_gpu_searched_up_to;
