@@ -15,7 +15,8 @@ include(Layers)
 # From the bottom up: a layer may use only those that it names, and they come before it.
 add_subdirectory(src/base)
 
-# tracker, bootstrap
+add_subdirectory(src/tracker)
+add_subdirectory(src/bootstrap)
 
 add_subdirectory(src/datatype)
 add_subdirectory(src/reduce)

@@ -15,3 +15,13 @@ static inline int64_t ruct_clock_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * RUCT_SECOND + now.tv_nsec;
 }
+
+/* What to give poll so that it sleeps until `deadline`, or for ever if that is INT64_MAX. */
+static inline int ruct_clock_timeout(int64_t deadline)
+{
+    if (deadline == INT64_MAX) {
+        return -1;
+    }
+    int64_t left = (deadline - ruct_clock_now() + RUCT_MILLISECOND - 1) / RUCT_MILLISECOND;
+    return left < 0 ? 0 : left > INT32_MAX ? INT32_MAX : (int)left;
+}

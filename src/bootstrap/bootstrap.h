@@ -16,6 +16,7 @@
 typedef struct {
     int rank;
     int size;
+    int appnum; /* Which of `prog1 : prog2` this rank runs, from 0. */
     int host_count;
     const int *host_of; /* By rank. Hosts are numbered from 0, by their lowest rank. */
 } ruct_job_info;

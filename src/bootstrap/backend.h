@@ -1,0 +1,29 @@
+/* What a way of starting a job provides. bootstrap.c picks one, checks the sizes of keys and
+ * values, and makes a failure last; the calls otherwise mean what bootstrap.h says. */
+#pragma once
+
+#include "bootstrap/bootstrap.h"
+
+typedef struct {
+    /* The rank that the environment gives this process, or -1 if it was not started this way. */
+    int (*detect)(void);
+    /* Fills in ruct_job, and owns its host_of. With *joined false, the rank belongs to another
+     * process, and this one is a job of its own. */
+    ruct_status (*init)(bool *joined);
+    ruct_status (*put)(const char *key, const void *value, size_t size);
+    /* The value is lent until the next call. */
+    ruct_status (*get)(int rank, const char *key, const void **value, size_t *size);
+    ruct_status (*fence_start)(void);
+    bool (*fence_ended)(void);
+    ruct_status (*poll)(void);
+    int (*descriptor)(void);
+    ruct_status (*finalize)(void);
+    /* From any thread, at any stage. True if the launcher will show the reason. */
+    bool (*abort)(int code, const char *reason);
+} ruct_bootstrap_backend;
+
+extern const ruct_bootstrap_backend ruct_bootstrap_tracker;
+extern const ruct_bootstrap_backend ruct_bootstrap_singleton;
+
+/* Fails if a launcher that no back end serves has started this process as one of several. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_refuse_foreign_launcher(void);

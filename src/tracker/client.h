@@ -1,0 +1,23 @@
+/* A rank's end of a connection to the tracker. One thread uses a client at a time. */
+#pragma once
+
+#include "tracker/protocol.h"
+
+typedef struct {
+    ruct_queue in;
+    int fd; /* -1 when closed. */
+} ruct_client;
+
+/* Connects, shows the token and sends `first`. After a failure the client is closed. */
+RUCT_MUST_USE ruct_status ruct_client_open(const char *address, const char *token,
+                                           const ruct_frame *first, ruct_client *client);
+void ruct_client_close(ruct_client *client);
+
+/* Blocks until the frame is written. It raises no SIGPIPE. */
+RUCT_MUST_USE ruct_status ruct_client_send(ruct_client *client, const ruct_frame *frame);
+
+/* Waits until `deadline` (0: not at all; INT64_MAX: for ever), and then gives RUCT_PENDING. A
+ * FAULT becomes its status. The payload lasts until the next call. Nothing is read beyond the
+ * frame, so the descriptor is readable whenever another has arrived. */
+RUCT_MUST_USE ruct_status ruct_client_receive(ruct_client *client, int64_t deadline,
+                                              ruct_frame *frame);

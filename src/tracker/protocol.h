@@ -1,0 +1,100 @@
+/* The wire protocol between ranks and the tracker: frames over a stream socket.
+ *
+ *   byte  0      2         3      4      8        12       16
+ *         | "RU" | version | kind | rank | number | length | payload ...
+ *
+ * Integers are big-endian. The first three bytes keep their meaning in every version. A frame
+ * names the rank that it is from or for, so that one connection can carry many ranks; those for
+ * RUCT_EVERY_RANK are sent once per connection.
+ *
+ *   To the tracker  number      payload          Answer
+ *   HELLO           process id  the job's token  None. It opens every connection
+ *   REGISTER        world size  host name        WORLD once all have registered, or TAKEN
+ *   GIVE_UP                                      FAULT, which names the ranks that are late
+ *   PUT                         key, NUL, value  None
+ *   GET             the owner   key, NUL         VALUE, or FAULT
+ *   FENCE                                        FENCED once all have sent it
+ *   LOG                         whole lines      None
+ *   FINISH                                       DONE
+ *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
+ *
+ *   To a rank       number      payload
+ *   WORLD           host count  each rank's host, in 16 bits
+ *   TAKEN           process id                   That process has the rank, in a running job
+ *   VALUE                       the value
+ *   FENCED, DONE
+ *   FAULT           which       its cause, in words
+ *
+ * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
+ * further use.
+ */
+#pragma once
+
+#include "tracker/queue.h"
+
+#include <stdint.h>
+
+/* What a launcher puts in each rank's environment. */
+#define RUCT_ENV_TRACKER "RUCT_TRACKER" /* "@" and the name of an abstract Unix socket. */
+#define RUCT_ENV_TOKEN "RUCT_TOKEN"
+#define RUCT_ENV_RANK "RUCT_RANK"
+#define RUCT_ENV_SIZE "RUCT_SIZE"
+#define RUCT_ENV_APPNUM "RUCT_APPNUM"
+
+enum {
+    RUCT_PROTOCOL_VERSION = 1,
+    RUCT_FRAME_HEADER = 16,
+    RUCT_FRAME_PAYLOAD_MAX = 1 << 17,
+    RUCT_TOKEN_LENGTH = 32,
+    RUCT_TRACKER_RANKS_MAX = 65535,
+    RUCT_EVERY_RANK = -1,
+};
+
+typedef enum {
+    RUCT_FRAME_HELLO = 1,
+    RUCT_FRAME_REGISTER,
+    RUCT_FRAME_GIVE_UP,
+    RUCT_FRAME_PUT,
+    RUCT_FRAME_GET,
+    RUCT_FRAME_FENCE,
+    RUCT_FRAME_LOG,
+    RUCT_FRAME_FINISH,
+    RUCT_FRAME_ABORT,
+
+    RUCT_FRAME_WORLD = 64,
+    RUCT_FRAME_TAKEN,
+    RUCT_FRAME_VALUE,
+    RUCT_FRAME_FENCED,
+    RUCT_FRAME_DONE,
+    RUCT_FRAME_FAULT,
+} ruct_frame_kind;
+
+typedef struct {
+    int kind; /* A ruct_frame_kind, if the sender is sane. */
+    int32_t rank;
+    int32_t number;
+    const char *payload; /* Borrowed, and not ended by a NUL. */
+    size_t length;
+} ruct_frame;
+
+/* Appends the frame whole, or not at all. */
+RUCT_MUST_USE ruct_status ruct_frame_encode(const ruct_frame *frame, ruct_queue *out);
+
+/* Takes the next frame off `in`; its payload lasts until the next append to `in`. RUCT_PENDING
+ * asks for more bytes. A payload over `payload_max` is refused from its header alone. */
+RUCT_MUST_USE ruct_status ruct_frame_decode(ruct_queue *in, size_t payload_max, ruct_frame *frame);
+
+/* After RUCT_PENDING: how many more bytes the header, or else the frame, needs. */
+size_t ruct_frame_missing(const ruct_queue *in);
+
+/* A FAULT that carries `status` and borrows this thread's status message. */
+ruct_frame ruct_frame_from_fault(ruct_status status);
+
+/* Records a FAULT's cause and gives its status. */
+RUCT_MUST_USE ruct_status ruct_frame_to_fault(const ruct_frame *frame);
+
+/* The exit status for an ABORT's code: its low byte, but never 0 for a code that is not. */
+static inline int ruct_abort_exit_status(int code)
+{
+    return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
+}

@@ -1,0 +1,349 @@
+#include "tracker/server.h"
+
+#include "base/clock.h"
+#include "base/socket.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+enum {
+    BATCH = 64,            /* Events or new connections in one turn. */
+    HELLO_MAX = 256,       /* Roomy, so that a token of the wrong length is called a wrong token. */
+    BACKLOG_MAX = 1 << 18, /* A peer with more unread answers than this is not listened to. */
+};
+
+struct ruct_peer {
+    TAILQ_ENTRY(ruct_peer) link;
+    ruct_queue in;
+    ruct_queue out;
+    int64_t deadline; /* For showing the token. */
+    int fd;
+    int pid;
+    uint32_t events;
+    bool admitted;
+    bool subscribed;
+};
+
+TAILQ_HEAD(peer_list, ruct_peer);
+
+struct ruct_server {
+    ruct_server_handler handler;
+    struct peer_list strangers; /* Oldest first. */
+    struct peer_list admitted;
+    int stranger_count;
+    int stranger_limit;
+    int epoll;
+    int listener;
+    char address[32];
+    char token[RUCT_TOKEN_LENGTH + 1];
+};
+
+static ruct_status watch(ruct_server *server, int operation, int fd, uint32_t events, void *owner)
+{
+    struct epoll_event event = {.events = events, .data.ptr = owner};
+    if (epoll_ctl(server->epoll, operation, fd, &event) != 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "the tracker cannot watch a socket");
+    }
+    return RUCT_OK;
+}
+
+static void free_peer(ruct_server *server, ruct_peer *peer)
+{
+    if (peer->admitted) {
+        TAILQ_REMOVE(&server->admitted, peer, link);
+    } else {
+        TAILQ_REMOVE(&server->strangers, peer, link);
+        server->stranger_count--;
+    }
+    /* Closing is not enough if the host has forked, and the child still has the socket. */
+    epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
+    close(peer->fd);
+    ruct_queue_clear(&peer->in);
+    ruct_queue_clear(&peer->out);
+    free(peer);
+}
+
+/* The next turn finds the socket at its end, and closes it in the usual way. */
+static void hang_up(ruct_peer *peer)
+{
+    shutdown(peer->fd, SHUT_RDWR);
+    ruct_queue_clear(&peer->out);
+}
+
+static void flush(ruct_server *server, ruct_peer *peer)
+{
+    if (peer->out.length > 0) {
+        ssize_t sent = send(peer->fd, ruct_queue_front(&peer->out), peer->out.length, MSG_NOSIGNAL);
+        if (sent >= 0) {
+            ruct_queue_drop(&peer->out, (size_t)sent);
+        } else if (errno != EAGAIN && errno != EINTR) {
+            hang_up(peer);
+        }
+    }
+    if (peer->out.length == 0) {
+        ruct_queue_clear(&peer->out);
+    }
+    uint32_t events =
+        (peer->out.length > 0 ? EPOLLOUT : 0) | (peer->out.length <= BACKLOG_MAX ? EPOLLIN : 0);
+    if (events != peer->events && watch(server, EPOLL_CTL_MOD, peer->fd, events, peer) != RUCT_OK) {
+        hang_up(peer);
+    }
+    peer->events = events;
+}
+
+void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (ruct_frame_encode(frame, &peer->out) != RUCT_OK) {
+        hang_up(peer);
+    }
+    flush(server, peer);
+}
+
+void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame)
+{
+    for (ruct_peer *peer = TAILQ_FIRST(&server->admitted); peer != NULL;
+         peer = TAILQ_NEXT(peer, link)) {
+        if (peer->subscribed) {
+            ruct_server_send(server, peer, frame);
+        }
+    }
+}
+
+static void dismiss(ruct_server *server, ruct_peer *peer, ruct_status why)
+{
+    if (why != RUCT_OK) {
+        ruct_frame fault = ruct_frame_from_fault(why);
+        ruct_server_send(server, peer, &fault);
+    }
+    if (peer->admitted) {
+        server->handler.closed(server->handler.context, peer, why);
+    }
+    free_peer(server, peer);
+}
+
+/* It takes the same time wherever the first wrong byte is. */
+static bool is_token(const ruct_server *server, const ruct_frame *hello)
+{
+    if (hello->length != RUCT_TOKEN_LENGTH) {
+        return false;
+    }
+    unsigned difference = 0;
+    for (size_t i = 0; i < RUCT_TOKEN_LENGTH; i++) {
+        difference |= (unsigned char)(hello->payload[i] ^ server->token[i]);
+    }
+    return difference == 0;
+}
+
+static ruct_status admit(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (frame->kind != RUCT_FRAME_HELLO || !is_token(server, frame)) {
+        return ruct_fail(RUCT_ERR_TOKEN, "the tracker refused this process's token: " RUCT_ENV_TOKEN
+                                         " is not that of the job");
+    }
+    TAILQ_REMOVE(&server->strangers, peer, link);
+    server->stranger_count--;
+    TAILQ_INSERT_TAIL(&server->admitted, peer, link);
+    peer->admitted = true;
+    peer->pid = frame->number;
+    return RUCT_OK;
+}
+
+/* RUCT_PENDING once every whole frame has been handled. */
+static ruct_status handle_frames(ruct_server *server, ruct_peer *peer)
+{
+    for (;;) {
+        ruct_frame frame;
+        RUCT_TRY(ruct_frame_decode(&peer->in, peer->admitted ? RUCT_FRAME_PAYLOAD_MAX : HELLO_MAX,
+                                   &frame));
+        RUCT_TRY(peer->admitted ? server->handler.frame(server->handler.context, peer, &frame)
+                                : admit(server, peer, &frame));
+    }
+}
+
+/* One read a turn, so that no peer starves the others. Gives false if the peer is gone. */
+static bool receive(ruct_server *server, ruct_peer *peer)
+{
+    char bytes[16384];
+    ssize_t got = recv(peer->fd, bytes, peer->admitted ? sizeof bytes : HELLO_MAX, 0);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
+        return true;
+    }
+    ruct_status status = RUCT_OK;
+    if (got > 0) {
+        status = ruct_queue_append(&peer->in, bytes, (size_t)got);
+        status = status == RUCT_OK ? handle_frames(server, peer) : status;
+    }
+    if (status != RUCT_PENDING) {
+        dismiss(server, peer, status);
+    }
+    return status == RUCT_PENDING;
+}
+
+/* Its token may be waiting unread, if it is the tracker that was slow or stopped. */
+static void settle_oldest_stranger(ruct_server *server)
+{
+    ruct_peer *peer = TAILQ_FIRST(&server->strangers);
+    if (receive(server, peer) && !peer->admitted) {
+        free_peer(server, peer);
+    }
+}
+
+static ruct_status add_stranger(ruct_server *server, int fd, int64_t now)
+{
+    ruct_peer *peer = malloc(sizeof *peer);
+    if (peer == NULL) {
+        close(fd);
+        return ruct_fail_no_memory("a connection to the tracker");
+    }
+    *peer = (ruct_peer){
+        .fd = fd, .events = EPOLLIN, .deadline = now + RUCT_SERVER_STRANGER_SECONDS * RUCT_SECOND};
+    TAILQ_INSERT_TAIL(&server->strangers, peer, link);
+    server->stranger_count++;
+    return watch(server, EPOLL_CTL_ADD, fd, peer->events, peer);
+}
+
+/* One a turn: accept fails for want of a descriptor even when nobody is waiting. */
+static ruct_status accept_peer(ruct_server *server, int64_t now)
+{
+    int fd;
+    ruct_status status = ruct_socket_accept(server->listener, &fd);
+    if (status == RUCT_PENDING) {
+        return RUCT_OK;
+    }
+    if (status != RUCT_OK && server->stranger_count == 0) {
+        return ruct_fail(status, "the tracker %s", ruct_status_message());
+    }
+    if (status != RUCT_OK) {
+        settle_oldest_stranger(server);
+        return RUCT_OK;
+    }
+    if (!ruct_socket_peer_is_same_user(fd)) {
+        close(fd);
+        return RUCT_OK;
+    }
+    if (server->stranger_count == server->stranger_limit) {
+        settle_oldest_stranger(server);
+    }
+    return add_stranger(server, fd, now);
+}
+
+ruct_status ruct_server_serve(ruct_server *server, int64_t now)
+{
+    struct epoll_event events[BATCH];
+    int count = epoll_wait(server->epoll, events, BATCH, 0);
+    bool knocked = false;
+    for (int i = 0; i < count; i++) {
+        ruct_peer *peer = events[i].data.ptr;
+        if (peer == NULL) {
+            knocked = true;
+            continue;
+        }
+        if (events[i].events & EPOLLOUT) {
+            flush(server, peer);
+        }
+        if (events[i].events & ~(uint32_t)EPOLLOUT) {
+            receive(server, peer);
+        }
+    }
+    /* What follows frees other peers, to which `events` must no longer point. */
+    while (ruct_server_deadline(server) <= now) {
+        settle_oldest_stranger(server);
+    }
+    return knocked ? accept_peer(server, now) : RUCT_OK;
+}
+
+static ruct_status start_listening(ruct_server *server)
+{
+    static const char prefix[] = "@ructmpi-";
+    memcpy(server->address, prefix, sizeof prefix);
+    RUCT_TRY(
+        ruct_random_hex(server->address + strlen(prefix), sizeof server->address - strlen(prefix)));
+    RUCT_TRY(ruct_random_hex(server->token, sizeof server->token));
+    server->epoll = ruct_descriptor_lift(epoll_create1(EPOLL_CLOEXEC));
+    if (server->epoll < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start the tracker");
+    }
+    RUCT_TRY(ruct_socket_bind(server->address + 1, SOCK_STREAM, &server->listener));
+    return watch(server, EPOLL_CTL_ADD, server->listener, EPOLLIN, NULL);
+}
+
+ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler, ruct_server **server)
+{
+    ruct_server *made = malloc(sizeof *made);
+    if (made == NULL) {
+        return ruct_fail_no_memory("the tracker");
+    }
+    *made = (ruct_server){.handler = handler,
+                          .stranger_limit = expected_peers + RUCT_SERVER_SPARE_STRANGERS,
+                          .epoll = -1,
+                          .listener = -1};
+    TAILQ_INIT(&made->strangers);
+    TAILQ_INIT(&made->admitted);
+    ruct_status status = start_listening(made);
+    if (status != RUCT_OK) {
+        ruct_server_close(made);
+        return status;
+    }
+    *server = made;
+    return RUCT_OK;
+}
+
+static void free_peers(ruct_server *server, struct peer_list *peers)
+{
+    for (ruct_peer *peer = TAILQ_FIRST(peers), *next; peer != NULL; peer = next) {
+        next = TAILQ_NEXT(peer, link);
+        free_peer(server, peer);
+    }
+}
+
+void ruct_server_close(ruct_server *server)
+{
+    free_peers(server, &server->strangers);
+    free_peers(server, &server->admitted);
+    if (server->listener >= 0) {
+        close(server->listener);
+    }
+    if (server->epoll >= 0) {
+        close(server->epoll);
+    }
+    free(server);
+}
+
+const char *ruct_server_address(const ruct_server *server)
+{
+    return server->address;
+}
+
+const char *ruct_server_token(const ruct_server *server)
+{
+    return server->token;
+}
+
+int ruct_server_descriptor(const ruct_server *server)
+{
+    return server->epoll;
+}
+
+int64_t ruct_server_deadline(const ruct_server *server)
+{
+    return server->stranger_count == 0 ? INT64_MAX : TAILQ_FIRST(&server->strangers)->deadline;
+}
+
+void ruct_peer_subscribe(ruct_peer *peer)
+{
+    peer->subscribed = true;
+}
+
+bool ruct_peer_is_subscribed(const ruct_peer *peer)
+{
+    return peer->subscribed;
+}
+
+int ruct_peer_pid(const ruct_peer *peer)
+{
+    return peer->pid;
+}

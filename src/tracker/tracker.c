@@ -1,0 +1,398 @@
+#include "tracker/tracker.h"
+
+#include "tracker/server.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct entry {
+    struct entry *next;
+    size_t length;
+    char bytes[]; /* As in a PUT: the key, a NUL and the value. */
+} entry;
+
+typedef struct {
+    ruct_peer *peer; /* While it is active. */
+    entry *entries;
+    char *host;
+    int pid;
+    ruct_member_state state;
+    bool in_fence;
+} member;
+
+struct ruct_tracker {
+    ruct_tracker_hooks hooks;
+    ruct_server *server;
+    int size;
+    int registered;
+    int in_fence;
+    int first_finished;             /* -1 until a rank has finished. */
+    char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
+    member members[];
+};
+
+static void answer(ruct_tracker *tracker, ruct_peer *peer, int kind, int rank, int number)
+{
+    ruct_server_send(tracker->server, peer,
+                     &(ruct_frame){.kind = kind, .rank = rank, .number = number});
+}
+
+/* Numbers the hosts by their lowest rank. `lowest` has room for one rank per host. */
+static int map_hosts(const ruct_tracker *tracker, int *lowest, unsigned char *map)
+{
+    int host_count = 0;
+    for (int rank = 0; rank < tracker->size; rank++) {
+        /* Backwards, since neighbouring ranks mostly share a host. */
+        int host = host_count - 1;
+        while (host >= 0 &&
+               strcmp(tracker->members[lowest[host]].host, tracker->members[rank].host) != 0) {
+            host--;
+        }
+        if (host < 0) {
+            host = host_count++;
+            lowest[host] = rank;
+        }
+        *map++ = (unsigned char)(host >> 8);
+        *map++ = (unsigned char)host;
+    }
+    return host_count;
+}
+
+static ruct_status start_job(ruct_tracker *tracker)
+{
+    size_t size = (size_t)tracker->size;
+    int *lowest = malloc(size * sizeof *lowest);
+    unsigned char *map = malloc(2 * size);
+    bool fits = lowest != NULL && map != NULL;
+    if (fits) {
+        ruct_frame world = {RUCT_FRAME_WORLD, RUCT_EVERY_RANK, map_hosts(tracker, lowest, map),
+                            (const char *)map, 2 * size};
+        ruct_server_broadcast(tracker->server, &world);
+    }
+    free(lowest);
+    free(map);
+    return fits ? RUCT_OK : ruct_fail_no_memory("the map of hosts");
+}
+
+static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    member *m = &tracker->members[frame->rank];
+    if (m->state != RUCT_MEMBER_ABSENT) {
+        /* Once the job runs, a rank may start programs, and they inherit its variables. */
+        if (tracker->registered == tracker->size && !ruct_peer_is_subscribed(peer)) {
+            answer(tracker, peer, RUCT_FRAME_TAKEN, frame->rank, m->pid);
+            return RUCT_OK;
+        }
+        return ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
+                         "rank %d registered twice: process %d has it already", frame->rank,
+                         m->pid);
+    }
+    if (tracker->failure[0] != '\0') {
+        return ruct_fail(RUCT_ERR_PEER_LOST, "%s", tracker->failure);
+    }
+    m->host = strndup(frame->payload, frame->length);
+    if (m->host == NULL) {
+        return ruct_fail_no_memory("a host's name");
+    }
+    m->state = RUCT_MEMBER_ACTIVE;
+    m->peer = peer;
+    m->pid = ruct_peer_pid(peer);
+    ruct_peer_subscribe(peer);
+    return ++tracker->registered == tracker->size ? start_job(tracker) : RUCT_OK;
+}
+
+/* Writes the absent ranks as "1-3,7", as far as they fit. */
+static void list_absent(const ruct_tracker *tracker, char *list, size_t capacity)
+{
+    size_t used = 0;
+    list[0] = '\0';
+    for (int rank = 0; rank < tracker->size; rank++) {
+        if (tracker->members[rank].state != RUCT_MEMBER_ABSENT) {
+            continue;
+        }
+        if (capacity - used < sizeof ",65535-65535,...") {
+            snprintf(list + used, capacity - used, ",...");
+            return;
+        }
+        int first = rank;
+        while (rank + 1 < tracker->size && tracker->members[rank + 1].state == RUCT_MEMBER_ABSENT) {
+            rank++;
+        }
+        used += (size_t)snprintf(list + used, capacity - used, "%s%d", used > 0 ? "," : "", first);
+        if (rank > first) {
+            used += (size_t)snprintf(list + used, capacity - used, "-%d", rank);
+        }
+    }
+}
+
+static ruct_status on_give_up(ruct_tracker *tracker)
+{
+    int late = tracker->size - tracker->registered;
+    if (late == 0) {
+        return RUCT_OK; /* It crossed the WORLD on the wire. */
+    }
+    char list[96];
+    list_absent(tracker, list, sizeof list);
+    return ruct_fail(RUCT_ERR_START_TIMEOUT,
+                     "start-up timed out: rank%s %s did not call MPI_Init within "
+                     "RUCT_START_TIMEOUT",
+                     late == 1 ? "" : "s", list);
+}
+
+static ruct_status check_key(const ruct_frame *frame)
+{
+    if (memchr(frame->payload, '\0', frame->length) == NULL) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: its key has no end");
+    }
+    return RUCT_OK;
+}
+
+/* Where the entry is linked, or where it would be. */
+static entry **find_entry(member *owner, const char *key)
+{
+    entry **place = &owner->entries;
+    while (*place != NULL && strcmp((*place)->bytes, key) != 0) {
+        place = &(*place)->next;
+    }
+    return place;
+}
+
+static ruct_status on_put(member *owner, const ruct_frame *frame)
+{
+    RUCT_TRY(check_key(frame));
+    entry **place = find_entry(owner, frame->payload);
+    entry *added = malloc(sizeof *added + frame->length);
+    if (added == NULL) {
+        return ruct_fail_no_memory("a value in the tracker");
+    }
+    added->next = *place == NULL ? NULL : (*place)->next;
+    added->length = frame->length;
+    memcpy(added->bytes, frame->payload, frame->length);
+    free(*place);
+    *place = added;
+    return RUCT_OK;
+}
+
+static ruct_status on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    RUCT_TRY(check_key(frame));
+    int owner = frame->number;
+    const entry *found = owner >= 0 && owner < tracker->size
+                             ? *find_entry(&tracker->members[owner], frame->payload)
+                             : NULL;
+    ruct_frame reply;
+    if (found == NULL) {
+        reply = ruct_frame_from_fault(ruct_fail(
+            RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%.64s\"", owner, frame->payload));
+    } else {
+        size_t key = strlen(found->bytes) + 1;
+        reply = (ruct_frame){
+            .kind = RUCT_FRAME_VALUE, .payload = found->bytes + key, .length = found->length - key};
+    }
+    reply.rank = frame->rank;
+    ruct_server_send(tracker->server, peer, &reply);
+    return RUCT_OK;
+}
+
+/* Ends the fence if every rank is in it, and fails the job if one never can be. */
+static void settle_fence(ruct_tracker *tracker)
+{
+    if (tracker->in_fence > 0 && tracker->first_finished >= 0) {
+        char cause[96];
+        snprintf(cause, sizeof cause, "rank %d has finished, while other ranks wait for it",
+                 tracker->first_finished);
+        ruct_tracker_announce_failure(tracker, cause);
+    } else if (tracker->in_fence == tracker->size) {
+        tracker->in_fence = 0;
+        for (int rank = 0; rank < tracker->size; rank++) {
+            tracker->members[rank].in_fence = false;
+        }
+        ruct_server_broadcast(tracker->server,
+                              &(ruct_frame){.kind = RUCT_FRAME_FENCED, .rank = RUCT_EVERY_RANK});
+    }
+}
+
+static ruct_status on_fence(ruct_tracker *tracker, int rank)
+{
+    if (tracker->members[rank].in_fence) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
+                         "malformed frame: rank %d began a fence inside another", rank);
+    }
+    tracker->members[rank].in_fence = true;
+    tracker->in_fence++;
+    settle_fence(tracker);
+    return RUCT_OK;
+}
+
+static ruct_status on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
+{
+    tracker->members[rank].state = RUCT_MEMBER_FINISHED;
+    tracker->members[rank].peer = NULL;
+    if (tracker->first_finished < 0) {
+        tracker->first_finished = rank;
+    }
+    answer(tracker, peer, RUCT_FRAME_DONE, rank, 0);
+    settle_fence(tracker);
+    return RUCT_OK;
+}
+
+static ruct_status on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    const member *m = &tracker->members[frame->rank];
+    if (m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
+        answer(tracker, peer, RUCT_FRAME_TAKEN, frame->rank, m->pid);
+        return RUCT_OK;
+    }
+    char *reason = strndup(frame->payload, frame->length);
+    if (reason == NULL) {
+        return ruct_fail_no_memory("the reason for an abort");
+    }
+    tracker->hooks.aborted(tracker->hooks.context, frame->rank, frame->number, reason);
+    free(reason);
+    answer(tracker, peer, RUCT_FRAME_DONE, frame->rank, 0);
+    return RUCT_OK;
+}
+
+static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
+{
+    ruct_tracker *tracker = context;
+    int rank = frame->rank;
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ABORT) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
+                         frame->kind);
+    }
+    if (frame->kind == RUCT_FRAME_REGISTER && frame->number != tracker->size) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE,
+                         "rank %d expects a world size of %d, but the job has %d ranks", rank,
+                         frame->number, tracker->size);
+    }
+    if (rank < 0 || rank >= tracker->size) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE, "there is no rank %d: the world size is %d", rank,
+                         tracker->size);
+    }
+    if (frame->kind == RUCT_FRAME_REGISTER) {
+        return on_register(tracker, peer, frame);
+    }
+    if (frame->kind == RUCT_FRAME_ABORT) {
+        return on_abort(tracker, peer, frame);
+    }
+    if (tracker->members[rank].peer != peer) {
+        return ruct_fail(RUCT_ERR_NOT_REGISTERED, "rank %d %s without being registered", rank,
+                         frame->kind == RUCT_FRAME_FINISH ? "finished" : "used the tracker");
+    }
+    switch (frame->kind) {
+    case RUCT_FRAME_GIVE_UP:
+        return on_give_up(tracker);
+    case RUCT_FRAME_PUT:
+        return on_put(&tracker->members[rank], frame);
+    case RUCT_FRAME_GET:
+        return on_get(tracker, peer, frame);
+    case RUCT_FRAME_FENCE:
+        return on_fence(tracker, rank);
+    case RUCT_FRAME_FINISH:
+        return on_finish(tracker, peer, rank);
+    default:
+        tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
+        return RUCT_OK;
+    }
+}
+
+static void on_closed(void *context, ruct_peer *peer, ruct_status why)
+{
+    ruct_tracker *tracker = context;
+    if (!ruct_peer_is_subscribed(peer)) {
+        return;
+    }
+    /* A copy, since a hook may record another message. */
+    char cause[RUCT_MESSAGE_MAX];
+    snprintf(cause, sizeof cause, "%s", ruct_status_message());
+    for (int rank = 0; rank < tracker->size; rank++) {
+        member *m = &tracker->members[rank];
+        if (m->peer == peer) {
+            m->peer = NULL;
+            m->state = RUCT_MEMBER_LOST;
+            tracker->hooks.lost(tracker->hooks.context, rank, why == RUCT_OK ? NULL : cause);
+        }
+    }
+}
+
+ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **tracker)
+{
+    if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE, "a job has 1 to %d ranks, not %d",
+                         RUCT_TRACKER_RANKS_MAX, size);
+    }
+    ruct_tracker *made = calloc(1, sizeof *made + (size_t)size * sizeof(member));
+    if (made == NULL) {
+        return ruct_fail_no_memory("the tracker");
+    }
+    made->hooks = hooks;
+    made->size = size;
+    made->first_finished = -1;
+    ruct_status status =
+        ruct_server_open(size, (ruct_server_handler){on_frame, on_closed, made}, &made->server);
+    if (status != RUCT_OK) {
+        free(made);
+        return status;
+    }
+    *tracker = made;
+    return RUCT_OK;
+}
+
+void ruct_tracker_close(ruct_tracker *tracker)
+{
+    ruct_server_close(tracker->server);
+    for (int rank = 0; rank < tracker->size; rank++) {
+        for (entry *e = tracker->members[rank].entries, *next; e != NULL; e = next) {
+            next = e->next;
+            free(e);
+        }
+        free(tracker->members[rank].host);
+    }
+    free(tracker);
+}
+
+const char *ruct_tracker_address(const ruct_tracker *tracker)
+{
+    return ruct_server_address(tracker->server);
+}
+
+const char *ruct_tracker_token(const ruct_tracker *tracker)
+{
+    return ruct_server_token(tracker->server);
+}
+
+int ruct_tracker_descriptor(const ruct_tracker *tracker)
+{
+    return ruct_server_descriptor(tracker->server);
+}
+
+int64_t ruct_tracker_deadline(const ruct_tracker *tracker)
+{
+    return ruct_server_deadline(tracker->server);
+}
+
+ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
+{
+    return ruct_server_serve(tracker->server, now);
+}
+
+ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank)
+{
+    return tracker->members[rank].state;
+}
+
+int ruct_tracker_registered(const ruct_tracker *tracker)
+{
+    return tracker->registered;
+}
+
+void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause)
+{
+    if (tracker->failure[0] == '\0') {
+        snprintf(tracker->failure, sizeof tracker->failure, "%s", cause);
+        ruct_frame fault = ruct_frame_from_fault(ruct_fail(RUCT_ERR_PEER_LOST, "%s", cause));
+        ruct_server_broadcast(tracker->server, &fault);
+    }
+}

@@ -1,0 +1,50 @@
+/* The tracker: where a job's ranks register, share values, fence, log, and report failures.
+ *
+ * It starts no thread and never blocks. Its host polls one descriptor, calls ruct_tracker_serve,
+ * and decides what a failure means for the job. One thread uses a tracker at a time.
+ */
+#pragma once
+
+#include "tracker/protocol.h"
+
+typedef struct ruct_tracker ruct_tracker;
+
+typedef enum {
+    RUCT_MEMBER_ABSENT,
+    RUCT_MEMBER_ACTIVE,
+    RUCT_MEMBER_FINISHED,
+    RUCT_MEMBER_LOST, /* Its connection ended while it was active. */
+} ruct_member_state;
+
+/* Called from ruct_tracker_serve; the text is lent for the call. */
+typedef struct {
+    void (*logged)(void *context, int rank, const char *lines, size_t length);
+    void (*aborted)(void *context, int rank, int code, const char *reason);
+    /* `cause` is NULL if the rank hung up, and else says which rule it broke. */
+    void (*lost)(void *context, int rank, const char *cause);
+    void *context;
+} ruct_tracker_hooks;
+
+/* Listens on an abstract Unix socket with a random name, for `size` ranks. */
+RUCT_MUST_USE ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks,
+                                            ruct_tracker **tracker);
+void ruct_tracker_close(ruct_tracker *tracker);
+
+/* The values for RUCT_ENV_TRACKER and RUCT_ENV_TOKEN. */
+const char *ruct_tracker_address(const ruct_tracker *tracker);
+const char *ruct_tracker_token(const ruct_tracker *tracker);
+
+/* Serve when the descriptor is readable, or ruct_clock_now reaches the deadline (or INT64_MAX). */
+int ruct_tracker_descriptor(const ruct_tracker *tracker);
+int64_t ruct_tracker_deadline(const ruct_tracker *tracker);
+
+/* Does a bounded amount of work. It fails only if the tracker itself cannot go on. */
+RUCT_MUST_USE ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now);
+
+ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
+
+/* How many ranks have ever registered. */
+int ruct_tracker_registered(const ruct_tracker *tracker);
+
+/* Gives RUCT_ERR_PEER_LOST to every rank, now or when it registers. The first cause stands. */
+void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause);
