@@ -55,11 +55,15 @@ typedef struct ruct_type {
     uint32_t handle; /* Belongs to src/core. */
 
     /* The rest belongs to this layer. */
-    ruct_run item;          /* The layout of one item. */
-    int64_t basic_elements; /* The length of its type signature. */
-    int64_t alignment;      /* The strictest among those elements. */
-    bool resized;           /* The bounds were set by hand, here or in a part. */
-    char *name;             /* NULL unless the user gave one. */
+    ruct_run item;              /* The layout of one item. */
+    int64_t basic_elements;     /* The length of its type signature. */
+    int64_t alignment;          /* The strictest among those elements. */
+    bool resized;               /* The bounds were set by hand, here or in a part. */
+    struct ruct_recipe *recipe; /* NULL if predefined. */
+    ruct_run *runs;             /* Those under `item` that do not belong to its parts. */
+    size_t references;
+    int depth;  /* Of nesting, which bounds every recursion over it. */
+    char *name; /* NULL unless the user gave one. */
 } ruct_type;
 
 extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];
@@ -67,6 +71,32 @@ extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];
 /* Such as "MPI_INT". */
 const char *ruct_type_id_name(ruct_type_id id);
 
-/* An operation holds its types until it ends. Predefined types are never freed. */
-void ruct_type_retain(ruct_type *type);
-void ruct_type_release(ruct_type *type);
+/* Frees a derived type that has lost its last reference. */
+void ruct_type_destroy(ruct_type *type);
+
+/* An operation holds its types until it ends. Predefined types are never freed. The counts are
+ * not atomic: the library's lock guards them. */
+static inline void ruct_type_retain(ruct_type *type)
+{
+    if (!type->predefined) {
+        type->references++;
+    }
+}
+
+static inline void ruct_type_release(ruct_type *type)
+{
+    if (!type->predefined && --type->references == 0) {
+        ruct_type_destroy(type);
+    }
+}
+
+/* The name that the user gave, else that of a predefined type, else "". */
+const char *ruct_type_name(const ruct_type *type);
+RUCT_MUST_USE ruct_status ruct_type_set_name(ruct_type *type, const char *name, size_t length);
+
+/* How many basic elements the first `bytes` packed bytes of a series of items hold; -1 if they
+ * end inside one. A pair such as MPI_DOUBLE_INT holds two. */
+int64_t ruct_type_elements_in(const ruct_type *type, int64_t bytes);
+
+/* The inverse; -1 if no number of bytes up to INT64_MAX holds that many. */
+int64_t ruct_type_bytes_of(const ruct_type *type, int64_t elements);

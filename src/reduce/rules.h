@@ -112,27 +112,18 @@ RUCT_INLINE float partner_f32(float a, float b)
 
 RUCT_INLINE double partner_f64(double a, double b)
 {
-    uint64_t bits;
-    memcpy(&bits, &b, sizeof bits);
-    bits &= -(uint64_t)(a == a);
-    memcpy(&b, &bits, sizeof b);
-    return b;
+    return a == a ? b : 0;
 }
 
 /* The 16-bit formats are computed in float, which has more than twice their digits, so rounding
  * twice gives the correctly rounded sum or product. */
 
-RUCT_INLINE float widen_bf16(uint16_t value)
-{
-    return float_of_bits((uint32_t)value << 16);
-}
-
-/* Rounds to nearest, ties to even. A NaN passes unchanged, because the lower half of one that
- * came from widen_bf16 or from the hardware is zero. */
-RUCT_INLINE uint16_t narrow_bf16(float value)
+/* Gives the nearest bfloat16, ties to even, in the upper half. A NaN passes unchanged, because
+ * the lower half of one that came from a bfloat16 or from the hardware is zero. */
+RUCT_INLINE uint32_t round_to_bf16(float value)
 {
     uint32_t bits = bits_of_float(value);
-    return (uint16_t)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
+    return (bits + 0x7fff + ((bits >> 16) & 1)) & 0xffff0000;
 }
 
 #define F16_REBIAS ((uint32_t)(127 - 15) << 23)

@@ -35,8 +35,26 @@ KERNEL(sum_f32, float, add(a, b))
 KERNEL(prod_f32, float, multiply(a, b))
 KERNEL(sum_f64, double, a + partner_f64(a, b))
 KERNEL(prod_f64, double, (a * partner_f64(a, b)))
-KERNEL(sum_bf16, uint16_t, narrow_bf16(add(widen_bf16(a), widen_bf16(b))))
-KERNEL(prod_bf16, uint16_t, narrow_bf16(multiply(widen_bf16(a), widen_bf16(b))))
+
+/* A bfloat16 is the upper half of a float. Taking them two to a word needs no shuffles. */
+#define BF16_RULE(rule, a, b) round_to_bf16(rule(float_of_bits(a), float_of_bits(b)))
+#define BF16_KERNEL(name, rule)                                                                   \
+    KERNEL(name##_pairs, uint32_t,                                                                \
+           BF16_RULE(rule, a & 0xffff0000, b & 0xffff0000) |                                      \
+               BF16_RULE(rule, a << 16, b << 16) >> 16)                                           \
+    KERNEL(name##_singles, uint16_t, BF16_RULE(rule, (uint32_t)a << 16, (uint32_t)b << 16) >> 16) \
+    static void name(void *out, const void *left, const void *right, size_t count, void *context) \
+    {                                                                                             \
+        if (count % 2 != 0) {                                                                     \
+            size_t last = 2 * (count - 1);                                                        \
+            name##_singles((char *)out + last, (const char *)left + last,                         \
+                           (const char *)right + last, 1, context);                               \
+        }                                                                                         \
+        name##_pairs(out, left, right, count / 2, context);                                       \
+    }
+
+BF16_KERNEL(sum_bf16, add)
+BF16_KERNEL(prod_bf16, multiply)
 
 #ifdef __F16C__
 

@@ -1,0 +1,332 @@
+/* Makes a type from its recipe: first its size and bounds, then its layout.
+ *
+ * Bounds follow the standard's type map. Those that MPI_Type_create_resized set override all
+ * others in every type made from it; without such, the extent is padded to the alignment.
+ */
+#include "datatype/recipe.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Deeper than any real type, and shallow enough for the stack. */
+#define MAX_DEPTH 4096
+
+typedef struct {
+    int64_t low;
+    int64_t high;
+    bool used;
+} interval;
+
+typedef struct {
+    ruct_type *type;
+    interval data;    /* The bytes of its elements. */
+    interval natural; /* The bounds of parts that were not resized. */
+    interval marked;  /* The bounds of those that were. */
+    bool overflowed;
+} builder;
+
+static int64_t add(builder *b, int64_t x, int64_t y)
+{
+    int64_t result;
+    b->overflowed |= __builtin_add_overflow(x, y, &result);
+    return result;
+}
+
+static int64_t multiply(builder *b, int64_t x, int64_t y)
+{
+    int64_t result;
+    b->overflowed |= __builtin_mul_overflow(x, y, &result);
+    return result;
+}
+
+static int64_t length_of(builder *b, interval range)
+{
+    int64_t result;
+    b->overflowed |= __builtin_sub_overflow(range.high, range.low, &result);
+    return result;
+}
+
+/* The origins of `count` copies, `stride` apart, of items whose origins lie in `origins`. */
+static interval spread(builder *b, interval origins, int64_t count, int64_t stride)
+{
+    int64_t last = count > 0 ? multiply(b, count - 1, stride) : 0;
+    origins.low = add(b, origins.low, RUCT_MIN(last, 0));
+    origins.high = add(b, origins.high, RUCT_MAX(last, 0));
+    return origins;
+}
+
+static void cover(builder *b, interval *range, interval origins, int64_t lb, int64_t extent)
+{
+    int64_t low = add(b, origins.low, lb);
+    int64_t high = add(b, origins.high, add(b, lb, extent));
+    *range = (interval){.low = range->used ? RUCT_MIN(range->low, low) : low,
+                        .high = range->used ? RUCT_MAX(range->high, high) : high,
+                        .used = true};
+}
+
+/* Accounts for `items` of `part`. Gives true if they have data, and its size is still exact. */
+static bool include(builder *b, const ruct_type *part, int64_t items, interval origins)
+{
+    ruct_type *type = b->type;
+    if (items > 0 && part->resized) {
+        cover(b, &b->marked, origins, part->lb, part->extent);
+    }
+    if (items == 0 || part->size == 0) {
+        return false;
+    }
+    cover(b, &b->natural, origins, part->lb, part->extent);
+    cover(b, &b->data, origins, part->true_lb, part->true_extent);
+    bool uniform = type->size == 0 || type->made_of == part->made_of;
+    type->made_of = uniform ? part->made_of : RUCT_TYPE_MIXED;
+    type->size = add(b, type->size, multiply(b, items, part->size));
+    type->basic_elements = add(b, type->basic_elements, multiply(b, items, part->basic_elements));
+    type->alignment = RUCT_MAX(type->alignment, part->alignment);
+    return !b->overflowed;
+}
+
+static ruct_status allocate_runs(ruct_type *type, int64_t count)
+{
+    type->runs = malloc((size_t)RUCT_MAX(count, 1) * sizeof(ruct_run));
+    return type->runs != NULL ? RUCT_OK : ruct_fail_no_memory("a datatype");
+}
+
+static ruct_status check_count(const char *what, int64_t count)
+{
+    if (count < 0) {
+        return ruct_fail(RUCT_ERR_COUNT, "%s is %" PRId64 ", which is negative", what, count);
+    }
+    return RUCT_OK;
+}
+
+static ruct_status build_vector(builder *b, const ruct_type *part, int64_t count, int64_t length,
+                                int64_t stride)
+{
+    RUCT_TRY(check_count("count", count));
+    RUCT_TRY(check_count("blocklength", length));
+    interval origins = spread(b, spread(b, (interval){0}, length, part->extent), count, stride);
+    if (include(b, part, multiply(b, count, length), origins)) {
+        RUCT_TRY(allocate_runs(b->type, 1));
+        b->type->runs[0] = ruct_run_repeat(&part->item, length, part->extent);
+        b->type->item = ruct_run_repeat(b->type->runs, count, stride);
+    }
+    return RUCT_OK;
+}
+
+/* Makes `next` a part of `last` if it touches it or continues its pattern. */
+static bool absorb(ruct_run *last, const ruct_run *next)
+{
+    int64_t distance = ruct_run_advance(next->offset, -1, last->offset);
+    if (next->count != 1 || next->inner != last->inner || next->inner_count != last->inner_count) {
+        return false;
+    }
+    if (last->inner == NULL && last->count == 1 && distance == last->width) {
+        last->width += next->width;
+        return true;
+    }
+    if (next->width != last->width ||
+        (last->count > 1 && distance != ruct_run_advance(0, last->count, last->stride))) {
+        return false;
+    }
+    if (last->count++ == 1) {
+        last->stride = distance;
+    }
+    return true;
+}
+
+/* Makes the item of the first `count` runs, and gives back the room for the others. */
+static void adopt_runs(ruct_type *type, size_t count)
+{
+    ruct_run *kept = realloc(type->runs, RUCT_MAX(count, 1) * sizeof(ruct_run));
+    if (kept != NULL) {
+        type->runs = kept;
+    }
+    if (count == 1) {
+        type->item = type->runs[0];
+    } else if (count > 1) {
+        type->item =
+            (ruct_run){.count = 1, .width = type->size, .inner = type->runs, .inner_count = count};
+    }
+}
+
+/* The indexed constructors, and struct. */
+static ruct_status build_blocks(builder *b, const ruct_recipe *recipe)
+{
+    ruct_combiner how = recipe->combiner;
+    bool one_length = how == RUCT_COMBINER_INDEXED_BLOCK || how == RUCT_COMBINER_HINDEXED_BLOCK;
+    bool in_items = how == RUCT_COMBINER_INDEXED || how == RUCT_COMBINER_INDEXED_BLOCK;
+    int64_t count = recipe->numbers[0];
+    const int64_t *lengths = recipe->numbers + 1;
+    const int64_t *displacements = lengths + (one_length ? 1 : count);
+    if (one_length) {
+        RUCT_TRY(check_count("blocklength", lengths[0]));
+    }
+    ruct_type *type = b->type;
+    RUCT_TRY(allocate_runs(type, count));
+    size_t used = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const ruct_type *part = recipe->types[how == RUCT_COMBINER_STRUCT ? i : 0];
+        int64_t length = lengths[one_length ? 0 : i];
+        if (length < 0) {
+            return ruct_fail(RUCT_ERR_COUNT,
+                             "array_of_blocklengths[%" PRId64 "] is %" PRId64 ", which is negative",
+                             i, length);
+        }
+        if (length == 0) {
+            continue;
+        }
+        int64_t at = multiply(b, displacements[i], in_items ? part->extent : 1);
+        int64_t start = type->size;
+        if (include(b, part, length,
+                    spread(b, (interval){.low = at, .high = at}, length, part->extent))) {
+            ruct_run run = ruct_run_repeat(&part->item, length, part->extent);
+            run.offset = ruct_run_advance(run.offset, 1, at);
+            run.start = start;
+            if (used == 0 || !absorb(&type->runs[used - 1], &run)) {
+                type->runs[used++] = run;
+            }
+        }
+    }
+    adopt_runs(type, used);
+    return RUCT_OK;
+}
+
+static ruct_status check_dimension(int64_t i, int64_t size, int64_t subsize, int64_t start)
+{
+    if (size < 1) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "array_of_sizes[%" PRId64 "] is %" PRId64 ", which is not positive", i,
+                         size);
+    }
+    if (subsize < 0 || subsize > size) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "array_of_subsizes[%" PRId64 "] is %" PRId64 ", outside 0 to %" PRId64, i,
+                         subsize, size);
+    }
+    if (start < 0 || start > size - subsize) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "array_of_starts[%" PRId64 "] is %" PRId64 ", outside 0 to %" PRId64, i,
+                         start, size - subsize);
+    }
+    return RUCT_OK;
+}
+
+static ruct_status build_subarray(builder *b, const ruct_type *part, const int64_t *numbers)
+{
+    int64_t dimensions = numbers[0];
+    const int64_t *sizes = numbers + 1;
+    const int64_t *subsizes = sizes + dimensions;
+    const int64_t *starts = subsizes + dimensions;
+    bool last_is_fastest = starts[dimensions] == RUCT_ORDER_C;
+    ruct_type *type = b->type;
+    RUCT_TRY(allocate_runs(type, dimensions));
+
+    ruct_run run = part->item;
+    interval origins = {0};
+    int64_t items = 1;
+    int64_t stride = part->extent;
+    for (int64_t level = 0; level < dimensions; level++) {
+        int64_t i = last_is_fastest ? dimensions - 1 - level : level;
+        RUCT_TRY(check_dimension(i, sizes[i], subsizes[i], starts[i]));
+        int64_t at = multiply(b, starts[i], stride);
+        origins.low = add(b, origins.low, at);
+        origins.high = add(b, origins.high, at);
+        origins = spread(b, origins, subsizes[i], stride);
+        items = multiply(b, items, subsizes[i]);
+        if (multiply(b, items, part->size) > 0 && !b->overflowed) {
+            type->runs[level] = run;
+            run = ruct_run_repeat(&type->runs[level], subsizes[i], stride);
+            run.offset = ruct_run_advance(run.offset, 1, at);
+        }
+        stride = multiply(b, stride, sizes[i]);
+    }
+    if (include(b, part, items, origins)) {
+        type->item = run;
+    }
+    b->marked = (interval){.high = stride, .used = true};
+    return RUCT_OK;
+}
+
+static ruct_status build(builder *b, const ruct_recipe *recipe)
+{
+    const int64_t *n = recipe->numbers;
+    const ruct_type *part = recipe->type_count > 0 ? recipe->types[0] : NULL;
+    if (part == NULL) {
+        return RUCT_OK;
+    }
+    b->type->made_of = part->made_of;
+    switch (recipe->combiner) {
+    case RUCT_COMBINER_DUP:
+        b->type->committed = part->committed;
+        return build_vector(b, part, 1, 1, 0);
+    case RUCT_COMBINER_CONTIGUOUS:
+        return build_vector(b, part, n[0], 1, part->extent);
+    case RUCT_COMBINER_VECTOR:
+        return build_vector(b, part, n[0], n[1], n[0] > 1 ? multiply(b, n[2], part->extent) : 0);
+    case RUCT_COMBINER_HVECTOR:
+        return build_vector(b, part, n[0], n[1], n[2]);
+    case RUCT_COMBINER_SUBARRAY:
+        return build_subarray(b, part, n);
+    case RUCT_COMBINER_RESIZED:
+        RUCT_TRY(build_vector(b, part, 1, 1, 0));
+        b->marked = (interval){.low = n[0], .high = add(b, n[0], n[1]), .used = true};
+        return RUCT_OK;
+    default:
+        return build_blocks(b, recipe);
+    }
+}
+
+static ruct_status finish(builder *b)
+{
+    ruct_type *type = b->type;
+    type->resized = b->marked.used;
+    interval bounds = type->resized ? b->marked : b->natural;
+    type->lb = bounds.low;
+    type->extent = length_of(b, bounds);
+    if (!type->resized && type->extent % type->alignment != 0) {
+        type->extent = add(b, type->extent, type->alignment - type->extent % type->alignment);
+    }
+    type->true_lb = b->data.low;
+    type->true_extent = length_of(b, b->data);
+    type->gapless = type->item.count == 1 && type->item.inner == NULL;
+    type->dense = type->gapless && type->extent == type->size;
+    if (type->made_of != RUCT_TYPE_MIXED) {
+        type->element = ruct_predefined_types[type->made_of].element;
+    }
+    if (b->overflowed) {
+        return ruct_fail(RUCT_ERR_VALUE_TOO_LARGE,
+                         "the size or the bounds of the new type do not fit in 64 bits");
+    }
+    if (type->depth > MAX_DEPTH) {
+        return ruct_fail(RUCT_ERR_TYPE, "types cannot be nested more than %d deep", MAX_DEPTH);
+    }
+    return RUCT_OK;
+}
+
+ruct_status ruct_type_create(ruct_recipe *recipe, ruct_type **type)
+{
+    ruct_type *made = malloc(sizeof *made);
+    if (made == NULL) {
+        free(recipe);
+        return ruct_fail_no_memory("a datatype");
+    }
+    *made = (ruct_type){.made_of = RUCT_TYPE_MIXED,
+                        .item = {.count = 1},
+                        .alignment = 1,
+                        .recipe = recipe,
+                        .references = 1};
+    for (size_t i = 0; i < recipe->type_count; i++) {
+        ruct_type_retain(recipe->types[i]);
+        made->depth = RUCT_MAX(made->depth, recipe->types[i]->depth + 1);
+    }
+    builder b = {.type = made};
+    ruct_status status = build(&b, recipe);
+    if (status == RUCT_OK) {
+        status = finish(&b);
+    }
+    if (status != RUCT_OK) {
+        ruct_type_destroy(made);
+        return status;
+    }
+    *type = made;
+    return RUCT_OK;
+}

@@ -1,0 +1,61 @@
+/* Derived types, and the record of the call that made each.
+ *
+ * A recipe holds a constructor's arguments. The type that is made from it keeps it, and with it
+ * the types that it names, for MPI_Type_get_contents and because its layout points into theirs.
+ */
+#pragma once
+
+#include "datatype/type.h"
+
+/* X(name): the constructors, as MPI_COMBINER_<name>, each with the numbers of its recipe. */
+#define RUCT_COMBINERS(X)                                                    \
+    X(DUP)            /* none */                                             \
+    X(CONTIGUOUS)     /* count */                                            \
+    X(VECTOR)         /* count, length, stride */                            \
+    X(HVECTOR)        /* the same, the stride in bytes */                    \
+    X(INDEXED)        /* count, lengths[], displacements[] */                \
+    X(HINDEXED)       /* the same, the displacements in bytes */             \
+    X(STRUCT)         /* the same, with a type for each block */             \
+    X(INDEXED_BLOCK)  /* count, length, displacements[] */                   \
+    X(HINDEXED_BLOCK) /* the same, the displacements in bytes */             \
+    X(SUBARRAY)       /* dimensions, sizes[], subsizes[], starts[], order */ \
+    X(RESIZED)        /* lower bound, extent */
+
+typedef enum {
+#define RUCT_COMBINER_VALUE(name) RUCT_COMBINER_##name,
+    RUCT_COMBINERS(RUCT_COMBINER_VALUE)
+#undef RUCT_COMBINER_VALUE
+} ruct_combiner;
+
+enum {
+    RUCT_ORDER_C,
+    RUCT_ORDER_FORTRAN
+};
+
+typedef struct ruct_recipe {
+    ruct_combiner combiner;
+    bool large; /* It came from a large-count constructor. */
+    size_t number_count;
+    size_t type_count;
+    ruct_type **types;
+    int64_t numbers[];
+} ruct_recipe;
+
+/* The array in which MPI_Type_get_contents returns a number. */
+typedef enum {
+    RUCT_SLOT_INTEGER,
+    RUCT_SLOT_ADDRESS,
+    RUCT_SLOT_COUNT,
+    RUCT_SLOTS
+} ruct_slot;
+
+/* Allocates a recipe for the caller to fill in, and to free() unless it goes to ruct_type_create.
+ * `length` is that of the constructor's arrays, and 0 if it has none. */
+RUCT_MUST_USE ruct_status ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length,
+                                          ruct_recipe **recipe);
+
+ruct_slot ruct_recipe_slot(const ruct_recipe *recipe, size_t index);
+
+/* Checks a recipe and gives its type, with one reference, in time and memory proportional to the
+ * recipe's size. Takes the recipe even if it fails. */
+RUCT_MUST_USE ruct_status ruct_type_create(ruct_recipe *recipe, ruct_type **type);
