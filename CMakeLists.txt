@@ -29,6 +29,7 @@ add_subdirectory(src/gpu)
 
 # mpi, tools
 add_subdirectory(include)
+add_subdirectory(tools)
 
 # launcher
 

@@ -1,0 +1,132 @@
+/* Starting, ending, and what a program can learn about the library and its place in the job. */
+#include "compat.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <time.h>
+
+static void check_state(int initialized, int finalized)
+{
+    int flag;
+    MUST(MPI_Initialized(&flag));
+    CHECK(!flag == !initialized);
+    MUST(MPI_Finalized(&flag));
+    CHECK(!flag == !finalized);
+}
+
+/* These work at any time. */
+static void check_versions(void)
+{
+    int major, minor, length;
+    MUST(MPI_Get_version(&major, &minor));
+    CHECK(major == MPI_VERSION && minor == MPI_SUBVERSION);
+
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    MUST(MPI_Get_library_version(text, &length));
+    CHECK(length > 0 && (IS_PEER || (size_t)length == strlen(text)));
+
+#ifdef MPI_ABI_VERSION
+    MUST(MPI_Abi_get_version(&major, &minor));
+    CHECK(major == MPI_ABI_VERSION && minor == MPI_ABI_SUBVERSION);
+#endif
+}
+
+static void check_abi_info(void)
+{
+#ifdef MPI_ABI_VERSION
+    MPI_Info info;
+    MUST(MPI_Abi_get_info(&info));
+    char value[16];
+    int room = LENGTH(value), found;
+    MUST(MPI_Info_get_string(info, "mpi_aint_size", &room, value, &found));
+    CHECK(found && strtoul(value, NULL, 10) == sizeof(MPI_Aint));
+    MUST(MPI_Info_free(&info));
+    self_checked("MPI_Abi_get_version and MPI_Abi_get_info, which Open MPI lacks");
+#endif
+}
+
+static void *ask_if_main(void *answer)
+{
+    MUST(MPI_Is_thread_main(answer));
+    return NULL;
+}
+
+static void show_threads(int provided)
+{
+    int queried, here, there;
+    MUST(MPI_Query_thread(&queried));
+    CHECK(queried == provided && provided >= MPI_THREAD_SERIALIZED);
+
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, ask_if_main, &there) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+    ask_if_main(&here);
+    say("main thread: this one %d, another %d", !!here, !!there);
+}
+
+static void show_place(void)
+{
+    int rank, size, length;
+    MUST(MPI_Comm_rank(MPI_COMM_SELF, &rank));
+    MUST(MPI_Comm_size(MPI_COMM_SELF, &size));
+    say("%d of %d in the world, %d of %d alone", world_rank, world_size, rank, size);
+
+    MPI_Comm parent;
+    MUST(MPI_Comm_get_parent(&parent));
+    say("spawned: %d", parent != MPI_COMM_NULL);
+
+    char host[MPI_MAX_PROCESSOR_NAME];
+    MUST(MPI_Get_processor_name(host, &length));
+    CHECK(length > 0 && (size_t)length == strlen(host));
+}
+
+static void check_clock(void)
+{
+    double start = MPI_Wtime();
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    double elapsed = MPI_Wtime() - start;
+    /* The upper bound only tells seconds from smaller units. */
+    CHECK(elapsed > 0.019 && elapsed < 19);
+    CHECK(MPI_Wtick() > 0 && MPI_Wtick() <= 0.01);
+}
+
+static void show_memory(void)
+{
+    enum {
+        COUNT = 1000
+    };
+    long *numbers;
+    MUST(MPI_Alloc_mem(COUNT * sizeof *numbers, MPI_INFO_NULL, &numbers));
+    for (int i = 0; i < COUNT; i++) {
+        numbers[i] = i + world_rank;
+    }
+    MUST(MPI_Allreduce(MPI_IN_PLACE, numbers, COUNT, MPI_LONG, MPI_SUM, MPI_COMM_WORLD));
+    say("sum in allocated memory: %08x", digest(numbers, COUNT * sizeof *numbers));
+    MUST(MPI_Free_mem(numbers));
+
+    MUST(MPI_Alloc_mem(0, MPI_INFO_NULL, &numbers));
+    MUST(MPI_Free_mem(numbers));
+}
+
+int main(void)
+{
+    check_state(0, 0);
+    check_versions();
+
+    int provided;
+    MUST(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided));
+    compat_attach();
+    check_state(1, 0);
+    check_abi_info();
+    show_threads(provided);
+    show_place();
+    check_clock();
+    show_memory();
+    MUST(MPI_Pcontrol(1, "for a profiler"));
+
+    MUST(MPI_Finalize());
+    check_state(1, 1);
+    check_versions();
+    say("finalized");
+    return 0;
+}

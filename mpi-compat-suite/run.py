@@ -1,0 +1,210 @@
+#!/usr/bin/env python3
+"""Runs each program of the suite under ructmpi and under Open MPI, and compares the outcomes."""
+
+import argparse
+import difflib
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+RANKS = (1, 2, 3, 5, 8)
+SECONDS = 120
+C_FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O1", "-g", "-Wall", "-Wextra", "-pthread", f"-I{HERE}"]
+
+PEER_COMPILER = "mpicc.openmpi"
+PEER_LAUNCHER = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+# One host and few cores. Naming the components spares Open MPI the probing of all the others.
+PEER_SETTINGS = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_coll": "basic,libnbc,self,tuned",
+    "OMPI_MCA_osc": "sm",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_plm": "isolated",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "HWLOC_COMPONENTS": "-gl,-opencl,-pci",
+}
+
+
+class Failure(Exception):
+    """A program did not build, or did not behave as it must."""
+
+
+@dataclass
+class Outcome:
+    status: int
+    lines: list[str]
+    notes: list[str]
+    stderr: str
+
+
+def programs() -> list[Path]:
+    return sorted(HERE.glob("programs/*.c"))
+
+
+def peer_is_installed() -> bool:
+    return bool(shutil.which(PEER_COMPILER) and shutil.which(PEER_LAUNCHER[0]))
+
+
+@functools.cache
+def peer_version() -> str:
+    return subprocess.check_output(
+        [PEER_COMPILER, "--showme:version"], stderr=subprocess.STDOUT, text=True
+    )
+
+
+def compile_program(command: list[str], source: Path, output: Path) -> Path:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    command = [*command, *C_FLAGS, str(source), "-o", str(output), "-lm"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Failure(f"{command[0]} could not build {source.name}:\n{done.stderr}")
+    return output
+
+
+def launch(launcher: list[str], ranks: int, program: Path, settings: dict[str, str]) -> Outcome:
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("RUCT_", "UCX_", "OMPI_"))}
+    # Each job has its own TMPDIR: two of Open MPI's that share one can remove each other's files.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        log = Path(scratch, "log")
+        log.touch()
+        done = subprocess.run(
+            ["timeout", "-k", "5", str(SECONDS), *launcher, "-n", str(ranks), str(program)],
+            env=env | settings | {"COMPAT_LOG": str(log), "TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        logged = log.read_text(errors="replace").splitlines()
+    notes = [line.removeprefix("note: ") for line in logged if line.startswith("note: ")]
+    said = [line for line in logged if not line.startswith("note: ")]
+    said.sort(key=lambda line: line.partition(":")[0])
+    return Outcome(done.returncode, said + sorted(done.stdout.splitlines()), notes, done.stderr)
+
+
+def require_status(outcome: Outcome, source: Path, job: str) -> None:
+    stated = re.search(r"Exit status: (\d+)", source.read_text())
+    wanted = int(stated[1]) if stated else 0
+    if outcome.status != wanted:
+        why = f" (it ran for over {SECONDS} s)" if outcome.status == 124 else ""
+        raise Failure(f"{job}: exit status {outcome.status}{why}, not {wanted}\n{outcome.stderr}")
+
+
+class Suite:
+    """Builds into `build`. Open MPI's outcomes go to `peer_cache`, which trees may share."""
+
+    def __init__(self, build: Path, peer_cache: Path | None = None) -> None:
+        self.build = build
+        self.peer_cache = peer_cache or build / "compat/peer"
+        self.built: dict[Path, Path] = {}
+
+    def our_program(self, source: Path) -> Path:
+        if source not in self.built:
+            command = [str(self.build / "bin/ructcc"), "-Werror"]
+            self.built[source] = compile_program(
+                command, source, self.build / "compat" / source.stem
+            )
+        return self.built[source]
+
+    def peer_program(self, source: Path) -> Path:
+        inputs = [source, *sorted(HERE.glob("**/*.h"))]
+        recipe = repr((peer_version(), PEER_SETTINGS, [path.read_text() for path in inputs]))
+        key = hashlib.sha256(recipe.encode()).hexdigest()[:16]
+        program = self.peer_cache / f"{source.stem}-{key}" / source.stem
+        return program if program.exists() else compile_program([PEER_COMPILER], source, program)
+
+    def peer_outcome(self, source: Path, program: Path, ranks: int) -> Outcome:
+        kept = program.with_name(f"{ranks}.json")
+        if kept.exists():
+            return Outcome(**json.loads(kept.read_text()))
+        outcome = launch(PEER_LAUNCHER, ranks, program, PEER_SETTINGS)
+        require_status(outcome, source, f"Open MPI, {ranks} ranks")
+        kept.write_text(json.dumps(asdict(outcome)))
+        return outcome
+
+    def compare(self, source: Path, rank_counts: Sequence[int] = RANKS) -> list[str]:
+        """Gives the program's notes on what it checked by itself, or raises Failure."""
+        launcher = [str(self.build / "bin/ructrun")]
+
+        def compare_at(ranks: int) -> list[str]:
+            wanted = self.peer_outcome(source, theirs, ranks)
+            notes = []
+            for shm in "10":
+                job = f"ructmpi, {ranks} ranks, RUCT_SHM={shm}"
+                got = launch(launcher, ranks, ours, {"RUCT_SHM": shm})
+                require_status(got, source, job)
+                if got.lines != wanted.lines:
+                    diff = difflib.unified_diff(
+                        wanted.lines, got.lines, "Open MPI", job, n=1, lineterm=""
+                    )
+                    raise Failure("\n".join(list(diff)[:60]))
+                notes += got.notes
+            return notes
+
+        with ThreadPoolExecutor(2) as pool:
+            building = pool.submit(self.our_program, source)
+            theirs, ours = self.peer_program(source), building.result()
+            notes = [note for found in pool.map(compare_at, rank_counts) for note in found]
+        return list(dict.fromkeys(notes))
+
+    def uncalled(self) -> list[str]:
+        """The supported MPI_ functions that no program imports."""
+        listed = re.sub("#.*", "", (HERE.parent / "src/mpi/supported.txt").read_text()).split()
+        supported = {f"MPI_{name}" for name in listed if not name.startswith("MPIX_")}
+        built = [str(self.our_program(source)) for source in programs()]
+        imports = subprocess.check_output(["nm", "-D", "--undefined-only", *built], text=True)
+        return sorted(supported - set(imports.split()))
+
+
+def main() -> int:
+    known = {source.stem: source for source in programs()}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="PROGRAM", help="default: all")
+    parser.add_argument("--build-dir", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--ranks", type=int, nargs="+", default=RANKS)
+    parser.add_argument("--uncalled", action="store_true", help="list what no program calls")
+    args = parser.parse_args()
+    if unknown := [name for name in args.names if name not in known]:
+        parser.error(f"no program is named {unknown[0]}; there are: {', '.join(known)}")
+    if not (args.build_dir / "bin/ructcc").exists():
+        parser.error(f"{args.build_dir} holds no built ructmpi; run scripts/quickstart")
+    if not peer_is_installed():
+        parser.error("Open MPI is missing; install openmpi-bin and libopenmpi-dev")
+
+    suite = Suite(args.build_dir.resolve())
+    if args.uncalled:
+        missing = suite.uncalled()
+        print("\n".join(missing) or "Every supported function is called.")
+        return int(bool(missing))
+
+    names, failed = args.names or list(known), 0
+    for name in names:
+        try:
+            notes = suite.compare(known[name], args.ranks)
+            print(
+                f"ok    {name}", *(f"      self-checked: {n}" for n in notes), sep="\n", flush=True
+            )
+        except Failure as failure:
+            print(f"FAIL  {name}\n{failure}", flush=True)
+            failed += 1
+    print(f"{len(names) - failed} passed, {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
