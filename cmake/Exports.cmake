@@ -9,14 +9,18 @@
 
 set(RUCT_SUPPORTED_FILE "${PROJECT_SOURCE_DIR}/src/mpi/supported.txt")
 
-# Gives the full names in supported.txt, such as MPI_Send and MPIX_Query_cuda_support.
+# Gives the full names in supported.txt, such as MPI_Send and MPIX_Query_cuda_support. Before each
+# group comes its title, after a '#'.
 function(ruct_supported_functions out)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${RUCT_SUPPORTED_FILE}")
   file(READ "${RUCT_SUPPORTED_FILE}" text)
+  string(REPLACE "\r" "" text "${text}")
+  string(REGEX REPLACE "\n\n+# *([^\n]*)" "\n<\\1>" text "${text}")
   string(REGEX REPLACE "#[^\n]*" "" text "${text}")
-  string(REGEX MATCHALL "[^ \t\r\n]+" names "${text}")
+  string(REGEX MATCHALL "<[^>]*>|[^ \t\n]+" names "${text}")
   list(TRANSFORM names PREPEND MPI_)
   list(TRANSFORM names REPLACE "^MPI_MPIX_" MPIX_)
+  list(TRANSFORM names REPLACE "^MPI_<(.*)>$" "#\\1")
   list(REMOVE_DUPLICATES names)
   set(${out} ${names} PARENT_SCOPE)
 endfunction()
@@ -67,7 +71,7 @@ function(ruct_generate_exports folder)
 
   set(extensions ${supported})
   list(FILTER extensions INCLUDE REGEX "^MPIX_")
-  list(FILTER supported EXCLUDE REGEX "^MPIX_")
+  list(FILTER supported INCLUDE REGEX "^MPI_")
 
   set(aliases "")
   set(stubs "")

@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# The tests use the project's Python tools.
+sys.path += [str(ROOT / folder) for folder in ("bench", "mpi-compat-suite", "scripts")]
 
 
 def pytest_addoption(parser):
@@ -19,6 +24,12 @@ def pytest_addoption(parser):
 def build(request):
     """The build tree, whose bin, lib and include have the shape of an installed one."""
     return Path(request.config.getoption("--build-dir")).resolve()
+
+
+@pytest.fixture(scope="session")
+def sanitizers(build):
+    """The tree's RUCT_SANITIZE, such as "address,undefined"; empty if it has none."""
+    return re.search(r"^RUCT_SANITIZE:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M)[1]
 
 
 def run_bounded(command, *, env=None, timeout=60, input=None, text=True, **options):

@@ -1,0 +1,223 @@
+/* Times one MPI operation and checks its result. Plain MPI: it builds against any implementation.
+ *
+ *   mpi_time OP BYTES...     OP is a name in OPERATIONS below; with no arguments, only Init and
+ * Finalize
+ *
+ * Prints "OP BYTES MICROSECONDS" per size: the median of five batches, each the mean of
+ * back-to-back calls on the slowest rank. Exits 1 on a wrong result. */
+#define _POSIX_C_SOURCE 200809L
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    BATCHES = 5
+};
+static const double BATCH_SECONDS = 0.02;
+
+static int rank, size;
+static float *in, *out, *source;
+
+static double now(void)
+{
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+/* Small whole numbers, so that float sums are exact in any order. */
+static float value(int owner, size_t i, int round)
+{
+    return (float)((i * 7 + (size_t)owner * 13 + round) % 251);
+}
+
+static float sum_of_values(size_t i, int round)
+{
+    float sum = 0;
+    for (int r = 0; r < size; r++) {
+        sum += value(r, i, round);
+    }
+    return sum;
+}
+
+static void allreduce(int n)
+{
+    MPI_Allreduce(in, out, n, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+}
+static float allreduce_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    return sum_of_values(i, round);
+}
+
+/* As in a real program, the input was just written and the output is then read. */
+static void fresh(int n)
+{
+    static volatile int found;
+    memcpy(in, source, (size_t)n * sizeof *in);
+    allreduce(n);
+    found = found + (memchr(out, 0xff, (size_t)n * sizeof *out) != NULL);
+}
+
+/* MAX is idempotent, so repeated in-place calls keep a known result. */
+static void inplace(int n)
+{
+    MPI_Allreduce(MPI_IN_PLACE, out, n, MPI_FLOAT, MPI_MAX, MPI_COMM_WORLD);
+}
+static float inplace_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    float most = 0;
+    for (int r = 0; r < size; r++) {
+        most = value(r, i, round) > most ? value(r, i, round) : most;
+    }
+    return most;
+}
+
+static void barrier(int n)
+{
+    (void)n;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* The barrier keeps the root from running ahead, so this is latency rather than throughput. */
+static void bcast(int n)
+{
+    MPI_Bcast(out, n, MPI_FLOAT, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+static float root_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    return value(0, i, round);
+}
+
+static void allgather(int n)
+{
+    MPI_Allgather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, MPI_COMM_WORLD);
+}
+static float allgather_wants(size_t i, size_t n, int round)
+{
+    return value((int)(i / n), i % n, round);
+}
+
+static void alltoall(int n)
+{
+    MPI_Alltoall(in, n, MPI_FLOAT, out, n, MPI_FLOAT, MPI_COMM_WORLD);
+}
+static float alltoall_wants(size_t i, size_t n, int round)
+{
+    return value((int)(i / n), rank * n + i % n, round);
+}
+
+/* One round trip between the first and the last rank. */
+static void pingpong(int n)
+{
+    if (rank == 0) {
+        MPI_Send(in, n, MPI_FLOAT, size - 1, 0, MPI_COMM_WORLD);
+        MPI_Recv(out, n, MPI_FLOAT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else if (rank == size - 1) {
+        MPI_Recv(out, n, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(out, n, MPI_FLOAT, 0, 0, MPI_COMM_WORLD);
+    }
+}
+static float pingpong_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    return value(rank == size - 1 ? 0 : rank, i, round);
+}
+
+typedef struct {
+    const char *name;
+    void (*call)(int n);
+    float (*wants)(size_t i, size_t n, int round);
+    int block_per_rank;
+} operation;
+
+static const operation OPERATIONS[] = {
+    {"allreduce", allreduce, allreduce_wants, 0},
+    {"allreduce_inplace", inplace, inplace_wants, 0},
+    {"barrier", barrier, NULL, 0},
+    {"bcast", bcast, root_wants, 0},
+    {"allgather", allgather, allgather_wants, 1},
+    {"alltoall", alltoall, alltoall_wants, 1},
+    {"pingpong", pingpong, pingpong_wants, 0},
+    {"allreduce_fresh", fresh, allreduce_wants, 0},
+};
+
+/* Seconds per call on the slowest rank. */
+static double batch(const operation *op, size_t n, long calls, int round)
+{
+    size_t total = op->block_per_rank ? n * size : n;
+    for (size_t i = 0; i < total; i++) {
+        in[i] = out[i] = source[i] = value(rank, i, round);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = now();
+    for (long c = 0; c < calls; c++) {
+        op->call((int)n);
+    }
+    double seconds = (now() - start) / (double)calls;
+    for (size_t i = 0; op->wants && i < total; i++) {
+        if (out[i] != op->wants(i, n, round)) {
+            fprintf(stderr, "%s: rank %d: element %zu of %zu is wrong\n", op->name, rank, i, total);
+            exit(1);
+        }
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void time_size(const operation *op, size_t bytes)
+{
+    size_t n = bytes / sizeof(float), room = (op->block_per_rank ? bytes * size : bytes) + 1;
+    in = malloc(room);
+    out = malloc(room);
+    source = malloc(room);
+    if (!in || !out || !source) {
+        exit(2);
+    }
+    long calls = 2;
+    double each = batch(op, n, calls, 0);
+    while ((double)calls * each < BATCH_SECONDS / 4) {
+        each = batch(op, n, calls *= 4, 0);
+    }
+    calls = (long)(BATCH_SECONDS / each) + 2;
+    double seconds[BATCHES];
+    for (int b = 0; b < BATCHES; b++) {
+        seconds[b] = batch(op, n, calls, b + 1);
+    }
+    qsort(seconds, BATCHES, sizeof *seconds, ascending);
+    if (rank == 0) {
+        printf("%s %zu %.4f\n", op->name, bytes, 1e6 * seconds[BATCHES / 2]);
+    }
+    fflush(stdout);
+    free(in);
+    free(out);
+    free(source);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    const operation *op = NULL;
+    for (size_t k = 0; argc > 1 && k < sizeof OPERATIONS / sizeof *OPERATIONS; k++) {
+        if (strcmp(argv[1], OPERATIONS[k].name) == 0) {
+            op = &OPERATIONS[k];
+        }
+    }
+    for (int a = 2; op && a < argc; a++) {
+        time_size(op, strtoull(argv[a], NULL, 10));
+    }
+    MPI_Finalize();
+    return argc > 1 && !op ? 2 : 0;
+}

@@ -1,0 +1,41 @@
+"""Other MPI libraries from conda-forge, for the benchmark and the tests to compare with."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGES = {"openmpi5": "openmpi=5", "mpich5": "mpich=5", "intel": "impi_rt"}
+
+
+class Unavailable(Exception):
+    """A peer is not installed and cannot be; the text says why."""
+
+
+def conda_prefix(name: str) -> Path:
+    """Where the peer is installed. The first use downloads it into $RUCTMPI_PEERS."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    prefix = Path(os.environ.get("RUCTMPI_PEERS") or cache / "ructmpi/peers").resolve() / name
+    if (prefix / "bin/mpiexec").exists():
+        return prefix
+
+    package = PACKAGES[name]
+    if not shutil.which("micromamba"):
+        raise Unavailable(f"{package} comes from conda-forge, and micromamba is not installed")
+    print(f"Installing {package} from conda-forge into {prefix}", file=sys.stderr)
+    command = [
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        str(prefix),
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        package,
+    ]
+    done = subprocess.run(["timeout", "600", *command], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Unavailable(f"micromamba could not install {package}: {done.stderr.strip()}")
+    return prefix

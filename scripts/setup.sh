@@ -1,0 +1,63 @@
+# What the other scripts share: installing packages and building. Source it from the project's root.
+# shellcheck shell=bash disable=SC2034 # Its variables are for the scripts that source it.
+
+build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
+test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev pkg-config meson)
+lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)
+
+# Debian's Python, which is the one that sees Debian's pytest.
+python=/usr/bin/python3
+[[ -x $python ]] || python=python3
+
+heading() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# install_packages PACKAGE...: installs those that are missing, with sudo only if it must.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. The equivalents of these are" \
+            "needed: $*"
+        return
+    fi
+
+    local package missing=() as_root=()
+    for package; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    heading "Installing ${missing[*]}"
+    # One unreachable third-party source need not stop us; the installation has the last word.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+        die "could not install ${missing[*]}"
+}
+
+# configure FOLDER [CMAKE ARGUMENT]...: a tree that exists keeps its generator.
+configure() {
+    local folder=$1 generator=()
+    shift
+    if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then
+        generator=(-G Ninja)
+    fi
+    cmake -S . -B "$folder" --log-level=WARNING "${generator[@]}" "$@"
+}
+
+# build FOLDER [CMAKE ARGUMENT]...
+build() {
+    heading "Building in $1"
+    configure "$@"
+    cmake --build "$1" --parallel "$(nproc)"
+}
