@@ -55,14 +55,14 @@ typedef struct ruct_type {
     uint32_t handle; /* Belongs to src/core. */
 
     /* The rest belongs to this layer. */
+    int depth;                  /* Of nesting, which bounds every recursion over it. */
+    bool resized;               /* The bounds were set by hand, here or in a part. */
     ruct_run item;              /* The layout of one item. */
+    ruct_run *runs;             /* Those under `item` that do not belong to its parts. */
     int64_t basic_elements;     /* The length of its type signature. */
     int64_t alignment;          /* The strictest among those elements. */
-    bool resized;               /* The bounds were set by hand, here or in a part. */
     struct ruct_recipe *recipe; /* NULL if predefined. */
-    ruct_run *runs;             /* Those under `item` that do not belong to its parts. */
     size_t references;
-    int depth;  /* Of nesting, which bounds every recursion over it. */
     char *name; /* NULL unless the user gave one. */
 } ruct_type;
 

@@ -13,6 +13,7 @@ set_property(SOURCE set_avx2.c PROPERTY COMPILE_OPTIONS ${vectorise} -mavx2 -mf1
 set_property(SOURCE set_avx512.c PROPERTY COMPILE_OPTIONS ${vectorise} -mf16c -mavx512f -mavx512bw
              -mavx512vl -mavx512dq -mprefer-vector-width=512)
 
-# A vectorised complex product computes sums that it discards, and those can trap.
+# A vectorised complex product computes sums that it discards, and those can trap. Clang must also
+# be told to keep quiet comparisons quiet.
 set_property(SOURCE exotic.c PROPERTY COMPILE_OPTIONS -fno-lto -fno-tree-vectorize
-             -fno-tree-slp-vectorize)
+             -fno-tree-slp-vectorize -ftrapping-math)
