@@ -31,7 +31,7 @@ add_subdirectory(src/gpu)
 add_subdirectory(include)
 add_subdirectory(tools)
 
-# launcher
+add_subdirectory(launcher)
 
 if(RUCT_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,103 @@
+#include "launcher/descendants.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "tracker/queue.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KILL_PATIENCE (10 * RUCT_SECOND)
+#define RESCAN_INTERVAL (20 * RUCT_MILLISECOND)
+
+void ruct_descendants_adopt(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* In a new PID namespace, /proc may still be that of the old one, with other numbers. */
+static bool proc_is_ours(void)
+{
+    char text[32] = "";
+    long pid;
+    return readlink("/proc/self", text, sizeof text - 1) > 0 &&
+           ruct_text_to_long(text, 1, INT_MAX, &pid) && pid == getpid();
+}
+
+static bool list_processes(ruct_queue *list)
+{
+    DIR *proc = proc_is_ours() ? opendir("/proc") : NULL;
+    if (proc == NULL) {
+        return false;
+    }
+    ruct_status status = RUCT_OK;
+    for (struct dirent *entry; status == RUCT_OK && (entry = readdir(proc)) != NULL;) {
+        long pid;
+        ruct_process process;
+        if (ruct_text_to_long(entry->d_name, 1, INT_MAX, &pid) &&
+            ruct_process_read((pid_t)pid, &process)) {
+            status = ruct_queue_append(list, &process, sizeof process);
+        }
+    }
+    closedir(proc);
+    return status == RUCT_OK && list->length > 0;
+}
+
+/* Moves the descendants to the front, breadth first, and gives their number. */
+static size_t select_descendants(ruct_process *processes, size_t count)
+{
+    size_t found = 0;
+    for (size_t visited = 0; visited <= found; visited++) {
+        pid_t parent = visited == 0 ? getpid() : processes[visited - 1].pid;
+        for (size_t i = found; i < count; i++) {
+            if (processes[i].parent == parent) {
+                ruct_process child = processes[i];
+                processes[i] = processes[found];
+                processes[found++] = child;
+            }
+        }
+    }
+    return found;
+}
+
+bool ruct_descendants_signal(int signal, pid_t spared)
+{
+    ruct_queue list = {0};
+    bool listed = list_processes(&list);
+    if (listed) {
+        ruct_process *processes = (void *)ruct_queue_front(&list);
+        size_t count = select_descendants(processes, list.length / sizeof *processes);
+        for (size_t i = 0; i < count; i++) {
+            if (processes[i].group != spared) {
+                kill(processes[i].pid, signal);
+            }
+        }
+    }
+    ruct_queue_clear(&list);
+    return listed;
+}
+
+bool ruct_descendants_kill(void)
+{
+    int64_t deadline = ruct_clock_now() + KILL_PATIENCE;
+    int64_t next_scan = 0;
+    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+        int64_t now = ruct_clock_now();
+        if (now >= deadline) {
+            return false;
+        }
+        /* Again and again, because a process can fork between the scan and its death. */
+        if (reaped == 0 && now >= next_scan) {
+            ruct_descendants_signal(SIGKILL, -1);
+            next_scan = ruct_clock_now() + RESCAN_INTERVAL;
+        } else if (reaped == 0) {
+            nanosleep(&(struct timespec){.tv_nsec = 200 * RUCT_MICROSECOND}, NULL);
+        }
+    }
+    return true;
+}

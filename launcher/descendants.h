@@ -1,0 +1,19 @@
+/* Every process under this one, however it has detached itself.
+ *
+ * A subreaper inherits the orphans below it, so none can leave its tree; and once it has no child,
+ * it has no descendant.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Makes the calling process a subreaper. */
+void ruct_descendants_adopt(void);
+
+/* Signals each one outside the process group `spared` (-1 for none), parents first. Gives false,
+ * having done nothing, if /proc does not show them. */
+bool ruct_descendants_signal(int signal, pid_t spared);
+
+/* Kills and reaps them all. Gives false if some outlast seconds of trying. */
+bool ruct_descendants_kill(void);

@@ -1,0 +1,29 @@
+/* ructrun is two processes, so that whichever is killed, the other clears the job away.
+ *
+ * The front is the one that the user started. It stays in the shell's process group with the
+ * ranks, so that job control and the terminal work as for any program, and it only relays signals.
+ * Its child, the keeper, does everything else, from a group of its own.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+typedef struct {
+    unsigned char signal;
+    bool from_terminal; /* Then the whole process group has had it already. */
+} ruct_relayed_signal;
+
+/* What the keeper knows of the front. */
+typedef struct {
+    pid_t pid;
+    pid_t group;
+    int relay;            /* Gives ruct_relayed_signal, without blocking; ends with the front. */
+    sigset_t relayed;     /* Those that ructrun was not told to ignore. */
+    sigset_t signal_mask; /* As ructrun was started. */
+} ruct_front;
+
+/* Returns in the keeper, a subreaper with all signals blocked. The front exits as it does. */
+RUCT_MUST_USE ruct_status ruct_front_split(ruct_front *front);

@@ -1,0 +1,325 @@
+#include "launcher/options.h"
+
+#include "base/text.h"
+#include "launcher/hosts.h"
+#include "tracker/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char ruct_options_help[] =
+    "Usage: ructrun [OPTION]... PROGRAM [ARGUMENT]... [: [OPTION]... PROGRAM ...]\n"
+    "Runs PROGRAM as the ranks of one MPI job. Options take one dash or two.\n"
+    "\n"
+    "For one program:\n"
+    "  -n, -np N              start N ranks (default: one for each core)\n"
+    "  -env NAME VALUE        set a variable\n"
+    "  -wdir FOLDER           start in FOLDER\n"
+    "\n"
+    "For the job:\n"
+    "  -x NAME=VALUE          set a variable; also -genv NAME VALUE\n"
+    "  -N, -ppn N             ranks on each host\n"
+    "  --host HOST[:N],...    the hosts and their slots; only this host can be named\n"
+    "  --hostfile FILE        the same, from lines of HOST, HOST:N or HOST slots=N\n"
+    "  --bind-to WHAT         none, hwthread, core, l2cache, l3cache, numa or socket\n"
+    "                         (default: the ranks divide the CPUs among them)\n"
+    "  --map-by WHAT[:PE=N]   slot, ppr:N:WHAT, or a part of the host to take in turn;\n"
+    "                         PE=N gives each rank N cores\n"
+    "  --use-hwthread-cpus    count hardware threads in place of cores\n"
+    "  --report-bindings      show each rank's CPUs on stderr\n"
+    "  --tag-output           put the rank before each line of output\n"
+    "  --output-filename DIR  write output to DIR/rank.N/stdout and stderr instead\n"
+    "  -h, --help             show this text\n"
+    "  -V, --version          show the version\n"
+    "\n"
+    "-mca, --oversubscribe, --allow-run-as-root and the like are accepted, and do nothing.\n"
+    "The exit status is that of the first rank to fail: its own, MPI_Abort's code, or 128\n"
+    "plus the signal that killed it.\n";
+
+typedef enum {
+    RANKS,
+    RANKS_PER_HOST,
+    HOSTS,
+    HOSTFILE,
+    EXPORT,
+    JOB_VARIABLE,
+    PROGRAM_VARIABLE,
+    DIRECTORY,
+    BIND_TO,
+    MAP_BY,
+    HWTHREADS,
+    REPORT_BINDINGS,
+    TAG_OUTPUT,
+    OUTPUT_DIRECTORY,
+    HELP,
+    VERSION,
+    IGNORED,
+} meaning;
+
+typedef struct {
+    const char *name;
+    meaning meaning;
+    int values;
+} flag;
+
+static const flag flags[] = {
+    {"np", RANKS, 1},
+    {"n", RANKS, 1},
+    {"c", RANKS, 1},
+    {"N", RANKS_PER_HOST, 1},
+    {"ppn", RANKS_PER_HOST, 1},
+    {"npernode", RANKS_PER_HOST, 1},
+    {"perhost", RANKS_PER_HOST, 1},
+    {"host", HOSTS, 1},
+    {"hosts", HOSTS, 1},
+    {"H", HOSTS, 1},
+    {"hostfile", HOSTFILE, 1},
+    {"machinefile", HOSTFILE, 1},
+    {"f", HOSTFILE, 1},
+    {"x", EXPORT, 1},
+    {"genv", JOB_VARIABLE, 2},
+    {"env", PROGRAM_VARIABLE, 2},
+    {"wdir", DIRECTORY, 1},
+    {"wd", DIRECTORY, 1},
+    {"bind-to", BIND_TO, 1},
+    {"map-by", MAP_BY, 1},
+    {"use-hwthread-cpus", HWTHREADS, 0},
+    {"report-bindings", REPORT_BINDINGS, 0},
+    {"tag-output", TAG_OUTPUT, 0},
+    {"prepend-rank", TAG_OUTPUT, 0},
+    {"l", TAG_OUTPUT, 0},
+    {"output-filename", OUTPUT_DIRECTORY, 1},
+    {"help", HELP, 0},
+    {"h", HELP, 0},
+    {"version", VERSION, 0},
+    {"V", VERSION, 0},
+    {"mca", IGNORED, 2},
+    {"gmca", IGNORED, 2},
+    {"prtemca", IGNORED, 2},
+    {"pmixmca", IGNORED, 2},
+    {"prefix", IGNORED, 1},
+    {"genvlist", IGNORED, 1},
+    {"envlist", IGNORED, 1},
+    {"genvall", IGNORED, 0},
+    {"envall", IGNORED, 0},
+    {"oversubscribe", IGNORED, 0},
+    {"allow-run-as-root", IGNORED, 0},
+    {"quiet", IGNORED, 0},
+    {"q", IGNORED, 0},
+};
+
+/* One flag as it was typed, with its values. */
+typedef struct {
+    char spelling[64];
+    const char *values[2];
+    meaning meaning;
+} usage;
+
+static ruct_status find_flag(const char *spelling, const flag **found)
+{
+    const char *name = spelling + (spelling[1] == '-' ? 2 : 1);
+    const char *names[RUCT_LENGTH(flags)];
+    size_t count = 0;
+    for (size_t i = 0; i < RUCT_LENGTH(flags); i++) {
+        if (strcmp(flags[i].name, name) == 0) {
+            *found = &flags[i];
+            return RUCT_OK;
+        }
+        /* Every letter is one edit away from every other. */
+        if (flags[i].name[1] != '\0') {
+            names[count++] = flags[i].name;
+        }
+    }
+    const char *nearest = ruct_text_suggest(name, names, count);
+    if (nearest == NULL) {
+        return ruct_fail(RUCT_ERR_ARG, "unknown option %s; ructrun --help lists the options",
+                         spelling);
+    }
+    return ruct_fail(RUCT_ERR_ARG, "unknown option %s; did you mean %.*s%s?", spelling,
+                     (int)(name - spelling), spelling, nearest);
+}
+
+/* Takes a flag and its values off `words`, which ends with NULL. */
+static ruct_status take_flag(char ***words, usage *used)
+{
+    const char *word = *(*words)++;
+    size_t length = strcspn(word, "=");
+    const char *attached = word[length] == '=' ? word + length + 1 : NULL;
+    *used = (usage){.values = {"", ""}};
+    memcpy(used->spelling, word, RUCT_MIN(length, sizeof used->spelling - 1));
+
+    const flag *found;
+    bool joined = word[1] == 'n' && word[2] >= '0' && word[2] <= '9'; /* -n4 */
+    if (joined) {
+        used->spelling[2] = '\0';
+        attached = word + 2;
+    }
+    RUCT_TRY(find_flag(used->spelling, &found));
+    used->meaning = found->meaning;
+    if (attached != NULL && found->values == 0) {
+        return ruct_fail(RUCT_ERR_ARG, "%s takes no value", used->spelling);
+    }
+    for (int i = 0; i < found->values; i++) {
+        if (i == 0 && attached != NULL) {
+            used->values[i] = attached;
+        } else if (i == 1 && found->meaning != IGNORED && strchr(used->values[0], '=') != NULL) {
+            used->values[i] = strchr(used->values[0], '=') + 1; /* -env NAME=VALUE */
+        } else if (**words != NULL) {
+            used->values[i] = *(*words)++;
+        } else {
+            return ruct_fail(RUCT_ERR_ARG, "%s needs %s", used->spelling,
+                             found->values == 1 ? "a value" : "a name and a value");
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_status read_ranks(const usage *used, int *ranks)
+{
+    long number;
+    if (!ruct_text_to_long(used->values[0], 1, RUCT_TRACKER_RANKS_MAX, &number)) {
+        return ruct_fail(RUCT_ERR_ARG, "%s takes a number of ranks from 1 to %d, not \"%.64s\"",
+                         used->spelling, RUCT_TRACKER_RANKS_MAX, used->values[0]);
+    }
+    *ranks = (int)number;
+    return RUCT_OK;
+}
+
+static ruct_status add_variable(ruct_options *options, const usage *used, const char *value,
+                                int program)
+{
+    if (strcspn(used->values[0], "=") == 0) {
+        return ruct_fail(RUCT_ERR_ARG, "%s needs the name of a variable", used->spelling);
+    }
+    options->variables[options->variable_count++] =
+        (ruct_variable){used->values[0], value, program};
+    return RUCT_OK;
+}
+
+static ruct_status apply_flag(ruct_options *options, const usage *used)
+{
+    ruct_program *program = &options->programs[options->program_count];
+    const char *value = used->values[0];
+    switch (used->meaning) {
+    case RANKS:
+        return read_ranks(used, &program->ranks);
+    case RANKS_PER_HOST:
+        return read_ranks(used, &options->ranks_per_host);
+    case HOSTS:
+        return ruct_hosts_read_list(value, &options->slots);
+    case HOSTFILE:
+        return ruct_hosts_read_file(value, &options->slots);
+    case EXPORT:
+        /* A bare name asks for what the ranks inherit anyway. */
+        value = strchr(value, '=');
+        return value == NULL ? RUCT_OK : add_variable(options, used, value + 1, -1);
+    case JOB_VARIABLE:
+        return add_variable(options, used, used->values[1], -1);
+    case PROGRAM_VARIABLE:
+        return add_variable(options, used, used->values[1], options->program_count);
+    case BIND_TO:
+        return ruct_policy_read_bind_to(value, &options->policy);
+    case MAP_BY:
+        return ruct_policy_read_map_by(value, &options->policy);
+    case DIRECTORY:
+        program->directory = value;
+        break;
+    case OUTPUT_DIRECTORY:
+        options->output_directory = value;
+        break;
+    case HWTHREADS:
+        options->policy.hwthreads = true;
+        break;
+    case REPORT_BINDINGS:
+        options->report_bindings = true;
+        break;
+    case TAG_OUTPUT:
+        options->tag_output = true;
+        break;
+    case HELP:
+        options->help = true;
+        break;
+    case VERSION:
+        options->version = true;
+        break;
+    case IGNORED:
+        break;
+    }
+    return RUCT_OK;
+}
+
+/* Takes flags, a program and its arguments, and leaves `words` at the ":" or the end. */
+static ruct_status take_program(ruct_options *options, char ***words)
+{
+    while (**words != NULL && (**words)[0] == '-') {
+        if (strcmp(**words, "--") == 0) {
+            ++*words;
+            break;
+        }
+        usage used;
+        RUCT_TRY(take_flag(words, &used));
+        RUCT_TRY(apply_flag(options, &used));
+        if (options->help || options->version) {
+            return RUCT_OK;
+        }
+    }
+    if (**words == NULL || strcmp(**words, ":") == 0) {
+        return ruct_fail(RUCT_ERR_ARG, "no program to run%s; ructrun --help shows how to name one",
+                         options->program_count > 0 ? " after \":\"" : "");
+    }
+    options->programs[options->program_count++].argv = *words;
+    while (**words != NULL && strcmp(**words, ":") != 0) {
+        ++*words;
+    }
+    return RUCT_OK;
+}
+
+static ruct_status settle_ranks(ruct_options *options)
+{
+    int fallback = options->program_count > 1             ? 1
+                   : options->ranks_per_host > 0          ? options->ranks_per_host
+                   : options->policy.ranks_per_domain > 0 ? 0
+                                                          : options->slots;
+    long total = 0;
+    for (int i = 0; i < options->program_count; i++) {
+        if (options->programs[i].ranks == 0) {
+            options->programs[i].ranks = fallback;
+        }
+        total += options->programs[i].ranks;
+    }
+    if (total > RUCT_TRACKER_RANKS_MAX) {
+        return ruct_fail(RUCT_ERR_ARG, "that makes %ld ranks, and a job has at most %d", total,
+                         RUCT_TRACKER_RANKS_MAX);
+    }
+    return RUCT_OK;
+}
+
+ruct_status ruct_options_parse(int argc, char **argv, ruct_options *options)
+{
+    *options = (ruct_options){.programs = calloc((size_t)argc + 1, sizeof(ruct_program)),
+                              .variables = calloc((size_t)argc + 1, sizeof(ruct_variable))};
+    if (options->programs == NULL || options->variables == NULL) {
+        return ruct_fail_no_memory("the command line");
+    }
+    for (char **words = argv + (argc > 0);; *words++ = NULL) {
+        RUCT_TRY(take_program(options, &words));
+        if (*words == NULL || options->help || options->version) {
+            return settle_ranks(options);
+        }
+    }
+}
+
+void ruct_options_free(ruct_options *options)
+{
+    free(options->programs);
+    free(options->variables);
+}
+
+int ruct_options_size(const ruct_options *options)
+{
+    int size = 0;
+    for (int i = 0; i < options->program_count; i++) {
+        size += options->programs[i].ranks;
+    }
+    return size;
+}

@@ -1,0 +1,29 @@
+/* Where the ranks' stdout and stderr go: through a channel each to ructrun's own, or to files. */
+#pragma once
+
+#include "launcher/channel.h"
+#include "launcher/options.h"
+
+typedef struct {
+    /* For stdout and stderr. If those are one file there is one channel, and each rank has one
+     * pipe, so its lines keep their order. */
+    ruct_channel *channels[2];
+    const char *directory;
+    int count;
+    int bell; /* An eventfd: readable when the output has broken, or is done. */
+} ruct_output;
+
+/* The caller closes the output, even after a failure, unless it is started and not done. */
+RUCT_MUST_USE ruct_status ruct_output_open(const ruct_options *options, int size,
+                                           ruct_output *output);
+void ruct_output_close(ruct_output *output);
+
+/* Gives a rank's stdout and stderr. The caller closes those that are not -1, whatever happens. */
+RUCT_MUST_USE ruct_status ruct_output_connect(ruct_output *output, int rank, int streams[2]);
+
+/* These are as for a channel. ructrun's own words go to stderr. */
+RUCT_MUST_USE ruct_status ruct_output_start(ruct_output *output);
+void ruct_output_say(ruct_output *output, const char *lines, size_t length);
+void ruct_output_finish(ruct_output *output, const char *last_words);
+bool ruct_output_is_done(const ruct_output *output);
+int ruct_output_error(const ruct_output *output);

@@ -1,0 +1,307 @@
+#include "launcher/placement.h"
+
+#include "base/log.h"
+#include "tracker/protocol.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+/* hwloc's plug-ins load OpenCL, X11 and more to find devices, and its x86 component visits every
+ * CPU in turn. Both take longer than the rest of a launch, and only variables turn them off. */
+static const char *const lean_discovery[][2] = {{"HWLOC_PLUGINS_PATH", ""},
+                                                {"HWLOC_COMPONENTS", "-x86"}};
+
+static bool discover(hwloc_topology_t *topology)
+{
+    bool ours[RUCT_LENGTH(lean_discovery)];
+    for (size_t i = 0; i < RUCT_LENGTH(lean_discovery); i++) {
+        ours[i] = getenv(lean_discovery[i][0]) == NULL;
+        setenv(lean_discovery[i][0], lean_discovery[i][1], 0);
+    }
+    bool found = hwloc_topology_init(topology) == 0;
+    if (found) {
+#if HWLOC_API_VERSION >= 0x20800
+        hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
+                                                HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+                                                HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
+#endif
+        found = hwloc_topology_load(*topology) == 0;
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(lean_discovery); i++) {
+        if (ours[i]) {
+            unsetenv(lean_discovery[i][0]);
+        }
+    }
+    return found;
+}
+
+static ruct_status load_topology(hwloc_topology_t *topology)
+{
+    if (!discover(topology)) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM,
+                               "hwloc cannot read this host's CPUs (--bind-to none needs none)");
+    }
+    hwloc_bitmap_t given = hwloc_bitmap_alloc();
+    bool failed =
+        given == NULL || (hwloc_topology_is_thissystem(*topology) &&
+                          hwloc_get_cpubind(*topology, given, HWLOC_CPUBIND_THREAD) == 0 &&
+                          hwloc_topology_restrict(*topology, given, 0) != 0);
+    hwloc_bitmap_free(given);
+    return failed ? ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc cannot find ructrun's own CPUs")
+                  : RUCT_OK;
+}
+
+/* A kind of part that the host lacks stands for the nearest that it has. */
+static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_part part)
+{
+    static const hwloc_obj_type_t types[] = {
+        [RUCT_PART_HOST] = HWLOC_OBJ_MACHINE,  [RUCT_PART_SOCKET] = HWLOC_OBJ_PACKAGE,
+        [RUCT_PART_NUMA] = HWLOC_OBJ_NUMANODE, [RUCT_PART_L3] = HWLOC_OBJ_L3CACHE,
+        [RUCT_PART_L2] = HWLOC_OBJ_L2CACHE,    [RUCT_PART_CORE] = HWLOC_OBJ_CORE,
+        [RUCT_PART_HWTHREAD] = HWLOC_OBJ_PU};
+    int step = part >= RUCT_PART_L2 ? 1 : -1;
+    int found = (int)part;
+    while (hwloc_get_nbobjs_by_type(topology, types[found]) <= 0) {
+        found += step;
+    }
+    return types[found];
+}
+
+/* The next part that has CPUs, and other CPUs than `previous`: a socket may be all memory to us,
+ * and two kinds of memory make two NUMA nodes of the same cores. */
+static hwloc_obj_t next_part(hwloc_topology_t topology, ruct_part part, hwloc_obj_t previous)
+{
+    hwloc_obj_t next = previous;
+    do {
+        next = hwloc_get_next_obj_by_type(topology, type_of(topology, part), next);
+    } while (next != NULL &&
+             (hwloc_bitmap_iszero(next->cpuset) ||
+              (previous != NULL && hwloc_bitmap_intersects(next->cpuset, previous->cpuset))));
+    return next;
+}
+
+static int count_parts(hwloc_topology_t topology, ruct_part part)
+{
+    int count = 0;
+    for (hwloc_obj_t o = NULL; (o = next_part(topology, part, o)) != NULL;) {
+        count++;
+    }
+    return count;
+}
+
+static hwloc_obj_t nth_part(hwloc_topology_t topology, ruct_part part, int index)
+{
+    hwloc_obj_t found = next_part(topology, part, NULL);
+    while (index-- > 0) {
+        found = next_part(topology, part, found);
+    }
+    return found;
+}
+
+static ruct_part cpu_part(const ruct_policy *policy)
+{
+    bool threads =
+        policy->hwthreads || policy->domain == RUCT_PART_HWTHREAD ||
+        (policy->has_bind_to && policy->bind_to == RUCT_PART_HWTHREAD && policy->cpus_per_rank > 0);
+    return threads ? RUCT_PART_HWTHREAD : RUCT_PART_CORE;
+}
+
+/* A rank's place among those that share a domain. */
+typedef struct {
+    hwloc_const_cpuset_t domain;
+    int index;
+    int company; /* Itself included. */
+} seat;
+
+static seat find_seat(const ruct_placement *placement, const ruct_policy *policy, int rank)
+{
+    /* With PE=N, single cores are no use as domains: ranks just take the next N. */
+    ruct_part part = policy->cpus_per_rank > 0 && policy->domain >= RUCT_PART_CORE ? RUCT_PART_HOST
+                                                                                   : policy->domain;
+    int run = RUCT_MAX(policy->ranks_per_domain, 1);
+    int round = run * RUCT_MAX(count_parts(placement->topology, part), 1);
+    int domain = rank % round / run;
+    int in_last_round = placement->size % round - domain * run;
+    return (seat){.domain = nth_part(placement->topology, part, domain)->cpuset,
+                  .index = rank / round * run + rank % run,
+                  .company =
+                      placement->size / round * run + RUCT_MAX(0, RUCT_MIN(in_last_round, run))};
+}
+
+static void add_cpus(hwloc_topology_t topology, const seat *s, hwloc_obj_type_t unit, long first,
+                     long end, hwloc_bitmap_t cpus)
+{
+    hwloc_obj_t o = NULL;
+    for (long i = 0; i < end; i++) {
+        o = hwloc_get_next_obj_inside_cpuset_by_type(topology, s->domain, unit, o);
+        if (i >= first) {
+            hwloc_bitmap_or(cpus, cpus, o->cpuset);
+        }
+    }
+}
+
+static ruct_status take_share(hwloc_topology_t topology, const ruct_policy *policy, const seat *s,
+                              hwloc_bitmap_t cpus)
+{
+    hwloc_obj_type_t unit = type_of(topology, cpu_part(policy));
+    long units = hwloc_get_nbobjs_inside_cpuset_by_type(topology, s->domain, unit);
+    long each = policy->cpus_per_rank;
+    if (each * s->company > units) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "%d rank%s with PE=%ld would need %ld %s, but can have only %ld; lower "
+                         "one of them, or add --bind-to none",
+                         s->company, s->company == 1 ? "" : "s", each, each * s->company,
+                         unit == HWLOC_OBJ_PU ? "hardware threads" : "cores", units);
+    }
+    if (each > 0) {
+        add_cpus(topology, s, unit, s->index * each, (s->index + 1) * each, cpus);
+        return RUCT_OK;
+    }
+    if (s->company > units) {
+        unit = HWLOC_OBJ_PU;
+        units = hwloc_bitmap_weight(s->domain);
+    }
+    if (s->company > units && !policy->has_bind_to) {
+        hwloc_bitmap_copy(cpus, s->domain);
+        return RUCT_OK;
+    }
+    long first = s->index * units / s->company;
+    add_cpus(topology, s, unit, first, RUCT_MAX((s->index + 1) * units / s->company, first + 1),
+             cpus);
+    return RUCT_OK;
+}
+
+/* Makes `cpus` the first part that it touches or, to keep the cores of PE=N, all of them. */
+static ruct_status fit_to_part(hwloc_topology_t topology, const ruct_policy *policy,
+                               hwloc_bitmap_t cpus)
+{
+    hwloc_bitmap_t share = hwloc_bitmap_dup(cpus);
+    if (share == NULL) {
+        return ruct_fail_no_memory("the placement");
+    }
+    for (hwloc_obj_t o = NULL; (o = next_part(topology, policy->bind_to, o)) != NULL;) {
+        if (!hwloc_bitmap_intersects(o->cpuset, share)) {
+            continue;
+        }
+        if (policy->cpus_per_rank == 0) {
+            hwloc_bitmap_copy(cpus, o->cpuset);
+            break;
+        }
+        hwloc_bitmap_or(cpus, cpus, o->cpuset);
+    }
+    hwloc_bitmap_free(share);
+    return RUCT_OK;
+}
+
+static bool is_unbound(const ruct_policy *policy)
+{
+    return policy->has_bind_to && policy->bind_to == RUCT_PART_HOST;
+}
+
+static ruct_status place_rank(ruct_placement *placement, const ruct_policy *policy, int rank)
+{
+    hwloc_topology_t topology = placement->topology;
+    hwloc_bitmap_t cpus = placement->cpus[rank] = hwloc_bitmap_alloc();
+    if (cpus == NULL) {
+        return ruct_fail_no_memory("the placement");
+    }
+    if (is_unbound(policy)) {
+        hwloc_bitmap_copy(cpus, hwloc_topology_get_topology_cpuset(topology));
+        return RUCT_OK;
+    }
+    seat s = find_seat(placement, policy, rank);
+    RUCT_TRY(take_share(topology, policy, &s, cpus));
+    return policy->has_bind_to ? fit_to_part(topology, policy, cpus) : RUCT_OK;
+}
+
+static int room_for_ranks(hwloc_topology_t topology, const ruct_policy *policy)
+{
+    long room = policy->ranks_per_domain > 0
+                    ? (long)policy->ranks_per_domain * count_parts(topology, policy->domain)
+                    : count_parts(topology, cpu_part(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
+    return (int)RUCT_MAX(1, RUCT_MIN(room, RUCT_TRACKER_RANKS_MAX));
+}
+
+/* Whether the outcome is plain without the cost of reading the topology. */
+static bool all_keep_every_cpu(const ruct_policy *policy, int size)
+{
+    cpu_set_t given;
+    if (policy->has_bind_to || policy->domain != RUCT_PART_HOST || policy->cpus_per_rank > 0) {
+        return is_unbound(policy);
+    }
+    return size == 1 ||
+           (sched_getaffinity(0, sizeof given, &given) == 0 && size > CPU_COUNT(&given));
+}
+
+ruct_status ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
+                                ruct_placement *placement)
+{
+    *placement = (ruct_placement){.size = size};
+    if (size > 0 && !to_report && all_keep_every_cpu(policy, size)) {
+        return RUCT_OK;
+    }
+    RUCT_TRY(load_topology(&placement->topology));
+    placement->size = size > 0 ? size : room_for_ranks(placement->topology, policy);
+    placement->cpus = calloc((size_t)placement->size, sizeof(hwloc_bitmap_t));
+    if (placement->cpus == NULL) {
+        return ruct_fail_no_memory("the placement");
+    }
+    for (int rank = 0; rank < placement->size; rank++) {
+        RUCT_TRY(place_rank(placement, policy, rank));
+    }
+    return RUCT_OK;
+}
+
+void ruct_placement_free(ruct_placement *placement)
+{
+    for (int rank = 0; placement->cpus != NULL && rank < placement->size; rank++) {
+        hwloc_bitmap_free(placement->cpus[rank]);
+    }
+    free(placement->cpus);
+    if (placement->topology != NULL) {
+        hwloc_topology_destroy(placement->topology);
+    }
+}
+
+static bool has_every_cpu(const ruct_placement *placement, int rank)
+{
+    return placement->topology == NULL ||
+           hwloc_bitmap_isequal(placement->cpus[rank],
+                                hwloc_topology_get_topology_cpuset(placement->topology));
+}
+
+ruct_status ruct_placement_bind(const ruct_placement *placement, int rank)
+{
+    /* A sandbox that forbids binding costs some speed, which is no reason to refuse the job. */
+    if (!has_every_cpu(placement, rank) &&
+        hwloc_set_cpubind(placement->topology, placement->cpus[rank], HWLOC_CPUBIND_THREAD) != 0 &&
+        errno != EPERM && errno != ENOSYS) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot bind rank %d (try --bind-to none)", rank);
+    }
+    return RUCT_OK;
+}
+
+static int count_touched(const ruct_placement *placement, int rank, ruct_part part)
+{
+    int count = 0;
+    for (hwloc_obj_t o = NULL; (o = next_part(placement->topology, part, o)) != NULL;) {
+        count += hwloc_bitmap_intersects(o->cpuset, placement->cpus[rank]);
+    }
+    return count;
+}
+
+void ruct_placement_report(const ruct_placement *placement, FILE *stream)
+{
+    for (int rank = 0; rank < placement->size; rank++) {
+        char list[1024];
+        hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[rank]);
+        int cores = count_touched(placement, rank, RUCT_PART_CORE);
+        int sockets = count_touched(placement, rank, RUCT_PART_SOCKET);
+        fprintf(stream, "ructrun: rank %d on %s %s CPU%s %s (%d core%s, %d socket%s)\n", rank,
+                ruct_host_name(),
+                has_every_cpu(placement, rank) ? "is not bound, and may use" : "is bound to",
+                hwloc_bitmap_weight(placement->cpus[rank]) == 1 ? "" : "s", list, cores,
+                cores == 1 ? "" : "s", sockets, sockets == 1 ? "" : "s");
+    }
+}

@@ -1,0 +1,29 @@
+/* How the user wants ranks laid on a host's CPUs. A zeroed policy is the default. */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdbool.h>
+
+/* The parts of a host, from the largest to the smallest. */
+typedef enum {
+    RUCT_PART_HOST,
+    RUCT_PART_SOCKET,
+    RUCT_PART_NUMA,
+    RUCT_PART_L3,
+    RUCT_PART_L2,
+    RUCT_PART_CORE,
+    RUCT_PART_HWTHREAD,
+} ruct_part;
+
+typedef struct {
+    ruct_part domain;     /* Ranks are dealt to the parts of this kind. */
+    int ranks_per_domain; /* How many at a time; 0 is one each, round and round. */
+    int cpus_per_rank;    /* 0 divides a domain among its ranks. */
+    ruct_part bind_to;
+    bool has_bind_to; /* Without it, a rank is bound to its share. */
+    bool hwthreads;   /* A CPU is a hardware thread, not a core. */
+} ruct_policy;
+
+RUCT_MUST_USE ruct_status ruct_policy_read_bind_to(const char *text, ruct_policy *policy);
+RUCT_MUST_USE ruct_status ruct_policy_read_map_by(const char *text, ruct_policy *policy);

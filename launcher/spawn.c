@@ -1,0 +1,229 @@
+#include "launcher/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The exit statuses that shells use. */
+enum {
+    CANNOT_PREPARE = 1,
+    CANNOT_EXECUTE = 126,
+    NOT_FOUND = 127,
+};
+
+/* Ours, and then those from which scripts written for other launchers pick a GPU or a file. */
+static const char *const rank_variables[] = {RUCT_ENV_RANK,
+                                             "OMPI_COMM_WORLD_RANK",
+                                             "OMPI_COMM_WORLD_LOCAL_RANK",
+                                             "OMPI_COMM_WORLD_NODE_RANK",
+                                             "PMI_RANK",
+                                             "MPI_LOCALRANKID",
+                                             NULL};
+static const char *const size_variables[] = {
+    RUCT_ENV_SIZE, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "PMI_SIZE",    "MPI_LOCALNRANKS",      NULL};
+static const char *const appnum_variables[] = {RUCT_ENV_APPNUM, NULL};
+
+static ruct_status set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, 1) == 0 ? RUCT_OK
+                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
+}
+
+static ruct_status set_numbers(const char *const *names, int number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    for (; *names != NULL; names++) {
+        RUCT_TRY(set_variable(*names, text));
+    }
+    return RUCT_OK;
+}
+
+static ruct_status set_user_variables(const ruct_options *options, int program)
+{
+    for (int i = 0; i < options->variable_count; i++) {
+        const ruct_variable *variable = &options->variables[i];
+        if (variable->program != program) {
+            continue;
+        }
+        char *name = strndup(variable->name, strcspn(variable->name, "="));
+        ruct_status status =
+            name != NULL ? set_variable(name, variable->value) : ruct_fail_no_memory("a variable");
+        free(name);
+        RUCT_TRY(status);
+    }
+    return RUCT_OK;
+}
+
+/* For programs linked without a run path. Ours goes last, so it shadows nothing of the user's. */
+static ruct_status extend_library_path(void)
+{
+    char prefix[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", prefix, sizeof prefix - 1) <= 0) {
+        return RUCT_OK;
+    }
+    for (int level = 0; level < 2 && strrchr(prefix, '/') != NULL; level++) {
+        *strrchr(prefix, '/') = '\0';
+    }
+    /* The loader would take a folder with one of these in its name for two. */
+    if (strpbrk(prefix, ":;") != NULL) {
+        return RUCT_OK;
+    }
+    const char *old = getenv("LD_LIBRARY_PATH");
+    old = old != NULL ? old : "";
+    char *path;
+    if (asprintf(&path, "%s%s%s/lib", old, *old != '\0' ? ":" : "", prefix) < 0) {
+        return ruct_fail_no_memory("a variable");
+    }
+    ruct_status status = set_variable("LD_LIBRARY_PATH", path);
+    free(path);
+    return status;
+}
+
+static ruct_status set_environment(const ruct_spawner *spawner, int rank, int program)
+{
+    RUCT_TRY(set_user_variables(spawner->options, -1));
+    RUCT_TRY(set_user_variables(spawner->options, program));
+    RUCT_TRY(extend_library_path());
+    RUCT_TRY(set_numbers(rank_variables, rank));
+    RUCT_TRY(set_numbers(size_variables, spawner->placement->size));
+    RUCT_TRY(set_numbers(appnum_variables, program));
+    RUCT_TRY(set_variable(RUCT_ENV_TRACKER, ruct_tracker_address(spawner->tracker)));
+    return set_variable(RUCT_ENV_TOKEN, ruct_tracker_token(spawner->tracker));
+}
+
+/* Rank 0 has ructrun's own stdin, with nothing between, so what it leaves unread stays there. */
+static ruct_status set_streams(int rank, const int streams[2])
+{
+    bool good = dup2(streams[0], STDOUT_FILENO) >= 0 && dup2(streams[1], STDERR_FILENO) >= 0;
+    if (good && rank > 0) {
+        close(STDIN_FILENO);
+        good = open("/dev/null", O_RDONLY) == STDIN_FILENO;
+    }
+    return good ? RUCT_OK
+                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set up the streams of rank %d", rank);
+}
+
+static ruct_status enter_directory(const char *directory)
+{
+    char path[PATH_MAX];
+    if (chdir(directory) != 0 || getcwd(path, sizeof path) == NULL) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot enter %s", directory);
+    }
+    return set_variable("PWD", path);
+}
+
+static ruct_status prepare(const ruct_spawner *spawner, int rank, int program, const int streams[2])
+{
+    const char *directory = spawner->options->programs[program].directory;
+    RUCT_TRY(set_streams(rank, streams));
+    RUCT_TRY(set_environment(spawner, rank, program));
+    RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
+    RUCT_TRY(ruct_placement_bind(spawner->placement, rank));
+    setrlimit(RLIMIT_NOFILE, &spawner->open_files);
+    sigprocmask(SIG_SETMASK, &spawner->signal_mask, NULL);
+    return RUCT_OK;
+}
+
+static bool is_file(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+/* Returns only on failure, with the exit status. A bare name is sought on PATH and then, as other
+ * MPIs' launchers do, in the working folder. */
+static int execute(char **argv)
+{
+    const char *name = argv[0];
+    bool bare = strchr(name, '/') == NULL;
+    execvp(name, argv);
+    int error = errno;
+    bool exists = is_file(name);
+    char path[PATH_MAX];
+    if (bare && exists && snprintf(path, sizeof path, "./%s", name) < (int)sizeof path) {
+        execvp(path, argv);
+        error = errno;
+    }
+    const char *cause = strerror(error);
+    if (error == ENOENT && exists) {
+        cause = "its interpreter is missing (check a script's first line, and for CRLF line ends)";
+    } else if (error == ENOENT && bare) {
+        cause = "not found on PATH or in the working folder";
+    }
+    ruct_status_record(0, "cannot run %.256s: %s", name, cause);
+    return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+}
+
+static int program_of(const ruct_options *options, int rank)
+{
+    int program = 0;
+    while (program + 1 < options->program_count && rank >= options->programs[program].ranks) {
+        rank -= options->programs[program++].ranks;
+    }
+    return program;
+}
+
+static _Noreturn void become_rank(const ruct_spawner *spawner, int rank, const int streams[2],
+                                  pid_t parent)
+{
+    /* The last resort, for when both of ructrun's processes are killed at once. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) {
+        _exit(CANNOT_PREPARE);
+    }
+    int program = program_of(spawner->options, rank);
+    int status = prepare(spawner, rank, program, streams) == RUCT_OK
+                     ? execute(spawner->options->programs[program].argv)
+                     : CANNOT_PREPARE;
+    snprintf(spawner->complaints[rank], RUCT_MESSAGE_MAX, "%s", ruct_status_message());
+    _exit(status);
+}
+
+ruct_status ruct_spawner_start(const ruct_spawner *spawner, int rank, const int streams[2],
+                               pid_t *pid)
+{
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start rank %d%s", rank,
+                               errno == EAGAIN ? " (see ulimit -u)" : "");
+    }
+    if (child == 0) {
+        become_rank(spawner, rank, streams, parent);
+    }
+    *pid = child;
+    return RUCT_OK;
+}
+
+static size_t complaints_size(const ruct_spawner *spawner)
+{
+    return (size_t)spawner->placement->size * sizeof *spawner->complaints;
+}
+
+ruct_status ruct_spawner_open(ruct_spawner *spawner)
+{
+    void *shared = mmap(NULL, complaints_size(spawner), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    spawner->complaints = shared != MAP_FAILED ? shared : NULL;
+    return shared != MAP_FAILED ? RUCT_OK : ruct_fail_no_memory("the table of ranks");
+}
+
+void ruct_spawner_close(ruct_spawner *spawner)
+{
+    if (spawner->complaints != NULL) {
+        munmap(spawner->complaints, complaints_size(spawner));
+    }
+}
+
+const char *ruct_spawner_complaint(const ruct_spawner *spawner, int rank)
+{
+    return spawner->complaints[rank][0] != '\0' ? spawner->complaints[rank] : NULL;
+}

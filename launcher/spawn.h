@@ -1,0 +1,35 @@
+/* Starts ranks: their streams, variables, folder and CPUs, and then their program.
+ *
+ * A child does this work between fork and exec, so the caller must not have started a thread.
+ */
+#pragma once
+
+#include "launcher/options.h"
+#include "tracker/tracker.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+typedef struct {
+    /* Borrowed from the caller. */
+    const ruct_options *options;
+    const ruct_placement *placement;
+    const ruct_tracker *tracker;
+    /* What ructrun was started with, and the ranks get back. */
+    sigset_t signal_mask;
+    struct rlimit open_files;
+
+    /* By rank, and shared with the children: why one could not reach its program. */
+    char (*complaints)[RUCT_MESSAGE_MAX];
+} ruct_spawner;
+
+/* The caller has set every field but the last. */
+RUCT_MUST_USE ruct_status ruct_spawner_open(ruct_spawner *spawner);
+void ruct_spawner_close(ruct_spawner *spawner);
+
+/* The rank is killed if the calling thread ends. `streams` are its stdout and stderr. */
+RUCT_MUST_USE ruct_status ruct_spawner_start(const ruct_spawner *spawner, int rank,
+                                             const int streams[2], pid_t *pid);
+
+/* For a rank that has exited: why its program never started, or NULL if it did. */
+const char *ruct_spawner_complaint(const ruct_spawner *spawner, int rank);
