@@ -61,6 +61,16 @@ static ruct_status adopt_ownerless(int device, ruct_cu_context *handle)
     return hold_primary(device, handle);
 }
 
+static bool must_flush_remote_writes(int device)
+{
+    int ordering =
+        ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING);
+    int options = ruct_gpu_device_attribute(
+        device, RUCT_CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS);
+    return ordering < RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER &&
+           (options & RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST) != 0;
+}
+
 static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_context **found)
 {
     int device = 0;
@@ -73,6 +83,9 @@ static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_con
     for (*found = contexts; *found != NULL; *found = (*found)->next) {
         if ((*found)->id == id) {
             return RUCT_OK;
+        }
+        if ((*found)->handle == handle) {
+            (*found)->replaced = true;
         }
     }
 
@@ -87,8 +100,9 @@ static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_con
         .id = id,
         .device = device,
         .max_pitch = (size_t)ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_MAX_PITCH),
+        .flushes_remote_writes = must_flush_remote_writes(device),
     };
-    pthread_mutex_init(&context->copy_lock, NULL);
+    pthread_mutex_init(&context->lock, NULL);
     *found = contexts = context;
     return RUCT_OK;
 }
@@ -141,9 +155,10 @@ void ruct_gpu_context_finalize(void)
         contexts = context->next;
         if (ruct_gpu_context_enter_if_alive(context)) {
             ruct_gpu_staging_release(context);
+            ruct_gpu_kernels_unload(&context->kernels);
             ruct_gpu_context_leave();
         }
-        pthread_mutex_destroy(&context->copy_lock);
+        pthread_mutex_destroy(&context->lock);
         free(context);
     }
     while (holds != NULL) {

@@ -8,8 +8,10 @@
 
 #include "datatype/data.h"
 #include "gpu/driver.h"
+#include "gpu/kernels.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct ruct_gpu_context {
     ruct_memory memory;
@@ -18,8 +20,11 @@ typedef struct ruct_gpu_context {
     unsigned long long id;
     int device;
     size_t max_pitch;
+    bool flushes_remote_writes; /* Its kernels may otherwise miss what a network card wrote. */
+    atomic_bool replaced;       /* Its handle now names another context, so this one is gone. */
 
-    pthread_mutex_t copy_lock; /* Guards the two below, which the first copy makes. */
+    pthread_mutex_t lock; /* Guards the rest, which is made on first use. */
+    ruct_gpu_kernels kernels;
     ruct_cu_stream copy_stream;
     void *pinned;
 } ruct_gpu_context;

@@ -10,6 +10,7 @@
 /* X(name, value), as RUCT_<name>. */
 #define RUCT_CUDA_CONSTANTS(X)                                       \
     X(CUDA_SUCCESS, 0)                                               \
+    X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
     X(CUDA_ERROR_NOT_READY, 600)                                     \
     X(CU_MEMORYTYPE_HOST, 1)                                         \
     X(CU_MEMORYTYPE_DEVICE, 2)                                       \
@@ -19,7 +20,6 @@
     X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                            \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                             \
-    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                  \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)              \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)              \
     X(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED, 116)            \
@@ -30,7 +30,6 @@
     X(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER, 100)                 \
     X(CU_STREAM_NON_BLOCKING, 1)                                     \
     X(CU_EVENT_DISABLE_TIMING, 2)                                    \
-    X(CU_MEMHOSTALLOC_PORTABLE, 1)                                   \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                  \
     X(CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)
 

@@ -1,6 +1,8 @@
 #include "gpu/memory.h"
 
 #include "gpu/context.h"
+#include "gpu/queue.h"
+#include "gpu/slots.h"
 
 /* Programs ought to synchronise before they call MPI, but many rely on this. */
 static ruct_status wait_for_default_stream(const ruct_gpu_context *context)
@@ -45,5 +47,7 @@ ruct_status ruct_gpu_ask_driver(ruct_data *data)
 
 void ruct_gpu_finalize(void)
 {
+    ruct_gpu_slots_finalize();
+    ruct_gpu_queue_finalize();
     ruct_gpu_context_finalize();
 }

@@ -4,6 +4,11 @@
  * pinned buffers of its own. */
 #define PINNED_SIZE RUCT_MIB
 
+/* A scatter's list follows its data in the pinned buffer. Long pieces are cut, to share the work
+ * evenly; src/datatype/data.h gives the other limits. */
+#define LONGEST_PIECE ((size_t)512)
+#define LIST_SIZE ((8192 + PINNED_SIZE / LONGEST_PIECE) * sizeof(ruct_gpu_piece))
+
 typedef enum {
     TO_HOST,
     TO_DEVICE,
@@ -18,7 +23,8 @@ static ruct_status prepare(ruct_gpu_context *context)
     ruct_cu_stream stream = NULL;
     RUCT_TRY(RUCT_CUDA(cuStreamCreate, &stream, RUCT_CU_STREAM_NON_BLOCKING));
     context->copy_stream = stream;
-    if (ruct_cuda.cuMemHostAlloc(&context->pinned, PINNED_SIZE, 0) != RUCT_CUDA_SUCCESS) {
+    if (ruct_cuda.cuMemHostAlloc(&context->pinned, PINNED_SIZE + LIST_SIZE,
+                                 RUCT_CU_MEMHOSTALLOC_DEVICEMAP) != RUCT_CUDA_SUCCESS) {
         context->pinned = NULL; /* Copies are then slower, and still right. */
     }
     return RUCT_OK;
@@ -82,9 +88,9 @@ static ruct_status copy(const ruct_memory *memory, direction way, uintptr_t devi
     }
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
     RUCT_TRY(ruct_gpu_context_enter(context));
-    pthread_mutex_lock(&context->copy_lock);
+    pthread_mutex_lock(&context->lock);
     ruct_status status = copy_in_context(context, way, device, host, rows);
-    pthread_mutex_unlock(&context->copy_lock);
+    pthread_mutex_unlock(&context->lock);
     ruct_gpu_context_leave();
     return status;
 }
@@ -100,7 +106,53 @@ static ruct_status write_rows(const ruct_memory *memory, void *to, const void *h
     return copy(memory, TO_DEVICE, (uintptr_t)to, (char *)host, rows);
 }
 
-const ruct_memory ruct_gpu_staging = {.read = read_rows, .write = write_rows};
+static ruct_status queue_scatter_kernel(ruct_gpu_context *context, void *to, const char *host,
+                                        const ruct_piece *pieces, size_t count)
+{
+    ruct_gpu_piece *list = (void *)((char *)context->pinned + PINNED_SIZE);
+    unsigned listed = 0;
+    uint32_t from = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < pieces[i].length; at += LONGEST_PIECE) {
+            uint32_t length = (uint32_t)RUCT_MIN(LONGEST_PIECE, pieces[i].length - at);
+            list[listed++] =
+                (ruct_gpu_piece){.to = pieces[i].offset + at, .from = from, .length = length};
+            from += length;
+        }
+    }
+    memcpy(context->pinned, host, from);
+    return ruct_gpu_kernels_scatter(&context->kernels, context->copy_stream, to, context->pinned,
+                                    list, listed);
+}
+
+static ruct_status scatter_in_context(ruct_gpu_context *context, void *to, const char *host,
+                                      const ruct_piece *pieces, size_t count)
+{
+    RUCT_TRY(prepare(context));
+    if (context->pinned != NULL && ruct_gpu_kernels_load(&context->kernels) == RUCT_OK) {
+        RUCT_TRY(queue_scatter_kernel(context, to, host, pieces, count));
+    } else {
+        for (size_t i = 0; i < count; host += pieces[i++].length) {
+            RUCT_TRY(queue_row(context, TO_DEVICE, (uintptr_t)to + pieces[i].offset, host,
+                               pieces[i].length));
+        }
+    }
+    return RUCT_CUDA(cuStreamSynchronize, context->copy_stream);
+}
+
+static ruct_status scatter(const ruct_memory *memory, void *to, const void *host,
+                           const ruct_piece *pieces, size_t count)
+{
+    ruct_gpu_context *context = ruct_gpu_context_of(memory);
+    RUCT_TRY(ruct_gpu_context_enter(context));
+    pthread_mutex_lock(&context->lock);
+    ruct_status status = scatter_in_context(context, to, host, pieces, count);
+    pthread_mutex_unlock(&context->lock);
+    ruct_gpu_context_leave();
+    return status;
+}
+
+const ruct_memory ruct_gpu_staging = {.read = read_rows, .write = write_rows, .scatter = scatter};
 
 void ruct_gpu_staging_release(ruct_gpu_context *context)
 {

@@ -1,0 +1,242 @@
+/* The GPU's kernels. They follow the rules of src/reduce/rules.h, except that a sum or product
+ * which is NaN has the GPU's payload.
+ *
+ * Memory bounds them all, so the op is an argument: that keeps them few. No thread waits for
+ * another, and none uses shared memory or atomics.
+ */
+#include "gpu/kernel_abi.h"
+
+namespace
+{
+
+template <class Bits, int N> struct alignas(sizeof(Bits) * N) Lanes {
+    Bits at[N];
+};
+
+template <class Bits, int N, class Rule>
+__device__ __forceinline__ Lanes<Bits, N> each(Lanes<Bits, N> a, Lanes<Bits, N> b, Rule rule)
+{
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        a.at[i] = Bits(rule(a.at[i], b.at[i]));
+    }
+    return a;
+}
+
+template <class Bits> constexpr Bits sign_bit = Bits(Bits(1) << (8 * sizeof(Bits) - 1));
+
+template <class Unsigned> struct Integer {
+    using Bits = Unsigned;
+
+    template <class Vector>
+    static __device__ Vector combine(unsigned op, bool is_signed, Vector left, Vector right)
+    {
+        /* With their sign bits flipped, signed numbers compare as unsigned ones. */
+        Bits flip = is_signed ? sign_bit<Bits> : 0;
+        bool max = op == RUCT_OP_MAX;
+        switch (op) {
+        case RUCT_OP_SUM:
+            return each(left, right, [](Bits a, Bits b) { return a + b; });
+        case RUCT_OP_PROD:
+            return each(left, right, [](Bits a, Bits b) { return 1U * a * b; });
+        case RUCT_OP_MAX:
+        case RUCT_OP_MIN:
+            return each(left, right,
+                        [=](Bits a, Bits b) { return ((a ^ flip) > (b ^ flip)) == max ? a : b; });
+        case RUCT_OP_BAND:
+            return each(left, right, [](Bits a, Bits b) { return a & b; });
+        case RUCT_OP_BOR:
+            return each(left, right, [](Bits a, Bits b) { return a | b; });
+        case RUCT_OP_BXOR:
+            return each(left, right, [](Bits a, Bits b) { return a ^ b; });
+        case RUCT_OP_LAND:
+            return each(left, right, [](Bits a, Bits b) { return (a != 0) & (b != 0); });
+        case RUCT_OP_LOR:
+            return each(left, right, [](Bits a, Bits b) { return (a | b) != 0; });
+        default:
+            return each(left, right, [](Bits a, Bits b) { return (a != 0) ^ (b != 0); });
+        }
+    }
+};
+
+/* The 16-bit formats are computed in float, and rounded to nearest, ties to even. */
+struct F16 {
+    using Bits = uint16_t;
+    static constexpr Bits infinity = 0x7c00;
+
+    static __device__ float widen(Bits bits)
+    {
+        float value;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+        return value;
+    }
+    static __device__ Bits narrow(float value)
+    {
+        Bits bits;
+        asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+        return bits;
+    }
+};
+
+struct BF16 {
+    using Bits = uint16_t;
+    static constexpr Bits infinity = 0x7f80;
+
+    static __device__ float widen(Bits bits)
+    {
+        return __uint_as_float(uint32_t(bits) << 16);
+    }
+    /* The GPU's NaN is all ones, which rounding would carry into the sign. */
+    static __device__ Bits narrow(float value)
+    {
+        uint32_t bits = __float_as_uint(value);
+        return value != value ? 0x7fff : Bits((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
+    }
+};
+
+struct F32 {
+    using Bits = uint32_t;
+    static constexpr Bits infinity = 0x7f800000;
+
+    static __device__ float widen(Bits bits)
+    {
+        return __uint_as_float(bits);
+    }
+    static __device__ Bits narrow(float value)
+    {
+        return __float_as_uint(value);
+    }
+};
+
+struct F64 {
+    using Bits = uint64_t;
+    static constexpr Bits infinity = 0x7ff0000000000000;
+
+    static __device__ double widen(Bits bits)
+    {
+        return __longlong_as_double(bits);
+    }
+    static __device__ Bits narrow(double value)
+    {
+        return __double_as_longlong(value);
+    }
+};
+
+template <class F> struct Floating {
+    using Bits = typename F::Bits;
+
+    static __device__ bool is_nan(Bits bits)
+    {
+        return Bits(bits & ~sign_bit<Bits>) > F::infinity;
+    }
+
+    /* A NaN wins, the left one first, and -0 is less than +0. */
+    static __device__ Bits extreme(bool max, Bits a, Bits b)
+    {
+        bool b_is_greater = (b > a) != (((a | b) & sign_bit<Bits>) != 0);
+        return !is_nan(a) & (is_nan(b) | (b_is_greater == max)) ? b : a;
+    }
+
+    template <class Vector>
+    static __device__ Vector combine(unsigned op, bool, Vector left, Vector right)
+    {
+        switch (op) {
+        case RUCT_OP_SUM:
+            return each(left, right,
+                        [](Bits a, Bits b) { return F::narrow(F::widen(a) + F::widen(b)); });
+        case RUCT_OP_PROD:
+            return each(left, right,
+                        [](Bits a, Bits b) { return F::narrow(F::widen(a) * F::widen(b)); });
+        default:
+            return each(left, right,
+                        [=](Bits a, Bits b) { return extreme(op == RUCT_OP_MAX, a, b); });
+        }
+    }
+};
+
+struct Operands {
+    char *out;
+    char *copy;
+    const char *left;
+    const char *right;
+    unsigned op;
+    bool is_signed;
+};
+
+template <class Vector> __device__ Vector load(const char *from)
+{
+    return *reinterpret_cast<const Vector *>(from);
+}
+
+template <class Format, int N> __device__ void combine_at(const Operands &with, unsigned offset)
+{
+    using Vector = Lanes<typename Format::Bits, N>;
+    Vector value = load<Vector>(with.left + offset);
+    if (with.op != RUCT_GPU_OP_COPY) {
+        value = Format::combine(with.op, with.is_signed, value, load<Vector>(with.right + offset));
+    }
+    *reinterpret_cast<Vector *>(with.out + offset) = value;
+    if (with.copy != with.out) {
+        *reinterpret_cast<Vector *>(with.copy + offset) = value;
+    }
+}
+
+template <class Format> __device__ void combine(const Operands &with, unsigned bytes)
+{
+    constexpr unsigned element = sizeof(typename Format::Bits);
+    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned threads = gridDim.x * blockDim.x;
+
+    uintptr_t left = uintptr_t(with.left);
+    uintptr_t differences = (left ^ uintptr_t(with.right)) | (left ^ uintptr_t(with.out)) |
+                            (left ^ uintptr_t(with.copy));
+    unsigned head =
+        differences % RUCT_GPU_VECTOR != 0 ? bytes : min(bytes, unsigned(-left % RUCT_GPU_VECTOR));
+    unsigned body = (bytes - head) / RUCT_GPU_VECTOR * RUCT_GPU_VECTOR;
+
+#pragma unroll 1
+    for (unsigned at = thread * RUCT_GPU_VECTOR; at < body; at += threads * RUCT_GPU_VECTOR) {
+        combine_at<Format, RUCT_GPU_VECTOR / element>(with, head + at);
+    }
+#pragma unroll 1
+    for (unsigned at = thread * element; at < bytes - body; at += threads * element) {
+        combine_at<Format, 1>(with, at < head ? at : at + body);
+    }
+}
+
+using int8 = Integer<uint8_t>;
+using int16 = Integer<uint16_t>;
+using int32 = Integer<uint32_t>;
+using int64 = Integer<uint64_t>;
+using f16 = Floating<F16>;
+using bf16 = Floating<BF16>;
+using f32 = Floating<F32>;
+using f64 = Floating<F64>;
+
+} // namespace
+
+/* out[i] = copy[i] = left[i] op right[i]. Any two pointers are equal or do not overlap, and each
+ * is aligned to an element. */
+#define COMBINE_KERNEL(format)                                                                \
+    extern "C" __global__ void ruct_combine_##format(char *out, char *copy, const char *left, \
+                                                     const char *right, unsigned bytes,       \
+                                                     unsigned op, unsigned is_signed)         \
+    {                                                                                         \
+        combine<format>({out, copy, left, right, op, is_signed != 0}, bytes);                 \
+    }
+RUCT_GPU_FORMATS(COMBINE_KERNEL)
+
+extern "C" __global__ void ruct_scatter(char *to, const char *from, const ruct_gpu_piece *pieces,
+                                        unsigned count)
+{
+    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+    if (thread / RUCT_GPU_SCATTER_THREADS >= count) {
+        return;
+    }
+    ruct_gpu_piece piece = pieces[thread / RUCT_GPU_SCATTER_THREADS];
+#pragma unroll 1
+    for (unsigned at = thread % RUCT_GPU_SCATTER_THREADS; at < piece.length;
+         at += RUCT_GPU_SCATTER_THREADS) {
+        to[piece.to + at] = from[piece.from + at];
+    }
+}

@@ -1,0 +1,43 @@
+/* The ring's scratch memory: banks of slots, on a device or pinned on the host.
+ *
+ * An operation takes the banks that it needs and never waits for one. A bank lasts until
+ * ruct_gpu_finalize, or until its context is reset, so a neighbour maps it only once; a program's
+ * own memory is never exported. Callers hold the library's lock.
+ */
+#pragma once
+
+#include "gpu/context.h"
+
+#define RUCT_GPU_SLOTS 4
+#define RUCT_GPU_SLOT_SIZE (4 * RUCT_MIB)
+
+/* What another process on this host needs to map a bank. */
+typedef struct {
+    ruct_cu_ipc_handle handle;
+    uint8_t bank;
+    bool valid;
+} ruct_gpu_export;
+
+typedef struct {
+    ruct_gpu_context *context; /* NULL while it has no memory. */
+    char *base;
+    ruct_gpu_export exported;
+    bool taken;
+} ruct_gpu_bank;
+
+/* These fail if memory is short, or if other operations hold all the banks that we allow. */
+RUCT_MUST_USE ruct_status ruct_gpu_slots_take_device(ruct_gpu_context *context,
+                                                     ruct_gpu_bank **bank);
+RUCT_MUST_USE ruct_status ruct_gpu_slots_take_pinned(ruct_gpu_context *context,
+                                                     ruct_gpu_bank **bank);
+
+/* Does nothing to NULL. */
+void ruct_gpu_slots_give_back(ruct_gpu_bank *bank);
+
+/* Where the context's kernels find the bank of `owner`, a rank of the job, or NULL if they cannot
+ * reach it. Either answer is remembered. */
+char *ruct_gpu_slots_import(ruct_gpu_context *context, int owner, const ruct_gpu_export *exported);
+
+/* CUDA demands that importers close a bank before its owner frees it. */
+void ruct_gpu_slots_close_imports(void);
+void ruct_gpu_slots_finalize(void);
