@@ -1,0 +1,96 @@
+/* What every rank must agree on in a collective call, in 12 bytes that ride with its first flag.
+ *
+ * It holds bytes, not counts, and what a reduction sees in a type, not the type, because programs
+ * may differ in those and still be right.
+ */
+#pragma once
+
+#include "base/element.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* X(NAME, Name): the collectives, as MPI_<Name>. */
+// clang-format off
+#define RUCT_COLLECTIVES(X)                                                                       \
+    X(BARRIER, Barrier) X(BCAST, Bcast) X(REDUCE, Reduce) X(ALLREDUCE, Allreduce)                 \
+    X(GATHER, Gather) X(GATHERV, Gatherv) X(SCATTER, Scatter) X(SCATTERV, Scatterv)               \
+    X(ALLGATHER, Allgather) X(ALLGATHERV, Allgatherv)                                             \
+    X(ALLTOALL, Alltoall) X(ALLTOALLV, Alltoallv) X(ALLTOALLW, Alltoallw)                         \
+    X(REDUCE_SCATTER, Reduce_scatter) X(REDUCE_SCATTER_BLOCK, Reduce_scatter_block)               \
+    X(SCAN, Scan) X(EXSCAN, Exscan)
+
+typedef enum {
+#define RUCT_COLLECTIVE_ID(NAME, Name) RUCT_COLL_##NAME,
+    RUCT_COLLECTIVES(RUCT_COLLECTIVE_ID)
+#undef RUCT_COLLECTIVE_ID
+    RUCT_COLL_KINDS
+} ruct_coll_kind;
+// clang-format on
+
+typedef struct {
+    uint64_t shape; /* bytes:48 | root:16 */
+    uint32_t call;  /* Compared: kind:5 | op:4 | element:7. Not compared: type:8 | flags:8. */
+} ruct_signature;
+
+_Static_assert(RUCT_COLL_KINDS <= 32 && RUCT_OP_USER < 16 && RUCT_ELEMENT_KINDS <= 128,
+               "a signature's fields are too narrow");
+
+static inline ruct_signature ruct_signature_make(ruct_coll_kind kind, uint64_t bytes, int root)
+{
+    return (ruct_signature){.shape = bytes << 16 | (uint16_t)root, .call = kind};
+}
+
+/* `type` is a ruct_type_id, and serves only to word a report. */
+static inline void ruct_signature_add_reduction(ruct_signature *signature, ruct_op_id op,
+                                                ruct_element element, unsigned type)
+{
+    signature->call |= (uint32_t)op << 5 | (uint32_t)element << 9 | type << 16;
+}
+
+/* Eight bits that an algorithm may tell its peers for free. */
+static inline void ruct_signature_add_flags(ruct_signature *signature, unsigned flags)
+{
+    signature->call |= flags << 24;
+}
+
+static inline bool ruct_signature_matches(ruct_signature a, ruct_signature b)
+{
+    return ((a.shape ^ b.shape) | (uint16_t)(a.call ^ b.call)) == 0;
+}
+
+/* Equal for signatures that match at the same place in the sequence. Use its high bits. */
+static inline uint64_t ruct_signature_hash(ruct_signature signature, uint64_t sequence)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15U;
+    uint64_t hash = (sequence << 16 | (uint16_t)signature.call) * golden ^ signature.shape;
+    return (hash ^ hash >> 32) * golden;
+}
+
+typedef struct {
+    uint64_t bytes;
+    int root;
+    ruct_coll_kind kind;
+    ruct_op_id op;
+    unsigned type;
+    unsigned flags;
+} ruct_signature_fields;
+
+static inline ruct_signature_fields ruct_signature_unpack(ruct_signature signature)
+{
+    return (ruct_signature_fields){.bytes = signature.shape >> 16,
+                                   .root = (uint16_t)signature.shape,
+                                   .kind = signature.call & 31,
+                                   .op = signature.call >> 5 & 15,
+                                   .type = signature.call >> 16 & 255,
+                                   .flags = signature.call >> 24};
+}
+
+/* Such as "MPI_Allreduce". */
+static inline const char *ruct_coll_kind_name(ruct_coll_kind kind)
+{
+#define RUCT_COLLECTIVE_NAME(NAME, Name) "MPI_" #Name,
+    static const char *const names[] = {RUCT_COLLECTIVES(RUCT_COLLECTIVE_NAME)};
+#undef RUCT_COLLECTIVE_NAME
+    return kind < RUCT_COLL_KINDS ? names[kind] : "an unknown collective";
+}

@@ -1,0 +1,23 @@
+/* How many CPUs a host's ranks can really use. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+enum {
+    RUCT_CPUS_MAX = 4096
+};
+
+typedef struct {
+    unsigned long words[RUCT_CPUS_MAX / (sizeof(long) * CHAR_BIT)];
+} ruct_cpus;
+
+/* The calling thread's affinity; every CPU if the kernel will not say. */
+void ruct_cpus_get_own(ruct_cpus *cpus);
+
+void ruct_cpus_add(ruct_cpus *cpus, const ruct_cpus *more);
+int ruct_cpus_count(const ruct_cpus *cpus);
+
+/* The tightest CPU quota, rounded up, of the cgroups that `membership` lists (as
+ * /proc/self/cgroup does) and of their ancestors under `root`. INT_MAX if there is none. */
+int ruct_cpus_quota(const char *membership, const char *root);

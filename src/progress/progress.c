@@ -1,0 +1,185 @@
+#include "progress/progress.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "progress/lock.h"
+
+#include <assert.h>
+#include <poll.h>
+
+enum {
+    POLLERS_MAX = 8,
+    QUIET_TURNS = 48,  /* About a microsecond of spinning on memory alone. */
+    SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
+    TURNS_PER_CLOCK_READING = 16,
+    TESTS_PER_LULL = 1 << 16,
+    /* Shared memory rings its doorbell without a fence, so a ring can be missed in the instant
+     * that a rank arms. The first sleep is therefore short. */
+    SHORTEST_SLEEP_MS = 1,
+    LONGEST_SLEEP_MS = 128,
+};
+
+/* Waking takes up to 50 microseconds, which is a few percent of this. */
+#define PATIENCE (2 * RUCT_MILLISECOND)
+
+unsigned ruct_progress_events;
+unsigned ruct_progress_lulls;
+
+static const ruct_poller *pollers[POLLERS_MAX];
+static size_t poller_count;
+static bool host_is_crowded;
+
+void ruct_progress_add(const ruct_poller *poller)
+{
+    assert(poller_count < POLLERS_MAX);
+    pollers[poller_count++] = poller;
+}
+
+void ruct_progress_remove(const ruct_poller *poller)
+{
+    for (size_t i = 0; i < poller_count; i++) {
+        if (pollers[i] == poller) {
+            pollers[i] = pollers[--poller_count];
+            return;
+        }
+    }
+}
+
+void ruct_progress_set_crowded(bool crowded)
+{
+    host_is_crowded = crowded;
+}
+
+bool ruct_progress_is_crowded(void)
+{
+    return host_is_crowded;
+}
+
+static bool yields_at_once(void)
+{
+    return host_is_crowded && ruct_settings.wait != RUCT_WAIT_SPIN;
+}
+
+void ruct_progress_poll(void)
+{
+    for (size_t i = 0; i < poller_count; i++) {
+        if (pollers[i]->poll != NULL) {
+            pollers[i]->poll();
+        }
+    }
+}
+
+static bool arm_pollers(void)
+{
+    for (size_t i = 0; i < poller_count; i++) {
+        if (pollers[i]->arm != NULL && !pollers[i]->arm()) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Gives false if the time ran out. */
+static bool watch_descriptors(int milliseconds)
+{
+    struct pollfd fds[POLLERS_MAX + 1];
+    const ruct_poller *watched[POLLERS_MAX];
+    size_t count = poller_count;
+    for (size_t i = 0; i < count; i++) {
+        watched[i] = pollers[i];
+        fds[i] = (struct pollfd){.fd = pollers[i]->fd, .events = POLLIN};
+    }
+    bool woken = ruct_lock_sleep(fds, count, milliseconds);
+    for (size_t i = 0; i < count; i++) {
+        if (fds[i].revents != 0 && watched[i]->on_readable != NULL) {
+            watched[i]->on_readable();
+        }
+    }
+    if (!woken || milliseconds == 0) {
+        ruct_progress_lulls++;
+    }
+    return woken;
+}
+
+void ruct_progress_idle(void)
+{
+    static unsigned tests;
+    if (++tests % TESTS_PER_LULL == 0) {
+        watch_descriptors(0);
+    }
+    ruct_lock_pass(yields_at_once());
+}
+
+static bool out_of_patience(ruct_wait *wait)
+{
+    if (wait->sleep_ms > 0 || wait->kind == RUCT_WAIT_FOR_DESCRIPTOR ||
+        ruct_settings.wait == RUCT_WAIT_SLEEP) {
+        return true;
+    }
+    if (wait->idle_turns % TURNS_PER_CLOCK_READING != 0 ||
+        (wait->idle_turns < SPIN_TURNS && !yields_at_once())) {
+        return false;
+    }
+    int64_t now = ruct_clock_now();
+    if (wait->idle_since == 0) {
+        wait->idle_since = now;
+    }
+    return now - wait->idle_since >= PATIENCE;
+}
+
+static void sleep_once(ruct_wait *wait)
+{
+    wait->armed = false;
+    bool woken = watch_descriptors(wait->sleep_ms);
+    wait->sleep_ms = woken ? SHORTEST_SLEEP_MS : RUCT_MIN(2 * wait->sleep_ms, LONGEST_SLEEP_MS);
+}
+
+static void back_off(ruct_wait *wait)
+{
+    bool never_sleeps =
+        ruct_settings.wait == RUCT_WAIT_SPIN && wait->kind != RUCT_WAIT_FOR_DESCRIPTOR;
+    if (!out_of_patience(wait)) {
+        ruct_lock_pass(!never_sleeps && (host_is_crowded || wait->idle_turns >= SPIN_TURNS));
+    } else if (never_sleeps) {
+        wait->idle_since = 0;
+        watch_descriptors(0);
+    } else if (arm_pollers()) {
+        wait->armed = true;
+        wait->sleep_ms = RUCT_MAX(wait->sleep_ms, SHORTEST_SLEEP_MS);
+    } else {
+        /* Work is under way that no descriptor will announce: a send into a full queue, say. */
+        wait->sleep_ms = SHORTEST_SLEEP_MS;
+        int64_t now = ruct_clock_now();
+        wait->idle_since = wait->idle_since != 0 ? wait->idle_since : now;
+        if (now - wait->idle_since < 8 * PATIENCE) {
+            ruct_lock_pass(true);
+        } else {
+            watch_descriptors(SHORTEST_SLEEP_MS);
+        }
+    }
+}
+
+void ruct_wait_turn(ruct_wait *wait)
+{
+    if (wait->events_seen != ruct_progress_events) {
+        *wait = ruct_wait_begin(wait->kind);
+        ruct_lock_wake_sleepers();
+        ruct_lock_pass(false);
+    }
+    wait->idle_turns++;
+
+    if (wait->kind == RUCT_WAIT_FOR_MEMORY && wait->idle_turns <= QUIET_TURNS &&
+        !yields_at_once()) {
+        ruct_cpu_relax();
+        return;
+    }
+    if (wait->armed) {
+        sleep_once(wait);
+        ruct_progress_poll();
+        return;
+    }
+    ruct_progress_poll();
+    if (wait->events_seen == ruct_progress_events) {
+        back_off(wait);
+    }
+}

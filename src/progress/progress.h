@@ -1,0 +1,71 @@
+/* The one wait loop, and the pollers that it drives.
+ *
+ *     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); !done();) {
+ *         ruct_wait_turn(&wait);
+ *     }
+ *
+ * While nothing moves, the turns spin, then yield, then sleep. Before each sleep comes a turn that
+ * only arms the pollers, so the loop's own test sees whatever happened before they were armed.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Each function may be NULL. The poller belongs to whoever adds it. */
+typedef struct {
+    void (*poll)(void); /* At every turn, so it must be cheap when there is no work. */
+    bool (*arm)(void);  /* Asks for `fd` to signal new work. False forbids sleeping for now. */
+    void (*on_readable)(void);
+    int fd; /* Or -1. */
+} ruct_poller;
+
+void ruct_progress_add(const ruct_poller *poller);
+void ruct_progress_remove(const ruct_poller *poller);
+
+/* Says that the host's ranks outnumber its CPUs, so that to spin is to keep a peer from running. */
+void ruct_progress_set_crowded(bool crowded);
+bool ruct_progress_is_crowded(void);
+
+/* Whoever moves an operation on says so, and every wait starts its patience afresh. */
+extern unsigned ruct_progress_events;
+
+static inline void ruct_progress_note(void)
+{
+    ruct_progress_events++;
+}
+
+/* Grows about once a millisecond or less, and only while a wait or a test loop gets nowhere. Work
+ * that is too dear for every turn watches it. */
+extern unsigned ruct_progress_lulls;
+
+/* Runs each poller once. */
+void ruct_progress_poll(void);
+
+/* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
+void ruct_progress_idle(void);
+
+typedef enum {
+    RUCT_WAIT_FOR_MESSAGE,    /* Polls from the first turn. */
+    RUCT_WAIT_FOR_MEMORY,     /* Spins for about a microsecond before it polls. */
+    RUCT_WAIT_FOR_DESCRIPTOR, /* Sleeps as soon as the pollers allow. */
+} ruct_wait_kind;
+
+typedef struct {
+    int64_t idle_since;
+    unsigned idle_turns;
+    unsigned events_seen;
+    int sleep_ms;
+    ruct_wait_kind kind;
+    bool armed;
+} ruct_wait;
+
+static inline ruct_wait ruct_wait_begin(ruct_wait_kind kind)
+{
+    return (ruct_wait){.kind = kind, .events_seen = ruct_progress_events};
+}
+
+/* May release the lock. */
+void ruct_wait_turn(ruct_wait *wait);
