@@ -1,0 +1,82 @@
+/* The memory that a host's ranks share: one sparse memfd, which takes no room in /dev/shm and
+ * vanishes with its last user.
+ *
+ *     header | each rank's lines, by context | staging blocks, by block and then by rank
+ *
+ * Header and lines are mapped once. A staging block is mapped when it is first used, so the supply
+ * has no end in practice and costs nothing until then. Ranks here are numbered within the host.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RUCT_SHM_CONTEXTS 16384 /* Contexts from here on have no lines. */
+#define RUCT_SHM_INLINE ((size_t)112)
+#define RUCT_SHM_PAYLOAD_MAX (512 * RUCT_KIB)
+#define RUCT_SHM_BLOCK (2 * RUCT_SHM_PAYLOAD_MAX)
+#define RUCT_SHM_NO_BLOCK UINT16_MAX
+
+/* CPUs fetch lines in pairs, so whatever has its own writer or rhythm gets two. */
+#define RUCT_SHM_ALIGN (2 * RUCT_CACHE_LINE)
+
+/* One step's message. The first 48 bytes of payload share the flag's cache line. */
+typedef struct {
+    alignas(RUCT_SHM_ALIGN) _Atomic uint16_t step; /* Written last. */
+    uint16_t block;                                /* Of the payload, or RUCT_SHM_NO_BLOCK. */
+    uint32_t call;                                 /* With `shape`, a ruct_signature. */
+    uint64_t shape;
+    char payload[RUCT_SHM_INLINE];
+} ruct_shm_slot;
+
+/* What one rank writes for one communicator. */
+typedef struct {
+    ruct_shm_slot slots[2];                        /* By the step's parity. */
+    alignas(RUCT_SHM_ALIGN) _Atomic uint16_t done; /* The last step that it has finished reading. */
+    atomic_int holders; /* Ranks that may still read these lines; each takes itself off. */
+} ruct_shm_lines;
+
+typedef struct {
+    alignas(RUCT_SHM_ALIGN) atomic_int joined;
+    alignas(RUCT_SHM_ALIGN) _Atomic uint64_t sleepers[]; /* A bit for each rank. */
+} ruct_shm_header;
+
+typedef struct {
+    ruct_shm_header *header; /* NULL while there is no arena. */
+    ruct_shm_lines *lines;
+    int rank;
+    int size;
+    char **blocks; /* Those mapped so far, by block * size + rank. */
+    size_t block_capacity;
+    int fd;
+} ruct_shm_arena;
+
+extern ruct_shm_arena ruct_arena;
+
+/* Makes the memfd for `size` ranks. The caller maps it or closes it. */
+RUCT_MUST_USE ruct_status ruct_arena_create(int size, int *fd);
+
+/* Takes `fd` over, even if it fails. */
+RUCT_MUST_USE ruct_status ruct_arena_map(int fd, int rank, int size);
+void ruct_arena_unmap(void);
+
+static inline ruct_shm_lines *ruct_arena_lines(int rank, unsigned context)
+{
+    return &ruct_arena.lines[(size_t)rank * RUCT_SHM_CONTEXTS + context];
+}
+
+RUCT_COLD char *ruct_arena_map_block(size_t index);
+
+/* NULL, with the cause recorded, if it cannot be mapped. */
+static inline char *ruct_arena_block(int rank, unsigned block)
+{
+    size_t index = (size_t)block * (size_t)ruct_arena.size + (size_t)rank;
+    if (RUCT_LIKELY(index < ruct_arena.block_capacity && ruct_arena.blocks[index] != NULL)) {
+        return ruct_arena.blocks[index];
+    }
+    return ruct_arena_map_block(index);
+}

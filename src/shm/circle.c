@@ -1,0 +1,140 @@
+#include "shm/circle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Who holds each of this rank's staging blocks. A circle keeps its block between collectives, and
+ * loses it only when another needs one and nobody reads it any more. If none can be had, there is
+ * one more: to wait would deadlock ranks that start collectives on two circles in opposite orders.
+ */
+typedef struct {
+    ruct_circle *circle;
+    /* Set in its place when it is destroyed while peers may still be reading. */
+    const ruct_shm_lines *lines;
+} block_holder;
+
+static block_holder holders[RUCT_SHM_CONTEXTS];
+static unsigned block_count;
+static unsigned contexts_used;
+
+static bool all_have_let_go(const ruct_shm_lines *lines)
+{
+    /* Acquire, to pair with the release in ruct_circle_destroy. */
+    return atomic_load_explicit(&lines->holders, memory_order_acquire) == 0;
+}
+
+static bool all_have_read(const ruct_circle *circle)
+{
+    for (int i = 0; i < circle->size; i++) {
+        uint16_t done = atomic_load_explicit(&circle->members[i].lines->done, memory_order_acquire);
+        if (done != circle->step && done != (uint16_t)(circle->step + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool take_back(block_holder *holder)
+{
+    if (holder->circle == NULL) {
+        return holder->lines == NULL || all_have_let_go(holder->lines);
+    }
+    if (holder->circle->busy || !all_have_read(holder->circle)) {
+        return false;
+    }
+    holder->circle->block = RUCT_SHM_NO_BLOCK;
+    return true;
+}
+
+ruct_status ruct_circle_staged_outbox(ruct_circle *circle, char **outbox)
+{
+    if (circle->block == RUCT_SHM_NO_BLOCK) {
+        unsigned block = 0;
+        while (block < block_count && !take_back(&holders[block])) {
+            block++;
+        }
+        block_count = RUCT_MAX(block_count, block + 1);
+        holders[block] = (block_holder){.circle = circle};
+        circle->block = (uint16_t)block;
+    }
+    char *block = ruct_arena_block(ruct_arena.rank, circle->block);
+    if (block == NULL) {
+        return RUCT_ERR_NO_MEM;
+    }
+    circle->busy = true;
+    circle->staged = true;
+    *outbox = block + ((circle->step + 1) & 1) * RUCT_SHM_PAYLOAD_MAX;
+    return RUCT_OK;
+}
+
+static bool has_lines(unsigned context)
+{
+    return ruct_arena.header != NULL && context < RUCT_SHM_CONTEXTS;
+}
+
+bool ruct_circle_context_is_free(unsigned context)
+{
+    return !has_lines(context) || all_have_let_go(ruct_arena_lines(ruct_arena.rank, context));
+}
+
+/* Plain stores will do: whatever tells a peer of the context orders them. */
+void ruct_circle_prepare_context(unsigned context)
+{
+    if (!has_lines(context)) {
+        return;
+    }
+    /* Lines never used are zero already, and peers need not wait to use those of MPI_COMM_WORLD. */
+    if (context >= contexts_used) {
+        contexts_used = context + 1;
+        return;
+    }
+    ruct_shm_lines *lines = ruct_arena_lines(ruct_arena.rank, context);
+    memset(lines, 0, sizeof *lines);
+    for (unsigned block = 0; block < block_count; block++) {
+        if (holders[block].lines == lines) {
+            holders[block].lines = NULL;
+        }
+    }
+}
+
+ruct_status ruct_circle_create(int rank, int size, const ruct_circle_seat *seats,
+                               ruct_circle **circle)
+{
+    size_t words = ruct_divide_up((size_t)ruct_arena.size, 64);
+    ruct_circle *c =
+        calloc(1, sizeof *c + (size_t)size * sizeof c->members[0] + words * sizeof *c->peers);
+    if (c == NULL) {
+        return ruct_fail_no_memory("a communicator");
+    }
+    c->rank = rank;
+    c->size = size;
+    c->seen = size;
+    c->block = RUCT_SHM_NO_BLOCK;
+    c->dissenter.member = RUCT_CIRCLE_NO_DISSENTER;
+    c->peer_words = words;
+    c->peers = (uint64_t *)&c->members[size];
+    for (int i = 0; i < size; i++) {
+        int arena_rank = seats[i].arena_rank;
+        c->members[i].lines = ruct_arena_lines(arena_rank, seats[i].context);
+        c->members[i].arena_rank = arena_rank;
+        c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
+    }
+    c->own = c->members[rank].lines;
+    /* Added, not stored: a quick peer may already have taken itself off. */
+    atomic_fetch_add_explicit(&c->own->holders, size, memory_order_relaxed);
+    *circle = c;
+    return RUCT_OK;
+}
+
+void ruct_circle_destroy(ruct_circle *circle)
+{
+    if (circle->block != RUCT_SHM_NO_BLOCK) {
+        holders[circle->block] =
+            (block_holder){.lines = all_have_read(circle) ? NULL : circle->own};
+    }
+    for (int i = 0; i < circle->size; i++) {
+        /* Release: this rank's reads of the lines come before their owner reuses them. */
+        atomic_fetch_sub_explicit(&circle->members[i].lines->holders, 1, memory_order_release);
+    }
+    free(circle);
+}

@@ -1,0 +1,153 @@
+#include "shm/join.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/socket.h"
+#include "bootstrap/bootstrap.h"
+#include "progress/progress.h"
+#include "shm/doorbell.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NAME_KEY "arena"
+#define NAME_PREFIX "ructmpi-arena-"
+
+static struct {
+    int *rank_of; /* By job rank. */
+    int size;
+    int leader;
+    char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
+} host;
+
+static void serve(void);
+
+static ruct_poller server = {.on_readable = serve, .fd = -1};
+
+static void stop_serving(void)
+{
+    if (server.fd >= 0) {
+        ruct_progress_remove(&server);
+        close(server.fd);
+        server.fd = -1;
+    }
+}
+
+static void give_up(void)
+{
+    ruct_log("rank %d on %s: %s; this host's collectives will use UCX, which is slower",
+             ruct_job.rank, ruct_host_name(), ruct_status_message());
+    stop_serving();
+    ruct_doorbell_close();
+    ruct_arena_unmap();
+}
+
+static void serve(void)
+{
+    int stream;
+    ruct_status status;
+    while ((status = ruct_socket_accept(server.fd, &stream)) == RUCT_OK) {
+        if (ruct_socket_peer_is_same_user(stream) &&
+            ruct_socket_send_descriptor(stream, ruct_arena.fd) != RUCT_OK) {
+            shutdown(stream, SHUT_RDWR); /* That rank will say that it got nothing. */
+        }
+        close(stream);
+    }
+    if (status != RUCT_PENDING) {
+        stop_serving(); /* So will those that are still in the queue. */
+    }
+}
+
+static ruct_status enter(int fd)
+{
+    RUCT_TRY(ruct_arena_map(fd, host.rank_of[ruct_job.rank], host.size));
+    RUCT_TRY(ruct_doorbell_open(host.name));
+    /* The fence that follows orders this before ruct_shm_settle's load. */
+    atomic_fetch_add(&ruct_arena.header->joined, 1);
+    return RUCT_OK;
+}
+
+static ruct_status create(void)
+{
+    int fd;
+    size_t prefix = strlen(NAME_PREFIX);
+    memcpy(host.name, NAME_PREFIX, prefix);
+    RUCT_TRY(ruct_random_hex(host.name + prefix, sizeof host.name - prefix));
+    RUCT_TRY(ruct_arena_create(host.size, &fd));
+    RUCT_TRY(enter(fd));
+    RUCT_TRY(ruct_socket_bind(host.name, SOCK_STREAM, &server.fd));
+    ruct_progress_add(&server);
+    return RUCT_OK;
+}
+
+static ruct_status fetch(void)
+{
+    int stream;
+    int fd;
+    RUCT_TRY(ruct_socket_connect(host.name, &stream));
+    ruct_status status = ruct_socket_receive_descriptor(stream, &fd);
+    close(stream);
+    return status == RUCT_OK ? enter(fd) : status;
+}
+
+static bool wanted(void)
+{
+    return ruct_settings.shm && host.size > 1;
+}
+
+ruct_status ruct_shm_offer(void)
+{
+    host.rank_of = malloc((size_t)ruct_job.size * sizeof *host.rank_of);
+    if (host.rank_of == NULL) {
+        return ruct_fail_no_memory("the host's ranks");
+    }
+    host.size = 0;
+    for (int rank = 0; rank < ruct_job.size; rank++) {
+        bool here = ruct_job.host_of[rank] == ruct_job.host_of[ruct_job.rank];
+        host.leader = here && host.size == 0 ? rank : host.leader;
+        host.rank_of[rank] = here ? host.size++ : -1;
+    }
+    if (ruct_job.rank != host.leader) {
+        return RUCT_OK;
+    }
+    if (wanted() && create() != RUCT_OK) {
+        give_up();
+        host.name[0] = '\0';
+    }
+    return ruct_bootstrap_put(NAME_KEY, host.name, sizeof host.name);
+}
+
+ruct_status ruct_shm_join(void)
+{
+    if (!wanted() || ruct_job.rank == host.leader) {
+        return RUCT_OK;
+    }
+    size_t size;
+    RUCT_TRY(ruct_bootstrap_get(host.leader, NAME_KEY, host.name, sizeof host.name, &size));
+    if (host.name[0] != '\0' && fetch() != RUCT_OK) {
+        give_up();
+    }
+    return RUCT_OK;
+}
+
+void ruct_shm_settle(void)
+{
+    stop_serving();
+    if (ruct_arena.header != NULL && atomic_load(&ruct_arena.header->joined) != host.size) {
+        ruct_shm_leave();
+    }
+}
+
+void ruct_shm_leave(void)
+{
+    ruct_doorbell_close();
+    ruct_arena_unmap();
+    free(host.rank_of);
+    host.rank_of = NULL;
+}
+
+int ruct_shm_rank_of(int job_rank)
+{
+    return ruct_arena.header != NULL ? host.rank_of[job_rank] : -1;
+}

@@ -1,0 +1,18 @@
+/* How a host's ranks come to share an arena: all of them do, or none.
+ *
+ * Every rank calls the three functions in order, with a fence after the first and after the second.
+ * The host's lowest rank makes the memfd and hands it out over a Unix socket while it waits in that
+ * second fence. A failure is no error: it is logged, and the host's collectives go through UCX.
+ */
+#pragma once
+
+#include "base/status.h"
+
+RUCT_MUST_USE ruct_status ruct_shm_offer(void);
+RUCT_MUST_USE ruct_status ruct_shm_join(void);
+void ruct_shm_settle(void);
+
+void ruct_shm_leave(void);
+
+/* A job rank's number in the arena; -1 if it is on another host or there is no arena. */
+int ruct_shm_rank_of(int job_rank);

@@ -1,0 +1,188 @@
+#include "ucx_transport/library.h"
+
+#include "ucx_transport/transport.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+ruct_ucp_functions ruct_ucp;
+
+typedef enum {
+    ONE_HOST = 1,
+    SOCKETS = 2, /* Several hosts, and this one has no RDMA device. */
+    RDMA = 4,
+    ANYWHERE = ONE_HOST | SOCKETS | RDMA,
+} network;
+
+static const struct {
+    const char *name;
+    const char *value;
+    network where;
+    const char *unless_set; /* A user's variable with which this default would interfere. */
+} defaults[] = {
+    /* Leave the program's signals alone. */
+    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, NULL},
+    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, NULL},
+    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, NULL},
+    /* Only RDMA's registration cache needs libc's mapping calls patched. */
+    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, NULL},
+    /* No module is named "none". CUDA's would initialise CUDA in a program that never uses it. */
+    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, "UCX_TLS"},
+    {"UCX_MODULES", "^cuda,gda,cma", RDMA, "UCX_TLS"},
+    /* SysV needs no room in /dev/shm. CMA is slower than a copy, needs ptrace rights, and aborts
+     * the receiver when a sender dies. TCP would listen on a port. */
+    {"UCX_TLS", "self,sysv", ONE_HOST, NULL},
+    {"UCX_TLS", "self,sysv,tcp", SOCKETS, NULL},
+    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_RX_SEG_SIZE"},
+    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_TX_SEG_SIZE"},
+};
+
+typedef struct {
+    bool applies[RUCT_LENGTH(defaults)];
+} applied_defaults;
+
+static applied_defaults apply_defaults(network where)
+{
+    applied_defaults applied;
+    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
+        applied.applies[i] = (defaults[i].where & where) && getenv(defaults[i].name) == NULL &&
+                             (!defaults[i].unless_set || getenv(defaults[i].unless_set) == NULL);
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
+        if (applied.applies[i]) {
+            setenv(defaults[i].name, defaults[i].value, 0);
+        }
+    }
+    return applied;
+}
+
+static void withdraw_defaults(const applied_defaults *applied)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
+        if (applied->applies[i]) {
+            unsetenv(defaults[i].name);
+        }
+    }
+}
+
+void ruct_ucx_guard_enter(ruct_ucx_guard *guard)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < RUCT_LENGTH(faults); i++) {
+        sigdelset(&blocked, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &guard->signals);
+    feholdexcept(&guard->floating_point);
+}
+
+void ruct_ucx_guard_leave(const ruct_ucx_guard *guard)
+{
+    fesetenv(&guard->floating_point);
+    pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+}
+
+static ruct_status load(void)
+{
+#define SYMBOL(name) {"ucp_" #name, (void **)&ruct_ucp.name},
+    static const struct {
+        const char *name;
+        void **pointer;
+    } symbols[] = {{"ucs_status_string", (void **)&ruct_ucp.status_string},
+                   RUCT_UCP_FUNCTIONS(SYMBOL)};
+#undef SYMBOL
+
+    /* Never closed: UCX leaves thread-local destructors and exit handlers behind. */
+    void *library = dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL);
+    if (library == NULL) {
+        return ruct_fail(RUCT_ERR_TRANSPORT, "cannot load UCX: %s; install libucx0", dlerror());
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(symbols); i++) {
+        *symbols[i].pointer = dlsym(library, symbols[i].name);
+        if (*symbols[i].pointer == NULL) {
+            return ruct_fail(RUCT_ERR_TRANSPORT, "this UCX is too old: it lacks %s",
+                             symbols[i].name);
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_status refuse_start(ucs_status_t status)
+{
+    return ruct_fail(RUCT_ERR_TRANSPORT,
+                     "UCX did not start: %s; check the UCX_ variables, ulimit -n and ulimit -v",
+                     ruct_ucp.status_string(status));
+}
+
+static ruct_status create(ucp_context_h *context, ucp_worker_h *worker)
+{
+    RUCT_TRY(load());
+    const ucp_params_t wanted = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_TAG_SENDER_MASK,
+        .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
+        .tag_sender_mask = ~RUCT_TAG_USER_BITS,
+    };
+    ucs_status_t status =
+        ruct_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, NULL, context);
+    if (status != UCS_OK) {
+        return refuse_start(status);
+    }
+    const ucp_worker_params_t serialised = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                            .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    status = ruct_ucp.worker_create(*context, &serialised, worker);
+    if (status != UCS_OK) {
+        ruct_ucp.cleanup(*context);
+        return refuse_start(status);
+    }
+    return RUCT_OK;
+}
+
+ruct_status ruct_ucx_open(bool spans_hosts, ucp_context_h *context, ucp_worker_h *worker)
+{
+    network where = !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
+    ruct_ucx_guard guard;
+    ruct_ucx_guard_enter(&guard);
+    applied_defaults applied = apply_defaults(where);
+    ruct_status status = create(context, worker);
+    withdraw_defaults(&applied);
+    ruct_ucx_guard_leave(&guard);
+    return status;
+}
+
+/* UCX lists a resource as "#  resource 1  :  md 1  dev 1  flags -- sysv/memory". */
+static void print_resources(FILE *out, char *info)
+{
+    const char *separator = "";
+    for (char *rest = info, *line; (line = strsep(&rest, "\n")) != NULL;) {
+        if (strstr(line, " resource ") != NULL) {
+            fprintf(out, "%s%s", separator, strrchr(line, ' ') + 1);
+            separator = ", ";
+        }
+    }
+}
+
+ruct_status ruct_ucx_describe(FILE *out)
+{
+    ucp_context_h context;
+    ucp_worker_h worker;
+    RUCT_TRY(ruct_ucx_open(false, &context, &worker));
+
+    char *info = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&info, &length);
+    if (stream != NULL) {
+        ruct_ucp.context_print_info(context, stream);
+        fclose(stream);
+    }
+    fprintf(out, "UCX %s: ", ruct_ucp.get_version_string());
+    print_resources(out, info);
+    fputc('\n', out);
+
+    free(info);
+    ruct_ucp.worker_destroy(worker);
+    ruct_ucp.cleanup(context);
+    return RUCT_OK;
+}

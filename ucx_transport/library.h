@@ -1,0 +1,48 @@
+/* UCX's library, loaded at run time.
+ *
+ * Linked in the usual way, UCX would catch signals and patch libc before main, and only variables
+ * that are set before it loads can stop that.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <fenv.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <ucp/api/ucp.h>
+
+// clang-format off
+#define RUCT_UCP_FUNCTIONS(X)                                                                     \
+    X(get_version_string) X(init_version) X(cleanup) X(context_print_info)                        \
+    X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address)            \
+    X(worker_progress) X(worker_get_efd) X(worker_arm)                                            \
+    X(ep_create) X(ep_close_nbx) X(dt_create_generic) X(dt_destroy)                               \
+    X(tag_send_nbx) X(tag_send_sync_nbx) X(tag_recv_nbx) X(tag_probe_nb) X(tag_msg_recv_nbx)      \
+    X(request_check_status) X(request_cancel) X(request_free)
+// clang-format on
+
+typedef struct {
+#define RUCT_UCP_POINTER(name) __typeof__(ucp_##name) *(name);
+    RUCT_UCP_FUNCTIONS(RUCT_UCP_POINTER)
+#undef RUCT_UCP_POINTER
+    __typeof__(ucs_status_string) *status_string;
+} ruct_ucp_functions;
+
+extern ruct_ucp_functions ruct_ucp;
+
+/* What the program had in force before a call that sets UCX up. */
+typedef struct {
+    fenv_t floating_point;
+    sigset_t signals;
+} ruct_ucx_guard;
+
+/* UCX divides by zero when it ranks transports, and the thread that it starts must take none of
+ * the program's signals. So traps are held and signals blocked from enter to leave. */
+void ruct_ucx_guard_enter(ruct_ucx_guard *guard);
+void ruct_ucx_guard_leave(const ruct_ucx_guard *guard);
+
+/* Loads UCX and makes a context and a worker, with our defaults wherever the user has set nothing.
+ * The environment is left as it was. */
+RUCT_MUST_USE ruct_status ruct_ucx_open(bool spans_hosts, ucp_context_h *context,
+                                        ucp_worker_h *worker);

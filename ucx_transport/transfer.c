@@ -1,0 +1,218 @@
+#include "progress/progress.h"
+#include "ucx_transport/transport.h"
+#include "ucx_transport/worker.h"
+
+/* Data that is not plain goes through UCX's generic datatype, one fragment at a time. */
+
+static void *start_packing(void *context, const void *transfer, size_t count)
+{
+    (void)context, (void)count;
+    return (void *)transfer;
+}
+
+static void *start_unpacking(void *context, void *transfer, size_t count)
+{
+    return start_packing(context, transfer, count);
+}
+
+static size_t packed_size(void *state)
+{
+    return ((ruct_transfer *)state)->span.size;
+}
+
+static void keep_first_failure(ruct_transfer *transfer, ruct_status status)
+{
+    if (transfer->copy_status == RUCT_OK) {
+        transfer->copy_status = status;
+    }
+}
+
+static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
+{
+    ruct_transfer *transfer = state;
+    const ruct_span *span = &transfer->span;
+    size_t size = RUCT_MIN(capacity, span->size - offset);
+    keep_first_failure(transfer,
+                       ruct_data_read(&span->data, span->offset + offset, size, fragment));
+    return size;
+}
+
+static ucs_status_t unpack(void *state, size_t offset, const void *fragment, size_t size)
+{
+    ruct_transfer *transfer = state;
+    const ruct_span *span = &transfer->span;
+    keep_first_failure(transfer,
+                       ruct_data_write(&span->data, span->offset + offset, size, fragment));
+    return UCS_OK;
+}
+
+static void finish_packing(void *state)
+{
+    (void)state;
+}
+
+const ucp_generic_dt_ops_t ruct_ucx_packing = {start_packing, start_unpacking, packed_size,
+                                               pack,          unpack,          finish_packing};
+
+/* What UCX takes in place of a span. */
+typedef struct {
+    void *buffer;
+    size_t count;
+    ucp_request_param_t param;
+} operands;
+
+RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands *out)
+{
+    transfer->status = RUCT_PENDING;
+    transfer->cancelled = false;
+    transfer->on_end = NULL;
+    transfer->request = NULL;
+    transfer->span = *span;
+    transfer->copy_status = RUCT_OK;
+    transfer->cause = NULL;
+
+    out->param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
+    out->param.user_data = transfer;
+    if (RUCT_LIKELY(ruct_data_is_plain(&span->data))) {
+        out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+        out->param.memory_type = UCS_MEMORY_TYPE_HOST;
+        out->buffer = ruct_span_bytes(span);
+        out->count = span->size;
+    } else {
+        out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        out->param.datatype = ruct_ucx.packed;
+        out->buffer = transfer;
+        out->count = 1;
+    }
+}
+
+static void end(ruct_transfer *transfer, ucs_status_t status)
+{
+    transfer->request = NULL;
+    transfer->cancelled = status == UCS_ERR_CANCELED;
+    if (RUCT_LIKELY(status == UCS_OK) || transfer->cancelled) {
+        transfer->status = transfer->copy_status;
+    } else if (status == UCS_ERR_MESSAGE_TRUNCATED) {
+        transfer->status = RUCT_ERR_TRUNCATE;
+    } else {
+        transfer->status = RUCT_ERR_TRANSPORT;
+        transfer->cause = ruct_ucp.status_string(status);
+    }
+    ruct_progress_note();
+    if (transfer->on_end != NULL) {
+        transfer->on_end(transfer);
+    }
+}
+
+static void on_sent(void *request, ucs_status_t status, void *transfer)
+{
+    ruct_ucp.request_free(request);
+    end(transfer, status);
+}
+
+static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                        void *user_data)
+{
+    ruct_transfer *transfer = user_data;
+    if (status != UCS_ERR_CANCELED) {
+        transfer->envelope = (ruct_envelope){info->sender_tag, info->length};
+    }
+    on_sent(request, status, transfer);
+}
+
+/* The callback may already have run, inside the call that gave `request`. */
+static void track(ruct_transfer *transfer, ucs_status_ptr_t request)
+{
+    if (transfer->status != RUCT_PENDING) {
+        return;
+    }
+    if (UCS_PTR_IS_PTR(request)) {
+        transfer->request = request;
+    } else {
+        end(transfer, UCS_PTR_STATUS(request));
+    }
+}
+
+RUCT_INLINE void send_with(__typeof__(ucp_tag_send_nbx) *send, int peer, ruct_tag tag,
+                           const ruct_span *span, ruct_transfer *transfer)
+{
+    operands o;
+    begin(transfer, span, &o);
+    if (RUCT_UNLIKELY(ruct_ucx.endpoints[peer] == NULL)) {
+        ruct_status status = ruct_ucx_connect(peer);
+        if (status != RUCT_OK) {
+            transfer->status = status;
+            return;
+        }
+    }
+    o.param.cb.send = on_sent;
+    track(transfer, send(ruct_ucx.endpoints[peer], o.buffer, o.count, tag, &o.param));
+}
+
+void ruct_ucx_send(int peer, ruct_tag tag, const ruct_span *span, ruct_transfer *transfer)
+{
+    send_with(ruct_ucp.tag_send_nbx, peer, tag, span, transfer);
+}
+
+void ruct_ucx_send_synchronous(int peer, ruct_tag tag, const ruct_span *span,
+                               ruct_transfer *transfer)
+{
+    send_with(ruct_ucp.tag_send_sync_nbx, peer, tag, span, transfer);
+}
+
+/* Older UCX gives no envelope for a receive that ends at once, so always ask for the callback. */
+RUCT_INLINE void begin_receive(ruct_transfer *transfer, const ruct_span *span, operands *out)
+{
+    begin(transfer, span, out);
+    out->param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+    out->param.cb.recv = on_received;
+}
+
+void ruct_ucx_receive(ruct_tag tag, ruct_tag mask, const ruct_span *span, ruct_transfer *transfer)
+{
+    operands o;
+    begin_receive(transfer, span, &o);
+    track(transfer, ruct_ucp.tag_recv_nbx(ruct_ucx.worker, o.buffer, o.count, tag, mask, &o.param));
+}
+
+void ruct_ucx_receive_claimed(ruct_ucx_message *message, const ruct_span *span,
+                              ruct_transfer *transfer)
+{
+    operands o;
+    begin_receive(transfer, span, &o);
+    track(transfer, ruct_ucp.tag_msg_recv_nbx(ruct_ucx.worker, o.buffer, o.count,
+                                              (ucp_tag_message_h)message, &o.param));
+}
+
+ruct_ucx_message *ruct_ucx_probe(ruct_tag tag, ruct_tag mask, bool claim, ruct_envelope *envelope)
+{
+    ucp_tag_recv_info_t info;
+    ucp_tag_message_h message = ruct_ucp.tag_probe_nb(ruct_ucx.worker, tag, mask, claim, &info);
+    if (message != NULL) {
+        *envelope = (ruct_envelope){info.sender_tag, info.length};
+    }
+    return (ruct_ucx_message *)message;
+}
+
+void ruct_ucx_cancel(ruct_transfer *transfer)
+{
+    if (transfer->request != NULL) {
+        ruct_ucp.request_cancel(ruct_ucx.worker, transfer->request);
+    }
+}
+
+ruct_status ruct_ucx_result(const ruct_transfer *transfer)
+{
+    if (RUCT_LIKELY(transfer->status == RUCT_OK)) {
+        return RUCT_OK;
+    }
+    if (transfer->status == RUCT_ERR_TRUNCATE) {
+        return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
+                         ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
+                         transfer->span.size);
+    }
+    if (transfer->cause != NULL) {
+        return ruct_fail(transfer->status, "UCX failed to move a message: %s", transfer->cause);
+    }
+    return transfer->status; /* Whoever failed to connect or to copy has recorded why. */
+}

@@ -1,0 +1,116 @@
+#include "ucx_transport/worker.h"
+
+#include "bootstrap/bootstrap.h"
+#include "progress/progress.h"
+#include "ucx_transport/transport.h"
+
+#include <stdlib.h>
+
+#define ADDRESS_KEY "ucx"
+
+ruct_ucx_state ruct_ucx;
+
+static void poll_worker(void)
+{
+    if (ruct_ucp.worker_progress(ruct_ucx.worker) > 0) {
+        ruct_progress_note();
+    }
+}
+
+static bool arm_worker(void)
+{
+    return ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK;
+}
+
+static ruct_poller poller = {.poll = poll_worker, .arm = arm_worker};
+
+static ruct_status check(ucs_status_t status, const char *action)
+{
+    return status == UCS_OK ? RUCT_OK
+                            : ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot %s: %s", action,
+                                        ruct_ucp.status_string(status));
+}
+
+static ruct_status put_address(void)
+{
+    ucp_address_t *address;
+    size_t size;
+    RUCT_TRY(
+        check(ruct_ucp.worker_get_address(ruct_ucx.worker, &address, &size), "give its address"));
+    ruct_status status = ruct_bootstrap_put(ADDRESS_KEY, address, size);
+    ruct_ucp.worker_release_address(ruct_ucx.worker, address);
+    return status;
+}
+
+ruct_status ruct_ucx_start(void)
+{
+    ruct_ucx.endpoints = calloc((size_t)ruct_job.size, sizeof(ucp_ep_h));
+    if (ruct_ucx.endpoints == NULL) {
+        return ruct_fail_no_memory("endpoints");
+    }
+    RUCT_TRY(ruct_ucx_open(ruct_job.host_count > 1, &ruct_ucx.context, &ruct_ucx.worker));
+    RUCT_TRY(check(ruct_ucp.dt_create_generic(&ruct_ucx_packing, NULL, &ruct_ucx.packed),
+                   "make a datatype"));
+    RUCT_TRY(check(ruct_ucp.worker_get_efd(ruct_ucx.worker, &poller.fd), "give a descriptor"));
+    RUCT_TRY(put_address());
+    ruct_progress_add(&poller);
+    return RUCT_OK;
+}
+
+ruct_status ruct_ucx_connect(int peer)
+{
+    static char address[RUCT_BOOTSTRAP_VALUE_MAX];
+    size_t size;
+    RUCT_TRY(ruct_bootstrap_get(peer, ADDRESS_KEY, address, sizeof address, &size));
+
+    /* UCX's own handling of dead peers would replace shared memory with TCP. */
+    const ucp_ep_params_t wanted = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                    .address = (const ucp_address_t *)address};
+    ruct_ucx_guard guard;
+    ruct_ucx_guard_enter(&guard);
+    ucs_status_t status = ruct_ucp.ep_create(ruct_ucx.worker, &wanted, &ruct_ucx.endpoints[peer]);
+    ruct_ucx_guard_leave(&guard);
+    if (status != UCS_OK) {
+        ruct_ucx.endpoints[peer] = NULL;
+        return ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot reach rank %d: %s", peer,
+                         ruct_ucp.status_string(status));
+    }
+    return RUCT_OK;
+}
+
+static void await(ucs_status_ptr_t request)
+{
+    if (!UCS_PTR_IS_PTR(request)) {
+        return;
+    }
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         ruct_ucp.request_check_status(request) == UCS_INPROGRESS;) {
+        ruct_wait_turn(&wait);
+    }
+    ruct_ucp.request_free(request);
+}
+
+void ruct_ucx_disconnect(void)
+{
+    /* All close at once; each endpoint's place holds its request meanwhile. */
+    const ucp_request_param_t flush = {0};
+    for (int peer = 0; peer < ruct_job.size; peer++) {
+        if (ruct_ucx.endpoints[peer] != NULL) {
+            ruct_ucx.endpoints[peer] = ruct_ucp.ep_close_nbx(ruct_ucx.endpoints[peer], &flush);
+        }
+    }
+    for (int peer = 0; peer < ruct_job.size; peer++) {
+        await(ruct_ucx.endpoints[peer]);
+        ruct_ucx.endpoints[peer] = NULL;
+    }
+}
+
+void ruct_ucx_stop(void)
+{
+    ruct_progress_remove(&poller);
+    ruct_ucp.worker_destroy(ruct_ucx.worker);
+    ruct_ucp.dt_destroy(ruct_ucx.packed);
+    ruct_ucp.cleanup(ruct_ucx.context);
+    free(ruct_ucx.endpoints);
+    ruct_ucx = (ruct_ucx_state){0};
+}

@@ -1,0 +1,17 @@
+/* This rank's UCX worker and its endpoints, for the files of this folder. */
+#pragma once
+
+#include "ucx_transport/library.h"
+
+typedef struct {
+    ucp_context_h context;
+    ucp_worker_h worker;
+    ucp_ep_h *endpoints;   /* By rank of the job; NULL until first used. */
+    ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
+} ruct_ucx_state;
+
+extern ruct_ucx_state ruct_ucx;
+
+extern const ucp_generic_dt_ops_t ruct_ucx_packing;
+
+RUCT_COLD RUCT_MUST_USE ruct_status ruct_ucx_connect(int peer);
