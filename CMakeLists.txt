@@ -21,13 +21,16 @@ add_subdirectory(src/bootstrap)
 add_subdirectory(src/datatype)
 add_subdirectory(src/reduce)
 
-# progress, transports
+add_subdirectory(src/progress)
+add_subdirectory(src/shm)
+add_subdirectory(ucx_transport)
 
 add_subdirectory(src/gpu)
 
-# coll, core
+add_subdirectory(src/coll)
+add_subdirectory(src/core)
 
-# mpi, tools
+add_subdirectory(src/mpi)
 add_subdirectory(include)
 add_subdirectory(tools)
 

@@ -1,0 +1,26 @@
+/* Dissemination barrier: in round k a rank signals the one 2^k ahead. ceil(log2 p) rounds. */
+#include "coll/algorithms.h"
+#include "coll/executor.h"
+
+static ruct_plan_shape shape(const ruct_call *call)
+{
+    (void)call;
+    return (ruct_plan_shape){.lanes = 1};
+}
+
+static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
+{
+    const ruct_team *team = call->team;
+    int distance = 1 << at->round;
+    if (distance >= team->size) {
+        return false;
+    }
+    ruct_span nothing = ruct_span_whole(&at->scratch);
+    ruct_round_send(round, (team->rank + distance) % team->size, nothing);
+    ruct_round_receive(round, (team->rank - distance + team->size) % team->size, nothing);
+    return true;
+}
+
+static const ruct_plan plan = {shape, plan_round};
+
+const ruct_algorithm ruct_barrier_dissemination = RUCT_PLANNED("dissemination", plan);

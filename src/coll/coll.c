@@ -1,0 +1,143 @@
+#include "coll/coll.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "coll/failure.h"
+#include "coll/stats.h"
+#include "progress/progress.h"
+
+#include <stdlib.h>
+
+ruct_status ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
+{
+    if (size <= sizeof task->small_scratch) {
+        *scratch = task->small_scratch;
+        return RUCT_OK;
+    }
+    *scratch = task->allocated = malloc(size);
+    return *scratch != NULL
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_NO_MEM, "out of memory for %zu bytes of scratch", size);
+}
+
+ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
+{
+    task->algorithm = algorithm;
+    task->signature = ruct_call_signature(&task->call);
+    task->sequence = ++task->call.team->sequence;
+    task->allocated = NULL;
+    task->steps.published = 0;
+    task->steps.chunk = 0;
+    return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
+}
+
+ruct_status ruct_task_step(ruct_task *task)
+{
+    ruct_status status = task->algorithm->step(task);
+    if (status != RUCT_PENDING && RUCT_UNLIKELY(task->allocated != NULL)) {
+        free(task->allocated);
+    }
+    return status;
+}
+
+RUCT_INLINE ruct_status first_step(ruct_task *task)
+{
+    if (RUCT_UNLIKELY(ruct_settings.stats)) {
+        task->started = ruct_clock_now();
+    }
+    RUCT_TRY(ruct_task_begin(task, ruct_coll_select(&task->call)));
+    return ruct_task_step(task);
+}
+
+RUCT_INLINE ruct_status conclude(ruct_task *task, ruct_status status)
+{
+    if (RUCT_UNLIKELY(status != RUCT_OK) && task->call.team->size > 1) {
+        ruct_coll_fail(task, status);
+    }
+    if (RUCT_UNLIKELY(ruct_settings.stats)) {
+        ruct_stats_add(task->call.kind, task->algorithm->name, task->call.bytes,
+                       ruct_clock_now() - task->started);
+    }
+    return status;
+}
+
+/* Teams with tasks in their queue. A team is off the list while its first task is being stepped. */
+static ruct_team *busy_teams;
+static size_t busy_count; /* On the list or off it. */
+
+static void advance_busy_teams(void);
+
+static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
+
+/* A task's end may destroy its team, so the team is not touched after its last task's. */
+static void advance(ruct_team *team)
+{
+    for (ruct_task *task = team->first, *next; task != NULL; task = next) {
+        ruct_status status = task->algorithm == NULL ? first_step(task) : ruct_task_step(task);
+        if (status == RUCT_PENDING) {
+            team->next_busy = busy_teams;
+            busy_teams = team;
+            return;
+        }
+        team->first = next = task->next;
+        task->status = conclude(task, status);
+        ruct_progress_note();
+        if (task->on_end != NULL) {
+            task->on_end(task);
+        }
+    }
+    if (--busy_count == 0) {
+        ruct_progress_remove(&poller);
+    }
+}
+
+static void advance_busy_teams(void)
+{
+    ruct_team *team = busy_teams;
+    busy_teams = NULL;
+    while (team != NULL) {
+        ruct_team *next = team->next_busy;
+        advance(team);
+        team = next;
+    }
+}
+
+void ruct_coll_start(ruct_task *task)
+{
+    ruct_team *team = task->call.team;
+    task->status = RUCT_PENDING;
+    task->on_end = NULL;
+    task->algorithm = NULL;
+    task->next = NULL;
+    if (team->first != NULL) {
+        team->last = team->last->next = task;
+        return;
+    }
+    team->first = team->last = task;
+    if (busy_count++ == 0) {
+        ruct_progress_add(&poller);
+    }
+    advance(team);
+}
+
+RUCT_COLD static void await_earlier_tasks(const ruct_team *team)
+{
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); team->first != NULL;) {
+        ruct_wait_turn(&wait);
+    }
+}
+
+ruct_status ruct_coll_run(ruct_task *task)
+{
+    if (RUCT_UNLIKELY(task->call.team->first != NULL)) {
+        await_earlier_tasks(task->call.team);
+    }
+    ruct_status status = first_step(task);
+    ruct_wait wait = ruct_wait_begin(task->algorithm->plan != NULL ? RUCT_WAIT_FOR_MESSAGE
+                                                                   : RUCT_WAIT_FOR_MEMORY);
+    while (status == RUCT_PENDING) {
+        ruct_wait_turn(&wait);
+        status = ruct_task_step(task);
+    }
+    return conclude(task, status);
+}

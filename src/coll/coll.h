@@ -1,0 +1,84 @@
+/* Collectives. A task is one call in progress, and an algorithm is a function that moves it on.
+ *
+ * The task belongs to its caller: a blocking call keeps it on the stack, and a nonblocking one in
+ * its request. Either fills in `call` and nothing else. A team runs its tasks in the order in which
+ * they were started.
+ *
+ * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
+ * the job, with its cause, unless the team has one member.
+ */
+#pragma once
+
+#include "coll/plan.h"
+#include "ucx_transport/transport.h"
+
+#include <stdalign.h>
+
+typedef struct ruct_task ruct_task;
+
+typedef struct {
+    const char *name; /* As RUCT_STATS shows it. */
+    /* Sets up the task's state; may be NULL. */
+    ruct_status (*begin)(ruct_task *task);
+    /* Does all that can be done without waiting, and gives RUCT_PENDING if more is left. It calls
+     * ruct_progress_note, or something that does, whenever it gets further. */
+    ruct_status (*step)(ruct_task *task);
+    const ruct_plan *plan; /* For the executor, if that is what `step` is. */
+} ruct_algorithm;
+
+typedef struct {
+    ruct_plan_position at;
+    ruct_round round;
+    ruct_transfer send;
+    ruct_transfer receive;
+    bool ended;
+} ruct_lane;
+
+struct ruct_task {
+    ruct_call call;
+    ruct_status status;              /* RUCT_PENDING from ruct_coll_start until it ends. */
+    void (*on_end)(ruct_task *task); /* As for a transfer: set it while the task is pending. */
+
+    const ruct_algorithm *algorithm;
+    ruct_signature signature;
+    uint64_t sequence;
+    int64_t started; /* Only with RUCT_STATS. */
+    ruct_task *next;
+
+    void *allocated; /* By ruct_task_scratch. */
+    alignas(16) char small_scratch[256];
+
+    /* For algorithms that step a circle; both are 0 at first. */
+    struct {
+        size_t published;
+        size_t chunk;
+    } steps;
+    union {
+        struct {
+            ruct_tag tag;
+            unsigned lulls_seen;
+            unsigned lane_count;
+            ruct_lane lanes[RUCT_LANES_MAX];
+        } executor;
+        void *other;
+    } state;
+};
+
+/* Runs the task to its end. */
+RUCT_MUST_USE ruct_status ruct_coll_run(ruct_task *task);
+
+/* Starts the task, which may end at once; every wait and poll then moves it on. */
+void ruct_coll_start(ruct_task *task);
+
+/* The rest is for algorithms. */
+
+/* Picks the same algorithm on every rank that makes the same call. */
+const ruct_algorithm *ruct_coll_select(const ruct_call *call);
+
+/* For an algorithm that is made of others: begins a task whose `call` is filled in, outside its
+ * team's queue; then steps it until it is no longer pending. */
+RUCT_MUST_USE ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
+RUCT_MUST_USE ruct_status ruct_task_step(ruct_task *task);
+
+/* Memory that lasts until the task ends, aligned to 16. A task asks at most once. */
+RUCT_MUST_USE ruct_status ruct_task_scratch(ruct_task *task, size_t size, char **scratch);

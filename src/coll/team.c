@@ -1,0 +1,117 @@
+#include "coll/team.h"
+
+#include "shm/circle.h"
+#include "shm/join.h"
+
+#include <stdlib.h>
+
+enum {
+    CONTEXTS = UINT16_MAX + 1,
+    WORDS = CONTEXTS / 64,
+};
+
+/* The lowest free context is always taken, because only low ones have lines in shared memory. One
+ * that is released while peers still hold its lines waits in a queue. */
+static struct {
+    uint64_t taken[WORDS];
+    size_t first_open_word;
+    uint16_t waiting[CONTEXTS];
+    uint16_t head;
+    size_t waiting_count;
+} contexts;
+
+void ruct_context_release(uint16_t context)
+{
+    if (ruct_circle_context_is_free(context)) {
+        contexts.taken[context / 64] &= ~(UINT64_C(1) << context % 64);
+        contexts.first_open_word = RUCT_MIN(contexts.first_open_word, (size_t)context / 64);
+    } else {
+        contexts.waiting[(contexts.head + contexts.waiting_count++) % CONTEXTS] = context;
+    }
+}
+
+static void review_waiting(size_t count)
+{
+    for (; count > 0; count--) {
+        contexts.waiting_count--;
+        ruct_context_release(contexts.waiting[contexts.head++]);
+    }
+    if (contexts.waiting_count == 0) {
+        contexts.head = 0; /* Keeps the queue on its first page. */
+    }
+}
+
+static bool find_open_word(size_t limit)
+{
+    while (contexts.first_open_word < limit &&
+           contexts.taken[contexts.first_open_word] == UINT64_MAX) {
+        contexts.first_open_word++;
+    }
+    return contexts.first_open_word < limit;
+}
+
+ruct_status ruct_context_reserve(uint16_t *context)
+{
+    /* Two for each one taken drains the queue at a constant cost. */
+    review_waiting(RUCT_MIN(contexts.waiting_count, (size_t)2));
+    if (!find_open_word(RUCT_SHM_CONTEXTS / 64)) {
+        review_waiting(contexts.waiting_count);
+    }
+    if (!find_open_word(WORDS)) {
+        return ruct_fail(RUCT_ERR_OTHER,
+                         "this rank has %d communicators, which is the limit; free some", CONTEXTS);
+    }
+    uint64_t *word = &contexts.taken[contexts.first_open_word];
+    int bit = __builtin_ctzll(~*word);
+    *word |= UINT64_C(1) << bit;
+    *context = (uint16_t)(contexts.first_open_word * 64 + (size_t)bit);
+    ruct_circle_prepare_context(*context);
+    return RUCT_OK;
+}
+
+/* Every member comes to the same answer, as all know the same hosts and contexts. */
+static bool shares_memory(const ruct_team *team)
+{
+    for (int i = 0; i < team->size; i++) {
+        const ruct_member *member = &team->members[i];
+        if (ruct_shm_rank_of(member->job_rank) < 0 || member->context >= RUCT_SHM_CONTEXTS) {
+            return false;
+        }
+    }
+    return team->size > 1;
+}
+
+static ruct_status form_circle(ruct_team *team)
+{
+    ruct_circle_seat *seats = malloc((size_t)team->size * sizeof *seats);
+    if (seats == NULL) {
+        return ruct_fail_no_memory("a communicator");
+    }
+    for (int i = 0; i < team->size; i++) {
+        const ruct_member *member = &team->members[i];
+        seats[i] = (ruct_circle_seat){ruct_shm_rank_of(member->job_rank), member->context};
+    }
+    ruct_status status = ruct_circle_create(team->rank, team->size, seats, &team->circle);
+    free(seats);
+    return status;
+}
+
+ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members)
+{
+    *team = (ruct_team){.rank = rank, .size = size, .members = members};
+    ruct_status status = shares_memory(team) ? form_circle(team) : RUCT_OK;
+    if (status != RUCT_OK) {
+        ruct_team_destroy(team);
+    }
+    return status;
+}
+
+void ruct_team_destroy(ruct_team *team)
+{
+    if (team->circle != NULL) {
+        ruct_circle_destroy(team->circle);
+    }
+    ruct_context_release(ruct_team_context(team));
+    free(team->members);
+    *team = (ruct_team){0};
+}

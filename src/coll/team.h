@@ -1,0 +1,47 @@
+/* A team is what a collective knows of a communicator: who is in it, and how to reach them.
+ *
+ * Each rank picks its own context for a team, and tells the others. Senders stamp a message with
+ * the receiver's context, and a rank's context also names its lines in shared memory.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int job_rank;
+    uint16_t context;
+} ruct_member;
+
+typedef struct ruct_team {
+    int rank;
+    int size;
+    ruct_member *members;
+    struct ruct_circle *circle; /* NULL unless all members share an arena. */
+    uint64_t sequence;          /* Collectives begun. */
+
+    /* Tasks that have been started and have not ended, of which the first is running. */
+    struct ruct_task *first;
+    struct ruct_task *last;
+    struct ruct_team *next_busy;
+} ruct_team;
+
+/* The first two calls give every rank 0 and 1. */
+RUCT_MUST_USE ruct_status ruct_context_reserve(uint16_t *context);
+
+/* For a context that no team has taken over. */
+void ruct_context_release(uint16_t context);
+
+/* Takes over `members`, which malloc gave, and this rank's context in it, even if it fails.
+ * It does not communicate. */
+RUCT_MUST_USE ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members);
+
+/* No task may be left. It does not wait for the other members. */
+void ruct_team_destroy(ruct_team *team);
+
+static inline uint16_t ruct_team_context(const ruct_team *team)
+{
+    return team->members[team->rank].context;
+}

@@ -1,0 +1,42 @@
+#include "core/comm.h"
+
+#include "bootstrap/bootstrap.h"
+
+#include <stdlib.h>
+
+ruct_comm ruct_comm_world = {.references = 1, .errhandler = &ruct_errors_are_fatal};
+ruct_comm ruct_comm_self = {.references = 1, .errhandler = &ruct_errors_are_fatal};
+
+/* Of job ranks [first, first + size), all of which reserve the same context. */
+static ruct_status start(ruct_comm *comm, int first, int size)
+{
+    uint16_t context;
+    RUCT_TRY(ruct_context_reserve(&context));
+    ruct_member *members = malloc((size_t)size * sizeof *members);
+    if (members == NULL) {
+        return ruct_fail_no_memory("a communicator");
+    }
+    for (int i = 0; i < size; i++) {
+        members[i] = (ruct_member){first + i, context};
+    }
+    return ruct_team_init(&comm->team, ruct_job.rank - first, size, members);
+}
+
+ruct_status ruct_comm_start_predefined(void)
+{
+    RUCT_TRY(start(&ruct_comm_world, 0, ruct_job.size));
+    return start(&ruct_comm_self, ruct_job.rank, 1);
+}
+
+void ruct_comm_stop_predefined(void)
+{
+    ruct_team_destroy(&ruct_comm_self.team);
+    ruct_team_destroy(&ruct_comm_world.team);
+}
+
+void ruct_comm_destroy(ruct_comm *comm)
+{
+    ruct_team_destroy(&comm->team);
+    ruct_errhandler_release(comm->errhandler);
+    free(comm);
+}

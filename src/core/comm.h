@@ -1,0 +1,36 @@
+/* Communicators. */
+#pragma once
+
+#include "coll/team.h"
+#include "core/errhandler.h"
+
+#include <stdbool.h>
+
+typedef struct ruct_comm {
+    ruct_team team;
+    size_t references; /* The program's handle, and each operation under way. */
+    ruct_handle handle;
+    ruct_errhandler *errhandler;
+    bool errhandler_was_set;
+} ruct_comm;
+
+extern ruct_comm ruct_comm_world;
+extern ruct_comm ruct_comm_self;
+
+/* Neither communicates. */
+RUCT_MUST_USE ruct_status ruct_comm_start_predefined(void);
+void ruct_comm_stop_predefined(void);
+
+void ruct_comm_destroy(ruct_comm *comm);
+
+static inline void ruct_comm_retain(ruct_comm *comm)
+{
+    comm->references++;
+}
+
+static inline void ruct_comm_release(ruct_comm *comm)
+{
+    if (RUCT_UNLIKELY(--comm->references == 0)) {
+        ruct_comm_destroy(comm);
+    }
+}

@@ -1,0 +1,146 @@
+#include "core/init.h"
+
+#include "base/settings.h"
+#include "bootstrap/bootstrap.h"
+#include "coll/stats.h"
+#include "core/comm.h"
+#include "gpu/memory.h"
+#include "progress/cpus.h"
+#include "progress/progress.h"
+#include "reduce/reduce.h"
+#include "shm/join.h"
+#include "ucx_transport/transport.h"
+
+#include <stdlib.h>
+
+#define SETTINGS_KEY "settings"
+#define CPUS_KEY "cpus"
+#define CROWDED_KEY "crowded"
+
+/* UCX does not notice a dead peer, so whatever this rank waits for might never come. */
+static void hear_launcher(void)
+{
+    if (ruct_bootstrap_poll() != RUCT_OK) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    }
+}
+
+static ruct_poller launcher = {.on_readable = hear_launcher};
+
+static ruct_status fence(void)
+{
+    RUCT_TRY(ruct_bootstrap_fence_start());
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_DESCRIPTOR);
+         !ruct_bootstrap_fence_ended();) {
+        ruct_wait_turn(&wait);
+    }
+    return RUCT_OK;
+}
+
+static ruct_status get_exactly(int rank, const char *key, void *value, size_t size)
+{
+    size_t got;
+    RUCT_TRY(ruct_bootstrap_get(rank, key, value, size, &got));
+    return got == size
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_VERSION, "rank %d runs another version of ructmpi", rank);
+}
+
+static bool is_on_this_host(int rank)
+{
+    return ruct_job.host_of[rank] == ruct_job.host_of[ruct_job.rank];
+}
+
+static int host_leader(void)
+{
+    int rank = 0;
+    while (!is_on_this_host(rank)) {
+        rank++;
+    }
+    return rank;
+}
+
+/* Each rank may be bound to its own CPUs, so only their union says whether there are enough. */
+static ruct_status judge_crowding(void)
+{
+    ruct_cpus all = {0};
+    int ranks = 0;
+    for (int rank = 0; rank < ruct_job.size; rank++) {
+        if (is_on_this_host(rank)) {
+            ruct_cpus cpus;
+            RUCT_TRY(get_exactly(rank, CPUS_KEY, &cpus, sizeof cpus));
+            ruct_cpus_add(&all, &cpus);
+            ranks++;
+        }
+    }
+    bool crowded = ranks > ruct_cpus_count(&all) ||
+                   (ranks > 1 && ranks > ruct_cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    return ruct_bootstrap_put(CROWDED_KEY, &crowded, sizeof crowded);
+}
+
+static ruct_status introduce(void)
+{
+    if (ruct_job.rank == 0) {
+        ruct_settings_warn_unknown();
+        RUCT_TRY(ruct_bootstrap_put(SETTINGS_KEY, &ruct_settings, sizeof ruct_settings));
+    }
+    ruct_cpus cpus;
+    ruct_cpus_get_own(&cpus);
+    RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
+    RUCT_TRY(ruct_ucx_start());
+    return ruct_shm_offer();
+}
+
+static ruct_status meet(void)
+{
+    ruct_settings_values of_rank_0;
+    RUCT_TRY(get_exactly(0, SETTINGS_KEY, &of_rank_0, sizeof of_rank_0));
+    RUCT_TRY(ruct_settings_compare(&of_rank_0));
+    if (ruct_job.rank == host_leader()) {
+        RUCT_TRY(judge_crowding());
+    }
+    return ruct_shm_join();
+}
+
+static ruct_status settle(void)
+{
+    bool crowded;
+    RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &crowded, sizeof crowded));
+    ruct_progress_set_crowded(crowded);
+    ruct_shm_settle();
+    return ruct_comm_start_predefined();
+}
+
+ruct_status ruct_core_start(void)
+{
+    RUCT_TRY(ruct_settings_load());
+    ruct_reduce_init();
+    RUCT_TRY(ruct_bootstrap_init());
+    launcher.fd = ruct_bootstrap_descriptor();
+    ruct_progress_add(&launcher);
+
+    RUCT_TRY(introduce());
+    RUCT_TRY(fence());
+    RUCT_TRY(meet());
+    RUCT_TRY(fence());
+    return settle();
+}
+
+ruct_status ruct_core_stop(void)
+{
+    /* Until every rank is here, one may still need this rank's endpoints: to answer a message
+     * whose request has been freed, say. */
+    RUCT_TRY(fence());
+    ruct_ucx_disconnect();
+    RUCT_TRY(fence());
+
+    if (ruct_settings.stats && ruct_job.rank == 0) {
+        ruct_stats_report();
+    }
+    ruct_comm_stop_predefined();
+    ruct_gpu_finalize();
+    ruct_ucx_stop();
+    ruct_shm_leave();
+    ruct_progress_remove(&launcher);
+    return ruct_bootstrap_finalize();
+}

@@ -1,0 +1,33 @@
+/* The MPI 5.0 standard ABI, as the bindings need it. Each ABI has one such header, which declares
+ * the MPI names and says how a handle holds one of the core's.
+ *
+ * Predefined handles are below 4096, and the core's from RUCT_HANDLE_SLOTS up, so a handle is the
+ * core's number as it is.
+ */
+#pragma once
+
+#include "core/handle.h"
+
+#pragma GCC visibility push(default)
+#include <mpi-ext.h>
+#include <mpi.h>
+#pragma GCC visibility pop
+
+/* The core's handle in one that a program passed. For a predefined or wild one, a number that
+ * ruct_handle_find does not know. */
+#define RUCT_ABI_UNWRAP(handle) ruct_abi_narrow((uintptr_t)(handle))
+#define RUCT_ABI_WRAP(type, handle) ((type)(uintptr_t)(handle))
+
+/* For the toint, fromint, c2f and f2c functions; these serve predefined handles too. */
+#define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
+#define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))
+
+/* A number below RUCT_ABI_KEYS that differs among the predefined datatypes, and among the
+ * predefined ops. Any other handle may give any such number. */
+#define RUCT_ABI_KEYS 256
+#define RUCT_ABI_KEY(handle) ((uintptr_t)(handle) % RUCT_ABI_KEYS)
+
+static inline ruct_handle ruct_abi_narrow(uintptr_t value)
+{
+    return value <= UINT32_MAX ? (ruct_handle)value : 0;
+}

@@ -1,0 +1,163 @@
+/* Checks of the arguments that many bindings share, and the conversion of their handles.
+ *
+ * `name` is the argument's name in the standard, for the message. The checks are inline because
+ * a short Allreduce has some tens of nanoseconds in all.
+ */
+#pragma once
+
+#include "core/op.h"
+#include "gpu/memory.h"
+#include "mpi/binding.h"
+
+RUCT_MUST_USE static inline ruct_status ruct_check_pointer(const char *name, const void *pointer)
+{
+    return pointer != NULL ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s is a null pointer", name);
+}
+
+#define RUCT_REQUIRE_POINTER(pointer) RUCT_TRY(ruct_check_pointer(#pointer, (pointer)))
+
+/* `null_name` is that of the null handle if the program passed it, and otherwise NULL. */
+RUCT_COLD void ruct_record_bad_handle(const char *name, const char *kind, const char *null_name);
+
+/* Gives RUCT_OK if `object` was found, and otherwise says what is wrong with `handle`. */
+#define RUCT_CHECK_FOUND(object, status, name, kind, handle, null) \
+    (RUCT_LIKELY((object) != NULL)                                 \
+         ? RUCT_OK                                                 \
+         : (ruct_record_bad_handle((name), (kind), (handle) == (null) ? #null : NULL), (status)))
+
+/* Communicators */
+
+static inline ruct_comm *ruct_find_comm(MPI_Comm handle)
+{
+    return handle == MPI_COMM_WORLD  ? &ruct_comm_world
+           : handle == MPI_COMM_SELF ? &ruct_comm_self
+                                     : ruct_handle_find(RUCT_KIND_COMM, RUCT_ABI_UNWRAP(handle));
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_check_comm(MPI_Comm handle, ruct_comm **comm)
+{
+    *comm = ruct_find_comm(handle);
+    return RUCT_CHECK_FOUND(*comm, RUCT_ERR_COMM, "comm", "communicator", handle, MPI_COMM_NULL);
+}
+
+static inline MPI_Comm ruct_comm_handle(const ruct_comm *comm)
+{
+    return comm == &ruct_comm_world  ? MPI_COMM_WORLD
+           : comm == &ruct_comm_self ? MPI_COMM_SELF
+                                     : RUCT_ABI_WRAP(MPI_Comm, comm->handle);
+}
+
+/* Datatypes and ops */
+
+extern const MPI_Datatype ruct_type_handles[RUCT_TYPE_IDS];
+extern const MPI_Op ruct_op_handles[RUCT_OP_IDS];
+
+/* From RUCT_ABI_KEY to the id that may have this handle. */
+extern uint8_t ruct_type_of_key[RUCT_ABI_KEYS];
+extern uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
+
+/* Fills those two tables. */
+void ruct_index_predefined_handles(void);
+
+RUCT_MUST_USE static inline ruct_status ruct_check_type(const char *name, MPI_Datatype handle,
+                                                        ruct_type **type)
+{
+    unsigned id = ruct_type_of_key[RUCT_ABI_KEY(handle)];
+    *type = RUCT_LIKELY(ruct_type_handles[id] == handle)
+                ? &ruct_predefined_types[id]
+                : ruct_handle_find(RUCT_KIND_TYPE, RUCT_ABI_UNWRAP(handle));
+    return RUCT_CHECK_FOUND(*type, RUCT_ERR_TYPE, name, "datatype", handle, MPI_DATATYPE_NULL);
+}
+
+static inline MPI_Datatype ruct_type_handle(const ruct_type *type)
+{
+    return type->predefined ? ruct_type_handles[type - ruct_predefined_types]
+                            : RUCT_ABI_WRAP(MPI_Datatype, type->handle);
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_check_op(MPI_Op handle, ruct_op **op)
+{
+    unsigned id = ruct_op_of_key[RUCT_ABI_KEY(handle)];
+    *op = RUCT_LIKELY(ruct_op_handles[id] == handle)
+              ? &ruct_predefined_ops[id]
+              : ruct_handle_find(RUCT_KIND_OP, RUCT_ABI_UNWRAP(handle));
+    if (RUCT_UNLIKELY(*op == NULL) && (handle == MPI_REPLACE || handle == MPI_NO_OP)) {
+        return ruct_fail(RUCT_ERR_OP, "op is MPI_REPLACE or MPI_NO_OP, which do not reduce");
+    }
+    return RUCT_CHECK_FOUND(*op, RUCT_ERR_OP, "op", "operator", handle, MPI_OP_NULL);
+}
+
+/* Buffers */
+
+typedef struct {
+    const char *buffer;
+    const char *count;
+    const char *type;
+} ruct_buffer_names;
+
+/* A signature has 48 bits for the size, and no machine has more memory. */
+#define RUCT_BYTES_MAX ((INT64_C(1) << 48) - 1)
+
+RUCT_COLD void ruct_record_bad_count(const char *name, MPI_Count count);
+
+RUCT_MUST_USE static inline ruct_status ruct_check_count(const char *name, MPI_Count count,
+                                                         const ruct_type *type)
+{
+    int64_t bytes;
+    if (RUCT_UNLIKELY(count < 0 || __builtin_mul_overflow(count, type->size, &bytes) ||
+                      bytes > RUCT_BYTES_MAX)) {
+        ruct_record_bad_count(name, count);
+        return RUCT_ERR_COUNT;
+    }
+    return RUCT_OK;
+}
+
+/* Checks a buffer that data moves from or to, and gives its view, on the host or on a device. */
+RUCT_MUST_USE RUCT_INLINE ruct_status ruct_check_buffer(ruct_buffer_names names, const void *buffer,
+                                                        MPI_Count count, const ruct_type *type,
+                                                        ruct_data *data)
+{
+    RUCT_TRY(ruct_check_count(names.count, count, type));
+    if (RUCT_UNLIKELY(!type->committed)) {
+        return ruct_fail(RUCT_ERR_TYPE, "%s has not been committed; call MPI_Type_commit",
+                         names.type);
+    }
+    *data = ruct_data_of(buffer, count, type);
+    if (RUCT_UNLIKELY(data->bytes == 0)) {
+        return RUCT_OK;
+    }
+    if (RUCT_UNLIKELY(buffer == MPI_IN_PLACE)) {
+        return ruct_fail(RUCT_ERR_BUFFER, "%s cannot be MPI_IN_PLACE here", names.buffer);
+    }
+    /* A null pointer is MPI_BOTTOM too, and right for a type that holds addresses. */
+    if (RUCT_UNLIKELY(buffer == NULL && type->true_lb == 0)) {
+        return ruct_fail(RUCT_ERR_BUFFER, "%s is a null pointer, but %s is %lld", names.buffer,
+                         names.count, (long long)count);
+    }
+    return ruct_gpu_classify(data);
+}
+
+/* Refuses an input that shares memory with the output, as far as that is cheap to see. */
+RUCT_MUST_USE static inline ruct_status ruct_check_apart(const ruct_data *send,
+                                                         const ruct_data *receive)
+{
+    uintptr_t from = (uintptr_t)send->base;
+    uintptr_t to = (uintptr_t)receive->base;
+    bool overlap = send->layout == NULL && receive->layout == NULL
+                       ? from < to + receive->bytes && to < from + send->bytes
+                       : from == to && send->layout == receive->layout;
+    if (RUCT_UNLIKELY(overlap) && send->bytes > 0 && receive->bytes > 0) {
+        return ruct_fail(RUCT_ERR_BUFFER, "sendbuf and recvbuf overlap; pass MPI_IN_PLACE");
+    }
+    return RUCT_OK;
+}
+
+/* Writes `text` into a buffer of `capacity` bytes, cut if need be, and gives its length. */
+int ruct_give_string(char *buffer, size_t capacity, const char *text);
+
+RUCT_MUST_USE static inline ruct_status ruct_give_int(const char *name, int *result, int value)
+{
+    RUCT_TRY(ruct_check_pointer(name, result));
+    *result = value;
+    return RUCT_OK;
+}
