@@ -2,6 +2,7 @@
 # finds the prefix from its own place, so it works in the build tree and in a moved installation.
 
 include(CMakePackageConfigHelpers)
+include(Exports)
 
 # A sanitized library runs only in a sanitized program.
 set(sanitize "")
@@ -38,3 +39,14 @@ configure_file(ructmpiConfig.cmake.in "${package}/ructmpiConfig.cmake" @ONLY)
 write_basic_package_version_file("${package}/ructmpiConfigVersion.cmake"
                                  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY "${package}" DESTINATION lib/cmake)
+
+ruct_supported_functions(supported)
+list(JOIN supported "\",\n\"" supported)
+file(CONFIGURE OUTPUT supported.inc CONTENT "\"@supported@\",\n" @ONLY)
+
+add_executable(ructinfo ructinfo.c)
+target_include_directories(ructinfo PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" "${RUCT_INCLUDE_DIR}")
+target_link_libraries(ructinfo PRIVATE ruct_reduce ruct_ucx_transport ruct::hwloc)
+set_target_properties(ructinfo PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${RUCT_BIN_DIR}"
+                      INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ructinfo RUNTIME DESTINATION bin)

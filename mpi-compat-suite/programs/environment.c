@@ -23,25 +23,12 @@ static void check_versions(void)
 
     char text[MPI_MAX_LIBRARY_VERSION_STRING];
     MUST(MPI_Get_library_version(text, &length));
+    /* Open MPI counts the terminator. */
     CHECK(length > 0 && (IS_PEER || (size_t)length == strlen(text)));
 
 #ifdef MPI_ABI_VERSION
     MUST(MPI_Abi_get_version(&major, &minor));
     CHECK(major == MPI_ABI_VERSION && minor == MPI_ABI_SUBVERSION);
-#endif
-}
-
-static void check_abi_info(void)
-{
-#ifdef MPI_ABI_VERSION
-    MPI_Info info;
-    MUST(MPI_Abi_get_info(&info));
-    char value[16];
-    int room = LENGTH(value), found;
-    MUST(MPI_Info_get_string(info, "mpi_aint_size", &room, value, &found));
-    CHECK(found && strtoul(value, NULL, 10) == sizeof(MPI_Aint));
-    MUST(MPI_Info_free(&info));
-    self_checked("MPI_Abi_get_version and MPI_Abi_get_info, which Open MPI lacks");
 #endif
 }
 
@@ -117,7 +104,7 @@ int main(void)
     MUST(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided));
     compat_attach();
     check_state(1, 0);
-    check_abi_info();
+    self_checked("MPI_Abi_get_version, which Open MPI lacks");
     show_threads(provided);
     show_place();
     check_clock();

@@ -1,0 +1,37 @@
+"""The compatibility suite, one test per program."""
+
+import pytest
+import run as compat
+
+
+@pytest.fixture(scope="module")
+def suite(build):
+    # Open MPI's outcomes do not depend on our build, so all trees of a checkout share them.
+    return compat.Suite(build, compat.HERE.parent / ".pytest_cache/compat-peer")
+
+
+@pytest.mark.skipif(not compat.peer_is_installed(), reason="Debian's Open MPI is not installed")
+@pytest.mark.parametrize("source", compat.programs(), ids=lambda source: source.stem)
+def test_a_program_behaves_as_under_open_mpi(suite, source, record_property):
+    for note in suite.compare(source):
+        record_property("self-checked", note)
+
+
+def test_every_supported_function_is_called_by_some_program(suite):
+    assert suite.uncalled() == []
+
+
+@pytest.mark.skipif(not compat.peer_is_installed(), reason="Debian's Open MPI is not installed")
+@pytest.mark.parametrize(
+    ("name", "body", "complaint"),
+    [
+        ("differs", 'say("%d", IS_PEER); return MPI_Finalize();', r"-0: 1\n\+0: 0"),
+        ("fails_alone", "CHECK(IS_PEER); return MPI_Finalize();", "ructmpi.*exit status 99"),
+        ("fails_alike", "MPI_Finalize(); return 3;", "exit status 3, not 0"),
+    ],
+)
+def test_the_runner_rejects_a_bad_outcome(build, tmp_path, name, body, complaint):
+    source = tmp_path / f"{name}.c"
+    source.write_text(f'#include "compat.h"\nint main(void) {{ compat_init(0, 0); {body} }}\n')
+    with pytest.raises(compat.Failure, match=complaint):
+        compat.Suite(build, tmp_path).compare(source, [1])
