@@ -16,6 +16,12 @@ RUCT_MUST_USE static inline ruct_status ruct_check_pointer(const char *name, con
 
 #define RUCT_REQUIRE_POINTER(pointer) RUCT_TRY(ruct_check_pointer(#pointer, (pointer)))
 
+RUCT_MUST_USE static inline ruct_status ruct_check_not_negative(const char *name, int value)
+{
+    return value >= 0 ? RUCT_OK
+                      : ruct_fail(RUCT_ERR_ARG, "%s is %d, which is negative", name, value);
+}
+
 /* `null_name` is that of the null handle if the program passed it, and otherwise NULL. */
 RUCT_COLD void ruct_record_bad_handle(const char *name, const char *kind, const char *null_name);
 

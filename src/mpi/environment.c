@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "mpi/arguments.h"
+#include "mpi/info.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,19 @@ int PMPI_Abi_get_version(int *abi_major, int *abi_minor)
 {
     return RUCT_CALL_ANYTIME(
         give_version(abi_major, abi_minor, MPI_ABI_VERSION, MPI_ABI_SUBVERSION));
+}
+
+static ruct_status describe_abi(ruct_info *info, const void *unused)
+{
+    (void)unused;
+    RUCT_TRY(ruct_info_set_number(info, "mpi_aint_size", sizeof(MPI_Aint)));
+    RUCT_TRY(ruct_info_set_number(info, "mpi_count_size", sizeof(MPI_Count)));
+    return ruct_info_set_number(info, "mpi_offset_size", sizeof(MPI_Offset));
+}
+
+int PMPI_Abi_get_info(MPI_Info *info)
+{
+    return RUCT_CALL_ANYTIME(ruct_give_info("info", info, describe_abi, NULL));
 }
 
 static ruct_status give_text(const char *name, char *buffer, size_t capacity, int *resultlen,
@@ -53,8 +67,10 @@ double PMPI_Wtick(void)
     return (double)tick.tv_sec + (double)tick.tv_nsec / (double)RUCT_SECOND;
 }
 
-static ruct_status alloc_mem(MPI_Aint size, void *baseptr)
+static ruct_status alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
+    const ruct_info *hints;
+    RUCT_TRY(ruct_check_hints(info, &hints));
     RUCT_REQUIRE_POINTER(baseptr);
     if (size < 0) {
         return ruct_fail(RUCT_ERR_ARG, "size is %lld, which is negative", (long long)size);
@@ -67,8 +83,7 @@ static ruct_status alloc_mem(MPI_Aint size, void *baseptr)
 
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
-    (void)info;
-    return RUCT_CALL(MPI_COMM_NULL, alloc_mem(size, baseptr));
+    return RUCT_CALL(MPI_COMM_NULL, alloc_mem(size, info, baseptr));
 }
 
 int PMPI_Free_mem(void *base)

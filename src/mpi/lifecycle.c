@@ -2,6 +2,7 @@
 #include "bootstrap/bootstrap.h"
 #include "core/init.h"
 #include "mpi/arguments.h"
+#include "mpi/info.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static ruct_status init(int required, int *provided)
     }
     ruct_index_predefined_handles();
     RUCT_TRY(ruct_core_start());
+    RUCT_TRY(ruct_describe_environment(required));
     if (required == MPI_THREAD_MULTIPLE) {
         RUCT_TRY(ruct_lock_enable());
         ruct_lock(); /* For the frame, which could not take it yet and will release it. */
