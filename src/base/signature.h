@@ -24,6 +24,7 @@ typedef enum {
 #define RUCT_COLLECTIVE_ID(NAME, Name) RUCT_COLL_##NAME,
     RUCT_COLLECTIVES(RUCT_COLLECTIVE_ID)
 #undef RUCT_COLLECTIVE_ID
+    RUCT_COLL_INTERNAL, /* The library's own Allgather, when it makes a communicator. */
     RUCT_COLL_KINDS
 } ruct_coll_kind;
 // clang-format on
@@ -90,7 +91,8 @@ static inline ruct_signature_fields ruct_signature_unpack(ruct_signature signatu
 static inline const char *ruct_coll_kind_name(ruct_coll_kind kind)
 {
 #define RUCT_COLLECTIVE_NAME(NAME, Name) "MPI_" #Name,
-    static const char *const names[] = {RUCT_COLLECTIVES(RUCT_COLLECTIVE_NAME)};
+    static const char *const names[] = {
+        RUCT_COLLECTIVES(RUCT_COLLECTIVE_NAME) "the making of a communicator"};
 #undef RUCT_COLLECTIVE_NAME
     return kind < RUCT_COLL_KINDS ? names[kind] : "an unknown collective";
 }

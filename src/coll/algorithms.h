@@ -18,4 +18,6 @@ extern const ruct_algorithm ruct_allreduce_shm_slices;
 extern const ruct_algorithm ruct_allreduce_ring; /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
+extern const ruct_algorithm ruct_allgather_bruck;
+
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);

@@ -8,5 +8,8 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call)
     if (call->kind == RUCT_COLL_ALLREDUCE) {
         return ruct_allreduce_select(call);
     }
+    if (call->kind == RUCT_COLL_INTERNAL) {
+        return &ruct_allgather_bruck;
+    }
     return call->team->circle != NULL ? &ruct_barrier_shm : &ruct_barrier_dissemination;
 }

@@ -42,7 +42,7 @@ void ruct_stats_report(void)
     }
     fprintf(stream, "\n  %-24s %-28s %10s %16s %14s", "call", "algorithm", "calls", "bytes",
             "seconds");
-    for (ruct_coll_kind kind = 0; kind < RUCT_COLL_KINDS; kind++) {
+    for (ruct_coll_kind kind = 0; kind < RUCT_COLL_INTERNAL; kind++) {
         for (const row *r = table[kind]; r < table[kind] + ALGORITHMS_MAX && r->calls > 0; r++) {
             fprintf(stream, "\n  %-24s %-28s %10" PRIu64 " %16" PRIu64 " %7" PRId64 ".%06" PRId64,
                     ruct_coll_kind_name(kind), r->algorithm, r->calls, r->bytes,
