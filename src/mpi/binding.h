@@ -63,5 +63,9 @@ RUCT_COLD void ruct_mpi_blame(ruct_comm *comm);
 /* For a failure that a program's callback reported: raise the callback's own code. */
 RUCT_COLD ruct_status ruct_mpi_pass_on(int code, const char *callback);
 
+/* For a call that completes many requests: gives RUCT_ERR_IN_STATUS, and has the handler called
+ * with the code of the request that failed. */
+RUCT_COLD ruct_status ruct_mpi_fail_in_status(ruct_status of_request);
+
 /* The error code for a status, such as goes into MPI_Status. */
 int ruct_mpi_code(ruct_status status);

@@ -9,6 +9,7 @@
 /* These are set under the lock, and cleared before it is released. */
 static ruct_comm *blamed;
 static int passed_on;
+static ruct_status in_status;
 
 void ruct_mpi_blame(ruct_comm *comm)
 {
@@ -23,6 +24,12 @@ ruct_status ruct_mpi_pass_on(int code, const char *callback)
 {
     passed_on = ruct_error_words(code) != NULL ? code : MPI_ERR_OTHER;
     return ruct_fail(RUCT_ERR_OTHER, "the program's %s returned %d", callback, code);
+}
+
+ruct_status ruct_mpi_fail_in_status(ruct_status of_request)
+{
+    in_status = of_request;
+    return RUCT_ERR_IN_STATUS;
 }
 
 ruct_status ruct_mpi_refuse(void)
@@ -74,6 +81,7 @@ static void invoke_handler(ruct_comm *comm, int code, const char *detail)
 int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_status status)
 {
     int code = passed_on != MPI_SUCCESS ? passed_on : ruct_mpi_code(status);
+    int for_handler = status == RUCT_ERR_IN_STATUS ? ruct_mpi_code(in_status) : code;
     ruct_comm *held = blamed;
     passed_on = MPI_SUCCESS;
     blamed = NULL;
@@ -85,7 +93,7 @@ int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_status status)
     snprintf(located, sizeof located, "rank %d, %s", ruct_bootstrap_rank(), detail);
     ruct_error_remember(code, located);
 
-    invoke_handler(held != NULL ? held : comm_to_raise_on(comm), code, detail);
+    invoke_handler(held != NULL ? held : comm_to_raise_on(comm), for_handler, detail);
     if (held != NULL) {
         ruct_comm_release(held);
     }

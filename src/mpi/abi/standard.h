@@ -31,3 +31,26 @@ static inline ruct_handle ruct_abi_narrow(uintptr_t value)
 {
     return value <= UINT32_MAX ? (ruct_handle)value : 0;
 }
+
+/* The private part of a status: the size of the message, and whether it was cancelled. */
+
+static inline size_t ruct_abi_status_bytes(const MPI_Status *status)
+{
+    return (uint32_t)status->MPI_internal[0] | (size_t)status->MPI_internal[1] << 32;
+}
+
+static inline void ruct_abi_status_set_bytes(MPI_Status *status, size_t bytes)
+{
+    status->MPI_internal[0] = (int)(uint32_t)bytes;
+    status->MPI_internal[1] = (int)(bytes >> 32);
+}
+
+static inline int ruct_abi_status_cancelled(const MPI_Status *status)
+{
+    return status->MPI_internal[2] != 0;
+}
+
+static inline void ruct_abi_status_set_cancelled(MPI_Status *status, int cancelled)
+{
+    status->MPI_internal[2] = cancelled;
+}

@@ -1,0 +1,113 @@
+#include "core/request.h"
+
+#include "base/log.h"
+#include "bootstrap/bootstrap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+unsigned ruct_requests_ended;
+unsigned ruct_requests_failed;
+
+ruct_status ruct_request_create(const ruct_request_kind *kind, size_t size, ruct_comm *comm,
+                                ruct_request **request)
+{
+    ruct_request *made = malloc(size);
+    if (made == NULL) {
+        return ruct_fail_no_memory("a request");
+    }
+    *made = (ruct_request){.kind = kind, .comm = comm};
+    ruct_status status = ruct_handle_add(RUCT_KIND_REQUEST, made, &made->handle);
+    if (status != RUCT_OK) {
+        free(made);
+        return status;
+    }
+    ruct_comm_retain(comm);
+    *request = made;
+    return RUCT_OK;
+}
+
+static void destroy(ruct_request *request)
+{
+    if (request->kind->destroy != NULL) {
+        request->kind->destroy(request);
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(request->types) && request->types[i] != NULL; i++) {
+        ruct_type_release(request->types[i]);
+    }
+    ruct_comm_release(request->comm);
+    if (RUCT_UNLIKELY(request->cause != NULL)) {
+        free(request->cause);
+    }
+    free(request);
+}
+
+ruct_status ruct_request_start(ruct_request *request)
+{
+    request->state = RUCT_REQUEST_ACTIVE;
+    request->receipt = RUCT_EMPTY_RECEIPT;
+    ruct_status status = request->kind->start(request);
+    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+        request->state = RUCT_REQUEST_INACTIVE;
+    }
+    return status;
+}
+
+ruct_status ruct_request_launch(ruct_request *request)
+{
+    ruct_status status = ruct_request_start(request);
+    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+        ruct_request_free(request);
+    }
+    return status;
+}
+
+RUCT_COLD static void keep_cause(ruct_request *request)
+{
+    ruct_requests_failed++;
+    free(request->cause);
+    request->cause = strdup(ruct_status_message());
+    if (request->handle == 0) {
+        ruct_log("rank %d: an operation failed after MPI_Request_free: %s", ruct_job.rank,
+                 ruct_status_message());
+    }
+}
+
+void ruct_request_end(ruct_request *request, ruct_status status)
+{
+    request->state = RUCT_REQUEST_ENDED;
+    request->status = status;
+    ruct_requests_ended++;
+    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+        keep_cause(request);
+    }
+    if (request->handle == 0) {
+        destroy(request);
+    }
+}
+
+ruct_status ruct_request_result(const ruct_request *request)
+{
+    if (RUCT_LIKELY(request->status == RUCT_OK)) {
+        return RUCT_OK;
+    }
+    return ruct_fail(request->status, "%s",
+                     request->cause != NULL ? request->cause : ruct_status_name(request->status));
+}
+
+void ruct_request_retire(ruct_request *request)
+{
+    request->state = RUCT_REQUEST_INACTIVE;
+    if (!request->persistent) {
+        ruct_request_free(request);
+    }
+}
+
+void ruct_request_free(ruct_request *request)
+{
+    ruct_handle_remove(request->handle);
+    request->handle = 0;
+    if (request->state != RUCT_REQUEST_ACTIVE) {
+        destroy(request);
+    }
+}
