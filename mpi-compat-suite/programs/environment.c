@@ -32,6 +32,20 @@ static void check_versions(void)
 #endif
 }
 
+static void check_abi_info(void)
+{
+#ifdef MPI_ABI_VERSION
+    MPI_Info info;
+    MUST(MPI_Abi_get_info(&info));
+    char value[16];
+    int room = LENGTH(value), found;
+    MUST(MPI_Info_get_string(info, "mpi_aint_size", &room, value, &found));
+    CHECK(found && strtoul(value, NULL, 10) == sizeof(MPI_Aint));
+    MUST(MPI_Info_free(&info));
+    self_checked("MPI_Abi_get_version and MPI_Abi_get_info, which Open MPI lacks");
+#endif
+}
+
 static void *ask_if_main(void *answer)
 {
     MUST(MPI_Is_thread_main(answer));
@@ -104,7 +118,7 @@ int main(void)
     MUST(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided));
     compat_attach();
     check_state(1, 0);
-    self_checked("MPI_Abi_get_version, which Open MPI lacks");
+    check_abi_info();
     show_threads(provided);
     show_place();
     check_clock();
