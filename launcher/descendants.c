@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,13 +50,14 @@ static bool list_processes(ruct_queue *list)
 }
 
 /* Moves the descendants to the front, breadth first, and gives their number. */
-static size_t select_descendants(ruct_process *processes, size_t count)
+static size_t select_descendants(ruct_process *processes, size_t count, bool with_nested_jobs)
 {
     size_t found = 0;
     for (size_t visited = 0; visited <= found; visited++) {
         pid_t parent = visited == 0 ? getpid() : processes[visited - 1].pid;
         for (size_t i = found; i < count; i++) {
-            if (processes[i].parent == parent) {
+            if (processes[i].parent == parent &&
+                (with_nested_jobs || strcmp(processes[i].name, RUCT_KEEPER_NAME) != 0)) {
                 ruct_process child = processes[i];
                 processes[i] = processes[found];
                 processes[found++] = child;
@@ -71,7 +73,8 @@ bool ruct_descendants_signal(int signal, pid_t spared)
     bool listed = list_processes(&list);
     if (listed) {
         ruct_process *processes = (void *)ruct_queue_front(&list);
-        size_t count = select_descendants(processes, list.length / sizeof *processes);
+        size_t count =
+            select_descendants(processes, list.length / sizeof *processes, signal == SIGKILL);
         for (size_t i = 0; i < count; i++) {
             if (processes[i].group != spared) {
                 kill(processes[i].pid, signal);

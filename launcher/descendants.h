@@ -8,10 +8,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define RUCT_KEEPER_NAME "ruct-keeper"
+
 /* Makes the calling process a subreaper. */
 void ruct_descendants_adopt(void);
 
-/* Signals each one outside the process group `spared` (-1 for none), parents first. Gives false,
+/* Signals each one outside the process group `spared` (-1 for none), parents first. The job of
+ * a nested ructrun gets only SIGKILL from here, and the rest through that ructrun. Gives false,
  * having done nothing, if /proc does not show them. */
 bool ruct_descendants_signal(int signal, pid_t spared);
 

@@ -100,6 +100,6 @@ ruct_status ruct_front_split(ruct_front *front)
     close(ends[1]);
     ruct_descendants_adopt();
     /* Another name, so that killing ructrun by name leaves the keeper to clear up. */
-    prctl(PR_SET_NAME, "ruct-keeper");
+    prctl(PR_SET_NAME, RUCT_KEEPER_NAME);
     return RUCT_OK;
 }

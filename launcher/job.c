@@ -41,16 +41,17 @@ typedef struct {
     pid_t *pids; /* By rank; 0 unless it is running. */
     int size;
     int running;
-    int signals;      /* A signalfd. */
-    int never_joined; /* The first rank that exited with 0 before MPI_Init, or -1. */
-    int culprit;      /* The rank that failed first, while it has yet to exit; or -1. */
-    bool provisional; /* The culprit's exit status will say more than the verdict does. */
-    bool childless;   /* Nothing is left of the job. */
-    bool abandoned;   /* The front is dead. */
-    int end_signal;   /* By which the user has asked the job to end, or 0. */
-    int64_t asked_at; /* When that came. */
-    int64_t term_at;  /* When the processes get SIGTERM. */
-    int64_t kill_at;  /* NEVER until they have had it. */
+    int signals;        /* A signalfd. */
+    int never_joined;   /* The first rank that exited with 0 before MPI_Init, or -1. */
+    int culprit;        /* The rank that failed first, while it has yet to exit; or -1. */
+    bool provisional;   /* The culprit's exit status will say more than the verdict does. */
+    bool childless;     /* Nothing is left of the job. */
+    bool abandoned;     /* The front is dead. */
+    int end_signal;     /* By which the user has asked the job to end, or 0. */
+    int64_t asked_at;   /* When that came. */
+    int64_t term_at;    /* When the processes get SIGTERM. */
+    int64_t idle_until; /* The same, for what the ranks have left behind; NEVER while one runs. */
+    int64_t kill_at;    /* NEVER until they have had it. */
 } job;
 
 static bool is_being_asked_to_end(const job *j)
@@ -116,6 +117,7 @@ static void on_culprit_exit(job *j, int rank, int wait_status)
     bool by_us = j->kill_at != NEVER && WIFSIGNALED(wait_status) &&
                  (WTERMSIG(wait_status) == SIGTERM || WTERMSIG(wait_status) == SIGKILL);
     if (j->provisional && wait_status != 0 && !by_us) {
+        j->provisional = false;
         j->verdict.failed = false;
         ruct_verdict_blame_exit(&j->verdict, rank, wait_status);
     }
@@ -244,9 +246,8 @@ static void check_ranks(job *j)
                            " exited without calling MPI_Init, where other ranks wait for it");
         end_within(j, AFTER_FAILURE);
     }
-    if (!any_rank_is_left(j)) {
-        end_within(j, FOR_STRAGGLERS);
-    }
+    j->idle_until =
+        any_rank_is_left(j) ? NEVER : RUCT_MIN(j->idle_until, ruct_clock_now() + FOR_STRAGGLERS);
 }
 
 static void handle_events(job *j, int64_t deadline)
@@ -294,22 +295,26 @@ static void supervise(job *j)
 {
     while (!j->abandoned && !(j->childless && !any_rank_is_left(j)) &&
            ruct_clock_now() < j->kill_at) {
-        if (j->kill_at == NEVER && ruct_clock_now() >= j->term_at) {
+        int64_t term_at = RUCT_MIN(j->term_at, j->idle_until);
+        if (j->kill_at == NEVER && ruct_clock_now() >= term_at) {
             terminate(j);
         }
-        handle_events(j, j->kill_at != NEVER ? j->kill_at : j->term_at);
+        handle_events(j, j->kill_at != NEVER ? j->kill_at : term_at);
     }
-    if (j->end_signal != 0 && j->verdict.status == 128 + j->end_signal) {
+    if (j->end_signal != 0 && (j->provisional || j->verdict.status == 128 + j->end_signal)) {
         blame_signal(j);
     }
 }
 
 static void kill_what_is_left(job *j)
 {
-    for (int rank = 0; j->pids != NULL && rank < j->size; rank++) {
-        if (j->pids[rank] != 0) {
-            kill(j->pids[rank], SIGKILL);
-        }
+    /* The ranks go before their tracker, or they would complain of its loss. Closing it then
+     * frees descriptors for the search, in case it is for want of those that the job ends. */
+    if (j->pids != NULL && !j->childless) {
+        signal_job(j, SIGKILL, -1);
+    }
+    if (j->tracker != NULL) {
+        ruct_tracker_close(j->tracker);
     }
     if (!ruct_descendants_kill()) {
         ruct_verdict_fail(&j->verdict, 1, "the job has left processes that cannot be killed");
@@ -319,7 +324,8 @@ static void kill_what_is_left(job *j)
 /* Gives false if the user would not wait for a reader that has stalled. */
 static bool await_output(job *j)
 {
-    int64_t deadline = j->end_signal != 0 ? ruct_clock_now() + AFTER_SIGNAL : NEVER;
+    int64_t deadline =
+        j->end_signal != 0 && j->verdict.failed ? ruct_clock_now() + AFTER_SIGNAL : NEVER;
     while (!ruct_output_is_done(&j->output)) {
         struct pollfd polled[] = {{.fd = j->front->relay, .events = POLLIN},
                                   {.fd = j->output.bell, .events = POLLIN}};
@@ -405,6 +411,7 @@ int ruct_job_run(const ruct_options *options, const ruct_placement *placement,
              .never_joined = -1,
              .culprit = -1,
              .term_at = NEVER,
+             .idle_until = NEVER,
              .kill_at = NEVER};
     bool started = start(&j) == RUCT_OK;
     if (started) {
@@ -412,14 +419,12 @@ int ruct_job_run(const ruct_options *options, const ruct_placement *placement,
     } else {
         fprintf(stderr, "ructrun: %s\n", ruct_status_message());
     }
-    /* With its tracker gone first, a rank would complain of that before it died. */
     kill_what_is_left(&j);
     if (!started || j.abandoned) {
         _exit(1);
     }
     finish_output(&j);
     ruct_output_close(&j.output);
-    ruct_tracker_close(j.tracker);
     ruct_spawner_close(&j.spawner);
     close(j.signals);
     free(j.pids);

@@ -14,7 +14,8 @@
 #define RUCT_LINES_SILENCE (100 * RUCT_MILLISECOND) /* After this, a part line is a prompt. */
 #define RUCT_LINES_PATIENCE RUCT_SECOND             /* A progress bar is never silent. */
 #define RUCT_LINES_LEASE (2 * RUCT_SECOND)
-#define RUCT_LINES_HOLD (256 * RUCT_KIB)  /* Give a writer no more while it has this much waiting. \
+#define RUCT_LINES_HOLD                                                                            \
+    (256 * RUCT_KIB)                      /* Give a writer no more while it has this much waiting. \
                                            */
 #define RUCT_LINES_RENEWAL (4 * RUCT_KIB) /* A line that grows by this much renews its lease. */
 

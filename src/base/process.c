@@ -19,11 +19,13 @@ bool ruct_process_read(pid_t pid, ruct_process *process)
     text[length > 0 ? length : 0] = '\0';
 
     /* "pid (name) state parent group ...", where the name may hold any character. */
+    const char *name = strchr(text, '(');
     char *field = strrchr(text, ')');
-    if (field == NULL || strlen(field) < strlen(") S 0 0")) {
+    if (name == NULL || field == NULL || strlen(field) < strlen(") S 0 0")) {
         return false;
     }
     process->pid = pid;
+    snprintf(process->name, sizeof process->name, "%.*s", (int)(field - name - 1), name + 1);
     process->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
     process->group = (pid_t)strtol(field, NULL, 10);
     return true;

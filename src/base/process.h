@@ -8,6 +8,7 @@ typedef struct {
     pid_t pid;
     pid_t parent;
     pid_t group;
+    char name[16];
 } ruct_process;
 
 /* False, with `process` unchanged, if there is no such process or it is hidden from us. */

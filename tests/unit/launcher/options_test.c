@@ -1,0 +1,142 @@
+#include "base/log.h"
+#include "launcher/hosts.h"
+#include "launcher/options.h"
+
+#include "support/unit.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static ruct_options options;
+
+static ruct_status parse(const char *line)
+{
+    static char text[512];
+    static char *argv[64];
+    int argc = 0;
+    snprintf(text, sizeof text, "ructrun %s", line);
+    for (char *word = strtok(text, " "); word != NULL; word = strtok(NULL, " ")) {
+        argv[argc++] = word;
+    }
+    argv[argc] = NULL;
+    ruct_options_free(&options);
+    return ruct_options_parse(argc, argv, &options);
+}
+
+static void the_number_of_ranks_can_be_given_in_every_dialect(UNUSED_STATE)
+{
+    static const char *const lines[] = {
+        "-n 4 a",
+        "-np 4 a",
+        "--np=4 a",
+        "-n4 a",
+        "-N 4 a",
+        "--ppn 4 a",
+        "-ppn 2 -n 4 a",
+        "-H localhost:3,127.0.0.1 a",
+        "-hosts [::1]:3,::1 -- a",
+        "-host localhost -n 4 a",
+        "--allow-run-as-root --oversubscribe -mca btl ^tcp --mca x=y z -genvall -np 4 a",
+    };
+    for (size_t i = 0; i < RUCT_LENGTH(lines); i++) {
+        assert_int_equal(parse(lines[i]), RUCT_OK);
+        assert_int_equal(ruct_options_size(&options), 4);
+        assert_string_equal(options.programs[0].argv[0], "a");
+    }
+}
+
+static void words_after_the_program_are_its_own(UNUSED_STATE)
+{
+    assert_int_equal(parse("a -n 3 --help"), RUCT_OK);
+    assert_false(options.help);
+    assert_int_equal(ruct_options_size(&options), 0);
+    assert_string_equal(options.programs[0].argv[3], "--help");
+}
+
+static void a_colon_separates_programs_with_their_own_options(UNUSED_STATE)
+{
+    assert_int_equal(parse("-x A=1=2 -x PATH -n 2 a x : -env B=2 -wdir /w -genv C 3 b"), RUCT_OK);
+    assert_int_equal(options.program_count, 2);
+    assert_int_equal(ruct_options_size(&options), 3);
+    assert_null(options.programs[0].argv[2]);
+    assert_null(options.programs[0].directory);
+    assert_string_equal(options.programs[1].directory, "/w");
+    assert_int_equal(options.variable_count, 3);
+    static const ruct_variable expected[] = {{"A=1=2", "1=2", -1}, {"B=2", "2", 1}, {"C", "3", -1}};
+    for (size_t i = 0; i < RUCT_LENGTH(expected); i++) {
+        assert_string_equal(options.variables[i].name, expected[i].name);
+        assert_string_equal(options.variables[i].value, expected[i].value);
+        assert_int_equal(options.variables[i].program, expected[i].program);
+    }
+}
+
+static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
+{
+    static const char *const cases[][2] = {
+        {"", "no program to run"},
+        {"a :", "no program to run after \":\""},
+        {"-n", "-n needs a value"},
+        {"-env A", "-env needs a name and a value"},
+        {"-x =1 a", "-x needs the name of a variable"},
+        {"-n 0 a", "from 1 to 65535, not \"0\""},
+        {"-np ./a", "-np takes a number of ranks"},
+        {"-n 65535 a : b", "65536 ranks"},
+        {"--tag-output=1 a", "takes no value"},
+        {"--report-binding a", "did you mean --report-bindings?"},
+        {"-hostfle h a", "did you mean -hostfile?"},
+        {"--frobnicate a", "ructrun --help"},
+        {"- a", "unknown option -"},
+        {"--bind-to cores a", "--bind-to takes none"},
+        {"--map-by ppr:2 a", "--map-by takes"},
+        {"--map-by slot:PE=0 a", "--map-by takes"},
+        {"--host localhost,elsewhere.test a", "ructrun runs on one host for now"},
+        {"--host 192.0.2.77 a", "is not this host"},
+        {"--host localhost:x a", "slots, not \"x\""},
+        {"--host , a", "is empty"},
+        {"--hostfile /nonexistent a", "cannot read the hostfile /nonexistent"},
+    };
+    for (size_t i = 0; i < RUCT_LENGTH(cases); i++) {
+        assert_int_equal(parse(cases[i][0]), RUCT_ERR_ARG);
+        assert_contains(ruct_status_message(), cases[i][1]);
+    }
+}
+
+static ruct_status read_hostfile(const char *text, int *slots)
+{
+    char path[32];
+    int fd = memfd_create("hostfile", 0);
+    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    *slots = 0;
+    ruct_status status = ruct_hosts_read_file(path, slots);
+    close(fd);
+    return status;
+}
+
+static void a_hostfile_reads_as_people_write_it(UNUSED_STATE)
+{
+    char text[256];
+    int slots;
+    snprintf(text, sizeof text,
+             "\xef\xbb\xbflocalhost\r\n\r\n# note\n%s\tSlots=2 max_slots=9 # two\r\n LOCALHOST:4",
+             ruct_host_name());
+    assert_int_equal(read_hostfile(text, &slots), RUCT_OK);
+    assert_int_equal(slots, 7);
+    assert_int_equal(read_hostfile("localhost\nlocalhost cpus=2\n", &slots), RUCT_ERR_ARG);
+    assert_contains(ruct_status_message(), "line 2: expected slots=N");
+    assert_int_equal(read_hostfile("# nothing\n", &slots), RUCT_ERR_ARG);
+    assert_contains(ruct_status_message(), "names no host");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_number_of_ranks_can_be_given_in_every_dialect),
+        cmocka_unit_test(words_after_the_program_are_its_own),
+        cmocka_unit_test(a_colon_separates_programs_with_their_own_options),
+        cmocka_unit_test(a_bad_command_line_gets_its_cause),
+        cmocka_unit_test(a_hostfile_reads_as_people_write_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
