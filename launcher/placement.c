@@ -8,32 +8,28 @@
 #include <stdlib.h>
 
 /* hwloc's plug-ins load OpenCL, X11 and more to find devices, and its x86 component visits every
- * CPU in turn. Both take longer than the rest of a launch, and only variables turn them off. */
-static const char *const lean_discovery[][2] = {{"HWLOC_PLUGINS_PATH", ""},
-                                                {"HWLOC_COMPONENTS", "-x86"}};
-
+ * CPU in turn. Each takes longer than the rest of a launch. */
 static bool discover(hwloc_topology_t *topology)
 {
-    bool ours[RUCT_LENGTH(lean_discovery)];
-    for (size_t i = 0; i < RUCT_LENGTH(lean_discovery); i++) {
-        ours[i] = getenv(lean_discovery[i][0]) == NULL;
-        setenv(lean_discovery[i][0], lean_discovery[i][1], 0);
+    static const char plugins[] = "HWLOC_PLUGINS_PATH";
+    bool users_own = getenv(plugins) != NULL;
+    setenv(plugins, "", 0);
+    bool made = hwloc_topology_init(topology) == 0;
+    if (!users_own) {
+        unsetenv(plugins);
     }
-    bool found = hwloc_topology_init(topology) == 0;
-    if (found) {
-#if HWLOC_API_VERSION >= 0x20800
-        hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
-                                                HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
-                                                HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
+    if (!made) {
+        return false;
+    }
+#if HWLOC_API_VERSION >= 0x20100
+    hwloc_topology_set_components(*topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
 #endif
-        found = hwloc_topology_load(*topology) == 0;
-    }
-    for (size_t i = 0; i < RUCT_LENGTH(lean_discovery); i++) {
-        if (ours[i]) {
-            unsetenv(lean_discovery[i][0]);
-        }
-    }
-    return found;
+#if HWLOC_API_VERSION >= 0x20800
+    hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
+                                            HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+                                            HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
+#endif
+    return hwloc_topology_load(*topology) == 0;
 }
 
 static ruct_status load_topology(hwloc_topology_t *topology)

@@ -1,0 +1,75 @@
+/* Does what its arguments say, in order, for the tests of ructrun and the tracker.
+ *
+ * A step is NAME or NAME=VALUE. With "R:" before it, only the process started as rank R takes it.
+ */
+#include <mpi.h>
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int is(const char *step, const char *name)
+{
+    return strcspn(step, "=") == strlen(name) && strncmp(step, name, strlen(name)) == 0;
+}
+
+static void say_hello(void)
+{
+    int rank;
+    int size;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    printf("%d of %d\n", rank, size);
+}
+
+static int take(const char *step)
+{
+    const char *value = strchr(step, '=') != NULL ? strchr(step, '=') + 1 : "";
+    int number = (int)strtol(value, NULL, 10);
+    if (is(step, "init")) {
+        MPI_Init(NULL, NULL);
+    } else if (is(step, "finalize")) {
+        MPI_Finalize();
+    } else if (is(step, "barrier")) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    } else if (is(step, "hello")) {
+        say_hello();
+    } else if (is(step, "print")) {
+        puts(value);
+    } else if (is(step, "abort")) {
+        MPI_Abort(MPI_COMM_WORLD, number);
+    } else if (is(step, "exit")) {
+        exit(number);
+    } else if (is(step, "raise")) {
+        signal(number, SIG_DFL); /* A sanitizer would turn it into an exit. */
+        raise(number);
+    } else if (is(step, "milliseconds")) {
+        usleep((useconds_t)number * 1000);
+    } else if (is(step, "fork")) {
+        while (number-- > 0 && fork() == 0) {
+            pause();
+        }
+    } else if (is(step, "system")) {
+        return system(value) == 0;
+    } else {
+        return 0;
+    }
+    return 1;
+}
+
+int main(int argc, char **argv)
+{
+    const char *started_as = getenv("PMI_RANK");
+    long rank = started_as != NULL ? strtol(started_as, NULL, 10) : 0;
+    for (int i = 1; i < argc; i++) {
+        char *rest;
+        long only = strtol(argv[i], &rest, 10);
+        if (*rest == ':' ? only == rank && !take(rest + 1) : !take(argv[i])) {
+            fprintf(stderr, "step %s failed\n", argv[i]);
+            return 70;
+        }
+    }
+    return 0;
+}
