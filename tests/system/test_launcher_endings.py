@@ -51,7 +51,8 @@ def test_ranks_that_all_abort_give_one_message(ructrun, programs):
 
 
 @pytest.mark.parametrize(
-    "step, then, status", [("exit=6", "exit $?", 6), ("abort=7", "true", 7), ("exit=0", "sleep 60", 1)]
+    "step, then, status",
+    [("exit=6", "exit $?", 6), ("abort=7", "true", 7), ("exit=0", "sleep 60", 1)],
 )
 def test_a_failure_behind_a_wrapper_ends_the_job(ructrun, programs, step, then, status):
     script = f'"$0" init 1:{step} barrier finalize; {then}'
