@@ -2,21 +2,43 @@
 #pragma once
 
 #include "core/handle.h"
-#include "datatype/type.h"
+#include "datatype/data.h"
 #include "reduce/reduce.h"
+
+/* The program's function, and the binding's way of calling it: in its own ABI, with a count of at
+ * most INT_MAX, and without the library's lock. */
+typedef struct ruct_user_function {
+    void (*function)(void);
+    void (*invoke)(const struct ruct_user_function *user, void *in, void *inout, int count,
+                   const ruct_type *type);
+} ruct_user_function;
 
 typedef struct {
     ruct_op_id id;
+    bool commutative;
     ruct_handle handle;
+    ruct_user_function user; /* If `id` is RUCT_OP_USER. */
 } ruct_op;
 
 extern ruct_op ruct_predefined_ops[RUCT_OP_IDS];
 
-/* An op bound to a type. It stays in place, and holds both, from begin to end. */
+RUCT_MUST_USE ruct_status ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op);
+
+/* Uses that have begun go on. */
+RUCT_MUST_USE ruct_status ruct_op_free(ruct_op *op);
+
+/* An op bound to a type. From begin to end it works even if the program frees either.
+ *
+ * The kernel of a user-defined op releases the lock around the program's function, which may call
+ * MPI. Only one thread at a time may be in the kernel of one use. */
 typedef struct {
     const ruct_reduction *reduction;
     ruct_type *type;
 } ruct_op_use;
 
-RUCT_MUST_USE ruct_status ruct_op_use_begin(ruct_op_use *use, ruct_op *op, ruct_type *type);
+RUCT_MUST_USE ruct_status ruct_op_use_begin(ruct_op_use *use, const ruct_op *op, ruct_type *type);
 void ruct_op_use_end(ruct_op_use *use);
+
+/* inout = in op inout, for two views of equally many items of `type`. */
+RUCT_MUST_USE ruct_status ruct_op_reduce_local(const ruct_op *op, ruct_type *type,
+                                               const ruct_data *in, const ruct_data *inout);

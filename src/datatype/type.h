@@ -52,7 +52,11 @@ typedef struct ruct_type {
     bool dense;           /* So do any number of items. */
     bool predefined;
     bool committed;
-    uint32_t handle; /* Belongs to src/core. */
+
+    /* These belong to src/core. */
+    size_t owners;
+    size_t pins;
+    uint32_t handle;
 
     /* The rest belongs to this layer. */
     int depth;                  /* Of nesting, which bounds every recursion over it. */
