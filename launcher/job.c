@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "launcher/descendants.h"
 #include "launcher/output.h"
 #include "launcher/spawn.h"
@@ -20,8 +21,8 @@
 
 /* For the other ranks to finish a line, such as the usage text before a common abort. */
 #define AFTER_FAILURE (10 * RUCT_MILLISECOND)
-/* For a rank that has aborted or hung up to exit, and for a wrapper to pass its status on. */
-#define FOR_CULPRIT (100 * RUCT_MILLISECOND)
+/* At most, for a rank that has aborted or hung up to exit, and its wrapper to pass that on. */
+#define FOR_CULPRIT RUCT_SECOND
 /* For work that no longer waits on anyone: what follows MPI_Finalize, or a rank's last filter. */
 #define FOR_STRAGGLERS RUCT_SECOND
 /* For the ranks' handlers, when the user has asked the job to end. */
@@ -48,6 +49,7 @@ typedef struct {
     bool childless;     /* Nothing is left of the job. */
     bool abandoned;     /* The front is dead. */
     int end_signal;     /* By which the user has asked the job to end, or 0. */
+    int64_t failed_at;  /* When the culprit was found. */
     int64_t asked_at;   /* When that came. */
     int64_t term_at;    /* When the processes get SIGTERM. */
     int64_t idle_until; /* The same, for what the ranks have left behind; NEVER while one runs. */
@@ -61,6 +63,9 @@ static bool is_being_asked_to_end(const job *j)
 
 static void end_within(job *j, int64_t delay)
 {
+    if (!is_being_asked_to_end(j) && j->term_at == NEVER) {
+        j->end_signal = 0; /* The job took that Ctrl-C in its stride. */
+    }
     /* One rank's quick death must not cut the others' handlers short. */
     int64_t at = is_being_asked_to_end(j) ? j->asked_at + AFTER_SIGNAL : ruct_clock_now() + delay;
     j->term_at = RUCT_MIN(j->term_at, at);
@@ -81,7 +86,17 @@ static void signal_job(const job *j, int signal, pid_t spared)
 static void await_culprit(job *j, int rank)
 {
     j->culprit = j->pids[rank] != 0 ? rank : -1;
-    end_within(j, j->culprit >= 0 ? FOR_CULPRIT : AFTER_FAILURE);
+    j->failed_at = ruct_clock_now();
+    end_within(j, AFTER_FAILURE);
+}
+
+/* A wrapper that is asleep after its program has gone has moved on to something else. */
+static bool culprit_is_on_its_way_out(const job *j)
+{
+    ruct_process process;
+    return j->culprit >= 0 && ruct_clock_now() < j->failed_at + FOR_CULPRIT &&
+           (ruct_process_read(ruct_tracker_pid(j->tracker, j->culprit), &process) ||
+            !ruct_process_read(j->pids[j->culprit], &process) || process.state != 'S');
 }
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)
@@ -122,7 +137,6 @@ static void on_culprit_exit(job *j, int rank, int wait_status)
         ruct_verdict_blame_exit(&j->verdict, rank, wait_status);
     }
     j->culprit = -1;
-    end_within(j, AFTER_FAILURE);
 }
 
 static void on_rank_exit(job *j, int rank, int wait_status)
@@ -295,11 +309,15 @@ static void supervise(job *j)
 {
     while (!j->abandoned && !(j->childless && !any_rank_is_left(j)) &&
            ruct_clock_now() < j->kill_at) {
-        int64_t term_at = RUCT_MIN(j->term_at, j->idle_until);
-        if (j->kill_at == NEVER && ruct_clock_now() >= term_at) {
+        handle_events(j, j->kill_at != NEVER ? j->kill_at : RUCT_MIN(j->term_at, j->idle_until));
+        if (j->kill_at != NEVER || ruct_clock_now() < RUCT_MIN(j->term_at, j->idle_until)) {
+            continue;
+        }
+        if (culprit_is_on_its_way_out(j)) {
+            j->term_at = ruct_clock_now() + RUCT_MILLISECOND;
+        } else {
             terminate(j);
         }
-        handle_events(j, j->kill_at != NEVER ? j->kill_at : term_at);
     }
     if (j->end_signal != 0 && (j->provisional || j->verdict.status == 128 + j->end_signal)) {
         blame_signal(j);

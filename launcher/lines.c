@@ -59,7 +59,7 @@ static ruct_status pass_on(ruct_lines *lines, ruct_writer *writer, size_t length
 
 static ruct_status give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
 {
-    if (lines->open != writer && now < reserved_until(lines)) {
+    if (now < reserved_until(lines) && lines->open != writer) {
         return RUCT_OK;
     }
     if (writer->whole > 0) {
@@ -82,9 +82,11 @@ ruct_status ruct_lines_merge(ruct_lines *lines, int64_t now)
 {
     /* The open line first, so that it ends whole if it can. The others follow from there on,
      * which makes long lines take turns. */
-    int first = lines->open != NULL ? (int)(lines->open - lines->writers) : 0;
+    ruct_writer *end = lines->writers + lines->count;
+    ruct_writer *writer = lines->open != NULL ? lines->open : lines->writers;
     for (int i = 0; i < lines->count; i++) {
-        RUCT_TRY(give_turn(lines, &lines->writers[(first + i) % lines->count], now));
+        RUCT_TRY(give_turn(lines, writer, now));
+        writer = writer + 1 < end ? writer + 1 : lines->writers;
     }
     return RUCT_OK;
 }

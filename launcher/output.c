@@ -58,7 +58,8 @@ static ruct_status create_file(const char *directory, int rank, const char *name
         }
         *slash = '/';
     }
-    *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    /* O_APPEND marks it as a log, which the library flushes by line. */
+    *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot create %s", path);
 }
 

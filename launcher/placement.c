@@ -116,7 +116,8 @@ static seat find_seat(const ruct_placement *placement, const ruct_policy *policy
     ruct_part part = policy->cpus_per_rank > 0 && policy->domain >= RUCT_PART_CORE ? RUCT_PART_HOST
                                                                                    : policy->domain;
     int run = RUCT_MAX(policy->ranks_per_domain, 1);
-    int round = run * RUCT_MAX(count_parts(placement->topology, part), 1);
+    int round = run * count_parts(placement->topology, part);
+    round = RUCT_MAX(round, 1);
     int domain = rank % round / run;
     int in_last_round = placement->size % round - domain * run;
     return (seat){.domain = nth_part(placement->topology, part, domain)->cpuset,

@@ -26,6 +26,7 @@ bool ruct_process_read(pid_t pid, ruct_process *process)
     }
     process->pid = pid;
     snprintf(process->name, sizeof process->name, "%.*s", (int)(field - name - 1), name + 1);
+    process->state = field[strlen(") ")];
     process->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
     process->group = (pid_t)strtol(field, NULL, 10);
     return true;

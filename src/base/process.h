@@ -9,6 +9,7 @@ typedef struct {
     pid_t parent;
     pid_t group;
     char name[16];
+    char state; /* As ps shows it: 'S' is asleep. */
 } ruct_process;
 
 /* False, with `process` unchanged, if there is no such process or it is hidden from us. */

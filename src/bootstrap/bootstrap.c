@@ -11,9 +11,8 @@
 
 ruct_job_info ruct_job;
 
-/* In order of precedence. The last one takes any process. */
-static const ruct_bootstrap_backend *const backends[] = {&ruct_bootstrap_tracker,
-                                                         &ruct_bootstrap_singleton};
+/* In order of precedence. A process that none of them started is a singleton. */
+static const ruct_bootstrap_backend *const launchers[] = {&ruct_bootstrap_tracker};
 
 /* NULL until init has succeeded. Storing it publishes ruct_job to a thread that aborts. */
 static const ruct_bootstrap_backend *_Atomic chosen;
@@ -26,10 +25,10 @@ static struct {
 static const ruct_bootstrap_backend *backend(void)
 {
     const ruct_bootstrap_backend *found = chosen;
-    for (size_t i = 0; found == NULL; i++) {
-        found = backends[i]->detect() >= 0 ? backends[i] : NULL;
+    for (size_t i = 0; found == NULL && i < RUCT_LENGTH(launchers); i++) {
+        found = launchers[i]->detect() >= 0 ? launchers[i] : NULL;
     }
-    return found;
+    return found != NULL ? found : &ruct_bootstrap_singleton;
 }
 
 static ruct_status earlier_failure(void)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tracker/client.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -159,13 +160,14 @@ static void explain_running_alone(int holder)
     }
 }
 
-/* The launcher's pipe makes stdout fully buffered. Lines would then show late, and be lost when
- * the job is ended for another rank's failure. A buffer that the program chose is left alone. */
+/* The launcher's pipe or log file makes stdout fully buffered. Lines would then show late, and be
+ * lost when another rank's failure ends the job. A buffer that the program chose is left alone. */
 static void flush_stdout_by_line(void)
 {
     struct stat file;
     size_t buffer = __fbufsize(stdout);
-    if (fstat(STDOUT_FILENO, &file) == 0 && S_ISFIFO(file.st_mode) &&
+    if (fstat(STDOUT_FILENO, &file) == 0 &&
+        (S_ISFIFO(file.st_mode) || (fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND)) &&
         (buffer == 0 || buffer == (size_t)file.st_blksize)) {
         setvbuf(stdout, NULL, _IOLBF, 0);
         fflush(stdout);

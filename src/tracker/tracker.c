@@ -383,6 +383,11 @@ ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank)
     return tracker->members[rank].state;
 }
 
+int ruct_tracker_pid(const ruct_tracker *tracker, int rank)
+{
+    return tracker->members[rank].pid;
+}
+
 int ruct_tracker_registered(const ruct_tracker *tracker)
 {
     return tracker->registered;

@@ -43,6 +43,9 @@ RUCT_MUST_USE ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
 
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
 
+/* The process that registered as `rank`, by its own account, or 0. */
+int ruct_tracker_pid(const ruct_tracker *tracker, int rank);
+
 /* How many ranks have ever registered. */
 int ruct_tracker_registered(const ruct_tracker *tracker);
 

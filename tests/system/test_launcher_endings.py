@@ -62,8 +62,15 @@ def test_a_failure_behind_a_wrapper_ends_the_job(ructrun, programs, step, then, 
 
 
 def test_lines_printed_before_anothers_failure_are_not_lost(ructrun, programs):
-    job = ructrun(2, programs / "steps", "init", "0:print=kept", "barrier", "1:abort=1", "barrier")
+    steps = ["init", "0:print=kept", "barrier", "1:abort=1", "milliseconds=60000"]
+    job = ructrun(2, programs / "steps", *steps)
     assert (job.returncode, job.stdout) == (1, "kept\n")
+
+
+def test_a_ranks_own_file_keeps_its_lines_too(ructrun, programs, tmp_path):
+    steps = ["init", "0:print=kept", "barrier", "1:raise=9", "milliseconds=60000"]
+    assert ructrun(2, "--output-filename", tmp_path, programs / "steps", *steps).returncode == 137
+    assert (tmp_path / "rank.0/stdout").read_text() == "kept\n"
 
 
 def test_a_bad_status_after_finalize_lets_the_others_finish(ructrun, programs):
