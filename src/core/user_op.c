@@ -75,7 +75,8 @@ ruct_status ruct_user_op_bind(const ruct_op *op, ruct_type *type, const ruct_red
 
     /* Items that overlap, as in a send buffer they may, are laid out one at a time. */
     __int128_t step = type->extent < 0 ? -(__int128_t)type->extent : type->extent;
-    size_t piece = step > 0 && step >= type->true_extent ? (size_t)(PIECE_BYTES / step) : 1;
+    size_t piece =
+        step > 0 && step >= type->true_extent ? (size_t)((__int128_t)PIECE_BYTES / step) : 1;
     piece = RUCT_MAX(piece, 1);
     __int128_t last = (__int128_t)(piece - 1) * type->extent;
     low += RUCT_MIN(last, 0);

@@ -21,7 +21,13 @@ const char *ruct_type_name(const ruct_type *type)
     if (type->name != NULL) {
         return type->name;
     }
-    return type->predefined ? ruct_type_id_name(type->made_of) : "";
+    if (!type->predefined) {
+        return "";
+    }
+    /* Two types have two names each, and the standard calls the other one the synonym. */
+    return type->made_of == RUCT_TYPE_LONG_LONG         ? "MPI_LONG_LONG_INT"
+           : type->made_of == RUCT_TYPE_C_FLOAT_COMPLEX ? "MPI_C_COMPLEX"
+                                                        : ruct_type_id_name(type->made_of);
 }
 
 ruct_status ruct_type_set_name(ruct_type *type, const char *name, size_t length)

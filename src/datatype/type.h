@@ -54,9 +54,9 @@ typedef struct ruct_type {
     bool committed;
 
     /* These belong to src/core. */
+    uint32_t handle;
     size_t owners;
     size_t pins;
-    uint32_t handle;
 
     /* The rest belongs to this layer. */
     int depth;                  /* Of nesting, which bounds every recursion over it. */

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
     }
     MPI_Init(&argc, &argv);
     case_plan plan = {.seed = strtoull(argv[1], NULL, 10),
-                      .rounds = atoi(argv[2]),
+                      .rounds = (int)strtol(argv[2], NULL, 10),
                       .largest_log2 = 22,
                       .serial_order = argc > 3,
                       .send_memory = &case_host_memory,

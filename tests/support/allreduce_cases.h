@@ -11,6 +11,7 @@
 #include <mpi-ext.h>
 #include <mpi.h>
 
+#include <assert.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -215,6 +216,7 @@ static inline allreduce_case case_draw(random_source *random, const case_plan *p
     c.second_at =
         element.first.bytes > element.second.bytes ? element.first.bytes : element.second.bytes;
     c.extent = element.second.bytes > 0 ? 2 * c.second_at : element.first.bytes;
+    assert(serial_size(element) > 0);
     c.count = case_draw_count(random, serial_size(element), c.ranks, plan->largest_log2);
     c.in_place = random_below(random, 3) == 0;
     c.any_values = random_below(random, 3) == 0;

@@ -24,6 +24,8 @@ static void every_predefined_type_is_in_the_table(UNUSED_STATE)
         assert_true(type->extent >= type->true_extent && type->extent % type->alignment == 0);
     }
     assert_string_equal(ruct_type_name(PREDEFINED(2INT)), "MPI_2INT");
+    assert_string_equal(ruct_type_name(PREDEFINED(LONG_LONG)), "MPI_LONG_LONG_INT");
+    assert_string_equal(ruct_type_name(PREDEFINED(C_FLOAT_COMPLEX)), "MPI_C_COMPLEX");
     assert_string_equal(ruct_type_name(PREDEFINED(BFLOAT16)), "MPIX_BFLOAT16");
 }
 
