@@ -12,3 +12,5 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_subdirectory(cuda_sim)

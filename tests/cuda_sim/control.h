@@ -1,0 +1,23 @@
+/* What tests can ask of the simulated driver alone. They find it with dlsym, as cuda_sim_control,
+ * so that the same programs run on a real driver.
+ *
+ * The simulator also reads these variables, in cuInit:
+ *
+ *   CUDA_SIM_DEVICES      how many GPUs the host has; 4 by default, and at most 16
+ *   CUDA_VISIBLE_DEVICES  ordinals, as for the real driver
+ *   CUDA_SIM_STRICT       if set, freeing memory that another process has mapped ends the process
+ */
+#pragma once
+
+#include <stddef.h>
+
+/* In place of a symbol: running a kernel. Its failure is sticky, like a real kernel's. */
+#define CUDA_SIM_KERNEL "kernel"
+
+typedef struct {
+    /* After `successes` more calls, `symbol` always gives `error`. NULL ends that. */
+    void (*fail)(const char *symbol, int error, long successes);
+    long (*calls)(const char *symbol);
+    /* What cuMemAlloc has given and nobody has freed. */
+    size_t (*device_bytes)(void);
+} cuda_sim_controls;

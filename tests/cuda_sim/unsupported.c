@@ -1,0 +1,19 @@
+/* Functions that UCX links against, and does without when they fail. */
+
+#define NOT_SUPPORTED 801
+
+#define UNSUPPORTED(symbol)                                      \
+    __attribute__((visibility("default"))) unsigned symbol(void) \
+    {                                                            \
+        return NOT_SUPPORTED;                                    \
+    }
+
+UNSUPPORTED(cuMemExportToShareableHandle)
+UNSUPPORTED(cuMemImportFromShareableHandle)
+UNSUPPORTED(cuMemPoolExportPointer)
+UNSUPPORTED(cuMemPoolExportToShareableHandle)
+UNSUPPORTED(cuMemPoolImportFromShareableHandle)
+UNSUPPORTED(cuMemPoolImportPointer)
+UNSUPPORTED(cuMemPoolSetAccess)
+UNSUPPORTED(cuMemRangeGetAttribute)
+UNSUPPORTED(cuMemRetainAllocationHandle)
