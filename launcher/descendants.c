@@ -96,7 +96,9 @@ bool ruct_descendants_kill(void)
         }
         /* Again and again, because a process can fork between the scan and its death. */
         if (reaped == 0 && now >= next_scan) {
-            ruct_descendants_signal(SIGKILL, -1);
+            if (!ruct_descendants_signal(SIGKILL, -1)) {
+                deadline = RUCT_MIN(deadline, now + RESCAN_INTERVAL);
+            }
             next_scan = ruct_clock_now() + RESCAN_INTERVAL;
         } else if (reaped == 0) {
             nanosleep(&(struct timespec){.tv_nsec = 200 * RUCT_MICROSECOND}, NULL);

@@ -18,5 +18,5 @@ void ruct_descendants_adopt(void);
  * having done nothing, if /proc does not show them. */
 bool ruct_descendants_signal(int signal, pid_t spared);
 
-/* Kills and reaps them all. Gives false if some outlast seconds of trying. */
+/* Kills and reaps them all. Gives false if some cannot be found, or outlast seconds of trying. */
 bool ruct_descendants_kill(void);

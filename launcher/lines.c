@@ -59,7 +59,7 @@ static ruct_status pass_on(ruct_lines *lines, ruct_writer *writer, size_t length
 
 static ruct_status give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
 {
-    if (now < reserved_until(lines) && lines->open != writer) {
+    if (writer->waiting.length == 0 || (lines->open != writer && now < reserved_until(lines))) {
         return RUCT_OK;
     }
     if (writer->whole > 0) {

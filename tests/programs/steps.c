@@ -41,7 +41,8 @@ static int take(const char *step)
     } else if (is(step, "abort")) {
         MPI_Abort(MPI_COMM_WORLD, number);
     } else if (is(step, "exit")) {
-        exit(number);
+        fflush(NULL);
+        _exit(number); /* A leak checker would fail an exit in the middle of MPI. */
     } else if (is(step, "raise")) {
         signal(number, SIG_DFL); /* A sanitizer would turn it into an exit. */
         raise(number);
