@@ -107,6 +107,7 @@ void ruct_ucx_disconnect(void)
 
 void ruct_ucx_stop(void)
 {
+    ruct_progress_remove(&ruct_ucx_dropper);
     ruct_progress_remove(&poller);
     ruct_ucp.worker_destroy(ruct_ucx.worker);
     ruct_ucp.dt_destroy(ruct_ucx.packed);

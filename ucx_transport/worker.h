@@ -1,6 +1,7 @@
 /* This rank's UCX worker and its endpoints, for the files of this folder. */
 #pragma once
 
+#include "progress/progress.h"
 #include "ucx_transport/library.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
 extern ruct_ucx_state ruct_ucx;
 
+extern const ruct_poller ruct_ucx_dropper;
 extern const ucp_generic_dt_ops_t ruct_ucx_packing;
 
 RUCT_COLD RUCT_MUST_USE ruct_status ruct_ucx_connect(int peer);

@@ -4,6 +4,7 @@
 #include "bootstrap/bootstrap.h"
 #include "coll/stats.h"
 #include "core/comm.h"
+#include "core/p2p_request.h"
 #include "gpu/memory.h"
 #include "progress/cpus.h"
 #include "progress/progress.h"
@@ -128,9 +129,11 @@ ruct_status ruct_core_start(void)
 
 ruct_status ruct_core_stop(void)
 {
+    RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message
      * whose request has been freed, say. */
     RUCT_TRY(fence());
+    ruct_p2p_finish_receives();
     ruct_ucx_disconnect();
     RUCT_TRY(fence());
 

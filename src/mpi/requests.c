@@ -98,3 +98,23 @@ int PMPI_Request_free(MPI_Request *request)
 {
     return RUCT_CALL(MPI_COMM_NULL, release(request));
 }
+
+int PMPI_Request_toint(MPI_Request request)
+{
+    return RUCT_ABI_TO_INT(MPI_Request, request);
+}
+
+MPI_Request PMPI_Request_fromint(int request)
+{
+    return RUCT_ABI_FROM_INT(MPI_Request, request);
+}
+
+MPI_Fint PMPI_Request_c2f(MPI_Request request)
+{
+    return RUCT_ABI_TO_INT(MPI_Request, request);
+}
+
+MPI_Request PMPI_Request_f2c(MPI_Fint request)
+{
+    return RUCT_ABI_FROM_INT(MPI_Request, request);
+}

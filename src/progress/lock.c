@@ -20,6 +20,7 @@ static struct {
     int alarm;
     bool watching;
     bool alarm_rung;
+    bool watcher_was_woken; /* Otherwise sleepers would take each other's time-outs for news. */
 } sleepers;
 
 ruct_status ruct_lock_enable(void)
@@ -77,7 +78,8 @@ static bool follow(int milliseconds)
 {
     int64_t end = ruct_clock_now() + milliseconds * RUCT_MILLISECOND;
     struct timespec deadline = {.tv_sec = end / RUCT_SECOND, .tv_nsec = end % RUCT_SECOND};
-    return pthread_cond_timedwait(&sleepers.followers, &mutex, &deadline) == 0;
+    return pthread_cond_timedwait(&sleepers.followers, &mutex, &deadline) == 0 &&
+           sleepers.watcher_was_woken;
 }
 
 bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds)
@@ -95,6 +97,7 @@ bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds)
     bool woken = poll(fds, count + 1, milliseconds) != 0;
     ruct_lock_acquire();
     sleepers.watching = false;
+    sleepers.watcher_was_woken = woken;
 
     if (sleepers.alarm_rung) {
         eventfd_t rings;

@@ -163,10 +163,12 @@ void ruct_wait_turn(ruct_wait *wait)
 {
     if (wait->events_seen != ruct_progress_events) {
         *wait = ruct_wait_begin(wait->kind);
-        ruct_lock_wake_sleepers();
         ruct_lock_pass(false);
     }
-    wait->idle_turns++;
+    /* What this thread did just before, such as a send to its own rank, rings no descriptor. */
+    if (wait->idle_turns++ == 0) {
+        ruct_lock_wake_sleepers();
+    }
 
     if (wait->kind == RUCT_WAIT_FOR_MEMORY && wait->idle_turns <= QUIET_TURNS &&
         !yields_at_once()) {

@@ -1,0 +1,56 @@
+/* Messages between two ranks of a communicator: the blocking calls, and the probes.
+ *
+ * UCX does the matching, so a blocking call is a transfer on the stack and a wait for its end.
+ */
+#pragma once
+
+#include "core/request.h"
+#include "ucx_transport/transport.h"
+
+/* Whom a message is for, or whom a receive or a probe accepts one from. */
+typedef struct {
+    ruct_comm *comm;
+    int rank; /* May be RUCT_NOBODY, and for a source RUCT_ANY. */
+    int tag;  /* For a source, may be RUCT_ANY. */
+    /* NULL, or the message that a receive must take, which ruct_p2p_probe has claimed. */
+    ruct_ucx_message *claimed;
+} ruct_route;
+
+/* This side of one message. It owns nothing: whoever waits holds the communicator and the type. */
+typedef struct {
+    ruct_route route;
+    ruct_type *type;
+    ruct_data data;
+} ruct_message;
+
+/* A ready send is a standard one. */
+typedef enum {
+    RUCT_SEND_STANDARD,
+    RUCT_SEND_SYNCHRONOUS,
+    RUCT_SEND_BUFFERED,
+} ruct_send_mode;
+
+#define RUCT_RECEIPT_FROM_NOBODY ((ruct_receipt){.source = RUCT_NOBODY, .tag = RUCT_ANY})
+
+RUCT_MUST_USE ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode);
+
+/* These fill in the receipt even if they fail. Of a message that does not fit, no byte counts as
+ * received. */
+RUCT_MUST_USE ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt);
+RUCT_MUST_USE ruct_status ruct_p2p_exchange(const ruct_message *out, const ruct_message *in,
+                                            ruct_receipt *receipt);
+/* For two messages in the same buffer, of which it needs a copy. */
+RUCT_MUST_USE ruct_status ruct_p2p_replace(const ruct_message *out, const ruct_message *in,
+                                           ruct_receipt *receipt);
+
+/* Gives true if a message has arrived; with `wait`, always. With `claim`, the route then names
+ * that message, unless it is from nobody, and no other receive can take it. */
+bool ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receipt *receipt);
+
+/* The steps that nonblocking calls share with those above. A transfer may end at once. */
+
+void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
+                         ruct_transfer *transfer);
+void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer);
+RUCT_MUST_USE ruct_status ruct_p2p_end_receive(const ruct_transfer *transfer,
+                                               ruct_receipt *receipt);

@@ -1,0 +1,151 @@
+#include "core/p2p_request.h"
+
+#include "core/bsend.h"
+#include "core/claim.h"
+#include "gpu/memory.h"
+#include "progress/progress.h"
+
+#include <sys/queue.h>
+
+typedef struct operation {
+    ruct_request request;
+    ruct_message message;
+    ruct_send_mode mode;
+    ruct_transfer transfer;
+    TAILQ_ENTRY(operation) link;
+} operation;
+
+/* Under way, whether or not the program still has their handles. */
+static size_t pending_sends;
+static TAILQ_HEAD(, operation) pending_receives = TAILQ_HEAD_INITIALIZER(pending_receives);
+
+static operation *operation_of(ruct_request *request)
+{
+    return RUCT_CONTAINER(request, operation, request);
+}
+
+/* Since the last start, the address may have passed to another kind of memory, and the program
+ * may have queued work on it. */
+static ruct_status classify_again(operation *op)
+{
+    if (!op->request.persistent || op->message.data.bytes == 0) {
+        return RUCT_OK;
+    }
+    op->message.data.memory = NULL;
+    return ruct_gpu_classify(&op->message.data);
+}
+
+static void on_sent(ruct_transfer *transfer)
+{
+    pending_sends--;
+    ruct_request_end(&RUCT_CONTAINER(transfer, operation, transfer)->request,
+                     ruct_ucx_result(transfer));
+}
+
+static ruct_status start_send(ruct_request *request)
+{
+    operation *op = operation_of(request);
+    RUCT_TRY(classify_again(op));
+    if (op->message.route.rank == RUCT_NOBODY || op->mode == RUCT_SEND_BUFFERED) {
+        RUCT_TRY(ruct_p2p_send(&op->message, op->mode)); /* Which does not wait for these. */
+        ruct_request_end(request, RUCT_OK);
+        return RUCT_OK;
+    }
+    ruct_p2p_start_send(&op->message.route, &op->message.data, op->mode == RUCT_SEND_SYNCHRONOUS,
+                        &op->transfer);
+    pending_sends++;
+    op->transfer.on_end = on_sent;
+    if (op->transfer.status != RUCT_PENDING) {
+        on_sent(&op->transfer);
+    }
+    return RUCT_OK;
+}
+
+/* The standard lets a cancellation fail, and UCX cannot take a send back. */
+static void let_send_go_on(ruct_request *request)
+{
+    (void)request;
+}
+
+static void on_received(ruct_transfer *transfer)
+{
+    operation *op = RUCT_CONTAINER(transfer, operation, transfer);
+    TAILQ_REMOVE(&pending_receives, op, link);
+    ruct_request_end(&op->request, ruct_p2p_end_receive(transfer, &op->request.receipt));
+}
+
+static ruct_status start_receive(ruct_request *request)
+{
+    operation *op = operation_of(request);
+    RUCT_TRY(classify_again(op));
+    if (op->message.route.rank == RUCT_NOBODY) {
+        request->receipt = RUCT_RECEIPT_FROM_NOBODY;
+        ruct_request_end(request, RUCT_OK);
+        return RUCT_OK;
+    }
+    ruct_p2p_start_receive(&op->message, &op->transfer);
+    TAILQ_INSERT_TAIL(&pending_receives, op, link);
+    op->transfer.on_end = on_received;
+    if (op->transfer.status != RUCT_PENDING) {
+        on_received(&op->transfer);
+    }
+    return RUCT_OK;
+}
+
+static void cancel_receive(ruct_request *request)
+{
+    ruct_ucx_cancel(&operation_of(request)->transfer);
+}
+
+static const ruct_request_kind sending = {.start = start_send, .cancel = let_send_go_on};
+static const ruct_request_kind receiving = {.start = start_receive, .cancel = cancel_receive};
+
+static ruct_status make(const ruct_request_kind *kind, const ruct_message *message,
+                        ruct_send_mode mode, bool persistent, ruct_request **request)
+{
+    RUCT_TRY(ruct_request_create(kind, sizeof(operation), message->route.comm, request));
+    operation *op = operation_of(*request);
+    ruct_request_hold(*request, message->type);
+    op->request.persistent = persistent;
+    op->message = *message;
+    op->mode = mode;
+    return persistent ? RUCT_OK : ruct_request_launch(*request);
+}
+
+ruct_status ruct_p2p_request_send(const ruct_message *message, ruct_send_mode mode, bool persistent,
+                                  ruct_request **request)
+{
+    return make(&sending, message, mode, persistent, request);
+}
+
+ruct_status ruct_p2p_request_receive(const ruct_message *message, bool persistent,
+                                     ruct_request **request)
+{
+    return make(&receiving, message, RUCT_SEND_STANDARD, persistent, request);
+}
+
+ruct_status ruct_p2p_finish_sends(void)
+{
+    ruct_claim_drop_all();
+    ruct_ucx_drop_unexpected();
+
+    void *address;
+    size_t size;
+    ruct_bsend_detach(&address, &size);
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); pending_sends > 0;) {
+        ruct_wait_turn(&wait);
+    }
+    return ruct_ucx_confirm_delivery();
+}
+
+void ruct_p2p_finish_receives(void)
+{
+    for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
+        next = TAILQ_NEXT(op, link);
+        ruct_ucx_cancel(&op->transfer);
+    }
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         !TAILQ_EMPTY(&pending_receives);) {
+        ruct_wait_turn(&wait);
+    }
+}
