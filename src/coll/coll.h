@@ -60,6 +60,11 @@ struct ruct_task {
             unsigned lane_count;
             ruct_lane lanes[RUCT_LANES_MAX];
         } executor;
+        struct {
+            size_t chunks;
+            size_t slice;
+            bool streaming;
+        } slices;
         void *other;
     } state;
 };

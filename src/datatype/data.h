@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/copy.h"
 #include "datatype/type.h"
 
 #include <string.h>
@@ -50,10 +51,9 @@ static inline ruct_data ruct_data_of_bytes(const void *bytes, size_t size)
 static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ruct_type *type)
 {
     size_t bytes = (size_t)count * (size_t)type->size;
-    if (RUCT_LIKELY(type->dense) || bytes == 0 || (count == 1 && type->gapless)) {
-        return ruct_data_of_bytes((void *)((uintptr_t)buffer + (uintptr_t)type->true_lb), bytes);
-    }
-    return (ruct_data){.base = (char *)buffer, .bytes = bytes, .layout = type};
+    bool packed = RUCT_LIKELY(type->dense) || bytes == 0 || (count == 1 && type->gapless);
+    uintptr_t base = (uintptr_t)buffer + (packed ? (uintptr_t)type->true_lb : 0);
+    return (ruct_data){.base = (char *)base, .bytes = bytes, .layout = packed ? NULL : type};
 }
 
 /* True if base[0 .. bytes) can be used as it is. */
@@ -76,9 +76,7 @@ RUCT_MUST_USE static inline ruct_status ruct_data_read(const ruct_data *data, si
     if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
         return ruct_data_pack(data, offset, size, packed);
     }
-    if (size > 0) {
-        memcpy(packed, data->base + offset, size);
-    }
+    ruct_copy(packed, (void *)((uintptr_t)data->base + offset), size);
     return RUCT_OK;
 }
 
@@ -88,9 +86,7 @@ RUCT_MUST_USE static inline ruct_status ruct_data_write(const ruct_data *data, s
     if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
         return ruct_data_unpack(data, offset, size, packed);
     }
-    if (size > 0) {
-        memcpy(data->base + offset, packed, size);
-    }
+    ruct_copy((void *)((uintptr_t)data->base + offset), packed, size);
     return RUCT_OK;
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void ruct_cpus_get_own(ruct_cpus *cpus)
 {
@@ -26,17 +27,23 @@ int ruct_cpus_count(const ruct_cpus *cpus)
     return CPU_COUNT_S(sizeof *cpus, (const cpu_set_t *)cpus);
 }
 
+/* A file that cannot be read gives "". */
+static void read_text(const char *folder, const char *name, char *text, size_t capacity)
+{
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    text[file != NULL ? fread(text, 1, capacity - 1, file) : 0] = '\0';
+    if (file != NULL) {
+        fclose(file);
+    }
+}
+
 /* Reads up to two numbers. Those that are missing, or the word "max", come back as 0. */
 static void read_numbers(const char *folder, const char *name, long numbers[2])
 {
-    char path[PATH_MAX + 32];
-    char text[64] = "";
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (file != NULL) {
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-    }
+    char text[64];
+    read_text(folder, name, text, sizeof text);
     char *rest;
     numbers[0] = strtol(text, &rest, 10);
     numbers[1] = strtol(rest, NULL, 10);
@@ -91,4 +98,36 @@ int ruct_cpus_quota(const char *membership, const char *root)
     }
     fclose(file);
     return tightest;
+}
+
+/* The kernel writes a set of CPUs in hexadecimal, with commas. */
+static int count_sharers(const char *folder)
+{
+    static const char digits[] = "0123456789abcdef";
+    char mask[RUCT_CPUS_MAX / 2];
+    read_text(folder, "shared_cpu_map", mask, sizeof mask);
+    int count = 0;
+    for (const char *c = mask; *c != '\0'; c++) {
+        const char *digit = strchr(digits, *c);
+        count += digit != NULL ? __builtin_popcount((unsigned)(digit - digits)) : 0;
+    }
+    return RUCT_MAX(count, 1);
+}
+
+size_t ruct_cpus_cache_share(int ranks)
+{
+    int cpu = sched_getcpu();
+    for (int index = 3; index >= 2; index--) {
+        char folder[96];
+        long kib[2];
+        snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/cache/index%d",
+                 RUCT_MAX(cpu, 0), index);
+        read_numbers(folder, "size", kib);
+        if (kib[0] > 0) {
+            long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+            size_t caches = (size_t)RUCT_MAX(cpus / count_sharers(folder), 1L);
+            return (size_t)kib[0] * RUCT_KIB / ruct_divide_up((size_t)ranks, caches);
+        }
+    }
+    return 2 * RUCT_MIB; /* About what a core has in any server. */
 }

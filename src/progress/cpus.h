@@ -1,8 +1,8 @@
-/* How many CPUs a host's ranks can really use. */
+/* How many CPUs a host's ranks can really use, and how much cache. */
 #pragma once
 
 #include <limits.h>
-#include <stdint.h>
+#include <stddef.h>
 
 enum {
     RUCT_CPUS_MAX = 4096
@@ -21,3 +21,6 @@ int ruct_cpus_count(const ruct_cpus *cpus);
 /* The tightest CPU quota, rounded up, of the cgroups that `membership` lists (as
  * /proc/self/cgroup does) and of their ancestors under `root`. INT_MAX if there is none. */
 int ruct_cpus_quota(const char *membership, const char *root);
+
+/* The bytes of last-level cache that fall to each of a host's `ranks`. */
+size_t ruct_cpus_cache_share(int ranks);

@@ -42,7 +42,3 @@ static inline void ruct_reduce(const ruct_reduction *reduction, void *out, const
 {
     reduction->kernel(out, left, right, count, reduction->context);
 }
-
-/* memcpy with non-temporal stores, for output that would only push useful data out of the cache.
- * A later release store orders the bytes as it would ordinary ones. */
-void ruct_copy_streaming(void *to, const void *from, size_t size);

@@ -57,13 +57,12 @@ ruct_status ruct_circle_staged_outbox(ruct_circle *circle, char **outbox)
         holders[block] = (block_holder){.circle = circle};
         circle->block = (uint16_t)block;
     }
-    char *block = ruct_arena_block(ruct_arena.rank, circle->block);
-    if (block == NULL) {
+    if (ruct_arena_block(ruct_arena.rank, circle->block) == NULL) {
         return RUCT_ERR_NO_MEM;
     }
     circle->busy = true;
     circle->staged = true;
-    *outbox = block + ((circle->step + 1) & 1) * RUCT_SHM_PAYLOAD_MAX;
+    *outbox = ruct_circle_replies(circle);
     return RUCT_OK;
 }
 

@@ -9,6 +9,8 @@
  * two buffers suffice, and no acknowledgement is ever sent. Each message carries its call's
  * signature, so the same rule finds every mismatch by the next step at the latest.
  *
+ * A member may overwrite a part of a payload that it alone reads, as a reply.
+ *
  *     ruct_circle_gather    until it is no longer pending; then read any payload
  *     ruct_circle_outbox    and fill it; the payloads stay readable meanwhile
  *     ruct_circle_publish
@@ -25,7 +27,7 @@
 
 typedef struct {
     ruct_shm_lines *lines;
-    const char *payload; /* Of the current step, once it has been seen. */
+    char *payload; /* Of the current step, once it has been seen. */
     int arena_rank;
 } ruct_circle_member;
 
@@ -74,7 +76,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int m
         return RUCT_OK;
     }
     ruct_circle_member *peer = &circle->members[member];
-    const ruct_shm_slot *slot = &peer->lines->slots[circle->step & 1];
+    ruct_shm_slot *slot = &peer->lines->slots[circle->step & 1];
     /* Acquire, to pair with the release in ruct_circle_publish. */
     if (atomic_load_explicit(&slot->step, memory_order_acquire) != circle->step) {
         return RUCT_PENDING;
@@ -90,7 +92,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int m
         peer->payload = slot->payload;
         return RUCT_OK;
     }
-    const char *block = ruct_arena_block(peer->arena_rank, slot->block);
+    char *block = ruct_arena_block(peer->arena_rank, slot->block);
     if (RUCT_UNLIKELY(block == NULL)) {
         return RUCT_ERR_NO_MEM;
     }
@@ -107,9 +109,17 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_gather(ruct_circle *circle)
     return RUCT_OK;
 }
 
-static inline const char *ruct_circle_payload(const ruct_circle *circle, int member)
+static inline char *ruct_circle_payload(const ruct_circle *circle, int member)
 {
     return circle->members[member].payload;
+}
+
+/* This rank's payload of the step before the current one, with the replies in it. That payload must
+ * have been staged, in the same collective. The next outbox is the same memory. */
+static inline char *ruct_circle_replies(const ruct_circle *circle)
+{
+    return ruct_arena_block(ruct_arena.rank, circle->block) +
+           ((circle->step + 1) & 1) * RUCT_SHM_PAYLOAD_MAX;
 }
 
 RUCT_MUST_USE ruct_status ruct_circle_staged_outbox(ruct_circle *circle, char **outbox);

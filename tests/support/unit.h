@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define UNUSED_STATE void **state __attribute__((unused))
 
 #define assert_contains(text, part)                          \

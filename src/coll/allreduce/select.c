@@ -1,18 +1,21 @@
 #include "base/settings.h"
 #include "coll/algorithms.h"
+#include "progress/progress.h"
 
-/* Slices read 2n bytes where the direct way reads (p - 1) n, but take one step more. A step costs
- * about as much as reading this from another core. */
-#define BYTES_PER_STEP (8 * RUCT_KIB)
+/* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
+ * as reading this from other cores; far more, where it means a context switch for each rank. */
+#define BYTES_PER_STEP (2 * RUCT_KIB)
+#define BYTES_PER_CROWDED_STEP (128 * RUCT_KIB)
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
 
 static const ruct_algorithm *on_host(const ruct_call *call)
 {
-    size_t others = (size_t)call->team->size - 2;
-    return call->bytes * others <= BYTES_PER_STEP ? &ruct_allreduce_shm_direct
-                                                  : &ruct_allreduce_shm_slices;
+    size_t read = call->bytes * (size_t)(call->team->size - 1);
+    return read <= (ruct_progress_is_crowded() ? BYTES_PER_CROWDED_STEP : BYTES_PER_STEP)
+               ? &ruct_allreduce_shm_direct
+               : &ruct_allreduce_shm_slices;
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)

@@ -1,4 +1,4 @@
-/* Allreduce in shared memory, for two ranks or few bytes: everyone reads everyone.
+/* Allreduce in shared memory, for few bytes: everyone reads everyone.
  *
  * Cost: one step for each chunk, in which a rank copies the chunk in and reduces all the others'
  * straight into its output: n bytes written, (p - 1) n read from peers. A tiny vector rides in the

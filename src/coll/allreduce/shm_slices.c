@@ -1,118 +1,189 @@
 /* Allreduce in shared memory, for long vectors: each rank reduces its slice of every chunk.
  *
- * Cost: a rank writes n bytes and reads about 2n from its peers, whatever p is. The payload of step
- * k holds the rank's input of chunk k, and after it the rank's slice of the result of chunk k - 1,
- * so c chunks take c + 1 steps.
+ * A rank publishes a chunk of its input. One step later each peer has replaced its own slice of
+ * that payload with the result, and the rank moves the results out as it moves the next chunk in.
+ * So a rank writes only to lines that it has just read. A line changes cores twice and is never
+ * shared, which spares the invalidations that cost a one-way buffer a third of its speed.
+ *
+ * Cost: a rank takes 2n(p - 1)/p bytes from its peers. Two chunks are under way at a time, so c
+ * chunks take c + 1 steps.
  * Order: a serial loop over the ranks, once for each slice.
- * Buffers: a chunk of the input is last read before that chunk of the output is first written.
+ * Buffers: a part of the input is last read before that part of the output is written.
  */
+#include "base/copy.h"
 #include "coll/algorithms.h"
-#include "coll/fold.h"
+#include "progress/cpus.h"
+#include "shm/circle.h"
 
-#define CHUNK (256 * RUCT_KIB)
+/* Long enough to hide a step, and short enough that two ranks' buffers stay in any L2. */
+#define SLICE (64 * RUCT_KIB)
 
-_Static_assert(2 * CHUNK <= RUCT_SHM_PAYLOAD_MAX && RUCT_SHM_ELEMENT_MAX <= CHUNK,
-               "a payload must hold a chunk and a slice");
+/* So short that the CPU overlaps one tile's copies with the next one's loads from a peer. */
+#define TILE (2 * RUCT_KIB)
+
+_Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hold an element");
+
+static bool outgrows_cache(size_t bytes)
+{
+    static size_t share;
+    if (bytes < RUCT_MIB) {
+        return false;
+    }
+    if (share == 0) {
+        share = ruct_cpus_cache_share(ruct_arena.size);
+    }
+    return bytes >= share;
+}
 
 static ruct_status begin(ruct_task *task)
 {
-    task->steps.chunk = ruct_call_whole_elements(&task->call, RUCT_MIN(task->call.bytes, CHUNK));
+    const ruct_call *call = &task->call;
+    size_t ranks = (size_t)call->team->size;
+    size_t element = call->reduction->element_size;
+    size_t unit = RUCT_CACHE_LINE % element == 0 ? RUCT_CACHE_LINE : element;
+
+    /* Where ranks take turns on a CPU, a step costs a context switch for each. */
+    size_t most = ruct_progress_is_crowded() ? RUCT_SHM_PAYLOAD_MAX
+                                             : RUCT_MIN(ranks * SLICE, RUCT_SHM_PAYLOAD_MAX);
+    size_t chunk = call->bytes;
+    size_t chunks = 1;
+    if (chunk > most) {
+        chunks = ruct_divide_up(call->bytes, RUCT_MAX(most - most % unit, unit));
+        chunk = ruct_round_up(ruct_divide_up(call->bytes, chunks), unit);
+        chunks = ruct_divide_up(call->bytes, chunk);
+    }
+    task->steps.chunk = chunk;
+    task->state.slices.chunks = chunks;
+    task->state.slices.slice = ruct_divide_up(chunk, ranks * unit) * unit;
+    task->state.slices.streaming = outgrows_cache(call->bytes) &&
+                                   ruct_data_is_plain(&call->receive) &&
+                                   call->send.base != call->receive.base;
     return RUCT_OK;
 }
 
-static ruct_range chunk_at(const ruct_task *task, size_t index)
+/* Empty before the first chunk and after the last. */
+static ruct_range chunk_at(const ruct_task *task, ptrdiff_t index)
 {
-    return ruct_range_piece(task->call.bytes, task->steps.chunk, index);
+    return index < 0 ? (ruct_range){0, 0}
+                     : ruct_range_piece(task->call.bytes, task->steps.chunk, (size_t)index);
 }
 
-/* Where the result lies in a payload. */
-static size_t result_offset(const ruct_task *task)
+static ruct_status deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
 {
-    return ruct_round_up(task->steps.chunk, RUCT_SHM_ALIGN);
-}
-
-/* Whole elements, and whole cache lines too where an element divides one. */
-static size_t slice_size(const ruct_task *task, ruct_range chunk)
-{
-    size_t element = task->call.reduction->element_size;
-    size_t unit = RUCT_CACHE_LINE % element == 0 ? RUCT_CACHE_LINE : element;
-    return ruct_round_up(ruct_divide_up(chunk.size, (size_t)task->call.team->size), unit);
-}
-
-/* Within the chunk. */
-static ruct_range own_slice(const ruct_task *task, ruct_range chunk)
-{
-    return ruct_range_piece(chunk.size, slice_size(task, chunk), (size_t)task->call.team->rank);
-}
-
-static ruct_status offer_input(const ruct_task *task, ruct_range chunk, char *outbox)
-{
-    const ruct_data *input = &task->call.send;
-    if (!ruct_data_is_plain(input)) {
-        return ruct_data_read(input, chunk.offset, chunk.size, outbox);
-    }
-    /* This rank can read its own slice where it lies. */
-    ruct_range own = own_slice(task, chunk);
-    size_t after = own.offset + own.size;
-    RUCT_TRY(ruct_data_read(input, chunk.offset, own.offset, outbox));
-    return ruct_data_read(input, chunk.offset + after, chunk.size - after, outbox + after);
-}
-
-static ruct_status reduce_slice(const ruct_task *task, const ruct_circle *circle, ruct_range chunk,
-                                char *result)
-{
-    const ruct_call *call = &task->call;
-    ruct_range slice = own_slice(task, chunk);
-    if (slice.size == 0) {
+    if (task->state.slices.streaming) {
+        ruct_copy_streaming(task->call.receive.base + offset, result, size);
         return RUCT_OK;
     }
-    const char *input = ruct_data_is_plain(&call->send) ? call->send.base + chunk.offset
-                                                        : ruct_circle_payload(circle, circle->rank);
-    ruct_fold(circle, call->reduction, result, input + slice.offset, slice.offset, slice.size);
-    return ruct_data_write(&call->receive, chunk.offset + slice.offset, slice.size, result);
+    return ruct_data_write(&task->call.receive, offset, size, result);
 }
 
-static ruct_status collect_results(const ruct_task *task, const ruct_circle *circle,
-                                   ruct_range chunk)
+/* Reduces bytes [at, at + size) of a chunk in the first peer's payload, and copies them from there
+ * to the other peers' and to the output. `own` is this rank's input of the chunk. */
+static ruct_status reduce_tile(const ruct_task *task, const ruct_circle *circle, const char *own,
+                               ruct_range chunk, size_t at, size_t size)
 {
-    size_t size = slice_size(task, chunk);
-    /* Each rank starts with another peer, so that they do not all pull on one core. */
+    const ruct_reduction *reduction = task->call.reduction;
+    size_t count = size / reduction->element_size;
+    int first_peer = circle->rank == 0;
+    char *result = ruct_circle_payload(circle, first_peer) + at;
+
+    const char *left = circle->rank == 0 ? own + at : result;
     for (int i = 1; i < circle->size; i++) {
-        int peer = (circle->rank + i) % circle->size;
-        ruct_range slice = ruct_range_piece(chunk.size, size, (size_t)peer);
-        RUCT_TRY(ruct_data_write(&task->call.receive, chunk.offset + slice.offset, slice.size,
-                                 ruct_circle_payload(circle, peer) + result_offset(task)));
+        const char *right = (i == circle->rank ? own : ruct_circle_payload(circle, i)) + at;
+        ruct_reduce(reduction, result, left, right, count);
+        left = result;
+    }
+    for (int i = first_peer + 1; i < circle->size; i++) {
+        if (i != circle->rank) {
+            ruct_copy(ruct_circle_payload(circle, i) + at, result, size);
+        }
+    }
+    return deliver(task, chunk.offset + at, size, result);
+}
+
+static ruct_status reduce_slice(const ruct_task *task, const ruct_circle *circle, ruct_range chunk)
+{
+    const ruct_call *call = &task->call;
+    ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)circle->rank);
+    const char *own = ruct_data_is_plain(&call->send) ? call->send.base + chunk.offset
+                                                      : ruct_circle_payload(circle, circle->rank);
+    /* Each call of a user's op or of a packer costs too much for short tiles. */
+    size_t tile = call->reduction->op != RUCT_OP_USER && ruct_data_is_plain(&call->receive)
+                      ? ruct_call_whole_elements(call, TILE)
+                      : slice.size;
+    for (size_t done = 0; done < slice.size; done += tile) {
+        RUCT_TRY(reduce_tile(task, circle, own, chunk, slice.offset + done,
+                             RUCT_MIN(tile, slice.size - done)));
     }
     return RUCT_OK;
+}
+
+/* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
+static ruct_status turn_over(const ruct_task *task, char *payload, ruct_range old, ruct_range next,
+                             size_t from, size_t to)
+{
+    const ruct_call *call = &task->call;
+    size_t old_end = RUCT_MIN(old.size, to);
+    size_t next_end = RUCT_MIN(next.size, to);
+    size_t both_end = RUCT_MIN(old_end, next_end);
+    if (from < both_end && ruct_data_is_plain(&call->send) && ruct_data_is_plain(&call->receive)) {
+        ruct_copy_relay(call->receive.base + old.offset + from, payload + from,
+                        call->send.base + next.offset + from, both_end - from,
+                        task->state.slices.streaming);
+        from = both_end;
+    }
+    if (from < old_end) {
+        RUCT_TRY(deliver(task, old.offset + from, old_end - from, payload + from));
+    }
+    if (from < next_end) {
+        RUCT_TRY(ruct_data_read(&call->send, next.offset + from, next_end - from, payload + from));
+    }
+    return RUCT_OK;
+}
+
+static ruct_status exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
+{
+    const ruct_call *call = &task->call;
+    size_t slice = task->state.slices.slice;
+    size_t own = (size_t)call->team->rank * slice;
+    RUCT_TRY(turn_over(task, payload, old, next, 0, own));
+    RUCT_TRY(turn_over(task, payload, old, next, own + slice, SIZE_MAX));
+    /* This rank reads its own slice where it lies, if it can. */
+    return ruct_data_is_plain(&call->send)
+               ? RUCT_OK
+               : turn_over(task, payload, (ruct_range){0, 0}, next, own, own + slice);
 }
 
 static ruct_status step(ruct_task *task)
 {
     ruct_circle *circle = task->call.team->circle;
-    size_t chunks = ruct_divide_up(task->call.bytes, task->steps.chunk);
+    ptrdiff_t chunks = (ptrdiff_t)task->state.slices.chunks;
     for (;;) {
         RUCT_TRY(ruct_circle_gather(circle));
-        size_t k = task->steps.published;
-        if (k >= 2) {
-            RUCT_TRY(collect_results(task, circle, chunk_at(task, k - 2)));
-        }
-        if (k > chunks) {
-            ruct_circle_finish(circle);
-            return RUCT_OK;
-        }
-
-        char *outbox;
-        RUCT_TRY(ruct_circle_outbox(circle, RUCT_SHM_PAYLOAD_MAX, &outbox));
-        if (k >= 1) {
-            char *result = outbox + result_offset(task);
-            RUCT_TRY(reduce_slice(task, circle, chunk_at(task, k - 1), result));
+        ptrdiff_t k = (ptrdiff_t)task->steps.published;
+        if (k >= 1 && k <= chunks) {
+            RUCT_TRY(reduce_slice(task, circle, chunk_at(task, k - 1)));
         }
         if (k < chunks) {
-            RUCT_TRY(offer_input(task, chunk_at(task, k), outbox));
+            char *outbox;
+            RUCT_TRY(ruct_circle_outbox(circle, RUCT_SHM_PAYLOAD_MAX, &outbox));
+            RUCT_TRY(exchange(task, outbox, chunk_at(task, k - 2), chunk_at(task, k)));
+        } else if (k >= 2) {
+            RUCT_TRY(exchange(task, ruct_circle_replies(circle), chunk_at(task, k - 2),
+                              chunk_at(task, k)));
+        }
+        if (k > chunks) {
+            break;
         }
         ruct_circle_publish(circle, task->signature);
         task->steps.published++;
     }
+    if (task->state.slices.streaming) {
+        ruct_copy_fence();
+    }
+    ruct_circle_finish(circle);
+    return RUCT_OK;
 }
 
-const ruct_algorithm ruct_allreduce_shm_slices = {"shm-slices", begin, step, NULL};
+const ruct_algorithm ruct_allreduce_shm_slices = {
+    .name = "shm-slices", .begin = begin, .step = step};

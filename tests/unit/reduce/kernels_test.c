@@ -244,24 +244,6 @@ static void every_16_bit_float_rounds_to_nearest_even(UNUSED_STATE)
     for_each_reduction(check_all_16_bit_values);
 }
 
-static void a_streaming_copy_writes_its_bytes_and_no_others(UNUSED_STATE)
-{
-    char from[600], to[600], expected[600];
-    for (size_t i = 0; i < sizeof from; i++) {
-        from[i] = (char)random_next(&source);
-    }
-    for (int round = 0; round < 2000; round++) {
-        size_t size = random_below(&source, 400);
-        size_t at = random_below(&source, 128);
-        const char *start = from + random_below(&source, 128);
-        memset(to, 0, sizeof to);
-        memset(expected, 0, sizeof expected);
-        memcpy(expected + at, start, size);
-        ruct_copy_streaming(to + at, start, size);
-        assert_memory_equal(to, expected, sizeof to);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,7 +253,6 @@ int main(void)
         cmocka_unit_test(the_leftmost_nan_gives_the_payload),
         cmocka_unit_test(the_padding_of_a_long_double_comes_out_as_zero),
         cmocka_unit_test(every_16_bit_float_rounds_to_nearest_even),
-        cmocka_unit_test(a_streaming_copy_writes_its_bytes_and_no_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,35 @@
+/* Copies to and from shared memory. No two ranges overlap.
+ *
+ * `streaming` asks for non-temporal stores, for output that would only push useful data out of the
+ * cache. Other threads may see such stores late, until ruct_copy_fence.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+void ruct_copy_long(void *to, const void *from, size_t size);
+void ruct_copy_streaming(void *to, const void *from, size_t size);
+
+/* memcpy, but for its cliff: from 2 KiB on it uses `rep movsb`, which some CPUs run five times
+ * slower if the target lies just after the source within a page. That is the usual case here, as
+ * malloc's large blocks start 16 bytes into a page. With no bytes, the pointers may be null. */
+RUCT_INLINE void ruct_copy(void *to, const void *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        memcpy(to, from, 8);
+        memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+    } else if (size > 2 * RUCT_KIB) {
+        ruct_copy_long(to, from, size);
+    } else if (size > 0) {
+        memcpy(to, from, size);
+    }
+}
+
+/* Moves `staged` to `out` and refills it from `in`, in one pass. That takes each line from another
+ * core once, and overlaps the wait for it with the reads of `in`. */
+void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool streaming);
+
+void ruct_copy_fence(void);
