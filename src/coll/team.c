@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    CONTEXTS = UINT16_MAX + 1,
+    CONTEXTS = RUCT_CONTEXT_ASIDE,
     WORDS = CONTEXTS / 64,
 };
 
@@ -34,7 +34,7 @@ static void review_waiting(size_t count)
 {
     for (; count > 0; count--) {
         contexts.waiting_count--;
-        ruct_context_release(contexts.waiting[contexts.head++]);
+        ruct_context_release(contexts.waiting[contexts.head++ % CONTEXTS]);
     }
     if (contexts.waiting_count == 0) {
         contexts.head = 0; /* Keeps the queue on its first page. */

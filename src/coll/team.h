@@ -28,6 +28,10 @@ typedef struct ruct_team {
     struct ruct_team *next_busy;
 } ruct_team;
 
+/* Every context is below this bit, which marks the messages that some of a team's ranks exchange
+ * outside its sequence of collectives. */
+#define RUCT_CONTEXT_ASIDE 0x8000
+
 /* The first two calls give every rank 0 and 1. */
 RUCT_MUST_USE ruct_status ruct_context_reserve(uint16_t *context);
 

@@ -34,9 +34,20 @@ void ruct_comm_stop_predefined(void)
     ruct_team_destroy(&ruct_comm_world.team);
 }
 
+void ruct_comm_close(ruct_comm *comm)
+{
+    ruct_handle_remove(comm->handle);
+    ruct_comm_release(comm);
+}
+
 void ruct_comm_destroy(ruct_comm *comm)
 {
-    ruct_team_destroy(&comm->team);
+    if (comm->team.size > 0) {
+        ruct_team_destroy(&comm->team);
+    }
+    ruct_attributes_drop(&comm->attributes);
+    free(comm->cart);
+    free(comm->name);
     ruct_errhandler_release(comm->errhandler);
     free(comm);
 }

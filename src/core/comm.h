@@ -1,7 +1,9 @@
-/* Communicators. */
+/* Communicators. One lives until the program has freed it and its last operation has ended. */
 #pragma once
 
 #include "coll/team.h"
+#include "core/attribute.h"
+#include "core/cart.h"
 #include "core/errhandler.h"
 
 #include <stdbool.h>
@@ -12,6 +14,10 @@ typedef struct ruct_comm {
     ruct_handle handle;
     ruct_errhandler *errhandler;
     bool errhandler_was_set;
+    unsigned assertions; /* Hints, as bits that the bindings define. */
+    char *name;          /* From malloc, or NULL if the program has set none. */
+    ruct_cart *cart;     /* NULL if it has no topology. */
+    ruct_attribute *attributes;
 } ruct_comm;
 
 extern ruct_comm ruct_comm_world;
@@ -21,6 +27,10 @@ extern ruct_comm ruct_comm_self;
 RUCT_MUST_USE ruct_status ruct_comm_start_predefined(void);
 void ruct_comm_stop_predefined(void);
 
+/* Ends the handle, and the reference that went with it. It does not wait for the other ranks. */
+void ruct_comm_close(ruct_comm *comm);
+
+/* For the last reference. It may run inside a poller, so it calls no callback of the program's. */
 void ruct_comm_destroy(ruct_comm *comm);
 
 static inline void ruct_comm_retain(ruct_comm *comm)

@@ -2,6 +2,7 @@
 #include "bootstrap/bootstrap.h"
 #include "core/init.h"
 #include "mpi/arguments.h"
+#include "mpi/attributes.h"
 #include "mpi/info.h"
 
 #include <pthread.h>
@@ -58,9 +59,13 @@ static ruct_status finalize(void)
     return RUCT_OK;
 }
 
+/* Libraries clean up in delete callbacks, which may still communicate. If one fails and its error
+ * is returned, this rank goes on to the end, since the others wait for it there. */
 int PMPI_Finalize(void)
 {
-    return RUCT_CALL(MPI_COMM_NULL, finalize());
+    int of_callbacks = RUCT_CALL(MPI_COMM_NULL, ruct_delete_last_attributes());
+    int code = RUCT_CALL(MPI_COMM_NULL, finalize());
+    return code != MPI_SUCCESS ? code : of_callbacks;
 }
 
 /* Without the lock, which a thread that is stuck in the library might hold. */

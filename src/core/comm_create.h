@@ -1,0 +1,27 @@
+/* Making communicators from others.
+ *
+ * Each rank reserves a context of its own, and one exchange tells the others. A rank that has none
+ * left says so in that exchange, so the call fails on all ranks. What is made has a handle, which
+ * is the caller's to close, and its parent's error handler. `*made` is NULL after a failure, and
+ * on a rank that is left out.
+ */
+#pragma once
+
+#include "core/comm.h"
+#include "core/group.h"
+
+#define RUCT_NO_COLOR (-1)
+
+/* These three are collective over `parent`. The first copies its topology too. */
+RUCT_MUST_USE ruct_status ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made);
+RUCT_MUST_USE ruct_status ruct_comm_split(ruct_comm *parent, int64_t color, int key,
+                                          ruct_comm **made);
+
+/* Ranks may give different groups, if those are disjoint. */
+RUCT_MUST_USE ruct_status ruct_comm_select(ruct_comm *parent, const ruct_group *group,
+                                           ruct_comm **made);
+
+/* Collective over `group` alone, and apart from all else on `parent`. Calls with different tags
+ * may run at the same time. */
+RUCT_MUST_USE ruct_status ruct_comm_convene(ruct_comm *parent, const ruct_group *group, int tag,
+                                            ruct_comm **made);

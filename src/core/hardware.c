@@ -1,0 +1,127 @@
+/* This reads sysfs, so that programs with an hwloc of their own do not get a second from us. */
+#include "core/hardware.h"
+
+#include "base/compiler.h"
+
+#include <glob.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SCHEME "hwloc://"
+
+static const struct {
+    const char *name;
+    const char *other_name;
+} names[RUCT_PARTS] = {
+    {SCHEME "Machine", "mpi_shared_memory"},
+    {SCHEME "Package", "socket"},
+    {SCHEME "NUMANode", "numa"},
+    {SCHEME "L3Cache", "l3"},
+    {SCHEME "L2Cache", "l2"},
+    {SCHEME "L1Cache", "l1"},
+    {SCHEME "Core", "core"},
+    {SCHEME "PU", "hwthread"},
+};
+
+const char *ruct_part_name(ruct_part part)
+{
+    return names[part].name;
+}
+
+ruct_part ruct_part_named(const char *name)
+{
+    size_t scheme = strlen(SCHEME);
+    name += strncasecmp(name, SCHEME, scheme) == 0 ? scheme : 0;
+    ruct_part part = 0;
+    while (part < RUCT_PARTS && strcasecmp(name, names[part].name + scheme) != 0 &&
+           strcasecmp(name, names[part].other_name) != 0) {
+        part++;
+    }
+    return part;
+}
+
+/* The number that a file opens with. Of a list of CPUs that is the lowest, which names them all. */
+static int read_number(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    char text[16];
+    FILE *file = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path
+                     ? fopen(path, "re")
+                     : NULL;
+    if (file == NULL) {
+        return RUCT_NO_INSTANCE;
+    }
+    bool read = fgets(text, sizeof text, file) != NULL && text[0] >= '0' && text[0] <= '9';
+    fclose(file);
+    return read ? (int)strtol(text, NULL, 10) : RUCT_NO_INSTANCE;
+}
+
+/* The kernel lists a level's data cache before its instruction cache. */
+static int cache_of(const char *cpu_folder, int wanted)
+{
+    for (int index = 0;; index++) {
+        char name[64];
+        snprintf(name, sizeof name, "cache/index%d/level", index);
+        int level = read_number(cpu_folder, name);
+        if (level == wanted || level == RUCT_NO_INSTANCE) {
+            snprintf(name, sizeof name, "cache/index%d/shared_cpu_list", index);
+            return level == wanted ? read_number(cpu_folder, name) : RUCT_NO_INSTANCE;
+        }
+    }
+}
+
+static int numa_node_of(const char *cpu_folder)
+{
+    char pattern[PATH_MAX + 16];
+    snprintf(pattern, sizeof pattern, "%s/node[0-9]*", cpu_folder);
+    glob_t found = {0};
+    int node = RUCT_NO_INSTANCE;
+    if (glob(pattern, 0, NULL, &found) == 0) {
+        node = (int)strtol(found.gl_pathv[0] + strlen(cpu_folder) + strlen("/node"), NULL, 10);
+    }
+    globfree(&found);
+    return node;
+}
+
+static int instance_of(ruct_part part, int cpu, const char *root)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/cpu%d", root, cpu);
+    switch (part) {
+    case RUCT_PART_PACKAGE:
+        return read_number(folder, "topology/core_siblings_list");
+    case RUCT_PART_NUMA_NODE:
+        return numa_node_of(folder);
+    case RUCT_PART_L3:
+        return cache_of(folder, 3);
+    case RUCT_PART_L2:
+        return cache_of(folder, 2);
+    case RUCT_PART_L1:
+        return cache_of(folder, 1);
+    case RUCT_PART_CORE:
+        return read_number(folder, "topology/thread_siblings_list");
+    case RUCT_PART_THREAD:
+        return cpu;
+    default:
+        return 0;
+    }
+}
+
+int ruct_part_instance(ruct_part part, const ruct_cpus *cpus, const char *root)
+{
+    int common = RUCT_NO_INSTANCE;
+    for (int cpu = 0; cpu < RUCT_CPUS_MAX; cpu++) {
+        if (CPU_ISSET_S((size_t)cpu, sizeof *cpus, (const cpu_set_t *)cpus)) {
+            int instance = instance_of(part, cpu, root);
+            if (instance == RUCT_NO_INSTANCE ||
+                (common != RUCT_NO_INSTANCE && instance != common)) {
+                return RUCT_NO_INSTANCE;
+            }
+            common = instance;
+        }
+    }
+    return common;
+}

@@ -1,0 +1,54 @@
+/* Bruck's algorithm. A rank sends to each other at most once, so the sender names the round, and
+ * the order of messages between a pair keeps successive huddles apart.
+ */
+#include "core/huddle.h"
+
+#include "bootstrap/bootstrap.h"
+#include "progress/progress.h"
+#include "ucx_transport/transport.h"
+
+#include <stdlib.h>
+
+static ruct_tag tag_for(const ruct_huddle *huddle, int sender, int receiver)
+{
+    uint16_t context = huddle->team->members[receiver].context | RUCT_CONTEXT_ASIDE;
+    return RUCT_TAG_COLLECTIVE | ruct_tag_make(context, sender, huddle->tag);
+}
+
+static ruct_status run_round(const ruct_huddle *huddle, int distance, size_t size, char *all)
+{
+    const ruct_team *team = huddle->team;
+    int to = huddle->ranks[(huddle->rank - distance + huddle->size) % huddle->size];
+    int from = huddle->ranks[(huddle->rank + distance) % huddle->size];
+    size_t bytes = (size_t)RUCT_MIN(distance, huddle->size - distance) * size;
+    ruct_data data = ruct_data_of_bytes(all, (size_t)huddle->size * size);
+    ruct_span known = ruct_span_of(&data, 0, bytes);
+    ruct_span news = ruct_span_of(&data, (size_t)distance * size, bytes);
+
+    ruct_transfer send, receive;
+    ruct_ucx_send(team->members[to].job_rank, tag_for(huddle, team->rank, to), &known, &send);
+    ruct_ucx_receive(tag_for(huddle, from, team->rank), RUCT_TAG_ALL_BITS, &news, &receive);
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         send.status == RUCT_PENDING ||
+         (send.status == RUCT_OK && receive.status == RUCT_PENDING);) {
+        ruct_wait_turn(&wait);
+    }
+    RUCT_TRY(ruct_ucx_result(&send));
+    if (receive.status == RUCT_ERR_TRUNCATE ||
+        (receive.status == RUCT_OK && receive.envelope.bytes != bytes)) {
+        return ruct_fail(RUCT_ERR_MISMATCH,
+                         "ranks disagree: rank %d gave another group with tag %d",
+                         team->members[from].job_rank, huddle->tag);
+    }
+    return ruct_ucx_result(&receive);
+}
+
+void ruct_huddle_allgather(const ruct_huddle *huddle, const void *own, size_t size, void *all)
+{
+    memcpy(all, own, size);
+    for (int distance = 1; distance < huddle->size; distance *= 2) {
+        if (run_round(huddle, distance, size, all) != RUCT_OK) {
+            ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+        }
+    }
+}
