@@ -35,6 +35,10 @@ static const struct {
      * the receiver when a sender dies. TCP would listen on a port. */
     {"UCX_TLS", "self,sysv", ONE_HOST, NULL},
     {"UCX_TLS", "self,sysv,tcp", SOCKETS, NULL},
+    /* Programs count on a small send returning before its receive is posted, and a large one must
+     * not, or the receiver's memory fills. UCX's own choice differs a hundredfold by version. */
+    {"UCX_RNDV_THRESH", "65537", ONE_HOST, NULL},
+    {"UCX_RNDV_THRESH", "256k", SOCKETS, NULL},
     {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_RX_SEG_SIZE"},
     {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_TX_SEG_SIZE"},
 };

@@ -20,9 +20,13 @@ static size_t packed_size(void *state)
     return ((ruct_transfer *)state)->span.size;
 }
 
+/* The thread that polls may not be the one that asks for the result, so the cause is kept here. */
 static void keep_first_failure(ruct_transfer *transfer, ruct_status status)
 {
-    if (transfer->copy_status == RUCT_OK) {
+    static char latest_cause[RUCT_MESSAGE_MAX];
+    if (RUCT_UNLIKELY(status != RUCT_OK) && transfer->copy_status == RUCT_OK) {
+        snprintf(latest_cause, sizeof latest_cause, "%s", ruct_status_message());
+        transfer->cause = latest_cause;
         transfer->copy_status = status;
     }
 }
@@ -207,12 +211,12 @@ ruct_status ruct_ucx_result(const ruct_transfer *transfer)
         return RUCT_OK;
     }
     if (transfer->status == RUCT_ERR_TRUNCATE) {
-        return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
+        return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes with tag %d to a buffer of %zu",
                          ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
-                         transfer->span.size);
+                         ruct_tag_user(transfer->envelope.tag), transfer->span.size);
     }
     if (transfer->cause != NULL) {
-        return ruct_fail(transfer->status, "UCX failed to move a message: %s", transfer->cause);
+        return ruct_fail(transfer->status, "a message was not moved: %s", transfer->cause);
     }
-    return transfer->status; /* Whoever failed to connect or to copy has recorded why. */
+    return transfer->status; /* Failing to connect has recorded why. */
 }

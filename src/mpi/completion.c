@@ -166,8 +166,9 @@ static ruct_status complete_many(int count, MPI_Request *handles, const census *
 {
     bool failed = found->first_failed >= 0;
     ruct_status first_failure = RUCT_OK;
+    int place = found->ended;
     /* Backwards, so that the first failure is the one whose cause and blame remain. */
-    for (int i = count - 1, place = found->ended; i >= 0; i--) {
+    for (int i = count - 1; i >= 0; i--) {
         ruct_request_state state = state_of(handles[i]);
         MPI_Status *status;
         if (indices == NULL) {
@@ -184,6 +185,9 @@ static ruct_status complete_many(int count, MPI_Request *handles, const census *
             give_error(status, result);
             first_failure = result != RUCT_OK && result != RUCT_PENDING ? result : first_failure;
         }
+    }
+    if (indices != NULL && place > 0) {
+        return ruct_fail(RUCT_ERR_REQUEST, "a request is in array_of_requests twice");
     }
     if (RUCT_LIKELY(!failed)) {
         return RUCT_OK;

@@ -1,0 +1,18 @@
+"""Programs with threads. CI also runs these under ThreadSanitizer, whose reports fail them."""
+
+import pytest
+from scenarios import OVER_TCP, assert_quiet_success, scenarios_of
+
+JOBS = {
+    "alone": (1, {}),
+    "pair": (2, {}),
+    "sleepy": (3, {"RUCT_WAIT": "sleep"}),
+    "tcp": (2, OVER_TCP),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("name", scenarios_of("threads"))
+def test_threads(ructrun, programs, name, job):
+    ranks, env = JOBS[job]
+    assert_quiet_success(ructrun(ranks, programs / "threads", name, env=env))
