@@ -18,6 +18,45 @@ extern const ruct_algorithm ruct_allreduce_shm_slices;
 extern const ruct_algorithm ruct_allreduce_ring; /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
-extern const ruct_algorithm ruct_allgather_bruck;
-
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
+
+extern const ruct_algorithm ruct_bcast_shm;
+extern const ruct_algorithm ruct_bcast_binomial;
+extern const ruct_algorithm ruct_bcast_pipeline;
+
+/* Those that give each rank a slice of a payload need room in it for an element of each. */
+#define RUCT_SHM_SLICES_MAX (256 * RUCT_KIB)
+
+extern const ruct_algorithm ruct_reduce_shm_direct;
+extern const ruct_algorithm ruct_reduce_shm_slices; /* At least one byte. */
+extern const ruct_algorithm ruct_reduce_binomial;
+extern const ruct_algorithm ruct_reduce_pipeline;
+
+/* Also for Exscan. */
+extern const ruct_algorithm ruct_scan_shm_direct;
+extern const ruct_algorithm ruct_scan_shm_slices; /* At least one byte. */
+extern const ruct_algorithm ruct_scan_doubling;
+
+/* Also for Reduce_scatter_block. */
+extern const ruct_algorithm ruct_reduce_scatter_shm;
+extern const ruct_algorithm ruct_reduce_scatter_halving;
+extern const ruct_algorithm ruct_reduce_scatter_pairwise;
+
+extern const ruct_algorithm ruct_gather_shm;
+extern const ruct_algorithm ruct_gather_binomial;
+extern const ruct_algorithm ruct_gather_direct; /* Also for Gatherv. */
+
+extern const ruct_algorithm ruct_scatter_shm;
+extern const ruct_algorithm ruct_scatter_binomial;
+extern const ruct_algorithm ruct_scatter_direct; /* Also for Scatterv. */
+
+extern const ruct_algorithm ruct_allgather_shm; /* Also for Allgatherv. */
+extern const ruct_algorithm ruct_allgather_bruck;
+extern const ruct_algorithm ruct_allgatherv_bruck;
+extern const ruct_algorithm ruct_allgather_ring; /* Also for Allgatherv. */
+
+extern const ruct_algorithm ruct_alltoall_shm;
+extern const ruct_algorithm ruct_alltoall_shm_listed; /* Alltoallv and w, Gatherv and Scatterv. */
+extern const ruct_algorithm ruct_alltoall_bruck;
+extern const ruct_algorithm ruct_alltoall_pairwise; /* Also for Alltoallv and w; not in place. */
+extern const ruct_algorithm ruct_alltoall_swap;     /* The same, in place. */

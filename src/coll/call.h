@@ -2,22 +2,30 @@
 #pragma once
 
 #include "base/signature.h"
+#include "coll/blocks.h"
 #include "coll/team.h"
-#include "datatype/span.h"
 #include "reduce/reduce.h"
 
 typedef struct {
     ruct_team *team;
     ruct_coll_kind kind;
-    int root;     /* 0 if the collective has none. */
-    size_t bytes; /* The size that all ranks must agree on; 0 if there is none. */
+    int root; /* 0 if the collective has none. */
+    /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
+     * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
+    size_t bytes;
 
-    /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. */
+    /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. A buffer
+     * that does not matter on this rank is empty. Bcast has only `receive`. */
     ruct_data send;
     ruct_data receive;
 
     const ruct_reduction *reduction; /* NULL if the collective does not reduce. */
     ruct_type_id type;               /* What the reduced type is made of. */
+
+    /* Barrier and Allreduce neither set nor read the rest. */
+    bool in_place;
+    ruct_blocks send_blocks;
+    ruct_blocks receive_blocks;
 } ruct_call;
 
 static inline ruct_signature ruct_call_signature(const ruct_call *call)
@@ -53,4 +61,49 @@ static inline ruct_range ruct_range_piece(size_t total, size_t piece, size_t ind
 static inline ruct_span ruct_span_at(const ruct_data *data, ruct_range range)
 {
     return ruct_span_of(data, range.offset, range.size);
+}
+
+/* The index-th piece of `piece` bytes of a span; empty beyond the end. */
+static inline ruct_span ruct_span_piece(ruct_span span, size_t piece, size_t index)
+{
+    ruct_range range = ruct_range_piece(span.size, piece, index);
+    return ruct_span_of(&span.data, span.offset + range.offset, range.size);
+}
+
+static inline ruct_span ruct_call_send_block(const ruct_call *call, int rank)
+{
+    return ruct_blocks_at(&call->send_blocks, &call->send, rank);
+}
+
+static inline ruct_span ruct_call_receive_block(const ruct_call *call, int rank)
+{
+    return ruct_blocks_at(&call->receive_blocks, &call->receive, rank);
+}
+
+/* A piece of a vector of `total` bytes: all of it, or as much as `limit` allows without cutting an
+ * element that is to be reduced. */
+static inline size_t ruct_call_piece_size(const ruct_call *call, size_t total, size_t limit)
+{
+    if (total <= limit) {
+        return total;
+    }
+    return call->reduction != NULL ? ruct_call_whole_elements(call, limit) : limit;
+}
+
+/* An empty vector still takes one piece, which carries the signature. */
+static inline size_t ruct_piece_count(size_t total, size_t piece)
+{
+    return total <= piece ? 1 : ruct_divide_up(total, piece);
+}
+
+/* In a collective that only moves data, copies the block that a rank gives itself. */
+RUCT_MUST_USE static inline ruct_status ruct_call_copy_own_block(const ruct_call *call)
+{
+    if (call->in_place) {
+        return RUCT_OK;
+    }
+    ruct_span from = ruct_call_send_block(call, call->team->rank);
+    ruct_span to = ruct_call_receive_block(call, call->team->rank);
+    return ruct_data_copy(&to.data, to.offset, &from.data, from.offset,
+                          RUCT_MIN(from.size, to.size));
 }

@@ -65,6 +65,11 @@ struct ruct_task {
             size_t slice;
             bool streaming;
         } slices;
+        struct {
+            size_t count;  /* Of steps in all. */
+            size_t offset; /* The algorithm's own. */
+            char *scratch;
+        } stepper;
         void *other;
     } state;
 };

@@ -30,11 +30,11 @@ static void start_round(ruct_task *task, ruct_lane *lane)
         return;
     }
     /* The send goes first: nothing arrives before the next poll, and the peer is waiting. */
-    if (round->to != RUCT_NOBODY) {
+    if (round->to != RUCT_NO_PEER) {
         ruct_ucx_send(team->members[round->to].job_rank, tag_for(task, lane, team->rank, round->to),
                       &round->send, &lane->send);
     }
-    if (round->from != RUCT_NOBODY) {
+    if (round->from != RUCT_NO_PEER) {
         ruct_ucx_receive(tag_for(task, lane, round->from, team->rank), RUCT_TAG_ALL_BITS,
                          &round->receive, &lane->receive);
     }
@@ -58,6 +58,7 @@ ruct_status ruct_executor_begin(ruct_task *task)
             .lane = i,
             .scratch = ruct_data_of_bytes(scratch + i * stride, shape.scratch),
         };
+        memset(lane->round.marks, 0, sizeof lane->round.marks);
         start_round(task, lane);
     }
     return RUCT_OK;

@@ -5,6 +5,48 @@
 /* Fits L2 twice over, yet makes few calls to a GPU's driver. */
 #define TILE (128 * RUCT_KIB)
 
+/* Enough for a segment to arrive while one is reduced and others leave. */
+#define SEGMENT_LANES ((size_t)4)
+
+void ruct_round_copy_own_block(ruct_round *round, const ruct_call *call)
+{
+    if (!call->in_place) {
+        ruct_span from = ruct_call_send_block(call, call->team->rank);
+        ruct_span to = ruct_call_receive_block(call, call->team->rank);
+        to.size = RUCT_MIN(to.size, from.size);
+        ruct_round_copy(round, to, from);
+    }
+}
+
+ruct_plan_shape ruct_plan_one_lane(const ruct_call *call)
+{
+    (void)call;
+    return (ruct_plan_shape){.lanes = 1};
+}
+
+ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call)
+{
+    return (ruct_plan_shape){.lanes = (unsigned)RUCT_MIN(call->team->size, RUCT_LANES_MAX)};
+}
+
+ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_t limit,
+                                      size_t buffers)
+{
+    size_t segment = ruct_call_piece_size(call, total, limit);
+    size_t segments = ruct_piece_count(total, segment);
+    return (ruct_plan_shape){(unsigned)RUCT_MIN(segments, SEGMENT_LANES), buffers * segment,
+                             segment};
+}
+
+bool ruct_plan_find_segment(const ruct_plan_position *at, size_t total, int turns,
+                            ruct_segment *segment)
+{
+    segment->index = at->lane + at->round / (size_t)turns * at->shape.lanes;
+    segment->range = ruct_range_piece(total, at->shape.segment, segment->index);
+    segment->turn = (int)(at->round % (size_t)turns);
+    return segment->index < ruct_piece_count(total, at->shape.segment);
+}
+
 /* Gives the bytes where they lie if they are plain, and otherwise packs them into `tile`. */
 static ruct_status view(const ruct_span *span, size_t offset, size_t size, char *tile,
                         const char **bytes)

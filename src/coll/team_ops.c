@@ -13,6 +13,7 @@ ruct_status ruct_team_allgather(ruct_team *team, const void *own, size_t size, v
         .bytes = size,
         .send = ruct_data_of_bytes(own, size),
         .receive = ruct_data_of_bytes(all, size * (size_t)team->size),
+        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = size},
     };
     return ruct_coll_run(&task);
 }

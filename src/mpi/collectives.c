@@ -1,31 +1,47 @@
-/* Barrier and Allreduce. */
-#include "coll/coll.h"
-#include "mpi/arguments.h"
+/* Barrier, Allreduce and Bcast. The first two have some tens of nanoseconds in all, so they fill in
+ * only the part of the call that their algorithms read. */
+#include "mpi/collectives.h"
 
-static ruct_status run(ruct_comm *comm, ruct_task *task)
-{
-    ruct_comm_retain(comm);
-    ruct_status status = ruct_coll_run(task);
-    ruct_comm_release(comm);
-    return status;
-}
-
-static ruct_status barrier(MPI_Comm handle)
+RUCT_INLINE ruct_status barrier(MPI_Comm handle, ruct_mode mode)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
     ruct_task task;
-    task.call = (ruct_call){.team = &comm->team, .kind = RUCT_COLL_BARRIER};
-    return run(comm, &task);
+    ruct_call *call = &task.call;
+    call->team = &comm->team;
+    call->kind = RUCT_COLL_BARRIER;
+    call->root = 0;
+    call->bytes = 0;
+    call->send = call->receive = (ruct_data){0};
+    call->reduction = NULL;
+    return ruct_launch(&task, (ruct_operands){.comm = comm}, mode);
 }
 
 int PMPI_Barrier(MPI_Comm comm)
 {
-    return RUCT_CALL(comm, barrier(comm));
+    return RUCT_CALL(comm, barrier(comm, RUCT_BLOCKING));
 }
 
-static ruct_status allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
-                             MPI_Datatype datatype, MPI_Op op_handle, MPI_Comm handle)
+int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+    return RUCT_CALL(comm, barrier(comm, RUCT_NONBLOCKING(request)));
+}
+
+static ruct_status barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    const ruct_info *hints;
+    RUCT_TRY(ruct_check_hints(info, &hints));
+    return barrier(comm, RUCT_PERSISTENT(request));
+}
+
+int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_CALL(comm, barrier_init(comm, info, request));
+}
+
+RUCT_INLINE ruct_status allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                  MPI_Datatype datatype, MPI_Op op_handle, MPI_Comm handle,
+                                  ruct_mode mode)
 {
     ruct_comm *comm;
     ruct_type *type;
@@ -45,28 +61,95 @@ static ruct_status allreduce(const void *sendbuf, void *recvbuf, MPI_Count count
                                    count, type, &call->send));
         RUCT_TRY(ruct_check_apart(&call->send, &call->receive));
     }
-
-    ruct_op_use use;
-    RUCT_TRY(ruct_op_use_begin(&use, op, type));
     call->team = &comm->team;
     call->kind = RUCT_COLL_ALLREDUCE;
     call->root = 0;
     call->bytes = call->receive.bytes;
-    call->reduction = use.reduction;
-    call->type = type->made_of;
-    ruct_status status = run(comm, &task);
-    ruct_op_use_end(&use);
-    return status;
+    return ruct_launch(&task, (ruct_operands){.comm = comm, .op = op, .receive_type = type}, mode);
 }
 
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                    MPI_Comm comm)
 {
-    return RUCT_CALL(comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm));
+    return RUCT_CALL(comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_BLOCKING));
 }
 
 int PMPI_Allreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
                      MPI_Op op, MPI_Comm comm)
 {
-    return RUCT_CALL(comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm));
+    return RUCT_CALL(comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_BLOCKING));
+}
+
+int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                    MPI_Comm comm, MPI_Request *request)
+{
+    return RUCT_CALL(
+        comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
+                      MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+    return RUCT_CALL(
+        comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_NONBLOCKING(request)));
+}
+
+static ruct_status allreduce_init(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                  MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                                  MPI_Request *request)
+{
+    const ruct_info *hints;
+    RUCT_TRY(ruct_check_hints(info, &hints));
+    return allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_PERSISTENT(request));
+}
+
+int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
+                        MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_CALL(comm,
+                     allreduce_init(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+}
+
+int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count,
+                          MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                          MPI_Request *request)
+{
+    return RUCT_CALL(comm,
+                     allreduce_init(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+}
+
+static ruct_status bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root,
+                         MPI_Comm comm, ruct_mode mode)
+{
+    ruct_task task;
+    ruct_call *call = &task.call;
+    ruct_operands operands;
+    RUCT_TRY(ruct_check_call(RUCT_COLL_BCAST, root, comm, call, &operands));
+    RUCT_TRY(ruct_check_type("datatype", datatype, &operands.receive_type));
+    RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"buffer", "count", "datatype"}, buffer, count,
+                               operands.receive_type, &call->receive));
+    call->bytes = call->receive.bytes;
+    return ruct_launch(&task, operands, mode);
+}
+
+int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
+{
+    return RUCT_CALL(comm, bcast(buffer, count, datatype, root, comm, RUCT_BLOCKING));
+}
+
+int PMPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm)
+{
+    return RUCT_CALL(comm, bcast(buffer, count, datatype, root, comm, RUCT_BLOCKING));
+}
+
+int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
+                MPI_Request *request)
+{
+    return RUCT_CALL(comm, bcast(buffer, count, datatype, root, comm, RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm,
+                  MPI_Request *request)
+{
+    return RUCT_CALL(comm, bcast(buffer, count, datatype, root, comm, RUCT_NONBLOCKING(request)));
 }

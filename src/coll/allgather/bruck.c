@@ -8,12 +8,6 @@
 #include "coll/algorithms.h"
 #include "coll/executor.h"
 
-static ruct_plan_shape shape(const ruct_call *call)
-{
-    (void)call;
-    return (ruct_plan_shape){.lanes = 1};
-}
-
 /* The part of `count` blocks from `first` on that lies before the buffer's end, or the part that
  * wraps. Gives false if it has no blocks. */
 static bool find_part(const ruct_call *call, int first, int count, bool wrapped, ruct_span *part)
@@ -31,8 +25,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int size = call->team->size;
     ruct_span part;
     if (at->round == 0) {
-        find_part(call, rank, 1, false, &part);
-        ruct_round_copy(round, part, ruct_span_whole(&call->send));
+        ruct_round_copy_own_block(round, call);
         return true;
     }
     int distance = 1 << (at->round - 1) / 2;
@@ -51,6 +44,6 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     return true;
 }
 
-static const ruct_plan plan = {shape, plan_round};
+static const ruct_plan plan = {ruct_plan_one_lane, plan_round};
 
 const ruct_algorithm ruct_allgather_bruck = RUCT_PLANNED("bruck", plan);

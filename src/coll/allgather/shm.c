@@ -1,0 +1,54 @@
+/* Allgather and Allgatherv in shared memory: everyone reads everyone.
+ *
+ * Cost: a step for each chunk of the longest block. A rank writes its block once and reads each
+ * other block once.
+ * Buffers: no scratch.
+ */
+#include "coll/algorithms.h"
+#include "coll/stepper.h"
+
+static ruct_status begin(ruct_task *task)
+{
+    ruct_stepper_begin(task, task->call.receive_blocks.longest, RUCT_STEPPER_CHUNK);
+    return RUCT_OK;
+}
+
+static ruct_span input_at(const ruct_task *task, size_t step)
+{
+    return ruct_span_piece(ruct_span_whole(&task->call.send), task->steps.chunk, step);
+}
+
+static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    return ruct_stepper_offer(circle, input_at(task, step));
+}
+
+static ruct_span output_at(const ruct_task *task, int member, size_t step)
+{
+    return ruct_span_piece(ruct_call_receive_block(&task->call, member), task->steps.chunk, step);
+}
+
+static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    if (!task->call.in_place) {
+        /* The input itself is nearer than its copy, whose lines the peers are pulling away. */
+        ruct_span input = input_at(task, step);
+        RUCT_TRY(ruct_span_write(output_at(task, circle->rank, step),
+                                 ruct_data_is_plain(&input.data)
+                                     ? ruct_span_bytes(&input)
+                                     : ruct_circle_payload(circle, circle->rank)));
+    }
+    /* Each rank starts with another peer, so that they do not all pull on one core. */
+    for (int i = 1; i < circle->size; i++) {
+        int peer = (circle->rank + i) % circle->size;
+        RUCT_TRY(ruct_span_write(output_at(task, peer, step), ruct_circle_payload(circle, peer)));
+    }
+    return RUCT_OK;
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+}
+
+const ruct_algorithm ruct_allgather_shm = {.name = "shm", .begin = begin, .step = step};

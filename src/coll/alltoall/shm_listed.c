@@ -1,0 +1,104 @@
+/* Alltoallv, Alltoallw, Gatherv and Scatterv in shared memory, where no rank knows all the counts.
+ *
+ * A payload opens with a table of what it holds for whom. It is shared among the peers that still
+ * have bytes to come, so a few long blocks among many empty ones move at full speed. A flag in the
+ * signature asks for another step.
+ *
+ * Cost: each byte is written once and read once, and in each step a rank reads p - 1 tables.
+ * Buffers: in place, all ranks cut pieces of one size, so a piece is published before its
+ * counterpart replaces it.
+ */
+#include "coll/algorithms.h"
+#include "coll/stepper.h"
+
+#define MORE_TO_COME 1U
+
+typedef struct {
+    uint64_t offset;   /* Of the pieces, within their blocks. */
+    uint32_t bounds[]; /* Of the piece for member i, within the payload: entries i and i + 1. */
+} table;
+
+static ruct_span outgoing(const ruct_call *call, int peer)
+{
+    bool none = peer == call->team->rank || (call->kind == RUCT_COLL_GATHERV && peer != call->root);
+    return none ? (ruct_span){0} : ruct_call_send_block(call, peer);
+}
+
+static ruct_status begin(ruct_task *task)
+{
+    task->state.stepper.count = 1;
+    task->state.stepper.offset = 0;
+    return ruct_call_copy_own_block(&task->call);
+}
+
+static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    (void)step;
+    const ruct_call *call = &task->call;
+    size_t offset = task->state.stepper.offset;
+    size_t unfinished = 0;
+    size_t left = 0;
+    for (int peer = 0; peer < circle->size; peer++) {
+        size_t size = outgoing(call, peer).size;
+        unfinished += size > offset;
+        left += size - RUCT_MIN(size, offset);
+    }
+    bool swapping =
+        call->in_place && (call->kind == RUCT_COLL_ALLTOALLV || call->kind == RUCT_COLL_ALLTOALLW);
+    size_t piece = RUCT_STEPPER_CHUNK / (swapping ? (size_t)circle->size : RUCT_MAX(unfinished, 1));
+    size_t used = sizeof(table) + ((size_t)circle->size + 1) * sizeof(uint32_t);
+
+    char *outbox;
+    RUCT_TRY(ruct_circle_outbox(circle, used + RUCT_MIN(left, RUCT_STEPPER_CHUNK), &outbox));
+    table *contents = (table *)(void *)outbox;
+    contents->offset = offset;
+    contents->bounds[0] = (uint32_t)used;
+    for (int peer = 0; peer < circle->size; peer++) {
+        ruct_span block = outgoing(call, peer);
+        size_t size = block.size > offset ? RUCT_MIN(block.size - offset, piece) : 0;
+        RUCT_TRY(ruct_data_read(&block.data, block.offset + offset, size, outbox + used));
+        used += size;
+        left -= size;
+        contents->bounds[peer + 1] = (uint32_t)used;
+    }
+    task->state.stepper.offset += piece;
+    task->signature = ruct_call_signature(call);
+    ruct_signature_add_flags(&task->signature, left > 0 ? MORE_TO_COME : 0);
+    return RUCT_OK;
+}
+
+static ruct_status take_from(const ruct_call *call, const ruct_circle *circle, int peer)
+{
+    const char *payload = ruct_circle_payload(circle, peer);
+    const table *contents = (const table *)(const void *)payload;
+    size_t start = contents->bounds[circle->rank];
+    size_t size = contents->bounds[circle->rank + 1] - start;
+    if (size == 0) {
+        return RUCT_OK;
+    }
+    ruct_span block = ruct_call_receive_block(call, peer);
+    if (contents->offset + size > block.size) {
+        return ruct_fail(RUCT_ERR_TRUNCATE,
+                         "rank %d sends more than the %zu bytes that this rank has room for",
+                         call->team->members[peer].job_rank, block.size);
+    }
+    return ruct_data_write(&block.data, block.offset + contents->offset, size, payload + start);
+}
+
+static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    (void)step;
+    for (int i = 1; i < circle->size; i++) {
+        RUCT_TRY(take_from(&task->call, circle, (circle->rank + i) % circle->size));
+    }
+    task->state.stepper.count += (circle->flags & MORE_TO_COME) != 0;
+    return RUCT_OK;
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+}
+
+const ruct_algorithm ruct_alltoall_shm_listed = {
+    .name = "shm-listed", .begin = begin, .step = step};

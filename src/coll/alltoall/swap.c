@@ -1,0 +1,46 @@
+/* Alltoall, Alltoallv and Alltoallw in place: each pair of ranks swaps its blocks.
+ *
+ * Cost: p turns, in turn t with the rank whose number adds up with this one's to t, modulo p. Each
+ * lane takes a turn at a time. No byte is sent twice, and empty blocks are left out.
+ * Buffers: a segment arrives in scratch, and replaces its counterpart once that has been sent.
+ */
+#include "coll/algorithms.h"
+#include "coll/executor.h"
+
+#define SEGMENT (256 * RUCT_KIB)
+
+static ruct_plan_shape shape(const ruct_call *call)
+{
+    ruct_plan_shape shape = ruct_plan_lanes_for_peers(call);
+    shape.scratch = RUCT_MIN(call->receive_blocks.longest, SEGMENT);
+    return shape;
+}
+
+static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
+{
+    int rank = call->team->rank;
+    int size = call->team->size;
+    ruct_plan_mark *mark = &round->marks[0];
+    int turn = (int)at->lane + mark->block * (int)at->shape.lanes;
+    if (turn >= size) {
+        return false;
+    }
+    int partner = (turn - rank + size) % size;
+    ruct_span block = ruct_call_receive_block(call, partner);
+    size_t left = partner == rank ? 0 : block.size - mark->offset;
+    if (left > 0) {
+        ruct_span ours =
+            ruct_span_of(&block.data, block.offset + mark->offset, RUCT_MIN(left, SEGMENT));
+        ruct_span theirs = ruct_span_of(&at->scratch, 0, ours.size);
+        ruct_round_send(round, partner, ours);
+        ruct_round_receive(round, partner, theirs);
+        ruct_round_copy(round, ours, theirs);
+    }
+    *mark = left > SEGMENT ? (ruct_plan_mark){mark->block, mark->offset + SEGMENT}
+                           : (ruct_plan_mark){mark->block + 1, 0};
+    return true;
+}
+
+static const ruct_plan plan = {shape, plan_round};
+
+const ruct_algorithm ruct_alltoall_swap = RUCT_PLANNED("swap", plan);

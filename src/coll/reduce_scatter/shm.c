@@ -1,0 +1,59 @@
+/* Reduce_scatter in shared memory: a payload has a cell for each rank, with a piece of its block.
+ *
+ * Cost: a step for each piece of the longest block. A rank writes every block but its own, and
+ * reads its own from each peer.
+ * Order: a serial loop over the ranks.
+ * Buffers: in place, piece k of the output covers no later piece of any block, so what it replaces
+ * has been published.
+ */
+#include "coll/algorithms.h"
+#include "coll/stepper.h"
+
+static ruct_status begin(ruct_task *task)
+{
+    const ruct_call *call = &task->call;
+    size_t longest = call->send_blocks.longest;
+    size_t cell = RUCT_SHM_SLICES_MAX / (size_t)call->team->size;
+    ruct_stepper_begin(task, longest, ruct_call_piece_size(call, longest, cell));
+    task->state.stepper.offset = ruct_blocks_total(&call->send_blocks, 0, call->team->rank);
+    return ruct_stepper_prepare_target(task);
+}
+
+static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    const ruct_call *call = &task->call;
+    size_t cell = task->steps.chunk;
+    char *outbox;
+    RUCT_TRY(ruct_circle_outbox(circle, (size_t)circle->size * cell, &outbox));
+    ruct_span block = ruct_span_of(&call->send, 0, 0);
+    for (int i = 0; i < circle->size; i++, block.offset += block.size) {
+        block.size = ruct_blocks_size(&call->send_blocks, i);
+        if (i != circle->rank || !ruct_stepper_input_is_at_hand(call)) {
+            RUCT_TRY(ruct_span_read(ruct_span_piece(block, cell, step), outbox + (size_t)i * cell));
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+{
+    const ruct_call *call = &task->call;
+    ruct_range piece = ruct_range_piece(call->receive.bytes, task->steps.chunk, step);
+    if (piece.size == 0) {
+        return RUCT_OK;
+    }
+    size_t cell_offset = (size_t)circle->rank * task->steps.chunk;
+    const char *own = ruct_stepper_input_is_at_hand(call)
+                          ? call->send.base + task->state.stepper.offset + piece.offset
+                          : ruct_circle_payload(circle, circle->rank) + cell_offset;
+    ruct_fold(circle, call->reduction, ruct_stepper_target(task, piece), own, cell_offset,
+              piece.size);
+    return ruct_stepper_deliver(task, piece);
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+}
+
+const ruct_algorithm ruct_reduce_scatter_shm = {.name = "shm", .begin = begin, .step = step};

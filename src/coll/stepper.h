@@ -1,0 +1,109 @@
+/* Runs an algorithm over a circle, as the executor runs a plan over UCX.
+ *
+ * In step k every rank offers a payload, which may be empty, and then takes what it needs from the
+ * others'. There is always a first step, which carries the signature.
+ */
+#pragma once
+
+#include "coll/coll.h"
+#include "coll/fold.h"
+
+/* With the next chunk and the output, it stays in a core's own cache. */
+#define RUCT_STEPPER_CHUNK (256 * RUCT_KIB)
+
+#define RUCT_EVERYONE (-1)
+
+typedef ruct_status ruct_stepper_action(ruct_task *task, ruct_circle *circle, size_t step);
+
+/* Begins a task that has a step for each `chunk` bytes of `total`. */
+static inline void ruct_stepper_begin(ruct_task *task, size_t total, size_t chunk)
+{
+    task->steps.chunk = chunk;
+    task->state.stepper.count = ruct_piece_count(total, chunk);
+}
+
+/* The chunk of the call's vector that belongs to a step. */
+static inline ruct_range ruct_stepper_chunk(const ruct_task *task, size_t step)
+{
+    return ruct_range_piece(task->call.bytes, task->steps.chunk, step);
+}
+
+/* `source` is whose payloads `take` reads: RUCT_EVERYONE's, or one member's, which may be this one.
+ * The last step waits for no others; the circle's next collective checks their signatures. */
+RUCT_MUST_USE RUCT_INLINE ruct_status ruct_stepper_run(ruct_task *task, int source,
+                                                       ruct_stepper_action *offer,
+                                                       ruct_stepper_action *take)
+{
+    ruct_circle *circle = task->call.team->circle;
+    for (;;) {
+        size_t step = task->steps.published;
+        bool one_is_enough = step == task->state.stepper.count && source != RUCT_EVERYONE;
+        RUCT_TRY(one_is_enough ? ruct_circle_see(circle, source) : ruct_circle_gather(circle));
+        if (step > 0) {
+            RUCT_TRY(take(task, circle, step - 1));
+        }
+        if (step == task->state.stepper.count) {
+            ruct_circle_finish(circle);
+            return RUCT_OK;
+        }
+        RUCT_TRY(offer(task, circle, step));
+        ruct_circle_publish(circle, task->signature);
+        task->steps.published++;
+    }
+}
+
+/* The `source` of an algorithm in which only the root reads. */
+static inline int ruct_stepper_all_to_root(const ruct_call *call)
+{
+    return call->team->rank == call->root ? RUCT_EVERYONE : call->team->rank;
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_span_read(ruct_span span, char *packed)
+{
+    return ruct_data_read(&span.data, span.offset, span.size, packed);
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_span_write(ruct_span span, const char *packed)
+{
+    return ruct_data_write(&span.data, span.offset, span.size, packed);
+}
+
+/* Makes a span the next payload. */
+RUCT_MUST_USE static inline ruct_status ruct_stepper_offer(ruct_circle *circle, ruct_span span)
+{
+    char *outbox;
+    RUCT_TRY(ruct_circle_outbox(circle, span.size, &outbox));
+    return ruct_span_read(span, outbox);
+}
+
+/* The rest is for reductions. Their kernels need plain memory, so other output goes through
+ * scratch for one chunk: ask for that at the start, then fold into the target and deliver it. */
+RUCT_MUST_USE static inline ruct_status ruct_stepper_prepare_target(ruct_task *task)
+{
+    if (ruct_data_is_plain(&task->call.receive)) {
+        return RUCT_OK;
+    }
+    return ruct_task_scratch(task, task->steps.chunk, &task->state.stepper.scratch);
+}
+
+static inline char *ruct_stepper_target(const ruct_task *task, ruct_range range)
+{
+    const ruct_data *output = &task->call.receive;
+    return ruct_data_is_plain(output) ? output->base + range.offset : task->state.stepper.scratch;
+}
+
+RUCT_MUST_USE static inline ruct_status ruct_stepper_deliver(const ruct_task *task,
+                                                             ruct_range range)
+{
+    const ruct_data *output = &task->call.receive;
+    if (ruct_data_is_plain(output)) {
+        return RUCT_OK;
+    }
+    return ruct_data_write(output, range.offset, range.size, task->state.stepper.scratch);
+}
+
+/* True if a fold can read this rank's input where it lies, so that it need not be offered. */
+static inline bool ruct_stepper_input_is_at_hand(const ruct_call *call)
+{
+    return ruct_data_is_plain(&call->send) && !call->in_place;
+}

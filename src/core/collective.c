@@ -1,0 +1,88 @@
+#include "core/collective.h"
+
+#include "coll/team_ops.h"
+#include "gpu/memory.h"
+
+typedef struct {
+    ruct_request request;
+    ruct_operands operands;
+    ruct_op_use use;
+    bool holding;
+    ruct_team own_team; /* Of a persistent one. */
+    ruct_task task;
+} collective;
+
+static void on_end(ruct_task *task)
+{
+    ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->status);
+}
+
+static ruct_status start(ruct_request *request)
+{
+    ruct_task *task = &((collective *)request)->task;
+    if (request->persistent) {
+        RUCT_TRY(ruct_gpu_classify(&task->call.send));
+        RUCT_TRY(ruct_gpu_classify(&task->call.receive));
+    }
+    ruct_coll_start(task);
+    if (task->status == RUCT_PENDING) {
+        task->on_end = on_end;
+    } else {
+        on_end(task);
+    }
+    return RUCT_OK;
+}
+
+static void destroy(ruct_request *request)
+{
+    collective *c = (collective *)request;
+    if (request->persistent) {
+        ruct_team_destroy(&c->own_team);
+    }
+    if (c->holding) {
+        ruct_operands_release(&c->operands, &c->use);
+    }
+}
+
+static const ruct_request_kind kind = {.start = start, .destroy = destroy};
+
+static ruct_status create(const ruct_call *call, const ruct_operands *operands,
+                          ruct_request **request)
+{
+    ruct_status status = ruct_request_create(&kind, sizeof(collective), operands->comm, request);
+    if (status != RUCT_OK) {
+        free(operands->kinds);
+        return status;
+    }
+    collective *c = (collective *)*request;
+    c->task.call = *call;
+    c->operands = *operands;
+    status = ruct_operands_hold(operands, &c->use, &c->task.call);
+    c->holding = status == RUCT_OK;
+    if (status != RUCT_OK) {
+        ruct_request_free(*request);
+    }
+    return status;
+}
+
+ruct_status ruct_collective_start(const ruct_call *call, ruct_operands operands,
+                                  ruct_request **request)
+{
+    RUCT_TRY(create(call, &operands, request));
+    return ruct_request_launch(*request);
+}
+
+ruct_status ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
+                                    ruct_request **request)
+{
+    RUCT_TRY(create(call, &operands, request));
+    collective *c = (collective *)*request;
+    ruct_status status = ruct_team_duplicate(call->team, &c->own_team);
+    if (status != RUCT_OK) {
+        ruct_request_free(*request);
+        return status;
+    }
+    c->task.call.team = &c->own_team;
+    c->request.persistent = true;
+    return RUCT_OK;
+}
