@@ -15,7 +15,8 @@ ruct_settings_values ruct_settings;
 /* Off at the even places and on at the odd ones. */
 static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
                                            "yes", "false", "true", NULL};
-static const char *const allreduce_words[] = {"auto", "shm", "ring", "recursive-doubling", NULL};
+static const char *const allreduce_words[] = {
+    "auto", "shm", "shm-tree", "ring", "recursive-doubling", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
 
 static const ruct_setting table[] = {
@@ -142,8 +143,10 @@ ruct_status ruct_settings_load(void)
         const char *text = getenv(table[i].name);
         RUCT_TRY(parse(&table[i], text != NULL && *text != '\0' ? text : table[i].fallback));
     }
-    if (ruct_settings.allreduce == RUCT_ALLREDUCE_SHM && !ruct_settings.shm) {
-        return ruct_fail(RUCT_ERR_SETTING, "RUCT_ALLREDUCE=shm contradicts RUCT_SHM=0; unset one");
+    if (!ruct_settings.shm && (ruct_settings.allreduce == RUCT_ALLREDUCE_SHM ||
+                               ruct_settings.allreduce == RUCT_ALLREDUCE_SHM_TREE)) {
+        return ruct_fail(RUCT_ERR_SETTING, "RUCT_ALLREDUCE=%s contradicts RUCT_SHM=0; unset one",
+                         allreduce_words[ruct_settings.allreduce]);
     }
     return RUCT_OK;
 }

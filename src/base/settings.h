@@ -8,6 +8,7 @@
 typedef enum {
     RUCT_ALLREDUCE_AUTO,
     RUCT_ALLREDUCE_SHM,
+    RUCT_ALLREDUCE_SHM_TREE,
     RUCT_ALLREDUCE_RING,
     RUCT_ALLREDUCE_DOUBLING,
 } ruct_allreduce_choice;

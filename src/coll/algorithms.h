@@ -10,15 +10,18 @@ extern const ruct_algorithm ruct_alone;
 extern const ruct_algorithm ruct_barrier_shm;
 extern const ruct_algorithm ruct_barrier_dissemination;
 
-/* The two on shared memory take elements of at most this size. */
+/* Those on shared memory take elements of at most this size, and the tree vectors of that. */
 #define RUCT_SHM_ELEMENT_MAX (128 * RUCT_KIB)
+#define RUCT_SHM_TREE_MAX (64 * RUCT_KIB)
 
 extern const ruct_algorithm ruct_allreduce_shm_direct;
 extern const ruct_algorithm ruct_allreduce_shm_slices;
-extern const ruct_algorithm ruct_allreduce_ring; /* Commutative ops, and at least one byte. */
+extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
+extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
+const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
 
 extern const ruct_algorithm ruct_bcast_shm;
 extern const ruct_algorithm ruct_bcast_binomial;

@@ -161,7 +161,7 @@ static const ruct_algorithm *for_other_kinds(const ruct_call *call)
     case RUCT_COLL_ALLTOALLW:
         return on_host(call) ? &ruct_alltoall_shm_listed : in_pairs(call);
     default:
-        return on_host(call) ? &ruct_barrier_shm : &ruct_barrier_dissemination;
+        return ruct_barrier_select(call);
     }
 }
 

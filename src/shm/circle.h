@@ -136,6 +136,15 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_outbox(ruct_circle *circle, si
     return RUCT_OK;
 }
 
+/* Wakes the members that sleep, after this rank has written something for them. */
+RUCT_INLINE void ruct_circle_ring(const ruct_circle *circle)
+{
+    for (size_t word = 0; word < circle->peer_words; word++) {
+        ruct_doorbell_ring(word, circle->peers[word]);
+    }
+    ruct_progress_note();
+}
+
 RUCT_INLINE void ruct_circle_publish(ruct_circle *circle, ruct_signature signature)
 {
     uint16_t step = ++circle->step;
@@ -154,10 +163,14 @@ RUCT_INLINE void ruct_circle_publish(ruct_circle *circle, ruct_signature signatu
     circle->flags = ruct_signature_unpack(signature).flags;
     circle->staged = false;
     circle->seen = 0;
-    for (size_t word = 0; word < circle->peer_words; word++) {
-        ruct_doorbell_ring(word, circle->peers[word]);
-    }
-    ruct_progress_note();
+    ruct_circle_ring(circle);
+}
+
+/* In place of ruct_circle_gather, for an algorithm that has learnt at second hand that every member
+ * has published the current step with the same signature. */
+static inline void ruct_circle_vouch_for_all(ruct_circle *circle)
+{
+    circle->seen = circle->size;
 }
 
 /* Says that this rank reads no more payloads of the current step. */

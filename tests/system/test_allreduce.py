@@ -63,3 +63,10 @@ def test_more_than_4_gib_is_reduced_in_place(ructrun, programs):
         pytest.skip("needs 11 GiB of free memory")
     job = ructrun(2, programs / "allreduce_huge", timeout=240)
     assert (job.returncode, job.stdout) == (0, "0 wrong\n" * 2), job.stderr
+
+
+@pytest.mark.parametrize("ranks", [3, 11, 67])
+def test_the_tree_agrees_at_one_two_and_three_levels(ructrun, programs, ranks):
+    env = {"RUCT_ALLREDUCE": "shm-tree", "RUCT_STATS": "1"}
+    job = run_cases(ructrun, programs, ranks, ranks, 600 // ranks, env)
+    assert re.search(r"MPI_Allreduce +shm-tree", job.stderr)

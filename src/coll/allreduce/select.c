@@ -1,17 +1,40 @@
+/* Which Allreduce, and which Barrier: an Allreduce of nothing. */
 #include "base/settings.h"
 #include "coll/algorithms.h"
+#include "coll/allreduce/butterfly.h"
 #include "progress/progress.h"
 
 /* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
  * as reading this from other cores; far more, where it means a context switch for each rank. */
 #define BYTES_PER_STEP (2 * RUCT_KIB)
-#define BYTES_PER_CROWDED_STEP (128 * RUCT_KIB)
+#define BYTES_PER_CROWDED_STEP (64 * RUCT_KIB)
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
 
+/* Compares the lines that a rank reads: a flag and a post from each of the tree's sources, against
+ * two flags from every peer and the vector twice. Crowded ranks would pay for each level with a
+ * round of context switches. */
+static bool tree_pays(const ruct_call *call)
+{
+    if (RUCT_UNLIKELY(ruct_settings.allreduce == RUCT_ALLREDUCE_SHM_TREE)) {
+        return call->bytes <= RUCT_SHM_TREE_MAX;
+    }
+    int size = call->team->size;
+    if (size <= 2 * RUCT_BUTTERFLY_RADIX || ruct_progress_is_crowded() ||
+        call->bytes > RUCT_SHM_TREE_MAX) {
+        return false;
+    }
+    size_t lines = call->bytes / RUCT_CACHE_LINE + 1;
+    size_t sources = (size_t)ruct_butterfly_levels(size) * (RUCT_BUTTERFLY_RADIX - 1);
+    return sources * (1 + lines) <= 2 * ((size_t)size + lines);
+}
+
 static const ruct_algorithm *on_host(const ruct_call *call)
 {
+    if (tree_pays(call)) {
+        return &ruct_allreduce_shm_tree;
+    }
     size_t read = call->bytes * (size_t)(call->team->size - 1);
     return read <= (ruct_progress_is_crowded() ? BYTES_PER_CROWDED_STEP : BYTES_PER_STEP)
                ? &ruct_allreduce_shm_direct
@@ -21,7 +44,7 @@ static const ruct_algorithm *on_host(const ruct_call *call)
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 {
     ruct_allreduce_choice choice = ruct_settings.allreduce;
-    bool automatic = choice == RUCT_ALLREDUCE_AUTO || choice == RUCT_ALLREDUCE_SHM;
+    bool automatic = choice != RUCT_ALLREDUCE_RING && choice != RUCT_ALLREDUCE_DOUBLING;
     if (automatic && call->team->circle != NULL &&
         call->reduction->element_size <= RUCT_SHM_ELEMENT_MAX) {
         return on_host(call);
@@ -29,4 +52,12 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
     bool ring = automatic ? call->bytes >= (size_t)call->team->size * RING_SLICE_MIN
                           : choice == RUCT_ALLREDUCE_RING && call->bytes > 0;
     return ring && call->reduction->commutative ? &ruct_allreduce_ring : &ruct_allreduce_doubling;
+}
+
+const ruct_algorithm *ruct_barrier_select(const ruct_call *call)
+{
+    if (call->team->circle == NULL) {
+        return &ruct_barrier_dissemination;
+    }
+    return tree_pays(call) ? &ruct_allreduce_shm_tree : &ruct_barrier_shm;
 }

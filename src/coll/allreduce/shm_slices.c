@@ -42,9 +42,7 @@ static ruct_status begin(ruct_task *task)
     size_t element = call->reduction->element_size;
     size_t unit = RUCT_CACHE_LINE % element == 0 ? RUCT_CACHE_LINE : element;
 
-    /* Where ranks take turns on a CPU, a step costs a context switch for each. */
-    size_t most = ruct_progress_is_crowded() ? RUCT_SHM_PAYLOAD_MAX
-                                             : RUCT_MIN(ranks * SLICE, RUCT_SHM_PAYLOAD_MAX);
+    size_t most = RUCT_MIN(ranks * SLICE, RUCT_SHM_PAYLOAD_MAX);
     size_t chunk = call->bytes;
     size_t chunks = 1;
     if (chunk > most) {

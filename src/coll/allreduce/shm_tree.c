@@ -1,0 +1,99 @@
+/* Allreduce and Barrier in shared memory, for many ranks and few bytes.
+ *
+ * It takes one step of the circle, whose payload is a row of posts, one for each level. A rank
+ * fills the next post once it has read its sources' (butterfly.h). After the last level it knows,
+ * through them, that every rank has published the same signature.
+ *
+ * Cost: ceil(log8 p) levels, each reading up to 7 flags and 7 posts side by side.
+ * Order: a tree with the lower ranks on the left. All members of a block compute the same
+ * expression, and so the same bits.
+ * Buffers: the whole input is published before the output is written.
+ */
+#include "coll/algorithms.h"
+#include "coll/allreduce/butterfly.h"
+#include "shm/circle.h"
+
+typedef struct {
+    _Atomic unsigned state; /* 0, or POSTED and the block's signature flags. */
+    alignas(16) char sum[];
+} post;
+
+enum {
+    POSTED = 1 << 8,
+    LEVELS_MAX = 6, /* Of 65,535 ranks. */
+};
+
+_Static_assert((LEVELS_MAX + 1) * (RUCT_SHM_TREE_MAX + RUCT_SHM_ALIGN) <= RUCT_SHM_PAYLOAD_MAX,
+               "a payload must hold every level's post and the result");
+
+static post *post_at(const ruct_task *task, char *payload, int level)
+{
+    size_t stride = ruct_round_up(sizeof(post) + task->call.bytes, RUCT_SHM_ALIGN);
+    return (post *)(void *)(payload + (size_t)level * stride);
+}
+
+static ruct_status publish(ruct_task *task, ruct_circle *circle, int levels)
+{
+    char *outbox;
+    RUCT_TRY(ruct_circle_gather(circle));
+    RUCT_TRY(ruct_circle_outbox(circle, RUCT_SHM_PAYLOAD_MAX, &outbox));
+    /* Relaxed, as publishing releases them. */
+    for (int level = 0; level < levels; level++) {
+        atomic_store_explicit(&post_at(task, outbox, level)->state, level == 0 ? POSTED : 0,
+                              memory_order_relaxed);
+    }
+    RUCT_TRY(ruct_data_read(&task->call.send, 0, task->call.bytes, post_at(task, outbox, 0)->sum));
+    ruct_circle_publish(circle, task->signature);
+    return RUCT_OK;
+}
+
+static ruct_status climb(ruct_task *task, ruct_circle *circle, int level)
+{
+    int sources[RUCT_BUTTERFLY_RADIX];
+    const post *posts[RUCT_BUTTERFLY_RADIX];
+    int count = ruct_butterfly_sources(circle->rank, circle->size, level, sources);
+    for (int i = 0; i < count; i++) {
+        RUCT_TRY(ruct_circle_see(circle, sources[i]));
+        posts[i] = post_at(task, ruct_circle_payload(circle, sources[i]), level);
+        /* Acquire, to pair with the release below. */
+        unsigned state = atomic_load_explicit(&posts[i]->state, memory_order_acquire);
+        if (state == 0) {
+            return RUCT_PENDING;
+        }
+        circle->flags |= state % POSTED;
+    }
+
+    const ruct_call *call = &task->call;
+    post *next = post_at(task, ruct_circle_payload(circle, circle->rank), level + 1);
+    if (count == 1) {
+        ruct_copy(next->sum, posts[0]->sum, call->bytes);
+    }
+    for (int i = 1; i < count && call->bytes > 0; i++) {
+        ruct_reduce(call->reduction, next->sum, i == 1 ? posts[0]->sum : next->sum, posts[i]->sum,
+                    call->bytes / call->reduction->element_size);
+    }
+    atomic_store_explicit(&next->state, POSTED | circle->flags, memory_order_release);
+    ruct_circle_ring(circle);
+    return RUCT_OK;
+}
+
+/* steps.published counts the posts filled. */
+static ruct_status step(ruct_task *task)
+{
+    ruct_circle *circle = task->call.team->circle;
+    int levels = ruct_butterfly_levels(circle->size);
+    if (task->steps.published == 0) {
+        RUCT_TRY(publish(task, circle, levels));
+        task->steps.published++;
+    }
+    for (; task->steps.published <= (size_t)levels; task->steps.published++) {
+        RUCT_TRY(climb(task, circle, (int)task->steps.published - 1));
+    }
+    const post *result = post_at(task, ruct_circle_payload(circle, circle->rank), levels);
+    RUCT_TRY(ruct_data_write(&task->call.receive, 0, task->call.bytes, result->sum));
+    ruct_circle_vouch_for_all(circle);
+    ruct_circle_finish(circle);
+    return RUCT_OK;
+}
+
+const ruct_algorithm ruct_allreduce_shm_tree = {.name = "shm-tree", .step = step};
