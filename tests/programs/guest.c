@@ -1,0 +1,171 @@
+/* guest CHECK: does the library leave the program's process as it found it? Prints what it finds.
+ */
+#include <mpi.h>
+
+#include <fenv.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    COUNT = 1 << 16
+};
+
+/* Uses every layer, whatever the settings choose. */
+static void work(void)
+{
+    static double values[COUNT];
+    int rank;
+    int size;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    values[COUNT - 1] = 1;
+    MPI_Allreduce(MPI_IN_PLACE, values, COUNT, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Sendrecv_replace(values, COUNT, MPI_DOUBLE, (rank + 1) % size, 0, (rank + size - 1) % size,
+                         0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (values[COUNT - 1] != size) {
+        MPI_Abort(MPI_COMM_WORLD, 3);
+    }
+}
+
+static void start_and_work(void)
+{
+    MPI_Init(NULL, NULL);
+    work();
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+}
+
+static void signals(void)
+{
+    static struct sigaction before[NSIG];
+    signal(SIGFPE, on_signal);
+    for (int number = 1; number < SIGSYS; number++) {
+        sigaction(number, NULL, &before[number]);
+    }
+    start_and_work();
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    int changed = 0;
+    for (int number = 1; number < SIGSYS; number++) {
+        struct sigaction after;
+        sigaction(number, NULL, &after);
+        changed += after.sa_handler != before[number].sa_handler || sigismember(&blocked, number);
+    }
+    printf("%d changed\n", changed);
+}
+
+/* A thread of the library's that took the signal would die of it. */
+static void blocked_signal(void)
+{
+    start_and_work();
+    sigset_t set;
+    int number = 0;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    kill(getpid(), SIGUSR1);
+    sigwait(&set, &number);
+    puts(number == SIGUSR1 ? "received" : "lost");
+}
+
+static void hangup(void)
+{
+    signal(SIGHUP, SIG_DFL);
+    start_and_work();
+    raise(SIGHUP);
+}
+
+static void traps(void)
+{
+    const int wanted = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    feenableexcept(wanted);
+    int before = fegetexcept();
+    start_and_work();
+    puts(fegetexcept() == before && fetestexcept(wanted) == 0 ? "kept" : "changed");
+}
+
+static void forks(void)
+{
+    start_and_work();
+    pid_t child = fork();
+    if (child == 0) {
+        execlp("sh", "sh", "-c", "exit 7", NULL);
+        _exit(1);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    work();
+    printf("child gave %d\n", WEXITSTATUS(status));
+}
+
+static int count_ucx_variables(void)
+{
+    int count = 0;
+    for (char **entry = environ; *entry != NULL; entry++) {
+        count += strncmp(*entry, "UCX_", 4) == 0;
+    }
+    return count;
+}
+
+static void environment(void)
+{
+    start_and_work();
+    printf("%d of UCX's variables\n", count_ucx_variables());
+}
+
+static void ports(void)
+{
+    start_and_work();
+    int count = 0;
+    for (int fd = 3; fd < 1024; fd++) {
+        int domain;
+        socklen_t size = sizeof domain;
+        count += getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 &&
+                 (domain == AF_INET || domain == AF_INET6);
+    }
+    puts(count == 0 ? "no network socket" : "a network socket");
+}
+
+/* A rank that sleeps gives its CPU up of its own accord; one that spins or yields does not. */
+static void sleeps(void)
+{
+    start_and_work();
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_THREAD, &before);
+    usleep(rank == 0 ? 400000 : 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    getrusage(RUSAGE_THREAD, &after);
+    if (rank == 1) {
+        puts(after.ru_nvcsw - before.ru_nvcsw > 2 ? "slept" : "spun");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } checks[] = {{"signals", signals}, {"blocked-signal", blocked_signal},
+                  {"hangup", hangup},   {"traps", traps},
+                  {"fork", forks},      {"environment", environment},
+                  {"ports", ports},     {"sleeps", sleeps}};
+    for (size_t i = 0; argc == 2 && i < sizeof checks / sizeof checks[0]; i++) {
+        if (strcmp(argv[1], checks[i].name) == 0) {
+            checks[i].run();
+            return MPI_Finalize();
+        }
+    }
+    return 2;
+}

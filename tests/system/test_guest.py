@@ -1,0 +1,74 @@
+"""The library is a good guest in the program's process, with or without ructrun."""
+
+import re
+import signal
+
+import pytest
+from conftest import ROOT
+
+FINDINGS = {
+    "signals": "0 changed",
+    "blocked-signal": "received",
+    "traps": "kept",
+    "fork": "child gave 7",
+    "environment": "0 of UCX's variables",
+    "ports": "no network socket",
+}
+
+
+@pytest.mark.parametrize("check", FINDINGS)
+def test_a_lone_process_is_left_as_it_was(run, programs, check):
+    job = run([programs / "guest", check])
+    assert (job.returncode, job.stdout, job.stderr) == (0, FINDINGS[check] + "\n", "")
+
+
+@pytest.mark.parametrize("shm", ["0", "1"])
+@pytest.mark.parametrize("check", FINDINGS)
+def test_a_rank_is_left_as_it_was(ructrun, programs, check, shm):
+    job = ructrun(3, programs / "guest", check, env={"RUCT_SHM": shm})
+    assert (job.returncode, job.stdout, job.stderr) == (0, (FINDINGS[check] + "\n") * 3, "")
+
+
+def test_a_hangup_is_not_caught(run, programs):
+    assert run([programs / "guest", "hangup"]).returncode == -signal.SIGHUP
+
+
+def test_the_users_own_ucx_settings_win(ructrun, programs):
+    job = ructrun(2, programs / "guest", "ports", env={"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"})
+    assert (job.returncode, job.stdout, job.stderr) == (0, "a network socket\n" * 2, "")
+
+
+@pytest.mark.parametrize("shm", ["0", "1"])
+@pytest.mark.parametrize(("wait", "finding"), [("auto", "slept"), ("spin", "spun")])
+def test_a_rank_sleeps_while_it_waits_unless_told_to_spin(ructrun, programs, shm, wait, finding):
+    job = ructrun(2, programs / "guest", "sleeps", env={"RUCT_SHM": shm, "RUCT_WAIT": wait})
+    assert (job.returncode, job.stdout) == (0, finding + "\n"), job.stderr
+
+
+@pytest.mark.parametrize("shm", ["0", "1"])
+def test_memory_stays_small(run, ructrun, build, sanitizers, tmp_path, shm):
+    if sanitizers:
+        pytest.skip("a sanitizer's own memory hides the library's")
+    program = tmp_path / "footprint"
+    assert run([build / "bin/ructcc", ROOT / "bench/footprint.c", "-o", program]).returncode == 0
+    job = ructrun(2, program, env={"RUCT_SHM": shm})
+    after_init, extra = map(float, re.findall(r"([\d.]+) MiB$", job.stdout, re.M))
+    assert after_init <= 10
+    assert extra <= 8
+
+
+def test_all_ranks_use_ucx_if_one_cannot_map_the_arena(ructrun, programs):
+    script = '[ "$RUCT_RANK" != 0 ] || ulimit -f 1000; exec "$@"'
+    command = ["sh", "-c", script, "sh", programs / "allreduce_property", 1, 20]
+    job = ructrun(3, *command, env={"RUCT_STATS": "1"})
+    assert job.returncode == 0, job.stderr
+    assert job.stderr.count("ulimit -f") == 1
+    assert "recursive-doubling" in job.stderr
+    assert "shm" not in job.stderr
+
+
+def test_ranks_with_different_algorithms_are_stopped_at_once(ructrun, programs):
+    script = 'RUCT_SHM=$RUCT_RANK exec "$@"'
+    job = ructrun(2, "sh", "-c", script, "sh", programs / "guest", "ports")
+    assert job.returncode != 0
+    assert "RUCT_SHM differs from that of rank 0" in job.stderr

@@ -1,0 +1,79 @@
+#include "progress/cpus.h"
+
+#include "support/unit.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char folder[32];
+
+static int enter_new_folder(UNUSED_STATE)
+{
+    snprintf(folder, sizeof folder, "/tmp/ructmpi-cgroup-XXXXXX");
+    return mkdtemp(folder) == NULL || chdir(folder) != 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int remove_folder(UNUSED_STATE)
+{
+    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    fclose(file);
+}
+
+static void the_tightest_ancestor_sets_the_quota(UNUSED_STATE)
+{
+    mkdir("pod", 0700);
+    mkdir("pod/job", 0700);
+    write_file("member", "0::/pod/job\n");
+    write_file("pod/job/cpu.max", "max 100000\n");
+    assert_int_equal(ruct_cpus_quota("member", folder), INT_MAX);
+    write_file("pod/cpu.max", "250000 100000\n");
+    write_file("cpu.max", "800000 100000\n");
+    assert_int_equal(ruct_cpus_quota("member", folder), 3);
+}
+
+/* A container sees its own group as the root, under a path that names it from outside. */
+static void the_first_version_of_cgroups_counts_too(UNUSED_STATE)
+{
+    mkdir("cpu", 0700);
+    write_file("member", "5:cpuset:/docker/a\n4:cpu,cpuacct:/docker/a\n");
+    write_file("cpu/cpu.cfs_period_us", "100000\n");
+    write_file("cpu/cpu.cfs_quota_us", "-1\n");
+    assert_int_equal(ruct_cpus_quota("member", folder), INT_MAX);
+    write_file("cpu/cpu.cfs_quota_us", "200000\n");
+    assert_int_equal(ruct_cpus_quota("member", folder), 2);
+}
+
+static void cpus_that_two_ranks_share_count_once(UNUSED_STATE)
+{
+    ruct_cpus all = {{0x3}};
+    ruct_cpus_add(&all, &(ruct_cpus){{0x6, 0x1}});
+    assert_int_equal(ruct_cpus_count(&all), 4);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_tightest_ancestor_sets_the_quota, enter_new_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(the_first_version_of_cgroups_counts_too, enter_new_folder,
+                                        remove_folder),
+        cmocka_unit_test(cpus_that_two_ranks_share_count_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,149 @@
+/* One process plays every rank of a circle in turn. */
+#include "shm/circle.h"
+
+#include "support/unit.h"
+
+enum {
+    RANKS = 2,
+    LONG_PAYLOAD = 4096,
+};
+
+static const ruct_signature signature = {.shape = 8};
+
+typedef struct {
+    ruct_circle *of[RANKS];
+} pair;
+
+static int map_arena(UNUSED_STATE)
+{
+    int fd;
+    return ruct_arena_create(RANKS, &fd) != RUCT_OK || ruct_arena_map(fd, 0, RANKS) != RUCT_OK;
+}
+
+static int unmap_arena(UNUSED_STATE)
+{
+    ruct_arena_unmap();
+    return 0;
+}
+
+static ruct_circle *as(const pair *circles, int rank)
+{
+    ruct_arena.rank = rank;
+    return circles->of[rank];
+}
+
+static pair form(unsigned context)
+{
+    const ruct_circle_seat seats[RANKS] = {{0, context}, {1, context}};
+    pair circles;
+    for (int rank = 0; rank < RANKS; rank++) {
+        ruct_arena.rank = rank;
+        ruct_circle_prepare_context(context);
+        assert_int_equal(ruct_circle_create(rank, RANKS, seats, &circles.of[rank]), RUCT_OK);
+    }
+    return circles;
+}
+
+static void dissolve(const pair *circles)
+{
+    ruct_circle_destroy(as(circles, 0));
+    ruct_circle_destroy(as(circles, 1));
+}
+
+static char *say(ruct_circle *circle, char letter, size_t size)
+{
+    char *outbox = NULL;
+    assert_int_equal(ruct_circle_gather(circle), RUCT_OK);
+    assert_int_equal(ruct_circle_outbox(circle, size, &outbox), RUCT_OK);
+    memset(outbox, letter, size); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
+    ruct_circle_publish(circle, signature);
+    return outbox;
+}
+
+static char hear(ruct_circle *circle, int member)
+{
+    assert_int_equal(ruct_circle_gather(circle), RUCT_OK);
+    return ruct_circle_payload(circle, member)[0];
+}
+
+static void a_payload_outlasts_its_writers_next_step_even_as_the_count_wraps(UNUSED_STATE)
+{
+    pair circles = form(0);
+    say(as(&circles, 0), 0, 1);
+    for (int step = 0; step < 70000; step++) {
+        assert_int_equal(ruct_circle_gather(as(&circles, 0)), RUCT_PENDING);
+        say(as(&circles, 1), 'x', 1);
+        say(as(&circles, 0), (char)(step + 1), step % 3 == 0 ? LONG_PAYLOAD : 1);
+        assert_int_equal(hear(as(&circles, 1), 0), (char)step);
+    }
+    dissolve(&circles);
+}
+
+static void another_signature_is_a_mismatch_but_other_flags_are_not(UNUSED_STATE)
+{
+    pair circles = form(1);
+    ruct_signature flagged = signature;
+    ruct_signature_add_flags(&flagged, 2);
+    ruct_circle_publish(as(&circles, 0), signature);
+    ruct_circle_publish(as(&circles, 1), flagged);
+    assert_int_equal(ruct_circle_gather(as(&circles, 0)), RUCT_OK);
+    assert_int_equal(circles.of[0]->flags, 2);
+
+    ruct_circle_publish(as(&circles, 0), signature);
+    ruct_circle_publish(as(&circles, 1), (ruct_signature){.shape = 16});
+    assert_int_equal(ruct_circle_gather(as(&circles, 0)), RUCT_ERR_MISMATCH);
+    assert_int_equal(circles.of[0]->dissenter.member, 1);
+    dissolve(&circles);
+}
+
+static void a_block_changes_circles_only_once_everyone_has_read_it(UNUSED_STATE)
+{
+    pair first = form(2);
+    pair second = form(3);
+    pair third = form(4);
+    char *block = say(as(&first, 0), 'a', LONG_PAYLOAD);
+    ruct_circle_finish(as(&first, 0));
+    assert_ptr_not_equal(say(as(&second, 0), 'b', LONG_PAYLOAD), block);
+
+    say(as(&first, 1), 'x', 1);
+    assert_int_equal(hear(as(&first, 1), 0), 'a');
+    ruct_circle_finish(as(&first, 1));
+    assert_ptr_equal(say(as(&third, 0), 'c', LONG_PAYLOAD), block);
+    dissolve(&first);
+    dissolve(&second);
+    dissolve(&third);
+}
+
+static void lines_and_block_outlive_their_circle_until_every_peer_lets_go(UNUSED_STATE)
+{
+    pair freed = form(5);
+    pair next = form(6);
+    say(as(&freed, 0), 'a', LONG_PAYLOAD);
+    ruct_circle_finish(as(&freed, 0));
+    ruct_circle_destroy(as(&freed, 0));
+    assert_false(ruct_circle_context_is_free(5));
+    say(as(&next, 0), 'b', LONG_PAYLOAD);
+
+    say(as(&freed, 1), 'x', 1);
+    assert_int_equal(hear(as(&freed, 1), 0), 'a');
+    ruct_circle_destroy(as(&freed, 1));
+    ruct_arena.rank = 0;
+    assert_true(ruct_circle_context_is_free(5));
+
+    pair again = form(5);
+    say(as(&again, 1), 'y', 1);
+    assert_int_equal(ruct_circle_gather(as(&again, 1)), RUCT_PENDING);
+    dissolve(&again);
+    dissolve(&next);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_payload_outlasts_its_writers_next_step_even_as_the_count_wraps),
+        cmocka_unit_test(another_signature_is_a_mismatch_but_other_flags_are_not),
+        cmocka_unit_test(a_block_changes_circles_only_once_everyone_has_read_it),
+        cmocka_unit_test(lines_and_block_outlive_their_circle_until_every_peer_lets_go),
+    };
+    return cmocka_run_group_tests(tests, map_arena, unmap_arena);
+}
