@@ -3,6 +3,8 @@
 
 build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
 test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev pkg-config meson)
+# For test hosts. They start daemons of their own, so only CI installs these.
+cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)
 
 # Debian's Python, which is the one that sees Debian's pytest.
@@ -43,6 +45,26 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
         die "could not install ${missing[*]}"
+}
+
+# install_without_services PACKAGE...: the same, but the packages' services are neither started
+# now nor enabled for the next boot.
+install_without_services() {
+    local policy=/usr/sbin/policy-rc.d unit new_units=() status=0
+    if ((EUID != 0)) || [[ -e $policy ]]; then
+        ((EUID != 0)) || install_packages "$@"
+        return
+    fi
+    for unit in ssh slurmctld slurmd munge; do
+        [[ -e /lib/systemd/system/$unit.service ]] || new_units+=("$unit")
+    done
+    printf '#!/bin/sh\nexit 101\n' >$policy && chmod +x $policy
+    (install_packages "$@") || status=$?
+    rm $policy
+    for unit in "${new_units[@]}"; do
+        systemctl disable "$unit" 2>/dev/null || true
+    done
+    return $status
 }
 
 # configure FOLDER [CMAKE ARGUMENT]...: a tree that exists keeps its generator.

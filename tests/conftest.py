@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The tests use the project's Python tools.
 sys.path += [str(ROOT / folder) for folder in ("bench", "mpi-compat-suite", "scripts")]
+sys.path.append(str(ROOT / "tests/cluster"))
 
 
 def pytest_addoption(parser):
@@ -74,3 +75,34 @@ def ructrun(build):
 def programs(build):
     """The folder of the MPI programs that were built from tests/programs."""
     return build / "tests/programs"
+
+
+@pytest.fixture(scope="session")
+def make_cluster():
+    """make_cluster(2, "ipv6", slurm=True) gives test hosts, or skips the test with the reason."""
+    from cluster import Cluster, Unavailable
+
+    with contextlib.ExitStack() as clusters:
+
+        def make(count, *features, slurm=False):
+            try:
+                made = clusters.enter_context(Cluster(count, *features))
+                if slurm:
+                    made.start_slurm()
+            except Unavailable as reason:
+                pytest.skip(str(reason))
+            return made
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def cluster(make_cluster):
+    """The hosts head and n1 to n3: run(cluster.on("head", "ssh", "n1", "hostname"))."""
+    return make_cluster(3)
+
+
+@pytest.fixture(scope="session")
+def slurm(make_cluster):
+    """The same, under Slurm: run(slurm.on("head", "srun", "-N2", "hostname"))."""
+    return make_cluster(3, slurm=True)
