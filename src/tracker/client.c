@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,11 +46,10 @@ ruct_status ruct_client_send(ruct_client *client, const ruct_frame *frame)
     return send_frames(client->fd, frame, 1);
 }
 
-static ruct_status connect_to(const char *address, int *fd)
+static ruct_status connect_to(const char *address, const char *token, int *fd)
 {
     if (address[0] != '@') {
-        return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE,
-                         "the tracker is unreachable: \"%.64s\" is not an address", address);
+        return ruct_network_connect(address, token, fd);
     }
     if (ruct_socket_connect(address + 1, fd) != RUCT_OK) {
         return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "the tracker is unreachable: %s",
@@ -69,14 +69,18 @@ ruct_status ruct_client_open(const char *address, const char *token, const ruct_
     const ruct_frame frames[] = {
         {RUCT_FRAME_HELLO, first->rank, getpid(), token, strnlen(token, RUCT_TOKEN_LENGTH + 1)},
         *first};
+    *client = (ruct_client){.fd = -1};
     ruct_status status = RUCT_PENDING;
     /* A process that is held up between connecting and sending is dropped as a stranger. */
     for (int attempt = 0; attempt < 3 && status != RUCT_OK; attempt++) {
-        *client = (ruct_client){.fd = -1};
-        status = connect_to(address, &client->fd);
-        status = status == RUCT_OK ? send_frames(client->fd, frames, RUCT_LENGTH(frames)) : status;
+        status = connect_to(address, token, &client->fd);
+        bool connected = status == RUCT_OK;
+        status = connected ? send_frames(client->fd, frames, RUCT_LENGTH(frames)) : status;
         if (status != RUCT_OK) {
             ruct_client_close(client);
+        }
+        if (!connected) {
+            break;
         }
     }
     return status;
@@ -119,4 +123,20 @@ ruct_status ruct_client_receive(ruct_client *client, int64_t deadline, ruct_fram
     }
     return status == RUCT_OK && frame->kind == RUCT_FRAME_FAULT ? ruct_frame_to_fault(frame)
                                                                 : status;
+}
+
+ruct_status ruct_client_interface(ruct_client *client, int rank, char name[RUCT_INTERFACE_MAX])
+{
+    if (ruct_network_interface(client->fd, name)) {
+        return RUCT_OK;
+    }
+    ruct_frame frame = {.kind = RUCT_FRAME_ROUTE, .rank = rank};
+    RUCT_TRY(ruct_client_send(client, &frame));
+    RUCT_TRY(ruct_client_receive(client, INT64_MAX, &frame));
+    if (frame.kind != RUCT_FRAME_VALUE) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
+                         "malformed frame: the tracker sent kind %d out of turn", frame.kind);
+    }
+    snprintf(name, RUCT_INTERFACE_MAX, "%.*s", (int)frame.length, frame.payload);
+    return RUCT_OK;
 }

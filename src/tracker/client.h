@@ -1,14 +1,15 @@
 /* A rank's end of a connection to the tracker. One thread uses a client at a time. */
 #pragma once
 
-#include "tracker/protocol.h"
+#include "tracker/network.h"
 
 typedef struct {
     ruct_queue in;
     int fd; /* -1 when closed. */
 } ruct_client;
 
-/* Connects, shows the token and sends `first`. After a failure the client is closed. */
+/* Connects to "@name" or to a list of network addresses, shows the token and sends `first`. After
+ * a failure the client is closed. RUCT_ERR_TRACKER_UNREACHABLE may be worth another try. */
 RUCT_MUST_USE ruct_status ruct_client_open(const char *address, const char *token,
                                            const ruct_frame *first, ruct_client *client);
 void ruct_client_close(ruct_client *client);
@@ -21,3 +22,8 @@ RUCT_MUST_USE ruct_status ruct_client_send(ruct_client *client, const ruct_frame
  * frame, so the descriptor is readable whenever another has arrived. */
 RUCT_MUST_USE ruct_status ruct_client_receive(ruct_client *client, int64_t deadline,
                                               ruct_frame *frame);
+
+/* The interface by which this host reaches the job's others, or "" if there are none. For a rank
+ * that has had its WORLD, and is in no fence. */
+RUCT_MUST_USE ruct_status ruct_client_interface(ruct_client *client, int rank,
+                                                char name[RUCT_INTERFACE_MAX]);

@@ -16,9 +16,11 @@
  *   FENCE                                        FENCED once all have sent it
  *   LOG                         whole lines      None
  *   FINISH                                       DONE
+ *   ROUTE                                        VALUE: the interface that reaches other hosts
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
  *
  *   To a rank       number      payload
+ *   GREETING        fingerprint                  Over TCP, before all else: see network.h
  *   WORLD           host count  each rank's host, in 16 bits
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
@@ -27,6 +29,17 @@
  *
  * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
  * further use.
+ *
+ * A relay (relay.h) carries the connections of a host's ranks over one of its own. It gives each a
+ * number, which these frames have in place of a rank.
+ *
+ *   LINK_OPEN       process id                   From the relay: a process has connected
+ *   LINK_NEXT                                    The next frame is from or for this connection
+ *   LINK_SUBSCRIBE                               To the relay: it gets frames for every rank
+ *   LINK_CLOSE                  a cause, if any  It has ended, or is to end
+ *
+ * A launcher's agent that sends ATTACH after HELLO, and waits for DONE, takes its connection out
+ * of this protocol and into the launcher's hands.
  */
 #pragma once
 
@@ -35,7 +48,7 @@
 #include <stdint.h>
 
 /* What a launcher puts in each rank's environment. */
-#define RUCT_ENV_TRACKER "RUCT_TRACKER" /* "@" and the name of an abstract Unix socket. */
+#define RUCT_ENV_TRACKER "RUCT_TRACKER" /* "@" and an abstract Unix socket, or see network.h. */
 #define RUCT_ENV_TOKEN "RUCT_TOKEN"
 #define RUCT_ENV_RANK "RUCT_RANK"
 #define RUCT_ENV_SIZE "RUCT_SIZE"
@@ -60,6 +73,13 @@ typedef enum {
     RUCT_FRAME_LOG,
     RUCT_FRAME_FINISH,
     RUCT_FRAME_ABORT,
+    RUCT_FRAME_ROUTE,
+
+    RUCT_FRAME_LINK_OPEN = 32,
+    RUCT_FRAME_LINK_NEXT,
+    RUCT_FRAME_LINK_SUBSCRIBE,
+    RUCT_FRAME_LINK_CLOSE,
+    RUCT_FRAME_ATTACH,
 
     RUCT_FRAME_WORLD = 64,
     RUCT_FRAME_TAKEN,
@@ -67,6 +87,7 @@ typedef enum {
     RUCT_FRAME_FENCED,
     RUCT_FRAME_DONE,
     RUCT_FRAME_FAULT,
+    RUCT_FRAME_GREETING,
 } ruct_frame_kind;
 
 typedef struct {

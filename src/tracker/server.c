@@ -1,45 +1,19 @@
-#include "tracker/server.h"
+#include "tracker/peers.h"
 
 #include "base/clock.h"
 #include "base/socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 enum {
     BATCH = 64,            /* Events or new connections in one turn. */
     HELLO_MAX = 256,       /* Roomy, so that a token of the wrong length is called a wrong token. */
     BACKLOG_MAX = 1 << 18, /* A peer with more unread answers than this is not listened to. */
-};
-
-struct ruct_peer {
-    TAILQ_ENTRY(ruct_peer) link;
-    ruct_queue in;
-    ruct_queue out;
-    int64_t deadline; /* For showing the token. */
-    int fd;
-    int pid;
-    uint32_t events;
-    bool admitted;
-    bool subscribed;
-};
-
-TAILQ_HEAD(peer_list, ruct_peer);
-
-struct ruct_server {
-    ruct_server_handler handler;
-    struct peer_list strangers; /* Oldest first. */
-    struct peer_list admitted;
-    int stranger_count;
-    int stranger_limit;
-    int epoll;
-    int listener;
-    char address[32];
-    char token[RUCT_TOKEN_LENGTH + 1];
 };
 
 static ruct_status watch(ruct_server *server, int operation, int fd, uint32_t events, void *owner)
@@ -53,6 +27,7 @@ static ruct_status watch(ruct_server *server, int operation, int fd, uint32_t ev
 
 static void free_peer(ruct_server *server, ruct_peer *peer)
 {
+    ruct_carried_free_all(peer);
     if (peer->admitted) {
         TAILQ_REMOVE(&server->admitted, peer, link);
     } else {
@@ -60,15 +35,17 @@ static void free_peer(ruct_server *server, ruct_peer *peer)
         server->stranger_count--;
     }
     /* Closing is not enough if the host has forked, and the child still has the socket. */
-    epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
-    close(peer->fd);
+    if (peer->fd >= 0) {
+        epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
+        close(peer->fd);
+    }
     ruct_queue_clear(&peer->in);
     ruct_queue_clear(&peer->out);
     free(peer);
 }
 
 /* The next turn finds the socket at its end, and closes it in the usual way. */
-static void hang_up(ruct_peer *peer)
+void ruct_peer_hang_up(ruct_peer *peer)
 {
     shutdown(peer->fd, SHUT_RDWR);
     ruct_queue_clear(&peer->out);
@@ -81,24 +58,28 @@ static void flush(ruct_server *server, ruct_peer *peer)
         if (sent >= 0) {
             ruct_queue_drop(&peer->out, (size_t)sent);
         } else if (errno != EAGAIN && errno != EINTR) {
-            hang_up(peer);
+            ruct_peer_hang_up(peer);
         }
     }
     if (peer->out.length == 0) {
         ruct_queue_clear(&peer->out);
     }
-    uint32_t events =
-        (peer->out.length > 0 ? EPOLLOUT : 0) | (peer->out.length <= BACKLOG_MAX ? EPOLLIN : 0);
+    bool heeded = peer->adopted || peer->out.length <= BACKLOG_MAX;
+    uint32_t events = (peer->out.length > 0 ? EPOLLOUT : 0) | (heeded ? EPOLLIN : 0);
     if (events != peer->events && watch(server, EPOLL_CTL_MOD, peer->fd, events, peer) != RUCT_OK) {
-        hang_up(peer);
+        ruct_peer_hang_up(peer);
     }
     peer->events = events;
 }
 
 void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
-    if (ruct_frame_encode(frame, &peer->out) != RUCT_OK) {
-        hang_up(peer);
+    ruct_frame next = {.kind = RUCT_FRAME_LINK_NEXT, .rank = peer->number};
+    bool carried = peer->relay != NULL;
+    peer = carried ? peer->relay : peer;
+    if ((carried && ruct_frame_encode(&next, &peer->out) != RUCT_OK) ||
+        ruct_frame_encode(frame, &peer->out) != RUCT_OK) {
+        ruct_peer_hang_up(peer);
     }
     flush(server, peer);
 }
@@ -107,7 +88,7 @@ void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame)
 {
     for (ruct_peer *peer = TAILQ_FIRST(&server->admitted); peer != NULL;
          peer = TAILQ_NEXT(peer, link)) {
-        if (peer->subscribed) {
+        if (peer->subscribed || !TAILQ_EMPTY(&peer->carried)) {
             ruct_server_send(server, peer, frame);
         }
     }
@@ -121,6 +102,7 @@ static void dismiss(ruct_server *server, ruct_peer *peer, ruct_status why)
     }
     if (peer->admitted) {
         server->handler.closed(server->handler.context, peer, why);
+        ruct_carried_close_all(server, peer);
     }
     free_peer(server, peer);
 }
@@ -149,19 +131,33 @@ static ruct_status admit(ruct_server *server, ruct_peer *peer, const ruct_frame 
     TAILQ_INSERT_TAIL(&server->admitted, peer, link);
     peer->admitted = true;
     peer->pid = frame->number;
+    if (server->interface[0] == '\0') {
+        ruct_network_interface(peer->fd, server->interface);
+    }
     return RUCT_OK;
 }
 
-/* RUCT_PENDING once every whole frame has been handled. */
+static ruct_status handle_frame(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (!peer->admitted) {
+        return admit(server, peer, frame);
+    }
+    if (!peer->adopted && ruct_carried_claims(peer, frame)) {
+        return ruct_carried_handle(server, peer, frame);
+    }
+    return server->handler.frame(server->handler.context, peer, frame);
+}
+
+/* RUCT_PENDING once every whole frame has been handled; RUCT_OK if the peer was released. */
 static ruct_status handle_frames(ruct_server *server, ruct_peer *peer)
 {
-    for (;;) {
+    while (peer->fd >= 0) {
         ruct_frame frame;
         RUCT_TRY(ruct_frame_decode(&peer->in, peer->admitted ? RUCT_FRAME_PAYLOAD_MAX : HELLO_MAX,
                                    &frame));
-        RUCT_TRY(peer->admitted ? server->handler.frame(server->handler.context, peer, &frame)
-                                : admit(server, peer, &frame));
+        RUCT_TRY(handle_frame(server, peer, &frame));
     }
+    return RUCT_OK;
 }
 
 /* One read a turn, so that no peer starves the others. Gives false if the peer is gone. */
@@ -192,25 +188,43 @@ static void settle_oldest_stranger(ruct_server *server)
     }
 }
 
-static ruct_status add_stranger(ruct_server *server, int fd, int64_t now)
+static ruct_status make_peer(ruct_server *server, int fd, ruct_peer **peer)
 {
-    ruct_peer *peer = malloc(sizeof *peer);
-    if (peer == NULL) {
+    ruct_peer *made = calloc(1, sizeof *made);
+    ruct_status status = made != NULL ? watch(server, EPOLL_CTL_ADD, fd, EPOLLIN, made)
+                                      : ruct_fail_no_memory("a connection to the tracker");
+    if (status != RUCT_OK) {
         close(fd);
-        return ruct_fail_no_memory("a connection to the tracker");
+        free(made);
+        return status;
     }
-    *peer = (ruct_peer){
-        .fd = fd, .events = EPOLLIN, .deadline = now + RUCT_SERVER_STRANGER_SECONDS * RUCT_SECOND};
+    made->fd = fd;
+    made->events = EPOLLIN;
+    made->number = (int)(server->connections++ & INT32_MAX);
+    TAILQ_INIT(&made->carried);
+    *peer = made;
+    return RUCT_OK;
+}
+
+static ruct_status add_stranger(ruct_server *server, int fd, bool by_network, int64_t now)
+{
+    ruct_peer *peer;
+    RUCT_TRY(make_peer(server, fd, &peer));
+    peer->deadline = now + RUCT_SERVER_STRANGER_SECONDS * RUCT_SECOND;
     TAILQ_INSERT_TAIL(&server->strangers, peer, link);
     server->stranger_count++;
-    return watch(server, EPOLL_CTL_ADD, fd, peer->events, peer);
+    if (by_network) {
+        ruct_frame greeting = ruct_network_greeting(server->token);
+        ruct_server_send(server, peer, &greeting);
+    }
+    return RUCT_OK;
 }
 
 /* One a turn: accept fails for want of a descriptor even when nobody is waiting. */
-static ruct_status accept_peer(ruct_server *server, int64_t now)
+static ruct_status accept_peer(ruct_server *server, int listener, int64_t now)
 {
     int fd;
-    ruct_status status = ruct_socket_accept(server->listener, &fd);
+    ruct_status status = ruct_socket_accept(listener, &fd);
     if (status == RUCT_PENDING) {
         return RUCT_OK;
     }
@@ -221,25 +235,26 @@ static ruct_status accept_peer(ruct_server *server, int64_t now)
         settle_oldest_stranger(server);
         return RUCT_OK;
     }
-    if (!ruct_socket_peer_is_same_user(fd)) {
+    if (listener == server->listener && !ruct_socket_peer_is_same_user(fd)) {
         close(fd);
         return RUCT_OK;
     }
     if (server->stranger_count == server->stranger_limit) {
         settle_oldest_stranger(server);
     }
-    return add_stranger(server, fd, now);
+    return add_stranger(server, fd, listener != server->listener, now);
 }
 
 ruct_status ruct_server_serve(ruct_server *server, int64_t now)
 {
     struct epoll_event events[BATCH];
     int count = epoll_wait(server->epoll, events, BATCH, 0);
-    bool knocked = false;
+    const int *knocked = NULL;
     for (int i = 0; i < count; i++) {
         ruct_peer *peer = events[i].data.ptr;
-        if (peer == NULL) {
-            knocked = true;
+        if (events[i].data.ptr == &server->listener || events[i].data.ptr == &server->port) {
+            /* The port yields, so that a flood of strangers cannot keep this host's ranks out. */
+            knocked = knocked == &server->listener ? knocked : events[i].data.ptr;
             continue;
         }
         if (events[i].events & EPOLLOUT) {
@@ -253,7 +268,7 @@ ruct_status ruct_server_serve(ruct_server *server, int64_t now)
     while (ruct_server_deadline(server) <= now) {
         settle_oldest_stranger(server);
     }
-    return knocked ? accept_peer(server, now) : RUCT_OK;
+    return knocked != NULL ? accept_peer(server, *knocked, now) : RUCT_OK;
 }
 
 static ruct_status start_listening(ruct_server *server)
@@ -268,7 +283,40 @@ static ruct_status start_listening(ruct_server *server)
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start the tracker");
     }
     RUCT_TRY(ruct_socket_bind(server->address + 1, SOCK_STREAM, &server->listener));
-    return watch(server, EPOLL_CTL_ADD, server->listener, EPOLLIN, NULL);
+    return watch(server, EPOLL_CTL_ADD, server->listener, EPOLLIN, &server->listener);
+}
+
+ruct_status ruct_server_listen(ruct_server *server, int port, const char *token)
+{
+    if (token != NULL && strlen(token) != RUCT_TOKEN_LENGTH) {
+        return ruct_fail(RUCT_ERR_TOKEN, "a token has %d characters", RUCT_TOKEN_LENGTH);
+    }
+    if (token != NULL) {
+        memcpy(server->token, token, sizeof server->token);
+    }
+    RUCT_TRY(ruct_network_listen(port, &server->port, server->network_address));
+    return watch(server, EPOLL_CTL_ADD, server->port, EPOLLIN, &server->port);
+}
+
+ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
+{
+    RUCT_TRY(make_peer(server, fd, peer));
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    (*peer)->admitted = (*peer)->adopted = true;
+    TAILQ_INSERT_TAIL(&server->admitted, *peer, link);
+    ruct_network_interface(fd, server->interface);
+    return RUCT_OK;
+}
+
+ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd)
+{
+    if (peer->relay != NULL || peer->subscribed || peer->in.length > 0) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: this connection is in use");
+    }
+    epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
+    *fd = peer->fd;
+    peer->fd = -1;
+    return RUCT_OK;
 }
 
 ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler, ruct_server **server)
@@ -280,7 +328,8 @@ ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler, ru
     *made = (ruct_server){.handler = handler,
                           .stranger_limit = expected_peers + RUCT_SERVER_SPARE_STRANGERS,
                           .epoll = -1,
-                          .listener = -1};
+                          .listener = -1,
+                          .port = -1};
     TAILQ_INIT(&made->strangers);
     TAILQ_INIT(&made->admitted);
     ruct_status status = start_listening(made);
@@ -307,43 +356,11 @@ void ruct_server_close(ruct_server *server)
     if (server->listener >= 0) {
         close(server->listener);
     }
+    if (server->port >= 0) {
+        close(server->port);
+    }
     if (server->epoll >= 0) {
         close(server->epoll);
     }
     free(server);
-}
-
-const char *ruct_server_address(const ruct_server *server)
-{
-    return server->address;
-}
-
-const char *ruct_server_token(const ruct_server *server)
-{
-    return server->token;
-}
-
-int ruct_server_descriptor(const ruct_server *server)
-{
-    return server->epoll;
-}
-
-int64_t ruct_server_deadline(const ruct_server *server)
-{
-    return server->stranger_count == 0 ? INT64_MAX : TAILQ_FIRST(&server->strangers)->deadline;
-}
-
-void ruct_peer_subscribe(ruct_peer *peer)
-{
-    peer->subscribed = true;
-}
-
-bool ruct_peer_is_subscribed(const ruct_peer *peer)
-{
-    return peer->subscribed;
-}
-
-int ruct_peer_pid(const ruct_peer *peer)
-{
-    return peer->pid;
 }

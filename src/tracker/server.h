@@ -3,6 +3,8 @@
  *
  * A connection that has not shown the token is a stranger. Strangers are limited in number, in
  * bytes and in time, and the handler never hears of them.
+ *
+ * A connection that a relay carries is a peer like any other: the handler cannot tell.
  */
 #pragma once
 
@@ -30,7 +32,11 @@ RUCT_MUST_USE ruct_status ruct_server_open(int expected_peers, ruct_server_handl
                                            ruct_server **server);
 void ruct_server_close(ruct_server *server);
 
+/* As ruct_tracker_listen. */
+RUCT_MUST_USE ruct_status ruct_server_listen(ruct_server *server, int port, const char *token);
+
 const char *ruct_server_address(const ruct_server *server);
+const char *ruct_server_network_address(const ruct_server *server);
 const char *ruct_server_token(const ruct_server *server);
 
 /* As ruct_tracker_descriptor, ruct_tracker_deadline and ruct_tracker_serve. */
@@ -43,8 +49,24 @@ void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *fr
 void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame);
 
 /* Broadcasts go only to the peers that were subscribed. */
-void ruct_peer_subscribe(ruct_peer *peer);
+void ruct_server_subscribe(ruct_server *server, ruct_peer *peer);
 bool ruct_peer_is_subscribed(const ruct_peer *peer);
 
 /* The process id in its HELLO. */
 int ruct_peer_pid(const ruct_peer *peer);
+
+/* Names the interface of the first connection to or from another host. */
+void ruct_server_answer_route(ruct_server *server, ruct_peer *peer, int rank);
+
+/* From the handler: gives it the peer's socket, and forgets the peer without a word. */
+RUCT_MUST_USE ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd);
+
+/* For a relay: makes a peer of its connection to the tracker, which the server then owns. */
+RUCT_MUST_USE ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer);
+
+/* For a relay: the peers that have sockets, by numbers that are never used twice. */
+int ruct_peer_number(const ruct_peer *peer);
+ruct_peer *ruct_server_find(const ruct_server *server, int number);
+
+/* Ends the connection after what it can take at once. A later serve tells the handler. */
+void ruct_peer_hang_up(ruct_peer *peer);

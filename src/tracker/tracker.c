@@ -23,13 +23,14 @@ typedef struct {
 
 struct ruct_tracker {
     ruct_tracker_hooks hooks;
+    ruct_tracker_attach_hook attached;
     ruct_server *server;
     int size;
     int registered;
     int in_fence;
     int first_finished;             /* -1 until a rank has finished. */
     char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
-    member members[];
+    member *members;
 };
 
 static void answer(ruct_tracker *tracker, ruct_peer *peer, int kind, int rank, int number)
@@ -98,7 +99,7 @@ static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruc
     m->state = RUCT_MEMBER_ACTIVE;
     m->peer = peer;
     m->pid = ruct_peer_pid(peer);
-    ruct_peer_subscribe(peer);
+    ruct_server_subscribe(tracker->server, peer);
     return ++tracker->registered == tracker->size ? start_job(tracker) : RUCT_OK;
 }
 
@@ -258,7 +259,14 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
 {
     ruct_tracker *tracker = context;
     int rank = frame->rank;
-    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ABORT) {
+    if (frame->kind == RUCT_FRAME_ATTACH && tracker->attached != NULL) {
+        int fd;
+        answer(tracker, peer, RUCT_FRAME_DONE, rank, 0);
+        RUCT_TRY(ruct_server_release(tracker->server, peer, &fd));
+        tracker->attached(tracker->hooks.context, fd, frame);
+        return RUCT_OK;
+    }
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ROUTE) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
                          frame->kind);
     }
@@ -292,6 +300,9 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
         return on_fence(tracker, rank);
     case RUCT_FRAME_FINISH:
         return on_finish(tracker, peer, rank);
+    case RUCT_FRAME_ROUTE:
+        ruct_server_answer_route(tracker->server, peer, rank);
+        return RUCT_OK;
     default:
         tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
         return RUCT_OK;
@@ -317,27 +328,52 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     }
 }
 
-ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **tracker)
+ruct_status ruct_tracker_resize(ruct_tracker *tracker, int size)
 {
     if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_WORLD_SIZE, "a job has 1 to %d ranks, not %d",
                          RUCT_TRACKER_RANKS_MAX, size);
     }
-    ruct_tracker *made = calloc(1, sizeof *made + (size_t)size * sizeof(member));
+    member *members = calloc((size_t)size, sizeof *members);
+    if (members == NULL) {
+        return ruct_fail_no_memory("the tracker");
+    }
+    free(tracker->members);
+    tracker->members = members;
+    tracker->size = size;
+    return RUCT_OK;
+}
+
+ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **tracker)
+{
+    ruct_tracker *made = calloc(1, sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("the tracker");
     }
     made->hooks = hooks;
-    made->size = size;
     made->first_finished = -1;
-    ruct_status status =
-        ruct_server_open(size, (ruct_server_handler){on_frame, on_closed, made}, &made->server);
+    ruct_status status = ruct_tracker_resize(made, size);
+    if (status == RUCT_OK) {
+        status =
+            ruct_server_open(size, (ruct_server_handler){on_frame, on_closed, made}, &made->server);
+    }
     if (status != RUCT_OK) {
+        free(made->members);
         free(made);
         return status;
     }
     *tracker = made;
     return RUCT_OK;
+}
+
+ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token)
+{
+    return ruct_server_listen(tracker->server, port, token);
+}
+
+void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook)
+{
+    tracker->attached = hook;
 }
 
 void ruct_tracker_close(ruct_tracker *tracker)
@@ -350,12 +386,18 @@ void ruct_tracker_close(ruct_tracker *tracker)
         }
         free(tracker->members[rank].host);
     }
+    free(tracker->members);
     free(tracker);
 }
 
 const char *ruct_tracker_address(const ruct_tracker *tracker)
 {
     return ruct_server_address(tracker->server);
+}
+
+const char *ruct_tracker_network_address(const ruct_tracker *tracker)
+{
+    return ruct_server_network_address(tracker->server);
 }
 
 const char *ruct_tracker_token(const ruct_tracker *tracker)

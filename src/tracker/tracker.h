@@ -25,13 +25,27 @@ typedef struct {
     void *context;
 } ruct_tracker_hooks;
 
+/* Takes over a connection, which never blocks, that has sent ATTACH. */
+typedef void (*ruct_tracker_attach_hook)(void *context, int fd, const ruct_frame *request);
+
 /* Listens on an abstract Unix socket with a random name, for `size` ranks. */
 RUCT_MUST_USE ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks,
                                             ruct_tracker **tracker);
 void ruct_tracker_close(ruct_tracker *tracker);
 
-/* The values for RUCT_ENV_TRACKER and RUCT_ENV_TOKEN. */
+/* Listens on TCP as well, for a job that spans hosts. Port 0 is any. A `token`, of
+ * RUCT_TOKEN_LENGTH characters, replaces the random one; NULL keeps that. */
+RUCT_MUST_USE ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token);
+
+/* Without a hook, which gets the context of the others, ATTACH is refused. */
+void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook);
+
+/* For a launcher that learns the size from its agents. Only before any rank has connected. */
+RUCT_MUST_USE ruct_status ruct_tracker_resize(ruct_tracker *tracker, int size);
+
+/* The values for RUCT_ENV_TRACKER, on this host and on others, and for RUCT_ENV_TOKEN. */
 const char *ruct_tracker_address(const ruct_tracker *tracker);
+const char *ruct_tracker_network_address(const ruct_tracker *tracker);
 const char *ruct_tracker_token(const ruct_tracker *tracker);
 
 /* Serve when the descriptor is readable, or ruct_clock_now reaches the deadline (or INT64_MAX). */

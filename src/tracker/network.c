@@ -1,0 +1,328 @@
+#include "tracker/network.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/socket.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long an address that is right waits for those before it. */
+#define FOR_EARLIER_ADDRESSES (250 * RUCT_MILLISECOND)
+
+enum {
+    CANDIDATES_MAX = 32
+};
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} endpoint;
+
+static void set_option(int fd, int level, int option, int value)
+{
+    setsockopt(fd, level, option, &value, sizeof value);
+}
+
+/* An accepted socket inherits these options. The probes end an idle connection to a host that has
+ * vanished after 30 s, and are answered even for a process that is stopped. */
+static int open_socket(int family)
+{
+    int fd = ruct_descriptor_lift(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (fd >= 0) {
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+        set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 10);
+        set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 4);
+        set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 5);
+    }
+    return fd;
+}
+
+/* One form for both families: IPv4 is mapped into IPv6. Any other gives the unspecified address. */
+static struct in6_addr host_of(const struct sockaddr *address)
+{
+    struct in6_addr host = IN6ADDR_ANY_INIT;
+    if (address != NULL && address->sa_family == AF_INET6) {
+        host = ((const struct sockaddr_in6 *)(const void *)address)->sin6_addr;
+    } else if (address != NULL && address->sa_family == AF_INET) {
+        host.s6_addr[10] = host.s6_addr[11] = 0xff;
+        memcpy(&host.s6_addr[12], &((const struct sockaddr_in *)(const void *)address)->sin_addr,
+               sizeof(struct in_addr));
+    }
+    return host;
+}
+
+static bool is_loopback(const struct in6_addr *host)
+{
+    return IN6_IS_ADDR_LOOPBACK(host) ||
+           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+/* As much as fits. */
+static void append(char *list, size_t size, const char *separator, const char *item)
+{
+    size_t used = strlen(list);
+    separator = used > 0 ? separator : "";
+    if (used + strlen(separator) + strlen(item) < size) {
+        snprintf(list + used, size - used, "%s%s", separator, item);
+    }
+}
+
+static void offer(const struct ifaddrs *interfaces, const char *only, int family, int port,
+                  char list[RUCT_ADDRESS_MAX])
+{
+    for (const struct ifaddrs *i = interfaces; i != NULL; i = i->ifa_next) {
+        struct in6_addr host = host_of(i->ifa_addr);
+        bool wanted = only != NULL ? strcmp(i->ifa_name, only) == 0 : !is_loopback(&host);
+        /* A link-local address needs the name of an interface on the other host. */
+        if (!wanted || i->ifa_addr == NULL || i->ifa_addr->sa_family != family ||
+            !(i->ifa_flags & IFF_RUNNING) || IN6_IS_ADDR_LINKLOCAL(&host)) {
+            continue;
+        }
+        char text[INET6_ADDRSTRLEN];
+        char item[sizeof text + sizeof "[]:65535"];
+        inet_ntop(family, &host.s6_addr[family == AF_INET ? 12 : 0], text, sizeof text);
+        snprintf(item, sizeof item, family == AF_INET ? "%s:%d" : "[%s]:%d", text, port);
+        append(list, RUCT_ADDRESS_MAX, ",", item);
+    }
+}
+
+static ruct_status list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS_MAX])
+{
+    const char *setting = getenv(RUCT_ENV_IFACE);
+    char name[64] = "";
+    /* A script saved with CRLF leaves a CR in the value. */
+    const char *only = setting != NULL && sscanf(setting, "%63s", name) == 1 ? name : NULL;
+    struct ifaddrs *interfaces;
+    if (getifaddrs(&interfaces) != 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot list the network interfaces");
+    }
+    list[0] = '\0';
+    offer(interfaces, only, AF_INET, port, list);
+    if (with_v6) {
+        offer(interfaces, only, AF_INET6, port, list);
+    }
+    freeifaddrs(interfaces);
+    if (list[0] == '\0' && only != NULL) {
+        return ruct_fail(RUCT_ERR_SETTING,
+                         RUCT_ENV_IFACE " is \"%s\", but %s has no such interface that is up and "
+                                        "has an address; `ip address` lists them",
+                         only, ruct_host_name());
+    }
+    if (list[0] == '\0') {
+        snprintf(list, RUCT_ADDRESS_MAX, "127.0.0.1:%d", port);
+    }
+    return RUCT_OK;
+}
+
+ruct_status ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX])
+{
+    endpoint own = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
+    socklen_t length = sizeof own.v6;
+    int made = open_socket(AF_INET6);
+    if (made >= 0) {
+        set_option(made, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    } else {
+        own.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+        length = sizeof own.v4;
+        made = open_socket(AF_INET);
+    }
+    if (made < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a socket");
+    }
+    set_option(made, SOL_SOCKET, SO_REUSEADDR, 1);
+    bool is_v6 = own.any.sa_family == AF_INET6;
+    ruct_status status =
+        bind(made, &own.any, length) == 0 && listen(made, SOMAXCONN) == 0 &&
+                getsockname(made, &own.any, &length) == 0
+            ? list_addresses(ntohs(is_v6 ? own.v6.sin6_port : own.v4.sin_port), is_v6, address)
+            : ruct_fail_errno(RUCT_ERR_SYSTEM, "the tracker cannot listen on port %d", port);
+    if (status != RUCT_OK) {
+        close(made);
+        return status;
+    }
+    *fd = made;
+    return RUCT_OK;
+}
+
+ruct_frame ruct_network_greeting(const char *token)
+{
+    uint32_t hash = UINT32_C(2166136261); /* FNV-1a */
+    for (; *token != '\0'; token++) {
+        hash = (hash ^ (unsigned char)*token) * UINT32_C(16777619);
+    }
+    return (ruct_frame){RUCT_FRAME_GREETING, RUCT_EVERY_RANK, (int32_t)hash, NULL, 0};
+}
+
+typedef struct {
+    const char *name;    /* As the list has it. */
+    const char *failure; /* NULL while it may be right. */
+    ruct_queue greeting;
+    int fd;
+    bool right;
+} candidate;
+
+typedef struct {
+    candidate candidates[CANDIDATES_MAX];
+    int count;
+    int32_t fingerprint;
+    ruct_status refusal; /* To give if none is right. */
+} race;
+
+static void enter(race *r, const char *name, const struct addrinfo *address, const char *failure)
+{
+    if (r->count == CANDIDATES_MAX) {
+        return;
+    }
+    candidate *c = &r->candidates[r->count++];
+    *c = (candidate){.name = name, .failure = failure, .fd = -1};
+    if (address != NULL &&
+        ((c->fd = open_socket(address->ai_family)) < 0 ||
+         (connect(c->fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS))) {
+        c->failure = strerror(errno);
+    }
+}
+
+static void enter_all(race *r, const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    if (colon == NULL || colon == name || colon[1] == '\0') {
+        enter(r, name, NULL, "this is not an address, as HOST:PORT is");
+        return;
+    }
+    int brackets = name[0] == '[' && colon[-1] == ']';
+    char host[NI_MAXHOST];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - name) - 2 * brackets, name + brackets);
+    struct addrinfo *found;
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int error = getaddrinfo(host, colon + 1, &hints, &found);
+    if (error != 0) {
+        enter(r, name, NULL, gai_strerror(error));
+        return;
+    }
+    for (const struct addrinfo *address = found; address != NULL; address = address->ai_next) {
+        enter(r, name, address, NULL);
+    }
+    freeaddrinfo(found);
+}
+
+static void hear(race *r, candidate *c)
+{
+    char bytes[RUCT_FRAME_HEADER];
+    ssize_t got = recv(c->fd, bytes, sizeof bytes - c->greeting.length, 0);
+    if (got <= 0) {
+        bool later = got < 0 && (errno == EAGAIN || errno == EINTR);
+        c->failure = later ? NULL : got < 0 ? strerror(errno) : "it closed the connection";
+        return;
+    }
+    ruct_frame frame;
+    ruct_status status = ruct_queue_append(&c->greeting, bytes, (size_t)got);
+    status = status == RUCT_OK ? ruct_frame_decode(&c->greeting, 0, &frame) : status;
+    if (status == RUCT_ERR_VERSION) {
+        c->failure = "it is the tracker of another version of ructmpi";
+        r->refusal = RUCT_ERR_VERSION;
+    } else if (status != RUCT_OK || frame.kind != RUCT_FRAME_GREETING) {
+        c->failure = status == RUCT_PENDING ? NULL : "it is not a tracker";
+    } else if (frame.number != r->fingerprint) {
+        c->failure = "it is the tracker of a job with another token";
+        r->refusal = RUCT_ERR_TOKEN;
+    } else {
+        c->right = true;
+    }
+}
+
+/* The earliest that is right, or NULL. */
+static candidate *run_race(race *r)
+{
+    int64_t deadline = ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND;
+    for (bool late = false;;) {
+        struct pollfd polled[CANDIDATES_MAX];
+        int ahead = 0;
+        bool undecided = false;
+        for (; ahead < r->count && !r->candidates[ahead].right; ahead++) {
+            const candidate *c = &r->candidates[ahead];
+            polled[ahead] = (struct pollfd){c->failure == NULL ? c->fd : -1, POLLIN, 0};
+            undecided |= c->failure == NULL;
+        }
+        candidate *best = ahead < r->count ? &r->candidates[ahead] : NULL;
+        if (!undecided || late) {
+            return best;
+        }
+        if (best != NULL) {
+            deadline = RUCT_MIN(deadline, ruct_clock_now() + FOR_EARLIER_ADDRESSES);
+        }
+        late = poll(polled, (nfds_t)ahead, ruct_clock_timeout(deadline)) == 0;
+        for (int i = 0; i < ahead; i++) {
+            if (polled[i].revents != 0) {
+                hear(r, &r->candidates[i]);
+            }
+        }
+    }
+}
+
+ruct_status ruct_network_connect(const char *address, const char *token, int *fd)
+{
+    char list[RUCT_ADDRESS_MAX];
+    snprintf(list, sizeof list, "%s", address);
+    race r = {.fingerprint = ruct_network_greeting(token).number,
+              .refusal = RUCT_ERR_TRACKER_UNREACHABLE};
+    for (char *rest = list; rest != NULL;) {
+        enter_all(&r, strsep(&rest, ","));
+    }
+    const candidate *best = run_race(&r);
+    char failures[RUCT_MESSAGE_MAX - 128] = "";
+    for (candidate *c = r.candidates; c < r.candidates + r.count; c++) {
+        char item[192];
+        snprintf(item, sizeof item, "%.100s: %s", c->name,
+                 c->failure != NULL ? c->failure : "no answer");
+        append(failures, sizeof failures, "; ", item);
+        ruct_queue_clear(&c->greeting);
+        if (c != best && c->fd >= 0) {
+            close(c->fd);
+        }
+    }
+    if (best == NULL) {
+        return ruct_fail(r.refusal, "the tracker is unreachable (%s)", failures);
+    }
+    *fd = best->fd;
+    fcntl(*fd, F_SETFL, 0);
+    return RUCT_OK;
+}
+
+bool ruct_network_interface(int fd, char name[RUCT_INTERFACE_MAX])
+{
+    endpoint ends[2] = {0};
+    socklen_t lengths[2] = {sizeof(endpoint), sizeof(endpoint)};
+    name[0] = '\0';
+    if (getsockname(fd, &ends[0].any, &lengths[0]) != 0 || ends[0].any.sa_family == AF_UNIX ||
+        getpeername(fd, &ends[1].any, &lengths[1]) != 0) {
+        return false;
+    }
+    struct in6_addr own = host_of(&ends[0].any);
+    struct in6_addr other = host_of(&ends[1].any);
+    struct ifaddrs *interfaces;
+    if (is_loopback(&own) || IN6_ARE_ADDR_EQUAL(&own, &other) || getifaddrs(&interfaces) != 0) {
+        return false;
+    }
+    for (const struct ifaddrs *i = interfaces; i != NULL && name[0] == '\0'; i = i->ifa_next) {
+        struct in6_addr host = host_of(i->ifa_addr);
+        if (IN6_ARE_ADDR_EQUAL(&host, &own)) {
+            /* "eth0:1" is a second address of eth0. */
+            snprintf(name, RUCT_INTERFACE_MAX, "%.*s", (int)strcspn(i->ifa_name, ":"), i->ifa_name);
+        }
+    }
+    freeifaddrs(interfaces);
+    return name[0] != '\0';
+}

@@ -1,0 +1,149 @@
+#include "tracker/peers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static ruct_peer *find(const struct peer_list *peers, int number)
+{
+    ruct_peer *peer = TAILQ_FIRST(peers);
+    while (peer != NULL && peer->number != number) {
+        peer = TAILQ_NEXT(peer, link);
+    }
+    return peer;
+}
+
+static void tell_relay(ruct_server *server, const ruct_peer *peer, int kind)
+{
+    ruct_server_send(server, peer->relay, &(ruct_frame){.kind = kind, .rank = peer->number});
+}
+
+static ruct_status open_carried(ruct_peer *relay, const ruct_frame *frame)
+{
+    ruct_peer *peer = malloc(sizeof *peer);
+    if (peer == NULL) {
+        return ruct_fail_no_memory("a connection to the tracker");
+    }
+    *peer = (ruct_peer){.relay = relay, .number = frame->rank, .pid = frame->number, .fd = -1};
+    TAILQ_INSERT_TAIL(&relay->carried, peer, link);
+    return RUCT_OK;
+}
+
+static void close_carried(ruct_server *server, ruct_peer *peer, ruct_status why)
+{
+    server->handler.closed(server->handler.context, peer, why);
+    TAILQ_REMOVE(&peer->relay->carried, peer, link);
+    free(peer);
+}
+
+static void pass_on(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+{
+    ruct_status status = server->handler.frame(server->handler.context, peer, frame);
+    if (status != RUCT_OK) {
+        ruct_frame fault = ruct_frame_from_fault(status);
+        ruct_server_send(server, peer, &fault);
+        tell_relay(server, peer, RUCT_FRAME_LINK_CLOSE);
+        close_carried(server, peer, status);
+    }
+}
+
+bool ruct_carried_claims(const ruct_peer *relay, const ruct_frame *frame)
+{
+    return relay->has_next || frame->kind == RUCT_FRAME_LINK_OPEN ||
+           frame->kind == RUCT_FRAME_LINK_NEXT || frame->kind == RUCT_FRAME_LINK_CLOSE;
+}
+
+/* A connection that is not found has been closed here, which its relay has yet to hear. */
+ruct_status ruct_carried_handle(ruct_server *server, ruct_peer *relay, const ruct_frame *frame)
+{
+    ruct_peer *peer;
+    if (relay->has_next) {
+        relay->has_next = false;
+        if ((peer = find(&relay->carried, relay->next_from)) != NULL) {
+            pass_on(server, peer, frame);
+        }
+    } else if (frame->kind == RUCT_FRAME_LINK_NEXT) {
+        relay->has_next = true;
+        relay->next_from = frame->rank;
+    } else if (frame->kind == RUCT_FRAME_LINK_OPEN) {
+        return open_carried(relay, frame);
+    } else if ((peer = find(&relay->carried, frame->rank)) != NULL) {
+        close_carried(server, peer, frame->length > 0 ? ruct_frame_to_fault(frame) : RUCT_OK);
+    }
+    return RUCT_OK;
+}
+
+void ruct_carried_close_all(ruct_server *server, ruct_peer *relay)
+{
+    for (ruct_peer *peer = TAILQ_FIRST(&relay->carried); peer != NULL;
+         peer = TAILQ_NEXT(peer, link)) {
+        server->handler.closed(server->handler.context, peer, RUCT_OK);
+    }
+}
+
+void ruct_carried_free_all(ruct_peer *relay)
+{
+    for (ruct_peer *peer = TAILQ_FIRST(&relay->carried), *next; peer != NULL; peer = next) {
+        next = TAILQ_NEXT(peer, link);
+        free(peer);
+    }
+    TAILQ_INIT(&relay->carried);
+}
+
+void ruct_server_subscribe(ruct_server *server, ruct_peer *peer)
+{
+    peer->subscribed = true;
+    if (peer->relay != NULL) {
+        tell_relay(server, peer, RUCT_FRAME_LINK_SUBSCRIBE);
+    }
+}
+
+void ruct_server_answer_route(ruct_server *server, ruct_peer *peer, int rank)
+{
+    ruct_frame value = {RUCT_FRAME_VALUE, rank, 0, server->interface, strlen(server->interface)};
+    ruct_server_send(server, peer, &value);
+}
+
+ruct_peer *ruct_server_find(const ruct_server *server, int number)
+{
+    return find(&server->admitted, number);
+}
+
+const char *ruct_server_address(const ruct_server *server)
+{
+    return server->address;
+}
+
+const char *ruct_server_network_address(const ruct_server *server)
+{
+    return server->network_address;
+}
+
+const char *ruct_server_token(const ruct_server *server)
+{
+    return server->token;
+}
+
+int ruct_server_descriptor(const ruct_server *server)
+{
+    return server->epoll;
+}
+
+int64_t ruct_server_deadline(const ruct_server *server)
+{
+    return server->stranger_count == 0 ? INT64_MAX : TAILQ_FIRST(&server->strangers)->deadline;
+}
+
+bool ruct_peer_is_subscribed(const ruct_peer *peer)
+{
+    return peer->subscribed;
+}
+
+int ruct_peer_pid(const ruct_peer *peer)
+{
+    return peer->pid;
+}
+
+int ruct_peer_number(const ruct_peer *peer)
+{
+    return peer->number;
+}
