@@ -132,7 +132,8 @@ static ruct_status take_census(int count, const MPI_Request *handles, census *fo
         }
         const ruct_request *request = ruct_find_request(handles[i]);
         if (request == NULL) {
-            return ruct_refuse_request_at(handles, i);
+            ruct_record_bad_request_at(handles, i);
+            return RUCT_ERR_REQUEST;
         }
         sum.active += request->state == RUCT_REQUEST_ACTIVE;
         if (request->state == RUCT_REQUEST_ENDED) {

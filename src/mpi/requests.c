@@ -11,13 +11,12 @@ ruct_status ruct_check_request_array(int count, const MPI_Request *handles)
     return count > 0 ? ruct_check_pointer("array_of_requests", handles) : RUCT_OK;
 }
 
-ruct_status ruct_refuse_request_at(const MPI_Request *handles, int index)
+void ruct_record_bad_request_at(const MPI_Request *handles, int index)
 {
     char name[48];
     snprintf(name, sizeof name, "array_of_requests[%d]", index);
     ruct_record_bad_handle(name, "request",
                            handles[index] == MPI_REQUEST_NULL ? "MPI_REQUEST_NULL" : NULL);
-    return RUCT_ERR_REQUEST;
 }
 
 static ruct_status start(ruct_request *request)
@@ -54,7 +53,11 @@ static ruct_status start_all(int count, MPI_Request *handles)
     RUCT_TRY(ruct_check_request_array(count, handles));
     for (int i = 0; i < count; i++) {
         ruct_request *request = ruct_find_request(handles[i]);
-        RUCT_TRY(request != NULL ? start(request) : ruct_refuse_request_at(handles, i));
+        if (request == NULL) {
+            ruct_record_bad_request_at(handles, i);
+            return RUCT_ERR_REQUEST;
+        }
+        RUCT_TRY(start(request));
     }
     return RUCT_OK;
 }

@@ -27,7 +27,7 @@ RUCT_MUST_USE static inline ruct_status ruct_check_request(MPI_Request handle,
 RUCT_MUST_USE ruct_status ruct_check_request_array(int count, const MPI_Request *handles);
 
 /* For an entry of such an array that is not a live request. */
-RUCT_COLD ruct_status ruct_refuse_request_at(const MPI_Request *handles, int index);
+RUCT_COLD void ruct_record_bad_request_at(const MPI_Request *handles, int index);
 
 /* In some ABIs a null pointer is not MPI_STATUS_IGNORE; it is ignored all the same. */
 static inline bool ruct_status_is_wanted(const MPI_Status *status)

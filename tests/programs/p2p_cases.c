@@ -140,6 +140,31 @@ static void a_failure_among_many_shows_in_its_status(void)
     }
 }
 
+/* Each receive could take the other's message, but for its communicator. */
+static void requests_outlive_their_communicators(void)
+{
+    MPI_Request requests[4];
+    for (int i = 0; i < 2; i++) {
+        MPI_Comm comm;
+        int reversed = ranks - 1 - rank;
+        MPI_Comm_split(WORLD, 0, reversed, &comm);
+        MPI_Recv_init(in + (size_t)i * LARGE, LARGE, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm,
+                      &requests[i]);
+        MPI_Send_init(out + i, LARGE - i, MPI_BYTE, !reversed, 0, comm, &requests[3 - i]);
+        MPI_Comm_free(&comm);
+    }
+    MPI_Status statuses[4];
+    MPI_Startall(4, requests);
+    MPI_Waitall(4, requests, statuses);
+    for (int i = 0; i < 2; i++) {
+        EXPECT(statuses[i].MPI_SOURCE == rank);
+        EXPECT(memcmp(in + (size_t)i * LARGE, out + i, LARGE - i) == 0);
+    }
+    for (int i = 0; i < 4; i++) {
+        MPI_Request_free(&requests[i]);
+    }
+}
+
 static void a_cancelled_send_is_delivered(void)
 {
     MPI_Request send;
@@ -302,6 +327,7 @@ int main(int argc, char **argv)
         SCENARIO(large_and_synchronous_sends_wait_for_their_receive),
         SCENARIO(truncation_writes_nothing_outside_the_buffer),
         SCENARIO(a_failure_among_many_shows_in_its_status),
+        SCENARIO(requests_outlive_their_communicators),
         SCENARIO(a_cancelled_send_is_delivered),
         SCENARIO(an_automatic_buffer_holds_any_amount),
         SCENARIO(a_collective_moves_pending_messages_on),

@@ -129,10 +129,20 @@ static void *reduce(void *argument)
             MPI_Comm_dup(comms[thread], &comm);
         }
         fill(values, length_in(round), thread + rank);
-        MPI_Allreduce(MPI_IN_PLACE, values, length_in(round), MPI_INT, MPI_SUM, comm);
+        if (round % 3 == 0) {
+            MPI_Request request;
+            MPI_Iallreduce(MPI_IN_PLACE, values, length_in(round), MPI_INT, MPI_SUM, comm,
+                           &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        } else {
+            MPI_Allreduce(MPI_IN_PLACE, values, length_in(round), MPI_INT, MPI_SUM, comm);
+        }
         for (int i = 0; i < length_in(round); i++) {
             EXPECT(values[i] == ranks * (thread + i) + ranks * (ranks - 1) / 2);
         }
+        int seed = thread + rank;
+        MPI_Bcast(&seed, 1, MPI_INT, round % ranks, comm);
+        EXPECT(seed == thread + round % ranks);
         MPI_Barrier(comm);
         if (comm != comms[thread]) {
             MPI_Comm_free(&comm);
