@@ -14,3 +14,4 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 
 add_subdirectory(cuda_sim)
+add_subdirectory(gpu)

@@ -19,6 +19,7 @@ sys.path.append(str(ROOT / "tests/cluster"))
 
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default=str(ROOT / "build"), help="the CMake build tree")
+    parser.addoption("--real-gpu", action="store_true", help="use this machine's CUDA driver")
 
 
 @pytest.fixture(scope="session")

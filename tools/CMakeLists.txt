@@ -46,7 +46,7 @@ file(CONFIGURE OUTPUT supported.inc CONTENT "\"@supported@\",\n" @ONLY)
 
 add_executable(ructinfo ructinfo.c)
 target_include_directories(ructinfo PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" "${RUCT_INCLUDE_DIR}")
-target_link_libraries(ructinfo PRIVATE ruct_reduce ruct_ucx_transport ruct::hwloc)
+target_link_libraries(ructinfo PRIVATE ruct_gpu ruct_reduce ruct_ucx_transport ruct::hwloc)
 set_target_properties(ructinfo PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${RUCT_BIN_DIR}"
                       INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ructinfo RUNTIME DESTINATION bin)

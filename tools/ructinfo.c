@@ -1,5 +1,6 @@
 /* ructinfo: what this build of ructmpi is, what it finds on this host, and what it can do. */
 #include "base/settings.h"
+#include "gpu/devices.h"
 #include "reduce/reduce.h"
 #include "ucx_transport/transport.h"
 
@@ -56,7 +57,12 @@ static ruct_status print_kernels(void)
 
 static ruct_status print_transports(void)
 {
-    return ruct_ucx_describe(stdout);
+    /* The links depend on the settings; print_settings reports a bad one. */
+    bool with_cuda = ruct_settings_load() == RUCT_OK && ruct_gpu_is_supported();
+    bool through_ucx = false;
+    RUCT_TRY(ruct_ucx_describe(stdout, with_cuda, &through_ucx));
+    ruct_gpu_describe(stdout, through_ucx);
+    return RUCT_OK;
 }
 
 static void print_setting(const ruct_setting *setting)
@@ -114,8 +120,8 @@ static ruct_status print_functions(void)
 static void print_help(void)
 {
     printf("Usage: ructinfo [--version | --help]\n"
-           "Prints ructmpi's version, the CPUs and transports that it finds on this host, its\n"
-           "settings, and the MPI functions that it supports.\n");
+           "Prints ructmpi's version, the CPUs, transports and GPUs that it finds on this host,\n"
+           "its settings, and the MPI functions that it supports.\n");
 }
 
 int main(int argc, char **argv)

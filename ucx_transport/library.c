@@ -1,5 +1,6 @@
 #include "ucx_transport/library.h"
 
+#include "base/settings.h"
 #include "ucx_transport/transport.h"
 
 #include <dlfcn.h>
@@ -16,42 +17,58 @@ typedef enum {
     ANYWHERE = ONE_HOST | SOCKETS | RDMA,
 } network;
 
+typedef enum {
+    ALWAYS,
+    WITHOUT_CUDA,
+    WITH_CUDA,
+} occasion;
+
 static const struct {
     const char *name;
     const char *value;
     network where;
     const char *unless_set; /* A user's variable with which this default would interfere. */
+    occasion when;
 } defaults[] = {
     /* Leave the program's signals alone. */
-    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, NULL},
-    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, NULL},
-    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, NULL},
+    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, NULL, ALWAYS},
+    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, NULL, ALWAYS},
+    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, NULL, ALWAYS},
     /* Only RDMA's registration cache needs libc's mapping calls patched. */
-    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, NULL},
+    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, NULL, ALWAYS},
     /* No module is named "none". CUDA's would initialise CUDA in a program that never uses it. */
-    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, "UCX_TLS"},
-    {"UCX_MODULES", "^cuda,gda,cma", RDMA, "UCX_TLS"},
+    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, "UCX_TLS", WITHOUT_CUDA},
+    {"UCX_MODULES", "^cuda,gda,cma", RDMA, "UCX_TLS", WITHOUT_CUDA},
     /* SysV needs no room in /dev/shm. CMA is slower than a copy, needs ptrace rights, and aborts
      * the receiver when a sender dies. TCP would listen on a port. */
-    {"UCX_TLS", "self,sysv", ONE_HOST, NULL},
-    {"UCX_TLS", "self,sysv,tcp", SOCKETS, NULL},
+    {"UCX_TLS", "self,sysv", ONE_HOST, NULL, WITHOUT_CUDA},
+    {"UCX_TLS", "self,sysv,tcp", SOCKETS, NULL, WITHOUT_CUDA},
     /* Programs count on a small send returning before its receive is posted, and a large one must
      * not, or the receiver's memory fills. UCX's own choice differs a hundredfold by version. */
-    {"UCX_RNDV_THRESH", "65537", ONE_HOST, NULL},
-    {"UCX_RNDV_THRESH", "256k", SOCKETS, NULL},
-    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_RX_SEG_SIZE"},
-    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_TX_SEG_SIZE"},
+    {"UCX_RNDV_THRESH", "65537", ONE_HOST, NULL, ALWAYS},
+    {"UCX_RNDV_THRESH", "256k", SOCKETS, NULL, ALWAYS},
+    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_RX_SEG_SIZE", ALWAYS},
+    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_TX_SEG_SIZE", ALWAYS},
+    /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of
+     * memory types would go stale without memory events. */
+    {"UCX_MODULES", "cuda", ONE_HOST | SOCKETS, "UCX_TLS", WITH_CUDA},
+    {"UCX_MODULES", "^gda,cma", RDMA, "UCX_TLS", WITH_CUDA},
+    {"UCX_TLS", "^posix,tcp", ONE_HOST, NULL, WITH_CUDA},
+    {"UCX_TLS", "^posix", SOCKETS, NULL, WITH_CUDA},
+    {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, NULL, WITH_CUDA},
 };
 
 typedef struct {
     bool applies[RUCT_LENGTH(defaults)];
 } applied_defaults;
 
-static applied_defaults apply_defaults(network where)
+static applied_defaults apply_defaults(network where, occasion when)
 {
     applied_defaults applied;
     for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
-        applied.applies[i] = (defaults[i].where & where) && getenv(defaults[i].name) == NULL &&
+        applied.applies[i] = (defaults[i].where & where) &&
+                             (defaults[i].when == ALWAYS || defaults[i].when == when) &&
+                             getenv(defaults[i].name) == NULL &&
                              (!defaults[i].unless_set || getenv(defaults[i].unless_set) == NULL);
     }
     for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
@@ -144,16 +161,31 @@ static ruct_status create(ucp_context_h *context, ucp_worker_h *worker)
     return RUCT_OK;
 }
 
-ruct_status ruct_ucx_open(bool spans_hosts, ucp_context_h *context, ucp_worker_h *worker)
+ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
+                          ucp_worker_h *worker)
 {
     network where = !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
-    applied_defaults applied = apply_defaults(where);
+    applied_defaults applied = apply_defaults(where, with_cuda ? WITH_CUDA : WITHOUT_CUDA);
     ruct_status status = create(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);
     return status;
+}
+
+/* Before 1.19, UCX needs the buffer's CUDA context to be current in whichever thread polls. Only
+ * the user can know that it will be. */
+bool ruct_ucx_knows_cuda(ucp_context_h context)
+{
+    unsigned major, minor, release;
+    ruct_ucp.get_version(&major, &minor, &release);
+    bool trusted = ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO
+                       ? major > 1 || minor >= 19
+                       : ruct_settings.gpu_link == RUCT_GPU_LINK_UCX;
+    ucp_context_attr_t facts = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return trusted && ruct_ucp.context_query(context, &facts) == UCS_OK &&
+           (facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA)) != 0;
 }
 
 /* UCX lists a resource as "#  resource 1  :  md 1  dev 1  flags -- sysv/memory". */
@@ -168,11 +200,11 @@ static void print_resources(FILE *out, char *info)
     }
 }
 
-ruct_status ruct_ucx_describe(FILE *out)
+ruct_status ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory)
 {
     ucp_context_h context;
     ucp_worker_h worker;
-    RUCT_TRY(ruct_ucx_open(false, &context, &worker));
+    RUCT_TRY(ruct_ucx_open(false, with_cuda, &context, &worker));
 
     char *info = NULL;
     size_t length;
@@ -184,6 +216,7 @@ ruct_status ruct_ucx_describe(FILE *out)
     fprintf(out, "UCX %s: ", ruct_ucp.get_version_string());
     print_resources(out, info);
     fputc('\n', out);
+    *takes_device_memory = ruct_ucx_knows_cuda(context);
 
     free(info);
     ruct_ucp.worker_destroy(worker);

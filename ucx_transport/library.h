@@ -14,7 +14,8 @@
 
 // clang-format off
 #define RUCT_UCP_FUNCTIONS(X)                                                                     \
-    X(get_version_string) X(init_version) X(cleanup) X(context_print_info)                        \
+    X(get_version_string) X(init_version) X(cleanup) X(context_print_info) \
+    X(get_version) X(context_query)                        \
     X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address)            \
     X(worker_progress) X(worker_get_efd) X(worker_arm)                                            \
     X(ep_create) X(ep_close_nbx) X(dt_create_generic) X(dt_destroy)                               \
@@ -44,5 +45,8 @@ void ruct_ucx_guard_leave(const ruct_ucx_guard *guard);
 
 /* Loads UCX and makes a context and a worker, with our defaults wherever the user has set nothing.
  * The environment is left as it was. */
-RUCT_MUST_USE ruct_status ruct_ucx_open(bool spans_hosts, ucp_context_h *context,
+RUCT_MUST_USE ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
                                         ucp_worker_h *worker);
+
+/* True if device pointers may be passed to this context's workers. */
+bool ruct_ucx_knows_cuda(ucp_context_h context);

@@ -1,6 +1,9 @@
+#include "bootstrap/bootstrap.h"
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
 #include "ucx_transport/worker.h"
+
+#include <stdlib.h>
 
 /* Data that is not plain goes through UCX's generic datatype, one fragment at a time. */
 
@@ -36,8 +39,10 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     size_t size = RUCT_MIN(capacity, span->size - offset);
-    keep_first_failure(transfer,
-                       ruct_data_read(&span->data, span->offset + offset, size, fragment));
+    if (ruct_data_read(&span->data, span->offset + offset, size, fragment) != RUCT_OK) {
+        /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    }
     return size;
 }
 
@@ -81,6 +86,9 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
         out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
         out->param.memory_type = UCS_MEMORY_TYPE_HOST;
         out->buffer = ruct_span_bytes(span);
+        out->count = span->size;
+    } else if (span->data.layout == NULL && ruct_ucx.knows_cuda) {
+        out->buffer = ruct_span_bytes(span); /* UCX tells managed memory from the device's own. */
         out->count = span->size;
     } else {
         out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;

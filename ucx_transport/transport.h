@@ -52,8 +52,12 @@ typedef struct ruct_transfer {
     const char *cause;
 } ruct_transfer;
 
-/* Loads UCX and puts this rank's address; messages can be sent after the next fence. */
-RUCT_MUST_USE ruct_status ruct_ucx_start(void);
+/* Loads UCX and puts this rank's address; messages can be sent after the next fence.
+ * `with_cuda` loads UCX's CUDA module, if it has one, and that initialises CUDA. */
+RUCT_MUST_USE ruct_status ruct_ucx_start(bool with_cuda);
+
+/* True if device data without gaps goes to UCX as it is. Otherwise it is staged. */
+bool ruct_ucx_takes_device_memory(void);
 
 /* Delivers what has been sent and disconnects. Peers must go on polling until a fence after it. */
 void ruct_ucx_disconnect(void);
@@ -89,4 +93,4 @@ void ruct_ucx_drop_unexpected(void);
 RUCT_MUST_USE ruct_status ruct_ucx_confirm_delivery(void);
 
 /* Writes UCX's version and the transports that it offers here. It needs no job. */
-RUCT_MUST_USE ruct_status ruct_ucx_describe(FILE *out);
+RUCT_MUST_USE ruct_status ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory);

@@ -42,13 +42,20 @@ static ruct_status put_address(void)
     return status;
 }
 
-ruct_status ruct_ucx_start(void)
+bool ruct_ucx_takes_device_memory(void)
+{
+    return ruct_ucx.knows_cuda;
+}
+
+ruct_status ruct_ucx_start(bool with_cuda)
 {
     ruct_ucx.endpoints = calloc((size_t)ruct_job.size, sizeof(ucp_ep_h));
     if (ruct_ucx.endpoints == NULL) {
         return ruct_fail_no_memory("endpoints");
     }
-    RUCT_TRY(ruct_ucx_open(ruct_job.host_count > 1, &ruct_ucx.context, &ruct_ucx.worker));
+    RUCT_TRY(
+        ruct_ucx_open(ruct_job.host_count > 1, with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
+    ruct_ucx.knows_cuda = ruct_ucx_knows_cuda(ruct_ucx.context);
     RUCT_TRY(check(ruct_ucp.dt_create_generic(&ruct_ucx_packing, NULL, &ruct_ucx.packed),
                    "make a datatype"));
     RUCT_TRY(check(ruct_ucp.worker_get_efd(ruct_ucx.worker, &poller.fd), "give a descriptor"));

@@ -7,7 +7,8 @@
 typedef struct {
     ucp_context_h context;
     ucp_worker_h worker;
-    ucp_ep_h *endpoints;   /* By rank of the job; NULL until first used. */
+    ucp_ep_h *endpoints; /* By rank of the job; NULL until first used. */
+    bool knows_cuda;
     ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
 } ruct_ucx_state;
 

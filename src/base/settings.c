@@ -16,7 +16,8 @@ ruct_settings_values ruct_settings;
 static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
                                            "yes", "false", "true", NULL};
 static const char *const allreduce_words[] = {
-    "auto", "shm", "shm-tree", "ring", "recursive-doubling", NULL};
+    "auto", "shm", "shm-tree", "ring", "recursive-doubling", "gpu-ring", NULL};
+static const char *const gpu_link_words[] = {"auto", "ucx", "staged", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
 
 static const ruct_setting table[] = {
@@ -31,6 +32,13 @@ static const ruct_setting table[] = {
      .help = "The Allreduce algorithm, wherever it can serve the call",
      .choices = allreduce_words,
      .value = &ruct_settings.allreduce,
+     .kind = RUCT_SETTING_CHOICE,
+     .collective = true},
+    {.name = "RUCT_GPU_LINK",
+     .fallback = "auto",
+     .help = "How device data travels: auto tries CUDA IPC, then UCX, then pinned host memory",
+     .choices = gpu_link_words,
+     .value = &ruct_settings.gpu_link,
      .kind = RUCT_SETTING_CHOICE,
      .collective = true},
     {.name = "RUCT_STATS",

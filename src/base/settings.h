@@ -11,7 +11,14 @@ typedef enum {
     RUCT_ALLREDUCE_SHM_TREE,
     RUCT_ALLREDUCE_RING,
     RUCT_ALLREDUCE_DOUBLING,
+    RUCT_ALLREDUCE_GPU_RING,
 } ruct_allreduce_choice;
+
+typedef enum {
+    RUCT_GPU_LINK_AUTO,
+    RUCT_GPU_LINK_UCX,
+    RUCT_GPU_LINK_STAGED,
+} ruct_gpu_link_choice;
 
 typedef enum {
     RUCT_WAIT_AUTO,
@@ -22,6 +29,7 @@ typedef enum {
 typedef struct {
     int shm;
     int allreduce; /* ruct_allreduce_choice */
+    int gpu_link;  /* ruct_gpu_link_choice */
     int stats;
     int wait;          /* ruct_wait_choice */
     int start_timeout; /* Seconds; 0 is for ever. */

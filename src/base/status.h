@@ -8,48 +8,50 @@
 #include "base/compiler.h"
 
 /* X(name, the MPI error class that a program sees) */
-#define RUCT_ERRORS(X)                      \
-    X(BUFFER, BUFFER)                       \
-    X(COUNT, COUNT)                         \
-    X(TYPE, TYPE)                           \
-    X(TAG, TAG)                             \
-    X(COMM, COMM)                           \
-    X(RANK, RANK)                           \
-    X(REQUEST, REQUEST)                     \
-    X(ROOT, ROOT)                           \
-    X(GROUP, GROUP)                         \
-    X(OP, OP)                               \
-    X(TOPOLOGY, TOPOLOGY)                   \
-    X(DIMS, DIMS)                           \
-    X(ARG, ARG)                             \
-    X(TRUNCATE, TRUNCATE)                   \
-    X(OTHER, OTHER)                         \
-    X(INTERN, INTERN)                       \
-    X(IN_STATUS, IN_STATUS)                 \
-    X(INFO, INFO)                           \
-    X(INFO_KEY, INFO_KEY)                   \
-    X(INFO_NOKEY, INFO_NOKEY)               \
-    X(INFO_VALUE, INFO_VALUE)               \
-    X(KEYVAL, KEYVAL)                       \
-    X(ERRHANDLER, ERRHANDLER)               \
-    X(NO_MEM, NO_MEM)                       \
-    X(UNSUPPORTED, UNSUPPORTED_OPERATION)   \
-    X(VALUE_TOO_LARGE, VALUE_TOO_LARGE)     \
-    X(MISMATCH, NOT_SAME)                   \
-    X(SETTING, OTHER)                       \
-    X(SYSTEM, OTHER)                        \
-    X(TRANSPORT, OTHER)                     \
-    X(DEVICE, OTHER)                        \
-    /* Faults of the tracker's protocol. */ \
-    X(ALREADY_REGISTERED, OTHER)            \
-    X(WORLD_SIZE, OTHER)                    \
-    X(NOT_REGISTERED, OTHER)                \
-    X(VERSION, OTHER)                       \
-    X(TOKEN, OTHER)                         \
-    X(MALFORMED_FRAME, OTHER)               \
-    X(NO_SUCH_KEY, OTHER)                   \
-    X(PEER_LOST, PROC_ABORTED)              \
-    X(TRACKER_UNREACHABLE, OTHER)           \
+#define RUCT_ERRORS(X)                                                          \
+    X(BUFFER, BUFFER)                                                           \
+    X(COUNT, COUNT)                                                             \
+    X(TYPE, TYPE)                                                               \
+    X(TAG, TAG)                                                                 \
+    X(COMM, COMM)                                                               \
+    X(RANK, RANK)                                                               \
+    X(REQUEST, REQUEST)                                                         \
+    X(ROOT, ROOT)                                                               \
+    X(GROUP, GROUP)                                                             \
+    X(OP, OP)                                                                   \
+    X(TOPOLOGY, TOPOLOGY)                                                       \
+    X(DIMS, DIMS)                                                               \
+    X(ARG, ARG)                                                                 \
+    X(TRUNCATE, TRUNCATE)                                                       \
+    X(OTHER, OTHER)                                                             \
+    X(INTERN, INTERN)                                                           \
+    X(IN_STATUS, IN_STATUS)                                                     \
+    X(INFO, INFO)                                                               \
+    X(INFO_KEY, INFO_KEY)                                                       \
+    X(INFO_NOKEY, INFO_NOKEY)                                                   \
+    X(INFO_VALUE, INFO_VALUE)                                                   \
+    X(KEYVAL, KEYVAL)                                                           \
+    X(ERRHANDLER, ERRHANDLER)                                                   \
+    X(NO_MEM, NO_MEM)                                                           \
+    X(UNSUPPORTED, UNSUPPORTED_OPERATION)                                       \
+    X(VALUE_TOO_LARGE, VALUE_TOO_LARGE)                                         \
+    X(MISMATCH, NOT_SAME)                                                       \
+    X(SETTING, OTHER)                                                           \
+    X(SYSTEM, OTHER)                                                            \
+    X(TRANSPORT, OTHER)                                                         \
+    X(DEVICE, OTHER)                                                            \
+    /* A collective has failed, and has ended in the same way on every rank. */ \
+    X(AGREED, OTHER)                                                            \
+    /* Faults of the tracker's protocol. */                                     \
+    X(ALREADY_REGISTERED, OTHER)                                                \
+    X(WORLD_SIZE, OTHER)                                                        \
+    X(NOT_REGISTERED, OTHER)                                                    \
+    X(VERSION, OTHER)                                                           \
+    X(TOKEN, OTHER)                                                             \
+    X(MALFORMED_FRAME, OTHER)                                                   \
+    X(NO_SUCH_KEY, OTHER)                                                       \
+    X(PEER_LOST, PROC_ABORTED)                                                  \
+    X(TRACKER_UNREACHABLE, OTHER)                                               \
     X(START_TIMEOUT, OTHER)
 
 typedef enum {

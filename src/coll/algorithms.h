@@ -20,7 +20,15 @@ extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
 extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
+/* Among the host's algorithms, which stage device data. */
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
+
+/* The GPU ring's 2(p - 1) round trips to the host pay once each carries about this much. */
+#define RUCT_GPU_RING_SLICE_MIN (128 * RUCT_KIB)
+
+/* Among those and the GPU ring. */
+const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call);
+
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
 
 extern const ruct_algorithm ruct_bcast_shm;

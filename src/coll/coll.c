@@ -51,7 +51,8 @@ RUCT_INLINE ruct_status first_step(ruct_task *task)
 
 RUCT_INLINE ruct_status conclude(ruct_task *task, ruct_status status)
 {
-    if (RUCT_UNLIKELY(status != RUCT_OK) && task->call.team->size > 1) {
+    if (RUCT_UNLIKELY(status != RUCT_OK) && status != RUCT_ERR_AGREED &&
+        task->call.team->size > 1) {
         ruct_coll_fail(task, status);
     }
     if (RUCT_UNLIKELY(ruct_settings.stats)) {

@@ -5,7 +5,7 @@
  * they were started.
  *
  * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
- * the job, with its cause, unless the team has one member.
+ * the job, with its cause, unless the team has one member or the status is RUCT_ERR_AGREED.
  */
 #pragma once
 

@@ -20,7 +20,8 @@ typedef struct ruct_team {
     int size;
     ruct_member *members;
     struct ruct_circle *circle; /* NULL unless all members share an arena. */
-    uint64_t sequence;          /* Collectives begun. */
+    bool has_no_gpu;   /* Its members have found that none of their hosts has a CUDA driver. */
+    uint64_t sequence; /* Collectives begun. */
 
     /* Tasks that have been started and have not ended, of which the first is running. */
     struct ruct_task *first;

@@ -6,6 +6,7 @@
 #include "core/comm.h"
 #include "core/p2p_request.h"
 #include "gpu/memory.h"
+#include "gpu/slots.h"
 #include "progress/cpus.h"
 #include "progress/progress.h"
 #include "reduce/reduce.h"
@@ -79,6 +80,14 @@ static ruct_status judge_crowding(void)
     return ruct_bootstrap_put(CROWDED_KEY, &crowded, sizeof crowded);
 }
 
+/* UCX's CUDA module initialises CUDA, and cannot be loaded later. One host has no need of it. */
+static bool wants_cuda_in_ucx(void)
+{
+    return ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO
+               ? ruct_job.host_count > 1 && ruct_gpu_libraries_are_loaded()
+               : ruct_settings.gpu_link == RUCT_GPU_LINK_UCX;
+}
+
 static ruct_status introduce(void)
 {
     if (ruct_job.rank == 0) {
@@ -88,7 +97,7 @@ static ruct_status introduce(void)
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
-    RUCT_TRY(ruct_ucx_start());
+    RUCT_TRY(ruct_ucx_start(wants_cuda_in_ucx()));
     return ruct_shm_offer();
 }
 
@@ -135,14 +144,15 @@ ruct_status ruct_core_stop(void)
     RUCT_TRY(fence());
     ruct_p2p_finish_receives();
     ruct_ucx_disconnect();
+    ruct_gpu_slots_close_imports();
     RUCT_TRY(fence());
 
     if (ruct_settings.stats && ruct_job.rank == 0) {
         ruct_stats_report();
     }
     ruct_comm_stop_predefined();
-    ruct_gpu_finalize();
     ruct_ucx_stop();
+    ruct_gpu_finalize();
     ruct_shm_leave();
     ruct_progress_remove(&launcher);
     return ruct_bootstrap_finalize();

@@ -210,6 +210,11 @@ ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset, const ruct_dat
     if (ruct_data_is_plain(from)) {
         return ruct_data_unpack(to, to_offset, size, from->base + from_offset);
     }
+    const ruct_memory *memory = to->memory;
+    if (to->layout == NULL && from->layout == NULL && memory == from->memory &&
+        memory->copy != NULL) {
+        return memory->copy(memory, to->base + to_offset, from->base + from_offset, size);
+    }
     if (size <= HOST_BOUNCE_BYTES || (to->memory == NULL && from->memory == NULL)) {
         char bounce[HOST_BOUNCE_BYTES];
         return copy_through(to, to_offset, from, from_offset, size, bounce, sizeof bounce);

@@ -33,6 +33,8 @@ typedef struct ruct_memory {
      * them. If this is NULL, irregular pieces cost one `write` each. */
     ruct_status (*scatter)(const struct ruct_memory *memory, void *to, const void *host,
                            const ruct_piece *pieces, size_t count);
+    /* From one place in this memory to another; may be NULL. */
+    ruct_status (*copy)(const struct ruct_memory *memory, void *to, const void *from, size_t size);
 } ruct_memory;
 
 typedef struct {

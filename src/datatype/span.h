@@ -19,7 +19,7 @@ static inline ruct_span ruct_span_whole(const ruct_data *data)
     return ruct_span_of(data, 0, data->bytes);
 }
 
-/* For plain data only. An empty buffer may be NULL, hence the integer arithmetic. */
+/* For data without a layout only. An empty buffer may be NULL, hence the integer arithmetic. */
 static inline void *ruct_span_bytes(const ruct_span *span)
 {
     return (void *)((uintptr_t)span->data.base + span->offset);

@@ -1,5 +1,5 @@
 ruct_add_layer(USES base datatype)
-target_link_libraries(ruct_gpu PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(ruct_gpu PUBLIC ruct::hwloc ${CMAKE_DL_LIBS})
 
 find_program(RUCT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin
              DOC "The compiler of the GPU's kernels, or OFF")

@@ -20,6 +20,7 @@ typedef struct ruct_gpu_context {
     unsigned long long id;
     int device;
     size_t max_pitch;
+    uint64_t position;          /* For ruct_gpu_position; 0 until it is known. */
     bool flushes_remote_writes; /* Its kernels may otherwise miss what a network card wrote. */
     atomic_bool replaced;       /* Its handle now names another context, so this one is gone. */
 

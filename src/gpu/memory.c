@@ -4,13 +4,16 @@
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
-/* Programs ought to synchronise before they call MPI, but many rely on this. */
-static ruct_status wait_for_default_stream(const ruct_gpu_context *context)
+/* Programs ought to synchronise before they call MPI, but many rely on this.
+ *
+ * If the program's work has failed, so will every later use of the context. That is the better
+ * place to report it: the other ranks of a collective then hear of it too. */
+static void wait_for_default_stream(const ruct_gpu_context *context)
 {
-    RUCT_TRY(ruct_gpu_context_enter(context));
-    ruct_status status = RUCT_CUDA(cuStreamSynchronize, RUCT_CU_STREAM_LEGACY);
-    ruct_gpu_context_leave();
-    return status;
+    if (ruct_gpu_context_enter(context) == RUCT_OK) {
+        ruct_cuda.cuStreamSynchronize(RUCT_CU_STREAM_LEGACY);
+        ruct_gpu_context_leave();
+    }
 }
 
 ruct_status ruct_gpu_ask_driver(ruct_data *data)
@@ -42,7 +45,8 @@ ruct_status ruct_gpu_ask_driver(ruct_data *data)
     ruct_gpu_context *context = NULL;
     RUCT_TRY(ruct_gpu_context_find(owner, ordinal, &context));
     data->memory = &context->memory;
-    return wait_for_default_stream(context);
+    wait_for_default_stream(context);
+    return RUCT_OK;
 }
 
 void ruct_gpu_finalize(void)

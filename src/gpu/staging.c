@@ -30,6 +30,27 @@ static ruct_status prepare(ruct_gpu_context *context)
     return RUCT_OK;
 }
 
+static ruct_status end(ruct_gpu_context *context, ruct_status status)
+{
+    pthread_mutex_unlock(&context->lock);
+    ruct_gpu_context_leave();
+    return status;
+}
+
+/* If it succeeds, the context is current and its stream is the caller's, until `end`. */
+static ruct_status begin(ruct_gpu_context *context)
+{
+    RUCT_TRY(ruct_gpu_context_enter(context));
+    pthread_mutex_lock(&context->lock);
+    ruct_status status = prepare(context);
+    return status == RUCT_OK ? RUCT_OK : end(context, status);
+}
+
+static ruct_status finish_copies(const ruct_gpu_context *context)
+{
+    return RUCT_CUDA(cuStreamSynchronize, context->copy_stream);
+}
+
 static ruct_status queue_row(const ruct_gpu_context *context, direction way, uintptr_t device,
                              const char *host, size_t size)
 {
@@ -66,14 +87,13 @@ static ruct_status queue_rows(const ruct_gpu_context *context, direction way, ui
 static ruct_status copy_in_context(ruct_gpu_context *context, direction way, uintptr_t device,
                                    char *host, ruct_rows rows)
 {
-    RUCT_TRY(prepare(context));
     size_t size = rows.width * rows.height;
     char *near = size <= PINNED_SIZE && context->pinned != NULL ? context->pinned : host;
     if (near != host && way == TO_DEVICE) {
         memcpy(near, host, size);
     }
     RUCT_TRY(queue_rows(context, way, device, near, rows));
-    RUCT_TRY(RUCT_CUDA(cuStreamSynchronize, context->copy_stream));
+    RUCT_TRY(finish_copies(context));
     if (near != host && way == TO_HOST) {
         memcpy(host, near, size);
     }
@@ -87,12 +107,8 @@ static ruct_status copy(const ruct_memory *memory, direction way, uintptr_t devi
         return RUCT_OK;
     }
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
-    RUCT_TRY(ruct_gpu_context_enter(context));
-    pthread_mutex_lock(&context->lock);
-    ruct_status status = copy_in_context(context, way, device, host, rows);
-    pthread_mutex_unlock(&context->lock);
-    ruct_gpu_context_leave();
-    return status;
+    RUCT_TRY(begin(context));
+    return end(context, copy_in_context(context, way, device, host, rows));
 }
 
 static ruct_status read_rows(const ruct_memory *memory, void *host, const void *from,
@@ -128,7 +144,6 @@ static ruct_status queue_scatter_kernel(ruct_gpu_context *context, void *to, con
 static ruct_status scatter_in_context(ruct_gpu_context *context, void *to, const char *host,
                                       const ruct_piece *pieces, size_t count)
 {
-    RUCT_TRY(prepare(context));
     if (context->pinned != NULL && ruct_gpu_kernels_load(&context->kernels) == RUCT_OK) {
         RUCT_TRY(queue_scatter_kernel(context, to, host, pieces, count));
     } else {
@@ -137,22 +152,27 @@ static ruct_status scatter_in_context(ruct_gpu_context *context, void *to, const
                                pieces[i].length));
         }
     }
-    return RUCT_CUDA(cuStreamSynchronize, context->copy_stream);
+    return finish_copies(context);
 }
 
 static ruct_status scatter(const ruct_memory *memory, void *to, const void *host,
                            const ruct_piece *pieces, size_t count)
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
-    RUCT_TRY(ruct_gpu_context_enter(context));
-    pthread_mutex_lock(&context->lock);
-    ruct_status status = scatter_in_context(context, to, host, pieces, count);
-    pthread_mutex_unlock(&context->lock);
-    ruct_gpu_context_leave();
-    return status;
+    RUCT_TRY(begin(context));
+    return end(context, scatter_in_context(context, to, host, pieces, count));
 }
 
-const ruct_memory ruct_gpu_staging = {.read = read_rows, .write = write_rows, .scatter = scatter};
+static ruct_status copy_within(const ruct_memory *memory, void *to, const void *from, size_t size)
+{
+    ruct_gpu_context *context = ruct_gpu_context_of(memory);
+    RUCT_TRY(begin(context));
+    ruct_status status = queue_row(context, TO_DEVICE, (uintptr_t)to, from, size);
+    return end(context, status == RUCT_OK ? finish_copies(context) : status);
+}
+
+const ruct_memory ruct_gpu_staging = {
+    .read = read_rows, .write = write_rows, .scatter = scatter, .copy = copy_within};
 
 void ruct_gpu_staging_release(ruct_gpu_context *context)
 {

@@ -1,6 +1,7 @@
 /* MPI_INFO_ENV: how this process was started. */
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "gpu/devices.h"
 #include "mpi/info.h"
 
 #include <stdio.h>
@@ -51,5 +52,6 @@ ruct_status ruct_describe_environment(int thread_level)
     if (getcwd(folder, sizeof folder) != NULL) {
         RUCT_TRY(ruct_info_set(info, "wdir", folder));
     }
+    RUCT_TRY(ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds()));
     return ruct_info_set(info, "thread_level", name_of_level(thread_level));
 }

@@ -20,17 +20,19 @@ CUresult sim_context_check(CUcontext context)
     return CUDA_SUCCESS;
 }
 
-void sim_context_expect(CUcontext context, unsigned long long id, const char *what)
+CUresult sim_context_expect(CUcontext context, unsigned long long id, const char *what)
 {
-    if (context->id != id) {
+    if (context->id != id && sim_is_strict()) {
         sim_violation("%s was used after its context had been destroyed", what);
     }
+    return context->id == id ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 /* A primary context's handle outlives a reset; another's dies with it. */
 static void expect_valid_handle(CUcontext context)
 {
-    if (context != NULL && !context->primary && context->id == 0 && context != sim_current()) {
+    if (context != NULL && !context->primary && context->id == 0 && context != sim_current() &&
+        sim_is_strict()) {
         sim_violation("a context was used after it had been destroyed");
     }
 }

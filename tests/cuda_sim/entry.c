@@ -33,6 +33,12 @@ void sim_violation(const char *format, ...)
     abort();
 }
 
+bool sim_is_strict(void)
+{
+    const char *strict = getenv("CUDA_SIM_STRICT");
+    return strict != NULL && strcmp(strict, "1") == 0;
+}
+
 void *sim_new_handle(size_t size)
 {
     static void **newest; /* The chain keeps leak checkers quiet. */

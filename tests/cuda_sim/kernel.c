@@ -27,9 +27,8 @@ struct CUfunc_st {
 
 static void expect_loaded(CUmodule module)
 {
-    sim_context_expect(module->context, module->context_id, "a module");
-    if (module->unloaded) {
-        sim_violation("a module was used after it had been unloaded");
+    if (module->unloaded || module->context->id != module->context_id) {
+        sim_violation("a module was used after it had been unloaded, or its context destroyed");
     }
 }
 

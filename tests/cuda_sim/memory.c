@@ -162,8 +162,7 @@ static CUresult release(uint64_t address, unsigned kinds)
         sim_streams_drain(region->context);
     }
     /* Importers hold a shared lock. */
-    if (region->file >= 0 && getenv("CUDA_SIM_STRICT") != NULL &&
-        flock(region->file, LOCK_EX | LOCK_NB) != 0) {
+    if (region->file >= 0 && sim_is_strict() && flock(region->file, LOCK_EX | LOCK_NB) != 0) {
         sim_violation("memory was freed while another process had it mapped");
     }
     sim_region_destroy(region);

@@ -51,6 +51,9 @@ void sim_unlock(const int *locked);
 CUresult sim_admit(const char *symbol, sim_need need);
 __attribute__((format(printf, 1, 2))) _Noreturn void sim_violation(const char *format, ...);
 
+/* Whether CUDA_SIM_STRICT is 1. */
+bool sim_is_strict(void);
+
 /* Zeroed, and kept for good. */
 void *sim_new_handle(size_t size);
 
@@ -79,8 +82,8 @@ struct CUctx_st {
 CUcontext sim_current(void);
 CUresult sim_context_check(CUcontext context);
 
-/* Ends the process if the context has been destroyed since it had this id. */
-void sim_context_expect(CUcontext context, unsigned long long id, const char *what);
+/* Fails if the context has been destroyed since it had this id. */
+CUresult sim_context_expect(CUcontext context, unsigned long long id, const char *what);
 
 /* memory.c */
 

@@ -57,7 +57,7 @@ CUresult sim_stream_resolve(CUstream *stream)
         }
         *stream = context->legacy;
     }
-    sim_context_expect((*stream)->context, (*stream)->context_id, "a stream");
+    SIM_TRY(sim_context_expect((*stream)->context, (*stream)->context_id, "a stream"));
     if ((*stream)->destroyed) {
         sim_violation("a stream was used after it had been destroyed");
     }
@@ -228,7 +228,7 @@ CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
 static CUresult check_event(CUevent event)
 {
     SIM_REQUIRE(event != NULL, INVALID_HANDLE);
-    sim_context_expect(event->context, event->context_id, "an event");
+    SIM_TRY(sim_context_expect(event->context, event->context_id, "an event"));
     if (event->destroyed) {
         sim_violation("an event was used after it had been destroyed");
     }

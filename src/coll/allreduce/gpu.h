@@ -1,0 +1,69 @@
+/* Allreduce on device memory, in three parts:
+ *
+ *   gpu_choice.c   do all ranks have buffers that the ring can take?
+ *   gpu_setup.c    the order of the ring, its slots, and the kind of each link
+ *   gpu_ring.c     the ring
+ *
+ * Ranks take each decision together, so whatever stops one of them sends all to the host's
+ * algorithms, which stage device data.
+ */
+#pragma once
+
+#include "coll/coll.h"
+#include "gpu/queue.h"
+#include "gpu/slots.h"
+
+/* How the slots that one rank fills reach the next. */
+typedef enum {
+    RUCT_LINK_IPC, /* They are the next rank's own, mapped; messages only say "full" and "free". */
+    RUCT_LINK_UCX, /* UCX sends them from device memory to device memory. */
+    RUCT_LINK_STAGED, /* The same, but both ranks' slots are in pinned host memory. */
+} ruct_link_kind;
+
+typedef struct {
+    ruct_link_kind kind;
+    int peer;        /* A rank of the team. */
+    ruct_data slots; /* RUCT_GPU_SLOTS of them, each RUCT_GPU_SLOT_SIZE after the last. */
+    ruct_transfer full[RUCT_GPU_SLOTS];
+    ruct_transfer freed[RUCT_GPU_SLOTS];
+} ruct_link;
+
+typedef struct {
+    const ruct_task *task;
+    ruct_gpu_queue *queue;
+    int position; /* In the ring. */
+    ruct_link in;
+    ruct_link out;
+
+    /* The ring's own. */
+    size_t chunk;
+    size_t moves;
+    size_t messages;
+    size_t begun;                              /* Moves. */
+    size_t ended;                              /* Moves. */
+    size_t taken;                              /* Slots of `in` that begun moves read. */
+    size_t released;                           /* Those of ended moves. */
+    size_t given;                              /* Slots of `out` that begun moves write. */
+    size_t sent;                               /* Those of ended moves. */
+    uint64_t kernels_at[RUCT_GPU_QUEUE_DEPTH]; /* How many must finish for a move to end. */
+    bool failed;
+    char cause[160];
+} ruct_gpu_ring;
+
+/* The first six members must be set, and the others zero. */
+void ruct_gpu_ring_begin(ruct_gpu_ring *ring);
+
+/* When CUDA fails, the rank sets `failed` and goes on passing messages without data, so that the
+ * ring ends on every rank; nobody's result is then valid. */
+RUCT_MUST_USE ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring);
+
+/* Sets the ring up and runs it. Every rank's buffers must suit it. */
+extern const ruct_algorithm ruct_allreduce_gpu_ring;
+
+/* Turns the task, in one of its steps, into another algorithm for the same call, and steps that. */
+RUCT_MUST_USE static inline ruct_status ruct_task_become(ruct_task *task,
+                                                         const ruct_algorithm *algorithm)
+{
+    RUCT_TRY(ruct_task_begin(task, algorithm));
+    return algorithm->step(task);
+}

@@ -1,0 +1,115 @@
+/* Decides between the GPU ring and the host's algorithms, for calls large enough for the ring.
+ *
+ * Ranks may mix host and device buffers, and a rank cannot see the others'. So all vote, in one
+ * step with no payload on one host, and in a one-byte Allreduce otherwise. A team that finds no
+ * CUDA driver on any of its hosts never votes again.
+ */
+#include "base/settings.h"
+#include "coll/algorithms.h"
+#include "coll/allreduce/gpu.h"
+#include "gpu/devices.h"
+#include "shm/circle.h"
+
+#include <stdlib.h>
+
+/* The votes are ORed. */
+enum {
+    UNSUITED = 1,
+    MAY_HAVE_GPU = 2,
+};
+
+/* Kernels need both buffers in one context, without gaps, and with aligned elements. */
+static bool suits_ring(const ruct_call *call)
+{
+    const ruct_data *in = &call->send;
+    const ruct_data *out = &call->receive;
+    return in->memory != NULL && in->memory == out->memory && in->layout == NULL &&
+           out->layout == NULL &&
+           ((uintptr_t)in->base | (uintptr_t)out->base) % call->reduction->element_size == 0;
+}
+
+static unsigned own_vote(const ruct_call *call)
+{
+    if (ruct_gpu_kernels_targets() == NULL) {
+        return UNSUITED;
+    }
+    return (suits_ring(call) ? 0 : UNSUITED) | (ruct_gpu_driver_may_exist() ? MAY_HAVE_GPU : 0);
+}
+
+static ruct_status obey(ruct_task *task, unsigned votes)
+{
+    task->call.team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
+    return ruct_task_become(task, votes & UNSUITED ? ruct_allreduce_select(&task->call)
+                                                   : &ruct_allreduce_gpu_ring);
+}
+
+static ruct_status vote_in_circle(ruct_task *task)
+{
+    ruct_circle *circle = task->call.team->circle;
+    if (task->steps.published == 0) {
+        RUCT_TRY(ruct_circle_gather(circle));
+        ruct_signature signature = task->signature;
+        ruct_signature_add_flags(&signature, own_vote(&task->call));
+        ruct_circle_publish(circle, signature);
+        task->steps.published = 1;
+    }
+    RUCT_TRY(ruct_circle_gather(circle));
+    ruct_circle_finish(circle);
+    return obey(task, circle->flags);
+}
+
+typedef struct {
+    ruct_task task;
+    uint8_t votes;
+} ballot;
+
+static ruct_status open_ballot(ruct_task *task)
+{
+    ballot *held = task->state.other = malloc(sizeof *held);
+    if (held == NULL) {
+        return ruct_fail_no_memory("a collective");
+    }
+    held->votes = (uint8_t)own_vote(&task->call);
+    held->task.call = (ruct_call){
+        .team = task->call.team,
+        .kind = RUCT_COLL_INTERNAL,
+        .bytes = 1,
+        .send = ruct_data_of_bytes(&held->votes, 1),
+        .receive = ruct_data_of_bytes(&held->votes, 1),
+        .reduction = ruct_reduce_find(RUCT_OP_BOR, RUCT_ELEMENT_U8),
+        .type = RUCT_TYPE_UINT8_T,
+    };
+    return ruct_task_begin(&held->task, ruct_allreduce_select(&held->task.call));
+}
+
+static ruct_status vote_by_messages(ruct_task *task)
+{
+    ballot *held = task->state.other;
+    RUCT_TRY(ruct_task_step(&held->task));
+    unsigned votes = held->votes;
+    free(held);
+    return obey(task, votes);
+}
+
+static ruct_status begin(ruct_task *task)
+{
+    return task->call.team->circle != NULL ? RUCT_OK : open_ballot(task);
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return task->call.team->circle != NULL ? vote_in_circle(task) : vote_by_messages(task);
+}
+
+static const ruct_algorithm vote = {.name = "gpu-vote", .begin = begin, .step = step};
+
+const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call)
+{
+    bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
+                      ? call->bytes > 0
+                      : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
+                            call->bytes >= (size_t)call->team->size * RUCT_GPU_RING_SLICE_MIN;
+    return wanted && !call->team->has_no_gpu && ruct_gpu_kernels_cover(call->reduction->element)
+               ? &vote
+               : ruct_allreduce_select(call);
+}

@@ -1,0 +1,255 @@
+/* Allreduce round a ring of GPUs: a pipelined reduce-scatter and allgather.
+ *
+ * Cost: a rank sends 2n (p - 1) / p bytes. A chunk takes 2p - 1 moves, each of which is one kernel
+ * that reads the slot which the previous rank filled and fills one for the next:
+ *
+ *     move 0              next = input
+ *     1 ... p - 2         next = slot op input
+ *     p - 1               next = output = slot op input
+ *     p ... 2p - 3        next = output = slot
+ *     2p - 2              output = slot
+ *
+ * The host starts a kernel only when both slots are ready, and tells its neighbours only when it
+ * has finished. No kernel or stream waits for another process, as ranks may share a GPU.
+ * Order: round the ring, from a rank that depends on the chunk. One rank finishes each chunk.
+ * Buffers: a chunk of the input is last read by the kernel that first writes that of the output,
+ * or by an earlier one.
+ */
+#include "coll/allreduce/gpu.h"
+
+#include "progress/progress.h"
+
+/* Chunks that a rank works on in turn, so that a kernel runs while another's messages travel. */
+#define LANES ((size_t)2)
+
+/* With only as many slots as lanes, every rank fills them all in move 0, and none can go on. */
+_Static_assert(RUCT_GPU_SLOTS > LANES, "the ring would hang");
+
+/* Chunks keep the buffer's alignment, and leave room in a slot for its skew. */
+#define CHUNK_UNIT ((size_t)256)
+#define CHUNK_MAX (RUCT_GPU_SLOT_SIZE - CHUNK_UNIT)
+
+/* No descriptor announces the end of a kernel, so nobody may sleep while a ring runs. */
+static bool stay_awake(void)
+{
+    return false;
+}
+
+static const ruct_poller poller = {.arm = stay_awake, .fd = -1};
+static size_t running_rings;
+
+typedef enum {
+    FULL,
+    FREED,
+} news;
+
+enum {
+    SLOT_BITS = 2,
+    HASH_BITS = 31 - 1 - SLOT_BITS,
+};
+
+_Static_assert(RUCT_GPU_SLOTS <= 1 << SLOT_BITS, "the tag has no room for the slot");
+
+static ruct_tag tag_for(const ruct_gpu_ring *ring, news what, size_t slot, int sender, int receiver)
+{
+    const ruct_task *task = ring->task;
+    uint64_t hash = ruct_signature_hash(task->signature, task->sequence) >> (64 - HASH_BITS);
+    return RUCT_TAG_COLLECTIVE | ruct_tag_make(task->call.team->members[receiver].context, sender,
+                                               (int)((hash << 1 | what) << SLOT_BITS | slot));
+}
+
+/* What a message carries. A link by IPC has no need to move the data. */
+static ruct_span contents(const ruct_link *link, size_t slot, size_t size)
+{
+    return link->kind == RUCT_LINK_IPC || size == 0
+               ? (ruct_span){0}
+               : ruct_span_of(&link->slots, slot * RUCT_GPU_SLOT_SIZE, size);
+}
+
+static void tell(const ruct_gpu_ring *ring, ruct_link *link, news what, size_t slot, size_t size)
+{
+    const ruct_team *team = ring->task->call.team;
+    ruct_span span = contents(link, slot, size);
+    ruct_ucx_send(team->members[link->peer].job_rank,
+                  tag_for(ring, what, slot, team->rank, link->peer), &span,
+                  what == FULL ? &link->full[slot] : &link->freed[slot]);
+}
+
+static void expect(const ruct_gpu_ring *ring, ruct_link *link, news what, size_t slot, size_t size)
+{
+    ruct_span span = contents(link, slot, size);
+    ruct_ucx_receive(tag_for(ring, what, slot, link->peer, ring->task->call.team->rank),
+                     RUCT_TAG_ALL_BITS, &span,
+                     what == FULL ? &link->full[slot] : &link->freed[slot]);
+}
+
+static ruct_status transfer_status(const ruct_transfer *transfer)
+{
+    return transfer->status == RUCT_PENDING ? RUCT_PENDING : ruct_ucx_result(transfer);
+}
+
+/* RUCT_OK when no message about the slot is under way: one of `in` is then full, and one of `out`
+ * is free. */
+static ruct_status slot_is_ready(const ruct_link *link, size_t slot)
+{
+    RUCT_TRY(transfer_status(&link->full[slot]));
+    return transfer_status(&link->freed[slot]);
+}
+
+typedef struct {
+    ruct_range range;
+    bool receives;
+    bool reads_input;
+    bool writes_output;
+    bool sends;
+} move;
+
+/* A rank's moves are numbered by group of chunks, then by step, then by lane. */
+static move move_at(const ruct_gpu_ring *ring, size_t index)
+{
+    size_t ranks = (size_t)ring->task->call.team->size;
+    size_t steps = 2 * ranks - 1;
+    size_t step = index / LANES % steps;
+    size_t lane = index / LANES / steps * LANES + index % LANES;
+    size_t chunk = lane * ranks + ((size_t)ring->position + 2 * ranks - step) % ranks;
+    return (move){
+        .range = ruct_range_piece(ring->task->call.bytes, ring->chunk, chunk),
+        .receives = step > 0,
+        .reads_input = step < ranks,
+        .writes_output = step >= ranks - 1,
+        .sends = step < steps - 1,
+    };
+}
+
+void ruct_gpu_ring_begin(ruct_gpu_ring *ring)
+{
+    size_t bytes = ring->task->call.bytes;
+    size_t ranks = (size_t)ring->task->call.team->size;
+    size_t lanes = LANES * ruct_divide_up(bytes, LANES * ranks * CHUNK_MAX);
+    ring->chunk = ruct_round_up(ruct_divide_up(bytes, lanes * ranks), CHUNK_UNIT);
+    ring->moves = lanes * (2 * ranks - 1);
+    ring->messages = lanes * (2 * ranks - 2);
+    for (size_t slot = 0; slot < RUCT_GPU_SLOTS && slot < ring->messages; slot++) {
+        expect(ring, &ring->in, FULL, slot, ring->chunk);
+    }
+    if (running_rings++ == 0) {
+        ruct_progress_add(&poller);
+    }
+}
+
+static void check_device(ruct_gpu_ring *ring, ruct_status status)
+{
+    if (status != RUCT_OK) {
+        ring->failed = true;
+        snprintf(ring->cause, sizeof ring->cause, "%.*s", (int)sizeof ring->cause - 1,
+                 ruct_status_message());
+        ruct_gpu_queue_abandon(ring->queue);
+    }
+}
+
+static char *slot_of(const ruct_link *link, size_t number)
+{
+    return link->slots.base + number % RUCT_GPU_SLOTS * RUCT_GPU_SLOT_SIZE;
+}
+
+static ruct_status start_kernel(const ruct_gpu_ring *ring, move next)
+{
+    const ruct_call *call = &ring->task->call;
+    const char *input = call->send.base + next.range.offset;
+    char *output = call->receive.base + next.range.offset;
+    ruct_gpu_combination work = {
+        .out = next.sends ? slot_of(&ring->out, ring->given) : output,
+        .copy = next.writes_output ? output : NULL,
+        .left = next.receives ? slot_of(&ring->in, ring->taken) : input,
+        .right = next.receives && next.reads_input ? input : NULL,
+        .bytes = next.range.size,
+        .element = call->reduction->element,
+        .op = call->reduction->op,
+    };
+    if (next.receives && ring->in.kind == RUCT_LINK_UCX) {
+        RUCT_TRY(ruct_gpu_queue_flush_remote_writes(ring->queue));
+    }
+    return ruct_gpu_queue_start(ring->queue, &work);
+}
+
+static ruct_status begin_move(ruct_gpu_ring *ring)
+{
+    if (ring->begun == ring->moves || ring->begun - ring->ended == RUCT_GPU_QUEUE_DEPTH) {
+        return RUCT_PENDING;
+    }
+    /* A slot that an unfinished move uses has no message under way either, hence the counts. */
+    move next = move_at(ring, ring->begun);
+    if ((next.receives && ring->taken - ring->released == RUCT_GPU_SLOTS) ||
+        (next.sends && ring->given - ring->sent == RUCT_GPU_SLOTS)) {
+        return RUCT_PENDING;
+    }
+    RUCT_TRY(next.receives ? slot_is_ready(&ring->in, ring->taken % RUCT_GPU_SLOTS) : RUCT_OK);
+    RUCT_TRY(next.sends ? slot_is_ready(&ring->out, ring->given % RUCT_GPU_SLOTS) : RUCT_OK);
+
+    if (next.range.size > 0 && !ring->failed) {
+        check_device(ring, start_kernel(ring, next));
+    }
+    ring->kernels_at[ring->begun++ % RUCT_GPU_QUEUE_DEPTH] = ring->queue->started;
+    ring->taken += next.receives;
+    ring->given += next.sends;
+    return RUCT_OK;
+}
+
+static void pass_on(ruct_gpu_ring *ring, size_t size)
+{
+    size_t slot = ring->sent % RUCT_GPU_SLOTS;
+    tell(ring, &ring->out, FULL, slot, ring->failed ? 0 : size);
+    if (ring->sent++ + RUCT_GPU_SLOTS < ring->messages && ring->out.kind == RUCT_LINK_IPC) {
+        expect(ring, &ring->out, FREED, slot, 0);
+    }
+}
+
+static void release(ruct_gpu_ring *ring)
+{
+    size_t slot = ring->released % RUCT_GPU_SLOTS;
+    if (ring->released++ + RUCT_GPU_SLOTS < ring->messages) {
+        expect(ring, &ring->in, FULL, slot, ring->chunk);
+        if (ring->in.kind == RUCT_LINK_IPC) {
+            tell(ring, &ring->in, FREED, slot, 0);
+        }
+    }
+}
+
+static void end_finished_moves(ruct_gpu_ring *ring)
+{
+    check_device(ring, ruct_gpu_queue_poll(ring->queue));
+    while (ring->ended < ring->begun &&
+           ring->kernels_at[ring->ended % RUCT_GPU_QUEUE_DEPTH] <= ring->queue->finished) {
+        move done = move_at(ring, ring->ended++);
+        if (done.sends) {
+            pass_on(ring, done.range.size);
+        }
+        if (done.receives) {
+            release(ring);
+        }
+        ruct_progress_note();
+    }
+}
+
+ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring)
+{
+    /* Moves without a kernel end at once, and may let others begin. */
+    ruct_status status;
+    do {
+        end_finished_moves(ring);
+        status = begin_move(ring);
+        if (status == RUCT_OK) {
+            ruct_progress_note();
+        }
+    } while (status == RUCT_OK);
+    if (status != RUCT_PENDING || ring->ended < ring->moves) {
+        return status;
+    }
+    for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
+        RUCT_TRY(slot_is_ready(&ring->out, slot));
+    }
+    if (--running_rings == 0) {
+        ruct_progress_remove(&poller);
+    }
+    return RUCT_OK;
+}

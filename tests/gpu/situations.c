@@ -1,0 +1,223 @@
+/* situations NAME [ARGUMENT ...]: the ways in which programs and drivers treat the GPU ring. */
+#include "gpu/device.h"
+
+#include <pthread.h>
+
+#define MIB (1 << 20)
+
+/* Enough for the ring to be chosen, and not a multiple of anything. */
+#define COUNT (ranks * 40000 + 3)
+
+static char **arguments;
+
+static void sum_fresh_vector(int count, unsigned salt)
+{
+    unsigned *vector = vector_new(count, salt);
+    REQUIRE(vector_sum(vector, count) == MPI_SUCCESS);
+    vector_require_sum(vector, count, salt);
+    device_release(vector);
+}
+
+/* The driver gives a freed address out again. */
+static void repeated(void)
+{
+    for (unsigned salt = 0; salt < 4; salt++) {
+        sum_fresh_vector(COUNT, salt);
+    }
+}
+
+static void small(void)
+{
+    sum_fresh_vector(100, 1);
+}
+
+/* Every slot is used several times over. */
+static void large(void)
+{
+    int count = ranks * 17 * MIB / (int)sizeof(unsigned) + 5;
+    sum_fresh_vector(count, 7);
+    REQUIRE(simulator() == NULL || simulator()->device_bytes() <= (size_t)64 * MIB);
+}
+
+static long copies_so_far(void)
+{
+    return simulator()->calls("cuMemcpyAsync") + simulator()->calls("cuMemcpy2DAsync_v2");
+}
+
+static void nothing_is_copied_or_set_up_again(void)
+{
+    sum_fresh_vector(COUNT, 1);
+    const char *once[] = {"cuIpcOpenMemHandle_v2", "cuIpcGetMemHandle", "cuModuleLoadData",
+                          "cuStreamCreate"};
+    repeated();
+    for (size_t i = 0; i < sizeof once / sizeof once[0]; i++) {
+        REQUIRE(simulator()->calls(once[i]) == 1);
+    }
+    REQUIRE(copies_so_far() == 0);
+}
+
+static void one_rank_stays_on_the_device(void)
+{
+    unsigned *in = vector_new(MIB, 3);
+    unsigned *out = vector_new(MIB, 4);
+    MPI_Allreduce(in, out, MIB, MPI_UNSIGNED, MPI_SUM, MPI_COMM_WORLD);
+    vector_require_sum(out, MIB, 3);
+    REQUIRE(simulator() == NULL || copies_so_far() == 1);
+}
+
+static void *sum_without_context(void *vector)
+{
+    CUcontext current;
+    REQUIRE(vector_sum(vector, COUNT) == MPI_SUCCESS);
+    REQUIRE(vector_sum((unsigned *)vector + COUNT, 10) == MPI_SUCCESS);
+    CU(cuCtxGetCurrent(&current));
+    REQUIRE(current == NULL);
+    return NULL;
+}
+
+static void thread_without_context(void)
+{
+    const case_memory *memory = memory_named(arguments[0]);
+    unsigned *vector = memory->allocate((size_t)(COUNT + 10) * sizeof *vector);
+    vector_fill(vector, COUNT + 10, 5);
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, sum_without_context, vector) == 0);
+    pthread_join(thread, NULL);
+    vector_require_sum(vector, COUNT + 10, 5);
+    memory->release(vector);
+}
+
+static CUcontext create_context(void)
+{
+    CUcontext made;
+#if CUDA_VERSION >= 13000
+    CU(cuCtxCreate(&made, NULL, 0, device));
+#else
+    CU(cuCtxCreate(&made, 0, device));
+#endif
+    return made;
+}
+
+/* The buffer's context is not the current one, and is destroyed before MPI_Finalize. */
+static void own_context(void)
+{
+    CUcontext own = create_context();
+    unsigned *vector = vector_new(COUNT, 9);
+    CUcontext current;
+    CU(cuCtxPopCurrent(&current));
+    REQUIRE(vector_sum(vector, COUNT) == MPI_SUCCESS);
+    CU(cuCtxGetCurrent(&current));
+    REQUIRE(current == context);
+
+    CU(cuCtxPushCurrent(own));
+    vector_require_sum(vector, COUNT, 9);
+    CU(cuCtxDestroy(own));
+}
+
+/* The input is still being written, by a stream that the default one waits for. */
+static void unfinished_work(void)
+{
+    unsigned *source = vector_new(COUNT, 11);
+    unsigned *vector = vector_new(COUNT, 12);
+    CUstream stream;
+    CU(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    CU(cuMemcpyAsync((uintptr_t)vector, (uintptr_t)source, (size_t)COUNT * sizeof *vector, stream));
+    REQUIRE(vector_sum(vector, COUNT) == MPI_SUCCESS);
+    vector_require_sum(vector, COUNT, 11);
+}
+
+/* More often than there are banks, and last of all just before MPI_Finalize. */
+static void resets(void)
+{
+    for (unsigned salt = 0; salt < 6; salt++) {
+        CU(cuDevicePrimaryCtxRetain(&context, device));
+        sum_fresh_vector(COUNT, salt);
+        small();
+        MPI_Barrier(MPI_COMM_WORLD);
+        CU(cuDevicePrimaryCtxReset(device));
+    }
+}
+
+/* SYMBOL ERROR SUCCESSES: on rank 1 the driver then fails. Every rank prints what became of the
+ * call. Unless the fault is sticky, the next call must work. */
+static void failure(void)
+{
+    int count = ranks * 3 * MIB;
+    unsigned *vector = vector_new(count, 2);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (rank == 1) {
+        simulator()->fail(arguments[0], (int)strtol(arguments[1], NULL, 10),
+                          strtol(arguments[2], NULL, 10));
+    }
+    int error = vector_sum(vector, count);
+    simulator()->fail(NULL, 0, 0);
+
+    char text[MPI_MAX_ERROR_STRING] = "right";
+    int length;
+    if (error == MPI_SUCCESS) {
+        vector_require_sum(vector, count, 2);
+    } else {
+        MPI_Error_string(error, text, &length);
+    }
+    printf("%s\n", text);
+    if (strcmp(arguments[0], CUDA_SIM_KERNEL) != 0) {
+        sum_fresh_vector(COUNT, 3);
+    }
+}
+
+static void failed_copy(void)
+{
+    unsigned *vector = vector_new(10, 2);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (rank == 1) {
+        simulator()->fail("cuMemcpyAsync", CUDA_ERROR_ILLEGAL_ADDRESS, 0);
+    }
+    vector_sum(vector, 10);
+}
+
+static void different_counts(void)
+{
+    vector_sum(vector_new(COUNT + 1, 0), rank == 0 ? COUNT + 1 : COUNT);
+}
+
+static void host_touches_device_memory(void)
+{
+    printf("%u\n", *(volatile unsigned *)vector_new(1, 0));
+}
+
+int main(int argc, char **argv)
+{
+#define SITUATION(name) \
+    {                   \
+#name, name     \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } situations[] = {
+        SITUATION(repeated),
+        SITUATION(small),
+        SITUATION(large),
+        SITUATION(nothing_is_copied_or_set_up_again),
+        SITUATION(one_rank_stays_on_the_device),
+        SITUATION(thread_without_context),
+        SITUATION(own_context),
+        SITUATION(unfinished_work),
+        SITUATION(resets),
+        SITUATION(failure),
+        SITUATION(failed_copy),
+        SITUATION(different_counts),
+        SITUATION(host_touches_device_memory),
+    };
+    int level;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+    REQUIRE(argc > 1);
+    device_start();
+    arguments = argv + 2;
+    size_t at = 0;
+    while (strcmp(situations[at].name, argv[1]) != 0) {
+        REQUIRE(++at < sizeof situations / sizeof situations[0]);
+    }
+    situations[at].run();
+    return MPI_Finalize();
+}

@@ -1,0 +1,325 @@
+"""Device buffers, on the simulated CUDA driver, or with --real-gpu on this machine's."""
+
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import peers
+import pytest
+
+LINKS = ["ipc", "ucx", "staged"]
+ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
+
+OUT_OF_MEMORY = 2
+MAP_FAILED = 205
+UNSUPPORTED_PTX_VERSION = 222
+ILLEGAL_ADDRESS = 700
+
+
+class Gpu:
+    """Runs the programs of tests/gpu with a driver, and with a UCX that suits the link."""
+
+    def __init__(self, build, ructrun, real, cuda_ucx):
+        self.programs = build / "tests/gpu"
+        self.ructrun = ructrun
+        self.real = real
+        self.driver = [] if real else [build / "tests/cuda_sim"]
+        self.cuda_ucx = cuda_ucx
+
+    def environment(self, link="ipc"):
+        folders = [*self.driver, self.cuda_ucx()] if link == "ucx" else self.driver
+        env = {"RUCT_STATS": "1", "RUCT_GPU_LINK": "auto" if link == "ipc" else link}
+        if folders:
+            env["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
+        # UCX keeps its mappings of our slots for as long as it likes, and its events too.
+        return env if link == "ucx" else env | {"CUDA_SIM_STRICT": "1"}
+
+    def start(self, ranks, program, *arguments, link="ipc", env=None):
+        env = self.environment(link) | (env or {})
+        return self.ructrun(ranks, self.programs / program, *arguments, env=env, timeout=120)
+
+    def run(self, *command, **options):
+        """The job must succeed with no message but the statistics."""
+        job = self.start(*command, **options)
+        assert job.returncode == 0, job.stdout + job.stderr
+        assert job.stderr.count("ructmpi: ") == 1 and "UCX" not in job.stdout, (
+            job.stdout + job.stderr
+        )
+        return job
+
+
+def algorithms(job):
+    """Those that moved data in an Allreduce, with all the host's as one."""
+    rows = re.findall(r"MPI_Allreduce +(\S+) +\d+ +[1-9]\d* ", job.stderr)
+    return {name if name.startswith("gpu-ring") else "host" for name in rows}
+
+
+def ring(link):
+    return f"gpu-ring:{link}"
+
+
+@pytest.fixture(scope="module")
+def cuda_ucx(tmp_path_factory):
+    """Gives a folder with conda-forge's UCX alone, which unlike Debian's has CUDA transports."""
+
+    def folder():
+        links = tmp_path_factory.getbasetemp() / "cuda-ucx"
+        if not links.exists():
+            try:
+                source = peers.conda_prefix("openmpi5") / "lib"
+            except peers.Unavailable as reason:
+                pytest.skip(str(reason))
+            links.mkdir()
+            for library in [*source.glob("libuc[mpst].so.0"), source / "ucx"]:
+                (links / library.name).symlink_to(library)
+        return links
+
+    return folder
+
+
+@pytest.fixture(scope="module")
+def any_gpu(request, build, ructrun, cuda_ucx):
+    """Also in a build without kernels."""
+    if not (build / "tests/gpu/property").exists():
+        pytest.skip("the GPU's tests were not built: they need cuda.h")
+    return Gpu(build, ructrun, request.config.getoption("--real-gpu"), cuda_ucx)
+
+
+@pytest.fixture(scope="module")
+def gpu(any_gpu, build):
+    if not (build / "src/gpu/kernels.ptx").exists():
+        pytest.skip("the kernels were not built: they need nvcc")
+    return any_gpu
+
+
+@pytest.fixture(scope="module")
+def simulated(gpu):
+    if gpu.real:
+        pytest.skip("needs the simulated driver")
+    return gpu
+
+
+def test_every_kernel_agrees_with_a_serial_loop(gpu):
+    job = gpu.run(2, "kernels", env=ALWAYS_RING)
+    cases = int(job.stdout.split()[0])
+    assert cases > 400
+    assert re.search(rf"{ring('ipc')} +{cases} ", job.stderr), job.stderr
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 5])
+@pytest.mark.parametrize("link", LINKS)
+def test_random_calls_agree_over_each_link(gpu, link, ranks):
+    seed, rounds = 10 * LINKS.index(link) + ranks, 400 // ranks
+    job = gpu.run(ranks, "property", seed, rounds, "device", "device", link=link, env=ALWAYS_RING)
+    assert job.stdout == f"{rounds} cases agree\n"
+    assert algorithms(job) == {ring(link), "host"}
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_a_vector_larger_than_the_scratch_memory_is_right(gpu, link):
+    assert algorithms(gpu.run(2, "situations", "large", link=link)) == {ring(link)}
+
+
+@pytest.mark.parametrize(
+    ("send", "receive"),
+    [("managed", "managed"), ("pool", "pool"), ("vmm", "vmm"), ("pool", "device")],
+)
+def test_every_kind_of_device_memory_takes_the_ring(gpu, send, receive):
+    job = gpu.run(3, "property", 40, 60, send, receive, env=ALWAYS_RING)
+    assert algorithms(job) == {ring("ipc"), "host"}
+
+
+@pytest.mark.parametrize("shm", ["1", "0"])
+@pytest.mark.parametrize(
+    ("send", "receive"), [("device", "host"), ("host", "managed"), ("pinned", "pinned")]
+)
+def test_buffers_on_the_host_are_reduced_there(any_gpu, send, receive, shm):
+    job = any_gpu.run(3, "property", 50, 60, send, receive, env={"RUCT_SHM": shm})
+    assert "host" in algorithms(job)
+
+
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_ranks_may_mix_host_and_device_buffers(any_gpu, shm):
+    on_host = [":", "-n", 1, any_gpu.programs / "property", 60, 80, "host", "host"]
+    env = ALWAYS_RING | {"RUCT_SHM": shm}
+    job = any_gpu.run(2, "property", 60, 80, "device", "device", *on_host, env=env)
+    assert algorithms(job) == {"host"}
+
+
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_the_ring_is_chosen_for_large_calls_only(gpu, shm):
+    env = {"RUCT_SHM": shm}
+    assert algorithms(gpu.run(3, "situations", "repeated", env=env)) == {ring("ipc")}
+    assert algorithms(gpu.run(3, "situations", "small", env=env)) == {"host"}
+
+
+def test_forcing_a_host_algorithm_stages_the_buffers(any_gpu):
+    job = any_gpu.run(3, "situations", "repeated", env={"RUCT_ALLREDUCE": "ring"})
+    assert algorithms(job) == {"host"}
+
+
+@pytest.mark.parametrize(
+    "situation",
+    [
+        "own_context",
+        "unfinished_work",
+        "thread_without_context device",
+        "thread_without_context pool",
+    ],
+)
+@pytest.mark.parametrize("link", LINKS)
+def test_the_ring_needs_no_help_with_contexts_or_the_default_stream(gpu, link, situation):
+    assert ring(link) in algorithms(gpu.run(2, "situations", *situation.split(), link=link))
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_the_ring_and_finalize_survive_device_resets(gpu, link):
+    assert algorithms(gpu.run(2, "situations", "resets", link=link)) == {ring(link), "host"}
+
+
+def test_ranks_may_share_one_gpu(gpu):
+    job = gpu.run(4, "situations", "repeated", env={"CUDA_VISIBLE_DEVICES": "0"})
+    assert algorithms(job) == {ring("ipc")}
+
+
+def test_one_rank_copies_on_the_device(any_gpu):
+    any_gpu.run(1, "situations", "one_rank_stays_on_the_device")
+
+
+def test_data_never_visits_the_host_and_slots_are_mapped_once(simulated):
+    simulated.run(3, "situations", "nothing_is_copied_or_set_up_again")
+
+
+def job_with_visible_devices(gpu, lists, env=None):
+    """Rank r sees the GPUs lists[r]."""
+    words = []
+    for devices in lists:
+        program = [gpu.programs / "situations", "repeated"]
+        words += [":", "-n", 1, "env", f"CUDA_VISIBLE_DEVICES={devices}", *program]
+    job = gpu.ructrun(*words[2:], env=gpu.environment() | (env or {}))
+    assert job.returncode == 0, job.stderr
+    return job
+
+
+def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
+    assert algorithms(job_with_visible_devices(simulated, ["0,1", "0,1"])) == {ring("ipc")}
+    assert algorithms(job_with_visible_devices(simulated, ["0", "1"])) == {ring("staged")}
+    assert algorithms(job_with_visible_devices(simulated, ["0", "0", "1"])) == {ring("ipc+staged")}
+
+
+def machine_with_gpus(path, buses):
+    """An hwloc description of a machine with one GPU behind each host bridge, in this order."""
+    sets = 'cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"'
+    bridges = "".join(
+        f'<object type="Bridge" bridge_type="0-1" depth="0" bridge_pci="0000:[{bus}-{bus}]">'
+        f'<object type="PCIDev" pci_busid="0000:{bus}:00.0" pci_type="0302 [10de:2330] [0:0] a1"/>'
+        "</object>"
+        for bus in buses
+    )
+    path.write_text(
+        f'<topology version="2.0"><object type="Machine" os_index="0" {sets}>'
+        f'<object type="NUMANode" os_index="0" {sets}/><object type="PU" os_index="0" {sets}/>'
+        f"{bridges}</object></topology>"
+    )
+    return path
+
+
+def test_the_ring_follows_hwlocs_order_of_the_gpus(simulated, tmp_path):
+    """Rank r uses GPU r, and can reach only the next GPU in the order 0, 2, 1, 3."""
+    lists = ["0,2", "3,1", "2,1", "0,3"]
+    assert algorithms(job_with_visible_devices(simulated, lists)) != {ring("ipc")}
+    machine = machine_with_gpus(tmp_path / "machine.xml", ["a0", "a2", "a1", "a3"])
+    job = job_with_visible_devices(simulated, lists, {"HWLOC_XMLFILE": str(machine)})
+    assert algorithms(job) == {ring("ipc")}
+
+
+@pytest.mark.parametrize(
+    ("symbol", "error"),
+    [
+        ("cuMemAlloc_v2", OUT_OF_MEMORY),
+        ("cuIpcGetMemHandle", MAP_FAILED),
+        ("cuIpcOpenMemHandle_v2", MAP_FAILED),
+    ],
+)
+def test_a_link_without_ipc_is_staged(simulated, symbol, error):
+    job = simulated.run(3, "situations", "failure", symbol, error, 0)
+    assert job.stdout == "right\n" * 3
+    assert ring("ipc+staged") in algorithms(job)
+
+
+@pytest.mark.parametrize(
+    ("link", "symbol", "error", "successes", "cause"),
+    [
+        ("ipc", "cuModuleLoadData", UNSUPPORTED_PTX_VERSION, 0, "UNSUPPORTED_PTX_VERSION"),
+        ("ipc", "cuEventCreate", OUT_OF_MEMORY, 3, "cuEventCreate failed"),
+        ("staged", "cuMemHostAlloc", OUT_OF_MEMORY, 0, "OUT_OF_MEMORY"),
+        ("staged", "cuMemHostAlloc", OUT_OF_MEMORY, 1, "OUT_OF_MEMORY"),
+    ],
+)
+def test_all_ranks_fall_back_if_one_cannot_set_up(simulated, link, symbol, error, successes, cause):
+    job = simulated.start(3, "situations", "failure", symbol, error, successes, link=link)
+    assert (job.returncode, job.stdout) == (0, "right\n" * 3), job.stderr
+    assert "host" in algorithms(job)
+    assert len(re.findall(f"rank 1 .* cannot use the GPU ring.*{cause}", job.stderr)) == 1
+
+
+@pytest.mark.parametrize("link", ["ipc", "staged"])
+@pytest.mark.parametrize(
+    ("symbol", "successes"), [("cuLaunchKernel", 0), ("cuEventQuery", 3), ("kernel", 7)]
+)
+def test_a_failure_in_the_ring_is_an_error_on_every_rank(simulated, link, symbol, successes):
+    # A context whose kernel has faulted cannot close its mappings.
+    env = {"CUDA_SIM_STRICT": "0" if symbol == "kernel" else "1"}
+    failure = [symbol, ILLEGAL_ADDRESS, successes]
+    job = simulated.run(3, "situations", "failure", *failure, link=link, env=env)
+    assert len(re.findall("GPU of rank 1 failed.*CUDA_ERROR_ILLEGAL_ADDRESS", job.stdout)) == 3
+
+
+def test_a_failed_staging_copy_ends_the_job_with_its_cause(simulated):
+    job = simulated.start(3, "situations", "failed_copy")
+    assert job.returncode != 0
+    assert "cuMemcpyAsync failed" in job.stderr and "CUDA_ERROR_ILLEGAL_ADDRESS" in job.stderr
+
+
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_ranks_with_different_counts_are_reported(gpu, shm):
+    job = gpu.start(2, "situations", "different_counts", env={"RUCT_SHM": shm})
+    assert job.returncode != 0 and "ranks disagree" in job.stderr
+
+
+def test_a_host_only_program_never_loads_the_driver(any_gpu):
+    assert any_gpu.run(2, "late_driver", "host").stdout == "driver absent\n" * 2
+
+
+@pytest.mark.parametrize("name", ["plug-in.so", "libother.so.1"])
+def test_a_driver_loaded_after_mpi_init_is_noticed(gpu, tmp_path, name):
+    library = tmp_path / name
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True, timeout=60)
+    assert algorithms(gpu.run(2, "late_driver", "load", library)) == {"host", ring("ipc")}
+
+
+def test_the_queries_say_yes_with_a_driver(any_gpu):
+    job = any_gpu.run(1, "late_driver", "query")
+    assert job.stdout == "macro 1, cuda 1 1, hip 0 0, kinds mpi,system,cuda\n"
+
+
+def test_the_queries_say_no_without_one(any_gpu, run, build):
+    if Path("/dev/nvidiactl").exists() or "has no CUDA" not in run([build / "bin/ructinfo"]).stdout:
+        pytest.skip("this machine has a CUDA driver")
+    job = run([any_gpu.programs / "late_driver", "query"])
+    assert job.stdout == "macro 1, cuda 0 0, hip 0 0, kinds mpi,system\n"
+
+
+@pytest.mark.parametrize(("link", "beyond"), [("ipc", "staged"), ("ucx", "ucx")])
+def test_ructinfo_lists_the_gpus_and_their_links(simulated, run, build, link, beyond):
+    env = simulated.environment(link) | {"CUDA_SIM_DEVICES": "2"}
+    text = run([build / "bin/ructinfo"], env=env).stdout
+    assert "GPUs: 2" in text and "GPU 1: Simulated GPU" in text
+    assert text.count(f"links: GPU 0 {link}, GPU 1 {link}, other hosts {beyond}\n") == 2
+
+
+def test_the_simulator_faults_when_the_host_touches_device_memory(simulated, run, sanitizers):
+    command = [simulated.programs / "situations", "host_touches_device_memory"]
+    done = run(command, env=simulated.environment())
+    assert "SEGV" in done.stderr if sanitizers else done.returncode == -signal.SIGSEGV
