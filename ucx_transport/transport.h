@@ -61,7 +61,10 @@ bool ruct_ucx_takes_device_memory(void);
 
 /* Delivers what has been sent and disconnects. Peers must go on polling until a fence after it. */
 void ruct_ucx_disconnect(void);
-void ruct_ucx_stop(void);
+
+/* UCX would complain of every stream and event that a device reset has taken from it. So without
+ * `cuda_is_intact`, a worker that has had device memory is left for the process's exit to end. */
+void ruct_ucx_stop(bool cuda_is_intact);
 
 /* These start a transfer, which may end at once, also in failure. `peer` is a rank of the job. A
  * synchronous send ends only once it has been matched. */

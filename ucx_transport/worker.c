@@ -112,10 +112,13 @@ void ruct_ucx_disconnect(void)
     }
 }
 
-void ruct_ucx_stop(void)
+void ruct_ucx_stop(bool cuda_is_intact)
 {
     ruct_progress_remove(&ruct_ucx_dropper);
     ruct_progress_remove(&poller);
+    if (ruct_ucx.knows_cuda && !cuda_is_intact) {
+        return;
+    }
     ruct_ucp.worker_destroy(ruct_ucx.worker);
     ruct_ucp.dt_destroy(ruct_ucx.packed);
     ruct_ucp.cleanup(ruct_ucx.context);

@@ -151,7 +151,7 @@ ruct_status ruct_core_stop(void)
         ruct_stats_report();
     }
     ruct_comm_stop_predefined();
-    ruct_ucx_stop();
+    ruct_ucx_stop(ruct_gpu_contexts_are_alive());
     ruct_gpu_finalize();
     ruct_shm_leave();
     ruct_progress_remove(&launcher);

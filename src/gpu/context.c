@@ -1,5 +1,6 @@
 #include "gpu/context.h"
 
+#include "gpu/memory.h"
 #include "gpu/staging.h"
 
 #include <stdlib.h>
@@ -146,6 +147,16 @@ static bool is_alive(const ruct_gpu_context *context)
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context)
 {
     return is_alive(context) && ruct_cuda.cuCtxPushCurrent_v2(context->handle) == RUCT_CUDA_SUCCESS;
+}
+
+bool ruct_gpu_contexts_are_alive(void)
+{
+    for (const ruct_gpu_context *context = contexts; context != NULL; context = context->next) {
+        if (!is_alive(context)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void ruct_gpu_context_finalize(void)

@@ -17,6 +17,9 @@ RUCT_MUST_USE static inline ruct_status ruct_gpu_classify(ruct_data *data)
     return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_ask_driver(data) : RUCT_OK;
 }
 
+/* False if the program may have destroyed or reset a context whose memory it had passed to us. */
+bool ruct_gpu_contexts_are_alive(void);
+
 /* Gives back what we hold on devices. Whatever a device reset has destroyed is left alone. Every
  * rank must have called ruct_gpu_slots_close_imports first, so a fence lies between the two. */
 void ruct_gpu_finalize(void);

@@ -1,5 +1,6 @@
 #include "mpi/comm_hints.h"
 
+#include "gpu/devices.h"
 #include "mpi/arguments.h"
 #include "mpi/info.h"
 
@@ -47,7 +48,7 @@ static ruct_status describe(ruct_info *info, const void *source)
         RUCT_TRY(ruct_info_set(info, assertion_keys[bit],
                                comm->assertions >> bit & 1 ? "true" : "false"));
     }
-    return RUCT_OK;
+    return ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds());
 }
 
 static ruct_status get_info(MPI_Comm handle, MPI_Info *info_used)

@@ -31,7 +31,10 @@ static void query(void)
     int length = sizeof kinds;
     MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &cuda);
     MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &hip);
-    MPI_Info_get_string(MPI_INFO_ENV, "mpi_memory_alloc_kinds", &length, kinds, &found);
+    MPI_Info info;
+    MPI_Comm_get_info(MPI_COMM_WORLD, &info);
+    MPI_Info_get_string(info, "mpi_memory_alloc_kinds", &length, kinds, &found);
+    MPI_Info_free(&info);
     printf("macro %d, cuda %d %d, hip %d %d, kinds %s\n", MPIX_CUDA_AWARE_SUPPORT,
            MPIX_Query_cuda_support(), cuda, MPIX_Query_hip_support(), hip, kinds);
 }

@@ -126,10 +126,10 @@ static void unfinished_work(void)
     vector_require_sum(vector, COUNT, 11);
 }
 
-/* More often than there are banks, and last of all just before MPI_Finalize. */
+/* COUNT: so many, the last of them just before MPI_Finalize. */
 static void resets(void)
 {
-    for (unsigned salt = 0; salt < 6; salt++) {
+    for (unsigned salt = 0; salt < strtoul(arguments[0], NULL, 10); salt++) {
         CU(cuDevicePrimaryCtxRetain(&context, device));
         sum_fresh_vector(COUNT, salt);
         small();

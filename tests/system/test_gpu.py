@@ -175,7 +175,9 @@ def test_the_ring_needs_no_help_with_contexts_or_the_default_stream(gpu, link, s
 
 @pytest.mark.parametrize("link", LINKS)
 def test_the_ring_and_finalize_survive_device_resets(gpu, link):
-    assert algorithms(gpu.run(2, "situations", "resets", link=link)) == {ring(link), "host"}
+    # More than there are banks of slots; but UCX itself warns if it is used after a reset.
+    resets = 1 if link == "ucx" else 6
+    assert algorithms(gpu.run(2, "situations", "resets", resets, link=link)) == {ring(link), "host"}
 
 
 def test_ranks_may_share_one_gpu(gpu):

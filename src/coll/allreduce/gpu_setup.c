@@ -54,6 +54,7 @@ static ruct_status exchange_cards(setup *s, stage next)
         .bytes = sizeof(card),
         .send = ruct_data_of_bytes(&s->own, sizeof(card)),
         .receive = ruct_data_of_bytes(s->cards, (size_t)team->size * sizeof(card)),
+        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = sizeof(card)},
     };
     return ruct_task_begin(&s->exchange, ruct_coll_select(&s->exchange.call));
 }
@@ -119,20 +120,20 @@ static void find_neighbours(setup *s)
     const ruct_team *team = s->ring.task->call.team;
     int first = 0;
     int last = 0;
-    int before = RUCT_NOBODY;
-    int after = RUCT_NOBODY;
+    int before = RUCT_NO_PEER;
+    int after = RUCT_NO_PEER;
     for (int rank = 0; rank < team->size; rank++) {
         first = precedes(s, rank, first) ? rank : first;
         last = precedes(s, last, rank) ? rank : last;
         if (precedes(s, rank, team->rank)) {
             s->ring.position++;
-            before = before == RUCT_NOBODY || precedes(s, before, rank) ? rank : before;
+            before = before == RUCT_NO_PEER || precedes(s, before, rank) ? rank : before;
         } else if (rank != team->rank) {
-            after = after == RUCT_NOBODY || precedes(s, rank, after) ? rank : after;
+            after = after == RUCT_NO_PEER || precedes(s, rank, after) ? rank : after;
         }
     }
-    s->ring.in.peer = before != RUCT_NOBODY ? before : last;
-    s->ring.out.peer = after != RUCT_NOBODY ? after : first;
+    s->ring.in.peer = before != RUCT_NO_PEER ? before : last;
+    s->ring.out.peer = after != RUCT_NO_PEER ? after : first;
 }
 
 /* Slots are skewed like rank 0's input, which is most often like everyone's, so that kernels can
@@ -208,7 +209,7 @@ static int first_failed_rank(const setup *s)
             return rank;
         }
     }
-    return RUCT_NOBODY;
+    return RUCT_NO_PEER;
 }
 
 static void dismantle(setup *s)
@@ -251,7 +252,7 @@ static ruct_status conclude(ruct_task *task, setup *s, int culprit)
     };
     task->algorithm = &by_links[link_kinds(s)];
     ruct_status status = RUCT_OK;
-    if (culprit != RUCT_NOBODY) {
+    if (culprit != RUCT_NO_PEER) {
         status = ruct_fail(RUCT_ERR_AGREED, "the GPU of rank %d failed: %s",
                            job_rank_of(s, culprit), s->cards[culprit].cause);
     }
@@ -296,7 +297,7 @@ static ruct_status step(ruct_task *task)
         if (s->stage == REPORTING) {
             return conclude(task, s, culprit);
         }
-        if (culprit != RUCT_NOBODY) {
+        if (culprit != RUCT_NO_PEER) {
             return fall_back(task, s, culprit);
         }
         RUCT_TRY(next_stage(s));
