@@ -2,7 +2,6 @@
 # library exports. The bindings define only PMPI_Name; the rest is generated:
 #
 #   aliases.ld      gives each supported PMPI_Name its MPI_Name, at the same address
-#   exports.map     hides every other symbol
 #   unsupported.c   defines each function that is declared but not supported
 #
 # So a listed function with no binding, or a binding that is not listed, fails to link.
@@ -64,13 +63,11 @@ function(ruct_unsupported_value out result name parameters)
   set(${out} "${value}" PARENT_SCOPE)
 endfunction()
 
-# Writes the three files into `folder`. One whose text is unchanged keeps its time stamp.
+# Writes the two files into `folder`. One whose text is unchanged keeps its time stamp.
 function(ruct_generate_exports folder)
   ruct_supported_functions(supported)
   ruct_declared_functions(declarations)
 
-  set(extensions ${supported})
-  list(FILTER extensions INCLUDE REGEX "^MPIX_")
   list(FILTER supported INCLUDE REGEX "^MPI_")
 
   set(aliases "")
@@ -92,8 +89,23 @@ function(ruct_generate_exports folder)
     message(FATAL_ERROR "${RUCT_SUPPORTED_FILE} lists what mpi.h does not declare: ${supported}")
   endif()
 
-  set(exports "MPI_*" "PMPI_*" ${extensions})
   file(CONFIGURE OUTPUT "${folder}/aliases.ld" CONTENT "@aliases@" @ONLY)
-  file(CONFIGURE OUTPUT "${folder}/exports.map" CONTENT "{ global: @exports@; local: *; };\n" @ONLY)
   configure_file("${PROJECT_SOURCE_DIR}/cmake/unsupported.c.in" "${folder}/unsupported.c" @ONLY)
+endfunction()
+
+# Gives a shared library further names. Each argument after the target is "alias = symbol".
+function(ruct_add_aliases target)
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_aliases.ld")
+  list(JOIN ARGN ";\n" text)
+  file(CONFIGURE OUTPUT "${script}" CONTENT "@text@;\n" @ONLY)
+  target_link_options(${target} PRIVATE "${script}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()
+
+# Hides every symbol of a shared library that matches none of the patterns after the target.
+function(ruct_export target)
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}.map")
+  file(CONFIGURE OUTPUT "${script}" CONTENT "{ global: @ARGN@; local: *; };\n" @ONLY)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()

@@ -25,6 +25,7 @@ extern "C" {
 
 #include "ructmpi/types.h"
 
+#include "ructmpi/callbacks.h"
 #include "ructmpi/constants.h"
 #include "ructmpi/functions.h"
 #include "ructmpi/handles.h"

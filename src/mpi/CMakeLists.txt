@@ -11,32 +11,85 @@ ruct_generate_exports("${generated}")
 set_source_files_properties("${generated}/unsupported.c" PROPERTIES COMPILE_OPTIONS
                             "-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
 
-# Makes lib<target>.so.1 from the bindings, as abi/<abi>.h defines handles and constants.
-function(ruct_add_abi target abi)
-  add_library(${target} SHARED ${bindings} "${generated}/unsupported.c")
+# An executable's copy of one of these objects must replace ours, and have its size. LTO could bind
+# our references to the original, and AddressSanitizer would pad it.
+set_source_files_properties(abi/openmpi/symbols.c abi/mpich/symbols.c PROPERTIES COMPILE_OPTIONS
+                            "-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
+
+function(ruct_compile_for_abi target abi)
   target_compile_definitions(${target} PRIVATE RUCT_ABI_HEADER="mpi/abi/${abi}.h")
-  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src"
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src"
                              PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
   target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-semantic-interposition)
-  target_link_libraries(${target} PRIVATE ruct_core)
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden
+                        INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO})
+endfunction()
+
+# Makes lib<target>.so.1 from the bindings, as abi/<abi>.h defines handles and constants. Further
+# arguments are the sources that only this ABI has.
+function(ruct_add_abi target abi)
+  add_library(${target}_bindings OBJECT ${bindings} "${generated}/unsupported.c")
+  add_library(${target} SHARED $<TARGET_OBJECTS:${target}_bindings> ${ARGN})
+  foreach(part ${target}_bindings ${target})
+    ruct_compile_for_abi(${part} ${abi})
+    target_link_libraries(${part} PRIVATE ruct_core)
+  endforeach()
 
   # Our calls to our own functions bind here, with no PLT. Data stays interposable, because
   # executables hold copies of some ABIs' handle objects. --gc-sections would drop the warnings.
   target_link_options(${target} PRIVATE "${generated}/aliases.ld"
-                      "LINKER:--version-script=${generated}/exports.map"
                       LINKER:-Bsymbolic-functions LINKER:--no-gc-sections)
   if(NOT RUCT_SANITIZE) # Clang leaves a sanitizer's run-time library to the executable.
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
-  set_target_properties(${target} PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}"
-                        LINK_DEPENDS "${generated}/aliases.ld;${generated}/exports.map"
-                        C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO}
-                        INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}"
+                        LINK_DEPENDS "${generated}/aliases.ld" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
 
 ruct_add_abi(ructmpi standard)
+ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c)
+ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/mpich/symbols.c)
 add_library(ructmpi::ructmpi ALIAS ructmpi)
+set_target_properties(ructmpi_openmpi ructmpi_mpich PROPERTIES SOVERSION 1)
+# Linters and editors need to see each binding only once.
+set_target_properties(ructmpi_openmpi_bindings ructmpi_mpich_bindings PROPERTIES
+                      EXPORT_COMPILE_COMMANDS OFF)
+
+# libructmpi.so is a linker script, which serves Open MPI's objects too.
+set_target_properties(ructmpi PROPERTIES SUFFIX .so.1)
+if(IS_SYMLINK "${RUCT_LIB_DIR}/libructmpi.so")
+  file(REMOVE "${RUCT_LIB_DIR}/libructmpi.so")
+endif()
+configure_file(abi/libructmpi.ld "${RUCT_LIB_DIR}/libructmpi.so" COPYONLY)
+install(FILES "${RUCT_LIB_DIR}/libructmpi.so" DESTINATION lib)
+
+add_library(openmpi_names SHARED abi/openmpi/symbols.c abi/openmpi/never_loaded.c)
+ruct_compile_for_abi(openmpi_names openmpi)
+target_link_options(openmpi_names PRIVATE -fno-sanitize=all
+                    LINKER:-soname,$<TARGET_SONAME_FILE_NAME:ructmpi_openmpi>)
+set_target_properties(openmpi_names PROPERTIES PREFIX "" NO_SONAME ON
+                      INTERPROCEDURAL_OPTIMIZATION OFF
+                      LIBRARY_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
+install(TARGETS openmpi_names LIBRARY DESTINATION lib/ructmpi)
+add_dependencies(ructmpi openmpi_names)
+
+set(public MPI_* PMPI_* MPIX_* PMPIX_*)
+ruct_export(ructmpi ${public})
+ruct_export(ructmpi_mpich ${public} MPIR_Dup_fn)
+ruct_export(ructmpi_openmpi ${public} ompi_* OMPI_C_* _ZN3MPI*)
+ruct_export(openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
+
+# Open MPI 4 has the persistent collectives as extensions.
+set(names Allgather Allgatherv Allreduce Alltoall Alltoallv Alltoallw Barrier Bcast Exscan Gather
+    Gatherv Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv
+    Neighbor_alltoallw Reduce Reduce_scatter Reduce_scatter_block Scan Scatter Scatterv)
+list(TRANSFORM names REPLACE ".+" "MPIX_\\0_init = PMPI_\\0_init" OUTPUT_VARIABLE aliases)
+list(TRANSFORM aliases PREPEND P OUTPUT_VARIABLE twins)
+list(APPEND aliases ${twins})
+ruct_add_aliases(ructmpi_openmpi ${aliases})
+list(TRANSFORM aliases REPLACE "=.*" "= PMPIX_Comm_agree") # Any exported function will do.
+ruct_add_aliases(openmpi_names ${aliases})
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   ruct_add_programs(examples "${PROJECT_SOURCE_DIR}/examples/*.c")

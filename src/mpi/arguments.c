@@ -11,6 +11,7 @@ uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
 
 void ruct_index_predefined_handles(void)
 {
+    ruct_abi_choose_keys();
     for (size_t id = 0; id < RUCT_TYPE_IDS; id++) {
         ruct_type_of_key[RUCT_ABI_KEY(ruct_type_handles[id])] = (uint8_t)id;
     }

@@ -8,6 +8,7 @@
 #include "core/op.h"
 #include "gpu/memory.h"
 #include "mpi/binding.h"
+#include "mpi/wrong_abi.h"
 
 RUCT_MUST_USE static inline ruct_status ruct_check_pointer(const char *name, const void *pointer)
 {
@@ -26,10 +27,11 @@ RUCT_MUST_USE static inline ruct_status ruct_check_not_negative(const char *name
 RUCT_COLD void ruct_record_bad_handle(const char *name, const char *kind, const char *null_name);
 
 /* Gives RUCT_OK if `object` was found, and otherwise says what is wrong with `handle`. */
-#define RUCT_CHECK_FOUND(object, status, name, kind, handle, null) \
-    (RUCT_LIKELY((object) != NULL)                                 \
-         ? RUCT_OK                                                 \
-         : (ruct_record_bad_handle((name), (kind), (handle) == (null) ? #null : NULL), (status)))
+#define RUCT_CHECK_FOUND(object, status, name, kind, handle, null)                     \
+    (RUCT_LIKELY((object) != NULL)                                                     \
+         ? RUCT_OK                                                                     \
+         : (ruct_record_bad_handle((name), (kind), (handle) == (null) ? #null : NULL), \
+            ruct_suspect_handle((status), (uintptr_t)(handle)), (status)))
 
 /* Communicators */
 

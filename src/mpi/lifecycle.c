@@ -23,9 +23,11 @@ static ruct_status init(int required, int *provided)
     }
     if (required != MPI_THREAD_SINGLE && required != MPI_THREAD_FUNNELED &&
         required != MPI_THREAD_SERIALIZED && required != MPI_THREAD_MULTIPLE) {
-        return ruct_fail(RUCT_ERR_ARG, "required is %d, which is no level of thread support",
-                         required);
+        ruct_status_record(0, "required is %d, which is no level of thread support", required);
+        ruct_suspect_thread_level(required);
+        return RUCT_ERR_ARG;
     }
+    RUCT_TRY(ruct_check_one_library());
     ruct_index_predefined_handles();
     RUCT_TRY(ruct_core_start());
     RUCT_TRY(ruct_describe_environment(required));

@@ -132,7 +132,7 @@ def test_each_function_is_its_profiling_twin(exported):
 
 
 def test_the_library_has_its_own_soname_and_binds_its_own_calls(run, build):
-    text = succeed(run(["readelf", "-drW", build / "lib/libructmpi.so"]))
+    text = succeed(run(["readelf", "-drW", build / "lib/libructmpi.so.1"]))
     assert "Library soname: [libructmpi.so.1]" in text
     assert re.findall(r"P?MPI_\w+", text) == []
 

@@ -6,7 +6,10 @@
  */
 #pragma once
 
+#include "base/abi.h"
 #include "core/handle.h"
+
+#define RUCT_ABI RUCT_ABI_STANDARD
 
 #pragma GCC visibility push(default)
 #include <mpi-ext.h>
@@ -26,6 +29,11 @@
  * predefined ops. Any other handle may give any such number. */
 #define RUCT_ABI_KEYS 256
 #define RUCT_ABI_KEY(handle) ((uintptr_t)(handle) % RUCT_ABI_KEYS)
+
+/* Comes before the keys are used, for an ABI in which they depend on addresses. */
+static inline void ruct_abi_choose_keys(void)
+{
+}
 
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)
 {
