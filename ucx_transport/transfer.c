@@ -1,6 +1,7 @@
 #include "bootstrap/bootstrap.h"
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
+#include "ucx_transport/window.h"
 #include "ucx_transport/worker.h"
 
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     size_t size = RUCT_MIN(capacity, span->size - offset);
-    if (ruct_data_read(&span->data, span->offset + offset, size, fragment) != RUCT_OK) {
+    if (ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
         /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
@@ -51,7 +52,7 @@ static ucs_status_t unpack(void *state, size_t offset, const void *fragment, siz
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     keep_first_failure(transfer,
-                       ruct_data_write(&span->data, span->offset + offset, size, fragment));
+                       ruct_window_write(&transfer->window, span, offset, size, fragment));
     return UCS_OK;
 }
 
@@ -79,6 +80,7 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
     transfer->span = *span;
     transfer->copy_status = RUCT_OK;
     transfer->cause = NULL;
+    transfer->window = NULL;
 
     out->param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     out->param.user_data = transfer;
@@ -100,6 +102,9 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
 
 static void end(ruct_transfer *transfer, ucs_status_t status)
 {
+    if (RUCT_UNLIKELY(transfer->window != NULL)) {
+        keep_first_failure(transfer, ruct_window_close(transfer->window, &transfer->span));
+    }
     transfer->request = NULL;
     transfer->cancelled = status == UCS_ERR_CANCELED;
     if (RUCT_LIKELY(status == UCS_OK) || transfer->cancelled) {

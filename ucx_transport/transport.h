@@ -48,6 +48,7 @@ typedef struct ruct_transfer {
     /* The transport's own. */
     void *request;
     ruct_span span;
+    struct ruct_window *window;
     ruct_status copy_status;
     const char *cause;
 } ruct_transfer;

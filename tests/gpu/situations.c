@@ -39,6 +39,62 @@ static void large(void)
     REQUIRE(simulator() == NULL || simulator()->device_bytes() <= (size_t)64 * MIB);
 }
 
+/* COUNT: so many calls at once, each on its own communicator, which neighbours start in opposite
+ * orders. With enough of them the slots run out. */
+static void overlapping(void)
+{
+    int calls = (int)strtol(arguments[0], NULL, 10);
+    MPI_Comm comms[16];
+    MPI_Request requests[16];
+    unsigned *vectors[16];
+    REQUIRE(calls <= 16);
+    for (int i = 0; i < calls; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        vectors[i] = vector_new(COUNT, (unsigned)i);
+    }
+    for (int turn = 0; turn < calls; turn++) {
+        int i = rank % 2 == 0 ? turn : calls - 1 - turn;
+        MPI_Iallreduce(MPI_IN_PLACE, vectors[i], COUNT, MPI_UNSIGNED, MPI_SUM, comms[i],
+                       &requests[i]);
+    }
+    MPI_Waitall(calls, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < calls; i++) {
+        vector_require_sum(vectors[i], COUNT, (unsigned)i);
+        device_release(vectors[i]);
+        MPI_Comm_free(&comms[i]);
+    }
+    REQUIRE(simulator() == NULL || simulator()->device_bytes() <= (size_t)64 * MIB);
+}
+
+static void persistent(void)
+{
+    unsigned *vector = vector_new(COUNT, 0);
+    MPI_Request request;
+    MPI_Allreduce_init(MPI_IN_PLACE, vector, COUNT, MPI_UNSIGNED, MPI_SUM, MPI_COMM_WORLD,
+                       MPI_INFO_NULL, &request);
+    for (unsigned salt = 1; salt < 4; salt++) {
+        vector_fill(vector, COUNT, salt);
+        MPI_Start(&request);
+        for (int done = 0; !done;) {
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        }
+        vector_require_sum(vector, COUNT, salt);
+    }
+    MPI_Request_free(&request);
+}
+
+/* Longer than the window through which a message is staged. */
+static void long_message(void)
+{
+    int count = MIB + 3;
+    unsigned *vector = vector_new(count, 6);
+    vector_sum(vector, count);
+    unsigned *copy = vector_new(count, 0);
+    MPI_Sendrecv(vector, count, MPI_UNSIGNED, (rank + 1) % ranks, 0, copy, count, MPI_UNSIGNED,
+                 (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    vector_require_sum(copy, count, 6);
+}
+
 static long copies_so_far(void)
 {
     return simulator()->calls("cuMemcpyAsync") + simulator()->calls("cuMemcpy2DAsync_v2");
@@ -198,6 +254,9 @@ int main(int argc, char **argv)
         SITUATION(repeated),
         SITUATION(small),
         SITUATION(large),
+        SITUATION(overlapping),
+        SITUATION(persistent),
+        SITUATION(long_message),
         SITUATION(nothing_is_copied_or_set_up_again),
         SITUATION(one_rank_stays_on_the_device),
         SITUATION(thread_without_context),

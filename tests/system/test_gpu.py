@@ -180,6 +180,38 @@ def test_the_ring_and_finalize_survive_device_resets(gpu, link):
     assert algorithms(gpu.run(2, "situations", "resets", resets, link=link)) == {ring(link), "host"}
 
 
+@pytest.mark.parametrize("link", LINKS)
+def test_nonblocking_rings_may_start_in_opposite_orders(gpu, link):
+    assert algorithms(gpu.run(3, "situations", "overlapping", 2, link=link)) == {ring(link)}
+
+
+def test_calls_that_find_no_free_slots_do_not_wait_for_them(gpu):
+    job = gpu.start(3, "situations", "overlapping", 12)
+    assert job.returncode == 0, job.stderr
+
+
+def test_a_persistent_allreduce_takes_the_ring_at_every_start(gpu):
+    assert re.search(rf"{ring('ipc')} +3 ", gpu.run(3, "situations", "persistent").stderr)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "memory", "link", "shm"),
+    [
+        (3, "device", "ipc", "1"),
+        (3, "device", "ipc", "0"),
+        (2, "device", "ucx", "0"),
+        (1, "pool", "ipc", "1"),
+    ],
+)
+def test_every_call_takes_device_buffers_and_moves_them_in_bulk(any_gpu, ranks, memory, link, shm):
+    any_gpu.run(ranks, "calls", memory, link=link, env={"RUCT_SHM": shm})
+
+
+@pytest.mark.parametrize("link", ["ipc", "ucx"])
+def test_a_long_message_arrives_whole(any_gpu, link):
+    any_gpu.run(2, "situations", "long_message", link=link)
+
+
 def test_ranks_may_share_one_gpu(gpu):
     job = gpu.run(4, "situations", "repeated", env={"CUDA_VISIBLE_DEVICES": "0"})
     assert algorithms(job) == {ring("ipc")}
