@@ -1,11 +1,12 @@
 /* A depth-first search over the divisors in lexical order, cut off wherever the factors still to
- * come could not all be large enough to beat the best list so far.
+ * come could not all be large enough to match the best list so far.
  */
 #include "core/dims.h"
 
 #include "base/compiler.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,22 +70,37 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
+static bool trial_is_better(const search *s)
+{
+    int i = s->count - 1;
+    int spread = s->trial[0] - s->trial[i];
+    if (spread != s->best_spread) {
+        return spread < s->best_spread;
+    }
+    while (i > 0 && s->trial[i] == s->best[i]) {
+        i--;
+    }
+    return s->trial[i] > s->best[i];
+}
+
 /* Tries each way to write `rest` as the factors from `at` on, none of them above `limit`. */
 static void extend(search *s, int at, int rest, int limit)
 {
     if (at == s->count) {
-        s->best_spread = s->trial[0] - s->trial[at - 1];
-        memcpy(s->best, s->trial, (size_t)s->count * sizeof *s->best);
+        if (trial_is_better(s)) {
+            s->best_spread = s->trial[0] - s->trial[at - 1];
+            memcpy(s->best, s->trial, (size_t)s->count * sizeof *s->best);
+        }
         return;
     }
     int later = s->count - at - 1;
     int prime = largest_prime_in(s, rest);
-    for (int i = 0; i < s->divisor_count && s->divisors[i] <= limit; i++) {
+    for (int i = 0; i < s->divisor_count && s->divisors[i] <= RUCT_MIN(limit, rest); i++) {
         int factor = s->trial[at] = s->divisors[i];
         if (factor < prime || rest % factor != 0 || power(factor, later) < rest / factor) {
             continue;
         }
-        int smallest_of_use = RUCT_MAX(s->trial[0] - s->best_spread + 1, 1);
+        int smallest_of_use = RUCT_MAX(s->trial[0] - s->best_spread, 2);
         if (power(smallest_of_use, later) > rest / factor) {
             return;
         }
@@ -98,5 +114,14 @@ void ruct_dims_balance(int product, int count, int *factors)
 {
     search s = {.count = count, .best = factors, .best_spread = INT_MAX};
     factorise(&s, product);
-    extend(&s, 0, product, product);
+
+    /* If there is room for every prime, nothing is more even. Otherwise no factor need be 1. */
+    int rest = product;
+    for (int i = 0; i < count; i++) {
+        factors[i] = largest_prime_in(&s, rest);
+        rest /= factors[i];
+    }
+    if (rest > 1) {
+        extend(&s, 0, product, product);
+    }
 }

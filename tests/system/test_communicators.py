@@ -101,9 +101,9 @@ def test_communicators_beyond_those_with_shared_memory_work_too(case):
 def test_communicators_that_are_made_and_freed_leak_nothing(case, sanitizers, shm):
     if sanitizers:
         pytest.skip("sanitizers hold freed memory back")
-    job = case(2, "churn", 100000, RUCT_SHM=shm)
-    # One smallest block from malloc, lost by one of the five constructors, would make 560 KiB.
-    assert int(re.search(r"grew by (\d+) KiB", job.stdout)[1]) < 400
+    job = case(3, "churn", 60000, RUCT_SHM=shm)
+    # One smallest block from malloc, lost by one of the five constructors, would make 330 KiB.
+    assert int(re.search(r"grew by (\d+) KiB", job.stdout)[1]) < 200
 
 
 @with_and_without_shm

@@ -4,6 +4,7 @@
 #include "support/unit.h"
 
 #include <limits.h>
+#include <stdbool.h>
 
 typedef struct {
     int count;
@@ -12,11 +13,22 @@ typedef struct {
     int best[RUCT_FACTORS_MAX];
 } naive;
 
+static bool ends_higher(const naive *n)
+{
+    for (int i = n->count - 1; i >= 0; i--) {
+        if (n->trial[i] != n->best[i]) {
+            return n->trial[i] > n->best[i];
+        }
+    }
+    return false;
+}
+
 static void try_everything(naive *n, int at, int rest)
 {
     if (at == n->count) {
-        if (rest == 1 && n->trial[0] - n->trial[at - 1] < n->spread) {
-            n->spread = n->trial[0] - n->trial[at - 1];
+        int spread = n->trial[0] - n->trial[at - 1];
+        if (rest == 1 && (spread < n->spread || (spread == n->spread && ends_higher(n)))) {
+            n->spread = spread;
             memcpy(n->best, n->trial, sizeof n->best);
         }
         return;
@@ -49,6 +61,15 @@ static void no_other_factors_are_more_even(UNUSED_STATE)
     }
 }
 
+static void a_tie_goes_to_the_thicker_grid(UNUSED_STATE)
+{
+    int factors[5] = {0};
+    ruct_dims_balance(360, 3, factors); /* 9 x 8 x 5 has the same spread. */
+    assert_memory_equal(factors, ((int[]){10, 6, 6, 0, 0}), sizeof factors);
+    ruct_dims_balance(47 * 7056, 5, factors); /* And here 47 x 12 x 12 x 7 x 7. */
+    assert_memory_equal(factors, ((int[]){47, 14, 9, 8, 7}), sizeof factors);
+}
+
 static void the_hardest_ints_are_factored(UNUSED_STATE)
 {
     /* A prime, a prime's square, and the most divisors, primes and prime factors. */
@@ -74,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_other_factors_are_more_even),
+        cmocka_unit_test(a_tie_goes_to_the_thicker_grid),
         cmocka_unit_test(the_hardest_ints_are_factored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
