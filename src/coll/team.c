@@ -1,5 +1,6 @@
 #include "coll/team.h"
 
+#include "coll/strays.h"
 #include "shm/circle.h"
 #include "shm/join.h"
 
@@ -15,6 +16,7 @@ enum {
 static struct {
     uint64_t taken[WORDS];
     size_t first_open_word;
+    size_t first_never_used;
     uint16_t waiting[CONTEXTS];
     uint16_t head;
     size_t waiting_count;
@@ -66,6 +68,11 @@ ruct_status ruct_context_reserve(uint16_t *context)
     *word |= UINT64_C(1) << bit;
     *context = (uint16_t)(contexts.first_open_word * 64 + (size_t)bit);
     ruct_circle_prepare_context(*context);
+    if (*context < contexts.first_never_used) {
+        ruct_strays_discard(*context);
+    } else {
+        contexts.first_never_used = *context + 1U;
+    }
     return RUCT_OK;
 }
 

@@ -33,7 +33,7 @@ typedef struct ruct_team {
  * outside its sequence of collectives. */
 #define RUCT_CONTEXT_ASIDE 0x8000
 
-/* The first two calls give every rank 0 and 1. */
+/* The first two calls give every rank 0 and 1. It may poll, so no poller may call it. */
 RUCT_MUST_USE ruct_status ruct_context_reserve(uint16_t *context);
 
 /* For a context that no team has taken over. */

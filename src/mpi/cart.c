@@ -112,8 +112,9 @@ static ruct_status create(MPI_Comm comm_old, int ndims, const int *dims, const i
     ruct_comm *parent;
     bool on_it;
     RUCT_TRY(ruct_check_comm(comm_old, &parent));
-    RUCT_TRY(check_grid(parent, ndims, dims, periods, &on_it));
     RUCT_REQUIRE_POINTER(comm_cart);
+    *comm_cart = MPI_COMM_NULL;
+    RUCT_TRY(check_grid(parent, ndims, dims, periods, &on_it));
     ruct_cart *cart;
     RUCT_TRY(ruct_cart_create(ndims, &cart));
     for (int i = 0; i < ndims; i++) {

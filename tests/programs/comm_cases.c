@@ -206,6 +206,31 @@ static void freed_in_use(void)
     }
 }
 
+/* A small message and a large one are left unreceived. */
+static void strays(void)
+{
+    static char large[1 << 20];
+    MPI_Comm comm;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (rank == 1) {
+        MPI_Send((int[]){1}, 1, MPI_INT, 0, 5, comm);
+        MPI_Isend(large, sizeof large, MPI_CHAR, 0, 6, comm, &request);
+    } else {
+        MPI_Probe(1, 6, comm, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    int value = 2;
+    if (rank == 1) {
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Send(&value, 1, MPI_INT, 0, 5, comm);
+    } else {
+        MPI_Recv(&value, 1, MPI_INT, 1, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
+    }
+    CHECK(value == 2);
+}
+
 static int size_by_hardware(int split_type, MPI_Info info)
 {
     MPI_Comm comm;
@@ -258,7 +283,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {{"many", many},         {"churn", churn},     {"exhaustion", exhaustion},
                  {"apart", apart},       {"threads", threads}, {"freed-in-use", freed_in_use},
-                 {"hardware", hardware}, {NULL, NULL}};
+                 {"hardware", hardware}, {"strays", strays},   {NULL, NULL}};
     CHECK(argc > 1);
     int chosen = 0, level;
     while (strcmp(cases[chosen].name, argv[1]) != 0) {

@@ -66,12 +66,13 @@ static void misuse_groups(MPI_Group everyone)
 
 static void misuse_topologies(void)
 {
-    MPI_Comm line;
+    MPI_Comm line = MPI_COMM_WORLD;
     int out[2], zeros[2] = {0};
     report("indivisible", MPI_Dims_create(7, 2, (int[]){2, 0}));
     report("all given", MPI_Dims_create(8, 2, (int[]){2, 2}));
     report("no nodes", MPI_Dims_create(0, 2, zeros));
     report("large grid", MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, INT_MAX}, zeros, 0, &line));
+    report("its result", MPI_Barrier(line));
     report("flat grid", MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 0}, zeros, 0, &line));
     report("no grid", MPI_Cartdim_get(MPI_COMM_WORLD, out));
     MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){2}, zeros, 0, &line);

@@ -34,6 +34,7 @@ CAUSES = {
     "all given": ("DIMS", "nnodes is 8, but the product of dims is 4"),
     "no nodes": ("DIMS", "nnodes is 0"),
     "large grid": ("ARG", "at least 4294967294 ranks, but the communicator has 2"),
+    "its result": ("COMM", "comm is MPI_COMM_NULL"),
     "flat grid": ("DIMS", "dims[1] is 0"),
     "no grid": ("TOPOLOGY", "comm has no Cartesian topology"),
     "off the grid": ("ARG", "coords[0] is 2, but that dimension has size 2 and is not periodic"),
@@ -75,6 +76,16 @@ def test_attribute_callbacks_may_fail_and_may_call_mpi(run, programs):
     ]
     job = run([programs / "attribute_callbacks"])
     assert (job.returncode, job.stdout.splitlines()) == (0, ", ".join(events).split(", "))
+
+
+def test_each_rank_learns_how_it_was_started(ructrun, programs, tmp_path):
+    program = programs / "how_started"
+    job = ructrun(1, program, ":", "-n", 2, program, "one", "two", cwd=tmp_path)
+    rest = f"command={program}, maxprocs=3, wdir={tmp_path}, thread_level=MPI_THREAD_SINGLE"
+    assert sorted(job.stdout.splitlines()) == [
+        f"program 0, {rest}",
+        *2 * [f"program 1, argv=one two, {rest}"],
+    ]
 
 
 @pytest.fixture
@@ -123,6 +134,11 @@ def test_threads_make_communicators_at_the_same_time(case, shm):
 
 def test_a_freed_communicator_lasts_until_its_operations_end(case):
     case(2, "freed-in-use")
+
+
+def test_a_message_that_was_never_received_does_not_reach_the_next_communicator(case):
+    job = case(2, "strays", RUCT_SHM="0")  # Only then is the context sure to be used again at once.
+    assert job.stderr.count("without receiving a message on it (source 1, tag 5, 4 bytes)") == 1
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
