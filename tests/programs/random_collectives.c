@@ -1,242 +1,48 @@
 /* Runs a seeded sequence of collectives against a serial model: random_collectives SEED BATCHES.
  *
  * Every rank draws the same operations. What may differ between ranks does: the layouts, the order
- * in which communicators are served, and the arguments that do not matter. Whole buffers are
- * compared, so a write to a gap shows too.
+ * in which communicators are served, and the arguments that do not matter.
  */
-#include "support/random.h"
+#include "support/collective_model.h"
 
 #include <mpi.h>
 
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define RANKS_MAX 32
 #define COMMS 4
 #define BATCH 6
-#define UNTOUCHED 0xa5
+#define LAYOUTS 3
 
-// clang-format off
-#define KINDS(X)                                                                                \
-    X(Barrier) X(Bcast) X(Gather) X(Gatherv) X(Scatter) X(Scatterv) X(Allgather) X(Allgatherv)  \
-    X(Alltoall) X(Alltoallv) X(Alltoallw) X(Reduce) X(Allreduce) X(Scan) X(Exscan)              \
-    X(Reduce_scatter) X(Reduce_scatter_block)
-#define AS_VALUE(name) name,
-#define AS_TEXT(name) #name,
-typedef enum { KINDS(AS_VALUE) KIND_COUNT } kind;
-static const char *const kind_names[] = {KINDS(AS_TEXT)};
-// clang-format on
-
-/* The map x -> ax + b. Composing maps is associative, exact and not commutative. */
-typedef struct {
-    uint32_t a, b;
-} item;
-
-/* Where an item's two words lie, in words. */
-typedef struct {
-    int a, b, extent;
-    MPI_Datatype type;
-} layout;
-
-static layout layouts[] = {
+static const layout layouts[LAYOUTS] = {
     {.a = 0, .b = 1, .extent = 2}, {.a = 0, .b = 2, .extent = 4}, {.a = 3, .b = 1, .extent = 4}};
+static MPI_Datatype types[LAYOUTS];
 static MPI_Op compose_op;
 
+/* An operation, and what only MPI needs of it. */
 typedef struct {
-    const layout *layout;
-    int counts[RANKS_MAX];
-    int places[RANKS_MAX];
-    int byte_places[RANKS_MAX];
-    MPI_Datatype types[RANKS_MAX];
-    size_t bytes;
-    uint32_t *words;
-    uint32_t *expected;
-} buffer;
-
-typedef struct {
-    uint64_t seed;
-    kind kind;
+    operation op;
     MPI_Comm comm;
-    int rank, size, root, count;
-    bool in_place, commutes;
-    buffer send, receive;
-} operation;
+    struct {
+        int places[RANKS_MAX];
+        MPI_Datatype types[RANKS_MAX];
+    } send_w, receive_w;
+} trial;
 
-static uint64_t hash(uint64_t seed, int x, int y)
+static MPI_Datatype type_of(const layout *l)
 {
-    random_source source = {seed + (uint64_t)x * 0x10001U + (uint64_t)y * 0x1000000001U};
-    return random_next(&source);
-}
-
-static item load(const layout *l, const uint32_t *words, size_t index)
-{
-    words += index * (size_t)l->extent;
-    return (item){words[l->a], words[l->b]};
-}
-
-static void store(const layout *l, uint32_t *words, size_t index, item value)
-{
-    words += index * (size_t)l->extent;
-    words[l->a] = value.a;
-    words[l->b] = value.b;
-}
-
-static item combine(bool commutes, item x, item y)
-{
-    return commutes ? (item){x.a + y.a, x.b + y.b} : (item){x.a * y.a, x.b * y.a + y.b};
+    return types[l - layouts];
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the standard fixes the parameters.
 static void compose(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     const layout *l = layouts;
-    while (l->type != *type) {
+    while (type_of(l) != *type) {
         l++;
     }
     for (size_t i = 0; i < (size_t)*count; i++) {
         store(l, inout, i, combine(false, load(l, in, i), load(l, inout, i)));
-    }
-}
-
-/* The model */
-
-static bool is_one_of(kind k, kind first, kind last)
-{
-    return first <= k && k <= last;
-}
-
-static bool has_lists(kind k)
-{
-    return k == Gatherv || k == Scatterv || k == Allgatherv || k == Alltoallv || k == Alltoallw;
-}
-
-static bool sends_blocks(kind k)
-{
-    return is_one_of(k, Scatter, Scatterv) || is_one_of(k, Alltoall, Alltoallw) ||
-           k >= Reduce_scatter;
-}
-
-static bool receives_blocks(kind k)
-{
-    return is_one_of(k, Gather, Gatherv) || is_one_of(k, Allgather, Alltoallw);
-}
-
-static int count_between(const operation *op, int from, int to)
-{
-    if (!has_lists(op->kind) && op->kind != Reduce_scatter) {
-        return op->count;
-    }
-    int x = receives_blocks(op->kind) ? from : 0;
-    int y = sends_blocks(op->kind) ? to : 0;
-    /* In place, the two directions between a pair must be equally long. */
-    bool mirrored = op->in_place && is_one_of(op->kind, Alltoall, Alltoallw) && x > y;
-    uint64_t bits = mirrored ? hash(op->seed, y, x) : hash(op->seed, x, y);
-    return bits % 4 == 0 ? 0 : (int)(bits / 4 % (2 * (uint64_t)op->count + 1));
-}
-
-static item input(const operation *op, int from, int to, int index)
-{
-    uint64_t bits = hash(op->seed + (uint64_t)index * 977, from, sends_blocks(op->kind) ? to : 0);
-    return (item){(uint32_t)bits | 1, (uint32_t)(bits >> 32)};
-}
-
-static item output(const operation *op, int from, int index)
-{
-    if (op->kind < Reduce) {
-        return input(op, from, op->rank, index);
-    }
-    int end = op->kind == Scan ? op->rank + 1 : op->kind == Exscan ? op->rank : op->size;
-    item result = input(op, 0, op->rank, index);
-    for (int rank = 1; rank < end; rank++) {
-        result = combine(op->commutes, result, input(op, rank, op->rank, index));
-    }
-    return result;
-}
-
-/* Buffers */
-
-static void lay_out(const operation *op, buffer *b, bool sending)
-{
-    int blocks = (sending ? sends_blocks(op->kind) : receives_blocks(op->kind)) ? op->size : 1;
-    int items = 0;
-    for (int i = 0; i < blocks; i++) {
-        /* Listed blocks lie backwards, with gaps. */
-        int peer = has_lists(op->kind) ? blocks - 1 - i : i;
-        b->counts[peer] =
-            sending ? count_between(op, op->rank, peer) : count_between(op, peer, op->rank);
-        b->places[peer] = items;
-        b->byte_places[peer] = items * b->layout->extent * (int)sizeof(uint32_t);
-        b->types[peer] = b->layout->type;
-        items += b->counts[peer] + has_lists(op->kind);
-    }
-    b->bytes = (size_t)(items + 1) * (size_t)b->layout->extent * sizeof(uint32_t);
-    b->words = malloc(b->bytes);
-    b->expected = malloc(b->bytes);
-    if (b->words == NULL || b->expected == NULL) {
-        abort();
-    }
-    memset(b->words, UNTOUCHED, b->bytes);
-}
-
-static void put_input(const operation *op, buffer *b, int block, int to)
-{
-    for (int i = 0; i < b->counts[block]; i++) {
-        store(b->layout, b->words, (size_t)b->places[block] + (size_t)i,
-              input(op, op->rank, to, i));
-    }
-}
-
-static bool is_root_or_rootless(const operation *op, kind first, kind last)
-{
-    return !is_one_of(op->kind, first, last) || op->rank == op->root;
-}
-
-static bool sends(const operation *op)
-{
-    return is_root_or_rootless(op, Scatter, Scatterv);
-}
-
-static bool receives(const operation *op)
-{
-    return is_root_or_rootless(op, Gather, Gatherv) && is_root_or_rootless(op, Reduce, Reduce);
-}
-
-/* In place, the one buffer is the one with a block for each rank. */
-static bool output_is_in_send(const operation *op)
-{
-    return op->in_place && (op->kind >= Reduce_scatter || is_one_of(op->kind, Scatter, Scatterv));
-}
-
-static void fill(operation *op)
-{
-    buffer *source = op->in_place && !output_is_in_send(op) ? &op->receive : &op->send;
-    if (op->kind == Bcast && op->rank == op->root) {
-        source = &op->receive;
-    }
-    if (sends_blocks(op->kind)) {
-        for (int to = 0; to < op->size; to++) {
-            put_input(op, source, to, to);
-        }
-    } else {
-        put_input(op, source, source == &op->receive && receives_blocks(op->kind) ? op->rank : 0,
-                  0);
-    }
-    memcpy(op->send.expected, op->send.words, op->send.bytes);
-    memcpy(op->receive.expected, op->receive.words, op->receive.bytes);
-
-    if (op->kind == Barrier || !receives(op) || (op->kind == Exscan && op->rank == 0) ||
-        (output_is_in_send(op) && op->kind < Reduce)) {
-        return;
-    }
-    const buffer *r = &op->receive;
-    uint32_t *expected = output_is_in_send(op) ? op->send.expected : r->expected;
-    for (int block = 0; block < (receives_blocks(op->kind) ? op->size : 1); block++) {
-        for (int i = 0; i < r->counts[block]; i++) {
-            store(r->layout, expected, (size_t)r->places[block] + (size_t)i,
-                  output(op, receives_blocks(op->kind) ? block : op->root, i));
-        }
     }
 }
 
@@ -248,10 +54,12 @@ static int draw_count(random_source *source)
     return (int)random_below(source, (uint64_t)bound);
 }
 
-static void draw(operation *op, kind k, MPI_Comm comm, uint64_t seed)
+static void draw(trial *t, kind k, MPI_Comm comm, uint64_t seed)
 {
+    operation *op = &t->op;
+    t->comm = comm;
     random_source source = {seed};
-    *op = (operation){.seed = seed, .kind = k, .comm = comm, .count = draw_count(&source)};
+    *op = (operation){.seed = seed, .kind = k, .count = draw_count(&source)};
     MPI_Comm_rank(comm, &op->rank);
     MPI_Comm_size(comm, &op->size);
     op->root = (int)random_below(&source, (uint64_t)op->size);
@@ -262,15 +70,19 @@ static void draw(operation *op, kind k, MPI_Comm comm, uint64_t seed)
     }
     op->send.layout = &layouts[hash(seed, k < Reduce ? op->rank : 0, -1) % 5 % 3];
     op->receive.layout = k < Reduce ? &layouts[hash(seed, op->rank, -2) % 4 % 3] : op->send.layout;
-    lay_out(op, &op->send, true);
-    lay_out(op, &op->receive, false);
-    fill(op);
+    prepare(op);
+    for (int i = 0; k == Alltoallw && i < op->size; i++) {
+        int word = sizeof(uint32_t);
+        t->send_w.places[i] = op->send.places[i] * op->send.layout->extent * word;
+        t->send_w.types[i] = type_of(op->send.layout);
+        t->receive_w.places[i] = op->receive.places[i] * op->receive.layout->extent * word;
+        t->receive_w.types[i] = type_of(op->receive.layout);
+    }
 }
 
 static void check(const operation *op)
 {
-    if (memcmp(op->send.words, op->send.expected, op->send.bytes) != 0 ||
-        memcmp(op->receive.words, op->receive.expected, op->receive.bytes) != 0) {
+    if (!is_right(op)) {
         fprintf(stderr, "MPI_%s is wrong on rank %d of %d: count %d, root %d, in place %d\n",
                 kind_names[op->kind], op->rank, op->size, op->count, op->root, op->in_place);
         MPI_Abort(MPI_COMM_WORLD, 1);
@@ -280,10 +92,8 @@ static void check(const operation *op)
 static void conclude(operation *op)
 {
     check(op);
-    free(op->send.words);
-    free(op->send.expected);
-    free(op->receive.words);
-    free(op->receive.expected);
+    discard(&op->send);
+    discard(&op->receive);
 }
 
 /* Calls */
@@ -298,16 +108,17 @@ typedef struct {
 
 static side side_of(const buffer *b, bool matters)
 {
-    return matters ? (side){b->words, b->counts[0], b->counts, b->places, b->layout->type}
+    return matters ? (side){b->words, b->counts[0], b->counts, b->places, type_of(b->layout)}
                    : (side){NULL, -1, NULL, NULL, MPI_DATATYPE_NULL};
 }
 
-#define CALL(blocking, nonblocking, ...)                     \
-    (request == NULL ? MPI_##blocking(__VA_ARGS__, op->comm) \
-                     : MPI_##nonblocking(__VA_ARGS__, op->comm, request))
+#define CALL(blocking, nonblocking, ...)                    \
+    (request == NULL ? MPI_##blocking(__VA_ARGS__, t->comm) \
+                     : MPI_##nonblocking(__VA_ARGS__, t->comm, request))
 
-static int move(operation *op, side s, side r, MPI_Request *request)
+static int move(const trial *t, side s, side r, MPI_Request *request)
 {
+    const operation *op = &t->op;
     switch (op->kind) {
     case Bcast:
         return CALL(Bcast, Ibcast, r.at, r.count, r.type, op->root);
@@ -332,17 +143,18 @@ static int move(operation *op, side s, side r, MPI_Request *request)
         return CALL(Alltoallv, Ialltoallv, s.at, s.counts, s.places, s.type, r.at, r.counts,
                     r.places, r.type);
     case Alltoallw:
-        return CALL(Alltoallw, Ialltoallw, s.at, s.counts, op->send.byte_places, op->send.types,
-                    r.at, r.counts, op->receive.byte_places, op->receive.types);
+        return CALL(Alltoallw, Ialltoallw, s.at, s.counts, t->send_w.places, t->send_w.types, r.at,
+                    r.counts, t->receive_w.places, t->receive_w.types);
     default:
-        return request == NULL ? MPI_Barrier(op->comm) : MPI_Ibarrier(op->comm, request);
+        return request == NULL ? MPI_Barrier(t->comm) : MPI_Ibarrier(t->comm, request);
     }
 }
 
-static int reduce(operation *op, const void *from, void *to, MPI_Request *request)
+static int reduce(const trial *t, const void *from, void *to, MPI_Request *request)
 {
+    const operation *op = &t->op;
     MPI_Op how = op->commutes ? MPI_SUM : compose_op;
-    MPI_Datatype type = op->send.layout->type;
+    MPI_Datatype type = type_of(op->send.layout);
     switch (op->kind) {
     case Reduce:
         return CALL(Reduce, Ireduce, from, to, op->count, type, how, op->root);
@@ -360,8 +172,9 @@ static int reduce(operation *op, const void *from, void *to, MPI_Request *reques
 }
 
 /* Blocks if `request` is NULL. */
-static void call(operation *op, MPI_Request *request)
+static void call(const trial *t, MPI_Request *request)
 {
+    const operation *op = &t->op;
     bool scattering_in_place = output_is_in_send(op) && op->kind < Reduce;
     side s = side_of(&op->send, scattering_in_place || (sends(op) && !op->in_place));
     side r = side_of(output_is_in_send(op) ? &op->send : &op->receive,
@@ -370,9 +183,9 @@ static void call(operation *op, MPI_Request *request)
         (scattering_in_place ? &r : &s)->at = MPI_IN_PLACE;
     }
     if (op->kind < Reduce) {
-        move(op, s, r, request);
+        move(t, s, r, request);
     } else {
-        reduce(op, s.at, r.at, request);
+        reduce(t, s.at, r.at, request);
     }
 }
 
@@ -384,30 +197,30 @@ static int world_rank;
  * own. A blocking call then runs while they are pending. */
 static void run_batch(const MPI_Comm *comms, random_source *shared)
 {
-    operation ops[BATCH + 1];
+    trial trials[BATCH + 1];
     MPI_Request requests[BATCH];
     int started = 0;
     for (int i = 0; i <= BATCH; i++) {
         kind k = (kind)random_below(shared, KIND_COUNT);
         MPI_Comm comm = comms[random_below(shared, COMMS)];
-        draw(&ops[i], k, comm, random_next(shared));
+        draw(&trials[i], k, comm, random_next(shared));
     }
     int blocking = 1 + (int)random_below(shared, BATCH);
     for (int turn = 0; turn < COMMS; turn++) {
         MPI_Comm comm = comms[(world_rank + (world_rank % 2 ? turn : COMMS - turn)) % COMMS];
         for (int i = blocking; i <= BATCH; i++) {
-            if (ops[i].comm == comm) {
-                call(&ops[i], &requests[started++]);
+            if (trials[i].comm == comm) {
+                call(&trials[i], &requests[started++]);
             }
         }
     }
     for (int i = 0; i < blocking; i++) {
-        call(&ops[i], NULL);
-        check(&ops[i]);
+        call(&trials[i], NULL);
+        check(&trials[i].op);
     }
     MPI_Waitall(started, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i <= BATCH; i++) {
-        conclude(&ops[i]);
+        conclude(&trials[i].op);
     }
 }
 
@@ -418,20 +231,20 @@ static void run_persistent(MPI_Comm comm, random_source *shared)
         SUMS = 2,
         ALL
     };
-    operation ops[SUMS];
+    trial trials[SUMS];
     MPI_Request requests[ALL];
     for (int i = 0; i < SUMS; i++) {
-        operation *op = &ops[i];
-        draw(op, Allreduce, comm, random_next(shared));
+        operation *op = &trials[i].op;
+        draw(&trials[i], Allreduce, comm, random_next(shared));
         MPI_Allreduce_init(op->in_place ? MPI_IN_PLACE : op->send.words, op->receive.words,
-                           op->count, op->send.layout->type, op->commutes ? MPI_SUM : compose_op,
+                           op->count, type_of(op->send.layout), op->commutes ? MPI_SUM : compose_op,
                            comm, MPI_INFO_NULL, &requests[i]);
     }
     MPI_Barrier_init(comm, MPI_INFO_NULL, &requests[SUMS]);
     for (int pass = 0; pass < 3; pass++) {
         for (int i = 0; i < SUMS; i++) {
-            ops[i].seed++;
-            fill(&ops[i]);
+            trials[i].op.seed++;
+            fill(&trials[i].op);
         }
         for (int i = 0; i < ALL; i++) {
             MPI_Start(&requests[(world_rank + pass + i) % ALL]);
@@ -439,14 +252,14 @@ static void run_persistent(MPI_Comm comm, random_source *shared)
         MPI_Barrier(comm);
         MPI_Waitall(ALL, requests, MPI_STATUSES_IGNORE);
         for (int i = 0; i < SUMS; i++) {
-            check(&ops[i]);
+            check(&trials[i].op);
         }
     }
     for (int i = 0; i < ALL; i++) {
         MPI_Request_free(&requests[i]);
     }
     for (int i = 0; i < SUMS; i++) {
-        conclude(&ops[i]);
+        conclude(&trials[i].op);
     }
 }
 
@@ -460,12 +273,12 @@ static void replace_comm(MPI_Comm *comm, random_source *shared)
     MPI_Comm_split(MPI_COMM_WORLD, (int)(bits % colours), (int)(bits >> 40), comm);
 }
 
-static void make_layout(layout *l)
+static void make_type(const layout *l, MPI_Datatype *type)
 {
     MPI_Datatype pair;
     MPI_Type_create_indexed_block(2, 1, (int[]){l->a, l->b}, MPI_UINT32_T, &pair);
-    MPI_Type_create_resized(pair, 0, l->extent * (MPI_Aint)sizeof(uint32_t), &l->type);
-    MPI_Type_commit(&l->type);
+    MPI_Type_create_resized(pair, 0, l->extent * (MPI_Aint)sizeof(uint32_t), type);
+    MPI_Type_commit(type);
     MPI_Type_free(&pair);
 }
 
@@ -480,8 +293,8 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     random_source shared = {strtoull(argv[1], NULL, 10)};
-    for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
-        make_layout(&layouts[i]);
+    for (int i = 0; i < LAYOUTS; i++) {
+        make_type(&layouts[i], &types[i]);
     }
     MPI_Op_create(compose, 0, &compose_op);
     MPI_Comm comms[COMMS] = {MPI_COMM_WORLD};
@@ -501,8 +314,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < COMMS; i++) {
         MPI_Comm_free(&comms[i]);
     }
-    for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
-        MPI_Type_free(&layouts[i].type);
+    for (int i = 0; i < LAYOUTS; i++) {
+        MPI_Type_free(&types[i]);
     }
     MPI_Op_free(&compose_op);
     return MPI_Finalize();
