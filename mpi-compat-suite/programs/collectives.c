@@ -69,6 +69,17 @@ static void show(const char *name, size_t ints)
         digest(output, ints * sizeof(int)));
 }
 
+/* For the calls that Open MPI 4 gets wrong if they are nonblocking and in place. */
+static void show_or_compare(const char *name, unsigned *blocking_result)
+{
+    if (!in_place || form % 2 == BLOCKING) {
+        show(name, capacity);
+        *blocking_result = in_place ? digest(output, capacity * sizeof(int)) : *blocking_result;
+    } else {
+        CHECK(IS_PEER || digest(output, capacity * sizeof(int)) == *blocking_result);
+    }
+}
+
 static void move_from_and_to_a_root(void)
 {
     int at_root = in_place && world_rank == root;
@@ -102,15 +113,16 @@ static void move_between_all(const void *from)
             lists->counts, lists->places, MPI_INT);
     show("Allgatherv", capacity);
 
+    static unsigned swapped;
     make_lists(world_rank);
     IN_FORM(Alltoall, Ialltoall, from, count, MPI_INT, output, count, MPI_INT);
     show("Alltoall", capacity);
     IN_FORM(Alltoallv, Ialltoallv, from, lists->counts, lists->places, MPI_INT, output,
             lists->counts, lists->places, MPI_INT);
-    show("Alltoallv", capacity);
+    show_or_compare("Alltoallv", &swapped);
     IN_FORM(Alltoallw, Ialltoallw, from, lists->counts, lists->byte_places, types, output,
             lists->counts, lists->byte_places, types);
-    show("Alltoallw", capacity);
+    show_or_compare("Alltoallw", &swapped);
 }
 
 static void reduce_among_all(const void *from)
@@ -192,6 +204,8 @@ int main(int argc, char **argv)
         free(input);
         free(output);
     }
+    self_checked("Ialltoallv and Ialltoallw in place, which in Open MPI 4 differ from its own "
+                 "blocking forms");
     repeat_persistent_ones();
     poll_a_barrier();
     return MPI_Finalize();

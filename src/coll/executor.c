@@ -1,5 +1,6 @@
 /* The 31 free bits of a collective's tag hold a hash of its signature and place in the sequence,
- * and then its lane. Ranks that disagree therefore never exchange data.
+ * and then its lane. Ranks that disagree therefore never exchange data. The hash covers the team's
+ * earlier calls too, so two ranks that both sent as root and returned are found out at the next.
  */
 #include "coll/executor.h"
 
@@ -47,7 +48,9 @@ ruct_status ruct_executor_begin(ruct_task *task)
     char *scratch;
     RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride, &scratch));
 
-    uint64_t hash = ruct_signature_hash(task->signature, task->sequence) >> (64 - HASH_BITS);
+    ruct_team *team = task->call.team;
+    team->history = ruct_signature_hash(task->signature, (team->history >> 16) + task->sequence);
+    uint64_t hash = team->history >> (64 - HASH_BITS);
     task->state.executor.tag = RUCT_TAG_COLLECTIVE | hash << LANE_BITS;
     task->state.executor.lulls_seen = ruct_progress_lulls;
     task->state.executor.lane_count = shape.lanes;
@@ -82,7 +85,8 @@ RUCT_COLD static ruct_status check_stalled_receive(ruct_task *task, ruct_lane *l
         return RUCT_PENDING;
     }
     return ruct_fail(RUCT_ERR_MISMATCH,
-                     "ranks disagree: rank %d has another collective, count, type, op or root",
+                     "ranks disagree: rank %d has another collective, count, type, op or root, in "
+                     "this call or in an earlier one",
                      team->members[lane->round.from].job_rank);
 }
 

@@ -22,6 +22,7 @@ typedef struct ruct_team {
     struct ruct_circle *circle; /* NULL unless all members share an arena. */
     bool has_no_gpu;   /* Its members have found that none of their hosts has a CUDA driver. */
     uint64_t sequence; /* Collectives begun. */
+    uint64_t history;  /* A hash of the signatures of all that used the network. */
 
     /* Tasks that have been started and have not ended, of which the first is running. */
     struct ruct_task *first;
