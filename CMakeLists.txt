@@ -32,6 +32,7 @@ add_subdirectory(src/core)
 
 add_subdirectory(src/mpi)
 add_subdirectory(include)
+add_subdirectory(swap)
 add_subdirectory(tools)
 
 add_subdirectory(launcher)

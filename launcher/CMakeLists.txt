@@ -12,3 +12,6 @@ foreach(name mpiexec mpirun)
   file(CREATE_LINK ructrun "${RUCT_BIN_DIR}/${name}" SYMBOLIC)
   install(FILES "${RUCT_BIN_DIR}/${name}" DESTINATION bin)
 endforeach()
+
+# What ructrun supplies to its jobs.
+add_dependencies(ructrun ruct_auditor ruct_fortran)

@@ -1,5 +1,6 @@
 /* ructrun: starts the ranks of an MPI job, and hosts their tracker. */
 #include "launcher/job.h"
+#include "launcher/spawn.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -53,6 +54,9 @@ int main(int argc, char **argv)
     } else if (options.help || options.version) {
         fputs(options.help ? ruct_options_help : "ructrun (ructmpi) " RUCT_VERSION "\n", stdout);
         exit_status = fflush(stdout) == 0 ? 0 : FAILURE;
+    } else if (options.exec) {
+        exit_status = ruct_spawn_in_place(&options);
+        fprintf(stderr, "ructrun: %s\n", ruct_status_message());
     } else {
         exit_status = launch(&options);
     }

@@ -29,6 +29,8 @@ const char ruct_options_help[] =
     "  --report-bindings      show each rank's CPUs on stderr\n"
     "  --tag-output           put the rank before each line of output\n"
     "  --output-filename DIR  write output to DIR/rank.N/stdout and stderr instead\n"
+    "  --no-swap              do not supply ructmpi in place of other MPIs' libraries\n"
+    "  --exec                 supply it, and become PROGRAM instead of starting a job\n"
     "  -h, --help             show this text\n"
     "  -V, --version          show the version\n"
     "\n"
@@ -51,6 +53,8 @@ typedef enum {
     REPORT_BINDINGS,
     TAG_OUTPUT,
     OUTPUT_DIRECTORY,
+    NO_SWAP,
+    EXEC,
     HELP,
     VERSION,
     IGNORED,
@@ -89,6 +93,8 @@ static const flag flags[] = {
     {"prepend-rank", TAG_OUTPUT, 0},
     {"l", TAG_OUTPUT, 0},
     {"output-filename", OUTPUT_DIRECTORY, 1},
+    {"no-swap", NO_SWAP, 0},
+    {"exec", EXEC, 0},
     {"help", HELP, 0},
     {"h", HELP, 0},
     {"version", VERSION, 0},
@@ -236,6 +242,12 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
     case TAG_OUTPUT:
         options->tag_output = true;
         break;
+    case NO_SWAP:
+        options->no_swap = true;
+        break;
+    case EXEC:
+        options->exec = true;
+        break;
     case HELP:
         options->help = true;
         break;
@@ -268,7 +280,7 @@ static ruct_status take_program(ruct_options *options, char ***words)
                          options->program_count > 0 ? " after \":\"" : "");
     }
     options->programs[options->program_count++].argv = *words;
-    while (**words != NULL && strcmp(**words, ":") != 0) {
+    while (**words != NULL && (options->exec || strcmp(**words, ":") != 0)) {
         ++*words;
     }
     return RUCT_OK;
@@ -286,6 +298,9 @@ static ruct_status settle_ranks(ruct_options *options)
             options->programs[i].ranks = fallback;
         }
         total += options->programs[i].ranks;
+    }
+    if (options->exec && (total > 1 || options->policy.ranks_per_domain > 0)) {
+        return ruct_fail(RUCT_ERR_ARG, "--exec starts no job, so it takes no ranks or hosts");
     }
     if (total > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_ARG, "that makes %ld ranks, and a job has at most %d", total,

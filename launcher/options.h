@@ -26,6 +26,8 @@ typedef struct {
     int slots;          /* From lists of hosts; 0 if they give none. */
     bool tag_output;
     bool report_bindings;
+    bool no_swap;
+    bool exec;
     bool help;
     bool version;
 } ruct_options;

@@ -1,5 +1,7 @@
 #include "launcher/spawn.h"
 
+#include "launcher/swap.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -62,36 +64,10 @@ static ruct_status set_user_variables(const ruct_options *options, int program)
     return RUCT_OK;
 }
 
-/* For programs linked without a run path. Ours goes last, so it shadows nothing of the user's. */
-static ruct_status extend_library_path(void)
-{
-    char prefix[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", prefix, sizeof prefix - 1) <= 0) {
-        return RUCT_OK;
-    }
-    for (int level = 0; level < 2 && strrchr(prefix, '/') != NULL; level++) {
-        *strrchr(prefix, '/') = '\0';
-    }
-    /* The loader would take a folder with one of these in its name for two. */
-    if (strpbrk(prefix, ":;") != NULL) {
-        return RUCT_OK;
-    }
-    const char *old = getenv("LD_LIBRARY_PATH");
-    old = old != NULL ? old : "";
-    char *path;
-    if (asprintf(&path, "%s%s%s/lib", old, *old != '\0' ? ":" : "", prefix) < 0) {
-        return ruct_fail_no_memory("a variable");
-    }
-    ruct_status status = set_variable("LD_LIBRARY_PATH", path);
-    free(path);
-    return status;
-}
-
 static ruct_status set_environment(const ruct_spawner *spawner, int rank, int program)
 {
     RUCT_TRY(set_user_variables(spawner->options, -1));
     RUCT_TRY(set_user_variables(spawner->options, program));
-    RUCT_TRY(extend_library_path());
     RUCT_TRY(set_numbers(rank_variables, rank));
     RUCT_TRY(set_numbers(size_variables, spawner->placement->size));
     RUCT_TRY(set_numbers(appnum_variables, program));
@@ -120,12 +96,20 @@ static ruct_status enter_directory(const char *directory)
     return set_variable("PWD", path);
 }
 
+static ruct_status supply_library(const ruct_options *options, int program)
+{
+    RUCT_TRY(ruct_swap_offer_library());
+    return options->no_swap ? RUCT_OK : ruct_swap_apply(options->programs[program].argv);
+}
+
 static ruct_status prepare(const ruct_spawner *spawner, int rank, int program, const int streams[2])
 {
     const char *directory = spawner->options->programs[program].directory;
     RUCT_TRY(set_streams(rank, streams));
     RUCT_TRY(set_environment(spawner, rank, program));
     RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
+    RUCT_TRY(supply_library(spawner->options, program));
+    RUCT_TRY(spawner->placement->size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
     RUCT_TRY(ruct_placement_bind(spawner->placement, rank));
     setrlimit(RLIMIT_NOFILE, &spawner->open_files);
     sigprocmask(SIG_SETMASK, &spawner->signal_mask, NULL);
@@ -160,6 +144,16 @@ static int execute(char **argv)
     }
     ruct_status_record(0, "cannot run %.256s: %s", name, cause);
     return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+}
+
+int ruct_spawn_in_place(const ruct_options *options)
+{
+    const char *directory = options->programs[0].directory;
+    bool ready = set_user_variables(options, -1) == RUCT_OK &&
+                 set_user_variables(options, 0) == RUCT_OK &&
+                 (directory == NULL || enter_directory(directory) == RUCT_OK) &&
+                 supply_library(options, 0) == RUCT_OK;
+    return ready ? execute(options->programs[0].argv) : CANNOT_PREPARE;
 }
 
 static int program_of(const ruct_options *options, int rank)

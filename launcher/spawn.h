@@ -33,3 +33,6 @@ RUCT_MUST_USE ruct_status ruct_spawner_start(const ruct_spawner *spawner, int ra
 
 /* For a rank that has exited: why its program never started, or NULL if it did. */
 const char *ruct_spawner_complaint(const ruct_spawner *spawner, int rank);
+
+/* For --exec: this process becomes the program. Returns only on failure, with the exit status. */
+int ruct_spawn_in_place(const ruct_options *options);

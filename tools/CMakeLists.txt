@@ -44,7 +44,7 @@ ruct_supported_functions(supported)
 list(JOIN supported "\",\n\"" supported)
 file(CONFIGURE OUTPUT supported.inc CONTENT "\"@supported@\",\n" @ONLY)
 
-add_executable(ructinfo ructinfo.c)
+add_executable(ructinfo ructinfo.c inspect.c)
 target_include_directories(ructinfo PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" "${RUCT_INCLUDE_DIR}")
 target_link_libraries(ructinfo PRIVATE ruct_gpu ruct_reduce ruct_ucx_transport ruct::hwloc)
 set_target_properties(ructinfo PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${RUCT_BIN_DIR}"

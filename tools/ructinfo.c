@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "gpu/devices.h"
 #include "reduce/reduce.h"
+#include "tools/inspect.h"
 #include "ucx_transport/transport.h"
 
 #include <mpi.h>
@@ -119,9 +120,11 @@ static ruct_status print_functions(void)
 
 static void print_help(void)
 {
-    printf("Usage: ructinfo [--version | --help]\n"
-           "Prints ructmpi's version, the CPUs, transports and GPUs that it finds on this host,\n"
-           "its settings, and the MPI functions that it supports.\n");
+    printf(
+        "Usage: ructinfo [PROGRAM | --version | --help]\n"
+        "Prints ructmpi's version, the CPUs, transports and GPUs that it finds on this host,\n"
+        "its settings, and the MPI functions that it supports. Given a program or a library, it\n"
+        "says instead which ABI that needs, and which unsupported functions it imports.\n");
 }
 
 int main(int argc, char **argv)
@@ -135,8 +138,16 @@ int main(int argc, char **argv)
         print_help();
         return EXIT_SUCCESS;
     }
+    if (argc == 2 && option[0] != '-') {
+        if (ruct_inspect(option, supported, RUCT_LENGTH(supported)) != RUCT_OK) {
+            fflush(stdout);
+            fprintf(stderr, "ructinfo: %s\n", ruct_status_message());
+            return EXIT_FAILURE;
+        }
+        return EXIT_SUCCESS;
+    }
     if (option) {
-        fprintf(stderr, "ructinfo: unknown argument %s; see ructinfo --help\n", option);
+        fprintf(stderr, "ructinfo: unknown argument %s; see ructinfo --help\n", argv[argc - 1]);
         return 2;
     }
 

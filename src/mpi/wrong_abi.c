@@ -2,7 +2,9 @@
 
 #include RUCT_ABI_HEADER
 
+#include <limits.h>
 #include <link.h>
+#include <stdlib.h>
 
 /* The standard gives each kind of predefined handle a range. MPICH has the kind in four bits. */
 static const struct {
@@ -66,6 +68,12 @@ static int refuse_if_mpi(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
     ruct_library found = ruct_abi_classify(object->dlpi_name);
+    /* lib/ructmpi has links to our libraries under the others' names. */
+    char path[PATH_MAX];
+    if (found.abi != RUCT_ABI_NONE && realpath(object->dlpi_name, path) != NULL &&
+        ruct_abi_classify(path).abi != RUCT_ABI_NONE) {
+        found = ruct_abi_classify(path);
+    }
     if (found.abi != RUCT_ABI_NONE && found.kind == RUCT_LIBRARY_C) {
         ruct_status_record(0,
                            "this process has loaded %.200s as well as ructmpi, and cannot run on "

@@ -100,6 +100,7 @@ def test_a_program_that_cannot_run_is_reported_once(ructrun, tmp_path, text, mod
 
 def test_a_moved_tree_offers_its_own_libraries_after_the_users(run, build, tmp_path):
     (tmp_path / "bin").mkdir()
+    (tmp_path / "lib").mkdir()
     shutil.copy(build / "bin/ructrun", tmp_path / "bin")
     (tmp_path / "link").symlink_to("bin/ructrun")
     for own, expected in (("", f"{tmp_path}/lib"), ("/own", f"/own:{tmp_path}/lib")):

@@ -1,0 +1,18 @@
+/* Makes a program, and whatever it starts, load ructmpi in place of the MPI that it was built for.
+ *
+ * These change the calling process's environment, so they come just before exec, on the host where
+ * the program runs. The libraries are those of the tree that this executable is in.
+ */
+#pragma once
+
+#include "base/status.h"
+
+/* Lets programs that were linked for ructmpi without a run path find it. */
+RUCT_MUST_USE ruct_status ruct_swap_offer_library(void);
+
+/* Supplies our libraries under the other MPIs' names. `argv` is the command that will run. */
+RUCT_MUST_USE ruct_status ruct_swap_apply(char *const *argv);
+
+/* For a job of several ranks. Another MPI that is loaded all the same, being linked statically for
+ * example, then fails to start; otherwise each rank would run alone, and exit with 0. */
+RUCT_MUST_USE ruct_status ruct_swap_forbid_others(void);
