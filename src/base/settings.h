@@ -30,6 +30,7 @@ typedef struct {
     int shm;
     int allreduce; /* ruct_allreduce_choice */
     int gpu_link;  /* ruct_gpu_link_choice */
+    int reproducible;
     int stats;
     int wait;          /* ruct_wait_choice */
     int start_timeout; /* Seconds; 0 is for ever. */

@@ -60,11 +60,12 @@ static inline bool ruct_signature_matches(ruct_signature a, ruct_signature b)
     return ((a.shape ^ b.shape) | (uint16_t)(a.call ^ b.call)) == 0;
 }
 
-/* Equal for signatures that match at the same place in the sequence. Use its high bits. */
-static inline uint64_t ruct_signature_hash(ruct_signature signature, uint64_t sequence)
+/* Adds a call to the hash of those before it. Signatures that match give the same hash, whose high
+ * bits are the best. */
+static inline uint64_t ruct_signature_chain(uint64_t history, ruct_signature signature)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15U;
-    uint64_t hash = (sequence << 16 | (uint16_t)signature.call) * golden ^ signature.shape;
+    uint64_t hash = (history + 1 + (uint16_t)signature.call) * golden ^ signature.shape;
     return (hash ^ hash >> 32) * golden;
 }
 

@@ -71,3 +71,16 @@ extern const ruct_algorithm ruct_alltoall_shm_listed; /* Alltoallv and w, Gather
 extern const ruct_algorithm ruct_alltoall_bruck;
 extern const ruct_algorithm ruct_alltoall_pairwise; /* Also for Alltoallv and w; not in place. */
 extern const ruct_algorithm ruct_alltoall_swap;     /* The same, in place. */
+
+/* For a team with `hosts`. The two that reduce need ruct_hosts_keep_order. */
+extern const ruct_algorithm ruct_barrier_by_host;
+extern const ruct_algorithm ruct_bcast_by_host;
+extern const ruct_algorithm ruct_reduce_by_host;
+extern const ruct_algorithm ruct_allreduce_by_host;
+extern const ruct_algorithm ruct_allgather_by_host;
+
+/* For RUCT_REPRODUCIBLE, where there is no circle. */
+extern const ruct_algorithm ruct_reduce_chain; /* Also for Scan and Exscan. */
+extern const ruct_algorithm ruct_allreduce_chain;
+extern const ruct_algorithm ruct_allreduce_gathered; /* Needs scratch for every rank's input. */
+extern const ruct_algorithm ruct_reduce_scatter_chain;

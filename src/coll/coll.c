@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "coll/algorithms.h"
 #include "coll/failure.h"
 #include "coll/stats.h"
 #include "progress/progress.h"
@@ -20,15 +21,31 @@ ruct_status ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
                : ruct_fail(RUCT_ERR_NO_MEM, "out of memory for %zu bytes of scratch", size);
 }
 
-ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
+RUCT_INLINE ruct_status begin(ruct_task *task, const ruct_algorithm *algorithm)
 {
     task->algorithm = algorithm;
-    task->signature = ruct_call_signature(&task->call);
-    task->sequence = ++task->call.team->sequence;
     task->allocated = NULL;
     task->steps.published = 0;
     task->steps.chunk = 0;
     return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
+}
+
+ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
+{
+    task->signature = ruct_call_signature(&task->call);
+    ruct_team *team = task->call.team;
+    task->history = team->history = ruct_signature_chain(team->history, task->signature);
+    return begin(task, algorithm);
+}
+
+ruct_status ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
+{
+    part->signature = whole->signature;
+    part->history = whole->history;
+    /* The whole has already decided against the GPU ring. */
+    return begin(part, part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1
+                           ? ruct_allreduce_select(&part->call)
+                           : ruct_coll_select(&part->call));
 }
 
 ruct_status ruct_task_step(ruct_task *task)
@@ -134,8 +151,8 @@ ruct_status ruct_coll_run(ruct_task *task)
         await_earlier_tasks(task->call.team);
     }
     ruct_status status = first_step(task);
-    ruct_wait wait = ruct_wait_begin(task->algorithm->plan != NULL ? RUCT_WAIT_FOR_MESSAGE
-                                                                   : RUCT_WAIT_FOR_MEMORY);
+    bool in_memory = task->call.team->circle != NULL && task->algorithm->plan == NULL;
+    ruct_wait wait = ruct_wait_begin(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE);
     while (status == RUCT_PENDING) {
         ruct_wait_turn(&wait);
         status = ruct_task_step(task);

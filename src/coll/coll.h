@@ -41,8 +41,8 @@ struct ruct_task {
 
     const ruct_algorithm *algorithm;
     ruct_signature signature;
-    uint64_t sequence;
-    int64_t started; /* Only with RUCT_STATS. */
+    uint64_t history; /* The team's, with this call. */
+    int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
 
     void *allocated; /* By ruct_task_scratch. */
@@ -70,6 +70,14 @@ struct ruct_task {
             size_t offset; /* The algorithm's own. */
             char *scratch;
         } stepper;
+        struct {
+            ruct_task *part;
+            size_t next;
+            size_t count;
+            bool running;
+            size_t piece; /* The algorithm's own, like the scratch. */
+            char *scratch;
+        } phases;
         void *other;
     } state;
 };
@@ -89,6 +97,9 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call);
  * team's queue; then steps it until it is no longer pending. */
 RUCT_MUST_USE ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
 RUCT_MUST_USE ruct_status ruct_task_step(ruct_task *task);
+
+/* Begins one that only some of the ranks may run, under the signature of the whole. */
+RUCT_MUST_USE ruct_status ruct_task_begin_part(ruct_task *part, const ruct_task *whole);
 
 /* Memory that lasts until the task ends, aligned to 16. A task asks at most once. */
 RUCT_MUST_USE ruct_status ruct_task_scratch(ruct_task *task, size_t size, char **scratch);

@@ -1,6 +1,7 @@
-/* The 31 free bits of a collective's tag hold a hash of its signature and place in the sequence,
- * and then its lane. Ranks that disagree therefore never exchange data. The hash covers the team's
- * earlier calls too, so two ranks that both sent as root and returned are found out at the next.
+/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones,
+ * and then its lane. Ranks that disagree therefore never exchange data, and two that both sent as
+ * root and returned are found out at the next call. The source is the sender's rank in the job, as
+ * the parts of a team share its contexts but number their own members.
  */
 #include "coll/executor.h"
 
@@ -15,8 +16,9 @@ _Static_assert(RUCT_LANES_MAX <= 1 << LANE_BITS, "the tag has no room for the la
 
 static ruct_tag tag_for(const ruct_task *task, const ruct_lane *lane, int sender, int receiver)
 {
+    const ruct_member *members = task->call.team->members;
     return task->state.executor.tag |
-           ruct_tag_make(task->call.team->members[receiver].context, sender, (int)lane->at.lane);
+           ruct_tag_make(members[receiver].context, members[sender].job_rank, (int)lane->at.lane);
 }
 
 static void start_round(ruct_task *task, ruct_lane *lane)
@@ -48,9 +50,7 @@ ruct_status ruct_executor_begin(ruct_task *task)
     char *scratch;
     RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride, &scratch));
 
-    ruct_team *team = task->call.team;
-    team->history = ruct_signature_hash(task->signature, (team->history >> 16) + task->sequence);
-    uint64_t hash = team->history >> (64 - HASH_BITS);
+    uint64_t hash = task->history >> (64 - HASH_BITS);
     task->state.executor.tag = RUCT_TAG_COLLECTIVE | hash << LANE_BITS;
     task->state.executor.lulls_seen = ruct_progress_lulls;
     task->state.executor.lane_count = shape.lanes;

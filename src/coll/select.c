@@ -1,6 +1,8 @@
 /* Which algorithm runs when. A choice rests only on the team and on what the standard requires
  * every rank to pass alike: never on a layout, a kind of memory or a count that only some know. */
+#include "base/settings.h"
 #include "coll/algorithms.h"
+#include "coll/hosts.h"
 
 /* A message this long takes about as much time to cross a network as an empty one does. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
@@ -50,6 +52,9 @@ static const ruct_algorithm *for_bcast(const ruct_call *call)
     if (on_host(call)) {
         return &ruct_bcast_shm;
     }
+    if (call->team->hosts != NULL) {
+        return &ruct_bcast_by_host;
+    }
     return call->bytes >= PIPELINE_MIN && ranks(call) > 2 ? &ruct_bcast_pipeline
                                                           : &ruct_bcast_binomial;
 }
@@ -59,6 +64,12 @@ static const ruct_algorithm *for_reduce(const ruct_call *call)
     if (reduces_on_host(call)) {
         return slices_pay(call) ? &ruct_reduce_shm_slices : &ruct_reduce_shm_direct;
     }
+    if (ruct_settings.reproducible) {
+        return &ruct_reduce_chain;
+    }
+    if (ruct_hosts_keep_order(call->team->hosts, call->reduction->commutative)) {
+        return &ruct_reduce_by_host;
+    }
     return call->bytes >= PIPELINE_MIN ? &ruct_reduce_pipeline : &ruct_reduce_binomial;
 }
 
@@ -67,13 +78,16 @@ static const ruct_algorithm *for_scan(const ruct_call *call)
     if (reduces_on_host(call)) {
         return slices_pay(call) ? &ruct_scan_shm_slices : &ruct_scan_shm_direct;
     }
-    return &ruct_scan_doubling;
+    return ruct_settings.reproducible ? &ruct_reduce_chain : &ruct_scan_doubling;
 }
 
 static const ruct_algorithm *for_reduce_scatter(const ruct_call *call, size_t mean_block)
 {
     if (on_host(call) && slices_fit(call)) {
         return &ruct_reduce_scatter_shm;
+    }
+    if (ruct_settings.reproducible) {
+        return &ruct_reduce_scatter_chain;
     }
     return mean_block <= FORWARDED_BLOCK_MAX ? &ruct_reduce_scatter_halving
                                              : &ruct_reduce_scatter_pairwise;
@@ -99,6 +113,9 @@ static const ruct_algorithm *for_allgather(const ruct_call *call)
 {
     if (on_host(call)) {
         return &ruct_allgather_shm;
+    }
+    if (call->team->hosts != NULL) {
+        return &ruct_allgather_by_host;
     }
     return call->bytes <= BYTES_PER_ROUND ? &ruct_allgather_bruck : &ruct_allgather_ring;
 }

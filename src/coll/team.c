@@ -1,5 +1,7 @@
 #include "coll/team.h"
 
+#include "bootstrap/bootstrap.h"
+#include "coll/hosts.h"
 #include "coll/strays.h"
 #include "shm/circle.h"
 #include "shm/join.h"
@@ -103,10 +105,20 @@ static ruct_status form_circle(ruct_team *team)
     return status;
 }
 
+/* The context's lines serve the whole team, or else its members on this host. */
+static ruct_team *on_this_host(ruct_team *team)
+{
+    return team->hosts != NULL ? &team->hosts->local : team;
+}
+
 ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members)
 {
     *team = (ruct_team){.rank = rank, .size = size, .members = members};
-    ruct_status status = shares_memory(team) ? form_circle(team) : RUCT_OK;
+    ruct_status status = ruct_hosts_create(team, ruct_job.host_of, &team->hosts);
+    ruct_team *on_host = on_this_host(team);
+    if (status == RUCT_OK && shares_memory(on_host)) {
+        status = form_circle(on_host);
+    }
     if (status != RUCT_OK) {
         ruct_team_destroy(team);
     }
@@ -115,9 +127,10 @@ ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *mem
 
 void ruct_team_destroy(ruct_team *team)
 {
-    if (team->circle != NULL) {
-        ruct_circle_destroy(team->circle);
+    if (on_this_host(team)->circle != NULL) {
+        ruct_circle_destroy(on_this_host(team)->circle);
     }
+    ruct_hosts_destroy(team->hosts);
     ruct_context_release(ruct_team_context(team));
     free(team->members);
     *team = (ruct_team){0};

@@ -20,9 +20,9 @@ typedef struct ruct_team {
     int size;
     ruct_member *members;
     struct ruct_circle *circle; /* NULL unless all members share an arena. */
-    bool has_no_gpu;   /* Its members have found that none of their hosts has a CUDA driver. */
-    uint64_t sequence; /* Collectives begun. */
-    uint64_t history;  /* A hash of the signatures of all that used the network. */
+    struct ruct_hosts *hosts;   /* NULL unless they are on several hosts, and some share one. */
+    bool has_no_gpu;  /* Its members have found that none of their hosts has a CUDA driver. */
+    uint64_t history; /* A hash of the signatures of all the collectives begun. */
 
     /* Tasks that have been started and have not ended, of which the first is running. */
     struct ruct_task *first;

@@ -171,12 +171,12 @@ static ruct_status move(const ruct_data *data, size_t offset, size_t size, char 
 
 ruct_status ruct_data_pack(const ruct_data *data, size_t offset, size_t size, void *packed)
 {
-    return move(data, offset, size, packed, false);
+    return move(data, data->skipped + offset, size, packed, false);
 }
 
 ruct_status ruct_data_unpack(const ruct_data *data, size_t offset, size_t size, const void *packed)
 {
-    return move(data, offset, size, (char *)packed, true);
+    return move(data, data->skipped + offset, size, (char *)packed, true);
 }
 
 static bool same_bytes(const ruct_data *a, size_t a_offset, const ruct_data *b, size_t b_offset)
@@ -184,7 +184,8 @@ static bool same_bytes(const ruct_data *a, size_t a_offset, const ruct_data *b, 
     if (a->layout == NULL && b->layout == NULL) {
         return (uintptr_t)a->base + a_offset == (uintptr_t)b->base + b_offset;
     }
-    return a->layout == b->layout && a->base == b->base && a_offset == b_offset;
+    return a->layout == b->layout && a->base == b->base &&
+           a->skipped + a_offset == b->skipped + b_offset;
 }
 
 static ruct_status copy_through(const ruct_data *to, size_t to_offset, const ruct_data *from,

@@ -42,6 +42,7 @@ typedef struct {
     size_t bytes;
     const ruct_type *layout;   /* NULL if the bytes lie in packed form. */
     const ruct_memory *memory; /* NULL for the host's. */
+    size_t skipped;            /* With a layout: the packed bytes that lie before this view's. */
 } ruct_data;
 
 static inline ruct_data ruct_data_of_bytes(const void *bytes, size_t size)
@@ -56,6 +57,19 @@ static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ru
     bool packed = RUCT_LIKELY(type->dense) || bytes == 0 || (count == 1 && type->gapless);
     uintptr_t base = (uintptr_t)buffer + (packed ? (uintptr_t)type->true_lb : 0);
     return (ruct_data){.base = (char *)base, .bytes = bytes, .layout = packed ? NULL : type};
+}
+
+/* The view of packed bytes [offset, offset + size). */
+static inline ruct_data ruct_data_part(const ruct_data *data, size_t offset, size_t size)
+{
+    ruct_data part = *data;
+    part.bytes = size;
+    if (data->layout != NULL) {
+        part.skipped += offset;
+    } else {
+        part.base = (char *)((uintptr_t)data->base + offset);
+    }
+    return part;
 }
 
 /* True if base[0 .. bytes) can be used as it is. */

@@ -109,7 +109,9 @@ const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call
                       ? call->bytes > 0
                       : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
                             call->bytes >= (size_t)call->team->size * RUCT_GPU_RING_SLICE_MIN;
-    return wanted && !call->team->has_no_gpu && ruct_gpu_kernels_cover(call->reduction->element)
+    /* The ring starts each slice's sum at another rank. */
+    return wanted && !ruct_settings.reproducible && !call->team->has_no_gpu &&
+                   ruct_gpu_kernels_cover(call->reduction->element)
                ? &vote
                : ruct_allreduce_select(call);
 }

@@ -53,7 +53,7 @@ _Static_assert(RUCT_GPU_SLOTS <= 1 << SLOT_BITS, "the tag has no room for the sl
 static ruct_tag tag_for(const ruct_gpu_ring *ring, news what, size_t slot, int sender, int receiver)
 {
     const ruct_task *task = ring->task;
-    uint64_t hash = ruct_signature_hash(task->signature, task->sequence) >> (64 - HASH_BITS);
+    uint64_t hash = task->history >> (64 - HASH_BITS);
     return RUCT_TAG_COLLECTIVE | ruct_tag_make(task->call.team->members[receiver].context, sender,
                                                (int)((hash << 1 | what) << SLOT_BITS | slot));
 }

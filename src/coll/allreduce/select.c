@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "coll/algorithms.h"
 #include "coll/allreduce/butterfly.h"
+#include "coll/hosts.h"
 #include "progress/progress.h"
 
 /* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
@@ -11,6 +12,9 @@
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
+
+/* Up to here in all, to gather every rank's input beats a chain of p messages. */
+#define GATHERED_MAX (128 * RUCT_KIB)
 
 /* Compares the lines that a rank reads: a flag and a post from each of the tree's sources, against
  * two flags from every peer and the vector twice. Crowded ranks would pay for each level with a
@@ -32,7 +36,7 @@ static bool tree_pays(const ruct_call *call)
 
 static const ruct_algorithm *on_host(const ruct_call *call)
 {
-    if (tree_pays(call)) {
+    if (tree_pays(call) && !ruct_settings.reproducible) {
         return &ruct_allreduce_shm_tree;
     }
     size_t read = call->bytes * (size_t)(call->team->size - 1);
@@ -49,6 +53,13 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
         call->reduction->element_size <= RUCT_SHM_ELEMENT_MAX) {
         return on_host(call);
     }
+    if (ruct_settings.reproducible) {
+        return call->bytes * (size_t)call->team->size <= GATHERED_MAX ? &ruct_allreduce_gathered
+                                                                      : &ruct_allreduce_chain;
+    }
+    if (automatic && ruct_hosts_keep_order(call->team->hosts, call->reduction->commutative)) {
+        return &ruct_allreduce_by_host;
+    }
     bool ring = automatic ? call->bytes >= (size_t)call->team->size * RING_SLICE_MIN
                           : choice == RUCT_ALLREDUCE_RING && call->bytes > 0;
     return ring && call->reduction->commutative ? &ruct_allreduce_ring : &ruct_allreduce_doubling;
@@ -57,7 +68,7 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call)
 {
     if (call->team->circle == NULL) {
-        return &ruct_barrier_dissemination;
+        return call->team->hosts != NULL ? &ruct_barrier_by_host : &ruct_barrier_dissemination;
     }
     return tree_pays(call) ? &ruct_allreduce_shm_tree : &ruct_barrier_shm;
 }

@@ -1,0 +1,30 @@
+/* Allreduce as a Reduce along the chain of ranks, and a Bcast from its end.
+ *
+ * Cost: the vector crosses each link of the chain, and then each edge of the Bcast's tree.
+ * Order: a serial loop over the ranks.
+ * Buffers: no scratch of its own.
+ */
+#include "coll/algorithms.h"
+#include "coll/phases.h"
+
+static ruct_status begin(ruct_task *task)
+{
+    return ruct_phases_begin(task, 2, 0);
+}
+
+static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+{
+    const ruct_call *call = &task->call;
+    int last = call->team->size - 1;
+    *part = index == 0 ? ruct_phase_reduction(call, RUCT_COLL_REDUCE, call->team, last, call->send,
+                                              call->receive)
+                       : ruct_phase_bcast(call->team, last, call->receive);
+    return RUCT_OK;
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_phases_step(task, phase);
+}
+
+const ruct_algorithm ruct_allreduce_chain = {.name = "chain", .begin = begin, .step = step};

@@ -1,0 +1,41 @@
+/* Allreduce of few bytes as an Allgather, after which every rank reduces all the inputs itself.
+ *
+ * Cost: that of the Allgather, whose rounds grow with log p.
+ * Order: a serial loop over the ranks.
+ * Buffers: pn bytes of scratch.
+ */
+#include "coll/algorithms.h"
+#include "coll/phases.h"
+
+static ruct_status begin(ruct_task *task)
+{
+    return ruct_phases_begin(task, 2, (size_t)task->call.team->size * task->call.bytes);
+}
+
+static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+{
+    const ruct_call *call = &task->call;
+    size_t ranks = (size_t)call->team->size;
+    char *inputs = task->state.phases.scratch;
+    if (index == 0) {
+        *part = (ruct_call){.team = call->team,
+                            .kind = RUCT_COLL_ALLGATHER,
+                            .bytes = call->bytes,
+                            .send = call->send,
+                            .receive = ruct_data_of_bytes(inputs, ranks * call->bytes),
+                            .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = call->bytes}};
+        return RUCT_OK;
+    }
+    for (size_t rank = 1; rank < ranks && call->bytes > 0; rank++) {
+        ruct_reduce(call->reduction, inputs, inputs, inputs + rank * call->bytes,
+                    call->bytes / call->reduction->element_size);
+    }
+    return ruct_data_write(&call->receive, 0, call->bytes, inputs);
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_phases_step(task, phase);
+}
+
+const ruct_algorithm ruct_allreduce_gathered = {.name = "gathered", .begin = begin, .step = step};

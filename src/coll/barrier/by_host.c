@@ -1,0 +1,25 @@
+/* Barrier over several hosts: each host's ranks meet, then the hosts' leaders, then each host's
+ * ranks again. Cost: ceil(log2 h) messages for each of h hosts. */
+#include "coll/algorithms.h"
+#include "coll/hosts.h"
+#include "coll/phases.h"
+
+static ruct_status begin(ruct_task *task)
+{
+    return ruct_phases_begin(task, 3, 0);
+}
+
+static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+{
+    const ruct_team *team = task->call.team;
+    *part = (ruct_call){.team = index == 1 ? ruct_hosts_across(team, 0) : &team->hosts->local,
+                        .kind = RUCT_COLL_BARRIER};
+    return RUCT_OK;
+}
+
+static ruct_status step(ruct_task *task)
+{
+    return ruct_phases_step(task, phase);
+}
+
+const ruct_algorithm ruct_barrier_by_host = {.name = "by-host", .begin = begin, .step = step};
