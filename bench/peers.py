@@ -13,11 +13,19 @@ class Unavailable(Exception):
     """A peer is not installed and cannot be; the text says why."""
 
 
+def place_of(name: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("RUCTMPI_PEERS") or cache / "ructmpi/peers").resolve() / name
+
+
+def is_installed(name: str) -> bool:
+    return (place_of(name) / "bin/mpiexec").exists()
+
+
 def conda_prefix(name: str) -> Path:
     """Where the peer is installed. The first use downloads it into $RUCTMPI_PEERS."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    prefix = Path(os.environ.get("RUCTMPI_PEERS") or cache / "ructmpi/peers").resolve() / name
-    if (prefix / "bin/mpiexec").exists():
+    prefix = place_of(name)
+    if is_installed(name):
         return prefix
 
     package = PACKAGES[name]

@@ -11,6 +11,16 @@ if(NOT RUCT_NVCC)
   return()
 endif()
 
+# An nvcc that rejects this machine's C++ compiler is common, and must not stop the build.
+execute_process(COMMAND "${RUCT_NVCC}" -E -x cu /dev/null RESULT_VARIABLE failed OUTPUT_QUIET
+                ERROR_VARIABLE complaint)
+if(failed)
+  message(WARNING "${RUCT_NVCC} does not work, so the GPU ring is not built, and device buffers "
+                  "will be staged through the host: ${failed}\n${complaint}")
+  set(RUCT_NVCC OFF PARENT_SCOPE)
+  return()
+endif()
+
 execute_process(COMMAND "${RUCT_NVCC}" --list-gpu-code OUTPUT_VARIABLE known)
 set(architectures "")
 foreach(architecture IN LISTS RUCT_CUDA_ARCHITECTURES)

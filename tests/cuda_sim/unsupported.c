@@ -1,4 +1,4 @@
-/* Functions that UCX links against, and does without when they fail. */
+/* Functions that UCX and Open MPI link against, and do without when they fail. */
 
 #define NOT_SUPPORTED 801
 
@@ -9,9 +9,11 @@
     }
 
 UNSUPPORTED(cuMemExportToShareableHandle)
+UNSUPPORTED(cuMemGetAccess)
 UNSUPPORTED(cuMemImportFromShareableHandle)
 UNSUPPORTED(cuMemPoolExportPointer)
 UNSUPPORTED(cuMemPoolExportToShareableHandle)
+UNSUPPORTED(cuMemPoolGetAccess)
 UNSUPPORTED(cuMemPoolImportFromShareableHandle)
 UNSUPPORTED(cuMemPoolImportPointer)
 UNSUPPORTED(cuMemPoolSetAccess)

@@ -1,5 +1,7 @@
 """Device buffers, on the simulated CUDA driver, or with --real-gpu on this machine's."""
 
+import functools
+import os
 import re
 import signal
 import subprocess
@@ -9,6 +11,8 @@ import peers
 import pytest
 
 LINKS = ["ipc", "ucx", "staged"]
+ROOT = Path(__file__).resolve().parents[2]
+INHERITED_PATH = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
 ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
 
 OUT_OF_MEMORY = 2
@@ -28,10 +32,10 @@ class Gpu:
         self.cuda_ucx = cuda_ucx
 
     def environment(self, link="ipc"):
-        folders = [*self.driver, self.cuda_ucx()] if link == "ucx" else self.driver
+        folders = self.driver + self.cuda_ucx() if link == "ucx" else self.driver
         env = {"RUCT_STATS": "1", "RUCT_GPU_LINK": "auto" if link == "ipc" else link}
         if folders:
-            env["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
+            env["LD_LIBRARY_PATH"] = ":".join(map(str, folders + INHERITED_PATH))
         # UCX keeps its mappings of our slots for as long as it likes, and its events too.
         return env if link == "ucx" else env | {"CUDA_SIM_STRICT": "1"}
 
@@ -60,22 +64,27 @@ def ring(link):
 
 
 @pytest.fixture(scope="module")
-def cuda_ucx(tmp_path_factory):
-    """Gives a folder with conda-forge's UCX alone, which unlike Debian's has CUDA transports."""
+def cuda_ucx(request, tmp_path_factory, run, build):
+    """Gives the folders of a UCX with CUDA transports: conda-forge's, since Debian's has none."""
 
-    def folder():
-        links = tmp_path_factory.getbasetemp() / "cuda-ucx"
-        if not links.exists():
-            try:
-                source = peers.conda_prefix("openmpi5") / "lib"
-            except peers.Unavailable as reason:
-                pytest.skip(str(reason))
-            links.mkdir()
-            for library in [*source.glob("libuc[mpst].so.0"), source / "ucx"]:
-                (links / library.name).symlink_to(library)
-        return links
+    @functools.cache
+    def folders():
+        if request.config.getoption("--real-gpu"):
+            if "other hosts ucx" in run([build / "bin/ructinfo"]).stdout:
+                return []
+            if not peers.is_installed("openmpi5"):
+                pytest.skip("this UCX has no CUDA transports, and conda-forge's is not installed")
+        try:
+            source = peers.conda_prefix("openmpi5") / "lib"
+        except peers.Unavailable as reason:
+            pytest.skip(str(reason))
+        # Its other libraries must not replace the system's.
+        links = tmp_path_factory.mktemp("ucx")
+        for library in [*source.glob("libuc[mpst].so.0"), source / "ucx"]:
+            (links / library.name).symlink_to(library)
+        return [links]
 
-    return folder
+    return folders
 
 
 @pytest.fixture(scope="module")
@@ -357,3 +366,27 @@ def test_the_simulator_faults_when_the_host_touches_device_memory(simulated, run
     command = [simulated.programs / "situations", "host_touches_device_memory"]
     done = run(command, env=simulated.environment())
     assert "SEGV" in done.stderr if sanitizers else done.returncode == -signal.SIGSEGV
+
+
+def test_the_cuda_example_builds_as_it_says(gpu, run, build, sanitizers, tmp_path):
+    """CUDA's runtime rejects the simulated driver, so the example runs only on a real one."""
+    if sanitizers:
+        pytest.skip("nvcc is not run with sanitizers")
+    nvcc = re.search(r"^RUCT_NVCC:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M)[1]
+    if not Path(nvcc).exists():
+        pytest.skip("this machine lacks the nvcc that built the tree")
+    program = tmp_path / "cuda_average"
+    source = ROOT / "examples/cuda_average.cu"
+    built = run([nvcc, "-ccbin", build / "bin/ructcxx", source, "-o", program], timeout=120)
+    assert built.returncode == 0, built.stderr
+    if gpu.real:
+        assert gpu.run(2, program).stdout.endswith("; 0 are wrong\n")
+
+
+def test_gpu_check_times_the_ring_beside_staging(simulated, run, build):
+    env = {"LD_LIBRARY_PATH": str(simulated.driver[0]), "CUDA_SIM_DEVICES": "1"}
+    command = [ROOT / "scripts/gpu-check", "--no-tests", "--sizes", "1048576", build]
+    done = run(command, env=env, timeout=180)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert ring("ipc") in done.stdout and "NCCL needs a GPU for each rank" in done.stdout
+    assert re.search(r"^ +1048576( +[\d.]+ \([\d.]+\)){2} +- .*x +-$", done.stdout, re.M)
