@@ -27,35 +27,36 @@ static const struct {
     const char *name;
     const char *value;
     network where;
-    const char *unless_set; /* A user's variable with which this default would interfere. */
     occasion when;
+    const char *unless_set; /* A user's variable with which this default would interfere. */
 } defaults[] = {
     /* Leave the program's signals alone. */
-    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, NULL, ALWAYS},
-    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, NULL, ALWAYS},
-    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, NULL, ALWAYS},
+    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, ALWAYS, NULL},
+    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, ALWAYS, NULL},
+    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, ALWAYS, NULL},
     /* Only RDMA's registration cache needs libc's mapping calls patched. */
-    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, NULL, ALWAYS},
+    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, ALWAYS, NULL},
     /* No module is named "none". CUDA's would initialise CUDA in a program that never uses it. */
-    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, "UCX_TLS", WITHOUT_CUDA},
-    {"UCX_MODULES", "^cuda,gda,cma", RDMA, "UCX_TLS", WITHOUT_CUDA},
+    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, WITHOUT_CUDA, "UCX_TLS"},
+    {"UCX_MODULES", "^cuda,gda,cma", RDMA, WITHOUT_CUDA, "UCX_TLS"},
+    {"UCX_MODULES", "^cuda,gda", ANYWHERE, WITHOUT_CUDA, NULL}, /* If neither of those applies. */
     /* SysV needs no room in /dev/shm. CMA is slower than a copy, needs ptrace rights, and aborts
      * the receiver when a sender dies. TCP would listen on a port. */
-    {"UCX_TLS", "self,sysv", ONE_HOST, NULL, WITHOUT_CUDA},
-    {"UCX_TLS", "self,sysv,tcp", SOCKETS, NULL, WITHOUT_CUDA},
+    {"UCX_TLS", "self,sysv", ONE_HOST, WITHOUT_CUDA, NULL},
+    {"UCX_TLS", "self,sysv,tcp", SOCKETS, WITHOUT_CUDA, NULL},
     /* Programs count on a small send returning before its receive is posted, and a large one must
      * not, or the receiver's memory fills. UCX's own choice differs a hundredfold by version. */
-    {"UCX_RNDV_THRESH", "65537", ONE_HOST, NULL, ALWAYS},
-    {"UCX_RNDV_THRESH", "256k", SOCKETS, NULL, ALWAYS},
-    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_RX_SEG_SIZE", ALWAYS},
-    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, "UCX_TCP_TX_SEG_SIZE", ALWAYS},
+    {"UCX_RNDV_THRESH", "65537", ONE_HOST, ALWAYS, NULL},
+    {"UCX_RNDV_THRESH", "256k", SOCKETS, ALWAYS, NULL},
+    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
+    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
     /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of
      * memory types would go stale without memory events. */
-    {"UCX_MODULES", "cuda", ONE_HOST | SOCKETS, "UCX_TLS", WITH_CUDA},
-    {"UCX_MODULES", "^gda,cma", RDMA, "UCX_TLS", WITH_CUDA},
-    {"UCX_TLS", "^posix,tcp", ONE_HOST, NULL, WITH_CUDA},
-    {"UCX_TLS", "^posix", SOCKETS, NULL, WITH_CUDA},
-    {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, NULL, WITH_CUDA},
+    {"UCX_MODULES", "cuda", ONE_HOST | SOCKETS, WITH_CUDA, "UCX_TLS"},
+    {"UCX_MODULES", "^gda,cma", RDMA, WITH_CUDA, "UCX_TLS"},
+    {"UCX_TLS", "^posix,tcp", ONE_HOST, WITH_CUDA, NULL},
+    {"UCX_TLS", "^posix", SOCKETS, WITH_CUDA, NULL},
+    {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, WITH_CUDA, NULL},
 };
 
 typedef struct {
@@ -161,13 +162,20 @@ static ruct_status create(ucp_context_h *context, ucp_worker_h *worker)
     return RUCT_OK;
 }
 
+static bool user_names_cuda_transport(void)
+{
+    const char *transports = getenv("UCX_TLS");
+    return transports != NULL && transports[0] != '^' && strstr(transports, "cuda") != NULL;
+}
+
 ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
                           ucp_worker_h *worker)
 {
     network where = !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
-    applied_defaults applied = apply_defaults(where, with_cuda ? WITH_CUDA : WITHOUT_CUDA);
+    occasion when = with_cuda || user_names_cuda_transport() ? WITH_CUDA : WITHOUT_CUDA;
+    applied_defaults applied = apply_defaults(where, when);
     ruct_status status = create(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);

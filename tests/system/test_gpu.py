@@ -335,6 +335,16 @@ def test_a_host_only_program_never_loads_the_driver(any_gpu):
     assert any_gpu.run(2, "late_driver", "host").stdout == "driver absent\n" * 2
 
 
+@pytest.mark.parametrize(
+    ("transports", "driver"),
+    [(None, "absent"), ("self,sysv", "absent"), ("self,sysv,cuda", "loaded")],
+)
+def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver):
+    env = {"RUCT_GPU_LINK": "auto"} | ({"UCX_TLS": transports} if transports else {})
+    job = simulated.run(2, "late_driver", "host", link="ucx", env=env)
+    assert job.stdout == f"driver {driver}\n" * 2
+
+
 @pytest.mark.parametrize("name", ["plug-in.so", "libother.so.1"])
 def test_a_driver_loaded_after_mpi_init_is_noticed(gpu, tmp_path, name):
     library = tmp_path / name
