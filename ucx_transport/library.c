@@ -48,6 +48,11 @@ static const struct {
      * not, or the receiver's memory fills. UCX's own choice differs a hundredfold by version. */
     {"UCX_RNDV_THRESH", "65537", ONE_HOST, ALWAYS, NULL},
     {"UCX_RNDV_THRESH", "256k", SOCKETS, ALWAYS, NULL},
+    /* Fragments of 32 KiB, plus a header, move large messages a quarter faster than those of 8.
+     * From 64 KiB up, UCX 1.13 hangs. The other two keep the memory that they take small. */
+    {"UCX_SYSV_SEG_SIZE", "32832", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
+    {"UCX_SYSV_FIFO_SIZE", "64", ANYWHERE, ALWAYS, "UCX_MM_FIFO_SIZE"},
+    {"UCX_SYSV_RX_BUFS_GROW", "256", ANYWHERE, ALWAYS, "UCX_MM_RX_BUFS_GROW"},
     {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
     {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
     /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of

@@ -400,3 +400,9 @@ def test_gpu_check_times_the_ring_beside_staging(simulated, run, build):
     assert done.returncode == 0, done.stdout + done.stderr
     assert ring("ipc") in done.stdout and "NCCL needs a GPU for each rank" in done.stdout
     assert re.search(r"^ +1048576( +[\d.]+ \([\d.]+\)){2} +- .*x +-$", done.stdout, re.M)
+
+
+@pytest.mark.parametrize(("ranks", "link"), [(1, "ipc"), (3, "ipc"), (2, "ucx")])
+def test_messages_move_between_any_kinds_of_memory(gpu, ranks, link):
+    job = gpu.start(ranks, "messages", link=link, env={"RUCT_STATS": "0"})
+    assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
