@@ -36,27 +36,17 @@ ruct_status ruct_op_free(ruct_op *op)
     return RUCT_OK;
 }
 
-ruct_status ruct_op_use_begin(ruct_op_use *use, const ruct_op *op, ruct_type *type)
+ruct_status ruct_op_bind_other(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
 {
-    use->reduction = ruct_reduce_find(op->id, type->element);
-    if (RUCT_UNLIKELY(use->reduction == NULL)) {
-        if (op->id != RUCT_OP_USER) {
-            return ruct_fail(RUCT_ERR_OP, "op %s does not apply to %s", ruct_op_id_name(op->id),
-                             ruct_type_id_name(type->made_of));
-        }
-        RUCT_TRY(ruct_user_op_bind(op, type, &use->reduction));
-    }
-    use->type = type;
-    ruct_type_retain(type);
-    return RUCT_OK;
+    return op->id == RUCT_OP_USER
+               ? ruct_user_op_bind(op, type, reduction)
+               : ruct_fail(RUCT_ERR_OP, "op %s does not apply to %s", ruct_op_id_name(op->id),
+                           ruct_type_id_name(type->made_of));
 }
 
-void ruct_op_use_end(ruct_op_use *use)
+void ruct_op_unbind_other(const ruct_reduction *reduction)
 {
-    if (RUCT_UNLIKELY(use->reduction->op == RUCT_OP_USER)) {
-        ruct_user_op_unbind(use->reduction);
-    }
-    ruct_type_release(use->type);
+    ruct_user_op_unbind(reduction);
 }
 
 static ruct_status reduce_chunks(const ruct_reduction *reduction, const ruct_data *in,

@@ -36,8 +36,30 @@ typedef struct {
     ruct_type *type;
 } ruct_op_use;
 
-RUCT_MUST_USE ruct_status ruct_op_use_begin(ruct_op_use *use, const ruct_op *op, ruct_type *type);
-void ruct_op_use_end(ruct_op_use *use);
+/* Where there is no predefined kernel. */
+RUCT_MUST_USE ruct_status ruct_op_bind_other(const ruct_op *op, ruct_type *type,
+                                             const ruct_reduction **reduction);
+void ruct_op_unbind_other(const ruct_reduction *reduction);
+
+RUCT_MUST_USE RUCT_INLINE ruct_status ruct_op_use_begin(ruct_op_use *use, const ruct_op *op,
+                                                        ruct_type *type)
+{
+    use->reduction = ruct_reduce_find(op->id, type->element);
+    if (RUCT_UNLIKELY(use->reduction == NULL)) {
+        RUCT_TRY(ruct_op_bind_other(op, type, &use->reduction));
+    }
+    use->type = type;
+    ruct_type_retain(type);
+    return RUCT_OK;
+}
+
+RUCT_INLINE void ruct_op_use_end(ruct_op_use *use)
+{
+    if (RUCT_UNLIKELY(use->reduction->op == RUCT_OP_USER)) {
+        ruct_op_unbind_other(use->reduction);
+    }
+    ruct_type_release(use->type);
+}
 
 /* inout = in op inout, for two views of equally many items of `type`. */
 RUCT_MUST_USE ruct_status ruct_op_reduce_local(const ruct_op *op, ruct_type *type,

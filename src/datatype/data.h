@@ -50,13 +50,26 @@ static inline ruct_data ruct_data_of_bytes(const void *bytes, size_t size)
     return (ruct_data){.base = (char *)bytes, .bytes = size};
 }
 
-/* `buffer` may be MPI_BOTTOM, hence the integer arithmetic. */
-static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ruct_type *type)
+/* `buffer` may be MPI_BOTTOM, hence the integer arithmetic. The fields are set one by one because a
+ * whole struct is copied in wide loads, which must wait for every earlier store to reach the cache,
+ * that of the last collective's flag among them. */
+static inline void ruct_data_view(ruct_data *data, const void *buffer, int64_t count,
+                                  const ruct_type *type)
 {
     size_t bytes = (size_t)count * (size_t)type->size;
     bool packed = RUCT_LIKELY(type->dense) || bytes == 0 || (count == 1 && type->gapless);
-    uintptr_t base = (uintptr_t)buffer + (packed ? (uintptr_t)type->true_lb : 0);
-    return (ruct_data){.base = (char *)base, .bytes = bytes, .layout = packed ? NULL : type};
+    data->base = (char *)((uintptr_t)buffer + (packed ? (uintptr_t)type->true_lb : 0));
+    data->bytes = bytes;
+    data->layout = packed ? NULL : type;
+    data->memory = NULL;
+    data->skipped = 0;
+}
+
+static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ruct_type *type)
+{
+    ruct_data data;
+    ruct_data_view(&data, buffer, count, type);
+    return data;
 }
 
 /* The view of packed bytes [offset, offset + size). */

@@ -130,7 +130,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_check_buffer(ruct_buffer_names names,
         return ruct_fail(RUCT_ERR_TYPE, "%s has not been committed; call MPI_Type_commit",
                          names.type);
     }
-    *data = ruct_data_of(buffer, count, type);
+    ruct_data_view(data, buffer, count, type);
     if (RUCT_UNLIKELY(data->bytes == 0)) {
         return RUCT_OK;
     }

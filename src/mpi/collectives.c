@@ -55,7 +55,8 @@ RUCT_INLINE ruct_status allreduce(const void *sendbuf, void *recvbuf, MPI_Count 
     RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"recvbuf", "count", "datatype"}, recvbuf, count,
                                type, &call->receive));
     if (sendbuf == MPI_IN_PLACE) {
-        call->send = call->receive;
+        ruct_data_view(&call->send, recvbuf, count, type);
+        call->send.memory = call->receive.memory;
     } else {
         RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"sendbuf", "count", "datatype"}, sendbuf,
                                    count, type, &call->send));
