@@ -251,6 +251,42 @@ def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
     assert algorithms(job_with_visible_devices(simulated, ["0", "0", "1"])) == {ring("ipc+staged")}
 
 
+def job_on_two_hosts(gpu, run, link, program, *arguments, env=None):
+    """Even and odd ranks get different host names, and talk over the loopback interface."""
+    if run(["unshare", "--uts", "--ipc", "true"]).returncode != 0:
+        pytest.skip("giving ranks host names of their own needs namespaces, and so root")
+    rename = [
+        "unshare",
+        "--uts",
+        "--ipc",
+        "sh",
+        "-c",
+        'hostname "h$((RUCT_RANK % 2))"; exec "$@"',
+        "-",
+    ]
+    env = gpu.environment(link) | {"RUCT_GPU_LINK": "auto", "UCX_NET_DEVICES": "lo"} | (env or {})
+    job = gpu.ructrun(4, *rename, gpu.programs / program, *arguments, env=env, timeout=120)
+    assert job.returncode == 0 and "UCX" not in job.stdout, job.stdout + job.stderr
+    return job
+
+
+@pytest.mark.parametrize("link", ["ucx", "staged"])
+def test_between_hosts_the_ring_keeps_each_hosts_ranks_together(simulated, run, link):
+    """The second link is whatever the UCX at hand can do; in rank order there would be no IPC."""
+    arguments = [70, 60, "device", "device"]
+    job = job_on_two_hosts(simulated, run, link, "property", *arguments, env=ALWAYS_RING)
+    assert algorithms(job) == {ring(f"ipc+{link}"), "host"}
+
+
+def test_between_hosts_every_call_takes_device_buffers(simulated, run):
+    job_on_two_hosts(simulated, run, "ucx", "calls", "managed")
+
+
+def test_between_hosts_a_host_only_program_never_loads_the_driver(simulated, run):
+    job = job_on_two_hosts(simulated, run, "ucx", "late_driver", "host")
+    assert job.stdout == "driver absent\n" * 4
+
+
 def machine_with_gpus(path, buses):
     """An hwloc description of a machine with one GPU behind each host bridge, in this order."""
     sets = 'cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"'
