@@ -8,14 +8,21 @@
 #include "coll/stepper.h"
 
 /* Nothing overlaps the first chunk's copy, so even a short message is cut in several. */
-#define CHUNKS_WANTED 8
+#define CHUNKS_WANTED 16
 #define CHUNK_MIN (16 * RUCT_KIB)
+#define CHUNK_MAX (128 * RUCT_KIB)
+
+/* An ordinary store must first take the line back from all its readers. Where they share no cache
+ * with the root, that costs twice as much as sending a long message through memory. */
+#define STREAMING_MIN (512 * RUCT_KIB)
 
 static ruct_status begin(ruct_task *task)
 {
     size_t bytes = task->call.bytes;
-    size_t chunk = ruct_round_up(bytes / CHUNKS_WANTED + 1, CHUNK_MIN);
-    ruct_stepper_begin(task, bytes, RUCT_MIN(chunk, RUCT_STEPPER_CHUNK));
+    size_t chunk = ruct_round_up(bytes / CHUNKS_WANTED, CHUNK_MIN);
+    chunk = RUCT_MIN(RUCT_MAX(chunk, CHUNK_MIN), CHUNK_MAX);
+    /* Ranks that take turns on a CPU overlap nothing, and switch for each step. */
+    ruct_stepper_begin(task, bytes, ruct_progress_is_crowded() ? RUCT_SHM_PAYLOAD_MAX : chunk);
     return RUCT_OK;
 }
 
@@ -29,7 +36,16 @@ static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
     if (circle->rank != task->call.root) {
         return RUCT_OK;
     }
-    return ruct_stepper_offer(circle, chunk_at(task, step));
+    ruct_span chunk = chunk_at(task, step);
+    if (task->call.bytes < STREAMING_MIN || !ruct_data_is_plain(&chunk.data) ||
+        ruct_progress_is_crowded()) {
+        return ruct_stepper_offer(circle, chunk);
+    }
+    char *outbox;
+    RUCT_TRY(ruct_circle_outbox(circle, chunk.size, &outbox));
+    ruct_copy_streaming(outbox, ruct_span_bytes(&chunk), chunk.size);
+    ruct_copy_fence();
+    return RUCT_OK;
 }
 
 static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
