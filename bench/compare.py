@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times ructmpi beside the other MPI libraries at hand, on this host. Run it on an idle machine.
+"""Times ructmpi beside the other MPI libraries at hand. Run it on an idle machine.
 
 The peers are Debian's Open MPI (openmpi-bin, libopenmpi-dev) and, if micromamba is installed,
 conda-forge's Open MPI 5, MPICH 5 and Intel MPI. A speed-up is the fastest peer's time over ours.
@@ -8,10 +8,10 @@ between near and far caches, which doubles every figure for seconds at a stretch
 """
 
 import argparse
+import importlib.util
 import math
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,69 +20,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
-from peers import Unavailable, conda_prefix
+from libraries import Library, Shape, find_peers, installed_at, ructmpi
+from results import FLOOR, Results
 
 HERE = Path(__file__).resolve().parent
 SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152, 16777216]
 OPERATIONS = "allreduce allreduce_inplace allreduce_fresh barrier bcast allgather alltoall pingpong"
-OPEN_MPI_FLAGS = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1"]
-
-
-@dataclass
-class Library:
-    name: str
-    compiler: list[str]
-    launcher: list[str]
-    link: list[str] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class Job:
     command: list[str]
     env: dict[str, str] = field(default_factory=dict)
-
-
-def conda_library(name: str, flags: list[str], headers_of: str | None = None) -> Library:
-    prefix = conda_prefix(name)
-    compiler = ["cc", f"-I{conda_prefix(headers_of or name)}/include"]
-    link = [f"-L{prefix}/lib", "-lmpi", f"-Wl,-rpath,{prefix}/lib"]
-    return Library(name, compiler, [f"{prefix}/bin/mpiexec", *flags], link)
-
-
-def openmpi4(_ranks: int) -> Library:
-    if not (shutil.which("mpicc.openmpi") and shutil.which("mpirun.openmpi")):
-        raise Unavailable("openmpi-bin and libopenmpi-dev are not installed")
-    flags = [*OPEN_MPI_FLAGS, "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
-    return Library("openmpi4", ["mpicc.openmpi"], ["mpirun.openmpi", *flags])
-
-
-def openmpi5(_ranks: int) -> Library:
-    return conda_library("openmpi5", [*OPEN_MPI_FLAGS, "--mca", "btl", "self,sm"])
-
-
-def mpich5(ranks: int) -> Library:
-    if ranks > len(os.sched_getaffinity(0)):
-        raise Unavailable("it never yields, so it is very slow with more ranks than cores")
-    return conda_library("mpich5", ["-bind-to", "core"])
-
-
-def intel(_ranks: int) -> Library:
-    # The run-time package has no headers, but it shares MPICH's ABI.
-    library, prefix = conda_library("intel", [], headers_of="mpich5"), conda_prefix("intel")
-    path = f"{prefix}/bin:{os.environ['PATH']}"
-    library.env = {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm", "PATH": path}
-    return library
-
-
-def find_peers(ranks: int) -> list[Library]:
-    found = []
-    for peer in (openmpi4, openmpi5, mpich5, intel):
-        try:
-            found.append(peer(ranks))
-        except Unavailable as reason:
-            print(f"{peer.__name__} is left out: {reason}", file=sys.stderr)
-    return found
 
 
 def execute(job: Job) -> str:
@@ -100,7 +49,7 @@ def execute(job: Job) -> str:
 
 
 def build_jobs(
-    libraries: list[Library], op: str, ranks: int, sizes: list[int], scratch: str
+    libraries: list[Library], op: str, shape: Shape, sizes: list[int], scratch: str
 ) -> dict[str, Job]:
     words = [str(size) for size in sizes]
     arguments = [] if op == "start" else [op, *words]
@@ -108,12 +57,12 @@ def build_jobs(
     for lib in libraries:
         program = f"{scratch}/{lib.name}"
         execute(Job([*lib.compiler, "-O2", f"{HERE}/mpi_time.c", "-o", program, *lib.link]))
-        jobs[lib.name] = Job([*lib.launcher, "-n", str(ranks), program, *arguments], lib.env)
-    if op == "allreduce" and 2 <= ranks <= 64:
+        jobs[lib.name] = Job([*lib.launcher, "-n", str(shape.ranks), program, *arguments], lib.env)
+    if op == "allreduce" and not shape.hosts and 2 <= shape.ranks <= 64:
         floor = f"{scratch}/floor"
         flags = ["-O3", "-march=native", "-pthread", "-D_GNU_SOURCE"]
         execute(Job(["cc", *flags, f"{HERE}/floor.c", "-o", floor]))
-        jobs["floor"] = Job([floor, str(ranks), *words])
+        jobs[FLOOR] = Job([floor, str(shape.ranks), *words])
     return jobs
 
 
@@ -123,6 +72,18 @@ def microseconds(job: Job, op: str) -> list[float]:
     if op == "start":
         return [1e6 * (time.perf_counter() - start)]
     return [float(row.split()[2]) for row in rows if row.startswith((f"{op} ", "floor "))]
+
+
+def measure(jobs: dict[str, Job], op: str, sizes: int, rounds: int) -> dict[str, list[float]]:
+    best = {name: [math.inf] * sizes for name in jobs}
+    for turn in range(rounds):
+        print(f"round {turn + 1} of {rounds}:", end="", file=sys.stderr)
+        for name in random.Random(turn).sample(list(jobs), len(jobs)):
+            print(f" {name}", end="", file=sys.stderr, flush=True)
+            times = microseconds(jobs[name], op)
+            best[name] = [min(pair) for pair in zip(best[name], times, strict=True)]
+        print(file=sys.stderr)
+    return best
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -141,6 +102,17 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--sizes", type=int, nargs="+", default=SIZES, metavar="BYTES")
     add("--rounds", type=int, default=7)
+    add(
+        "--peer",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PREFIX",
+        help="one more library to compare with: the folder of its bin/mpicc and bin/mpiexec",
+    )
+    add("--hosts", nargs="+", default=[], help="reached by ssh; they must see this working folder")
+    add("--cpus", type=int, default=Shape.cpus, help="of each of those hosts; default: as here")
+    add("--plot", type=Path, metavar="FILE", help="also write a plot, such as speed.png")
     add("--need", type=float, default=0, help="fail below this geometric mean of the speed-ups")
     add("--need-each", type=float, default=0, help="fail below this speed-up at any size")
     args = parser.parse_args()
@@ -148,34 +120,33 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"{args.prefix} holds no bin/ructcc; run scripts/quickstart, or name a prefix")
     if min(args.ranks, args.rounds) < 1 or min(args.sizes) < 0:
         parser.error("--ranks and --rounds must be positive, and no size negative")
+    if args.ranks % max(len(args.hosts), 1):
+        parser.error("--ranks must be a multiple of the number of hosts")
+    if args.plot and not importlib.util.find_spec("matplotlib"):
+        parser.error("--plot needs matplotlib (python3-matplotlib)")
     return args
 
 
 def main() -> int:
     args = parse_arguments()
     sizes = [0] if args.op in ("start", "barrier") else args.sizes
-    ours = Library("ructmpi", [f"{args.prefix}/bin/ructcc"], [f"{args.prefix}/bin/ructrun"])
-    peers = find_peers(args.ranks)
+    shape = Shape(args.ranks, tuple(args.hosts), args.cpus)
+    peers = find_peers(shape) + [installed_at(prefix.resolve(), shape) for prefix in args.peer]
     if not peers:
         sys.exit("There is no other MPI library to compare with.")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        jobs = build_jobs([ours, *peers], args.op, args.ranks, sizes, scratch)
-        best = {name: [math.inf] * len(sizes) for name in jobs}
-        for turn in range(args.rounds):
-            for name in random.Random(turn).sample(list(jobs), len(jobs)):
-                times = microseconds(jobs[name], args.op)
-                best[name] = [min(pair) for pair in zip(best[name], times, strict=True)]
+    libraries = [ructmpi(args.prefix.resolve(), shape), *peers]
+    with tempfile.TemporaryDirectory(dir=Path.cwd() if shape.hosts else None) as scratch:
+        jobs = build_jobs(libraries, args.op, shape, sizes, scratch)
+        best = measure(jobs, args.op, len(sizes), args.rounds)
 
-    print(f"{'bytes':>10}", *(f"{name:>11}" for name in jobs), "   speed-up   (microseconds)")
-    speedups = []
-    for i, size in enumerate(sizes):
-        speedups.append(min(best[peer.name][i] for peer in peers) / best[ours.name][i])
-        print(f"{size:10}", *(f"{best[name][i]:11.3f}" for name in jobs), f"{speedups[-1]:10.2f}x")
-    mean, least = geometric_mean(speedups), min(speedups)
-    verdict = f"{mean:.2f}x the best peer (geometric mean), least {least:.2f}x"
-    print(f"{args.op}, {args.ranks} ranks: {verdict}")
-    return 0 if mean >= args.need and least >= args.need_each else 1
+    place = f" on {len(shape.hosts)} hosts" if shape.hosts else ""
+    results = Results(f"{args.op}, {shape.ranks} ranks{place}", sizes, best)
+    print(results.table())
+    if args.plot:
+        results.plot(args.plot)
+    speedups = results.speedups()
+    return 0 if geometric_mean(speedups) >= args.need and min(speedups) >= args.need_each else 1
 
 
 if __name__ == "__main__":
