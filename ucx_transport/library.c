@@ -1,6 +1,8 @@
 #include "ucx_transport/library.h"
 
 #include "base/settings.h"
+#include "bootstrap/bootstrap.h"
+#include "ucx_transport/devices.h"
 #include "ucx_transport/transport.h"
 
 #include <dlfcn.h>
@@ -173,6 +175,33 @@ static bool user_names_cuda_transport(void)
     return transports != NULL && transports[0] != '^' && strstr(transports, "cuda") != NULL;
 }
 
+/* Left to itself, UCX would try interfaces that lead nowhere, and wait on them for minutes. */
+static ruct_status create_on_network(ucp_context_h *context, ucp_worker_h *worker)
+{
+    const ruct_network *found = &ruct_job.network;
+    bool set_devices = found->interfaces[0] != '\0' && getenv("UCX_NET_DEVICES") == NULL;
+    bool set_family = found->ipv6 && getenv("UCX_TCP_AF_PRIO") == NULL;
+    if (set_devices) {
+        char *devices = ruct_ucx_list_devices(found->interfaces, "/sys/class/infiniband");
+        if (devices == NULL) {
+            return ruct_fail_no_memory("the list of network devices");
+        }
+        setenv("UCX_NET_DEVICES", devices, 0);
+        free(devices);
+    }
+    if (set_family) {
+        setenv("UCX_TCP_AF_PRIO", "inet6", 0);
+    }
+    ruct_status status = create(context, worker);
+    if (set_devices) {
+        unsetenv("UCX_NET_DEVICES");
+    }
+    if (set_family) {
+        unsetenv("UCX_TCP_AF_PRIO");
+    }
+    return status;
+}
+
 ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
                           ucp_worker_h *worker)
 {
@@ -181,7 +210,7 @@ ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *conte
     ruct_ucx_guard_enter(&guard);
     occasion when = with_cuda || user_names_cuda_transport() ? WITH_CUDA : WITHOUT_CUDA;
     applied_defaults applied = apply_defaults(where, when);
-    ruct_status status = create(context, worker);
+    ruct_status status = create_on_network(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);
     return status;

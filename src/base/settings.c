@@ -19,6 +19,9 @@ static const char *const allreduce_words[] = {
     "auto", "shm", "shm-tree", "ring", "recursive-doubling", "gpu-ring", NULL};
 static const char *const gpu_link_words[] = {"auto", "ucx", "staged", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
+/* The standard's names, and then the short ones that Open MPI takes. */
+static const char *const errhandler_words[] = {
+    "mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return", "fatal", "abort", "return", NULL};
 
 static const ruct_setting table[] = {
     {.name = "RUCT_SHM",
@@ -63,6 +66,24 @@ static const ruct_setting table[] = {
      .help = "Seconds that MPI_Init waits for the other ranks; 0 is for ever",
      .value = &ruct_settings.start_timeout,
      .kind = RUCT_SETTING_SECONDS},
+    {.name = "RUCT_INITIAL_ERRHANDLER",
+     .fallback = "mpi_errors_are_fatal",
+     .help = "The error handler of MPI_Init, and the first of MPI_COMM_WORLD and MPI_COMM_SELF",
+     .choices = errhandler_words,
+     .value = &ruct_settings.initial_errhandler,
+     .kind = RUCT_SETTING_CHOICE},
+    {.name = "RUCT_RENDEZVOUS",
+     .fallback = "",
+     .help = "A shared folder, or rank 0's HOST:PORT, where ranks with no launcher meet",
+     .kind = RUCT_SETTING_LAUNCHER},
+    {.name = "RUCT_JOB",
+     .fallback = "",
+     .help = "The name of a job that meets at RUCT_RENDEZVOUS",
+     .kind = RUCT_SETTING_LAUNCHER},
+    {.name = "RUCT_TASK_ID",
+     .fallback = "",
+     .help = "Orders the workers of ructrun --tracker-only --number-by task",
+     .kind = RUCT_SETTING_LAUNCHER},
     {.name = "RUCT_TRACKER",
      .fallback = "",
      .help = "The address of the job's tracker",
@@ -163,6 +184,25 @@ ruct_status ruct_settings_load(void)
                          allreduce_words[ruct_settings.allreduce]);
     }
     return RUCT_OK;
+}
+
+ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name)
+{
+    const char *text = getenv("RUCT_INITIAL_ERRHANDLER");
+    text = text != NULL && *text != '\0' ? text : getenv("OMPI_MCA_mpi_initial_errhandler");
+    int word = text != NULL ? find_word(text, errhandler_words) : -1;
+    int choice = word < 0 ? RUCT_ERRORS_ARE_FATAL : word % (RUCT_ERRORS_RETURN + 1);
+    if (name != NULL) {
+        *name = errhandler_words[choice];
+    }
+    return (ruct_errhandler_choice)choice;
+}
+
+ruct_status ruct_settings_check_errhandler(const char *spelling, const char *text)
+{
+    return find_word(text, errhandler_words) >= 0
+               ? RUCT_OK
+               : refuse_choice(&(ruct_setting){.name = spelling, .choices = errhandler_words}, text);
 }
 
 void ruct_settings_warn_unknown(void)

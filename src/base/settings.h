@@ -26,6 +26,12 @@ typedef enum {
     RUCT_WAIT_SLEEP,
 } ruct_wait_choice;
 
+typedef enum {
+    RUCT_ERRORS_ARE_FATAL,
+    RUCT_ERRORS_ABORT,
+    RUCT_ERRORS_RETURN,
+} ruct_errhandler_choice;
+
 typedef struct {
     int shm;
     int allreduce; /* ruct_allreduce_choice */
@@ -34,6 +40,7 @@ typedef struct {
     int stats;
     int wait;          /* ruct_wait_choice */
     int start_timeout; /* Seconds; 0 is for ever. */
+    int initial_errhandler; /* Only to check it; see ruct_settings_initial_errhandler. */
 } ruct_settings_values;
 
 /* Written by ruct_settings_load, and read-only after it. */
@@ -43,7 +50,7 @@ typedef enum {
     RUCT_SETTING_SWITCH,
     RUCT_SETTING_CHOICE,
     RUCT_SETTING_SECONDS,
-    RUCT_SETTING_LAUNCHER, /* Set by ructrun and read by src/bootstrap, not by users. */
+    RUCT_SETTING_LAUNCHER, /* Set by whoever starts the ranks, and read by src/bootstrap. */
 } ruct_setting_kind;
 
 typedef struct {
@@ -60,6 +67,13 @@ const ruct_setting *ruct_settings_table(size_t *count);
 
 /* Reads the environment. An empty variable counts as unset; a bad value is an error. */
 RUCT_MUST_USE ruct_status ruct_settings_load(void);
+
+/* From RUCT_INITIAL_ERRHANDLER, or else from what Open MPI's mpirun sets. It needs no
+ * ruct_settings_load, whose own failure it governs. `name` may be NULL, or gets the standard's. */
+ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name);
+
+/* Fails unless `text` names an initial error handler. The message calls it `spelling`. */
+RUCT_MUST_USE ruct_status ruct_settings_check_errhandler(const char *spelling, const char *text);
 
 /* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */
 void ruct_settings_warn_unknown(void);

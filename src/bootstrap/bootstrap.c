@@ -1,34 +1,106 @@
 #include "bootstrap/bootstrap.h"
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/settings.h"
+#include "base/text.h"
 #include "bootstrap/backend.h"
+#include "bootstrap/lineage.h"
+#include "bootstrap/network.h"
+#include "bootstrap/place.h"
+#include "bootstrap/streams.h"
 #include "tracker/protocol.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 ruct_job_info ruct_job;
 
-/* In order of precedence. A process that none of them started is a singleton. */
-static const ruct_bootstrap_backend *const launchers[] = {&ruct_bootstrap_tracker};
+/* Launchers nest, and the inner one comes first. PMI-2 does not mistake an outer launcher's
+ * variables for its own, since it looks for the socket too. */
+static const ruct_bootstrap_backend *const launchers[] = {
+    &ruct_bootstrap_tracker, &ruct_bootstrap_pmi2, &ruct_bootstrap_pmix};
 
-/* NULL until init has succeeded. Storing it publishes ruct_job to a thread that aborts. */
+/* NULL until this process has joined. Storing it publishes ruct_job to a thread that aborts. */
 static const ruct_bootstrap_backend *_Atomic chosen;
+
+static int *mapped_hosts; /* ruct_job.host_of, unless the back end has its own. */
 
 static struct {
     ruct_status status;
     char message[RUCT_MESSAGE_MAX];
 } failure;
 
+/* NULL if no launcher that we serve has left its variables. */
+static const ruct_bootstrap_backend *detect_launcher(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(launchers); i++) {
+        if (launchers[i]->detect() >= 0) {
+            return launchers[i];
+        }
+    }
+    return NULL;
+}
+
+/* A rank's child never inherits the PMI socket, so one that has it is under a nested mpiexec. */
+static bool is_child_of_rank(void)
+{
+    return detect_launcher() != &ruct_bootstrap_pmi2 && ruct_lineage_has_rank();
+}
+
 static const ruct_bootstrap_backend *backend(void)
 {
     const ruct_bootstrap_backend *found = chosen;
-    for (size_t i = 0; found == NULL && i < RUCT_LENGTH(launchers); i++) {
-        found = launchers[i]->detect() >= 0 ? launchers[i] : NULL;
+    if (found == NULL && !is_child_of_rank()) {
+        found = detect_launcher();
     }
     return found != NULL ? found : &ruct_bootstrap_singleton;
+}
+
+int ruct_bootstrap_number(const char *variable, int fallback)
+{
+    const char *text = getenv(variable);
+    long number;
+    return text != NULL && ruct_text_to_long(text, 0, INT_MAX, &number) ? (int)number : fallback;
+}
+
+ruct_status ruct_bootstrap_set_job(long rank, long size, long appnum)
+{
+    if (size > RUCT_JOB_SIZE_MAX || rank < 0 || rank >= size) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE,
+                         "the launcher calls this rank %ld of %ld; a job has 1 to %d ranks", rank,
+                         size, RUCT_JOB_SIZE_MAX);
+    }
+    ruct_job =
+        (ruct_job_info){.rank = (int)rank, .size = (int)size, .appnum = (int)RUCT_MAX(appnum, 0)};
+    return RUCT_OK;
+}
+
+int64_t ruct_bootstrap_start_deadline(void)
+{
+    int seconds = ruct_settings.start_timeout;
+    return seconds == 0 ? INT64_MAX : ruct_clock_now() + seconds * RUCT_SECOND;
+}
+
+ruct_status ruct_bootstrap_meet(void)
+{
+    int64_t deadline = ruct_bootstrap_start_deadline();
+    RUCT_TRY(ruct_bootstrap_fence_start());
+    while (!ruct_bootstrap_fence_ended()) {
+        struct pollfd launcher = {.fd = ruct_bootstrap_descriptor(), .events = POLLIN};
+        if (poll(&launcher, 1, ruct_clock_timeout(deadline)) == 0) {
+            return ruct_fail(RUCT_ERR_START_TIMEOUT,
+                             "start-up timed out: some rank did not call MPI_Init within "
+                             "RUCT_START_TIMEOUT");
+        }
+        RUCT_TRY(ruct_bootstrap_poll());
+    }
+    return RUCT_OK;
 }
 
 static ruct_status earlier_failure(void)
@@ -48,7 +120,7 @@ static ruct_status remember(ruct_status status)
 ruct_status ruct_bootstrap_init(void)
 {
     const ruct_bootstrap_backend *candidate = backend();
-    if (candidate == &ruct_bootstrap_singleton) {
+    if (candidate == &ruct_bootstrap_singleton && !is_child_of_rank()) {
         RUCT_TRY(ruct_bootstrap_refuse_foreign_launcher());
     }
     bool joined;
@@ -58,7 +130,15 @@ ruct_status ruct_bootstrap_init(void)
         RUCT_TRY(candidate->init(&joined));
     }
     chosen = candidate;
-    return RUCT_OK;
+    if (candidate == &ruct_bootstrap_singleton) {
+        return RUCT_OK;
+    }
+    ruct_lineage_mark();
+    ruct_streams_flush_by_line();
+    if (ruct_job.host_of == NULL) {
+        RUCT_TRY(ruct_place_map_hosts(candidate, &mapped_hosts));
+    }
+    return ruct_job.host_count > 1 ? ruct_network_choose() : RUCT_OK;
 }
 
 int ruct_bootstrap_rank(void)
@@ -127,7 +207,8 @@ int ruct_bootstrap_descriptor(void)
 ruct_status ruct_bootstrap_finalize(void)
 {
     ruct_status status = backend()->finalize();
-    ruct_job.host_of = NULL;
+    free(mapped_hosts);
+    ruct_job.host_of = mapped_hosts = NULL;
     return status;
 }
 
@@ -138,9 +219,14 @@ _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
     reason = copy != NULL ? copy : reason;
     fflush(stdout);
     fflush(stderr);
-    if (!backend()->abort(code, reason)) {
+    const ruct_bootstrap_backend *launcher = backend();
+    if (launcher->report == NULL || !launcher->report(code, reason)) {
         ruct_log_set_sink(NULL);
         ruct_log("rank %d on %s: %s", ruct_bootstrap_rank(), ruct_host_name(), reason);
+    }
+    if (launcher->kill_job != NULL) {
+        ruct_streams_await_reader();
+        launcher->kill_job(ruct_abort_exit_status(code));
     }
     /* Last, because it waits for any thread that is blocked reading a stream. */
     fflush(NULL);

@@ -1,6 +1,6 @@
 /* How a rank finds its job: who it is, a key-value store, a fence, and a way to end the job.
  *
- * The back end is the tracker if ructrun started this process, and otherwise a job of one rank.
+ * The environment picks the back end: a tracker, PMI-2, PMIx, or else a job of one rank.
  * Callers hold the library's lock; only ruct_bootstrap_abort may be called from any thread.
  */
 #pragma once
@@ -8,10 +8,17 @@
 #include "base/status.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define RUCT_BOOTSTRAP_KEY_MAX 32 /* With its NUL. */
 #define RUCT_BOOTSTRAP_VALUE_MAX 16384
 #define RUCT_JOB_SIZE_MAX 65535 /* A message's tag has 16 bits for its source. */
+
+/* How the job's other hosts reach this one over TCP. */
+typedef struct {
+    char interfaces[128]; /* Such as "eth0,ib0". Empty on one host, or if none was found. */
+    bool ipv6;            /* They do so over IPv6 only. */
+} ruct_network;
 
 typedef struct {
     int rank;
@@ -19,14 +26,18 @@ typedef struct {
     int appnum; /* Which of `prog1 : prog2` this rank runs, from 0. */
     int host_count;
     const int *host_of; /* By rank. Hosts are numbered from 0, by their lowest rank. */
+    ruct_network network;
 } ruct_job_info;
 
 /* Valid from ruct_bootstrap_init until ruct_bootstrap_finalize; rank and size stay valid. */
 extern ruct_job_info ruct_job;
 
 /* Joins the job and waits for the other ranks to do so, for at most RUCT_START_TIMEOUT. From
- * then on ruct_log goes through the launcher. The settings must have been loaded. */
+ * then on ruct_log goes through ructrun, if there is one. The settings must have been loaded. */
 RUCT_MUST_USE ruct_status ruct_bootstrap_init(void);
+
+/* When a wait of the start-up that begins now has to give up, by ruct_clock_now. */
+int64_t ruct_bootstrap_start_deadline(void);
 
 /* The rank to name in a message. It is right before ruct_bootstrap_init too. */
 int ruct_bootstrap_rank(void);
@@ -53,6 +64,7 @@ int ruct_bootstrap_descriptor(void);
 /* Tells the launcher that this rank has finished with MPI, and leaves the job. */
 RUCT_MUST_USE ruct_status ruct_bootstrap_finalize(void);
 
-/* Flushes stdio and ends the whole job with `code`. The user sees `reason` once, after this rank's
- * number and host, even if many ranks abort at once. It works before init and after finalize. */
+/* Flushes stdio and ends the whole job with `code`. The user sees `reason` after this rank's
+ * number and host; under ructrun just once, even if many ranks abort. It works before init and
+ * after finalize. */
 _Noreturn void ruct_bootstrap_abort(int code, const char *reason);

@@ -8,20 +8,30 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#define USE_RUCTRUN "start the program with ructrun"
+#define PASS_THE_SOCKET "let any wrapper pass on the descriptor PMI_FD, or " USE_RUCTRUN
+
 /* The first variable that is set decides, so an inner launcher comes before an outer one. */
 static const struct {
     const char *variable;
     const char *launcher;
+    const char *cure;
     bool is_size; /* Otherwise the launcher does not say how many it started. */
 } signs[] = {
-    {RUCT_ENV_SIZE, "a launcher that set no " RUCT_ENV_TRACKER, true},
-    {"OMPI_COMM_WORLD_SIZE", "Open MPI's mpirun", true},
-    {"PMI_SIZE", "another MPI's mpiexec, or srun", true},
+    {RUCT_ENV_SIZE, "a launcher that set no " RUCT_ENV_TRACKER,
+     "set " RUCT_ENV_RENDEZVOUS ", or " USE_RUCTRUN, true},
+    {"OMPI_COMM_WORLD_SIZE", "Open MPI's mpirun without PMIx",
+     "pass on the PMIX_ variables, or " USE_RUCTRUN, true},
+    {"PMI_PORT", "a launcher that offers PMI on a port", "omit -pmi-port, or " USE_RUCTRUN, false},
+    {"PMI_SIZE", "a PMI launcher whose socket it lacks", PASS_THE_SOCKET, true},
     /* Not SLURM_NTASKS, which a batch script's one process has too. */
-    {"SLURM_STEP_NUM_TASKS", "srun", true},
-    {"PMIX_RANK", "a PMIx launcher", false},
-    {"PMI_FD", "a PMI launcher", false},
-    {"PMI_PORT", "a PMI launcher", false},
+    {"SLURM_STEP_NUM_TASKS", "srun without PMI",
+     "give srun --mpi=pmi2 or --mpi=pmix, or " USE_RUCTRUN, true},
+    {"PMIX_RANK", "a PMIx launcher that set no PMIX_NAMESPACE",
+     "pass on the PMIX_ variables, or " USE_RUCTRUN, false},
+    {"PMI_FD", "a PMI launcher whose socket it lacks", PASS_THE_SOCKET, false},
+    {"ALPS_APP_PE", "aprun", USE_RUCTRUN, false},
+    {"MV2_COMM_WORLD_SIZE", "MVAPICH's mpirun_rsh", USE_RUCTRUN, true},
 };
 
 ruct_status ruct_bootstrap_refuse_foreign_launcher(void)
@@ -36,9 +46,8 @@ ruct_status ruct_bootstrap_refuse_foreign_launcher(void)
             return RUCT_OK;
         }
         return ruct_fail(RUCT_ERR_OTHER,
-                         "this process was started by %s (%s=%.32s), whose job ructmpi cannot "
-                         "join; start the program with ructrun",
-                         signs[i].launcher, signs[i].variable, text);
+                         "this process cannot join its job: it was started by %s (%s=%.32s); %s",
+                         signs[i].launcher, signs[i].variable, text, signs[i].cure);
     }
     return RUCT_OK;
 }

@@ -79,13 +79,6 @@ static ruct_status finalize(void)
     return RUCT_OK;
 }
 
-static bool nobody_to_tell(int code, const char *reason)
-{
-    (void)code;
-    (void)reason;
-    return false;
-}
-
 const ruct_bootstrap_backend ruct_bootstrap_singleton = {
     .detect = detect,
     .init = init,
@@ -96,5 +89,4 @@ const ruct_bootstrap_backend ruct_bootstrap_singleton = {
     .poll = nothing_to_do,
     .descriptor = descriptor,
     .finalize = finalize,
-    .abort = nobody_to_tell,
 };

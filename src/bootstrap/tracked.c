@@ -4,18 +4,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/settings.h"
 #include "base/text.h"
 #include "tracker/client.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* How long a rank that is giving up or aborting waits to be answered. */
@@ -111,9 +107,7 @@ static bool log_to_tracker(const char *text, size_t length)
 
 static ruct_status await_other_ranks(ruct_frame *frame)
 {
-    int seconds = ruct_settings.start_timeout;
-    int64_t deadline = seconds == 0 ? INT64_MAX : ruct_clock_now() + seconds * RUCT_SECOND;
-    ruct_status status = receive(deadline, frame);
+    ruct_status status = receive(ruct_bootstrap_start_deadline(), frame);
     if (status == RUCT_PENDING) {
         RUCT_TRY(tell(RUCT_FRAME_GIVE_UP, 0, NULL, 0));
         status = receive(ruct_clock_now() + LAST_WORD_PATIENCE, frame);
@@ -160,20 +154,6 @@ static void explain_running_alone(int holder)
     }
 }
 
-/* The launcher's pipe or log file makes stdout fully buffered. Lines would then show late, and be
- * lost when another rank's failure ends the job. A buffer that the program chose is left alone. */
-static void flush_stdout_by_line(void)
-{
-    struct stat file;
-    size_t buffer = __fbufsize(stdout);
-    if (fstat(STDOUT_FILENO, &file) == 0 &&
-        (S_ISFIFO(file.st_mode) || (fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND)) &&
-        (buffer == 0 || buffer == (size_t)file.st_blksize)) {
-        setvbuf(stdout, NULL, _IOLBF, 0);
-        fflush(stdout);
-    }
-}
-
 /* A child that kept the socket open would hide the rank's death from the tracker. */
 static void leave_in_forked_child(void)
 {
@@ -201,7 +181,6 @@ static ruct_status init(bool *joined)
         return status;
     }
     pthread_atfork(NULL, NULL, leave_in_forked_child);
-    flush_stdout_by_line();
     ruct_log_set_sink(log_to_tracker);
     return RUCT_OK;
 }
@@ -292,5 +271,5 @@ const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .poll = poll_tracker,
     .descriptor = descriptor,
     .finalize = finalize,
-    .abort = abort_job,
+    .report = abort_job,
 };

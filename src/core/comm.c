@@ -24,6 +24,7 @@ static ruct_status start(ruct_comm *comm, int first, int size)
 
 ruct_status ruct_comm_start_predefined(void)
 {
+    ruct_comm_world.errhandler = ruct_comm_self.errhandler = ruct_errhandler_initial();
     RUCT_TRY(start(&ruct_comm_world, 0, ruct_job.size));
     return start(&ruct_comm_self, ruct_job.rank, 1);
 }

@@ -1,10 +1,20 @@
 #include "core/errhandler.h"
 
+#include "base/settings.h"
+
 #include <stdlib.h>
 
 ruct_errhandler ruct_errors_are_fatal;
 ruct_errhandler ruct_errors_abort;
 ruct_errhandler ruct_errors_return;
+
+ruct_errhandler *ruct_errhandler_initial(void)
+{
+    ruct_errhandler_choice choice = ruct_settings_initial_errhandler(NULL);
+    return choice == RUCT_ERRORS_RETURN  ? &ruct_errors_return
+           : choice == RUCT_ERRORS_ABORT ? &ruct_errors_abort
+                                         : &ruct_errors_are_fatal;
+}
 
 ruct_status ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler)
 {

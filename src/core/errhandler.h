@@ -16,6 +16,9 @@ extern ruct_errhandler ruct_errors_are_fatal;
 extern ruct_errhandler ruct_errors_abort;
 extern ruct_errhandler ruct_errors_return;
 
+/* The one that the launch asked for, which also serves before MPI_Init and after MPI_Finalize. */
+ruct_errhandler *ruct_errhandler_initial(void);
+
 RUCT_MUST_USE ruct_status ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler);
 
 /* Gives `handler` back. */

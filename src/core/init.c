@@ -1,5 +1,6 @@
 #include "core/init.h"
 
+#include "base/clock.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "coll/stats.h"
@@ -19,10 +20,13 @@
 #define CPUS_KEY "cpus"
 #define CROWDED_KEY "crowded"
 
+/* Until then, a failure is MPI_Init's to return. */
+static bool started;
+
 /* UCX does not notice a dead peer, so whatever this rank waits for might never come. */
 static void hear_launcher(void)
 {
-    if (ruct_bootstrap_poll() != RUCT_OK) {
+    if (ruct_bootstrap_poll() != RUCT_OK && started) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
 }
@@ -31,10 +35,17 @@ static ruct_poller launcher = {.on_readable = hear_launcher};
 
 static ruct_status fence(void)
 {
+    int64_t deadline = started ? INT64_MAX : ruct_bootstrap_start_deadline();
     RUCT_TRY(ruct_bootstrap_fence_start());
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_DESCRIPTOR);
          !ruct_bootstrap_fence_ended();) {
+        if (ruct_clock_now() >= deadline) {
+            return ruct_fail(RUCT_ERR_START_TIMEOUT,
+                             "start-up timed out: some rank did not get through MPI_Init within "
+                             "RUCT_START_TIMEOUT");
+        }
         ruct_wait_turn(&wait);
+        RUCT_TRY(started ? RUCT_OK : ruct_bootstrap_poll());
     }
     return RUCT_OK;
 }
@@ -133,6 +144,7 @@ ruct_status ruct_core_start(void)
     RUCT_TRY(fence());
     RUCT_TRY(meet());
     RUCT_TRY(fence());
+    started = true;
     return settle();
 }
 

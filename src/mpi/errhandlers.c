@@ -66,7 +66,7 @@ static _Noreturn void die(int code, const char *detail)
 static void invoke_handler(ruct_comm *comm, int code, const char *detail)
 {
     const ruct_errhandler *handler =
-        ruct_mpi_now == RUCT_MPI_RUNNING ? comm->errhandler : &ruct_errors_are_fatal;
+        ruct_mpi_now == RUCT_MPI_RUNNING ? comm->errhandler : ruct_errhandler_initial();
     if (handler->function != NULL) {
         MPI_Comm_errhandler_function *function = (MPI_Comm_errhandler_function *)handler->function;
         MPI_Comm handle = ruct_comm_handle(comm);

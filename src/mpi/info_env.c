@@ -1,5 +1,6 @@
 /* MPI_INFO_ENV: how this process was started. */
 #include "base/log.h"
+#include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "gpu/devices.h"
 #include "mpi/info.h"
@@ -53,5 +54,8 @@ ruct_status ruct_describe_environment(int thread_level)
         RUCT_TRY(ruct_info_set(info, "wdir", folder));
     }
     RUCT_TRY(ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds()));
+    const char *errhandler;
+    ruct_settings_initial_errhandler(&errhandler);
+    RUCT_TRY(ruct_info_set(info, "mpi_initial_errhandler", errhandler));
     return ruct_info_set(info, "thread_level", name_of_level(thread_level));
 }

@@ -10,6 +10,7 @@
 
 _Atomic ruct_mpi_phase ruct_mpi_now;
 
+static bool start_was_tried;
 static int thread_level;
 static pthread_t main_thread;
 
@@ -28,6 +29,10 @@ static ruct_status init(int required, int *provided)
         return RUCT_ERR_ARG;
     }
     RUCT_TRY(ruct_check_one_library());
+    if (start_was_tried) {
+        return ruct_fail(RUCT_ERR_OTHER, "MPI failed to start, and cannot be started again");
+    }
+    start_was_tried = true;
     ruct_index_predefined_handles();
     RUCT_TRY(ruct_core_start());
     RUCT_TRY(ruct_describe_environment(required));

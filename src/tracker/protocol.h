@@ -53,6 +53,10 @@
 #define RUCT_ENV_RANK "RUCT_RANK"
 #define RUCT_ENV_SIZE "RUCT_SIZE"
 #define RUCT_ENV_APPNUM "RUCT_APPNUM"
+/* What whoever starts the ranks may put there. */
+#define RUCT_ENV_TASK_ID "RUCT_TASK_ID"       /* In place of a rank. */
+#define RUCT_ENV_RENDEZVOUS "RUCT_RENDEZVOUS" /* With a job's name, in place of a tracker. */
+#define RUCT_ENV_JOB "RUCT_JOB"
 
 enum {
     RUCT_PROTOCOL_VERSION = 1,

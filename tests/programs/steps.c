@@ -60,10 +60,21 @@ static int take(const char *step)
     return 1;
 }
 
+static long started_as(void)
+{
+    static const char *const variables[] = {"RUCT_RANK", "PMI_RANK", "PMIX_RANK", NULL};
+    for (const char *const *name = variables; *name != NULL; name++) {
+        const char *value = getenv(*name);
+        if (value != NULL) {
+            return strtol(value, NULL, 10);
+        }
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
-    const char *started_as = getenv("PMI_RANK");
-    long rank = started_as != NULL ? strtol(started_as, NULL, 10) : 0;
+    long rank = started_as();
     for (int i = 1; i < argc; i++) {
         char *rest;
         long only = strtol(argv[i], &rest, 10);

@@ -1,0 +1,95 @@
+#include "bootstrap/place.h"
+
+#include "base/log.h"
+#include "bootstrap/hash.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HOST_KEY "host"
+#define MAP_KEY "hosts"
+
+static uint64_t add_namespace(uint64_t hash, const char *link)
+{
+    char target[64] = "";
+    return ruct_hash_text(hash, readlink(link, target, sizeof target - 1) > 0 ? target : NULL);
+}
+
+ruct_place ruct_place_find(void)
+{
+    char boot[64] = "";
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    bool known = fd >= 0 && read(fd, boot, sizeof boot - 1) > 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    uint64_t kernel = ruct_hash_text(RUCT_HASH_START, known ? boot : ruct_host_name());
+    uint64_t network = add_namespace(kernel, "/proc/self/ns/net");
+    return (ruct_place){network, add_namespace(network, "/proc/self/ns/ipc")};
+}
+
+static ruct_status get_exactly(const ruct_bootstrap_backend *launcher, int rank, const char *key,
+                               void *value, size_t size)
+{
+    const void *found;
+    size_t found_size;
+    RUCT_TRY(launcher->get(rank, key, &found, &found_size));
+    if (found_size != size) {
+        return ruct_fail(RUCT_ERR_VERSION, "rank %d runs another version of ructmpi", rank);
+    }
+    memcpy(value, found, size);
+    return RUCT_OK;
+}
+
+/* `hosts` has room for one for each rank. */
+static ruct_status number_hosts(const ruct_bootstrap_backend *launcher, uint64_t *hosts,
+                                uint16_t *map)
+{
+    int count = 0;
+    for (int rank = 0; rank < ruct_job.size; rank++) {
+        RUCT_TRY(get_exactly(launcher, rank, HOST_KEY, &hosts[count], sizeof *hosts));
+        /* Backwards, since neighbouring ranks mostly share a host. */
+        int host = count - 1;
+        while (host >= 0 && hosts[host] != hosts[count]) {
+            host--;
+        }
+        map[rank] = (uint16_t)(host >= 0 ? host : count++);
+    }
+    return RUCT_OK;
+}
+
+/* Rank 0 alone reads every rank's place, or the launcher would answer size * size requests. */
+static ruct_status share_map(const ruct_bootstrap_backend *launcher, uint16_t *map)
+{
+    size_t size = (size_t)ruct_job.size;
+    uint64_t own = ruct_place_find().host;
+    RUCT_TRY(launcher->put(HOST_KEY, &own, sizeof own));
+    RUCT_TRY(ruct_bootstrap_meet());
+    if (ruct_job.rank == 0) {
+        uint64_t *hosts = malloc(size * sizeof *hosts);
+        ruct_status status =
+            hosts != NULL ? number_hosts(launcher, hosts, map) : ruct_fail_no_memory("the hosts");
+        free(hosts);
+        RUCT_TRY(status);
+        RUCT_TRY(launcher->put(MAP_KEY, map, size * sizeof *map));
+    }
+    RUCT_TRY(ruct_bootstrap_meet());
+    return get_exactly(launcher, 0, MAP_KEY, map, size * sizeof *map);
+}
+
+ruct_status ruct_place_map_hosts(const ruct_bootstrap_backend *launcher, int **host_of)
+{
+    uint16_t *map = calloc((size_t)ruct_job.size, sizeof *map);
+    *host_of = calloc((size_t)ruct_job.size, sizeof **host_of);
+    ruct_status status = map != NULL && *host_of != NULL ? share_map(launcher, map)
+                                                         : ruct_fail_no_memory("the map of hosts");
+    for (int rank = 0; status == RUCT_OK && rank < ruct_job.size; rank++) {
+        (*host_of)[rank] = map[rank];
+        ruct_job.host_count = RUCT_MAX(ruct_job.host_count, map[rank] + 1);
+    }
+    ruct_job.host_of = *host_of;
+    free(map);
+    return status;
+}

@@ -1,0 +1,379 @@
+/* A rank that srun --mpi=pmi2 or MPICH's mpiexec has started, with a socket in PMI_FD.
+ *
+ * Each request has one reply, named after it. Only a fence's is not awaited, so it may arrive
+ * ahead of any other. Piece i of a value has the key "RANK-KEY-i" and the text "SIZE-DIGITS",
+ * where SIZE is that of the whole value.
+ */
+#include "bootstrap/backend.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "bootstrap/pmi2_wire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CURE "use ructrun, srun --mpi=pmi2 or --mpi=pmix, or MPICH's or Open MPI's mpiexec"
+#define LAST_WORD_PATIENCE (2 * RUCT_SECOND)
+#define VALUE_MAX (2L * RUCT_JOB_SIZE_MAX) /* The map of hosts is the largest. */
+
+static _Atomic int launcher = -1; /* The socket, from the greeting until finalize. */
+static atomic_bool greeted;
+static bool under_srun;
+static bool in_fence;
+static char job_id[256];
+static unsigned char *lent;
+
+static struct {
+    size_t length;
+    char bytes[RUCT_PMI2_HEADER + RUCT_PMI2_BODY_MAX];
+} partial;
+
+/* A process that did not inherit the socket may have opened something else under its number. */
+static int inherited_socket(void)
+{
+    int fd = ruct_bootstrap_number("PMI_FD", -1);
+    int type;
+    socklen_t size = sizeof type;
+    return fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+                   type == SOCK_STREAM && fcntl(fd, F_GETFD) == 0
+               ? fd
+               : -1;
+}
+
+static int detect(void)
+{
+    return greeted || inherited_socket() >= 0 ? ruct_bootstrap_number("PMI_RANK", 0) : -1;
+}
+
+static ruct_status launcher_is_gone(void)
+{
+    return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "the launcher has closed its PMI connection");
+}
+
+static ruct_status send_text(const char *text)
+{
+    for (size_t left = strlen(text); left > 0;) {
+        ssize_t sent = send(launcher, text, left, MSG_NOSIGNAL);
+        if (sent >= 0) {
+            text += sent;
+            left -= (size_t)sent;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = launcher, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return launcher_is_gone();
+        }
+    }
+    return RUCT_OK;
+}
+
+/* In one write, so that an abort from another thread does not land inside it. */
+static RUCT_PRINTF(1, 2) ruct_status request(const char *format, ...)
+{
+    char body[RUCT_PMI2_BODY_MAX];
+    char message[sizeof body + 16];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(body, sizeof body, format, arguments);
+    va_end(arguments);
+    snprintf(message, sizeof message, "%-*d%s", RUCT_PMI2_HEADER, length, body);
+    return send_text(message);
+}
+
+/* Reads no further, so the socket is readable whenever another reply has arrived. */
+static ruct_status read_up_to(size_t length, int64_t deadline)
+{
+    while (partial.length < length) {
+        ssize_t got =
+            recv(launcher, partial.bytes + partial.length, length - partial.length, MSG_DONTWAIT);
+        if (got > 0) {
+            partial.length += (size_t)got;
+        } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+            return launcher_is_gone();
+        } else if (ruct_clock_now() >= deadline) {
+            return RUCT_PENDING;
+        } else {
+            poll(&(struct pollfd){.fd = launcher, .events = POLLIN}, 1,
+                 ruct_clock_timeout(deadline));
+        }
+    }
+    return RUCT_OK;
+}
+
+static bool answers(const ruct_pmi2_reply *reply, const char *command)
+{
+    const char *name = ruct_pmi2_field(reply, "cmd");
+    size_t length = strlen(command);
+    return strncmp(name, command, length) == 0 && strcmp(name + length, "-response") == 0;
+}
+
+static ruct_status check_result(const ruct_pmi2_reply *reply)
+{
+    const char *result = ruct_pmi2_field(reply, "rc");
+    if (*result != '\0' && strcmp(result, "0") != 0) {
+        return ruct_fail(RUCT_ERR_OTHER, "the launcher answered %.32s with rc=%.16s %.200s",
+                         ruct_pmi2_field(reply, "cmd"), result, ruct_pmi2_field(reply, "errmsg"));
+    }
+    return RUCT_OK;
+}
+
+/* The next reply other than the end of a fence. */
+static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
+{
+    for (;;) {
+        size_t length;
+        RUCT_TRY(read_up_to(RUCT_PMI2_HEADER, deadline));
+        RUCT_TRY(ruct_pmi2_parse_header(partial.bytes, &length));
+        RUCT_TRY(read_up_to(RUCT_PMI2_HEADER + length, deadline));
+        partial.length = 0;
+        RUCT_TRY(ruct_pmi2_parse_body(partial.bytes + RUCT_PMI2_HEADER, length, reply));
+        if (!answers(reply, "kvs-fence")) {
+            return RUCT_OK;
+        }
+        RUCT_TRY(check_result(reply));
+        in_fence = false;
+    }
+}
+
+static ruct_status unexpected(const ruct_pmi2_reply *reply)
+{
+    return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher sent %.32s out of turn",
+                     ruct_pmi2_field(reply, "cmd"));
+}
+
+static ruct_status too_late(void)
+{
+    return ruct_fail(RUCT_ERR_START_TIMEOUT,
+                     "start-up timed out: the launcher did not answer within RUCT_START_TIMEOUT");
+}
+
+static ruct_status await(const char *command, int64_t deadline, ruct_pmi2_reply *reply)
+{
+    ruct_status status = receive(deadline, reply);
+    RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
+    return answers(reply, command) ? RUCT_OK : unexpected(reply);
+}
+
+/* The first exchange is a line of PMI-1, in which the two ends agree on version 2. */
+static ruct_status agree_on_version(int64_t deadline)
+{
+    RUCT_TRY(send_text("cmd=init pmi_version=2 pmi_subversion=0\n"));
+    do {
+        ruct_status status = read_up_to(partial.length + 1, deadline);
+        RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
+    } while (partial.bytes[partial.length - 1] != '\n' && partial.length < RUCT_PMI2_BODY_MAX);
+    partial.bytes[partial.length - 1] = '\0';
+    partial.length = 0;
+    if (strstr(partial.bytes, "pmi_version=2") == NULL || strstr(partial.bytes, "rc=0") == NULL) {
+        return ruct_fail(RUCT_ERR_VERSION, "it does not speak PMI-2");
+    }
+    return RUCT_OK;
+}
+
+static ruct_status greet(int64_t deadline, ruct_pmi2_reply *reply)
+{
+    int rank = detect();
+    launcher = inherited_socket();
+    greeted = true;
+    fcntl(launcher, F_SETFD, FD_CLOEXEC);
+    RUCT_TRY(agree_on_version(deadline));
+    const char *job = getenv("PMI_JOBID"); /* Slurm sets it, and wants it back. */
+    RUCT_TRY(job != NULL
+                 ? request("cmd=fullinit;pmijobid=%.200s;pmirank=%d;threaded=FALSE;", job, rank)
+                 : request("cmd=fullinit;pmirank=%d;threaded=FALSE;", rank));
+    RUCT_TRY(await("fullinit", deadline, reply));
+    return check_result(reply);
+}
+
+static long number_field(const ruct_pmi2_reply *reply, const char *key)
+{
+    long number;
+    return ruct_text_to_long(ruct_pmi2_field(reply, key), 0, INT_MAX, &number) ? number : -1;
+}
+
+static ruct_status learn_job_id(int64_t deadline)
+{
+    ruct_pmi2_reply reply;
+    RUCT_TRY(request("cmd=job-getid;"));
+    RUCT_TRY(await("job-getid", deadline, &reply));
+    RUCT_TRY(check_result(&reply));
+    size_t used = 0;
+    for (const char *c = ruct_pmi2_field(&reply, "jobid"); *c != '\0'; c++) {
+        if (used + 2 >= sizeof job_id) {
+            return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher's job id is too long");
+        }
+        job_id[used++] = *c;
+        if (*c == ';') {
+            job_id[used++] = ';';
+        }
+    }
+    return RUCT_OK;
+}
+
+static void hang_up(void)
+{
+    int fd = atomic_exchange(&launcher, -1);
+    if (fd >= 0) {
+        close(fd);
+    }
+}
+
+static ruct_status init(bool *joined)
+{
+    ruct_pmi2_reply reply;
+    int64_t deadline = ruct_bootstrap_start_deadline();
+    ruct_status status = greet(deadline, &reply);
+    if (status != RUCT_OK) {
+        hang_up();
+        return ruct_fail(status,
+                         "cannot join the launcher's job over PMI_FD: %s; start each MPI program "
+                         "by itself, and " CURE,
+                         ruct_status_message());
+    }
+    /* A child that kept the socket open would hide the rank's death from the launcher. */
+    pthread_atfork(NULL, NULL, hang_up);
+    RUCT_TRY(ruct_bootstrap_set_job(number_field(&reply, "rank"), number_field(&reply, "size"),
+                                    number_field(&reply, "appnum")));
+    /* MPICH's mpiexec has Slurm's variables too, inside an allocation. */
+    under_srun = getenv("SLURM_STEP_ID") != NULL && getenv("MPI_LOCALRANKID") == NULL;
+    *joined = true;
+    return learn_job_id(deadline);
+}
+
+static ruct_status put(const char *key, const void *value, size_t size)
+{
+    size_t done = 0;
+    do {
+        ruct_pmi2_reply reply;
+        char digits[2 * RUCT_PMI2_PIECE + 1] = "";
+        size_t piece = RUCT_MIN(size - done, (size_t)RUCT_PMI2_PIECE);
+        if (piece > 0) {
+            ruct_pmi2_encode((const unsigned char *)value + done, piece, digits);
+        }
+        RUCT_TRY(request("cmd=kvs-put;key=%d-%s-%zu;value=%zu-%s;", ruct_job.rank, key,
+                         done / RUCT_PMI2_PIECE, size, digits));
+        RUCT_TRY(await("kvs-put", INT64_MAX, &reply));
+        RUCT_TRY(check_result(&reply));
+        done += piece;
+    } while (done < size);
+    return RUCT_OK;
+}
+
+/* The first piece sets *size, and makes room in `lent`. */
+static ruct_status get_piece(int rank, const char *key, size_t offset, size_t *size)
+{
+    ruct_pmi2_reply reply;
+    RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=%d;key=%d-%s-%zu;", job_id, rank, rank, key,
+                     offset / RUCT_PMI2_PIECE));
+    RUCT_TRY(await("kvs-get", INT64_MAX, &reply));
+    if (strcasecmp(ruct_pmi2_field(&reply, "found"), "TRUE") != 0) {
+        return ruct_fail(RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%s\"", rank, key);
+    }
+    char *rest;
+    long whole = strtol(ruct_pmi2_field(&reply, "value"), &rest, 10);
+    bool sound = *rest == '-' && whole >= 0 && whole <= VALUE_MAX;
+    if (sound && offset == 0) {
+        *size = (size_t)whole;
+        free(lent);
+        if ((lent = malloc(*size + 1)) == NULL) {
+            return ruct_fail_no_memory("a published value");
+        }
+    }
+    if (!sound || (size_t)whole != *size ||
+        !ruct_pmi2_decode(rest + 1, lent + offset,
+                          RUCT_MIN(*size - offset, (size_t)RUCT_PMI2_PIECE))) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher has damaged rank %d's \"%s\"",
+                         rank, key);
+    }
+    return RUCT_OK;
+}
+
+static ruct_status get(int rank, const char *key, const void **value, size_t *size)
+{
+    *size = 0;
+    for (size_t offset = 0; offset == 0 || offset < *size; offset += RUCT_PMI2_PIECE) {
+        RUCT_TRY(get_piece(rank, key, offset, size));
+    }
+    *value = lent;
+    return RUCT_OK;
+}
+
+static ruct_status fence_start(void)
+{
+    in_fence = true;
+    return request("cmd=kvs-fence;");
+}
+
+static bool fence_ended(void)
+{
+    return !in_fence;
+}
+
+static ruct_status poll_launcher(void)
+{
+    ruct_pmi2_reply reply;
+    ruct_status status = receive(0, &reply);
+    return status == RUCT_PENDING ? RUCT_OK : status == RUCT_OK ? unexpected(&reply) : status;
+}
+
+static int descriptor(void)
+{
+    return launcher;
+}
+
+static ruct_status finalize(void)
+{
+    ruct_pmi2_reply reply;
+    ruct_status status = request("cmd=finalize;");
+    status = status == RUCT_OK ? await("finalize", INT64_MAX, &reply) : status;
+    hang_up();
+    free(lent);
+    lent = NULL;
+    return status;
+}
+
+static void kill_job(int code)
+{
+    ruct_pmi2_reply reply;
+    int64_t deadline = ruct_clock_now() + LAST_WORD_PATIENCE;
+    if ((greeted || greet(deadline, &reply) == RUCT_OK) && launcher >= 0 &&
+        request("cmd=abort;isworld=TRUE;exitcode=%d;msg=a rank has aborted;", code) == RUCT_OK &&
+        !under_srun) {
+        /* An exit that mpiexec saw first would be reported as a crash. */
+        poll(&(struct pollfd){.fd = launcher, .events = POLLRDHUP}, 1,
+             ruct_clock_timeout(deadline));
+    }
+}
+
+/* srun would let the other ranks wait for ever. A destructor runs after the program's own exit
+ * handlers, which may yet call MPI_Finalize. */
+__attribute__((destructor)) static void abort_if_unfinished(void)
+{
+    if (under_srun && launcher >= 0 && ruct_job.size > 1) {
+        ruct_bootstrap_abort(EXIT_FAILURE, "it exited without calling MPI_Finalize");
+    }
+}
+
+const ruct_bootstrap_backend ruct_bootstrap_pmi2 = {
+    .detect = detect,
+    .init = init,
+    .put = put,
+    .get = get,
+    .fence_start = fence_start,
+    .fence_ended = fence_ended,
+    .poll = poll_launcher,
+    .descriptor = descriptor,
+    .finalize = finalize,
+    .kill_job = kill_job,
+};

@@ -1,0 +1,8 @@
+/* Seeing that a rank's last lines reach the user, though the launcher may kill it at any time. */
+#pragma once
+
+/* Makes stdout line-buffered if it is the launcher's pipe or log file. */
+void ruct_streams_flush_by_line(void);
+
+/* Waits, briefly, until the launcher has read what is in the pipes of stdout and stderr. */
+void ruct_streams_await_reader(void);
