@@ -1,6 +1,7 @@
 /* ructrun: starts the ranks of an MPI job, and hosts their tracker. */
 #include "launcher/job.h"
 #include "launcher/spawn.h"
+#include "launcher/tracker_only.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,6 +55,8 @@ int main(int argc, char **argv)
     } else if (options.help || options.version) {
         fputs(options.help ? ruct_options_help : "ructrun (ructmpi) " RUCT_VERSION "\n", stdout);
         exit_status = fflush(stdout) == 0 ? 0 : FAILURE;
+    } else if (options.tracker_only) {
+        exit_status = ruct_tracker_only_run(&options);
     } else if (options.exec) {
         exit_status = ruct_spawn_in_place(&options);
         fprintf(stderr, "ructrun: %s\n", ruct_status_message());

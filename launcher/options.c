@@ -1,5 +1,6 @@
 #include "launcher/options.h"
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "launcher/hosts.h"
 #include "tracker/protocol.h"
@@ -31,8 +32,14 @@ const char ruct_options_help[] =
     "  --output-filename DIR  write output to DIR/rank.N/stdout and stderr instead\n"
     "  --no-swap              do not supply ructmpi in place of other MPIs' libraries\n"
     "  --exec                 supply it, and become PROGRAM instead of starting a job\n"
+    "  --initial-errhandler H mpi_errors_return makes MPI_Init return its errors\n"
     "  -h, --help             show this text\n"
     "  -V, --version          show the version\n"
+    "\n"
+    "For a job whose workers something else starts:\n"
+    "  --tracker-only -n N    print their environment, and serve them until they finish\n"
+    "  --json                 print it as JSON, not as shell lines\n"
+    "  --number-by WHAT       host (the default) or task, for workers that bring no rank\n"
     "\n"
     "-mca, --oversubscribe, --allow-run-as-root and the like are accepted, and do nothing.\n"
     "The exit status is that of the first rank to fail: its own, MPI_Abort's code, or 128\n"
@@ -55,6 +62,10 @@ typedef enum {
     OUTPUT_DIRECTORY,
     NO_SWAP,
     EXEC,
+    INITIAL_ERRHANDLER,
+    TRACKER_ONLY,
+    JSON,
+    NUMBER_BY,
     HELP,
     VERSION,
     IGNORED,
@@ -95,6 +106,10 @@ static const flag flags[] = {
     {"output-filename", OUTPUT_DIRECTORY, 1},
     {"no-swap", NO_SWAP, 0},
     {"exec", EXEC, 0},
+    {"initial-errhandler", INITIAL_ERRHANDLER, 1},
+    {"tracker-only", TRACKER_ONLY, 0},
+    {"json", JSON, 0},
+    {"number-by", NUMBER_BY, 1},
     {"help", HELP, 0},
     {"h", HELP, 0},
     {"version", VERSION, 0},
@@ -248,6 +263,24 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
     case EXEC:
         options->exec = true;
         break;
+    case INITIAL_ERRHANDLER:
+        options->variables[options->variable_count++] =
+            (ruct_variable){"RUCT_INITIAL_ERRHANDLER", value, -1};
+        return ruct_settings_check_errhandler(used->spelling, value) == RUCT_OK ? RUCT_OK
+                                                                                : RUCT_ERR_ARG;
+    case TRACKER_ONLY:
+        options->tracker_only = true;
+        break;
+    case JSON:
+        options->json = true;
+        break;
+    case NUMBER_BY:
+        options->number_by_task = strcmp(value, "task") == 0;
+        if (!options->number_by_task && strcmp(value, "host") != 0) {
+            return ruct_fail(RUCT_ERR_ARG, "%s takes host or task, not \"%.64s\"", used->spelling,
+                             value);
+        }
+        break;
     case HELP:
         options->help = true;
         break;
@@ -274,6 +307,14 @@ static ruct_status take_program(ruct_options *options, char ***words)
         if (options->help || options->version) {
             return RUCT_OK;
         }
+    }
+    if (options->tracker_only) {
+        return **words == NULL && options->program_count == 0 && options->programs[0].ranks > 0
+                   ? RUCT_OK
+                   : ruct_fail(RUCT_ERR_ARG, "--tracker-only takes -n N, and no program");
+    }
+    if (options->json || options->number_by_task) {
+        return ruct_fail(RUCT_ERR_ARG, "--json and --number-by go with --tracker-only");
     }
     if (**words == NULL || strcmp(**words, ":") == 0) {
         return ruct_fail(RUCT_ERR_ARG, "no program to run%s; ructrun --help shows how to name one",

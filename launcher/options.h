@@ -28,6 +28,9 @@ typedef struct {
     bool report_bindings;
     bool no_swap;
     bool exec;
+    bool tracker_only; /* Then there is no program, but the first has the number of ranks. */
+    bool json;
+    bool number_by_task;
     bool help;
     bool version;
 } ruct_options;

@@ -37,9 +37,8 @@ char *ruct_ucx_list_devices(const char *interfaces, const char *rdma_class)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char device[64];
         char port[16];
-        if (is_active(found.gl_pathv[i]) &&
-            sscanf(found.gl_pathv[i] + strlen(rdma_class), "/%63[^/]/ports/%15[^/]", device,
-                   port) == 2) {
+        if (is_active(found.gl_pathv[i]) && sscanf(found.gl_pathv[i] + strlen(rdma_class),
+                                                   "/%63[^/]/ports/%15[^/]", device, port) == 2) {
             fprintf(out, ",%s:%s", device, port);
         }
     }

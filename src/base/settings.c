@@ -20,8 +20,13 @@ static const char *const allreduce_words[] = {
 static const char *const gpu_link_words[] = {"auto", "ucx", "staged", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
 /* The standard's names, and then the short ones that Open MPI takes. */
-static const char *const errhandler_words[] = {
-    "mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return", "fatal", "abort", "return", NULL};
+static const char *const errhandler_words[] = {"mpi_errors_are_fatal",
+                                               "mpi_errors_abort",
+                                               "mpi_errors_return",
+                                               "fatal",
+                                               "abort",
+                                               "return",
+                                               NULL};
 
 static const ruct_setting table[] = {
     {.name = "RUCT_SHM",
@@ -202,7 +207,8 @@ ruct_status ruct_settings_check_errhandler(const char *spelling, const char *tex
 {
     return find_word(text, errhandler_words) >= 0
                ? RUCT_OK
-               : refuse_choice(&(ruct_setting){.name = spelling, .choices = errhandler_words}, text);
+               : refuse_choice(&(ruct_setting){.name = spelling, .choices = errhandler_words},
+                               text);
 }
 
 void ruct_settings_warn_unknown(void)

@@ -38,8 +38,8 @@ typedef struct {
     int gpu_link;  /* ruct_gpu_link_choice */
     int reproducible;
     int stats;
-    int wait;          /* ruct_wait_choice */
-    int start_timeout; /* Seconds; 0 is for ever. */
+    int wait;               /* ruct_wait_choice */
+    int start_timeout;      /* Seconds; 0 is for ever. */
     int initial_errhandler; /* Only to check it; see ruct_settings_initial_errhandler. */
 } ruct_settings_values;
 

@@ -222,7 +222,12 @@ _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
     const ruct_bootstrap_backend *launcher = backend();
     if (launcher->report == NULL || !launcher->report(code, reason)) {
         ruct_log_set_sink(NULL);
-        ruct_log("rank %d on %s: %s", ruct_bootstrap_rank(), ruct_host_name(), reason);
+        if (chosen == NULL && launcher == &ruct_bootstrap_tracker &&
+            getenv(RUCT_ENV_RANK) == NULL) {
+            ruct_log("a worker on %s: %s", ruct_host_name(), reason);
+        } else {
+            ruct_log("rank %d on %s: %s", ruct_bootstrap_rank(), ruct_host_name(), reason);
+        }
     }
     if (launcher->kill_job != NULL) {
         ruct_streams_await_reader();

@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { NAME_SIZE = 64 };
+enum {
+    NAME_SIZE = 64
+};
 
 static void name_mark(pid_t pid, char name[NAME_SIZE])
 {

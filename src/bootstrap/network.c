@@ -24,7 +24,9 @@
 #define FOR_IPV4 (1500 * RUCT_MILLISECOND)
 #define FOR_MORE_ANSWERS (10 * RUCT_MILLISECOND)
 
-enum { ADDRESSES_MAX = 64 }; /* A set of them is the bits of a uint64_t. */
+enum {
+    ADDRESSES_MAX = 64
+}; /* A set of them is the bits of a uint64_t. */
 
 /* What a rank publishes, as far as its addresses go. IPv4's are mapped into IPv6's. */
 typedef struct {

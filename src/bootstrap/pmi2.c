@@ -1,13 +1,15 @@
 /* A rank that srun --mpi=pmi2 or MPICH's mpiexec has started, with a socket in PMI_FD.
  *
  * Each request has one reply, named after it. Only a fence's is not awaited, so it may arrive
- * ahead of any other. Piece i of a value has the key "RANK-KEY-i" and the text "SIZE-DIGITS",
- * where SIZE is that of the whole value.
+ * ahead of any other. MPICH's mpiexec answers a fence at once, and instead holds back its answer to
+ * a get of a missing key until every rank has fenced; so such a get ends each of our fences.
+ *
+ * Piece i of a value has the key "RANK-KEY-i" and the text "SIZE-DIGITS", where SIZE is that of
+ * the whole value.
  */
 #include "bootstrap/backend.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "bootstrap/pmi2_wire.h"
@@ -31,7 +33,11 @@
 static _Atomic int launcher = -1; /* The socket, from the greeting until finalize. */
 static atomic_bool greeted;
 static bool under_srun;
-static bool in_fence;
+static enum {
+    NO_FENCE,
+    FENCE_SENT,
+    MISS_AWAITED
+} fence;
 static char job_id[256];
 static unsigned char *lent;
 
@@ -128,7 +134,12 @@ static ruct_status check_result(const ruct_pmi2_reply *reply)
     return RUCT_OK;
 }
 
-/* The next reply other than the end of a fence. */
+static bool is_miss(const ruct_pmi2_reply *reply)
+{
+    return answers(reply, "kvs-get") && strcasecmp(ruct_pmi2_field(reply, "found"), "TRUE") != 0;
+}
+
+/* The next reply that is not part of a fence. Misses are alike, so their order does not matter. */
 static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
 {
     for (;;) {
@@ -138,11 +149,15 @@ static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
         RUCT_TRY(read_up_to(RUCT_PMI2_HEADER + length, deadline));
         partial.length = 0;
         RUCT_TRY(ruct_pmi2_parse_body(partial.bytes + RUCT_PMI2_HEADER, length, reply));
-        if (!answers(reply, "kvs-fence")) {
+        if (fence == FENCE_SENT && answers(reply, "kvs-fence")) {
+            RUCT_TRY(check_result(reply));
+            RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=-1;key=missing;", job_id));
+            fence = MISS_AWAITED;
+        } else if (fence == MISS_AWAITED && is_miss(reply)) {
+            fence = NO_FENCE;
+        } else {
             return RUCT_OK;
         }
-        RUCT_TRY(check_result(reply));
-        in_fence = false;
     }
 }
 
@@ -277,7 +292,7 @@ static ruct_status get_piece(int rank, const char *key, size_t offset, size_t *s
     RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=%d;key=%d-%s-%zu;", job_id, rank, rank, key,
                      offset / RUCT_PMI2_PIECE));
     RUCT_TRY(await("kvs-get", INT64_MAX, &reply));
-    if (strcasecmp(ruct_pmi2_field(&reply, "found"), "TRUE") != 0) {
+    if (is_miss(&reply)) {
         return ruct_fail(RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%s\"", rank, key);
     }
     char *rest;
@@ -311,13 +326,13 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
 
 static ruct_status fence_start(void)
 {
-    in_fence = true;
+    fence = FENCE_SENT;
     return request("cmd=kvs-fence;");
 }
 
 static bool fence_ended(void)
 {
-    return !in_fence;
+    return fence == NO_FENCE;
 }
 
 static ruct_status poll_launcher(void)

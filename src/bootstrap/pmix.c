@@ -40,11 +40,14 @@ const ruct_bootstrap_backend ruct_bootstrap_pmix = {.detect = detect, .init = re
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { GET_SECONDS = 120 };
+enum {
+    GET_SECONDS = 120
+};
 
-#define FUNCTIONS(X) \
-    X(Init) X(Finalize) X(Abort) X(Put) X(Commit) X(Get) X(Fence_nb) X(Error_string) \
-    X(Register_event_handler)
+#define FUNCTIONS(X)                                                         \
+    X(Init)                                                                  \
+    X(Finalize) X(Abort) X(Put) X(Commit) X(Get) X(Fence_nb) X(Error_string) \
+        X(Register_event_handler)
 
 static struct {
 #define POINTER(name) __typeof__(PMIx_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -66,9 +69,9 @@ static _Atomic pmix_status_t trouble;
 
 static ruct_status check(pmix_status_t status, const char *action)
 {
-    return status == PMIX_SUCCESS ? RUCT_OK
-                                  : ruct_fail(RUCT_ERR_OTHER, "PMIx cannot %s: %s", action,
-                                              pmix.Error_string(status));
+    return status == PMIX_SUCCESS
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_OTHER, "PMIx cannot %s: %s", action, pmix.Error_string(status));
 }
 
 static pmix_info_t flag(const char *key)
@@ -195,7 +198,8 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
     name_key(key, name);
     /* A server of another version may have to ask the owner's, and would wait for ever for a key
      * that nobody puts. */
-    pmix_info_t patience = {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT, .data.integer = GET_SECONDS}};
+    pmix_info_t patience = {.key = PMIX_TIMEOUT,
+                            .value = {.type = PMIX_INT, .data.integer = GET_SECONDS}};
     pmix_value_t *found = look_up((pmix_rank_t)rank, name, patience);
     if (found == NULL || found->type != PMIX_BYTE_OBJECT) {
         free(found);

@@ -1,12 +1,17 @@
-/* A rank of a job that has a tracker. */
+/* A rank of a job that has a tracker: ructrun's, with or without --tracker-only, or rank 0's. */
 #include "bootstrap/backend.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "bootstrap/hosted.h"
+#include "bootstrap/place.h"
+#include "bootstrap/rendezvous.h"
 #include "tracker/client.h"
+#include "tracker/tracker.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -17,57 +22,72 @@
 /* How long a rank that is giving up or aborting waits to be answered. */
 #define LAST_WORD_PATIENCE (2 * RUCT_SECOND)
 
-/* What the launcher put in the environment. */
-typedef struct {
-    char address[128];
-    char token[RUCT_TOKEN_LENGTH + 2]; /* Long enough to stay wrong if it is too long. */
-    int rank;
-    int size;
-    int appnum;
-} ticket;
-
 /* Kept from init on, since the program may change its environment. */
-static ticket held;
+static ruct_ticket held;
 static ruct_client client = {.fd = -1};
 static int *host_of;
 static bool in_fence;
+static bool hosted_by_rank_0;
+static bool turned_away;
+static int holder; /* The process that has this rank, if another does. */
 
-static ruct_status read_number(const char *name, long min, int *value)
+static bool is_set(const char *name)
+{
+    const char *text = getenv(name);
+    return text != NULL && *text != '\0';
+}
+
+static bool wants_rendezvous(void)
+{
+    return !is_set(RUCT_ENV_TRACKER) && is_set(RUCT_ENV_RENDEZVOUS);
+}
+
+static bool is_under_ructrun(const ruct_ticket *t)
+{
+    return t->address[0] == '@';
+}
+
+static ruct_status read_number(const char *name, long min, long max, int *value)
 {
     const char *text = getenv(name);
     long number;
-    if (text == NULL || !ruct_text_to_long(text, min, INT_MAX, &number)) {
+    if (text == NULL || !ruct_text_to_long(text, min, max, &number)) {
         return ruct_fail(RUCT_ERR_SETTING,
-                         RUCT_ENV_TRACKER " is set, but %s is \"%.32s\"; pass ructrun's variables "
-                                          "on unchanged",
-                         name, text != NULL ? text : "");
+                         "%s is set, but %s is \"%.32s\"; it takes a number from %ld to %ld",
+                         wants_rendezvous() ? RUCT_ENV_RENDEZVOUS : RUCT_ENV_TRACKER, name,
+                         text != NULL ? text : "", min, max);
     }
     *value = (int)number;
     return RUCT_OK;
 }
 
-static ruct_status read_ticket(ticket *t)
+/* Up to any blank: a file saved with CRLF leaves a CR in each value. */
+static void read_word(const char *name, char *word, size_t size)
 {
-    const char *address = getenv(RUCT_ENV_TRACKER);
-    const char *token = getenv(RUCT_ENV_TOKEN);
-    *t = (ticket){0};
-    snprintf(t->address, sizeof t->address, "%s", address != NULL ? address : "");
-    snprintf(t->token, sizeof t->token, "%s", token != NULL ? token : "");
-    RUCT_TRY(read_number(RUCT_ENV_RANK, 0, &t->rank));
-    RUCT_TRY(read_number(RUCT_ENV_SIZE, 1, &t->size));
-    return getenv(RUCT_ENV_APPNUM) != NULL ? read_number(RUCT_ENV_APPNUM, 0, &t->appnum) : RUCT_OK;
+    const char *text = getenv(name);
+    text = text != NULL ? text : "";
+    snprintf(word, size, "%.*s", (int)strcspn(text, " \t\r\n"), text);
 }
 
-/* It records no message, because it is called while one is being put together. */
+static ruct_status read_ticket(ruct_ticket *t)
+{
+    *t = (ruct_ticket){.rank = RUCT_NO_RANK};
+    read_word(RUCT_ENV_TRACKER, t->address, sizeof t->address);
+    read_word(RUCT_ENV_TOKEN, t->token, sizeof t->token);
+    int size;
+    RUCT_TRY(read_number(RUCT_ENV_SIZE, 1, RUCT_JOB_SIZE_MAX, &size));
+    if (is_set(RUCT_ENV_RANK) || wants_rendezvous() || is_under_ructrun(t)) {
+        RUCT_TRY(read_number(RUCT_ENV_RANK, 0, wants_rendezvous() ? size - 1 : INT_MAX, &t->rank));
+    }
+    t->size = size;
+    return is_set(RUCT_ENV_APPNUM) ? read_number(RUCT_ENV_APPNUM, 0, INT_MAX, &t->appnum) : RUCT_OK;
+}
+
 static int detect(void)
 {
-    const char *address = getenv(RUCT_ENV_TRACKER);
-    const char *text = getenv(RUCT_ENV_RANK);
-    long rank;
-    if (address == NULL || *address == '\0') {
-        return -1;
-    }
-    return text != NULL && ruct_text_to_long(text, 0, INT_MAX, &rank) ? (int)rank : 0;
+    return is_set(RUCT_ENV_TRACKER) || is_set(RUCT_ENV_RENDEZVOUS)
+               ? ruct_bootstrap_number(RUCT_ENV_RANK, 0)
+               : -1;
 }
 
 static ruct_status tell(int kind, int number, const void *payload, size_t length)
@@ -86,7 +106,12 @@ static ruct_status unexpected(const ruct_frame *frame)
 static ruct_status receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
-        RUCT_TRY(ruct_client_receive(&client, deadline, frame));
+        ruct_status status = ruct_client_receive(&client, deadline, frame);
+        if (status == RUCT_ERR_TRACKER_UNREACHABLE && hosted_by_rank_0) {
+            return ruct_fail(RUCT_ERR_PEER_LOST,
+                             "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
+        }
+        RUCT_TRY(status);
         if (frame->kind != RUCT_FRAME_FENCED) {
             return RUCT_OK;
         }
@@ -142,7 +167,7 @@ static ruct_status enter_world(const ruct_frame *world)
 }
 
 /* That a rank's own child runs alone surprises nobody, but a script's second program might. */
-static void explain_running_alone(int holder)
+static void explain_running_alone(void)
 {
     ruct_process ancestor = {.parent = getpid()};
     while (ancestor.parent != holder && ruct_process_read(ancestor.parent, &ancestor)) {
@@ -163,25 +188,60 @@ static void leave_in_forked_child(void)
     }
 }
 
+static ruct_status send_registration(void)
+{
+    char origin[512];
+    char task[256];
+    const char *given = getenv(RUCT_ENV_TASK_ID);
+    given = given != NULL ? given : "";
+    snprintf(task, sizeof task, "%.*s", (int)strcspn(given, "\r\n"), given);
+    int length = snprintf(origin, sizeof origin, "%.64s%c%" PRIx64 "%c%s", ruct_host_name(), '\0',
+                          ruct_place_find().host, '\0', task);
+    ruct_frame frame = {RUCT_FRAME_REGISTER, held.rank, held.size, origin, (size_t)length};
+    return ruct_client_open(held.address, held.token, &frame, &client);
+}
+
+static ruct_status join(void)
+{
+    ruct_frame frame;
+    RUCT_TRY(send_registration());
+    ruct_status status = await_other_ranks(&frame);
+    if (status == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
+        held.rank = frame.rank;
+        status = receive(INT64_MAX, &frame);
+    }
+    if (status == RUCT_OK && frame.kind == RUCT_FRAME_TAKEN) {
+        holder = frame.number;
+        status =
+            ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
+                      "rank %d registered twice: process %d has it already", held.rank, holder);
+    }
+    status = status == RUCT_OK ? enter_world(&frame) : status;
+    if (status != RUCT_OK) {
+        ruct_client_close(&client);
+    }
+    return status;
+}
+
 static ruct_status init(bool *joined)
 {
     RUCT_TRY(read_ticket(&held));
-    const char *host = ruct_host_name();
-    ruct_frame frame = {RUCT_FRAME_REGISTER, held.rank, held.size, host, strlen(host)};
-    RUCT_TRY(ruct_client_open(held.address, held.token, &frame, &client));
-    ruct_status status = await_other_ranks(&frame);
-    *joined = status == RUCT_OK && frame.kind != RUCT_FRAME_TAKEN;
-    if (*joined) {
-        status = enter_world(&frame);
-    } else if (status == RUCT_OK) {
-        explain_running_alone(frame.number);
+    hosted_by_rank_0 = wants_rendezvous();
+    ruct_status status = hosted_by_rank_0 ? ruct_rendezvous_join(&held, join) : join();
+    *joined = status == RUCT_OK;
+    if (holder != 0 && is_under_ructrun(&held)) {
+        explain_running_alone();
+        return RUCT_OK;
     }
-    if (status != RUCT_OK || !*joined) {
-        ruct_client_close(&client);
-        return status;
-    }
+    /* A stray worker has no say in the job that turned it away. */
+    turned_away = !is_under_ructrun(&held) &&
+                  (status == RUCT_ERR_ALREADY_REGISTERED || status == RUCT_ERR_WORLD_SIZE ||
+                   status == RUCT_ERR_TRACKER_UNREACHABLE);
+    RUCT_TRY(status);
     pthread_atfork(NULL, NULL, leave_in_forked_child);
-    ruct_log_set_sink(log_to_tracker);
+    if (!hosted_by_rank_0) {
+        ruct_log_set_sink(log_to_tracker);
+    }
     return RUCT_OK;
 }
 
@@ -238,6 +298,7 @@ static ruct_status finalize(void)
     ruct_status status = tell(RUCT_FRAME_FINISH, 0, NULL, 0);
     status = status == RUCT_OK ? await(RUCT_FRAME_DONE, &frame) : status;
     ruct_client_close(&client);
+    ruct_hosted_stop(status == RUCT_OK);
     free(host_of);
     host_of = NULL;
     return status;
@@ -246,8 +307,9 @@ static ruct_status finalize(void)
 /* On a connection of its own: another thread may be using the rank's, or there may be none. */
 static bool abort_job(int code, const char *reason)
 {
-    ticket t = held;
-    if (t.size == 0 && read_ticket(&t) != RUCT_OK) {
+    ruct_ticket t = held;
+    if (turned_away || (t.size == 0 && read_ticket(&t) != RUCT_OK) ||
+        (t.address[0] == '\0' && ruct_rendezvous_find(&t) != RUCT_OK)) {
         return false;
     }
     ruct_client own;
@@ -258,7 +320,7 @@ static bool abort_job(int code, const char *reason)
         ruct_client_receive(&own, ruct_clock_now() + LAST_WORD_PATIENCE, &frame) == RUCT_OK &&
         frame.kind == RUCT_FRAME_DONE;
     ruct_client_close(&own);
-    return heard;
+    return heard && is_under_ructrun(&t); /* No other tracker speaks for this rank's stderr. */
 }
 
 const ruct_bootstrap_backend ruct_bootstrap_tracker = {

@@ -9,7 +9,7 @@
  *
  *   To the tracker  number      payload          Answer
  *   HELLO           process id  the job's token  None. It opens every connection
- *   REGISTER        world size  host name        WORLD once all have registered, or TAKEN
+ *   REGISTER        world size  see below        WORLD once all have registered, or TAKEN
  *   GIVE_UP                                      FAULT, which names the ranks that are late
  *   PUT                         key, NUL, value  None
  *   GET             the owner   key, NUL         VALUE, or FAULT
@@ -21,11 +21,16 @@
  *
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
+ *   NUMBERED                                     The rank that it has been given, before WORLD
  *   WORLD           host count  each rank's host, in 16 bits
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
  *   FENCED, DONE
  *   FAULT           which       its cause, in words
+ *
+ * REGISTER brings the host's name, a text that only processes of that host have, and a task id,
+ * with NULs between; the last two may be absent. Where the tracker numbers workers, REGISTER,
+ * GIVE_UP and ABORT may come from RUCT_NO_RANK.
  *
  * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
  * further use.
@@ -65,6 +70,7 @@ enum {
     RUCT_TOKEN_LENGTH = 32,
     RUCT_TRACKER_RANKS_MAX = 65535,
     RUCT_EVERY_RANK = -1,
+    RUCT_NO_RANK = -2,
 };
 
 typedef enum {
@@ -92,6 +98,7 @@ typedef enum {
     RUCT_FRAME_DONE,
     RUCT_FRAME_FAULT,
     RUCT_FRAME_GREETING,
+    RUCT_FRAME_NUMBERED,
 } ruct_frame_kind;
 
 typedef struct {

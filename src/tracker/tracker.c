@@ -15,7 +15,7 @@ typedef struct entry {
 typedef struct {
     ruct_peer *peer; /* While it is active. */
     entry *entries;
-    char *host;
+    ruct_origin origin;
     int pid;
     ruct_member_state state;
     bool in_fence;
@@ -27,10 +27,12 @@ struct ruct_tracker {
     ruct_server *server;
     int size;
     int registered;
+    int ended; /* Ranks that have finished or been lost. */
     int in_fence;
     int first_finished;             /* -1 until a rank has finished. */
     char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
     member *members;
+    ruct_lobby lobby;
 };
 
 static void answer(ruct_tracker *tracker, ruct_peer *peer, int kind, int rank, int number)
@@ -46,8 +48,8 @@ static int map_hosts(const ruct_tracker *tracker, int *lowest, unsigned char *ma
     for (int rank = 0; rank < tracker->size; rank++) {
         /* Backwards, since neighbouring ranks mostly share a host. */
         int host = host_count - 1;
-        while (host >= 0 &&
-               strcmp(tracker->members[lowest[host]].host, tracker->members[rank].host) != 0) {
+        while (host >= 0 && strcmp(tracker->members[lowest[host]].origin.place,
+                                   tracker->members[rank].origin.place) != 0) {
             host--;
         }
         if (host < 0) {
@@ -76,6 +78,48 @@ static ruct_status start_job(ruct_tracker *tracker)
     return fits ? RUCT_OK : ruct_fail_no_memory("the map of hosts");
 }
 
+static void seat(ruct_tracker *tracker, int rank, ruct_peer *peer, ruct_origin origin)
+{
+    tracker->members[rank] = (member){
+        .peer = peer, .origin = origin, .pid = ruct_peer_pid(peer), .state = RUCT_MEMBER_ACTIVE};
+    tracker->registered++;
+    ruct_server_subscribe(tracker->server, peer);
+}
+
+static ruct_status start_if_complete(ruct_tracker *tracker)
+{
+    ruct_lobby *lobby = &tracker->lobby;
+    if (tracker->registered + lobby->count < tracker->size) {
+        return RUCT_OK;
+    }
+    if (lobby->count > 0) {
+        ruct_lobby_sort(lobby);
+        for (int rank = 0, next = 0; rank < tracker->size; rank++) {
+            if (tracker->members[rank].state == RUCT_MEMBER_ABSENT) {
+                const ruct_guest *guest = &lobby->guests[next++];
+                seat(tracker, rank, guest->peer, guest->origin);
+                answer(tracker, guest->peer, RUCT_FRAME_NUMBERED, rank, 0);
+            }
+        }
+        lobby->count = 0;
+    }
+    return start_job(tracker);
+}
+
+static ruct_status on_guest(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (tracker->failure[0] != '\0') {
+        return ruct_fail(RUCT_ERR_PEER_LOST, "%s", tracker->failure);
+    }
+    if (tracker->registered == tracker->size || ruct_peer_is_subscribed(peer)) {
+        return ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
+                         "this worker is one too many: the job has its %d already", tracker->size);
+    }
+    RUCT_TRY(ruct_lobby_enter(&tracker->lobby, peer, frame));
+    ruct_server_subscribe(tracker->server, peer);
+    return start_if_complete(tracker);
+}
+
 static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     member *m = &tracker->members[frame->rank];
@@ -92,15 +136,10 @@ static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruc
     if (tracker->failure[0] != '\0') {
         return ruct_fail(RUCT_ERR_PEER_LOST, "%s", tracker->failure);
     }
-    m->host = strndup(frame->payload, frame->length);
-    if (m->host == NULL) {
-        return ruct_fail_no_memory("a host's name");
-    }
-    m->state = RUCT_MEMBER_ACTIVE;
-    m->peer = peer;
-    m->pid = ruct_peer_pid(peer);
-    ruct_server_subscribe(tracker->server, peer);
-    return ++tracker->registered == tracker->size ? start_job(tracker) : RUCT_OK;
+    ruct_origin origin;
+    RUCT_TRY(ruct_origin_read(frame, &origin));
+    seat(tracker, frame->rank, peer, origin);
+    return start_if_complete(tracker);
 }
 
 /* Writes the absent ranks as "1-3,7", as far as they fit. */
@@ -127,11 +166,18 @@ static void list_absent(const ruct_tracker *tracker, char *list, size_t capacity
     }
 }
 
-static ruct_status on_give_up(ruct_tracker *tracker)
+ruct_status ruct_tracker_check_start(const ruct_tracker *tracker)
 {
     int late = tracker->size - tracker->registered;
     if (late == 0) {
-        return RUCT_OK; /* It crossed the WORLD on the wire. */
+        return RUCT_OK; /* A GIVE_UP may cross the WORLD on the wire. */
+    }
+    if (tracker->lobby.numbering != RUCT_NUMBER_NEVER &&
+        (tracker->lobby.count > 0 || late == tracker->size)) {
+        return ruct_fail(RUCT_ERR_START_TIMEOUT,
+                         "start-up timed out: only %d of %d workers called MPI_Init within "
+                         "RUCT_START_TIMEOUT",
+                         tracker->registered + tracker->lobby.count, tracker->size);
     }
     char list[96];
     list_absent(tracker, list, sizeof list);
@@ -230,6 +276,7 @@ static ruct_status on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
 {
     tracker->members[rank].state = RUCT_MEMBER_FINISHED;
     tracker->members[rank].peer = NULL;
+    tracker->ended++;
     if (tracker->first_finished < 0) {
         tracker->first_finished = rank;
     }
@@ -240,8 +287,8 @@ static ruct_status on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
 
 static ruct_status on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
-    const member *m = &tracker->members[frame->rank];
-    if (m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
+    const member *m = frame->rank != RUCT_NO_RANK ? &tracker->members[frame->rank] : NULL;
+    if (m != NULL && m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
         answer(tracker, peer, RUCT_FRAME_TAKEN, frame->rank, m->pid);
         return RUCT_OK;
     }
@@ -253,6 +300,30 @@ static ruct_status on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_f
     free(reason);
     answer(tracker, peer, RUCT_FRAME_DONE, frame->rank, 0);
     return RUCT_OK;
+}
+
+static ruct_status on_unnumbered(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (tracker->lobby.numbering == RUCT_NUMBER_NEVER) {
+        return ruct_fail(RUCT_ERR_SETTING,
+                         RUCT_ENV_TRACKER " is set, but " RUCT_ENV_RANK
+                                          " is not; pass ructrun's variables on unchanged");
+    }
+    switch (frame->kind) {
+    case RUCT_FRAME_REGISTER:
+        return on_guest(tracker, peer, frame);
+    case RUCT_FRAME_GIVE_UP:
+        return ruct_tracker_check_start(tracker);
+    case RUCT_FRAME_ABORT:
+        /* A worker that is one too many cannot end the job of the others. */
+        if (tracker->registered < tracker->size) {
+            return on_abort(tracker, peer, frame);
+        }
+        break;
+    default:
+        break;
+    }
+    return ruct_fail(RUCT_ERR_NOT_REGISTERED, "a worker used the tracker without having a rank");
 }
 
 static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
@@ -275,6 +346,9 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
                          "rank %d expects a world size of %d, but the job has %d ranks", rank,
                          frame->number, tracker->size);
     }
+    if (rank == RUCT_NO_RANK) {
+        return on_unnumbered(tracker, peer, frame);
+    }
     if (rank < 0 || rank >= tracker->size) {
         return ruct_fail(RUCT_ERR_WORLD_SIZE, "there is no rank %d: the world size is %d", rank,
                          tracker->size);
@@ -291,7 +365,7 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
     }
     switch (frame->kind) {
     case RUCT_FRAME_GIVE_UP:
-        return on_give_up(tracker);
+        return ruct_tracker_check_start(tracker);
     case RUCT_FRAME_PUT:
         return on_put(&tracker->members[rank], frame);
     case RUCT_FRAME_GET:
@@ -315,6 +389,7 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     if (!ruct_peer_is_subscribed(peer)) {
         return;
     }
+    ruct_lobby_leave(&tracker->lobby, peer);
     /* A copy, since a hook may record another message. */
     char cause[RUCT_MESSAGE_MAX];
     snprintf(cause, sizeof cause, "%s", ruct_status_message());
@@ -323,6 +398,7 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
         if (m->peer == peer) {
             m->peer = NULL;
             m->state = RUCT_MEMBER_LOST;
+            tracker->ended++;
             tracker->hooks.lost(tracker->hooks.context, rank, why == RUCT_OK ? NULL : cause);
         }
     }
@@ -371,6 +447,11 @@ ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *tok
     return ruct_server_listen(tracker->server, port, token);
 }
 
+void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering)
+{
+    tracker->lobby.numbering = numbering;
+}
+
 void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook)
 {
     tracker->attached = hook;
@@ -384,8 +465,9 @@ void ruct_tracker_close(ruct_tracker *tracker)
             next = e->next;
             free(e);
         }
-        free(tracker->members[rank].host);
+        free(tracker->members[rank].origin.host);
     }
+    ruct_lobby_clear(&tracker->lobby);
     free(tracker->members);
     free(tracker);
 }
@@ -433,6 +515,17 @@ int ruct_tracker_pid(const ruct_tracker *tracker, int rank)
 int ruct_tracker_registered(const ruct_tracker *tracker)
 {
     return tracker->registered;
+}
+
+const char *ruct_tracker_host(const ruct_tracker *tracker, int rank)
+{
+    const char *host = tracker->members[rank].origin.host;
+    return host != NULL ? host : "an unknown host";
+}
+
+bool ruct_tracker_is_over(const ruct_tracker *tracker)
+{
+    return tracker->ended == tracker->size;
 }
 
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause)

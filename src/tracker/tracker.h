@@ -5,7 +5,10 @@
  */
 #pragma once
 
-#include "tracker/protocol.h"
+#include "tracker/lobby.h"
+
+/* What to say of a lost rank when its exit status is not to be had. */
+#define RUCT_TRACKER_HUNG_UP "it died, or exited without calling MPI_Finalize"
 
 typedef struct ruct_tracker ruct_tracker;
 
@@ -37,6 +40,9 @@ void ruct_tracker_close(ruct_tracker *tracker);
  * RUCT_TOKEN_LENGTH characters, replaces the random one; NULL keeps that. */
 RUCT_MUST_USE ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token);
 
+/* Admits workers that bring no rank. Once all have come, they get the ranks that are left. */
+void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering);
+
 /* Without a hook, which gets the context of the others, ATTACH is refused. */
 void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook);
 
@@ -62,6 +68,15 @@ int ruct_tracker_pid(const ruct_tracker *tracker, int rank);
 
 /* How many ranks have ever registered. */
 int ruct_tracker_registered(const ruct_tracker *tracker);
+
+/* The name that a rank gave for its host, or "an unknown host". */
+const char *ruct_tracker_host(const ruct_tracker *tracker, int rank);
+
+/* Gives RUCT_ERR_START_TIMEOUT, and says who is late, unless every rank has registered. */
+RUCT_MUST_USE ruct_status ruct_tracker_check_start(const ruct_tracker *tracker);
+
+/* True once every rank has finished or been lost. */
+bool ruct_tracker_is_over(const ruct_tracker *tracker);
 
 /* Gives RUCT_ERR_PEER_LOST to every rank, now or when it registers. The first cause stands. */
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause);

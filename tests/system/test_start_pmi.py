@@ -56,6 +56,11 @@ def test_a_job_runs_across_hosts(launch, programs):
     assert column(job.stdout, "leader") == "0 0 2"
 
 
+def test_a_fence_waits_for_all_and_long_values_can_be_got_during_one(launch, build):
+    job = launch(build / "tests/unit/bootstrap.bootstrap", "--rank")
+    assert job.returncode == 0, job.stderr
+
+
 def test_a_ranks_child_is_a_job_of_one_rank(launch, programs):
     steps = programs / "steps"
     child = f"system={steps} init hello finalize && setsid -w {steps} init hello finalize"
@@ -81,8 +86,14 @@ def test_a_fault_before_a_rank_has_joined_ends_the_job(launch, programs):
 
 @only("srun-pmi2")
 def test_a_rank_that_omits_finalize_does_not_leave_the_others_waiting(launch, programs):
-    job = launch("sh", "-c", '[ $PMI_RANK = 2 ] || set -- "$@" barrier; exec "$@"', "-",
-                 programs / "steps", "init")
+    job = launch(
+        "sh",
+        "-c",
+        '[ $PMI_RANK = 2 ] || set -- "$@" barrier; exec "$@"',
+        "-",
+        programs / "steps",
+        "init",
+    )
     assert job.returncode != 0
     assert "rank 2 on n2: it exited without calling MPI_Finalize" in job.stderr
 

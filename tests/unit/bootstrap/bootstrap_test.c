@@ -109,11 +109,13 @@ static void exchange_values(void)
 
     REQUIRE(ruct_bootstrap_fence_start() == RUCT_OK);
     for (int peer = 0; peer < ruct_job.size; peer++) {
-        REQUIRE(ruct_bootstrap_get(peer, "absent", value, 1, &size) == RUCT_ERR_NO_SUCH_KEY);
         REQUIRE(ruct_bootstrap_get(peer, "address", value, 1, &size) == RUCT_ERR_INTERN);
         REQUIRE(ruct_bootstrap_get(peer, "empty", NULL, 0, &size) == RUCT_OK && size == 0);
         REQUIRE(ruct_bootstrap_get(peer, "address", value, sizeof value, &size) == RUCT_OK);
         REQUIRE(size == RUCT_BOOTSTRAP_VALUE_MAX && value[0] == peer && value[size - 1] == peer);
+    }
+    if (getenv("PMIX_RANK") == NULL) { /* A PMIx server waits for the key. */
+        REQUIRE(ruct_bootstrap_get(0, "absent", value, 1, &size) == RUCT_ERR_NO_SUCH_KEY);
     }
     while (!ruct_bootstrap_fence_ended()) {
         poll(&(struct pollfd){.fd = ruct_bootstrap_descriptor(), .events = POLLIN}, 1, -1);
@@ -227,8 +229,35 @@ static void an_abort_reaches_the_tracker_at_any_stage(UNUSED_STATE)
     assert_string_equal(heard, "0: 6, late");
 }
 
-int main(void)
+static void wait_for_the_last_rank_in_a_fence(void)
 {
+    int last = ruct_job.size - 1;
+    size_t size;
+    poll(NULL, 0, ruct_job.rank == last ? 50 : 0);
+    int64_t entered = ruct_clock_now();
+    REQUIRE(fence() == RUCT_OK);
+    int64_t left = ruct_clock_now();
+    REQUIRE(ruct_bootstrap_put("entered", &entered, sizeof entered) == RUCT_OK);
+    REQUIRE(fence() == RUCT_OK);
+    REQUIRE(ruct_bootstrap_get(last, "entered", &entered, sizeof entered, &size) == RUCT_OK);
+    REQUIRE(left >= entered);
+}
+
+/* For the system tests, which run this under real launchers, on hosts that share a clock. */
+static int be_a_rank_of_another_launcher(void)
+{
+    REQUIRE(ruct_settings_load() == RUCT_OK && ruct_bootstrap_init() == RUCT_OK);
+    wait_for_the_last_rank_in_a_fence();
+    exchange_values();
+    REQUIRE(fence() == RUCT_OK && ruct_bootstrap_finalize() == RUCT_OK);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "--rank") == 0) {
+        return be_a_rank_of_another_launcher();
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_exchange_values_and_log_through_the_tracker),
         cmocka_unit_test(a_batch_scripts_process_is_a_job_of_one_rank),

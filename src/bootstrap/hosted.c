@@ -1,0 +1,146 @@
+#include "bootstrap/hosted.h"
+
+#include "base/clock.h"
+#include "base/socket.h"
+#include "tracker/tracker.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static ruct_tracker *tracker;
+static pthread_t thread;
+static int stop_bell = -1;
+
+/* Held while the tracker is served, so that a forked child gets it whole. */
+static pthread_mutex_t serving = PTHREAD_MUTEX_INITIALIZER;
+
+/* Ranks with no launcher write to their own stderr. */
+static void on_logged(void *context, int rank, const char *lines, size_t length)
+{
+    (void)context, (void)rank, (void)lines, (void)length;
+}
+
+static void on_aborted(void *context, int rank, int code, const char *reason)
+{
+    (void)context, (void)code;
+    char cause[RUCT_MESSAGE_MAX];
+    snprintf(cause, sizeof cause, "rank %d on %s: %s", rank, ruct_tracker_host(tracker, rank),
+             reason);
+    ruct_tracker_announce_failure(tracker, cause);
+}
+
+static void on_lost(void *context, int rank, const char *cause)
+{
+    on_aborted(context, rank, 1, cause != NULL ? cause : RUCT_TRACKER_HUNG_UP);
+}
+
+static void *serve(void *unused)
+{
+    struct pollfd polled[] = {{.fd = ruct_tracker_descriptor(tracker), .events = POLLIN},
+                              {.fd = stop_bell, .events = POLLIN}};
+    ruct_status status = RUCT_OK;
+    while (status == RUCT_OK && polled[1].revents == 0 && !ruct_tracker_is_over(tracker)) {
+        poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(ruct_tracker_deadline(tracker)));
+        pthread_mutex_lock(&serving);
+        status = ruct_tracker_serve(tracker, ruct_clock_now());
+        if (status != RUCT_OK) {
+            ruct_tracker_announce_failure(tracker, ruct_status_message());
+        }
+        pthread_mutex_unlock(&serving);
+    }
+    return unused;
+}
+
+static void release(void)
+{
+    ruct_tracker_close(tracker);
+    tracker = NULL;
+    if (stop_bell >= 0) {
+        close(stop_bell);
+    }
+}
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&serving);
+}
+
+static void after_fork(void)
+{
+    pthread_mutex_unlock(&serving);
+}
+
+/* A child that kept the sockets open would hide rank 0's death from the other ranks. */
+static void leave_in_forked_child(void)
+{
+    if (tracker != NULL) {
+        /* First, or closing the rest would take them out of the parent's epoll set. */
+        close(ruct_tracker_descriptor(tracker));
+        release();
+    }
+    after_fork();
+}
+
+/* The ranks' connections must not use up the descriptors that the program counts on. */
+static void make_room(int size)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < 4 * (rlim_t)size) {
+        files.rlim_cur = RUCT_MIN(files.rlim_cur + (rlim_t)size, files.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static ruct_status start_thread(void)
+{
+    stop_bell = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC));
+    if (stop_bell >= 0) {
+        sigset_t all;
+        sigset_t old;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &old);
+        errno = pthread_create(&thread, NULL, serve, NULL);
+        pthread_sigmask(SIG_SETMASK, &old, NULL);
+    }
+    return stop_bell >= 0 && errno == 0
+               ? RUCT_OK
+               : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start the tracker's thread");
+}
+
+ruct_status ruct_hosted_start(int size, int port, const char *token, char address[RUCT_ADDRESS_MAX])
+{
+    make_room(size);
+    RUCT_TRY(ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, NULL},
+                               &tracker));
+    ruct_status status = ruct_tracker_listen(tracker, port, token);
+    if (status == RUCT_OK) {
+        snprintf(address, RUCT_ADDRESS_MAX, "%s", ruct_tracker_network_address(tracker));
+        status = start_thread();
+    }
+    if (status != RUCT_OK) {
+        release();
+        return status;
+    }
+    pthread_atfork(before_fork, after_fork, leave_in_forked_child);
+    return RUCT_OK;
+}
+
+void ruct_hosted_stop(bool patient)
+{
+    if (tracker == NULL) {
+        return;
+    }
+    if (!patient) {
+        eventfd_write(stop_bell, 1);
+    }
+    pthread_join(thread, NULL);
+    pthread_mutex_lock(&serving);
+    release();
+    pthread_mutex_unlock(&serving);
+}

@@ -1,0 +1,12 @@
+/* A tracker on a thread of rank 0, for a job that has no launcher. There is one to a process. */
+#pragma once
+
+#include "tracker/network.h"
+
+/* Listens on `port`, or on any if that is 0, and gives the addresses. */
+RUCT_MUST_USE ruct_status ruct_hosted_start(int size, int port, const char *token,
+                                            char address[RUCT_ADDRESS_MAX]);
+
+/* Does nothing if there is no such tracker. With `patient`, it first waits for every rank to
+ * finish or to be lost. */
+void ruct_hosted_stop(bool patient);
