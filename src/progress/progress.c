@@ -11,7 +11,6 @@ enum {
     POLLERS_MAX = 8,
     QUIET_TURNS = 48,  /* About a microsecond of spinning on memory alone. */
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
-    TURNS_PER_CLOCK_READING = 16,
     TESTS_PER_LULL = 1 << 16,
     /* Shared memory rings its doorbell without a fence, so a ring can be missed in the instant
      * that a rank arms. The first sleep is therefore short. */
@@ -22,12 +21,23 @@ enum {
 /* Waking takes up to 50 microseconds, which is a few percent of this. */
 #define PATIENCE (2 * RUCT_MILLISECOND)
 
+/* A yield that lasts this long has given a whole time slice to a process that computes. */
+#define DEAR_YIELD RUCT_MILLISECOND
+#define LONGEST_ABSTINENCE (128 * RUCT_MILLISECOND)
+
 unsigned ruct_progress_events;
 unsigned ruct_progress_lulls;
 
 static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;
 static bool host_is_crowded;
+
+/* Beside such a process every yield costs a slice, whereas a sleeper that is woken runs at once. So
+ * waits then sleep instead of yielding, for twice as long each time that it happens again soon. */
+static struct {
+    int64_t until;
+    int64_t length;
+} abstinence;
 
 void ruct_progress_add(const ruct_poller *poller)
 {
@@ -110,21 +120,16 @@ void ruct_progress_idle(void)
     ruct_lock_pass(yields_at_once());
 }
 
-static bool out_of_patience(ruct_wait *wait)
+static void yield(int64_t now)
 {
-    if (wait->sleep_ms > 0 || wait->kind == RUCT_WAIT_FOR_DESCRIPTOR ||
-        ruct_settings.wait == RUCT_WAIT_SLEEP) {
-        return true;
+    ruct_lock_pass(true);
+    int64_t later = ruct_clock_now();
+    if (later - now >= DEAR_YIELD) {
+        bool again = now - abstinence.until < abstinence.length;
+        abstinence.length =
+            again ? RUCT_MIN(2 * abstinence.length, LONGEST_ABSTINENCE) : DEAR_YIELD;
+        abstinence.until = later + abstinence.length;
     }
-    if (wait->idle_turns % TURNS_PER_CLOCK_READING != 0 ||
-        (wait->idle_turns < SPIN_TURNS && !yields_at_once())) {
-        return false;
-    }
-    int64_t now = ruct_clock_now();
-    if (wait->idle_since == 0) {
-        wait->idle_since = now;
-    }
-    return now - wait->idle_since >= PATIENCE;
 }
 
 static void sleep_once(ruct_wait *wait)
@@ -134,28 +139,45 @@ static void sleep_once(ruct_wait *wait)
     wait->sleep_ms = woken ? SHORTEST_SLEEP_MS : RUCT_MIN(2 * wait->sleep_ms, LONGEST_SLEEP_MS);
 }
 
-static void back_off(ruct_wait *wait)
+static void prepare_to_sleep(ruct_wait *wait, int64_t idle)
 {
-    bool never_sleeps =
-        ruct_settings.wait == RUCT_WAIT_SPIN && wait->kind != RUCT_WAIT_FOR_DESCRIPTOR;
-    if (!out_of_patience(wait)) {
-        ruct_lock_pass(!never_sleeps && (host_is_crowded || wait->idle_turns >= SPIN_TURNS));
-    } else if (never_sleeps) {
-        wait->idle_since = 0;
-        watch_descriptors(0);
-    } else if (arm_pollers()) {
+    if (arm_pollers()) {
         wait->armed = true;
         wait->sleep_ms = RUCT_MAX(wait->sleep_ms, SHORTEST_SLEEP_MS);
+        return;
+    }
+    /* Work is under way that no descriptor will announce: a send into a full queue, say. */
+    wait->sleep_ms = SHORTEST_SLEEP_MS;
+    if (idle < 8 * PATIENCE) {
+        ruct_lock_pass(true);
     } else {
-        /* Work is under way that no descriptor will announce: a send into a full queue, say. */
-        wait->sleep_ms = SHORTEST_SLEEP_MS;
-        int64_t now = ruct_clock_now();
-        wait->idle_since = wait->idle_since != 0 ? wait->idle_since : now;
-        if (now - wait->idle_since < 8 * PATIENCE) {
-            ruct_lock_pass(true);
-        } else {
-            watch_descriptors(SHORTEST_SLEEP_MS);
+        watch_descriptors(SHORTEST_SLEEP_MS);
+    }
+}
+
+static void back_off(ruct_wait *wait)
+{
+    ruct_wait_choice choice =
+        wait->kind == RUCT_WAIT_FOR_DESCRIPTOR ? RUCT_WAIT_SLEEP : ruct_settings.wait;
+    if (choice != RUCT_WAIT_SLEEP && wait->idle_turns < SPIN_TURNS && !yields_at_once()) {
+        ruct_lock_pass(false);
+        return;
+    }
+    int64_t now = ruct_clock_now();
+    wait->idle_since = wait->idle_since != 0 ? wait->idle_since : now;
+    int64_t idle = now - wait->idle_since;
+
+    if (choice == RUCT_WAIT_SPIN) {
+        ruct_lock_pass(false);
+        if (idle >= PATIENCE) {
+            wait->idle_since = now;
+            watch_descriptors(0);
         }
+    } else if (choice == RUCT_WAIT_SLEEP || idle >= PATIENCE || now < abstinence.until ||
+               wait->sleep_ms > 0) {
+        prepare_to_sleep(wait, idle);
+    } else {
+        yield(now);
     }
 }
 
