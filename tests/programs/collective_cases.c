@@ -12,10 +12,11 @@
 static int rank, size;
 static const char *argument;
 
-static void fail(int line, const char *condition)
+_Noreturn static void fail(int line, const char *condition)
 {
     fprintf(stderr, "line %d: rank %d: this does not hold: %s\n", line, rank, condition);
     MPI_Abort(WORLD, 1);
+    abort();
 }
 
 static void report(const char *title, int code)
@@ -170,7 +171,7 @@ static void liberties(void)
 /* Negative displacements, and addresses from MPI_BOTTOM. */
 static void far_blocks(void)
 {
-    int all[RANKS_MAX], got[RANKS_MAX];
+    int all[RANKS_MAX] = {0}, got[RANKS_MAX] = {0};
     MPI_Count ones[RANKS_MAX];
     MPI_Aint backwards[RANKS_MAX], from[RANKS_MAX], to[RANKS_MAX];
     MPI_Datatype ints[RANKS_MAX];

@@ -197,8 +197,10 @@ static inline void fill(operation *op)
         put_input(op, source, source == &op->receive && receives_blocks(op->kind) ? op->rank : 0,
                   0);
     }
+    // NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): lay_out has allocated them all.
     memcpy(op->send.expected, op->send.words, op->send.bytes);
     memcpy(op->receive.expected, op->receive.words, op->receive.bytes);
+    // NOLINTEND(clang-analyzer-core.NonNullParamChecker)
 
     if (op->kind == Barrier || !receives(op) || (op->kind == Exscan && op->rank == 0) ||
         (output_is_in_send(op) && op->kind < Reduce)) {

@@ -219,6 +219,11 @@ static plan_cost pipeline(size_t p, size_t n)
     return (plan_cost){2 * lg(p), 2 * n, 2 * n, RUCT_MIB};
 }
 
+static plan_cost chain(size_t p, size_t n)
+{
+    return (plan_cost){p, n, 2 * n, RUCT_MIB};
+}
+
 static plan_cost reducing_ring(size_t p, size_t n)
 {
     size_t bytes = 2 * n + 2 * p * sizeof(item);
@@ -280,6 +285,9 @@ static subject subjects[] = {
     SUBJECT(Allreduce, allreduce_ring, reducing_ring, 2 * LONG_VECTOR, EITHER_WAY),
     SUBJECT(Scan, scan_doubling, logarithmic, LONG_VECTOR, EITHER_WAY),
     SUBJECT(Exscan, scan_doubling, logarithmic_plus_one, LONG_VECTOR, EITHER_WAY),
+    SUBJECT(Reduce, reduce_chain, chain, LONG_VECTOR, EITHER_WAY),
+    SUBJECT(Scan, reduce_chain, chain, LONG_VECTOR, EITHER_WAY),
+    SUBJECT(Exscan, reduce_chain, chain, LONG_VECTOR, EITHER_WAY),
     SUBJECT(Gather, gather_binomial, forwarded_blocks, 0, EITHER_WAY),
     SUBJECT(Gather, gather_direct, direct_blocks, 0, EITHER_WAY),
     SUBJECT(Gatherv, gather_direct, direct_blocks, 0, EITHER_WAY),
