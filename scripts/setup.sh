@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034 # Its variables are for the scripts that source it.
 
 build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
-test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev pkg-config meson)
+test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev libpmix-dev pkg-config meson)
 # For test hosts. They start daemons of their own, so only CI installs these.
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)

@@ -229,6 +229,7 @@ ruct_status ruct_ucx_result(const ruct_transfer *transfer)
                          ruct_tag_user(transfer->envelope.tag), transfer->span.size);
     }
     if (transfer->cause != NULL) {
+        RUCT_TRY(transfer->status == RUCT_ERR_TRANSPORT ? ruct_bootstrap_await_news() : RUCT_OK);
         return ruct_fail(transfer->status, "a message was not moved: %s", transfer->cause);
     }
     return transfer->status; /* Failing to connect has recorded why. */

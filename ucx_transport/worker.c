@@ -79,6 +79,7 @@ ruct_status ruct_ucx_connect(int peer)
     ruct_ucx_guard_leave(&guard);
     if (status != UCS_OK) {
         ruct_ucx.endpoints[peer] = NULL;
+        RUCT_TRY(ruct_bootstrap_await_news());
         return ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot reach rank %d: %s", peer,
                          ruct_ucp.status_string(status));
     }

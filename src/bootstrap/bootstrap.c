@@ -19,6 +19,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    NEWS_MS = 500
+};
+
 ruct_job_info ruct_job;
 
 /* Launchers nest, and the inner one comes first. PMI-2 does not mistake an outer launcher's
@@ -197,6 +201,15 @@ ruct_status ruct_bootstrap_poll(void)
 {
     RUCT_TRY(earlier_failure());
     return remember(backend()->poll());
+}
+
+ruct_status ruct_bootstrap_await_news(void)
+{
+    RUCT_TRY(earlier_failure());
+    if (ruct_job.host_count > 1) {
+        poll(&(struct pollfd){.fd = ruct_bootstrap_descriptor(), .events = POLLIN}, 1, NEWS_MS);
+    }
+    return ruct_bootstrap_poll();
 }
 
 int ruct_bootstrap_descriptor(void)

@@ -45,7 +45,8 @@ int ruct_bootstrap_rank(void);
 /* Other ranks can get the value once a later fence has ended. */
 RUCT_MUST_USE ruct_status ruct_bootstrap_put(const char *key, const void *value, size_t size);
 
-/* Blocks for one round trip at most, and may be called during a fence. */
+/* It needs no help from the owner, and may be called during a fence. Ask only for what the owner
+ * has put: other launchers than ours wait for a missing key, or crash. */
 RUCT_MUST_USE ruct_status ruct_bootstrap_get(int rank, const char *key, void *value,
                                              size_t capacity, size_t *size);
 
@@ -57,6 +58,10 @@ bool ruct_bootstrap_fence_ended(void);
 /* Handles whatever has arrived, and never blocks. It fails, now and from now on, when the job
  * has lost a rank or its tracker. */
 RUCT_MUST_USE ruct_status ruct_bootstrap_poll(void);
+
+/* For a rank that cannot reach a peer on another host. If that peer has died, the launcher is about
+ * to say so, which is the better message; so this is ruct_bootstrap_poll after a short wait. */
+RUCT_MUST_USE ruct_status ruct_bootstrap_await_news(void);
 
 /* Readable when ruct_bootstrap_poll has work; -1 in a job without a launcher. */
 int ruct_bootstrap_descriptor(void);

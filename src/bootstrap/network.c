@@ -5,6 +5,7 @@
 #include "base/socket.h"
 #include "bootstrap/backend.h"
 #include "bootstrap/place.h"
+#include "tracker/network.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -273,7 +274,7 @@ static ruct_status exchange(const own_addresses *own, bool named)
 
 ruct_status ruct_network_choose(void)
 {
-    const char *setting = getenv("RUCT_IFACE");
+    const char *setting = getenv(RUCT_ENV_IFACE);
     char name[64];
     const char *only = setting != NULL && sscanf(setting, "%63s", name) == 1 ? name : NULL;
     own_addresses own = {.card.network = ruct_place_find().network};

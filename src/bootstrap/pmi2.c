@@ -1,8 +1,8 @@
 /* A rank that srun --mpi=pmi2 or MPICH's mpiexec has started, with a socket in PMI_FD.
  *
  * Each request has one reply, named after it. Only a fence's is not awaited, so it may arrive
- * ahead of any other. MPICH's mpiexec answers a fence at once, and instead holds back its answer to
- * a get of a missing key until every rank has fenced; so such a get ends each of our fences.
+ * ahead of any other. Hydra, MPICH's mpiexec, answers PMI-2's fence before the other ranks are in
+ * it, and across hosts loses count of them; so it gets PMI-1's barrier, which it takes at any time.
  *
  * Piece i of a value has the key "RANK-KEY-i" and the text "SIZE-DIGITS", where SIZE is that of
  * the whole value.
@@ -33,11 +33,8 @@
 static _Atomic int launcher = -1; /* The socket, from the greeting until finalize. */
 static atomic_bool greeted;
 static bool under_srun;
-static enum {
-    NO_FENCE,
-    FENCE_SENT,
-    MISS_AWAITED
-} fence;
+static bool under_hydra;
+static bool in_fence;
 static char job_id[256];
 static unsigned char *lent;
 
@@ -134,30 +131,46 @@ static ruct_status check_result(const ruct_pmi2_reply *reply)
     return RUCT_OK;
 }
 
-static bool is_miss(const ruct_pmi2_reply *reply)
+/* A message of PMI-1. It is left in partial.bytes, without its newline. */
+static ruct_status read_line(int64_t deadline)
 {
-    return answers(reply, "kvs-get") && strcasecmp(ruct_pmi2_field(reply, "found"), "TRUE") != 0;
+    while (partial.length == 0 ||
+           (partial.bytes[partial.length - 1] != '\n' && partial.length < RUCT_PMI2_BODY_MAX)) {
+        RUCT_TRY(read_up_to(partial.length + 1, deadline));
+    }
+    partial.bytes[partial.length - 1] = '\0';
+    partial.length = 0;
+    return RUCT_OK;
 }
 
-/* The next reply that is not part of a fence. Misses are alike, so their order does not matter. */
+static ruct_status read_barrier_end(int64_t deadline)
+{
+    RUCT_TRY(read_line(deadline));
+    if (strstr(partial.bytes, "cmd=barrier_out") == NULL) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher sent \"%.64s\" out of turn",
+                         partial.bytes);
+    }
+    return RUCT_OK;
+}
+
+/* The next reply other than the end of a fence. */
 static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
 {
-    for (;;) {
+    for (;; in_fence = false) {
         size_t length;
         RUCT_TRY(read_up_to(RUCT_PMI2_HEADER, deadline));
+        if (in_fence && partial.bytes[0] == 'c') {
+            RUCT_TRY(read_barrier_end(deadline));
+            continue;
+        }
         RUCT_TRY(ruct_pmi2_parse_header(partial.bytes, &length));
         RUCT_TRY(read_up_to(RUCT_PMI2_HEADER + length, deadline));
         partial.length = 0;
         RUCT_TRY(ruct_pmi2_parse_body(partial.bytes + RUCT_PMI2_HEADER, length, reply));
-        if (fence == FENCE_SENT && answers(reply, "kvs-fence")) {
-            RUCT_TRY(check_result(reply));
-            RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=-1;key=missing;", job_id));
-            fence = MISS_AWAITED;
-        } else if (fence == MISS_AWAITED && is_miss(reply)) {
-            fence = NO_FENCE;
-        } else {
+        if (!in_fence || !answers(reply, "kvs-fence")) {
             return RUCT_OK;
         }
+        RUCT_TRY(check_result(reply));
     }
 }
 
@@ -184,12 +197,8 @@ static ruct_status await(const char *command, int64_t deadline, ruct_pmi2_reply 
 static ruct_status agree_on_version(int64_t deadline)
 {
     RUCT_TRY(send_text("cmd=init pmi_version=2 pmi_subversion=0\n"));
-    do {
-        ruct_status status = read_up_to(partial.length + 1, deadline);
-        RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
-    } while (partial.bytes[partial.length - 1] != '\n' && partial.length < RUCT_PMI2_BODY_MAX);
-    partial.bytes[partial.length - 1] = '\0';
-    partial.length = 0;
+    ruct_status status = read_line(deadline);
+    RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
     if (strstr(partial.bytes, "pmi_version=2") == NULL || strstr(partial.bytes, "rc=0") == NULL) {
         return ruct_fail(RUCT_ERR_VERSION, "it does not speak PMI-2");
     }
@@ -260,10 +269,12 @@ static ruct_status init(bool *joined)
     pthread_atfork(NULL, NULL, hang_up);
     RUCT_TRY(ruct_bootstrap_set_job(number_field(&reply, "rank"), number_field(&reply, "size"),
                                     number_field(&reply, "appnum")));
-    /* MPICH's mpiexec has Slurm's variables too, inside an allocation. */
-    under_srun = getenv("SLURM_STEP_ID") != NULL && getenv("MPI_LOCALRANKID") == NULL;
+    RUCT_TRY(learn_job_id(deadline));
+    /* Not by the environment alone: Hydra has Slurm's variables too, inside an allocation. */
+    under_hydra = strncmp(job_id, "kvs_", strlen("kvs_")) == 0;
+    under_srun = !under_hydra && getenv("SLURM_STEP_ID") != NULL;
     *joined = true;
-    return learn_job_id(deadline);
+    return RUCT_OK;
 }
 
 static ruct_status put(const char *key, const void *value, size_t size)
@@ -292,7 +303,7 @@ static ruct_status get_piece(int rank, const char *key, size_t offset, size_t *s
     RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=%d;key=%d-%s-%zu;", job_id, rank, rank, key,
                      offset / RUCT_PMI2_PIECE));
     RUCT_TRY(await("kvs-get", INT64_MAX, &reply));
-    if (is_miss(&reply)) {
+    if (strcasecmp(ruct_pmi2_field(&reply, "found"), "TRUE") != 0) {
         return ruct_fail(RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%s\"", rank, key);
     }
     char *rest;
@@ -326,13 +337,13 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
 
 static ruct_status fence_start(void)
 {
-    fence = FENCE_SENT;
-    return request("cmd=kvs-fence;");
+    in_fence = true;
+    return under_hydra ? send_text("cmd=barrier_in\n") : request("cmd=kvs-fence;");
 }
 
 static bool fence_ended(void)
 {
-    return fence == NO_FENCE;
+    return !in_fence;
 }
 
 static ruct_status poll_launcher(void)

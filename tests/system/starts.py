@@ -35,7 +35,7 @@ def workers(cluster):
 
 
 def finish(process):
-    """Its exit status, stdout and stderr."""
+    """Ends its stdin, and gives its exit status, stdout and stderr."""
     stdout, stderr = process.communicate(timeout=PATIENCE)
     return process.returncode, stdout.decode(), stderr.decode()
 

@@ -39,7 +39,7 @@ def launcher(request):
 @pytest.fixture
 def launch(run, slurm, launcher):
     def launch(*command):
-        return run(slurm.on("head", *command_of(launcher), *command), env=ENVIRONMENT, timeout=6)
+        return run(slurm.on("head", *command_of(launcher), *command), env=ENVIRONMENT)
 
     return launch
 

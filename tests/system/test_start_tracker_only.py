@@ -99,7 +99,7 @@ def test_a_signal_stops_the_tracker_and_its_workers_at_any_stage(
     lines = read_until(tracker.stdout.fileno(), b"\n", 3).decode().splitlines()
     job = dict(line.removeprefix("export ").replace("'", "").split("=") for line in lines)
     pid = int(read_until(tracker.stderr.fileno(), b"\n"))
-    command = [programs / "steps", "init", "hello", "system=read line", "barrier", "finalize"]
+    command = [programs / "steps", "init", "hello", "system=cat", "barrier", "finalize"]
     ranks = [start(host, *command, **job) for host in cluster.hosts[:present]]
     await_connections(cluster, job, present)
     for rank in ranks if present == 2 else []:
@@ -108,10 +108,7 @@ def test_a_signal_stops_the_tracker_and_its_workers_at_any_stage(
     cluster.shell("head", f"kill {pid}")
     words = "the tracker was stopped by signal 15 (SIGTERM)"
     assert finish(tracker) == (128 + signal.SIGTERM, "", f"ructrun: {words}\n")
-    for rank in ranks:
-        rank.stdin.write(b"\n")
-    for rank in ranks:
-        status, _, stderr = finish(rank)
+    for status, _, stderr in map(finish, ranks):
         assert status != 0 and words in stderr
 
 

@@ -114,7 +114,7 @@ static void exchange_values(void)
         REQUIRE(ruct_bootstrap_get(peer, "address", value, sizeof value, &size) == RUCT_OK);
         REQUIRE(size == RUCT_BOOTSTRAP_VALUE_MAX && value[0] == peer && value[size - 1] == peer);
     }
-    if (getenv("PMIX_RANK") == NULL) { /* A PMIx server waits for the key. */
+    if (getenv("PMIX_RANK") == NULL && getenv("PMI_FD") == NULL) {
         REQUIRE(ruct_bootstrap_get(0, "absent", value, 1, &size) == RUCT_ERR_NO_SUCH_KEY);
     }
     while (!ruct_bootstrap_fence_ended()) {
