@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -19,14 +20,12 @@
 #define UNREAD_GRACE RUCT_SECOND
 
 struct ruct_channel {
-    /* Writers are the ranks and then ructrun. Polled are the ranks, `wake` and the destination. */
+    /* Writers are the sources and then ructrun. Polled are those, `wake` and the destination. */
     ruct_lines lines;
     struct pollfd *polled;
     int *sources;
-    int ranks;
-    int destination;
+    ruct_channel_plan plan;
     int wake;
-    int bell;
     int64_t stalled;      /* The time spent in writes, which counts against nobody's lease. */
     int64_t unread_until; /* INT64_MAX while the destination has a reader. */
     pthread_t thread;
@@ -43,7 +42,7 @@ static void break_channel(ruct_channel *channel, int error)
 {
     if (channel->error == 0) {
         channel->error = error;
-        eventfd_write(channel->bell, 1);
+        eventfd_write(channel->plan.bell, 1);
     }
 }
 
@@ -68,11 +67,12 @@ static void write_out(ruct_channel *channel)
     }
     int64_t start = ruct_clock_now();
     while (merged->length > 0 && channel->error == 0) {
-        ssize_t written = write(channel->destination, ruct_queue_front(merged), merged->length);
+        ssize_t written =
+            write(channel->plan.destination, ruct_queue_front(merged), merged->length);
         if (written >= 0) {
             ruct_queue_drop(merged, (size_t)written);
         } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = channel->destination, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = channel->plan.destination, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             break_channel(channel, errno);
         }
@@ -81,16 +81,23 @@ static void write_out(ruct_channel *channel)
     channel->stalled += ruct_clock_now() - start;
 }
 
-static void read_rank(ruct_channel *channel, int rank, bool finishing)
+static void drop_source(ruct_channel *channel, int source)
+{
+    if (channel->sources[source] >= 0 && channel->plan.course != RUCT_CHANNEL_HOSTS_TO_USER) {
+        close(channel->sources[source]);
+    }
+    channel->sources[source] = -1;
+    channel->lines.writers[source].ended = true;
+}
+
+static void read_source(ruct_channel *channel, int source, bool finishing)
 {
     char bytes[65536];
-    ssize_t got = read(channel->sources[rank], bytes, sizeof bytes);
+    ssize_t got = read(channel->sources[source], bytes, sizeof bytes);
     if (got > 0) {
-        add(channel, rank, bytes, (size_t)got);
+        add(channel, source, bytes, (size_t)got);
     } else if (got == 0 || errno != EAGAIN || finishing) {
-        close(channel->sources[rank]);
-        channel->sources[rank] = -1;
-        channel->lines.writers[rank].ended = true;
+        drop_source(channel, source);
     }
 }
 
@@ -101,7 +108,7 @@ static const char *take_mail(ruct_channel *channel)
     eventfd_read(channel->wake, &ignored);
     pthread_mutex_lock(&channel->lock);
     if (channel->said.length > 0) {
-        add(channel, channel->ranks, ruct_queue_front(&channel->said), channel->said.length);
+        add(channel, channel->plan.sources, ruct_queue_front(&channel->said), channel->said.length);
         ruct_queue_clear(&channel->said);
     }
     const char *last_words = channel->last_words;
@@ -109,27 +116,27 @@ static const char *take_mail(ruct_channel *channel)
     return last_words;
 }
 
-static bool has_room(const ruct_channel *channel, int rank)
+static bool has_room(const ruct_channel *channel, int source)
 {
-    return channel->sources[rank] >= 0 &&
-           channel->lines.writers[rank].waiting.length < RUCT_LINES_HOLD;
+    return channel->sources[source] >= 0 &&
+           channel->lines.writers[source].waiting.length < RUCT_LINES_HOLD;
 }
 
 static void wait_for_work(ruct_channel *channel)
 {
-    for (int rank = 0; rank < channel->ranks; rank++) {
-        int fd = has_room(channel, rank) ? channel->sources[rank] : -1;
-        channel->polled[rank] = (struct pollfd){.fd = fd, .events = POLLIN};
+    for (int source = 0; source < channel->plan.sources; source++) {
+        int fd = has_room(channel, source) ? channel->sources[source] : -1;
+        channel->polled[source] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
     int64_t deadline = ruct_lines_deadline(&channel->lines);
     deadline = deadline == INT64_MAX ? deadline : deadline + channel->stalled;
-    if (poll(channel->polled, (nfds_t)channel->ranks + 2,
+    if (poll(channel->polled, (nfds_t)channel->plan.sources + 2,
              ruct_clock_timeout(RUCT_MIN(deadline, channel->unread_until))) < 0 &&
         errno != EINTR) {
         break_channel(channel, errno);
     }
 
-    struct pollfd *destination = &channel->polled[channel->ranks + 1];
+    struct pollfd *destination = &channel->polled[channel->plan.sources + 1];
     if (destination->revents != 0) {
         destination->fd = -1;
         if (destination->revents & POLLERR) {
@@ -146,42 +153,55 @@ static void drain(ruct_channel *channel)
 {
     for (bool busy = true; busy;) {
         busy = false;
-        for (int rank = 0; rank < channel->ranks; rank++) {
-            if (has_room(channel, rank)) {
-                read_rank(channel, rank, true);
+        for (int source = 0; source < channel->plan.sources; source++) {
+            if (has_room(channel, source)) {
+                read_source(channel, source, true);
             }
-            busy |= channel->sources[rank] >= 0;
+            busy |= channel->sources[source] >= 0;
         }
         write_out(channel);
     }
+}
+
+/* What a host has sent may still be on its way. */
+static bool awaits_hosts(const ruct_channel *channel)
+{
+    bool found = false;
+    for (int source = 0; source < channel->plan.sources && !found; source++) {
+        found = channel->sources[source] >= 0;
+    }
+    return found && channel->plan.course == RUCT_CHANNEL_HOSTS_TO_USER;
 }
 
 static void *forward(void *argument)
 {
     ruct_channel *channel = argument;
     const char *last_words = NULL;
-    while (last_words == NULL) {
+    while (last_words == NULL || awaits_hosts(channel)) {
         wait_for_work(channel);
-        for (int rank = 0; rank < channel->ranks; rank++) {
-            if (channel->polled[rank].revents != 0) {
-                read_rank(channel, rank, false);
+        for (int source = 0; source < channel->plan.sources; source++) {
+            if (channel->polled[source].revents != 0) {
+                read_source(channel, source, false);
             }
         }
-        if (channel->polled[channel->ranks].revents != 0 || channel->error != 0) {
+        if (channel->polled[channel->plan.sources].revents != 0 || channel->error != 0) {
             last_words = take_mail(channel);
         }
         write_out(channel);
     }
     drain(channel);
-    add(channel, channel->ranks, last_words, strlen(last_words));
+    add(channel, channel->plan.sources, last_words, strlen(last_words));
     write_out(channel);
+    if (channel->plan.course == RUCT_CHANNEL_RANKS_TO_RUCTRUN) {
+        shutdown(channel->plan.destination, SHUT_WR);
+    }
     channel->done = true;
-    eventfd_write(channel->bell, 1);
+    eventfd_write(channel->plan.bell, 1);
     return NULL;
 }
 
 /* A terminal for the rank, so that it buffers and colours its output as it would on ours. */
-static bool open_terminal(int like, int ends[2])
+static bool open_terminal(const ruct_screen *like, int ends[2])
 {
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (ends[0] < 0) {
@@ -196,45 +216,48 @@ static bool open_terminal(int like, int ends[2])
         return false;
     }
     struct termios modes;
-    struct winsize size;
     if (tcgetattr(ends[1], &modes) == 0) {
         modes.c_oflag &= ~(tcflag_t)OPOST;
         tcsetattr(ends[1], TCSANOW, &modes);
     }
-    if (ioctl(like, TIOCGWINSZ, &size) == 0) {
-        ioctl(ends[1], TIOCSWINSZ, &size);
-    }
+    ioctl(ends[1], TIOCSWINSZ,
+          &(struct winsize){.ws_row = (unsigned short)like->rows,
+                            .ws_col = (unsigned short)like->columns});
     return true;
 }
 
-ruct_status ruct_channel_connect(ruct_channel *channel, int rank, int *fd)
+ruct_status ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd)
 {
     int ends[2];
-    if (!(isatty(channel->destination) && open_terminal(channel->destination, ends)) &&
+    if (!(channel->plan.screen.is_terminal && open_terminal(&channel->plan.screen, ends)) &&
         pipe2(ends, O_CLOEXEC) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for rank %d", rank);
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    channel->sources[rank] = ends[0];
+    channel->sources[source] = ends[0];
+    channel->lines.writers[source].tag = channel->plan.tagged ? rank : -1;
     *fd = ends[1];
     return RUCT_OK;
 }
 
-ruct_status ruct_channel_open(int destination, int ranks, bool tagged, int bell,
-                              ruct_channel **channel)
+void ruct_channel_listen_to(ruct_channel *channel, int source, int fd)
+{
+    channel->sources[source] = fd;
+}
+
+ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel)
 {
     ruct_channel *made = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("the ranks' output");
     }
-    size_t count = (size_t)ranks;
+    size_t count = (size_t)plan->sources;
     *made = (ruct_channel){
         .lines = {.writers = calloc(count + 1, sizeof(ruct_writer))},
         .polled = calloc(count + 2, sizeof(struct pollfd)),
         .sources = calloc(count + 1, sizeof(int)),
-        .destination = destination,
+        .plan = *plan,
         .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .bell = bell,
         .unread_until = INT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -244,15 +267,14 @@ ruct_status ruct_channel_open(int destination, int ranks, bool tagged, int bell,
         ruct_channel_close(made);
         return status;
     }
-    made->ranks = ranks;
-    made->lines.count = ranks + 1;
-    for (int i = 0; i <= ranks; i++) {
+    made->lines.count = plan->sources + 1;
+    for (size_t i = 0; i <= count; i++) {
         made->sources[i] = -1;
-        made->lines.writers[i].tag = tagged && i < ranks ? i : -1;
+        made->lines.writers[i].tag = -1;
     }
-    made->lines.writers[ranks].ended = true; /* So ructrun's own text never waits for more. */
-    made->polled[ranks] = (struct pollfd){.fd = made->wake, .events = POLLIN};
-    made->polled[ranks + 1] = (struct pollfd){.fd = destination};
+    made->lines.writers[count].ended = true; /* So ructrun's own text never waits for more. */
+    made->polled[count] = (struct pollfd){.fd = made->wake, .events = POLLIN};
+    made->polled[count + 1] = (struct pollfd){.fd = plan->destination};
     *channel = made;
     return RUCT_OK;
 }
@@ -305,9 +327,7 @@ void ruct_channel_close(ruct_channel *channel)
     }
     for (int i = 0; i < channel->lines.count; i++) {
         ruct_queue_clear(&channel->lines.writers[i].waiting);
-        if (channel->sources[i] >= 0) {
-            close(channel->sources[i]);
-        }
+        drop_source(channel, i);
     }
     if (channel->wake >= 0) {
         close(channel->wake);

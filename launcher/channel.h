@@ -3,6 +3,9 @@
  * It has a thread, because a write to a slow reader must block: the stream is shared with other
  * processes, so it cannot be made non-blocking. That holds the ranks back through their pipes,
  * while signals and failures are still handled at once.
+ *
+ * In a job on several hosts, an agent's channel merges its ranks into a connection, and ructrun's
+ * merges those connections.
  */
 #pragma once
 
@@ -12,12 +15,35 @@
 
 typedef struct ruct_channel ruct_channel;
 
-/* The channel adds to the eventfd `bell` when it breaks and when it is done. */
-RUCT_MUST_USE ruct_status ruct_channel_open(int destination, int ranks, bool tagged, int bell,
-                                            ruct_channel **channel);
+/* What the user's stream is like. */
+typedef struct {
+    int is_terminal;
+    int rows;
+    int columns;
+} ruct_screen;
 
-/* Gives the descriptor for a rank to write to, which the caller closes. Only before the start. */
-RUCT_MUST_USE ruct_status ruct_channel_connect(ruct_channel *channel, int rank, int *fd);
+typedef enum {
+    RUCT_CHANNEL_RANKS_TO_USER,
+    RUCT_CHANNEL_RANKS_TO_RUCTRUN, /* It ends the connection when it is done. */
+    RUCT_CHANNEL_HOSTS_TO_USER,    /* It is not done until every connection has ended. */
+} ruct_channel_course;
+
+typedef struct {
+    ruct_channel_course course;
+    ruct_screen screen;
+    int destination;
+    int sources;
+    int bell; /* An eventfd, which the channel adds to when it breaks and when it is done. */
+    bool tagged;
+} ruct_channel_plan;
+
+RUCT_MUST_USE ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel);
+
+/* These make a source, before the start. The first gives the descriptor for a rank to write to,
+ * which the caller closes; the second borrows a connection that never blocks. */
+RUCT_MUST_USE ruct_status ruct_channel_connect(ruct_channel *channel, int source, int rank,
+                                               int *fd);
+void ruct_channel_listen_to(ruct_channel *channel, int source, int fd);
 
 RUCT_MUST_USE ruct_status ruct_channel_start(ruct_channel *channel);
 

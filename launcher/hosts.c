@@ -5,15 +5,12 @@
 #include "tracker/protocol.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <ifaddrs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum {
-    LONGEST_LINE = 4096
-};
 
 static const char blanks[] = " \t\r\n";
 
@@ -51,12 +48,84 @@ static bool abbreviates(const char *name, const char *full)
     return strchr(name, '.') == NULL && strncasecmp(name, full, length) == 0 && full[length] == '.';
 }
 
-/* It asks no name server, which could take seconds to say nothing. */
 static bool is_this_host(const char *name)
 {
     const char *own = ruct_host_name();
     return strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0 ||
            abbreviates(name, own) || abbreviates(own, name) || is_own_address(name);
+}
+
+int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
+{
+    int found = hosts->count - 1;
+    while (found >= 0 && strcasecmp(hosts->list[found].name, name) != 0) {
+        found--;
+    }
+    return found;
+}
+
+static ruct_status check_name(const char *name)
+{
+    bool good = name[0] != '\0' && name[0] != '-' && strstr(name, "@-") == NULL &&
+                strlen(name) <= RUCT_HOST_NAME_MAX;
+    for (const char *c = name; *c != '\0' && good; c++) {
+        good = isalnum((unsigned char)*c) || strchr(".-_:%@", *c) != NULL;
+    }
+    if (!good) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "\"%.64s\" is not a host's name, which has only ASCII letters, digits "
+                         "and \".-_\", and does not begin with \"-\"",
+                         name);
+    }
+    return RUCT_OK;
+}
+
+static ruct_status find_or_append(ruct_hosts *hosts, const char *name, int *place)
+{
+    *place = ruct_hosts_find(hosts, name);
+    bool is_local = *place < 0 && is_this_host(name);
+    for (int i = 0; is_local && i < hosts->count; i++) {
+        *place = hosts->list[i].is_local ? i : *place;
+    }
+    if (*place >= 0) {
+        return RUCT_OK;
+    }
+    if (hosts->count == RUCT_HOSTS_MAX) {
+        return ruct_fail(RUCT_ERR_ARG, "a job has at most %d hosts", RUCT_HOSTS_MAX);
+    }
+    hosts->list = hosts->list != NULL ? hosts->list : malloc(RUCT_HOSTS_MAX * sizeof(ruct_host));
+    char *copy = hosts->list != NULL ? strdup(name) : NULL;
+    if (copy == NULL) {
+        return ruct_fail_no_memory("the list of hosts");
+    }
+    *place = hosts->count++;
+    hosts->list[*place] = (ruct_host){.name = copy, .is_local = is_local};
+    return RUCT_OK;
+}
+
+ruct_status ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
+{
+    int place;
+    if (++hosts->mentions > RUCT_TRACKER_RANKS_MAX) {
+        return ruct_fail(RUCT_ERR_ARG, "a list of hosts has at most %d entries",
+                         RUCT_TRACKER_RANKS_MAX);
+    }
+    RUCT_TRY(check_name(name));
+    RUCT_TRY(find_or_append(hosts, name, &place));
+    if (slots > RUCT_TRACKER_RANKS_MAX - hosts->list[place].slots) {
+        return ruct_fail(RUCT_ERR_ARG, "%s has over %d slots", name, RUCT_TRACKER_RANKS_MAX);
+    }
+    hosts->list[place].slots += slots;
+    return RUCT_OK;
+}
+
+void ruct_hosts_free(ruct_hosts *hosts)
+{
+    for (int i = 0; i < hosts->count; i++) {
+        free(hosts->list[i].name);
+    }
+    free(hosts->list);
+    *hosts = (ruct_hosts){0};
 }
 
 static ruct_status read_slots(const char *text, long *slots)
@@ -86,9 +155,28 @@ static const char *split_host(char **host)
     return colon + 1;
 }
 
-static ruct_status read_entry(char *entry, int *slots)
+/* Makes "a slots = 4" into "a slots=4", and "a : 4" into "a:4". */
+static void close_gaps(char *entry)
+{
+    char *kept = entry;
+    for (const char *next = entry; *next != '\0';) {
+        size_t gap = strspn(next, blanks);
+        if (gap == 0) {
+            *kept++ = *next++;
+            continue;
+        }
+        next += gap;
+        if (kept > entry && *next != '=' && *next != ':' && kept[-1] != '=' && kept[-1] != ':') {
+            *kept++ = ' ';
+        }
+    }
+    *kept = '\0';
+}
+
+static ruct_status read_entry(char *entry, ruct_hosts *hosts)
 {
     char *rest;
+    close_gaps(entry);
     char *host = strtok_r(entry, blanks, &rest);
     if (host == NULL) {
         return RUCT_OK;
@@ -106,66 +194,74 @@ static ruct_status read_entry(char *entry, int *slots)
             return ruct_fail(RUCT_ERR_ARG, "expected slots=N after the host, not \"%.64s\"", text);
         }
     }
-    if (!is_this_host(host)) {
-        return ruct_fail(RUCT_ERR_ARG,
-                         "\"%.64s\" is not this host (%s), and ructrun runs on one host for now",
-                         host, ruct_host_name());
-    }
-    if (*slots + count > RUCT_TRACKER_RANKS_MAX) {
-        return ruct_fail(RUCT_ERR_ARG, "the hosts have over %d slots", RUCT_TRACKER_RANKS_MAX);
-    }
-    *slots += (int)count;
-    return RUCT_OK;
+    return ruct_hosts_add(hosts, host, (int)count);
 }
 
-ruct_status ruct_hosts_read_list(const char *list, int *slots)
+ruct_status ruct_hosts_read_list(const char *list, ruct_hosts *hosts)
 {
     char *copy = strdup(list);
     if (copy == NULL) {
         return ruct_fail_no_memory("the list of hosts");
     }
-    int before = *slots;
+    int before = hosts->mentions;
     ruct_status status = RUCT_OK;
     for (char *rest = copy; rest != NULL && status == RUCT_OK;) {
-        status = read_entry(strsep(&rest, ","), slots);
+        status = read_entry(strsep(&rest, ",\n"), hosts);
     }
     free(copy);
-    if (status == RUCT_OK && *slots == before) {
+    if (status == RUCT_OK && hosts->mentions == before) {
         return ruct_fail(RUCT_ERR_ARG, "the list of hosts is empty");
     }
     return status;
 }
 
-static ruct_status read_lines(FILE *file, const char *path, int *slots)
+ruct_status ruct_hosts_read_text(char *text, size_t length, const char *path, ruct_hosts *hosts)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    char line[LONGEST_LINE];
-    int before = *slots;
-    for (long number = 1; fgets(line, sizeof line, file) != NULL; number++) {
-        if (strchr(line, '\n') == NULL && !feof(file)) {
-            return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: this is too long, or is not plain text",
-                             path, number);
-        }
-        line[strcspn(line, "#")] = '\0';
+    if (strlen(text) != length) {
+        return ruct_fail(RUCT_ERR_ARG, "%s is not plain text; if it is UTF-16, save it as UTF-8",
+                         path);
+    }
+    int before = hosts->mentions;
+    for (long number = 1; *text != '\0'; number++) {
+        char *line = text;
+        text += strcspn(text, "\r\n");
+        text += text[0] == '\r' && text[1] == '\n' ? 2 : text[0] != '\0';
+        line[strcspn(line, "#\r\n")] = '\0';
+        /* On any line, for files that were joined. */
         size_t mark = strlen(byte_order_mark);
-        if (read_entry(line + (strncmp(line, byte_order_mark, mark) == 0 ? mark : 0), slots) !=
+        if (read_entry(line + (strncmp(line, byte_order_mark, mark) == 0 ? mark : 0), hosts) !=
             RUCT_OK) {
             return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: %s", path, number, ruct_status_message());
         }
     }
+    return hosts->mentions > before ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
+}
+
+static ruct_status read_stream(FILE *file, const char *path, char *text, ruct_hosts *hosts)
+{
+    size_t length = fread(text, 1, RUCT_HOSTFILE_MAX + 1, file);
     if (ferror(file)) {
         return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
     }
-    return *slots > before ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
+    if (length > RUCT_HOSTFILE_MAX) {
+        return ruct_fail(RUCT_ERR_ARG, "%s is too large: a hostfile has at most %d MiB", path,
+                         RUCT_HOSTFILE_MAX >> 20);
+    }
+    text[length] = '\0';
+    return ruct_hosts_read_text(text, length, path, hosts);
 }
 
-ruct_status ruct_hosts_read_file(const char *path, int *slots)
+ruct_status ruct_hosts_read_file(const char *path, ruct_hosts *hosts)
 {
     FILE *file = fopen(path, "re");
     if (file == NULL) {
         return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
     }
-    ruct_status status = read_lines(file, path, slots);
+    char *text = malloc(RUCT_HOSTFILE_MAX + 1);
+    ruct_status status =
+        text != NULL ? read_stream(file, path, text, hosts) : ruct_fail_no_memory("the hostfile");
+    free(text);
     fclose(file);
     return status;
 }

@@ -3,11 +3,8 @@
 #include "launcher/job.h"
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/process.h"
+#include "launcher/agents.h"
 #include "launcher/descendants.h"
-#include "launcher/output.h"
-#include "launcher/spawn.h"
 #include "launcher/verdict.h"
 
 #include <errno.h>
@@ -34,19 +31,21 @@
 #define NEVER INT64_MAX
 
 typedef struct {
+    const ruct_options *options;
     const ruct_front *front;
+    ruct_layout *layout;
     ruct_tracker *tracker;
-    ruct_spawner spawner;
+    ruct_crew crew;      /* For a job on this host alone, */
+    ruct_agents *agents; /* and for any other. */
     ruct_output output;
     ruct_verdict verdict;
-    pid_t *pids; /* By rank; 0 unless it is running. */
-    int size;
+    bool *has_exited; /* By rank. */
+    int size;         /* 0 until the ranks are started. */
     int running;
     int signals;        /* A signalfd. */
     int never_joined;   /* The first rank that exited with 0 before MPI_Init, or -1. */
     int culprit;        /* The rank that failed first, while it has yet to exit; or -1. */
     bool provisional;   /* The culprit's exit status will say more than the verdict does. */
-    bool childless;     /* Nothing is left of the job. */
     bool abandoned;     /* The front is dead. */
     int end_signal;     /* By which the user has asked the job to end, or 0. */
     int64_t failed_at;  /* When the culprit was found. */
@@ -71,32 +70,32 @@ static void end_within(job *j, int64_t delay)
     j->term_at = RUCT_MIN(j->term_at, at);
 }
 
+static const char *host_of(const job *j, int rank)
+{
+    return ruct_layout_host_name(j->layout, rank);
+}
+
 static void signal_job(const job *j, int signal, pid_t spared)
 {
-    if (ruct_descendants_signal(signal, spared)) {
-        return;
-    }
-    for (int rank = 0; rank < j->size; rank++) {
-        if (j->pids[rank] != 0 && getpgid(j->pids[rank]) != spared) {
-            kill(j->pids[rank], signal);
-        }
+    if (j->agents != NULL) {
+        ruct_agents_signal(j->agents, signal);
+    } else {
+        ruct_crew_signal(&j->crew, signal, spared);
     }
 }
 
 static void await_culprit(job *j, int rank)
 {
-    j->culprit = j->pids[rank] != 0 ? rank : -1;
+    j->culprit = j->has_exited[rank] ? -1 : rank;
     j->failed_at = ruct_clock_now();
     end_within(j, AFTER_FAILURE);
 }
 
-/* A wrapper that is asleep after its program has gone has moved on to something else. */
 static bool culprit_is_on_its_way_out(const job *j)
 {
-    ruct_process process;
     return j->culprit >= 0 && ruct_clock_now() < j->failed_at + FOR_CULPRIT &&
-           (ruct_process_read(ruct_tracker_pid(j->tracker, j->culprit), &process) ||
-            !ruct_process_read(j->pids[j->culprit], &process) || process.state != 'S');
+           (j->agents != NULL ||
+            ruct_crew_is_exiting(&j->crew, j->culprit, ruct_tracker_pid(j->tracker, j->culprit)));
 }
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)
@@ -110,7 +109,7 @@ static void on_aborted(void *context, int rank, int code, const char *reason)
     job *j = context;
     if (!j->verdict.failed) {
         ruct_verdict_fail(&j->verdict, ruct_abort_exit_status(code), "rank %d on %s: %s", rank,
-                          ruct_host_name(), reason);
+                          host_of(j, rank), reason);
         await_culprit(j, rank);
     }
 }
@@ -121,7 +120,8 @@ static void on_lost(void *context, int rank, const char *cause)
     if (cause != NULL) {
         on_aborted(j, rank, 1, cause);
     } else if (!j->verdict.failed && j->size > 1) {
-        ruct_verdict_blame(&j->verdict, 1, rank, " exited without calling MPI_Finalize");
+        ruct_verdict_blame(&j->verdict, 1, rank, host_of(j, rank),
+                           " exited without calling MPI_Finalize");
         j->provisional = true;
         await_culprit(j, rank);
     }
@@ -134,16 +134,16 @@ static void on_culprit_exit(job *j, int rank, int wait_status)
     if (j->provisional && wait_status != 0 && !by_us) {
         j->provisional = false;
         j->verdict.failed = false;
-        ruct_verdict_blame_exit(&j->verdict, rank, wait_status);
+        ruct_verdict_blame_exit(&j->verdict, rank, host_of(j, rank), wait_status);
     }
     j->culprit = -1;
 }
 
-static void on_rank_exit(job *j, int rank, int wait_status)
+static void on_rank_exit(void *context, int rank, int wait_status, const char *complaint)
 {
+    job *j = context;
     ruct_member_state state = ruct_tracker_state(j->tracker, rank);
-    const char *complaint = ruct_spawner_complaint(&j->spawner, rank);
-    j->pids[rank] = 0;
+    j->has_exited[rank] = true;
     j->running--;
     if (rank == j->culprit) {
         on_culprit_exit(j, rank, wait_status);
@@ -151,25 +151,29 @@ static void on_rank_exit(job *j, int rank, int wait_status)
         ruct_verdict_fail(&j->verdict, WEXITSTATUS(wait_status), "%s", complaint);
         end_within(j, 0);
     } else if (wait_status != 0 && !j->verdict.failed) {
-        ruct_verdict_blame_exit(&j->verdict, rank, wait_status);
+        ruct_verdict_blame_exit(&j->verdict, rank, host_of(j, rank), wait_status);
         end_within(j, state == RUCT_MEMBER_FINISHED ? FOR_STRAGGLERS : AFTER_FAILURE);
     } else if (state == RUCT_MEMBER_ABSENT && j->never_joined < 0) {
         j->never_joined = rank;
     }
 }
 
-static void reap(job *j)
+static void on_host_failed(void *context, int host, int exit_status, const char *cause)
 {
-    int wait_status;
-    pid_t pid;
-    while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
-        for (int rank = 0; rank < j->size; rank++) {
-            if (j->pids[rank] == pid) {
-                on_rank_exit(j, rank, wait_status);
-            }
-        }
+    job *j = context;
+    /* The ranks of an agent that dies seem to hang up, and that may be heard first. */
+    if (j->culprit >= 0 && j->layout->host_of[j->culprit] == host) {
+        j->verdict.failed = !j->provisional;
+        j->provisional = false;
+        j->culprit = -1;
     }
-    j->childless = pid < 0;
+    ruct_verdict_fail(&j->verdict, exit_status, "%s", cause);
+    end_within(j, 0);
+}
+
+static void on_attached(void *context, int fd, const ruct_frame *request)
+{
+    ruct_agents_attach(((job *)context)->agents, fd, request);
 }
 
 static void on_request_to_end(job *j, ruct_relayed_signal request)
@@ -216,7 +220,11 @@ static void read_signals(job *j)
             kill(j->front->pid, (int)info.ssi_signo);
         }
     }
-    reap(j);
+    if (j->agents != NULL) {
+        ruct_agents_reap(j->agents);
+    } else {
+        ruct_crew_reap(&j->crew, on_rank_exit, j);
+    }
 }
 
 static void check_output(job *j)
@@ -256,7 +264,7 @@ static void check_ranks(job *j)
 {
     if (j->never_joined >= 0 && !j->verdict.failed && ruct_tracker_registered(j->tracker) > 0 &&
         ruct_tracker_state(j->tracker, j->never_joined) == RUCT_MEMBER_ABSENT) {
-        ruct_verdict_blame(&j->verdict, 1, j->never_joined,
+        ruct_verdict_blame(&j->verdict, 1, j->never_joined, host_of(j, j->never_joined),
                            " exited without calling MPI_Init, where other ranks wait for it");
         end_within(j, AFTER_FAILURE);
     }
@@ -264,25 +272,41 @@ static void check_ranks(job *j)
         any_rank_is_left(j) ? NEVER : RUCT_MIN(j->idle_until, ruct_clock_now() + FOR_STRAGGLERS);
 }
 
-static void handle_events(job *j, int64_t deadline)
+/* Waits for anything, and handles all but the front's signals. Gives true if there are some. */
+static bool serve(job *j, int64_t deadline)
 {
-    struct pollfd polled[] = {{.fd = j->front->relay, .events = POLLIN},
-                              {.fd = ruct_tracker_descriptor(j->tracker), .events = POLLIN},
-                              {.fd = j->signals, .events = POLLIN},
-                              {.fd = j->output.bell, .events = POLLIN}};
-    int64_t tracker_deadline = ruct_tracker_deadline(j->tracker);
-    poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(RUCT_MIN(deadline, tracker_deadline)));
+    struct pollfd polled[] = {
+        {j->front->relay, POLLIN, 0},
+        {j->tracker != NULL ? ruct_tracker_descriptor(j->tracker) : -1, POLLIN, 0},
+        {j->agents != NULL ? ruct_agents_descriptor(j->agents) : -1, POLLIN, 0},
+        {j->signals, POLLIN, 0},
+        {j->output.bell, POLLIN, 0}};
+    int64_t tracker_at = j->tracker != NULL ? ruct_tracker_deadline(j->tracker) : NEVER;
+    int64_t agents_at = j->agents != NULL ? ruct_agents_deadline(j->agents) : NEVER;
+    deadline = RUCT_MIN(deadline, RUCT_MIN(tracker_at, agents_at));
+    poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(deadline));
     if (polled[0].revents != 0) {
-        read_relay(j);
+        return true; /* First, since a signal explains the deaths that follow it. */
     }
-    if (polled[1].revents != 0 || ruct_clock_now() >= tracker_deadline) {
+    if (polled[1].revents != 0 || ruct_clock_now() >= tracker_at) {
         serve_tracker(j);
     }
-    if (polled[2].revents != 0) {
-        read_signals(j);
+    if (polled[2].revents != 0 || ruct_clock_now() >= agents_at) {
+        ruct_agents_serve(j->agents);
     }
     if (polled[3].revents != 0) {
+        read_signals(j);
+    }
+    if (polled[4].revents != 0) {
         check_output(j);
+    }
+    return false;
+}
+
+static void handle_events(job *j, int64_t deadline)
+{
+    if (serve(j, deadline)) {
+        read_relay(j);
     }
     check_ranks(j);
 }
@@ -305,10 +329,15 @@ static void terminate(job *j)
     j->kill_at = ruct_clock_now() + BEFORE_SIGKILL;
 }
 
+static bool is_over(const job *j)
+{
+    return (j->agents != NULL ? ruct_agents_are_empty(j->agents) : j->crew.childless) &&
+           !any_rank_is_left(j);
+}
+
 static void supervise(job *j)
 {
-    while (!j->abandoned && !(j->childless && !any_rank_is_left(j)) &&
-           ruct_clock_now() < j->kill_at) {
+    while (!j->abandoned && !is_over(j) && ruct_clock_now() < j->kill_at) {
         handle_events(j, j->kill_at != NEVER ? j->kill_at : RUCT_MIN(j->term_at, j->idle_until));
         if (j->kill_at != NEVER || ruct_clock_now() < RUCT_MIN(j->term_at, j->idle_until)) {
             continue;
@@ -328,11 +357,10 @@ static void kill_what_is_left(job *j)
 {
     /* The ranks go before their tracker, or they would complain of its loss. Closing it then
      * frees descriptors for the search, in case it is for want of those that the job ends. */
-    if (j->pids != NULL && !j->childless) {
-        signal_job(j, SIGKILL, -1);
-    }
+    ruct_crew_signal(&j->crew, SIGKILL, -1);
     if (j->tracker != NULL) {
         ruct_tracker_close(j->tracker);
+        j->tracker = NULL;
     }
     if (!ruct_descendants_kill()) {
         ruct_verdict_fail(&j->verdict, 1, "the job has left processes that cannot be killed");
@@ -344,19 +372,17 @@ static bool await_output(job *j)
 {
     int64_t deadline =
         j->end_signal != 0 && j->verdict.failed ? ruct_clock_now() + AFTER_SIGNAL : NEVER;
-    while (!ruct_output_is_done(&j->output)) {
-        struct pollfd polled[] = {{.fd = j->front->relay, .events = POLLIN},
-                                  {.fd = j->output.bell, .events = POLLIN}};
+    while (!ruct_output_is_done(&j->output) ||
+           (j->agents != NULL && !ruct_agents_are_gone(j->agents))) {
         ruct_relayed_signal relayed = {0};
-        if (poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(deadline)) == 0 ||
-            read(j->front->relay, &relayed, sizeof relayed) == 0) {
+        if (ruct_clock_now() >= deadline ||
+            (serve(j, deadline) && read(j->front->relay, &relayed, sizeof relayed) == 0)) {
             return false;
         }
         if (asks_to_end(relayed.signal)) {
             j->end_signal = relayed.signal;
             deadline = RUCT_MIN(deadline, ruct_clock_now() + SAME_REQUEST);
         }
-        check_output(j);
     }
     return true;
 }
@@ -377,74 +403,108 @@ static void finish_output(job *j)
     }
 }
 
-static ruct_status start_rank(job *j, int rank)
+static ruct_status open_tracker(job *j, int size)
 {
-    int streams[2];
-    ruct_status status = ruct_output_connect(&j->output, rank, streams);
-    if (status == RUCT_OK) {
-        status = ruct_spawner_start(&j->spawner, rank, streams, &j->pids[rank]);
-    }
-    for (size_t i = 0; i < RUCT_LENGTH(streams); i++) {
-        if (streams[i] >= 0) {
-            close(streams[i]);
-        }
-    }
-    j->running += status == RUCT_OK;
-    return status;
+    return ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, j},
+                             &j->tracker);
 }
 
-static ruct_status start(job *j)
+static ruct_status run_here(job *j, const ruct_placement *placement)
 {
-    /* Each rank costs three descriptors here, so take all that the hard limit allows. */
-    struct rlimit *limit = &j->spawner.open_files;
-    getrlimit(RLIMIT_NOFILE, limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+    ruct_spawner *spawner = &j->crew.spawner;
+    RUCT_TRY(ruct_output_open(j->options, placement->size, false, &j->output));
+    RUCT_TRY(open_tracker(j, placement->size));
+    spawner->options = j->options;
+    spawner->placement = placement;
+    spawner->tracker = ruct_tracker_address(j->tracker);
+    spawner->token = ruct_tracker_token(j->tracker);
+    spawner->input = STDIN_FILENO; /* With nothing between, what rank 0 leaves unread stays. */
+    RUCT_TRY(ruct_crew_start(&j->crew, &j->output));
+    RUCT_TRY(ruct_output_start(&j->output));
+    j->size = j->running = placement->size;
+    supervise(j);
+    kill_what_is_left(j);
+    return RUCT_OK;
+}
 
-    RUCT_TRY(ruct_output_open(j->spawner.options, j->size, &j->output));
-    RUCT_TRY(ruct_tracker_open(j->size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, j},
-                               &j->tracker));
-    j->spawner.tracker = j->tracker;
-    RUCT_TRY(ruct_spawner_open(&j->spawner));
+static ruct_status summon_agents(job *j)
+{
+    int hosts = j->layout->hosts.count;
+    ruct_agents_plan plan = {.options = j->options,
+                             .heritage = &j->crew.spawner.heritage,
+                             .layout = j->layout,
+                             .output = &j->output,
+                             .hooks = {on_rank_exit, on_host_failed, j}};
+    RUCT_TRY(ruct_input_open(&plan.input));
+    setpgid(0, 0);
+    RUCT_TRY(ruct_output_open(j->options, hosts, true, &j->output));
+    RUCT_TRY(open_tracker(j, hosts));
+    RUCT_TRY(ruct_tracker_listen(j->tracker, 0, NULL));
+    ruct_tracker_on_attach(j->tracker, on_attached);
+    plan.tracker = j->tracker;
+    RUCT_TRY(ruct_agents_open(&plan, &j->agents));
+    while (!ruct_agents_are_ready(j->agents) && !j->verdict.failed && !j->abandoned) {
+        handle_events(j, NEVER);
+        if (j->end_signal != 0) {
+            blame_signal(j);
+        }
+    }
+    return j->verdict.failed || j->abandoned ? RUCT_OK : ruct_agents_report(j->agents);
+}
+
+static ruct_status run_on_hosts(job *j)
+{
+    RUCT_TRY(summon_agents(j));
+    RUCT_TRY(ruct_output_start(&j->output));
+    if (!j->verdict.failed && !j->abandoned && !j->options->dry_run) {
+        j->size = j->running = j->layout->size;
+        ruct_agents_start(j->agents);
+        supervise(j);
+    }
+    ruct_agents_end(j->agents);
+    return RUCT_OK;
+}
+
+static ruct_status run(job *j, const ruct_placement *placement)
+{
+    ruct_heritage_save(&j->front->signal_mask, &j->crew.spawner.heritage);
     sigset_t watched = j->front->relayed;
     sigaddset(&watched, SIGCHLD);
     j->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    j->pids = calloc((size_t)j->size, sizeof *j->pids);
-    if (j->signals < 0 || j->pids == NULL) {
+    j->has_exited = calloc(RUCT_TRACKER_RANKS_MAX, sizeof *j->has_exited);
+    if (j->signals < 0 || j->has_exited == NULL) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
-    for (int rank = 0; rank < j->size; rank++) {
-        RUCT_TRY(start_rank(j, rank));
-    }
-    /* The ranks have inherited the front's group. Out of it, we outlive a SIGKILL sent to it. */
-    setpgid(0, 0);
-    return ruct_output_start(&j->output);
+    return placement != NULL ? run_here(j, placement) : run_on_hosts(j);
 }
 
-int ruct_job_run(const ruct_options *options, const ruct_placement *placement,
+int ruct_job_run(const ruct_options *options, ruct_layout *layout, const ruct_placement *placement,
                  const ruct_front *front)
 {
-    job j = {.front = front,
-             .spawner = {options, placement, .signal_mask = front->signal_mask},
-             .size = placement->size,
+    job j = {.options = options,
+             .front = front,
+             .layout = layout,
              .never_joined = -1,
              .culprit = -1,
              .term_at = NEVER,
              .idle_until = NEVER,
              .kill_at = NEVER};
-    bool started = start(&j) == RUCT_OK;
-    if (started) {
-        supervise(&j);
-    } else {
+    bool started = run(&j, placement) == RUCT_OK;
+    if (!started) {
         fprintf(stderr, "ructrun: %s\n", ruct_status_message());
     }
-    kill_what_is_left(&j);
     if (!started || j.abandoned) {
+        kill_what_is_left(&j);
         _exit(1);
     }
     finish_output(&j);
     ruct_output_close(&j.output);
-    ruct_spawner_close(&j.spawner);
+    if (j.agents != NULL) {
+        ruct_agents_close(j.agents);
+        kill_what_is_left(&j);
+    }
+    ruct_crew_close(&j.crew);
     close(j.signals);
-    free(j.pids);
+    free(j.has_exited);
     return j.verdict.status;
 }

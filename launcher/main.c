@@ -1,9 +1,14 @@
 /* ructrun: starts the ranks of an MPI job, and hosts their tracker. */
+#include "base/log.h"
+#include "launcher/agent.h"
 #include "launcher/job.h"
-#include "launcher/spawn.h"
+#include "launcher/report.h"
+#include "launcher/shells.h"
 #include "launcher/tracker_only.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -28,25 +33,44 @@ static int complain(ruct_status status)
     return status == RUCT_ERR_ARG ? BAD_USAGE : FAILURE;
 }
 
-static int launch(const ruct_options *options)
+static ruct_status place_here(const ruct_options *options, int size, ruct_placement *placement)
 {
-    ruct_placement placement;
+    RUCT_TRY(ruct_placement_make(&options->policy, size, ruct_options_report(options), placement));
+    char *host = ruct_report_host(options, placement, ruct_host_name());
+    char *ranks = ruct_report_ranks(options, placement, ruct_host_name());
+    ruct_status status = ruct_report_show(options, &host, &ranks, 1);
+    free(host);
+    free(ranks);
+    return status;
+}
+
+static int launch(ruct_options *options)
+{
+    ruct_layout layout;
+    ruct_placement placement = {0};
     ruct_front front;
-    ruct_status status = ruct_placement_make(&options->policy, ruct_options_size(options),
-                                             options->report_bindings, &placement);
-    if (status == RUCT_OK && options->report_bindings) {
-        ruct_placement_report(&placement, stderr);
+    int exit_status = 0;
+    ruct_status status = ruct_layout_make(options, &layout);
+    bool is_here = layout.hosts.count == 0;
+    if (status == RUCT_OK && is_here) {
+        status = place_here(options, layout.size, &placement);
     }
-    status = status == RUCT_OK ? ruct_front_split(&front) : status;
-    int exit_status =
-        status == RUCT_OK ? ruct_job_run(options, &placement, &front) : complain(status);
+    if (status == RUCT_OK && !(is_here && options->dry_run) &&
+        (status = ruct_front_split(&front)) == RUCT_OK) {
+        exit_status = ruct_job_run(options, &layout, is_here ? &placement : NULL, &front);
+    }
+    exit_status = status == RUCT_OK ? exit_status : complain(status);
     ruct_placement_free(&placement);
+    ruct_layout_free(&layout);
     return exit_status;
 }
 
 int main(int argc, char **argv)
 {
     open_standard_streams();
+    if (argc == 2 && strcmp(argv[1], RUCT_AGENT_FLAG) == 0) {
+        return ruct_agent_run();
+    }
     ruct_options options;
     ruct_status status = ruct_options_parse(argc, argv, &options);
     int exit_status;

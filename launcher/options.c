@@ -2,7 +2,6 @@
 
 #include "base/settings.h"
 #include "base/text.h"
-#include "launcher/hosts.h"
 #include "tracker/protocol.h"
 
 #include <stdlib.h>
@@ -13,18 +12,23 @@ const char ruct_options_help[] =
     "Runs PROGRAM as the ranks of one MPI job. Options take one dash or two.\n"
     "\n"
     "For one program:\n"
-    "  -n, -np N              start N ranks (default: one for each core)\n"
+    "  -n, -np N              start N ranks (default: one for each slot, or else core)\n"
     "  -env NAME VALUE        set a variable\n"
     "  -wdir FOLDER           start in FOLDER\n"
     "\n"
     "For the job:\n"
-    "  -x NAME=VALUE          set a variable; also -genv NAME VALUE\n"
+    "  -x NAME[=VALUE]        set a variable, or forward it; also -genv NAME VALUE\n"
+    "  --include-env PATTERN  forward these too; the default is CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*\n"
+    "  --exclude-env PATTERN  do not forward these to other hosts\n"
     "  -N, -ppn N             ranks on each host\n"
-    "  --host HOST[:N],...    the hosts and their slots; only this host can be named\n"
+    "  --host HOST[:N],...    the hosts and their slots (default: Slurm's, or this host)\n"
     "  --hostfile FILE        the same, from lines of HOST, HOST:N or HOST slots=N\n"
+    "  --rsh COMMAND          reach other hosts with COMMAND in place of ssh or srun\n"
+    "  --gpus-per-rank N      give each rank N GPUs, and the cores nearest to them\n"
+    "  --dry-run              show the placement as a table, and start no rank\n"
     "  --bind-to WHAT         none, hwthread, core, l2cache, l3cache, numa or socket\n"
     "                         (default: the ranks divide the CPUs among them)\n"
-    "  --map-by WHAT[:PE=N]   slot, ppr:N:WHAT, or a part of the host to take in turn;\n"
+    "  --map-by WHAT[:PE=N]   slot, ppr:N:WHAT, or node or a part of one to take in turn;\n"
     "                         PE=N gives each rank N cores\n"
     "  --use-hwthread-cpus    count hardware threads in place of cores\n"
     "  --report-bindings      show each rank's CPUs on stderr\n"
@@ -50,6 +54,12 @@ typedef enum {
     RANKS_PER_HOST,
     HOSTS,
     HOSTFILE,
+    REMOTE_SHELL,
+    GPUS_PER_RANK,
+    DRY_RUN,
+    INCLUDE,
+    INCLUDE_ALL,
+    EXCLUDE,
     EXPORT,
     JOB_VARIABLE,
     PROGRAM_VARIABLE,
@@ -91,6 +101,15 @@ static const flag flags[] = {
     {"hostfile", HOSTFILE, 1},
     {"machinefile", HOSTFILE, 1},
     {"f", HOSTFILE, 1},
+    {"rsh", REMOTE_SHELL, 1},
+    {"gpus-per-rank", GPUS_PER_RANK, 1},
+    {"dry-run", DRY_RUN, 0},
+    {"include-env", INCLUDE, 1},
+    {"genvlist", INCLUDE, 1},
+    {"envlist", INCLUDE, 1},
+    {"genvall", INCLUDE_ALL, 0},
+    {"envall", INCLUDE_ALL, 0},
+    {"exclude-env", EXCLUDE, 1},
     {"x", EXPORT, 1},
     {"genv", JOB_VARIABLE, 2},
     {"env", PROGRAM_VARIABLE, 2},
@@ -119,10 +138,6 @@ static const flag flags[] = {
     {"prtemca", IGNORED, 2},
     {"pmixmca", IGNORED, 2},
     {"prefix", IGNORED, 1},
-    {"genvlist", IGNORED, 1},
-    {"envlist", IGNORED, 1},
-    {"genvall", IGNORED, 0},
-    {"envall", IGNORED, 0},
     {"oversubscribe", IGNORED, 0},
     {"allow-run-as-root", IGNORED, 0},
     {"quiet", IGNORED, 0},
@@ -195,14 +210,20 @@ static ruct_status take_flag(char ***words, usage *used)
     return RUCT_OK;
 }
 
-static ruct_status read_ranks(const usage *used, int *ranks)
+static ruct_status read_count(const usage *used, const char *what, int most, int *count)
 {
     long number;
-    if (!ruct_text_to_long(used->values[0], 1, RUCT_TRACKER_RANKS_MAX, &number)) {
-        return ruct_fail(RUCT_ERR_ARG, "%s takes a number of ranks from 1 to %d, not \"%.64s\"",
-                         used->spelling, RUCT_TRACKER_RANKS_MAX, used->values[0]);
+    if (!ruct_text_to_long(used->values[0], 1, most, &number)) {
+        return ruct_fail(RUCT_ERR_ARG, "%s takes a number of %s from 1 to %d, not \"%.64s\"",
+                         used->spelling, what, most, used->values[0]);
     }
-    *ranks = (int)number;
+    *count = (int)number;
+    return RUCT_OK;
+}
+
+static ruct_status add_filter(ruct_options *options, const char *patterns, bool excludes)
+{
+    options->filters[options->filter_count++] = (ruct_filter){patterns, excludes};
     return RUCT_OK;
 }
 
@@ -214,6 +235,11 @@ static ruct_status add_variable(ruct_options *options, const usage *used, const 
     }
     options->variables[options->variable_count++] =
         (ruct_variable){used->values[0], value, program};
+    size_t length = strcspn(used->values[0], "=");
+    if (length == strlen(RUCT_ENV_VISIBLE_GPUS) &&
+        strncmp(used->values[0], RUCT_ENV_VISIBLE_GPUS, length) == 0) {
+        options->policy.visible_gpus = value;
+    }
     return RUCT_OK;
 }
 
@@ -223,17 +249,32 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
     const char *value = used->values[0];
     switch (used->meaning) {
     case RANKS:
-        return read_ranks(used, &program->ranks);
+        return read_count(used, "ranks", RUCT_TRACKER_RANKS_MAX, &program->ranks);
     case RANKS_PER_HOST:
-        return read_ranks(used, &options->ranks_per_host);
+        return read_count(used, "ranks", RUCT_TRACKER_RANKS_MAX, &options->ranks_per_host);
+    case GPUS_PER_RANK:
+        return read_count(used, "GPUs", RUCT_GPUS_MAX, &options->policy.gpus_per_rank);
     case HOSTS:
-        return ruct_hosts_read_list(value, &options->slots);
     case HOSTFILE:
-        return ruct_hosts_read_file(value, &options->slots);
+        options->host_lists[options->host_list_count++] =
+            (ruct_host_list){value, used->meaning == HOSTFILE};
+        break;
+    case REMOTE_SHELL:
+        options->remote_shell = value;
+        return value[strspn(value, " \t")] != '\0'
+                   ? RUCT_OK
+                   : ruct_fail(RUCT_ERR_ARG, "%s needs a command", used->spelling);
+    case DRY_RUN:
+        options->dry_run = true;
+        break;
+    case INCLUDE:
+    case EXCLUDE:
+        return add_filter(options, value, used->meaning == EXCLUDE);
+    case INCLUDE_ALL:
+        return add_filter(options, "*", false);
     case EXPORT:
-        /* A bare name asks for what the ranks inherit anyway. */
-        value = strchr(value, '=');
-        return value == NULL ? RUCT_OK : add_variable(options, used, value + 1, -1);
+        return strchr(value, '=') == NULL ? add_filter(options, value, false)
+                                          : add_variable(options, used, strchr(value, '=') + 1, -1);
     case JOB_VARIABLE:
         return add_variable(options, used, used->values[1], -1);
     case PROGRAM_VARIABLE:
@@ -329,18 +370,15 @@ static ruct_status take_program(ruct_options *options, char ***words)
 
 static ruct_status settle_ranks(ruct_options *options)
 {
-    int fallback = options->program_count > 1             ? 1
-                   : options->ranks_per_host > 0          ? options->ranks_per_host
-                   : options->policy.ranks_per_domain > 0 ? 0
-                                                          : options->slots;
     long total = 0;
     for (int i = 0; i < options->program_count; i++) {
-        if (options->programs[i].ranks == 0) {
-            options->programs[i].ranks = fallback;
+        if (options->programs[i].ranks == 0 && options->program_count > 1) {
+            options->programs[i].ranks = 1;
         }
         total += options->programs[i].ranks;
     }
-    if (options->exec && (total > 1 || options->policy.ranks_per_domain > 0)) {
+    if (options->exec && (total > 1 || options->policy.ranks_per_domain > 0 ||
+                          options->ranks_per_host > 1 || options->host_list_count > 0)) {
         return ruct_fail(RUCT_ERR_ARG, "--exec starts no job, so it takes no ranks or hosts");
     }
     if (total > RUCT_TRACKER_RANKS_MAX) {
@@ -352,9 +390,16 @@ static ruct_status settle_ranks(ruct_options *options)
 
 ruct_status ruct_options_parse(int argc, char **argv, ruct_options *options)
 {
-    *options = (ruct_options){.programs = calloc((size_t)argc + 1, sizeof(ruct_program)),
-                              .variables = calloc((size_t)argc + 1, sizeof(ruct_variable))};
-    if (options->programs == NULL || options->variables == NULL) {
+    size_t room = (size_t)argc + 1;
+    *options = (ruct_options){.argv = argv,
+                              .argc = argc,
+                              .programs = calloc(room, sizeof(ruct_program)),
+                              .variables = calloc(room, sizeof(ruct_variable)),
+                              .host_lists = calloc(room, sizeof(ruct_host_list)),
+                              .filters = calloc(room, sizeof(ruct_filter)),
+                              .policy.visible_gpus = getenv(RUCT_ENV_VISIBLE_GPUS)};
+    if (options->programs == NULL || options->variables == NULL || options->host_lists == NULL ||
+        options->filters == NULL) {
         return ruct_fail_no_memory("the command line");
     }
     for (char **words = argv + (argc > 0);; *words++ = NULL) {
@@ -369,6 +414,8 @@ void ruct_options_free(ruct_options *options)
 {
     free(options->programs);
     free(options->variables);
+    free(options->host_lists);
+    free(options->filters);
 }
 
 int ruct_options_size(const ruct_options *options)
@@ -378,4 +425,13 @@ int ruct_options_size(const ruct_options *options)
         size += options->programs[i].ranks;
     }
     return size;
+}
+
+int ruct_options_program_of(const ruct_options *options, int rank)
+{
+    int program = 0;
+    while (program + 1 < options->program_count && rank >= options->programs[program].ranks) {
+        rank -= options->programs[program++].ranks;
+    }
+    return program;
 }

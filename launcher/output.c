@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,21 +17,53 @@ static bool streams_are_one_file(void)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
-ruct_status ruct_output_open(const ruct_options *options, int size, ruct_output *output)
+static ruct_status open_channels(const ruct_options *options, const ruct_output_shape *shape,
+                                 const int *destinations, ruct_channel_plan plan,
+                                 ruct_output *output)
 {
-    *output = (ruct_output){.directory = options->output_directory,
+    *output = (ruct_output){.shape = *shape,
+                            .directory = options->output_directory,
                             .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (output->bell < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward the ranks' output");
     }
-    bool to_files = output->directory != NULL;
-    int first = to_files || streams_are_one_file() ? STDERR_FILENO : STDOUT_FILENO;
-    for (int stream = first; stream <= STDERR_FILENO; stream++) {
-        RUCT_TRY(ruct_channel_open(stream, to_files ? 0 : size, options->tag_output, output->bell,
-                                   &output->channels[output->count]));
-        output->count++;
+    plan.bell = output->bell;
+    plan.tagged = options->tag_output;
+    if (output->directory != NULL && plan.course != RUCT_CHANNEL_HOSTS_TO_USER) {
+        plan.sources = 0;
+    }
+    for (; output->count < shape->count; output->count++) {
+        plan.destination = destinations[output->count];
+        plan.screen = shape->screens[output->count];
+        RUCT_TRY(ruct_channel_open(&plan, &output->channels[output->count]));
     }
     return RUCT_OK;
+}
+
+ruct_status ruct_output_open(const ruct_options *options, int sources, bool are_hosts,
+                             ruct_output *output)
+{
+    static const int streams[] = {STDOUT_FILENO, STDERR_FILENO};
+    bool is_one = options->output_directory != NULL || streams_are_one_file();
+    const int *destinations = streams + is_one;
+    ruct_output_shape shape = {.count = is_one ? 1 : 2};
+    for (int i = 0; i < shape.count; i++) {
+        struct winsize size = {0};
+        bool is_terminal = ioctl(destinations[i], TIOCGWINSZ, &size) == 0;
+        shape.screens[i] = (ruct_screen){is_terminal, size.ws_row, size.ws_col};
+    }
+    ruct_channel_plan plan = {.course = are_hosts ? RUCT_CHANNEL_HOSTS_TO_USER
+                                                  : RUCT_CHANNEL_RANKS_TO_USER,
+                              .sources = sources};
+    return open_channels(options, &shape, destinations, plan, output);
+}
+
+ruct_status ruct_output_open_to_ructrun(const ruct_options *options, int ranks,
+                                        const ruct_output_shape *shape, const int connections[2],
+                                        ruct_output *output)
+{
+    ruct_channel_plan plan = {.course = RUCT_CHANNEL_RANKS_TO_RUCTRUN, .sources = ranks};
+    return open_channels(options, shape, connections, plan, output);
 }
 
 void ruct_output_close(ruct_output *output)
@@ -63,16 +96,16 @@ static ruct_status create_file(const char *directory, int rank, const char *name
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot create %s", path);
 }
 
-ruct_status ruct_output_connect(ruct_output *output, int rank, int streams[2])
+ruct_status ruct_output_connect(ruct_output *output, int place, int rank, int streams[2])
 {
     streams[0] = streams[1] = -1;
     if (output->directory != NULL) {
         RUCT_TRY(create_file(output->directory, rank, "stdout", &streams[0]));
         return create_file(output->directory, rank, "stderr", &streams[1]);
     }
-    RUCT_TRY(ruct_channel_connect(output->channels[0], rank, &streams[0]));
+    RUCT_TRY(ruct_channel_connect(output->channels[0], place, rank, &streams[0]));
     if (output->count == 2) {
-        return ruct_channel_connect(output->channels[1], rank, &streams[1]);
+        return ruct_channel_connect(output->channels[1], place, rank, &streams[1]);
     }
     streams[1] = fcntl(streams[0], F_DUPFD_CLOEXEC, 0);
     return streams[1] >= 0

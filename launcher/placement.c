@@ -1,6 +1,5 @@
 #include "launcher/placement.h"
 
-#include "base/log.h"
 #include "tracker/protocol.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@
 
 /* hwloc's plug-ins load OpenCL, X11 and more to find devices, and its x86 component visits every
  * CPU in turn. Each takes longer than the rest of a launch. */
-static bool discover(hwloc_topology_t *topology)
+static bool discover(bool with_devices, hwloc_topology_t *topology)
 {
     static const char plugins[] = "HWLOC_PLUGINS_PATH";
     bool users_own = getenv(plugins) != NULL;
@@ -29,20 +28,23 @@ static bool discover(hwloc_topology_t *topology)
                                             HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
                                             HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
 #endif
+    if (with_devices) {
+        hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    }
     return hwloc_topology_load(*topology) == 0;
 }
 
-static ruct_status load_topology(hwloc_topology_t *topology)
+static ruct_status load_topology(bool with_devices, hwloc_topology_t *topology)
 {
-    if (!discover(topology)) {
+    if (!discover(with_devices, topology)) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM,
                                "hwloc cannot read this host's CPUs (--bind-to none needs none)");
     }
     hwloc_bitmap_t given = hwloc_bitmap_alloc();
-    bool failed =
-        given == NULL || (hwloc_topology_is_thissystem(*topology) &&
-                          hwloc_get_cpubind(*topology, given, HWLOC_CPUBIND_THREAD) == 0 &&
-                          hwloc_topology_restrict(*topology, given, 0) != 0);
+    bool failed = given == NULL ||
+                  (hwloc_topology_is_thissystem(*topology) &&
+                   hwloc_get_cpubind(*topology, given, HWLOC_CPUBIND_THREAD) == 0 &&
+                   hwloc_topology_restrict(*topology, given, HWLOC_RESTRICT_FLAG_ADAPT_IO) != 0);
     hwloc_bitmap_free(given);
     return failed ? ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc cannot find ructrun's own CPUs")
                   : RUCT_OK;
@@ -110,8 +112,41 @@ typedef struct {
     int company; /* Itself included. */
 } seat;
 
+/* The CPUs near a rank's GPUs, as those of a part of the host that holds them all. */
+static hwloc_const_cpuset_t near_all_gpus(const ruct_placement *placement, int each, int rank)
+{
+    const ruct_gpu *own = &placement->gpus.list[(ptrdiff_t)rank * each];
+    hwloc_obj_t part = hwloc_get_obj_covering_cpuset(placement->topology, own[0].near);
+    for (int i = 1; i < each; i++) {
+        while (!hwloc_bitmap_isincluded(own[i].near, part->cpuset)) {
+            part = part->parent;
+        }
+    }
+    return part->cpuset;
+}
+
+/* Ranks whose domains overlap share the one that holds the others, so no core goes to two. */
+static seat find_seat_near_gpus(const ruct_placement *placement, int each, int rank)
+{
+    seat s = {.domain = near_all_gpus(placement, each, rank)};
+    for (int other = 0; other < placement->size; other++) {
+        hwloc_const_cpuset_t theirs = near_all_gpus(placement, each, other);
+        s.domain = hwloc_bitmap_isincluded(s.domain, theirs) ? theirs : s.domain;
+    }
+    for (int other = 0; other < placement->size; other++) {
+        bool shares = hwloc_bitmap_isincluded(near_all_gpus(placement, each, other), s.domain);
+        s.index += shares && other < rank;
+        s.company += shares && other != rank;
+    }
+    s.company++;
+    return s;
+}
+
 static seat find_seat(const ruct_placement *placement, const ruct_policy *policy, int rank)
 {
+    if (policy->gpus_per_rank > 0) {
+        return find_seat_near_gpus(placement, policy->gpus_per_rank, rank);
+    }
     /* With PE=N, single cores are no use as domains: ranks just take the next N. */
     ruct_part part = policy->cpus_per_rank > 0 && policy->domain >= RUCT_PART_CORE ? RUCT_PART_HOST
                                                                                    : policy->domain;
@@ -150,6 +185,9 @@ static ruct_status take_share(hwloc_topology_t topology, const ruct_policy *poli
                          "one of them, or add --bind-to none",
                          s->company, s->company == 1 ? "" : "s", each, each * s->company,
                          unit == HWLOC_OBJ_PU ? "hardware threads" : "cores", units);
+    }
+    if (each == 0 && (long)policy->cpus_if_free * s->company <= units) {
+        each = policy->cpus_if_free;
     }
     if (each > 0) {
         add_cpus(topology, s, unit, s->index * each, (s->index + 1) * each, cpus);
@@ -212,11 +250,15 @@ static ruct_status place_rank(ruct_placement *placement, const ruct_policy *poli
     return policy->has_bind_to ? fit_to_part(topology, policy, cpus) : RUCT_OK;
 }
 
-static int room_for_ranks(hwloc_topology_t topology, const ruct_policy *policy)
+int ruct_placement_room(const ruct_placement *placement, const ruct_policy *policy)
 {
-    long room = policy->ranks_per_domain > 0
-                    ? (long)policy->ranks_per_domain * count_parts(topology, policy->domain)
-                    : count_parts(topology, cpu_part(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
+    hwloc_topology_t topology = placement->topology;
+    long room = count_parts(topology, cpu_part(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
+    if (policy->ranks_per_domain > 0) {
+        room = (long)policy->ranks_per_domain * count_parts(topology, policy->domain);
+    } else if (policy->gpus_per_rank > 0) {
+        room = placement->gpus.count / policy->gpus_per_rank;
+    }
     return (int)RUCT_MAX(1, RUCT_MIN(room, RUCT_TRACKER_RANKS_MAX));
 }
 
@@ -224,6 +266,9 @@ static int room_for_ranks(hwloc_topology_t topology, const ruct_policy *policy)
 static bool all_keep_every_cpu(const ruct_policy *policy, int size)
 {
     cpu_set_t given;
+    if (policy->gpus_per_rank > 0 || policy->cpus_if_free > 0) {
+        return false;
+    }
     if (policy->has_bind_to || policy->domain != RUCT_PART_HOST || policy->cpus_per_rank > 0) {
         return is_unbound(policy);
     }
@@ -231,23 +276,50 @@ static bool all_keep_every_cpu(const ruct_policy *policy, int size)
            (sched_getaffinity(0, sizeof given, &given) == 0 && size > CPU_COUNT(&given));
 }
 
-ruct_status ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
-                                ruct_placement *placement)
+ruct_status ruct_placement_survey(const ruct_policy *policy, bool to_report,
+                                  ruct_placement *placement)
 {
-    *placement = (ruct_placement){.size = size};
-    if (size > 0 && !to_report && all_keep_every_cpu(policy, size)) {
-        return RUCT_OK;
+    *placement = (ruct_placement){0};
+    bool with_devices = to_report || policy->gpus_per_rank > 0;
+    RUCT_TRY(load_topology(with_devices, &placement->topology));
+    if (with_devices) {
+        ruct_devices_find_gpus(placement->topology, policy->visible_gpus, &placement->gpus);
     }
-    RUCT_TRY(load_topology(&placement->topology));
-    placement->size = size > 0 ? size : room_for_ranks(placement->topology, policy);
-    placement->cpus = calloc((size_t)placement->size, sizeof(hwloc_bitmap_t));
+    return RUCT_OK;
+}
+
+ruct_status ruct_placement_deal(const ruct_policy *policy, int size, ruct_placement *placement)
+{
+    long gpus = (long)size * policy->gpus_per_rank;
+    if (gpus > placement->gpus.count) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "%d rank%s would need %ld GPU%s, but can have only %d%s; without "
+                         "--gpus-per-rank, ranks may share them",
+                         size, size == 1 ? "" : "s", gpus, gpus == 1 ? "" : "s",
+                         placement->gpus.count,
+                         policy->visible_gpus != NULL ? " under " RUCT_ENV_VISIBLE_GPUS : "");
+    }
+    placement->size = placement->job_size = size;
+    placement->cpus = calloc((size_t)size + 1, sizeof(hwloc_bitmap_t));
     if (placement->cpus == NULL) {
         return ruct_fail_no_memory("the placement");
     }
-    for (int rank = 0; rank < placement->size; rank++) {
+    for (int rank = 0; rank < size; rank++) {
         RUCT_TRY(place_rank(placement, policy, rank));
     }
     return RUCT_OK;
+}
+
+ruct_status ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
+                                ruct_placement *placement)
+{
+    if (size > 0 && !to_report && all_keep_every_cpu(policy, size)) {
+        *placement = (ruct_placement){.size = size, .job_size = size};
+        return RUCT_OK;
+    }
+    RUCT_TRY(ruct_placement_survey(policy, to_report, placement));
+    return ruct_placement_deal(policy, size > 0 ? size : ruct_placement_room(placement, policy),
+                               placement);
 }
 
 void ruct_placement_free(ruct_placement *placement)
@@ -261,44 +333,30 @@ void ruct_placement_free(ruct_placement *placement)
     }
 }
 
-static bool has_every_cpu(const ruct_placement *placement, int rank)
+bool ruct_placement_is_bound(const ruct_placement *placement, int place)
 {
-    return placement->topology == NULL ||
-           hwloc_bitmap_isequal(placement->cpus[rank],
-                                hwloc_topology_get_topology_cpuset(placement->topology));
+    return placement->topology != NULL &&
+           !hwloc_bitmap_isequal(placement->cpus[place],
+                                 hwloc_topology_get_topology_cpuset(placement->topology));
 }
 
-ruct_status ruct_placement_bind(const ruct_placement *placement, int rank)
+ruct_status ruct_placement_bind(const ruct_placement *placement, int place)
 {
     /* A sandbox that forbids binding costs some speed, which is no reason to refuse the job. */
-    if (!has_every_cpu(placement, rank) &&
-        hwloc_set_cpubind(placement->topology, placement->cpus[rank], HWLOC_CPUBIND_THREAD) != 0 &&
+    if (ruct_placement_is_bound(placement, place) &&
+        hwloc_set_cpubind(placement->topology, placement->cpus[place], HWLOC_CPUBIND_THREAD) != 0 &&
         errno != EPERM && errno != ENOSYS) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot bind rank %d (try --bind-to none)", rank);
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot bind rank %d (try --bind-to none)",
+                               ruct_placement_rank(placement, place));
     }
     return RUCT_OK;
 }
 
-static int count_touched(const ruct_placement *placement, int rank, ruct_part part)
+int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t cpus, ruct_part part)
 {
     int count = 0;
     for (hwloc_obj_t o = NULL; (o = next_part(placement->topology, part, o)) != NULL;) {
-        count += hwloc_bitmap_intersects(o->cpuset, placement->cpus[rank]);
+        count += hwloc_bitmap_intersects(o->cpuset, cpus);
     }
     return count;
-}
-
-void ruct_placement_report(const ruct_placement *placement, FILE *stream)
-{
-    for (int rank = 0; rank < placement->size; rank++) {
-        char list[1024];
-        hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[rank]);
-        int cores = count_touched(placement, rank, RUCT_PART_CORE);
-        int sockets = count_touched(placement, rank, RUCT_PART_SOCKET);
-        fprintf(stream, "ructrun: rank %d on %s %s CPU%s %s (%d core%s, %d socket%s)\n", rank,
-                ruct_host_name(),
-                has_every_cpu(placement, rank) ? "is not bound, and may use" : "is bound to",
-                hwloc_bitmap_weight(placement->cpus[rank]) == 1 ? "" : "s", list, cores,
-                cores == 1 ? "" : "s", sockets, sockets == 1 ? "" : "s");
-    }
 }

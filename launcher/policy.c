@@ -17,7 +17,7 @@ static const struct {
     {"hwthread", RUCT_PART_HWTHREAD},
 };
 
-/* Open MPI's, for what is always allowed here or means nothing on one host. */
+/* Open MPI's, for what is always allowed here or makes no difference. */
 static const char *const idle_modifiers[] = {"oversubscribe", "nooversubscribe", "overload-allowed",
                                              "if-supported", "span"};
 
@@ -87,6 +87,7 @@ static bool read_mapping(char *rest, ruct_policy *policy)
 {
     const char *word = strsep(&rest, ":");
     policy->ranks_per_domain = 0;
+    policy->by_host = strcasecmp(word, "node") == 0;
     if (strcasecmp(word, "ppr") == 0) {
         if (!read_count(strsep(&rest, ":"), &policy->ranks_per_domain)) {
             return false;

@@ -17,10 +17,14 @@ typedef enum {
 } ruct_part;
 
 typedef struct {
-    ruct_part domain;     /* Ranks are dealt to the parts of this kind. */
-    int ranks_per_domain; /* How many at a time; 0 is one each, round and round. */
-    int cpus_per_rank;    /* 0 divides a domain among its ranks. */
+    ruct_part domain;         /* Ranks are dealt to the parts of this kind. */
+    int ranks_per_domain;     /* How many at a time; 0 is one each, round and round. */
+    int cpus_per_rank;        /* 0 divides a domain among its ranks. */
+    int cpus_if_free;         /* Slurm's CPUs per task: the same, unless the CPUs are too few. */
+    int gpus_per_rank;        /* With any, the domains are the CPUs near them. */
+    const char *visible_gpus; /* The job's CUDA_VISIBLE_DEVICES, or NULL. */
     ruct_part bind_to;
+    bool by_host;     /* Ranks are dealt to the hosts one at a time. */
     bool has_bind_to; /* Without it, a rank is bound to its share. */
     bool hwthreads;   /* A CPU is a hardware thread, not a core. */
 } ruct_policy;

@@ -1,6 +1,7 @@
 #include "launcher/spawn.h"
 
 #include "launcher/swap.h"
+#include "tracker/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,16 +21,14 @@ enum {
 };
 
 /* Ours, and then those from which scripts written for other launchers pick a GPU or a file. */
-static const char *const rank_variables[] = {RUCT_ENV_RANK,
-                                             "OMPI_COMM_WORLD_RANK",
-                                             "OMPI_COMM_WORLD_LOCAL_RANK",
-                                             "OMPI_COMM_WORLD_NODE_RANK",
-                                             "PMI_RANK",
-                                             "MPI_LOCALRANKID",
+static const char *const rank_variables[] = {RUCT_ENV_RANK, "OMPI_COMM_WORLD_RANK", "PMI_RANK",
                                              NULL};
-static const char *const size_variables[] = {
-    RUCT_ENV_SIZE, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
-    "PMI_SIZE",    "MPI_LOCALNRANKS",      NULL};
+static const char *const size_variables[] = {RUCT_ENV_SIZE, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                             NULL};
+static const char *const local_rank_variables[] = {
+    "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID", NULL};
+static const char *const local_size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                                   NULL};
 static const char *const appnum_variables[] = {RUCT_ENV_APPNUM, NULL};
 
 static ruct_status set_variable(const char *name, const char *value)
@@ -64,21 +63,39 @@ static ruct_status set_user_variables(const ruct_options *options, int program)
     return RUCT_OK;
 }
 
-static ruct_status set_environment(const ruct_spawner *spawner, int rank, int program)
+/* A rank's own GPUs come first, so that they are its devices from 0. The others stay visible, since
+ * CUDA maps no memory of a GPU that it cannot see, and the GPU ring would lose its direct links. */
+static ruct_status set_gpus(const ruct_gpus *gpus, int first)
 {
-    RUCT_TRY(set_user_variables(spawner->options, -1));
-    RUCT_TRY(set_user_variables(spawner->options, program));
-    RUCT_TRY(set_numbers(rank_variables, rank));
-    RUCT_TRY(set_numbers(size_variables, spawner->placement->size));
-    RUCT_TRY(set_numbers(appnum_variables, program));
-    RUCT_TRY(set_variable(RUCT_ENV_TRACKER, ruct_tracker_address(spawner->tracker)));
-    return set_variable(RUCT_ENV_TOKEN, ruct_tracker_token(spawner->tracker));
+    char list[sizeof gpus->list];
+    char *end = list;
+    for (int i = 0; i < gpus->count; i++) {
+        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), gpus->list[(first + i) % gpus->count].name);
+    }
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
+    return set_variable(RUCT_ENV_VISIBLE_GPUS, list);
 }
 
-/* Rank 0 has ructrun's own stdin, with nothing between, so what it leaves unread stays there. */
-static ruct_status set_streams(int rank, const int streams[2])
+static ruct_status set_environment(const ruct_spawner *spawner, int place, int program)
 {
-    bool good = dup2(streams[0], STDOUT_FILENO) >= 0 && dup2(streams[1], STDERR_FILENO) >= 0;
+    const ruct_placement *placement = spawner->placement;
+    int gpus = spawner->options->policy.gpus_per_rank;
+    RUCT_TRY(set_user_variables(spawner->options, -1));
+    RUCT_TRY(set_user_variables(spawner->options, program));
+    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, place * gpus) : RUCT_OK);
+    RUCT_TRY(set_numbers(rank_variables, ruct_placement_rank(placement, place)));
+    RUCT_TRY(set_numbers(size_variables, placement->job_size));
+    RUCT_TRY(set_numbers(local_rank_variables, place));
+    RUCT_TRY(set_numbers(local_size_variables, placement->size));
+    RUCT_TRY(set_numbers(appnum_variables, program));
+    RUCT_TRY(set_variable(RUCT_ENV_TRACKER, spawner->tracker));
+    return set_variable(RUCT_ENV_TOKEN, spawner->token);
+}
+
+static ruct_status set_streams(int rank, int input, const int streams[2])
+{
+    bool good = dup2(input, STDIN_FILENO) >= 0 && dup2(streams[0], STDOUT_FILENO) >= 0 &&
+                dup2(streams[1], STDERR_FILENO) >= 0;
     if (good && rank > 0) {
         close(STDIN_FILENO);
         good = open("/dev/null", O_RDONLY) == STDIN_FILENO;
@@ -102,17 +119,17 @@ static ruct_status supply_library(const ruct_options *options, int program)
     return options->no_swap ? RUCT_OK : ruct_swap_apply(options->programs[program].argv);
 }
 
-static ruct_status prepare(const ruct_spawner *spawner, int rank, int program, const int streams[2])
+static ruct_status prepare(const ruct_spawner *spawner, int place, int program,
+                           const int streams[2])
 {
     const char *directory = spawner->options->programs[program].directory;
-    RUCT_TRY(set_streams(rank, streams));
-    RUCT_TRY(set_environment(spawner, rank, program));
+    RUCT_TRY(set_streams(ruct_placement_rank(spawner->placement, place), spawner->input, streams));
+    RUCT_TRY(set_environment(spawner, place, program));
     RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
     RUCT_TRY(supply_library(spawner->options, program));
-    RUCT_TRY(spawner->placement->size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
-    RUCT_TRY(ruct_placement_bind(spawner->placement, rank));
-    setrlimit(RLIMIT_NOFILE, &spawner->open_files);
-    sigprocmask(SIG_SETMASK, &spawner->signal_mask, NULL);
+    RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
+    RUCT_TRY(ruct_placement_bind(spawner->placement, place));
+    ruct_heritage_restore(&spawner->heritage);
     return RUCT_OK;
 }
 
@@ -156,16 +173,7 @@ int ruct_spawn_in_place(const ruct_options *options)
     return ready ? execute(options->programs[0].argv) : CANNOT_PREPARE;
 }
 
-static int program_of(const ruct_options *options, int rank)
-{
-    int program = 0;
-    while (program + 1 < options->program_count && rank >= options->programs[program].ranks) {
-        rank -= options->programs[program++].ranks;
-    }
-    return program;
-}
-
-static _Noreturn void become_rank(const ruct_spawner *spawner, int rank, const int streams[2],
+static _Noreturn void become_rank(const ruct_spawner *spawner, int place, const int streams[2],
                                   pid_t parent)
 {
     /* The last resort, for when both of ructrun's processes are killed at once. */
@@ -173,25 +181,27 @@ static _Noreturn void become_rank(const ruct_spawner *spawner, int rank, const i
     if (getppid() != parent) {
         _exit(CANNOT_PREPARE);
     }
-    int program = program_of(spawner->options, rank);
-    int status = prepare(spawner, rank, program, streams) == RUCT_OK
+    int program =
+        ruct_options_program_of(spawner->options, ruct_placement_rank(spawner->placement, place));
+    int status = prepare(spawner, place, program, streams) == RUCT_OK
                      ? execute(spawner->options->programs[program].argv)
                      : CANNOT_PREPARE;
-    snprintf(spawner->complaints[rank], RUCT_MESSAGE_MAX, "%s", ruct_status_message());
+    snprintf(spawner->complaints[place], RUCT_MESSAGE_MAX, "%s", ruct_status_message());
     _exit(status);
 }
 
-ruct_status ruct_spawner_start(const ruct_spawner *spawner, int rank, const int streams[2],
+ruct_status ruct_spawner_start(const ruct_spawner *spawner, int place, const int streams[2],
                                pid_t *pid)
 {
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start rank %d%s", rank,
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start rank %d%s",
+                               ruct_placement_rank(spawner->placement, place),
                                errno == EAGAIN ? " (see ulimit -u)" : "");
     }
     if (child == 0) {
-        become_rank(spawner, rank, streams, parent);
+        become_rank(spawner, place, streams, parent);
     }
     *pid = child;
     return RUCT_OK;
@@ -217,7 +227,21 @@ void ruct_spawner_close(ruct_spawner *spawner)
     }
 }
 
-const char *ruct_spawner_complaint(const ruct_spawner *spawner, int rank)
+const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place)
 {
-    return spawner->complaints[rank][0] != '\0' ? spawner->complaints[rank] : NULL;
+    return spawner->complaints[place][0] != '\0' ? spawner->complaints[place] : NULL;
+}
+
+void ruct_heritage_save(const sigset_t *signal_mask, ruct_heritage *heritage)
+{
+    struct rlimit *limit = &heritage->open_files;
+    heritage->signal_mask = *signal_mask;
+    getrlimit(RLIMIT_NOFILE, limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+}
+
+void ruct_heritage_restore(const ruct_heritage *heritage)
+{
+    setrlimit(RLIMIT_NOFILE, &heritage->open_files);
+    sigprocmask(SIG_SETMASK, &heritage->signal_mask, NULL);
 }

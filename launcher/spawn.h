@@ -5,21 +5,30 @@
 #pragma once
 
 #include "launcher/options.h"
-#include "tracker/tracker.h"
 
 #include <signal.h>
 #include <sys/resource.h>
+
+/* What ructrun was started with, and the processes that it starts get back. */
+typedef struct {
+    sigset_t signal_mask;
+    struct rlimit open_files;
+} ruct_heritage;
+
+/* Each rank or host costs a few descriptors, so this then takes all that the hard limit allows. */
+void ruct_heritage_save(const sigset_t *signal_mask, ruct_heritage *heritage);
+void ruct_heritage_restore(const ruct_heritage *heritage);
 
 typedef struct {
     /* Borrowed from the caller. */
     const ruct_options *options;
     const ruct_placement *placement;
-    const ruct_tracker *tracker;
-    /* What ructrun was started with, and the ranks get back. */
-    sigset_t signal_mask;
-    struct rlimit open_files;
+    const char *tracker;
+    const char *token;
+    ruct_heritage heritage;
+    int input; /* Rank 0's stdin. */
 
-    /* By rank, and shared with the children: why one could not reach its program. */
+    /* By place, and shared with the children: why one could not reach its program. */
     char (*complaints)[RUCT_MESSAGE_MAX];
 } ruct_spawner;
 
@@ -28,11 +37,11 @@ RUCT_MUST_USE ruct_status ruct_spawner_open(ruct_spawner *spawner);
 void ruct_spawner_close(ruct_spawner *spawner);
 
 /* The rank is killed if the calling thread ends. `streams` are its stdout and stderr. */
-RUCT_MUST_USE ruct_status ruct_spawner_start(const ruct_spawner *spawner, int rank,
+RUCT_MUST_USE ruct_status ruct_spawner_start(const ruct_spawner *spawner, int place,
                                              const int streams[2], pid_t *pid);
 
 /* For a rank that has exited: why its program never started, or NULL if it did. */
-const char *ruct_spawner_complaint(const ruct_spawner *spawner, int rank);
+const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place);
 
 /* For --exec: this process becomes the program. Returns only on failure, with the exit status. */
 int ruct_spawn_in_place(const ruct_options *options);

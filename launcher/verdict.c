@@ -1,7 +1,5 @@
 #include "launcher/verdict.h"
 
-#include "base/log.h"
-
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,12 +18,13 @@ void ruct_verdict_fail(ruct_verdict *verdict, int status, const char *format, ..
     va_end(arguments);
 }
 
-void ruct_verdict_blame(ruct_verdict *verdict, int status, int rank, const char *what)
+void ruct_verdict_blame(ruct_verdict *verdict, int status, int rank, const char *host,
+                        const char *what)
 {
-    ruct_verdict_fail(verdict, status, "rank %d on %s%s", rank, ruct_host_name(), what);
+    ruct_verdict_fail(verdict, status, "rank %d on %s%s", rank, host, what);
 }
 
-void ruct_verdict_blame_exit(ruct_verdict *verdict, int rank, int wait_status)
+void ruct_verdict_blame_exit(ruct_verdict *verdict, int rank, const char *host, int wait_status)
 {
     char what[128];
     if (WIFSIGNALED(wait_status)) {
@@ -34,10 +33,10 @@ void ruct_verdict_blame_exit(ruct_verdict *verdict, int rank, int wait_status)
                  signal == SIGKILL        ? ", perhaps for lack of memory"
                  : WCOREDUMP(wait_status) ? ", and dumped core"
                                           : "");
-        ruct_verdict_blame(verdict, 128 + signal, rank, what);
+        ruct_verdict_blame(verdict, 128 + signal, rank, host, what);
     } else {
         snprintf(what, sizeof what, " exited with status %d", WEXITSTATUS(wait_status));
-        ruct_verdict_blame(verdict, WEXITSTATUS(wait_status), rank, what);
+        ruct_verdict_blame(verdict, WEXITSTATUS(wait_status), rank, host, what);
     }
 }
 

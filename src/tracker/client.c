@@ -67,15 +67,15 @@ ruct_status ruct_client_open(const char *address, const char *token, const ruct_
                              ruct_client *client)
 {
     const ruct_frame frames[] = {
-        {RUCT_FRAME_HELLO, first->rank, getpid(), token, strnlen(token, RUCT_TOKEN_LENGTH + 1)},
-        *first};
+        {RUCT_FRAME_HELLO, 0, getpid(), token, strnlen(token, RUCT_TOKEN_LENGTH + 1)},
+        first != NULL ? *first : (ruct_frame){0}};
     *client = (ruct_client){.fd = -1};
     ruct_status status = RUCT_PENDING;
     /* A process that is held up between connecting and sending is dropped as a stranger. */
     for (int attempt = 0; attempt < 3 && status != RUCT_OK; attempt++) {
         status = connect_to(address, token, &client->fd);
         bool connected = status == RUCT_OK;
-        status = connected ? send_frames(client->fd, frames, RUCT_LENGTH(frames)) : status;
+        status = connected ? send_frames(client->fd, frames, first != NULL ? 2 : 1) : status;
         if (status != RUCT_OK) {
             ruct_client_close(client);
         }

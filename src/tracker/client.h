@@ -8,8 +8,8 @@ typedef struct {
     int fd; /* -1 when closed. */
 } ruct_client;
 
-/* Connects to "@name" or to a list of network addresses, shows the token and sends `first`. After
- * a failure the client is closed. RUCT_ERR_TRACKER_UNREACHABLE may be worth another try. */
+/* Connects to "@name" or to a list of network addresses, shows the token and sends `first`, unless
+ * that is NULL. After a failure the client is closed. */
 RUCT_MUST_USE ruct_status ruct_client_open(const char *address, const char *token,
                                            const ruct_frame *first, ruct_client *client);
 void ruct_client_close(ruct_client *client);

@@ -326,3 +326,17 @@ bool ruct_network_interface(int fd, char name[RUCT_INTERFACE_MAX])
     freeifaddrs(interfaces);
     return name[0] != '\0';
 }
+
+void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX])
+{
+    endpoint other = {0};
+    socklen_t length = sizeof other;
+    char host[INET6_ADDRSTRLEN + IF_NAMESIZE];
+    char port[sizeof "65535"];
+    if (getpeername(fd, &other.any, &length) == 0 && other.any.sa_family != AF_UNIX &&
+        getnameinfo(&other.any, length, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) == 0) {
+        snprintf(address, RUCT_ADDRESS_MAX, other.any.sa_family == AF_INET ? "%s:%s" : "[%s]:%s",
+                 host, port);
+    }
+}

@@ -32,3 +32,6 @@ RUCT_MUST_USE ruct_status ruct_network_connect(const char *address, const char *
 
 /* The interface at this end. False, with "", unless the other end is on another host. */
 bool ruct_network_interface(int fd, char name[RUCT_INTERFACE_MAX]);
+
+/* Replaces `address` with that of the other end, if this is a connection over the network. */
+void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX]);

@@ -65,7 +65,7 @@ ruct_status ruct_carried_handle(ruct_server *server, ruct_peer *relay, const ruc
         relay->has_next = true;
         relay->next_from = frame->rank;
     } else if (frame->kind == RUCT_FRAME_LINK_OPEN) {
-        return open_carried(relay, frame);
+        return find(&relay->carried, frame->rank) == NULL ? open_carried(relay, frame) : RUCT_OK;
     } else if ((peer = find(&relay->carried, frame->rank)) != NULL) {
         close_carried(server, peer, frame->length > 0 ? ruct_frame_to_fault(frame) : RUCT_OK);
     }

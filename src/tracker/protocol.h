@@ -38,7 +38,7 @@
  * A relay (relay.h) carries the connections of a host's ranks over one of its own. It gives each a
  * number, which these frames have in place of a rank.
  *
- *   LINK_OPEN       process id                   From the relay: a process has connected
+ *   LINK_OPEN       process id                   From the relay: it exists. This may repeat
  *   LINK_NEXT                                    The next frame is from or for this connection
  *   LINK_SUBSCRIBE                               To the relay: it gets frames for every rank
  *   LINK_CLOSE                  a cause, if any  It has ended, or is to end

@@ -1,14 +1,12 @@
-#include "base/log.h"
-#include "launcher/hosts.h"
-#include "launcher/options.h"
+#include "launcher/layout.h"
 
 #include "support/unit.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 static ruct_options options;
+static ruct_layout layout;
 
 static ruct_status parse(const char *line)
 {
@@ -21,7 +19,10 @@ static ruct_status parse(const char *line)
     }
     argv[argc] = NULL;
     ruct_options_free(&options);
-    return ruct_options_parse(argc, argv, &options);
+    ruct_layout_free(&layout);
+    layout = (ruct_layout){0};
+    RUCT_TRY(ruct_options_parse(argc, argv, &options));
+    return ruct_layout_make(&options, &layout);
 }
 
 static void the_number_of_ranks_can_be_given_in_every_dialect(UNUSED_STATE)
@@ -41,7 +42,7 @@ static void the_number_of_ranks_can_be_given_in_every_dialect(UNUSED_STATE)
     };
     for (size_t i = 0; i < RUCT_LENGTH(lines); i++) {
         assert_int_equal(parse(lines[i]), RUCT_OK);
-        assert_int_equal(ruct_options_size(&options), 4);
+        assert_int_equal(layout.size, 4);
         assert_string_equal(options.programs[0].argv[0], "a");
     }
 }
@@ -90,8 +91,11 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
         {"--bind-to cores a", "--bind-to takes none"},
         {"--map-by ppr:2 a", "--map-by takes"},
         {"--map-by slot:PE=0 a", "--map-by takes"},
-        {"--host localhost,elsewhere.test a", "ructrun runs on one host for now"},
-        {"--host 192.0.2.77 a", "is not this host"},
+        {"--host=-v a", "\"-v\" is not a host's name"},
+        {"--host a;b a", "is not a host's name"},
+        {"--host a:65535,b a", "65536 slots"},
+        {"--gpus-per-rank 0 a", "a number of GPUs"},
+        {"--rsh= a", "--rsh needs a command"},
         {"--host localhost:x a", "slots, not \"x\""},
         {"--host , a", "is empty"},
         {"--hostfile /nonexistent a", "cannot read the hostfile /nonexistent"},
@@ -102,31 +106,41 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
     }
 }
 
-static ruct_status read_hostfile(const char *text, int *slots)
+/* The first letter of each rank's host. */
+static const char *deal(const char *line)
 {
-    char path[32];
-    int fd = memfd_create("hostfile", 0);
-    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    *slots = 0;
-    ruct_status status = ruct_hosts_read_file(path, slots);
-    close(fd);
-    return status;
+    static char text[32];
+    assert_int_equal(parse(line), RUCT_OK);
+    memset(text, 0, sizeof text);
+    for (int rank = 0; rank < layout.size; rank++) {
+        text[rank] = ruct_layout_host_name(&layout, rank)[0];
+    }
+    return text;
 }
 
-static void a_hostfile_reads_as_people_write_it(UNUSED_STATE)
+static void ranks_fill_the_slots_in_order_and_neighbours_share_a_host(UNUSED_STATE)
 {
-    char text[256];
-    int slots;
-    snprintf(text, sizeof text,
-             "\xef\xbb\xbflocalhost\r\n\r\n# note\n%s\tSlots=2 max_slots=9 # two\r\n LOCALHOST:4",
-             ruct_host_name());
-    assert_int_equal(read_hostfile(text, &slots), RUCT_OK);
-    assert_int_equal(slots, 7);
-    assert_int_equal(read_hostfile("localhost\nlocalhost cpus=2\n", &slots), RUCT_ERR_ARG);
-    assert_contains(ruct_status_message(), "line 2: expected slots=N");
-    assert_int_equal(read_hostfile("# nothing\n", &slots), RUCT_ERR_ARG);
-    assert_contains(ruct_status_message(), "names no host");
+    assert_string_equal(deal("-H a.t:3,b.t,a.t x"), "aaaab");
+    assert_string_equal(deal("-H a.t:2,b.t:2 -n 3 x"), "aab");
+    assert_string_equal(deal("-H a.t:2,b.t -n 7 x"), "aaaaabb");
+    assert_string_equal(deal("-H a.t:2,b.t:2 -n 1 x : -n 2 y"), "aab");
+}
+
+static void ranks_can_be_dealt_by_host(UNUSED_STATE)
+{
+    assert_string_equal(deal("-H a.t:3,b.t,c.t:2 --map-by node x"), "abcaca");
+    assert_string_equal(deal("-H a.t,b.t --map-by node -n 5 x"), "ababa");
+    assert_string_equal(deal("-H a.t:8,b.t -ppn 2 x"), "aabb");
+    assert_string_equal(deal("-H a.t,b.t -N 2 -n 6 x"), "aabbaa");
+    assert_string_equal(deal("-H a.t,b.t --map-by ppr:3:node x"), "aaabbb");
+}
+
+static void a_host_without_ranks_gets_no_agent(UNUSED_STATE)
+{
+    assert_int_equal(parse("-H a.t:2,b.t,c.t -n 3 x"), RUCT_OK);
+    assert_int_equal(layout.hosts.count, 2);
+    assert_int_equal(parse("-H localhost:2,b.t -n 2 x"), RUCT_OK);
+    assert_int_equal(layout.hosts.count, 0);
 }
 
 int main(void)
@@ -136,7 +150,10 @@ int main(void)
         cmocka_unit_test(words_after_the_program_are_its_own),
         cmocka_unit_test(a_colon_separates_programs_with_their_own_options),
         cmocka_unit_test(a_bad_command_line_gets_its_cause),
-        cmocka_unit_test(a_hostfile_reads_as_people_write_it),
+        cmocka_unit_test(ranks_fill_the_slots_in_order_and_neighbours_share_a_host),
+        cmocka_unit_test(ranks_can_be_dealt_by_host),
+        cmocka_unit_test(a_host_without_ranks_gets_no_agent),
     };
+    unsetenv("SLURM_JOB_ID");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,31 @@
+/* The ranks of one host, as processes. A job on one host has its crew in the keeper; in a job on
+ * several, each agent has one. What their ends mean is for job.c to say.
+ */
+#pragma once
+
+#include "launcher/output.h"
+#include "launcher/spawn.h"
+
+/* The caller sets the spawner's fields, and zeroes the rest. */
+typedef struct {
+    ruct_spawner spawner;
+    pid_t *pids;    /* By place on this host; 0 unless it is running. */
+    bool childless; /* Nothing is left of the job here. */
+} ruct_crew;
+
+/* `complaint` says why the rank's program never started, and is NULL if it did. */
+typedef void (*ruct_exit_hook)(void *context, int rank, int wait_status, const char *complaint);
+
+/* Starts the ranks, in the caller's process group, and then leaves that group, so as to outlive a
+ * SIGKILL that is sent to it. The caller closes the crew, even after a failure. */
+RUCT_MUST_USE ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output);
+void ruct_crew_close(ruct_crew *crew);
+
+/* After SIGCHLD. */
+void ruct_crew_reap(ruct_crew *crew, ruct_exit_hook exited, void *context);
+
+/* Signals every process of the job here that is outside the group `spared` (-1 for none). */
+void ruct_crew_signal(const ruct_crew *crew, int signal, pid_t spared);
+
+/* For a rank whose process `member` has left the job: whether its exit status is about to come. */
+bool ruct_crew_is_exiting(const ruct_crew *crew, int place, pid_t member);
