@@ -112,13 +112,18 @@ typedef struct {
     int company; /* Itself included. */
 } seat;
 
-/* The CPUs near a rank's GPUs, as those of a part of the host that holds them all. */
-static hwloc_const_cpuset_t near_all_gpus(const ruct_placement *placement, int each, int rank)
+/* The CPUs near a rank's middle GPU, widened to its other GPUs where no other rank is near. */
+static hwloc_const_cpuset_t near_gpus(const ruct_placement *placement, int each, int rank)
 {
     const ruct_gpu *own = &placement->gpus.list[(ptrdiff_t)rank * each];
-    hwloc_obj_t part = hwloc_get_obj_covering_cpuset(placement->topology, own[0].near);
-    for (int i = 1; i < each; i++) {
-        while (!hwloc_bitmap_isincluded(own[i].near, part->cpuset)) {
+    hwloc_obj_t part = hwloc_get_obj_covering_cpuset(placement->topology, own[each / 2].near);
+    for (int i = 0; i < each; i++) {
+        bool is_alone = true;
+        for (int other = 0; other < placement->size * each; other++) {
+            is_alone &= other / each == rank ||
+                        !hwloc_bitmap_intersects(placement->gpus.list[other].near, own[i].near);
+        }
+        while (is_alone && !hwloc_bitmap_isincluded(own[i].near, part->cpuset)) {
             part = part->parent;
         }
     }
@@ -128,17 +133,16 @@ static hwloc_const_cpuset_t near_all_gpus(const ruct_placement *placement, int e
 /* Ranks whose domains overlap share the one that holds the others, so no core goes to two. */
 static seat find_seat_near_gpus(const ruct_placement *placement, int each, int rank)
 {
-    seat s = {.domain = near_all_gpus(placement, each, rank)};
+    seat s = {.domain = near_gpus(placement, each, rank), .company = 1};
     for (int other = 0; other < placement->size; other++) {
-        hwloc_const_cpuset_t theirs = near_all_gpus(placement, each, other);
+        hwloc_const_cpuset_t theirs = near_gpus(placement, each, other);
         s.domain = hwloc_bitmap_isincluded(s.domain, theirs) ? theirs : s.domain;
     }
     for (int other = 0; other < placement->size; other++) {
-        bool shares = hwloc_bitmap_isincluded(near_all_gpus(placement, each, other), s.domain);
+        bool shares = hwloc_bitmap_isincluded(near_gpus(placement, each, other), s.domain);
         s.index += shares && other < rank;
         s.company += shares && other != rank;
     }
-    s.company++;
     return s;
 }
 

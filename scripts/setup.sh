@@ -5,6 +5,7 @@ build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
 test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev libpmix-dev pkg-config meson)
 # For test hosts. They start daemons of their own, so only CI installs these.
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)
 
 # Debian's Python, which is the one that sees Debian's pytest.

@@ -15,3 +15,9 @@ endforeach()
 
 add_subdirectory(cuda_sim)
 add_subdirectory(gpu)
+add_subdirectory(fuzz)
+
+# Unlike the other benchmarks, it uses a layer and not MPI.
+add_executable(bench.bootstrap ../bench/bootstrap.c)
+target_link_libraries(bench.bootstrap PRIVATE ruct_tracker Threads::Threads)
+set_target_properties(bench.bootstrap PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO})

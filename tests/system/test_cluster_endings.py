@@ -119,5 +119,6 @@ def test_a_cut_network_ends_both_sides_but_a_suspended_job_lives_on(build, progr
             )
             eventually(lambda: not processes(cluster).keys() & ranks)
         kill(cluster, "CONT", *ours)
+        suspended.send_signal(signal.SIGCONT)  # nsenter has stopped with its child.
         assert suspended.communicate(b"\n", PATIENCE) == (b"", b"")
         assert suspended.returncode == 0

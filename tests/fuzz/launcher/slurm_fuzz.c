@@ -1,0 +1,15 @@
+/* A list of nodes, and after a NUL their tasks. */
+#include "launcher/slurm.h"
+
+#include "support/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    ruct_hosts hosts = {0};
+    char *nodes = fuzz_text(data, size);
+    const char *tasks = strlen(nodes) < size ? nodes + strlen(nodes) + 1 : NULL;
+    REQUIRE(ruct_slurm_read_lists(nodes, tasks, &hosts) != RUCT_OK || hosts.count > 0);
+    ruct_hosts_free(&hosts);
+    free(nodes);
+    return 0;
+}
