@@ -165,6 +165,9 @@ void ruct_gpu_context_finalize(void)
         ruct_gpu_context *context = contexts;
         contexts = context->next;
         if (ruct_gpu_context_enter_if_alive(context)) {
+            if (context->entry != NULL) {
+                ruct_cuda.cuEventDestroy_v2(context->entry);
+            }
             ruct_gpu_staging_release(context);
             ruct_gpu_kernels_unload(&context->kernels);
             ruct_gpu_context_leave();

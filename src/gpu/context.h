@@ -26,6 +26,7 @@ typedef struct ruct_gpu_context {
 
     pthread_mutex_t lock; /* Guards the rest, which is made on first use. */
     ruct_gpu_kernels kernels;
+    ruct_cu_event entry; /* Marks the default stream when a call begins. */
     ruct_cu_stream copy_stream;
     void *pinned;
 } ruct_gpu_context;

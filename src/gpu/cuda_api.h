@@ -107,6 +107,7 @@ typedef struct {
     X(cuEventCreate, (ruct_cu_event *, unsigned))                                          \
     X(cuEventRecord, (ruct_cu_event, ruct_cu_stream))                                      \
     X(cuEventQuery, (ruct_cu_event))                                                       \
+    X(cuEventSynchronize, (ruct_cu_event))                                                 \
     X(cuEventDestroy_v2, (ruct_cu_event))                                                  \
     X(cuModuleLoadData, (ruct_cu_module *, const void *))                                  \
     X(cuModuleGetFunction, (ruct_cu_function *, ruct_cu_module, const char *))             \

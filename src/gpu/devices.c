@@ -63,9 +63,10 @@ static uint32_t index_in_tree(const char *bus_id)
     }
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    /* This one would move the thread from CPU to CPU. The plug-ins that open GPUs do nothing,
-     * because we ask for no OS devices. */
+    /* The first would move the thread from CPU to CPU, and the second leaks; sysfs tells enough.
+     * The plug-ins that open GPUs do nothing, because we ask for no OS devices. */
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "pci");
     hwloc_obj_t gpu = hwloc_topology_load(topology) == 0
                           ? hwloc_get_pcidev_by_busidstring(topology, bus_id)
                           : NULL;

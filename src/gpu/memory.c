@@ -4,16 +4,38 @@
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
-/* Programs ought to synchronise before they call MPI, but many rely on this.
+/* NULL if there is no memory for one. Threads share it: a later record only waits for more. */
+static ruct_cu_event entry_event(ruct_gpu_context *context)
+{
+    pthread_mutex_lock(&context->lock);
+    ruct_cu_event event = context->entry;
+    if (event == NULL &&
+        ruct_cuda.cuEventCreate(&event, RUCT_CU_EVENT_DISABLE_TIMING) != RUCT_CUDA_SUCCESS) {
+        event = NULL;
+    }
+    context->entry = event;
+    pthread_mutex_unlock(&context->lock);
+    return event;
+}
+
+/* Programs ought to synchronise before they call MPI, but many rely on this. An event of the
+ * legacy stream is sure to wait for the blocking streams too.
  *
  * If the program's work has failed, so will every later use of the context. That is the better
  * place to report it: the other ranks of a collective then hear of it too. */
-static void wait_for_default_stream(const ruct_gpu_context *context)
+static void wait_for_default_stream(ruct_gpu_context *context)
 {
-    if (ruct_gpu_context_enter(context) == RUCT_OK) {
-        ruct_cuda.cuStreamSynchronize(RUCT_CU_STREAM_LEGACY);
-        ruct_gpu_context_leave();
+    if (ruct_gpu_context_enter(context) != RUCT_OK) {
+        return;
     }
+    ruct_cu_event event = entry_event(context);
+    if (event != NULL &&
+        ruct_cuda.cuEventRecord(event, RUCT_CU_STREAM_LEGACY) == RUCT_CUDA_SUCCESS) {
+        ruct_cuda.cuEventSynchronize(event);
+    } else {
+        ruct_cuda.cuStreamSynchronize(RUCT_CU_STREAM_LEGACY);
+    }
+    ruct_gpu_context_leave();
 }
 
 ruct_status ruct_gpu_ask_driver(ruct_data *data)

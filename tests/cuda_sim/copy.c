@@ -155,6 +155,20 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
     return queue_copy(at(dstDevice), at(srcDevice), ByteCount, 1, hStream);
 }
 
+CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                      CUcontext srcContext, size_t ByteCount)
+{
+    SIM_REQUIRE(dstContext != NULL && srcContext != NULL, INVALID_CONTEXT);
+    return cuMemcpyDtoD(dstDevice, srcDevice, ByteCount);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                           CUcontext srcContext, size_t ByteCount, CUstream hStream)
+{
+    SIM_REQUIRE(dstContext != NULL && srcContext != NULL, INVALID_CONTEXT);
+    return cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream);
+}
+
 static CUresult plane(CUmemorytype type, const void *near, CUdeviceptr far, size_t x, size_t y,
                       size_t pitch, size_t width, side *found)
 {

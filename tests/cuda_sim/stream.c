@@ -277,6 +277,11 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     return CUDA_SUCCESS;
 }
 
+CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags)
+{
+    return flags == 0 ? cuEventRecord(hEvent, hStream) : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuEventQuery(CUevent hEvent)
 {
     SIM_ENTER(INIT);

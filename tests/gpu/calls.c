@@ -1,6 +1,7 @@
-/* calls KIND: every call that moves data must leave the same bytes in that kind of memory as in
- * the host's, for data without gaps, strided and irregular, short and long. On the simulated driver
- * it must also need few copies, however many blocks there are. */
+/* calls KIND [no-kernels]: every call that moves data must leave the same bytes in that kind of
+ * memory as in the host's, for data without gaps, strided and irregular, short and long. On the
+ * simulated driver it must also need few copies, however many blocks there are; but only a kernel
+ * can write irregular data in bulk. */
 #include "gpu/device.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -20,6 +21,7 @@ static struct {
     int byte_places[MAX_RANKS];
     MPI_Datatype types[MAX_RANKS];
     MPI_Op user_op;
+    long most_operations;
 } c;
 
 #define SEND c.in, c.count, c.type
@@ -226,7 +228,7 @@ static void compare_all(const case_memory *memory, const char *layout, MPI_Datat
         for (int which = 0; which < families[f].variants; which++) {
             run_in(&case_host_memory, families[f].call, which, before, bytes, expected);
             long operations = run_in(memory, families[f].call, which, before, bytes, got);
-            if (memcmp(expected, got, 2 * bytes) != 0 || operations > 20L * ranks) {
+            if (memcmp(expected, got, 2 * bytes) != 0 || operations > c.most_operations) {
                 fprintf(stderr, "rank %d, %s %d, %d of %s: %s in %ld operations\n", rank,
                         families[f].name, which, count, layout,
                         memcmp(expected, got, 2 * bytes) == 0 ? "right" : "wrong", operations);
@@ -241,10 +243,11 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     device_start();
-    REQUIRE(argc == 2 && ranks <= MAX_RANKS);
+    REQUIRE(argc >= 2 && ranks <= MAX_RANKS);
     const case_memory *memory = memory_named(argv[1]);
     c.next = (rank + 1) % ranks;
     c.previous = (rank + ranks - 1) % ranks;
+    c.most_operations = 20L * ranks;
     MPI_Op_create(keep_left_thrice, 0, &c.user_op);
     static char attached[4 << 20];
     MPI_Buffer_attach(attached, sizeof attached);
@@ -258,6 +261,7 @@ int main(int argc, char **argv)
     compare_all(memory, "unsigned", MPI_UNSIGNED, 70000);
     compare_all(memory, "strided", strided, 5);
     compare_all(memory, "strided", strided, 20000);
+    c.most_operations = argc > 2 ? LONG_MAX : c.most_operations;
     compare_all(memory, "irregular", irregular, 2);
     compare_all(memory, "irregular", irregular, 600);
     MPI_Type_free(&strided);

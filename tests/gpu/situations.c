@@ -143,6 +143,33 @@ static void thread_without_context(void)
     memory->release(vector);
 }
 
+static void *sum_on_own_communicator(void *comm)
+{
+    CU(cuCtxSetCurrent(context));
+    for (unsigned salt = 0; salt < 6; salt++) {
+        int count = salt % 2 == 0 ? COUNT : 100;
+        unsigned *vector = vector_new(count, salt);
+        MPI_Allreduce(MPI_IN_PLACE, vector, count, MPI_UNSIGNED, MPI_SUM, *(MPI_Comm *)comm);
+        vector_require_sum(vector, count, salt);
+        device_release(vector);
+    }
+    return NULL;
+}
+
+static void threads(void)
+{
+    MPI_Comm comms[3];
+    pthread_t running[3];
+    for (int i = 0; i < 3; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        REQUIRE(pthread_create(&running[i], NULL, sum_on_own_communicator, (void *)&comms[i]) == 0);
+    }
+    for (int i = 0; i < 3; i++) {
+        pthread_join(running[i], NULL);
+        MPI_Comm_free(&comms[i]);
+    }
+}
+
 static CUcontext create_context(void)
 {
     CUcontext made;
@@ -260,6 +287,7 @@ int main(int argc, char **argv)
         SITUATION(nothing_is_copied_or_set_up_again),
         SITUATION(one_rank_stays_on_the_device),
         SITUATION(thread_without_context),
+        SITUATION(threads),
         SITUATION(own_context),
         SITUATION(unfinished_work),
         SITUATION(resets),
@@ -269,7 +297,7 @@ int main(int argc, char **argv)
         SITUATION(host_touches_device_memory),
     };
     int level;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     REQUIRE(argc > 1);
     device_start();
     arguments = argv + 2;

@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 INHERITED_PATH = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
 ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
 
+# After a device reset, UCX's worker is left for the process's exit to end.
+UCX_LEAKS = {"ucx": {"LSAN_OPTIONS": "detect_leaks=0"}}
+
 OUT_OF_MEMORY = 2
 MAP_FAILED = 205
 UNSUPPORTED_PTX_VERSION = 222
@@ -26,6 +29,7 @@ class Gpu:
 
     def __init__(self, build, ructrun, real, cuda_ucx):
         self.programs = build / "tests/gpu"
+        self.has_kernels = (build / "src/gpu/kernels.ptx").exists()
         self.ructrun = ructrun
         self.real = real
         self.driver = [] if real else [build / "tests/cuda_sim"]
@@ -96,8 +100,8 @@ def any_gpu(request, build, ructrun, cuda_ucx):
 
 
 @pytest.fixture(scope="module")
-def gpu(any_gpu, build):
-    if not (build / "src/gpu/kernels.ptx").exists():
+def gpu(any_gpu):
+    if not any_gpu.has_kernels:
         pytest.skip("the kernels were not built: they need nvcc")
     return any_gpu
 
@@ -179,14 +183,16 @@ def test_forcing_a_host_algorithm_stages_the_buffers(any_gpu):
 )
 @pytest.mark.parametrize("link", LINKS)
 def test_the_ring_needs_no_help_with_contexts_or_the_default_stream(gpu, link, situation):
-    assert ring(link) in algorithms(gpu.run(2, "situations", *situation.split(), link=link))
+    job = gpu.run(2, "situations", *situation.split(), link=link, env=UCX_LEAKS.get(link))
+    assert ring(link) in algorithms(job)
 
 
 @pytest.mark.parametrize("link", LINKS)
 def test_the_ring_and_finalize_survive_device_resets(gpu, link):
     # More than there are banks of slots; but UCX itself warns if it is used after a reset.
     resets = 1 if link == "ucx" else 6
-    assert algorithms(gpu.run(2, "situations", "resets", resets, link=link)) == {ring(link), "host"}
+    job = gpu.run(2, "situations", "resets", resets, link=link, env=UCX_LEAKS.get(link))
+    assert algorithms(job) == {ring(link), "host"}
 
 
 @pytest.mark.parametrize("link", LINKS)
@@ -197,6 +203,10 @@ def test_nonblocking_rings_may_start_in_opposite_orders(gpu, link):
 def test_calls_that_find_no_free_slots_do_not_wait_for_them(gpu):
     job = gpu.start(3, "situations", "overlapping", 12)
     assert job.returncode == 0, job.stderr
+
+
+def test_threads_may_run_rings_at_once(gpu):
+    assert algorithms(gpu.run(2, "situations", "threads")) == {ring("ipc"), "host"}
 
 
 def test_a_persistent_allreduce_takes_the_ring_at_every_start(gpu):
@@ -213,7 +223,8 @@ def test_a_persistent_allreduce_takes_the_ring_at_every_start(gpu):
     ],
 )
 def test_every_call_takes_device_buffers_and_moves_them_in_bulk(any_gpu, ranks, memory, link, shm):
-    any_gpu.run(ranks, "calls", memory, link=link, env={"RUCT_SHM": shm})
+    options = [] if any_gpu.has_kernels else ["no-kernels"]
+    any_gpu.run(ranks, "calls", memory, *options, link=link, env={"RUCT_SHM": shm})
 
 
 @pytest.mark.parametrize("link", ["ipc", "ucx"])
