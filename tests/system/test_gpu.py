@@ -9,6 +9,7 @@ from pathlib import Path
 
 import peers
 import pytest
+from starts import workers
 
 LINKS = ["ipc", "ucx", "staged"]
 ROOT = Path(__file__).resolve().parents[2]
@@ -262,40 +263,37 @@ def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
     assert algorithms(job_with_visible_devices(simulated, ["0", "0", "1"])) == {ring("ipc+staged")}
 
 
-def job_on_two_hosts(gpu, run, link, program, *arguments, env=None):
-    """Even and odd ranks get different host names, and talk over the loopback interface."""
-    if run(["unshare", "--uts", "--ipc", "true"]).returncode != 0:
-        pytest.skip("giving ranks host names of their own needs namespaces, and so root")
-    rename = [
-        "unshare",
-        "--uts",
-        "--ipc",
-        "sh",
-        "-c",
-        'hostname "h$((RUCT_RANK % 2))"; exec "$@"',
-        "-",
-    ]
-    env = gpu.environment(link) | {"RUCT_GPU_LINK": "auto", "UCX_NET_DEVICES": "lo"} | (env or {})
-    job = gpu.ructrun(4, *rename, gpu.programs / program, *arguments, env=env, timeout=120)
-    assert job.returncode == 0 and "UCX" not in job.stdout, job.stdout + job.stderr
-    return job
+@pytest.fixture
+def on_two_hosts(simulated, cluster, tmp_path):
+    """Runs even ranks on one test host and odd ranks on another, with the UCX that suits `link`."""
+
+    def run(link, program, *arguments, env=None):
+        job = {"RUCT_RENDEZVOUS": tmp_path, "RUCT_JOB": "gpu", "RUCT_SIZE": 4}
+        env = simulated.environment(link) | job | {"RUCT_GPU_LINK": "auto"} | (env or {})
+        command = [simulated.programs / program, *arguments]
+        with workers(cluster) as start:
+            ranks = [start(cluster.hosts[r % 2], *command, RUCT_RANK=r, **env) for r in range(4)]
+            outputs = [rank.communicate(timeout=120) for rank in ranks]
+        stdout, stderr = (b"".join(stream).decode() for stream in zip(*outputs, strict=True))
+        assert not any(rank.returncode for rank in ranks) and "UCX" not in stdout, stdout + stderr
+        return subprocess.CompletedProcess(command, 0, stdout, stderr)
+
+    return run
 
 
 @pytest.mark.parametrize("link", ["ucx", "staged"])
-def test_between_hosts_the_ring_keeps_each_hosts_ranks_together(simulated, run, link):
+def test_between_hosts_the_ring_keeps_each_hosts_ranks_together(on_two_hosts, link):
     """The second link is whatever the UCX at hand can do; in rank order there would be no IPC."""
-    arguments = [70, 60, "device", "device"]
-    job = job_on_two_hosts(simulated, run, link, "property", *arguments, env=ALWAYS_RING)
+    job = on_two_hosts(link, "property", 70, 60, "device", "device", env=ALWAYS_RING)
     assert algorithms(job) == {ring(f"ipc+{link}"), "host"}
 
 
-def test_between_hosts_every_call_takes_device_buffers(simulated, run):
-    job_on_two_hosts(simulated, run, "ucx", "calls", "managed")
+def test_between_hosts_every_call_takes_device_buffers(on_two_hosts):
+    on_two_hosts("ucx", "calls", "managed")
 
 
-def test_between_hosts_a_host_only_program_never_loads_the_driver(simulated, run):
-    job = job_on_two_hosts(simulated, run, "ucx", "late_driver", "host")
-    assert job.stdout == "driver absent\n" * 4
+def test_between_hosts_a_host_only_program_never_loads_the_driver(on_two_hosts):
+    assert on_two_hosts("ucx", "late_driver", "host").stdout == "driver absent\n" * 4
 
 
 def machine_with_gpus(path, buses):
