@@ -4,6 +4,9 @@
 
 #include "bootstrap/bootstrap.h"
 
+/* Intel's mpiexec sets it. That offers PMI_FD too, but crashes when it hears PMI-2. */
+#define RUCT_ENV_INTEL_MPIEXEC "I_MPI_HYDRA_UUID"
+
 typedef struct {
     /* The rank that the environment gives this process, or -1 if it was not started this way.
      * It records no message, because it is called while one is being put together. */

@@ -227,7 +227,8 @@ static void use(const own_addresses *own, uint64_t set)
     for (int i = 0; i < own->card.count; i++) {
         bool is_new = set >> i & 1;
         for (int earlier = 0; earlier < i && is_new; earlier++) {
-            is_new = !(set >> earlier & 1) || strcmp(own->interfaces[earlier], own->interfaces[i]);
+            is_new =
+                !(set >> earlier & 1) || strcmp(own->interfaces[earlier], own->interfaces[i]) != 0;
         }
         if (is_new && used + IF_NAMESIZE < sizeof network->interfaces) {
             used += (size_t)snprintf(network->interfaces + used, sizeof network->interfaces - used,

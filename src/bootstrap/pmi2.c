@@ -57,6 +57,9 @@ static int inherited_socket(void)
 
 static int detect(void)
 {
+    if (getenv(RUCT_ENV_INTEL_MPIEXEC) != NULL) {
+        return -1;
+    }
     return greeted || inherited_socket() >= 0 ? ruct_bootstrap_number("PMI_RANK", 0) : -1;
 }
 

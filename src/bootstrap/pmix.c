@@ -44,10 +44,10 @@ enum {
     GET_SECONDS = 120
 };
 
-#define FUNCTIONS(X)                                                         \
-    X(Init)                                                                  \
-    X(Finalize) X(Abort) X(Put) X(Commit) X(Get) X(Fence_nb) X(Error_string) \
-        X(Register_event_handler)
+#define FUNCTIONS(X) \
+    X(Init)          \
+    X(Finalize)      \
+    X(Abort) X(Put) X(Commit) X(Get) X(Fence_nb) X(Error_string) X(Register_event_handler)
 
 static struct {
 #define POINTER(name) __typeof__(PMIx_##name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -162,8 +162,9 @@ static void a_batch_scripts_process_is_a_job_of_one_rank(UNUSED_STATE)
 
 static void meet_other_launchers(int rank)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK",
-                                            "SLURM_STEP_NUM_TASKS", "RUCT_SIZE"};
+    static const char *const variables[] = {
+        "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", "RUCT_SIZE",
+        "I_MPI_HYDRA_UUID",     "PMI_PORT"};
     (void)rank;
     for (size_t i = 0; i < RUCT_LENGTH(variables); i++) {
         clearenv();
