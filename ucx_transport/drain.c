@@ -1,6 +1,7 @@
 /* Leaving no message behind. UCX complains of any that is unmatched when its worker ends, and the
  * sender of a large one would wait for ever. */
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
 #include "ucx_transport/worker.h"
@@ -61,10 +62,14 @@ ruct_status ruct_ucx_confirm_delivery(void)
     ruct_status status = RUCT_OK;
     ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
     for (size_t i = 0; i < peers; i++) {
-        while (last[i].status == RUCT_PENDING) {
+        while (last[i].status == RUCT_PENDING && ruct_deaths.count == 0) {
             ruct_wait_turn(&wait);
         }
-        status = status != RUCT_OK ? status : ruct_ucx_result(&last[i]);
+        if (ruct_deaths.count > 0) {
+            ruct_ucx_abandon(&last[i], ruct_deaths.first);
+        } else if (status == RUCT_OK) {
+            status = ruct_ucx_result(&last[i]);
+        }
     }
     free(last);
     return status;

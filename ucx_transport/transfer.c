@@ -1,12 +1,15 @@
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "progress/progress.h"
+#include "ucx_transport/proxy.h"
 #include "ucx_transport/transport.h"
 #include "ucx_transport/window.h"
 #include "ucx_transport/worker.h"
 
 #include <stdlib.h>
 
-/* Data that is not plain goes through UCX's generic datatype, one fragment at a time. */
+/* Data that is not plain goes through UCX's generic datatype, one fragment at a time. So does
+ * that of a proxy. Once `copy_status` is a failure, the span is left alone. */
 
 static void *start_packing(void *context, const void *transfer, size_t count)
 {
@@ -40,7 +43,8 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     size_t size = RUCT_MIN(capacity, span->size - offset);
-    if (ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
+    if (transfer->copy_status == RUCT_OK &&
+        ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
         /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
@@ -51,8 +55,10 @@ static ucs_status_t unpack(void *state, size_t offset, const void *fragment, siz
 {
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
-    keep_first_failure(transfer,
-                       ruct_window_write(&transfer->window, span, offset, size, fragment));
+    if (transfer->copy_status == RUCT_OK) {
+        keep_first_failure(transfer,
+                           ruct_window_write(&transfer->window, span, offset, size, fragment));
+    }
     return UCS_OK;
 }
 
@@ -70,6 +76,15 @@ typedef struct {
     size_t count;
     ucp_request_param_t param;
 } operands;
+
+RUCT_INLINE void use_packing(ruct_transfer *transfer, operands *out)
+{
+    out->param.op_attr_mask &= ~(uint32_t)UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    out->param.datatype = ruct_ucx.packed;
+    out->buffer = transfer;
+    out->count = 1;
+}
 
 RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands *out)
 {
@@ -93,10 +108,7 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
         out->buffer = ruct_span_bytes(span); /* UCX tells managed memory from the device's own. */
         out->count = span->size;
     } else {
-        out->param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
-        out->param.datatype = ruct_ucx.packed;
-        out->buffer = transfer;
-        out->count = 1;
+        use_packing(transfer, out);
     }
 }
 
@@ -150,12 +162,56 @@ static void track(ruct_transfer *transfer, ucs_status_ptr_t request)
     }
 }
 
-RUCT_INLINE void send_with(__typeof__(ucp_tag_send_nbx) *send, int peer, ruct_tag tag,
-                           const ruct_span *span, ruct_transfer *transfer)
+typedef __typeof__(ucp_tag_send_nbx) send_function;
+
+/* A short message that UCX can copy at once leaves nothing to abandon. */
+static bool sends_at_once(int peer, ruct_tag tag, const ruct_span *span)
+{
+    static const ucp_request_param_t now = {
+        .op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL,
+        .memory_type = UCS_MEMORY_TYPE_HOST,
+    };
+    return ruct_ucx.endpoints[peer] != NULL && ruct_data_is_plain(&span->data) &&
+           ruct_ucp.tag_send_nbx(ruct_ucx.endpoints[peer], ruct_span_bytes(span), span->size, tag,
+                                 &now) == NULL;
+}
+
+static void send_by_proxy(send_function *send, int peer, ruct_tag tag, ruct_transfer *transfer)
+{
+    ruct_deaths_listen();
+    if (send == ruct_ucp.tag_send_nbx && !ruct_deaths_include(peer) &&
+        sends_at_once(peer, tag, &transfer->span)) {
+        end(transfer, UCS_OK);
+        return;
+    }
+    ruct_transfer *proxy = ruct_proxy_open(transfer, peer, tag);
+    if (proxy == NULL) {
+        return;
+    }
+    operands o;
+    begin(proxy, &transfer->span, &o);
+    use_packing(proxy, &o);
+    o.param.cb.send = on_sent;
+    if (ruct_deaths_include(peer) ||
+        (ruct_ucx.endpoints[peer] == NULL && ruct_ucx_connect(peer) != RUCT_OK)) {
+        proxy->status = RUCT_ERR_TRANSPORT;
+        proxy->cause = "UCX cannot reach its receiver";
+    } else {
+        track(proxy, send(ruct_ucx.endpoints[peer], o.buffer, o.count, tag, &o.param));
+    }
+    ruct_proxy_follow(proxy);
+}
+
+RUCT_INLINE void send_with(send_function *send, int peer, ruct_tag tag, const ruct_span *span,
+                           ruct_transfer *transfer)
 {
     operands o;
     begin(transfer, span, &o);
-    if (RUCT_UNLIKELY(ruct_ucx.endpoints[peer] == NULL)) {
+    if (RUCT_UNLIKELY(ruct_ucx.direct[peer] == NULL)) {
+        if (ruct_deaths.survivable) {
+            send_by_proxy(send, peer, tag, transfer);
+            return;
+        }
         ruct_status status = ruct_ucx_connect(peer);
         if (status != RUCT_OK) {
             transfer->status = status;
@@ -163,7 +219,7 @@ RUCT_INLINE void send_with(__typeof__(ucp_tag_send_nbx) *send, int peer, ruct_ta
         }
     }
     o.param.cb.send = on_sent;
-    track(transfer, send(ruct_ucx.endpoints[peer], o.buffer, o.count, tag, &o.param));
+    track(transfer, send(ruct_ucx.direct[peer], o.buffer, o.count, tag, &o.param));
 }
 
 void ruct_ucx_send(int peer, ruct_tag tag, const ruct_span *span, ruct_transfer *transfer)
@@ -185,20 +241,51 @@ RUCT_INLINE void begin_receive(ruct_transfer *transfer, const ruct_span *span, o
     out->param.cb.recv = on_received;
 }
 
-void ruct_ucx_receive(ruct_tag tag, ruct_tag mask, const ruct_span *span, ruct_transfer *transfer)
+/* Takes the claimed message if there is one, and else one that matches. */
+RUCT_INLINE void post_receive(ruct_ucx_message *claimed, ruct_tag tag, ruct_tag mask,
+                              const operands *o, ruct_transfer *transfer)
+{
+    track(transfer,
+          claimed != NULL
+              ? ruct_ucp.tag_msg_recv_nbx(ruct_ucx.worker, o->buffer, o->count,
+                                          (ucp_tag_message_h)claimed, &o->param)
+              : ruct_ucp.tag_recv_nbx(ruct_ucx.worker, o->buffer, o->count, tag, mask, &o->param));
+}
+
+static void receive_by_proxy(ruct_ucx_message *claimed, ruct_tag tag, ruct_tag mask,
+                             ruct_transfer *transfer)
+{
+    ruct_transfer *proxy = ruct_proxy_open(transfer, RUCT_PROXY_NO_PEER, tag);
+    if (proxy != NULL) {
+        operands o;
+        begin_receive(proxy, &transfer->span, &o);
+        use_packing(proxy, &o);
+        post_receive(claimed, tag, mask, &o, proxy);
+        ruct_proxy_follow(proxy);
+    }
+}
+
+RUCT_INLINE void receive(ruct_ucx_message *claimed, ruct_tag tag, ruct_tag mask,
+                         const ruct_span *span, ruct_transfer *transfer)
 {
     operands o;
     begin_receive(transfer, span, &o);
-    track(transfer, ruct_ucp.tag_recv_nbx(ruct_ucx.worker, o.buffer, o.count, tag, mask, &o.param));
+    if (RUCT_UNLIKELY(ruct_deaths.survivable)) {
+        receive_by_proxy(claimed, tag, mask, transfer);
+    } else {
+        post_receive(claimed, tag, mask, &o, transfer);
+    }
+}
+
+void ruct_ucx_receive(ruct_tag tag, ruct_tag mask, const ruct_span *span, ruct_transfer *transfer)
+{
+    receive(NULL, tag, mask, span, transfer);
 }
 
 void ruct_ucx_receive_claimed(ruct_ucx_message *message, const ruct_span *span,
                               ruct_transfer *transfer)
 {
-    operands o;
-    begin_receive(transfer, span, &o);
-    track(transfer, ruct_ucp.tag_msg_recv_nbx(ruct_ucx.worker, o.buffer, o.count,
-                                              (ucp_tag_message_h)message, &o.param));
+    receive(message, 0, 0, span, transfer);
 }
 
 ruct_ucx_message *ruct_ucx_probe(ruct_tag tag, ruct_tag mask, bool claim, ruct_envelope *envelope)
@@ -213,6 +300,9 @@ ruct_ucx_message *ruct_ucx_probe(ruct_tag tag, ruct_tag mask, bool claim, ruct_e
 
 void ruct_ucx_cancel(ruct_transfer *transfer)
 {
+    if (ruct_deaths.survivable && transfer->request != NULL) {
+        transfer = transfer->request; /* Its proxy. */
+    }
     if (transfer->request != NULL) {
         ruct_ucp.request_cancel(ruct_ucx.worker, transfer->request);
     }
@@ -227,6 +317,9 @@ ruct_status ruct_ucx_result(const ruct_transfer *transfer)
         return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes with tag %d to a buffer of %zu",
                          ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
                          ruct_tag_user(transfer->envelope.tag), transfer->span.size);
+    }
+    if (transfer->status == RUCT_ERR_PEER_LOST && ruct_deaths.survivable) {
+        return ruct_deaths_check(transfer->dead);
     }
     if (transfer->cause != NULL) {
         RUCT_TRY(transfer->status == RUCT_ERR_TRANSPORT ? ruct_bootstrap_await_news() : RUCT_OK);

@@ -51,6 +51,7 @@ typedef struct ruct_transfer {
     struct ruct_window *window;
     ruct_status copy_status;
     const char *cause;
+    int dead; /* With RUCT_ERR_PEER_LOST. */
 } ruct_transfer;
 
 /* Loads UCX and puts this rank's address; messages can be sent after the next fence.
@@ -64,7 +65,8 @@ bool ruct_ucx_takes_device_memory(void);
 void ruct_ucx_disconnect(void);
 
 /* UCX would complain of every stream and event that a device reset has taken from it. So without
- * `cuda_is_intact`, a worker that has had device memory is left for the process's exit to end. */
+ * `cuda_is_intact`, a worker that has had device memory is left for the process's exit to end. So
+ * is any worker after a death, since it holds requests that will never end. */
 void ruct_ucx_stop(bool cuda_is_intact);
 
 /* These start a transfer, which may end at once, also in failure. `peer` is a rank of the job. A
@@ -80,6 +82,20 @@ RUCT_MUST_USE ruct_status ruct_ucx_result(const ruct_transfer *transfer);
 /* Ends a receive that has not been matched, and sets `cancelled`. Sends cannot be cancelled. */
 void ruct_ucx_cancel(ruct_transfer *transfer);
 
+/* These three are only for a job that survives deaths (bootstrap/deaths.h). There, a send to a dead
+ * rank fails by itself, unless its tag is a collective's. Every other transfer that a death dooms
+ * stays pending until its owner abandons it. */
+
+/* If the transfer is pending, ends it with RUCT_ERR_PEER_LOST, which names the job's rank `dead`.
+ * Neither it nor its data is touched afterwards. A send to a live rank goes on, from a copy. */
+void ruct_ucx_abandon(ruct_transfer *transfer, int dead);
+
+/* In place of starting a transfer, gives it that same end. */
+void ruct_ucx_refuse(ruct_transfer *transfer, int dead);
+
+/* Fails the sends that new deaths have doomed. Call it at every poll. */
+void ruct_ucx_review(void);
+
 typedef struct ruct_ucx_message ruct_ucx_message;
 
 /* The earliest message that has arrived and matches, or NULL. It does not poll. With `claim`, no
@@ -93,7 +109,8 @@ void ruct_ucx_receive_claimed(ruct_ucx_message *message, const ruct_span *span,
 void ruct_ucx_drop(ruct_ucx_message *message);
 void ruct_ucx_drop_unexpected(void);
 
-/* Waits until each rank that this one has sent to has had it all, and is dropping the rest. */
+/* Waits until each rank that this one has sent to has had it all, and is dropping the rest. Like
+ * ruct_ucx_disconnect, it gives up once any rank has died. */
 RUCT_MUST_USE ruct_status ruct_ucx_confirm_delivery(void);
 
 /* Writes UCX's version and the transports that it offers here. It needs no job. */

@@ -73,3 +73,8 @@ ruct_status ruct_window_close(ruct_window *window, const ruct_span *span)
     free(window);
     return status;
 }
+
+void ruct_window_discard(ruct_window *window)
+{
+    free(window);
+}

@@ -17,3 +17,6 @@ RUCT_MUST_USE ruct_status ruct_window_write(ruct_window **window, const ruct_spa
 
 /* Writes what is still held back, and frees the window. */
 RUCT_MUST_USE ruct_status ruct_window_close(ruct_window *window, const ruct_span *span);
+
+/* Frees a window, which may be NULL, without writing what it holds. */
+void ruct_window_discard(ruct_window *window);

@@ -1,6 +1,7 @@
 #include "ucx_transport/worker.h"
 
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
 
@@ -44,15 +45,17 @@ static ruct_status put_address(void)
 
 bool ruct_ucx_takes_device_memory(void)
 {
-    return ruct_ucx.knows_cuda;
+    return ruct_ucx.knows_cuda && !ruct_deaths.survivable;
 }
 
 ruct_status ruct_ucx_start(bool with_cuda)
 {
-    ruct_ucx.endpoints = calloc((size_t)ruct_job.size, sizeof(ucp_ep_h));
+    size_t spare = ruct_deaths.survivable ? (size_t)ruct_job.size : 0;
+    ruct_ucx.endpoints = calloc((size_t)ruct_job.size + spare, sizeof(ucp_ep_h));
     if (ruct_ucx.endpoints == NULL) {
         return ruct_fail_no_memory("endpoints");
     }
+    ruct_ucx.direct = ruct_ucx.endpoints + spare;
     RUCT_TRY(
         ruct_ucx_open(ruct_job.host_count > 1, with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
     ruct_ucx.knows_cuda = ruct_ucx_knows_cuda(ruct_ucx.context);
@@ -69,6 +72,7 @@ ruct_status ruct_ucx_connect(int peer)
     static char address[RUCT_BOOTSTRAP_VALUE_MAX];
     size_t size;
     RUCT_TRY(ruct_bootstrap_get(peer, ADDRESS_KEY, address, sizeof address, &size));
+    RUCT_TRY(ruct_deaths_check(peer)); /* That news may have come with the address. */
 
     /* UCX's own handling of dead peers would replace shared memory with TCP. */
     const ucp_ep_params_t wanted = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
@@ -92,7 +96,7 @@ static void await(ucs_status_ptr_t request)
         return;
     }
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
-         ruct_ucp.request_check_status(request) == UCS_INPROGRESS;) {
+         ruct_ucp.request_check_status(request) == UCS_INPROGRESS && ruct_deaths.count == 0;) {
         ruct_wait_turn(&wait);
     }
     ruct_ucp.request_free(request);
@@ -100,6 +104,9 @@ static void await(ucs_status_ptr_t request)
 
 void ruct_ucx_disconnect(void)
 {
+    if (ruct_deaths.count > 0) {
+        return;
+    }
     /* All close at once; each endpoint's place holds its request meanwhile. */
     const ucp_request_param_t flush = {0};
     for (int peer = 0; peer < ruct_job.size; peer++) {
@@ -117,7 +124,7 @@ void ruct_ucx_stop(bool cuda_is_intact)
 {
     ruct_progress_remove(&ruct_ucx_dropper);
     ruct_progress_remove(&poller);
-    if (ruct_ucx.knows_cuda && !cuda_is_intact) {
+    if ((ruct_ucx.knows_cuda && !cuda_is_intact) || ruct_deaths.count > 0) {
         return;
     }
     ruct_ucp.worker_destroy(ruct_ucx.worker);

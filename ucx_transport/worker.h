@@ -8,6 +8,9 @@ typedef struct {
     ucp_context_h context;
     ucp_worker_h worker;
     ucp_ep_h *endpoints; /* By rank of the job; NULL until first used. */
+    /* The same array, but where deaths are survivable one that stays NULL, so that the test for a
+     * first use sends every message to its proxy too. */
+    ucp_ep_h *direct;
     bool knows_cuda;
     ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
 } ruct_ucx_state;

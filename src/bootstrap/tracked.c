@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "bootstrap/deaths.h"
 #include "bootstrap/hosted.h"
 #include "bootstrap/place.h"
 #include "bootstrap/rendezvous.h"
@@ -102,7 +103,8 @@ static ruct_status unexpected(const ruct_frame *frame)
                      frame->kind, frame->length);
 }
 
-/* Receives the next frame other than the end of a fence, which may come at any time. */
+/* Receives the next frame other than the end of a fence or news of deaths, which may come at any
+ * time. */
 static ruct_status receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
@@ -112,10 +114,16 @@ static ruct_status receive(int64_t deadline, ruct_frame *frame)
                              "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
         }
         RUCT_TRY(status);
-        if (frame->kind != RUCT_FRAME_FENCED) {
+        if (frame->kind == RUCT_FRAME_FENCED) {
+            in_fence = false;
+        } else if (frame->kind == RUCT_FRAME_GRACE) {
+            ruct_deaths.survivable = true;
+        } else if (frame->kind == RUCT_FRAME_DIED && ruct_deaths.survivable && frame->number >= 0 &&
+                   frame->number < held.size) {
+            ruct_deaths_note(frame->number);
+        } else {
             return RUCT_OK;
         }
-        in_fence = false;
     }
 }
 

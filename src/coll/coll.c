@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "bootstrap/deaths.h"
 #include "coll/algorithms.h"
 #include "coll/failure.h"
 #include "coll/stats.h"
@@ -57,10 +58,60 @@ ruct_status ruct_task_step(ruct_task *task)
     return status;
 }
 
+void ruct_task_abandon(ruct_task *task, int dead)
+{
+    if (task->algorithm->abandon != NULL) {
+        task->algorithm->abandon(task, dead);
+    }
+    free(task->allocated);
+}
+
+/* What a task has become once a death has ended it. */
+static const ruct_algorithm abandoned = {.name = "abandoned"};
+
+RUCT_COLD static ruct_status check_members(ruct_task *task, bool begun)
+{
+    int dead = ruct_team_find_dead(task->call.team);
+    if (dead == RUCT_NONE_DEAD) {
+        return RUCT_OK;
+    }
+    if (begun) {
+        ruct_task_abandon(task, dead);
+    }
+    task->algorithm = &abandoned;
+    return ruct_deaths_check(dead);
+}
+
+/* For a task that has to wait anyway. RUCT_PENDING if that is still of use. */
+RUCT_INLINE ruct_status reconsider(ruct_task *task)
+{
+    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? check_members(task, true) : RUCT_OK);
+    return RUCT_PENDING;
+}
+
+/* One test for all that only some jobs do before a collective. */
+static bool has_preamble;
+
+void ruct_coll_init(void)
+{
+    has_preamble = ruct_settings.stats || ruct_deaths.survivable;
+}
+
+static ruct_status preamble(ruct_task *task)
+{
+    if (ruct_settings.stats) {
+        task->started = ruct_clock_now();
+    }
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
+    }
+    return ruct_deaths.count > 0 ? check_members(task, false) : RUCT_OK;
+}
+
 RUCT_INLINE ruct_status first_step(ruct_task *task)
 {
-    if (RUCT_UNLIKELY(ruct_settings.stats)) {
-        task->started = ruct_clock_now();
+    if (RUCT_UNLIKELY(has_preamble)) {
+        RUCT_TRY(preamble(task));
     }
     RUCT_TRY(ruct_task_begin(task, ruct_coll_select(&task->call)));
     return ruct_task_step(task);
@@ -69,7 +120,7 @@ RUCT_INLINE ruct_status first_step(ruct_task *task)
 RUCT_INLINE ruct_status conclude(ruct_task *task, ruct_status status)
 {
     if (RUCT_UNLIKELY(status != RUCT_OK) && status != RUCT_ERR_AGREED &&
-        task->call.team->size > 1) {
+        task->call.team->size > 1 && task->algorithm != &abandoned) {
         ruct_coll_fail(task, status);
     }
     if (RUCT_UNLIKELY(ruct_settings.stats)) {
@@ -92,6 +143,7 @@ static void advance(ruct_team *team)
 {
     for (ruct_task *task = team->first, *next; task != NULL; task = next) {
         ruct_status status = task->algorithm == NULL ? first_step(task) : ruct_task_step(task);
+        status = status == RUCT_PENDING ? reconsider(task) : status;
         if (status == RUCT_PENDING) {
             team->next_busy = busy_teams;
             busy_teams = team;
@@ -153,7 +205,7 @@ ruct_status ruct_coll_run(ruct_task *task)
     ruct_status status = first_step(task);
     bool in_memory = task->call.team->circle != NULL && task->algorithm->plan == NULL;
     ruct_wait wait = ruct_wait_begin(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE);
-    while (status == RUCT_PENDING) {
+    while (status == RUCT_PENDING && (status = reconsider(task)) == RUCT_PENDING) {
         ruct_wait_turn(&wait);
         status = ruct_task_step(task);
     }

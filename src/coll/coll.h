@@ -5,7 +5,9 @@
  * they were started.
  *
  * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
- * the job, with its cause, unless the team has one member or the status is RUCT_ERR_AGREED.
+ * the job, with its cause, unless the team has one member or the status is RUCT_ERR_AGREED. In a
+ * job that survives deaths, each rank abandons the tasks of a team that has lost a member, with
+ * RUCT_ERR_PEER_LOST, as soon as it hears.
  */
 #pragma once
 
@@ -24,6 +26,9 @@ typedef struct {
      * ruct_progress_note, or something that does, whenever it gets further. */
     ruct_status (*step)(ruct_task *task);
     const ruct_plan *plan; /* For the executor, if that is what `step` is. */
+    /* For a task that is pending: lets go of its transfers and of what it has allocated. `dead` is
+     * a rank of the job. It may be NULL. */
+    void (*abandon)(ruct_task *task, int dead);
 } ruct_algorithm;
 
 typedef struct {
@@ -82,6 +87,9 @@ struct ruct_task {
     } state;
 };
 
+/* Call it once the job has been joined. */
+void ruct_coll_init(void);
+
 /* Runs the task to its end. */
 RUCT_MUST_USE ruct_status ruct_coll_run(ruct_task *task);
 
@@ -97,6 +105,7 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call);
  * team's queue; then steps it until it is no longer pending. */
 RUCT_MUST_USE ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
 RUCT_MUST_USE ruct_status ruct_task_step(ruct_task *task);
+void ruct_task_abandon(ruct_task *task, int dead);
 
 /* Begins one that only some of the ranks may run, under the signature of the whole. */
 RUCT_MUST_USE ruct_status ruct_task_begin_part(ruct_task *part, const ruct_task *whole);

@@ -127,3 +127,11 @@ ruct_status ruct_executor_step(ruct_task *task)
     }
     return overall;
 }
+
+void ruct_executor_abandon(ruct_task *task, int dead)
+{
+    for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
+        ruct_ucx_abandon(&task->state.executor.lanes[i].send, dead);
+        ruct_ucx_abandon(&task->state.executor.lanes[i].receive, dead);
+    }
+}

@@ -5,9 +5,10 @@
 
 RUCT_MUST_USE ruct_status ruct_executor_begin(ruct_task *task);
 RUCT_MUST_USE ruct_status ruct_executor_step(ruct_task *task);
+void ruct_executor_abandon(ruct_task *task, int dead);
 
 /* The initialiser of an algorithm that is a plan. */
-#define RUCT_PLANNED(name, plan)                                 \
-    {                                                            \
-        (name), ruct_executor_begin, ruct_executor_step, &(plan) \
+#define RUCT_PLANNED(name, plan)                                                        \
+    {                                                                                   \
+        (name), ruct_executor_begin, ruct_executor_step, &(plan), ruct_executor_abandon \
     }

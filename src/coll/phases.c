@@ -39,6 +39,11 @@ ruct_status ruct_phases_step(ruct_task *task, ruct_phase *phase)
     }
 }
 
+void ruct_phases_abandon(ruct_task *task, int dead)
+{
+    ruct_task_abandon(task->state.phases.part, dead);
+}
+
 ruct_call ruct_phase_reduction(const ruct_call *whole, ruct_coll_kind kind, ruct_team *team,
                                int root, ruct_data send, ruct_data receive)
 {

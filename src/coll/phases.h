@@ -10,6 +10,7 @@ typedef ruct_status ruct_phase(ruct_task *task, size_t index, ruct_call *part);
 /* Gives state.phases.scratch room for `scratch` bytes. */
 RUCT_MUST_USE ruct_status ruct_phases_begin(ruct_task *task, size_t count, size_t scratch);
 RUCT_MUST_USE ruct_status ruct_phases_step(ruct_task *task, ruct_phase *phase);
+void ruct_phases_abandon(ruct_task *task, int dead);
 
 static inline ruct_call ruct_phase_bcast(ruct_team *team, int root, ruct_data data)
 {

@@ -1,6 +1,7 @@
 #include "coll/team.h"
 
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "coll/hosts.h"
 #include "coll/strays.h"
 #include "shm/circle.h"
@@ -26,6 +27,10 @@ static struct {
 
 void ruct_context_release(uint16_t context)
 {
+    /* Peers that have not heard of a death may go on with what this rank has abandoned. */
+    if (ruct_deaths.count > 0) {
+        return;
+    }
     if (ruct_circle_context_is_free(context)) {
         contexts.taken[context / 64] &= ~(UINT64_C(1) << context % 64);
         contexts.first_open_word = RUCT_MIN(contexts.first_open_word, (size_t)context / 64);
@@ -134,4 +139,14 @@ void ruct_team_destroy(ruct_team *team)
     ruct_context_release(ruct_team_context(team));
     free(team->members);
     *team = (ruct_team){0};
+}
+
+int ruct_team_find_dead(const ruct_team *team)
+{
+    for (int i = 0; i < team->size; i++) {
+        if (ruct_deaths_include(team->members[i].job_rank)) {
+            return team->members[i].job_rank;
+        }
+    }
+    return RUCT_NONE_DEAD;
 }

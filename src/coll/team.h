@@ -47,6 +47,9 @@ RUCT_MUST_USE ruct_status ruct_team_init(ruct_team *team, int rank, int size, ru
 /* No task may be left. It does not wait for the other members. */
 void ruct_team_destroy(ruct_team *team);
 
+/* The job rank of a member that has died, or RUCT_NONE_DEAD. */
+int ruct_team_find_dead(const ruct_team *team);
+
 static inline uint16_t ruct_team_context(const ruct_team *team)
 {
     return team->members[team->rank].context;

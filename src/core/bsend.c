@@ -64,7 +64,8 @@ static ruct_status make_room(size_t size)
 
 static void on_sent(ruct_transfer *transfer)
 {
-    if (ruct_ucx_result(transfer) != RUCT_OK) {
+    /* The program hears of a survivable death from its next call that involves the rank. */
+    if (ruct_ucx_result(transfer) != RUCT_OK && transfer->status != RUCT_ERR_PEER_LOST) {
         ruct_status_record(0, "a buffered send failed: %s", ruct_status_message());
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }

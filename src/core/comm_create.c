@@ -37,7 +37,7 @@ static ruct_status exchange(const assembly *a, const application *own, applicati
 {
     if (a->chosen != NULL) {
         ruct_huddle huddle = {a->team, a->chosen, a->size, a->rank, a->tag};
-        ruct_huddle_allgather(&huddle, own, sizeof *own, all);
+        RUCT_TRY(ruct_huddle_allgather(&huddle, own, sizeof *own, all));
     } else {
         RUCT_TRY(ruct_team_allgather(a->team, own, sizeof *own, all));
     }

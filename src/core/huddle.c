@@ -4,6 +4,7 @@
 #include "core/huddle.h"
 
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
 
@@ -13,6 +14,17 @@ static ruct_tag tag_for(const ruct_huddle *huddle, int sender, int receiver)
 {
     uint16_t context = huddle->team->members[receiver].context | RUCT_CONTEXT_ASIDE;
     return RUCT_TAG_COLLECTIVE | ruct_tag_make(context, sender, huddle->tag);
+}
+
+static int find_dead(const ruct_huddle *huddle)
+{
+    for (int i = 0; ruct_deaths.count > 0 && i < huddle->size; i++) {
+        int job_rank = huddle->team->members[huddle->ranks[i]].job_rank;
+        if (ruct_deaths_include(job_rank)) {
+            return job_rank;
+        }
+    }
+    return RUCT_NONE_DEAD;
 }
 
 static ruct_status run_round(const ruct_huddle *huddle, int distance, size_t size, char *all)
@@ -31,6 +43,12 @@ static ruct_status run_round(const ruct_huddle *huddle, int distance, size_t siz
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
          send.status == RUCT_PENDING ||
          (send.status == RUCT_OK && receive.status == RUCT_PENDING);) {
+        int dead = find_dead(huddle);
+        if (dead != RUCT_NONE_DEAD) {
+            ruct_ucx_abandon(&send, dead);
+            ruct_ucx_abandon(&receive, dead);
+            return ruct_deaths_check(dead);
+        }
         ruct_wait_turn(&wait);
     }
     RUCT_TRY(ruct_ucx_result(&send));
@@ -43,12 +61,20 @@ static ruct_status run_round(const ruct_huddle *huddle, int distance, size_t siz
     return ruct_ucx_result(&receive);
 }
 
-void ruct_huddle_allgather(const ruct_huddle *huddle, const void *own, size_t size, void *all)
+ruct_status ruct_huddle_allgather(const ruct_huddle *huddle, const void *own, size_t size,
+                                  void *all)
 {
     memcpy(all, own, size);
     for (int distance = 1; distance < huddle->size; distance *= 2) {
-        if (run_round(huddle, distance, size, all) != RUCT_OK) {
+        int dead = find_dead(huddle);
+        ruct_status status = dead != RUCT_NONE_DEAD ? ruct_deaths_check(dead)
+                                                    : run_round(huddle, distance, size, all);
+        if (status == RUCT_ERR_PEER_LOST && ruct_deaths.survivable) {
+            return status;
+        }
+        if (status != RUCT_OK) {
             ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
         }
     }
+    return RUCT_OK;
 }

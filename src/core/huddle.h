@@ -16,5 +16,6 @@ typedef struct {
 } ruct_huddle;
 
 /* Gives each member everyone's `size` bytes, in no set order, in ceil(log2(members)) rounds. Like
- * any collective, it ends the job if it fails. */
-void ruct_huddle_allgather(const ruct_huddle *huddle, const void *own, size_t size, void *all);
+ * any collective, it ends the job if it fails, but for a survivable death of one of its members. */
+RUCT_MUST_USE ruct_status ruct_huddle_allgather(const ruct_huddle *huddle, const void *own,
+                                                size_t size, void *all);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
+#include "coll/coll.h"
 #include "coll/stats.h"
 #include "core/comm.h"
 #include "core/p2p_request.h"
@@ -29,6 +31,13 @@ static void hear_launcher(void)
     if (ruct_bootstrap_poll() != RUCT_OK && started) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
+}
+
+static void review_deaths(void)
+{
+    ruct_deaths_listen();
+    ruct_ucx_review();
+    ruct_p2p_review_requests();
 }
 
 static ruct_poller launcher = {.on_readable = hear_launcher};
@@ -129,6 +138,8 @@ static ruct_status settle(void)
     RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &crowded, sizeof crowded));
     ruct_progress_set_crowded(crowded);
     ruct_shm_settle();
+    ruct_coll_init();
+    launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
     return ruct_comm_start_predefined();
 }
 

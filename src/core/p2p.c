@@ -1,5 +1,6 @@
 #include "core/p2p.h"
 
+#include "bootstrap/deaths.h"
 #include "core/bsend.h"
 #include "progress/progress.h"
 
@@ -24,6 +25,31 @@ static ruct_receipt receipt_for(const ruct_envelope *envelope)
                           .bytes = envelope->bytes};
 }
 
+/* The job rank of a source that the route accepts and that has died, or RUCT_NONE_DEAD. */
+static int find_dead_source(const ruct_route *route)
+{
+    const ruct_team *team = &route->comm->team;
+    if (route->rank == RUCT_ANY) {
+        return ruct_team_find_dead(team);
+    }
+    int source = team->members[route->rank].job_rank;
+    return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
+}
+
+static int ask_for_dead_source(const ruct_route *route)
+{
+    ruct_deaths_listen();
+    return ruct_deaths.count > 0 ? find_dead_source(route) : RUCT_NONE_DEAD;
+}
+
+void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
+{
+    int dead = find_dead_source(route);
+    if (dead != RUCT_NONE_DEAD) {
+        ruct_ucx_abandon(transfer, dead);
+    }
+}
+
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer)
 {
@@ -42,7 +68,10 @@ void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer
 {
     const ruct_route *route = &message->route;
     ruct_span span = ruct_span_whole(&message->data);
-    if (route->claimed != NULL) {
+    int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
+    if (dead != RUCT_NONE_DEAD) {
+        ruct_ucx_refuse(transfer, dead);
+    } else if (route->claimed != NULL) {
         ruct_ucx_receive_claimed(route->claimed, &span, transfer);
     } else {
         ruct_ucx_receive(tag_to_match(route), mask_to_match(route), &span, transfer);
@@ -51,7 +80,8 @@ void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer
 
 ruct_status ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_receipt *receipt)
 {
-    *receipt = transfer->cancelled ? RUCT_EMPTY_RECEIPT : receipt_for(&transfer->envelope);
+    bool unmatched = transfer->cancelled || transfer->status == RUCT_ERR_PEER_LOST;
+    *receipt = unmatched ? RUCT_EMPTY_RECEIPT : receipt_for(&transfer->envelope);
     receipt->cancelled = transfer->cancelled;
     if (RUCT_UNLIKELY(transfer->status != RUCT_OK)) {
         receipt->bytes = 0;
@@ -77,6 +107,17 @@ static void await(const ruct_transfer *transfer)
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
          transfer->status == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
+    }
+}
+
+static void await_receive(const ruct_route *route, ruct_transfer *transfer)
+{
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         transfer->status == RUCT_PENDING;) {
+        ruct_wait_turn(&wait);
+        if (transfer->status == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
+            ruct_p2p_review_receive(route, transfer);
+        }
     }
 }
 
@@ -107,7 +148,7 @@ ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt)
     ruct_transfer transfer;
     ruct_p2p_start_receive(message, &transfer);
     hold(message);
-    await(&transfer);
+    await_receive(&message->route, &transfer);
     let_go(message);
     return ruct_p2p_end_receive(&transfer, receipt);
 }
@@ -126,7 +167,7 @@ ruct_status ruct_p2p_exchange(const ruct_message *out, const ruct_message *in,
     if (RUCT_UNLIKELY(sent != RUCT_OK)) {
         ruct_ucx_cancel(&transfer);
     }
-    await(&transfer);
+    await_receive(&in->route, &transfer);
     let_go(in);
     *receipt = RUCT_EMPTY_RECEIPT;
     return sent != RUCT_OK ? sent : ruct_p2p_end_receive(&transfer, receipt);
@@ -155,26 +196,35 @@ ruct_status ruct_p2p_replace(const ruct_message *out, const ruct_message *in, ru
     return status;
 }
 
-bool ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receipt *receipt)
+ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receipt *receipt)
 {
     if (route->rank == RUCT_NOBODY) {
         *receipt = RUCT_RECEIPT_FROM_NOBODY;
-        return true;
+        return RUCT_OK;
     }
     ruct_tag tag = tag_to_match(route);
     ruct_tag mask = mask_to_match(route);
     ruct_envelope envelope;
     ruct_ucx_message *found;
     ruct_progress_poll();
-    for (ruct_wait turns = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
-         (found = ruct_ucx_probe(tag, mask, claim, &envelope)) == NULL;) {
+    for (ruct_wait turns = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);; ruct_wait_turn(&turns)) {
+        int dead = RUCT_UNLIKELY(ruct_deaths.count > 0) ? find_dead_source(route) : RUCT_NONE_DEAD;
+        if (dead != RUCT_NONE_DEAD) {
+            return ruct_deaths_check(dead);
+        }
+        found = ruct_ucx_probe(tag, mask, claim, &envelope);
+        if (found != NULL) {
+            break;
+        }
         if (!wait) {
             ruct_progress_idle();
-            return false;
+            return RUCT_PENDING;
         }
-        ruct_wait_turn(&turns);
     }
     *receipt = receipt_for(&envelope);
-    route->claimed = claim ? found : NULL;
-    return true;
+    if (claim) {
+        route->claimed = found;
+        route->rank = receipt->source;
+    }
+    return RUCT_OK;
 }

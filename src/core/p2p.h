@@ -43,9 +43,10 @@ RUCT_MUST_USE ruct_status ruct_p2p_exchange(const ruct_message *out, const ruct_
 RUCT_MUST_USE ruct_status ruct_p2p_replace(const ruct_message *out, const ruct_message *in,
                                            ruct_receipt *receipt);
 
-/* Gives true if a message has arrived; with `wait`, always. With `claim`, the route then names
+/* Without `wait`, gives RUCT_PENDING if no message has arrived. With `claim`, the route then names
  * that message, unless it is from nobody, and no other receive can take it. */
-bool ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receipt *receipt);
+RUCT_MUST_USE ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim,
+                                         ruct_receipt *receipt);
 
 /* The steps that nonblocking calls share with those above. A transfer may end at once. */
 
@@ -54,3 +55,6 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
 void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer);
 RUCT_MUST_USE ruct_status ruct_p2p_end_receive(const ruct_transfer *transfer,
                                                ruct_receipt *receipt);
+
+/* Abandons a pending receive if a rank that it could match has died. */
+void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer);

@@ -1,5 +1,6 @@
 #include "core/p2p_request.h"
 
+#include "bootstrap/deaths.h"
 #include "core/bsend.h"
 #include "core/claim.h"
 #include "gpu/memory.h"
@@ -124,6 +125,19 @@ ruct_status ruct_p2p_request_receive(const ruct_message *message, bool persisten
     return make(&receiving, message, RUCT_SEND_STANDARD, persistent, request);
 }
 
+void ruct_p2p_review_requests(void)
+{
+    static int deaths_seen;
+    if (deaths_seen == ruct_deaths.count) {
+        return;
+    }
+    deaths_seen = ruct_deaths.count;
+    for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
+        next = TAILQ_NEXT(op, link);
+        ruct_p2p_review_receive(&op->message.route, &op->transfer);
+    }
+}
+
 ruct_status ruct_p2p_finish_sends(void)
 {
     ruct_claim_drop_all();
@@ -131,8 +145,11 @@ ruct_status ruct_p2p_finish_sends(void)
 
     void *address;
     size_t size;
-    ruct_bsend_detach(&address, &size);
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); pending_sends > 0;) {
+    if (ruct_deaths.count == 0) {
+        ruct_bsend_detach(&address, &size);
+    }
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         pending_sends > 0 && ruct_deaths.count == 0;) {
         ruct_wait_turn(&wait);
     }
     return ruct_ucx_confirm_delivery();
@@ -145,7 +162,7 @@ void ruct_p2p_finish_receives(void)
         ruct_ucx_cancel(&op->transfer);
     }
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
-         !TAILQ_EMPTY(&pending_receives);) {
+         !TAILQ_EMPTY(&pending_receives) && ruct_deaths.count == 0;) {
         ruct_wait_turn(&wait);
     }
 }

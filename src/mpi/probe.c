@@ -10,12 +10,13 @@ static ruct_status probe(bool wait, int source, int tag, MPI_Comm comm, int *fla
     RUCT_TRY(ruct_check_route(RUCT_FROM, source, "tag", tag, comm, &route));
     RUCT_REQUIRE_POINTER(flag);
     ruct_comm_retain(route.comm);
-    *flag = ruct_p2p_probe(&route, wait, false, &receipt);
+    ruct_status result = ruct_p2p_probe(&route, wait, false, &receipt);
     ruct_comm_release(route.comm);
+    *flag = result == RUCT_OK;
     if (*flag) {
         ruct_give_receipt(status, &receipt);
     }
-    return RUCT_OK;
+    return result == RUCT_PENDING ? RUCT_OK : result;
 }
 
 int PMPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
@@ -39,7 +40,8 @@ static ruct_status probe_and_claim(bool wait, int source, int tag, MPI_Comm comm
     RUCT_REQUIRE_POINTER(flag);
     RUCT_REQUIRE_POINTER(message);
     RUCT_TRY(ruct_claim_create(&route, &claim));
-    *flag = ruct_p2p_probe(&claim->route, wait, true, &receipt);
+    ruct_status result = ruct_p2p_probe(&claim->route, wait, true, &receipt);
+    *flag = result == RUCT_OK;
     if (*flag) {
         ruct_give_receipt(status, &receipt);
     }
@@ -49,7 +51,7 @@ static ruct_status probe_and_claim(bool wait, int source, int tag, MPI_Comm comm
         *message = *flag ? MPI_MESSAGE_NO_PROC : MPI_MESSAGE_NULL;
         ruct_claim_destroy(claim);
     }
-    return RUCT_OK;
+    return result == RUCT_PENDING ? RUCT_OK : result;
 }
 
 int PMPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)

@@ -26,6 +26,8 @@
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
  *   FENCED, DONE
+ *   GRACE                                        Before WORLD, if the job outlives a dead rank
+ *   DIED            that rank                    Only after GRACE. No fence waits for it any more
  *   FAULT           which       its cause, in words
  *
  * REGISTER brings the host's name, a text that only processes of that host have, and a task id,
@@ -98,6 +100,8 @@ typedef enum {
     RUCT_FRAME_DONE,
     RUCT_FRAME_FAULT,
     RUCT_FRAME_GREETING,
+    RUCT_FRAME_GRACE,
+    RUCT_FRAME_DIED,
     RUCT_FRAME_NUMBERED,
 } ruct_frame_kind;
 

@@ -29,6 +29,8 @@ struct ruct_tracker {
     int registered;
     int ended; /* Ranks that have finished or been lost. */
     int in_fence;
+    bool allows_deaths;
+    int dead;                       /* Lost, and announced as such. */
     int first_finished;             /* -1 until a rank has finished. */
     char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
     member *members;
@@ -68,6 +70,10 @@ static ruct_status start_job(ruct_tracker *tracker)
     int *lowest = malloc(size * sizeof *lowest);
     unsigned char *map = malloc(2 * size);
     bool fits = lowest != NULL && map != NULL;
+    if (fits && tracker->allows_deaths) {
+        ruct_server_broadcast(tracker->server,
+                              &(ruct_frame){.kind = RUCT_FRAME_GRACE, .rank = RUCT_EVERY_RANK});
+    }
     if (fits) {
         ruct_frame world = {RUCT_FRAME_WORLD, RUCT_EVERY_RANK, map_hosts(tracker, lowest, map),
                             (const char *)map, 2 * size};
@@ -250,7 +256,7 @@ static void settle_fence(ruct_tracker *tracker)
         snprintf(cause, sizeof cause, "rank %d has finished, while other ranks wait for it",
                  tracker->first_finished);
         ruct_tracker_announce_failure(tracker, cause);
-    } else if (tracker->in_fence == tracker->size) {
+    } else if (tracker->in_fence > 0 && tracker->in_fence == tracker->size - tracker->dead) {
         tracker->in_fence = 0;
         for (int rank = 0; rank < tracker->size; rank++) {
             tracker->members[rank].in_fence = false;
@@ -383,6 +389,17 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
     }
 }
 
+static void announce_death(ruct_tracker *tracker, int rank)
+{
+    tracker->dead++;
+    tracker->in_fence -= tracker->members[rank].in_fence;
+    tracker->members[rank].in_fence = false;
+    ruct_server_broadcast(
+        tracker->server,
+        &(ruct_frame){.kind = RUCT_FRAME_DIED, .rank = RUCT_EVERY_RANK, .number = rank});
+    settle_fence(tracker);
+}
+
 static void on_closed(void *context, ruct_peer *peer, ruct_status why)
 {
     ruct_tracker *tracker = context;
@@ -400,6 +417,9 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
             m->state = RUCT_MEMBER_LOST;
             tracker->ended++;
             tracker->hooks.lost(tracker->hooks.context, rank, why == RUCT_OK ? NULL : cause);
+            if (tracker->allows_deaths && tracker->registered == tracker->size) {
+                announce_death(tracker, rank);
+            }
         }
     }
 }
@@ -526,6 +546,11 @@ const char *ruct_tracker_host(const ruct_tracker *tracker, int rank)
 bool ruct_tracker_is_over(const ruct_tracker *tracker)
 {
     return tracker->ended == tracker->size;
+}
+
+void ruct_tracker_allow_deaths(ruct_tracker *tracker)
+{
+    tracker->allows_deaths = true;
 }
 
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause)

@@ -78,5 +78,9 @@ RUCT_MUST_USE ruct_status ruct_tracker_check_start(const ruct_tracker *tracker);
 /* True once every rank has finished or been lost. */
 bool ruct_tracker_is_over(const ruct_tracker *tracker);
 
+/* Once all ranks have registered, one that is lost will be announced to the others, who go on
+ * without it. Call it before the first ruct_tracker_serve. */
+void ruct_tracker_allow_deaths(ruct_tracker *tracker);
+
 /* Gives RUCT_ERR_PEER_LOST to every rank, now or when it registers. The first cause stands. */
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause);

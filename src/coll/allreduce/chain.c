@@ -27,4 +27,5 @@ static ruct_status step(ruct_task *task)
     return ruct_phases_step(task, phase);
 }
 
-const ruct_algorithm ruct_allreduce_chain = {.name = "chain", .begin = begin, .step = step};
+const ruct_algorithm ruct_allreduce_chain = {
+    .name = "chain", .begin = begin, .step = step, .abandon = ruct_phases_abandon};

@@ -57,6 +57,9 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring);
  * ring ends on every rank; nobody's result is then valid. */
 RUCT_MUST_USE ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring);
 
+/* Returns once no kernel or message of the ring can touch the call's buffers any more. */
+void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
+
 /* Sets the ring up and runs it. Every rank's buffers must suit it. */
 extern const ruct_algorithm ruct_allreduce_gpu_ring;
 

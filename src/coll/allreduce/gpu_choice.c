@@ -101,7 +101,17 @@ static ruct_status step(ruct_task *task)
     return task->call.team->circle != NULL ? vote_in_circle(task) : vote_by_messages(task);
 }
 
-static const ruct_algorithm vote = {.name = "gpu-vote", .begin = begin, .step = step};
+static void abandon(ruct_task *task, int dead)
+{
+    if (task->call.team->circle == NULL) {
+        ballot *held = task->state.other;
+        ruct_task_abandon(&held->task, dead);
+        free(held);
+    }
+}
+
+static const ruct_algorithm vote = {
+    .name = "gpu-vote", .begin = begin, .step = step, .abandon = abandon};
 
 const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call)
 {

@@ -231,6 +231,13 @@ static void end_finished_moves(ruct_gpu_ring *ring)
     }
 }
 
+static void stop_running(void)
+{
+    if (--running_rings == 0) {
+        ruct_progress_remove(&poller);
+    }
+}
+
 ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring)
 {
     /* Moves without a kernel end at once, and may let others begin. */
@@ -248,8 +255,18 @@ ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring)
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
         RUCT_TRY(slot_is_ready(&ring->out, slot));
     }
-    if (--running_rings == 0) {
-        ruct_progress_remove(&poller);
-    }
+    stop_running();
     return RUCT_OK;
+}
+
+void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead)
+{
+    ruct_gpu_queue_abandon(ring->queue);
+    for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
+        ruct_ucx_abandon(&ring->in.full[slot], dead);
+        ruct_ucx_abandon(&ring->in.freed[slot], dead);
+        ruct_ucx_abandon(&ring->out.full[slot], dead);
+        ruct_ucx_abandon(&ring->out.freed[slot], dead);
+    }
+    stop_running();
 }

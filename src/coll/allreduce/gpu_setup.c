@@ -305,4 +305,18 @@ static ruct_status step(ruct_task *task)
     }
 }
 
-const ruct_algorithm ruct_allreduce_gpu_ring = {.name = "gpu-ring", .begin = begin, .step = step};
+static void abandon(ruct_task *task, int dead)
+{
+    setup *s = task->state.other;
+    if (s->stage == RUNNING) {
+        ruct_gpu_ring_abandon(&s->ring, dead);
+    } else {
+        ruct_task_abandon(&s->exchange, dead);
+    }
+    /* These are never used again: a neighbour that has not heard yet may still fill them. */
+    s->device_in = NULL;
+    dismantle(s);
+}
+
+const ruct_algorithm ruct_allreduce_gpu_ring = {
+    .name = "gpu-ring", .begin = begin, .step = step, .abandon = abandon};

@@ -74,4 +74,5 @@ static ruct_status step(ruct_task *task)
     }
 }
 
-const ruct_algorithm ruct_allreduce_shm_direct = {"shm-direct", begin, step, NULL};
+const ruct_algorithm ruct_allreduce_shm_direct = {
+    .name = "shm-direct", .begin = begin, .step = step};

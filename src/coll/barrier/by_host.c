@@ -22,4 +22,5 @@ static ruct_status step(ruct_task *task)
     return ruct_phases_step(task, phase);
 }
 
-const ruct_algorithm ruct_barrier_by_host = {.name = "by-host", .begin = begin, .step = step};
+const ruct_algorithm ruct_barrier_by_host = {
+    .name = "by-host", .begin = begin, .step = step, .abandon = ruct_phases_abandon};

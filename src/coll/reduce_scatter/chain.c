@@ -41,4 +41,5 @@ static ruct_status step(ruct_task *task)
     return ruct_phases_step(task, phase);
 }
 
-const ruct_algorithm ruct_reduce_scatter_chain = {.name = "chain", .begin = begin, .step = step};
+const ruct_algorithm ruct_reduce_scatter_chain = {
+    .name = "chain", .begin = begin, .step = step, .abandon = ruct_phases_abandon};

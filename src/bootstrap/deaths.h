@@ -1,0 +1,31 @@
+/* The ranks that have died, in a job that goes on without them: one under ructrun --grace.
+ *
+ * In any other job a death ends all ranks, and this stays empty. Callers hold the library's lock.
+ */
+#pragma once
+
+#include "base/status.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    bool survivable; /* Fixed once ruct_bootstrap_init has returned. */
+    int count;
+    int first; /* To have died, if any has. */
+} ruct_death_toll;
+
+#define RUCT_NONE_DEAD (-1)
+
+extern ruct_death_toll ruct_deaths;
+
+/* For the back end. It only records: whoever waits on the rank looks for itself. */
+void ruct_deaths_note(int rank);
+
+bool ruct_deaths_include(int rank);
+
+/* RUCT_ERR_PEER_LOST if this rank of the job has died. */
+RUCT_MUST_USE ruct_status ruct_deaths_check(int rank);
+
+/* For calls that might not wait, and so would never hear the launcher. It asks once in a tick of
+ * the kernel's clock, and otherwise costs a few nanoseconds. */
+void ruct_deaths_listen(void);
