@@ -127,7 +127,8 @@ ruct_status ruct_socket_send_descriptor(int stream, int fd)
     header->cmsg_len = CMSG_LEN(sizeof fd);
     memcpy(CMSG_DATA(header), &fd, sizeof fd);
     if (TEMP_FAILURE_RETRY(sendmsg(stream, &p.message, MSG_NOSIGNAL)) != 1) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot send a descriptor");
+        ruct_status status = errno == EPIPE ? RUCT_ERR_PEER_LOST : RUCT_ERR_SYSTEM;
+        return ruct_fail_errno(status, "cannot send a descriptor");
     }
     return RUCT_OK;
 }
@@ -136,13 +137,17 @@ ruct_status ruct_socket_receive_descriptor(int stream, int *fd)
 {
     parcel p;
     struct cmsghdr *header = parcel_init(&p);
-    if (TEMP_FAILURE_RETRY(recvmsg(stream, &p.message, MSG_CMSG_CLOEXEC)) < 0) {
+    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(stream, &p.message, MSG_CMSG_CLOEXEC));
+    if (got == 0 || (got < 0 && errno == ECONNRESET)) {
+        return ruct_fail(RUCT_ERR_PEER_LOST, "no descriptor arrived: the sender hung up");
+    }
+    if (got < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot receive a descriptor");
     }
     if (header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof *fd)) {
         return ruct_fail(RUCT_ERR_SYSTEM, "no descriptor arrived: %s",
                          p.message.msg_flags & MSG_CTRUNC ? "too many open files (raise ulimit -n)"
-                                                          : "the sender refused");
+                                                          : "the sender gave none");
     }
     memcpy(fd, CMSG_DATA(header), sizeof *fd);
     return RUCT_OK;

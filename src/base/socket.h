@@ -33,5 +33,6 @@ RUCT_MUST_USE ruct_status ruct_socket_accept(int listener, int *fd);
 /* An abstract socket has no permissions, so check who is at the other end. */
 bool ruct_socket_peer_is_same_user(int fd);
 
+/* Both give RUCT_ERR_PEER_LOST if the other end has hung up. */
 RUCT_MUST_USE ruct_status ruct_socket_send_descriptor(int stream, int fd);
 RUCT_MUST_USE ruct_status ruct_socket_receive_descriptor(int stream, int *fd);

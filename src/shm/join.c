@@ -4,9 +4,11 @@
 #include "base/settings.h"
 #include "base/socket.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "shm/doorbell.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +21,8 @@ static struct {
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
+    /* Logged only after the last fence, which never ends if it is a death that lies behind it. */
+    char trouble[RUCT_MESSAGE_MAX];
 } host;
 
 static void serve(void);
@@ -34,10 +38,17 @@ static void stop_serving(void)
     }
 }
 
-static void give_up(void)
+static void note_trouble(ruct_status status)
 {
-    ruct_log("rank %d on %s: %s; this host's collectives will use UCX, which is slower",
-             ruct_job.rank, ruct_host_name(), ruct_status_message());
+    /* A peer that hangs up has either died, or has a trouble of its own to tell of. */
+    if (status != RUCT_OK && status != RUCT_ERR_PEER_LOST) {
+        snprintf(host.trouble, sizeof host.trouble, "%s", ruct_status_message());
+    }
+}
+
+static void give_up(ruct_status status)
+{
+    note_trouble(status);
     stop_serving();
     ruct_doorbell_close();
     ruct_arena_unmap();
@@ -48,14 +59,15 @@ static void serve(void)
     int stream;
     ruct_status status;
     while ((status = ruct_socket_accept(server.fd, &stream)) == RUCT_OK) {
-        if (ruct_socket_peer_is_same_user(stream) &&
-            ruct_socket_send_descriptor(stream, ruct_arena.fd) != RUCT_OK) {
-            shutdown(stream, SHUT_RDWR); /* That rank will say that it got nothing. */
-        }
+        note_trouble(ruct_socket_peer_is_same_user(stream)
+                         ? ruct_socket_send_descriptor(stream, ruct_arena.fd)
+                         : ruct_fail(RUCT_ERR_SYSTEM,
+                                     "a process of another user was refused shared memory"));
         close(stream);
     }
     if (status != RUCT_PENDING) {
-        stop_serving(); /* So will those that are still in the queue. */
+        note_trouble(status);
+        stop_serving();
     }
 }
 
@@ -111,8 +123,9 @@ ruct_status ruct_shm_offer(void)
     if (ruct_job.rank != host.leader) {
         return RUCT_OK;
     }
-    if (wanted() && create() != RUCT_OK) {
-        give_up();
+    ruct_status status = wanted() ? create() : RUCT_OK;
+    if (status != RUCT_OK) {
+        give_up(status);
         host.name[0] = '\0';
     }
     return ruct_bootstrap_put(NAME_KEY, host.name, sizeof host.name);
@@ -125,8 +138,9 @@ ruct_status ruct_shm_join(void)
     }
     size_t size;
     RUCT_TRY(ruct_bootstrap_get(host.leader, NAME_KEY, host.name, sizeof host.name, &size));
-    if (host.name[0] != '\0' && fetch() != RUCT_OK) {
-        give_up();
+    ruct_status status = host.name[0] != '\0' ? fetch() : RUCT_OK;
+    if (status != RUCT_OK) {
+        give_up(status);
     }
     return RUCT_OK;
 }
@@ -136,6 +150,10 @@ void ruct_shm_settle(void)
     stop_serving();
     if (ruct_arena.header != NULL && atomic_load(&ruct_arena.header->joined) != host.size) {
         ruct_shm_leave();
+    }
+    if (ruct_arena.header == NULL && host.trouble[0] != '\0' && ruct_deaths.count == 0) {
+        ruct_log("rank %d on %s: %s; this host's collectives will use UCX, which is slower",
+                 ruct_job.rank, ruct_host_name(), host.trouble);
     }
 }
 

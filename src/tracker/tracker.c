@@ -392,8 +392,6 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
 static void announce_death(ruct_tracker *tracker, int rank)
 {
     tracker->dead++;
-    tracker->in_fence -= tracker->members[rank].in_fence;
-    tracker->members[rank].in_fence = false;
     ruct_server_broadcast(
         tracker->server,
         &(ruct_frame){.kind = RUCT_FRAME_DIED, .rank = RUCT_EVERY_RANK, .number = rank});
@@ -415,6 +413,8 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
         if (m->peer == peer) {
             m->peer = NULL;
             m->state = RUCT_MEMBER_LOST;
+            tracker->in_fence -= m->in_fence;
+            m->in_fence = false;
             tracker->ended++;
             tracker->hooks.lost(tracker->hooks.context, rank, why == RUCT_OK ? NULL : cause);
             if (tracker->allows_deaths && tracker->registered == tracker->size) {
