@@ -1,6 +1,7 @@
 #include "core/init.h"
 
 #include "base/clock.h"
+#include "base/crash.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
@@ -148,6 +149,7 @@ ruct_status ruct_core_start(void)
     RUCT_TRY(ruct_settings_load());
     ruct_reduce_init();
     RUCT_TRY(ruct_bootstrap_init());
+    ruct_crash_watch(ruct_job.rank);
     launcher.fd = ruct_bootstrap_descriptor();
     ruct_progress_add(&launcher);
 

@@ -44,10 +44,19 @@ static void on_signal(int number)
     (void)number;
 }
 
+/* The library reports crashes, but only of a kind that nothing else handles. */
+static int may_be_taken(int number, const struct sigaction *before)
+{
+    return before->sa_handler == SIG_DFL &&
+           (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+            number == SIGABRT);
+}
+
 static void signals(void)
 {
     static struct sigaction before[NSIG];
     signal(SIGFPE, on_signal);
+    signal(SIGBUS, SIG_IGN);
     for (int number = 1; number < SIGSYS; number++) {
         sigaction(number, NULL, &before[number]);
     }
@@ -58,7 +67,9 @@ static void signals(void)
     for (int number = 1; number < SIGSYS; number++) {
         struct sigaction after;
         sigaction(number, NULL, &after);
-        changed += after.sa_handler != before[number].sa_handler || sigismember(&blocked, number);
+        changed += (after.sa_handler != before[number].sa_handler &&
+                    !may_be_taken(number, &before[number])) ||
+                   sigismember(&blocked, number);
     }
     printf("%d changed\n", changed);
 }

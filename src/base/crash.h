@@ -1,0 +1,9 @@
+/* Prints a backtrace when the rank crashes, and then lets it die of the same signal.
+ *
+ * Only signals that have no handler are taken, and a handler that the program installs later
+ * replaces ours. A stack overflow is covered on the calling thread.
+ */
+#pragma once
+
+/* Call it once. If anything that it needs is lacking, a crash only says less. */
+void ruct_crash_watch(int rank);
