@@ -90,11 +90,12 @@ static _Noreturn void be_host(const ruct_tracker *tracker, int host)
     alarm(PATIENCE_SECONDS);
     snprintf(name, sizeof name, "h%d", host);
     first_rank = host * all;
-    check(ruct_relay_open(ruct_tracker_network_address(tracker), ruct_tracker_token(tracker), name,
-                          all, &relay));
+    check(ruct_relay_open(ruct_tracker_network_address(tracker), ruct_tracker_token(tracker), all,
+                          &relay));
     pthread_create(&thread, NULL, serve_relay, NULL);
     for (int i = 0; i < all; i++) {
-        ruct_frame frame = {RUCT_FRAME_REGISTER, first_rank + i, (int)(hosts * each), "", 0};
+        ruct_frame frame = {RUCT_FRAME_REGISTER, first_rank + i, (int)(hosts * each), name,
+                            strlen(name)};
         check(ruct_client_open(ruct_server_address(relay.server), ruct_server_token(relay.server),
                                &frame, &clients[i]));
     }

@@ -165,7 +165,7 @@ static ruct_status on_ranks(agent *a, const ruct_frame *frame)
     RUCT_TRY(ruct_placement_deal(&a->options.policy, count, &a->placement));
     a->placement.ranks = a->ranks;
     a->placement.job_size = frame->number;
-    RUCT_TRY(ruct_relay_open(a->address, a->token, a->host, count, &a->relay));
+    RUCT_TRY(ruct_relay_open(a->address, a->token, count, &a->relay));
     a->stage = PLACED;
     return tell_report(a, RUCT_LINK_PLACED, 0,
                        ruct_report_ranks(&a->options, &a->placement, a->host));

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -123,20 +122,4 @@ ruct_status ruct_client_receive(ruct_client *client, int64_t deadline, ruct_fram
     }
     return status == RUCT_OK && frame->kind == RUCT_FRAME_FAULT ? ruct_frame_to_fault(frame)
                                                                 : status;
-}
-
-ruct_status ruct_client_interface(ruct_client *client, int rank, char name[RUCT_INTERFACE_MAX])
-{
-    if (ruct_network_interface(client->fd, name)) {
-        return RUCT_OK;
-    }
-    ruct_frame frame = {.kind = RUCT_FRAME_ROUTE, .rank = rank};
-    RUCT_TRY(ruct_client_send(client, &frame));
-    RUCT_TRY(ruct_client_receive(client, INT64_MAX, &frame));
-    if (frame.kind != RUCT_FRAME_VALUE) {
-        return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
-                         "malformed frame: the tracker sent kind %d out of turn", frame.kind);
-    }
-    snprintf(name, RUCT_INTERFACE_MAX, "%.*s", (int)frame.length, frame.payload);
-    return RUCT_OK;
 }

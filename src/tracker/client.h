@@ -22,8 +22,3 @@ RUCT_MUST_USE ruct_status ruct_client_send(ruct_client *client, const ruct_frame
  * frame, so the descriptor is readable whenever another has arrived. */
 RUCT_MUST_USE ruct_status ruct_client_receive(ruct_client *client, int64_t deadline,
                                               ruct_frame *frame);
-
-/* The interface by which this host reaches the job's others, or "" if there are none. For a rank
- * that has had its WORLD, and is in no fence. */
-RUCT_MUST_USE ruct_status ruct_client_interface(ruct_client *client, int rank,
-                                                char name[RUCT_INTERFACE_MAX]);

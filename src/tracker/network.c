@@ -301,32 +301,6 @@ ruct_status ruct_network_connect(const char *address, const char *token, int *fd
     return RUCT_OK;
 }
 
-bool ruct_network_interface(int fd, char name[RUCT_INTERFACE_MAX])
-{
-    endpoint ends[2] = {0};
-    socklen_t lengths[2] = {sizeof(endpoint), sizeof(endpoint)};
-    name[0] = '\0';
-    if (getsockname(fd, &ends[0].any, &lengths[0]) != 0 || ends[0].any.sa_family == AF_UNIX ||
-        getpeername(fd, &ends[1].any, &lengths[1]) != 0) {
-        return false;
-    }
-    struct in6_addr own = host_of(&ends[0].any);
-    struct in6_addr other = host_of(&ends[1].any);
-    struct ifaddrs *interfaces;
-    if (is_loopback(&own) || IN6_ARE_ADDR_EQUAL(&own, &other) || getifaddrs(&interfaces) != 0) {
-        return false;
-    }
-    for (const struct ifaddrs *i = interfaces; i != NULL && name[0] == '\0'; i = i->ifa_next) {
-        struct in6_addr host = host_of(i->ifa_addr);
-        if (IN6_ARE_ADDR_EQUAL(&host, &own)) {
-            /* "eth0:1" is a second address of eth0. */
-            snprintf(name, RUCT_INTERFACE_MAX, "%.*s", (int)strcspn(i->ifa_name, ":"), i->ifa_name);
-        }
-    }
-    freeifaddrs(interfaces);
-    return name[0] != '\0';
-}
-
 void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX])
 {
     endpoint other = {0};

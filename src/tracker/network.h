@@ -15,7 +15,6 @@
 
 enum {
     RUCT_ADDRESS_MAX = 1024, /* A whole list, with its NUL. */
-    RUCT_INTERFACE_MAX = 16,
     RUCT_CONNECT_SECONDS = 10,
 };
 
@@ -29,9 +28,6 @@ ruct_frame ruct_network_greeting(const char *token);
  * agree on a network. It fails within RUCT_CONNECT_SECONDS and says what became of each address:
  * with RUCT_ERR_TOKEN if another job's tracker answered, or else RUCT_ERR_TRACKER_UNREACHABLE. */
 RUCT_MUST_USE ruct_status ruct_network_connect(const char *address, const char *token, int *fd);
-
-/* The interface at this end. False, with "", unless the other end is on another host. */
-bool ruct_network_interface(int fd, char name[RUCT_INTERFACE_MAX]);
 
 /* Replaces `address` with that of the other end, if this is a connection over the network. */
 void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX]);

@@ -1,7 +1,6 @@
 #include "tracker/peers.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static ruct_peer *find(const struct peer_list *peers, int number)
 {
@@ -95,12 +94,6 @@ void ruct_server_subscribe(ruct_server *server, ruct_peer *peer)
     if (peer->relay != NULL) {
         tell_relay(server, peer, RUCT_FRAME_LINK_SUBSCRIBE);
     }
-}
-
-void ruct_server_answer_route(ruct_server *server, ruct_peer *peer, int rank)
-{
-    ruct_frame value = {RUCT_FRAME_VALUE, rank, 0, server->interface, strlen(server->interface)};
-    ruct_server_send(server, peer, &value);
 }
 
 ruct_peer *ruct_server_find(const ruct_server *server, int number)

@@ -42,7 +42,6 @@ struct ruct_server {
     int port; /* The TCP listener, or -1. */
     char address[32];
     char network_address[RUCT_ADDRESS_MAX];
-    char interface[RUCT_INTERFACE_MAX];
     char token[RUCT_TOKEN_LENGTH + 1];
 };
 

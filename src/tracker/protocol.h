@@ -16,7 +16,6 @@
  *   FENCE                                        FENCED once all have sent it
  *   LOG                         whole lines      None
  *   FINISH                                       DONE
- *   ROUTE                                        VALUE: the interface that reaches other hosts
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
  *
  *   To a rank       number      payload
@@ -85,7 +84,6 @@ typedef enum {
     RUCT_FRAME_LOG,
     RUCT_FRAME_FINISH,
     RUCT_FRAME_ABORT,
-    RUCT_FRAME_ROUTE,
 
     RUCT_FRAME_LINK_OPEN = 32,
     RUCT_FRAME_LINK_NEXT,

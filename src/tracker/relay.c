@@ -2,8 +2,6 @@
 
 #include "tracker/client.h"
 
-#include <string.h>
-
 static void tell_tracker(ruct_relay *relay, int kind, const ruct_peer *about)
 {
     ruct_frame frame = {
@@ -11,25 +9,17 @@ static void tell_tracker(ruct_relay *relay, int kind, const ruct_peer *about)
     ruct_server_send(relay->server, relay->tracker, &frame);
 }
 
-static ruct_status from_rank(ruct_relay *relay, ruct_peer *peer, ruct_frame frame)
+static ruct_status from_rank(ruct_relay *relay, ruct_peer *peer, const ruct_frame *frame)
 {
     if (relay->tracker == NULL) {
         return ruct_fail(RUCT_ERR_PEER_LOST, "this host has lost its connection to ructrun");
-    }
-    if (frame.kind == RUCT_FRAME_ROUTE && relay->is_remote) {
-        ruct_server_answer_route(relay->server, peer, frame.rank);
-        return RUCT_OK;
-    }
-    if (frame.kind == RUCT_FRAME_REGISTER) {
-        frame.payload = relay->host;
-        frame.length = strlen(relay->host);
     }
     /* Until the tracker has subscribed it, a peer may be new to the tracker. */
     if (!ruct_peer_is_subscribed(peer)) {
         tell_tracker(relay, RUCT_FRAME_LINK_OPEN, peer);
     }
     tell_tracker(relay, RUCT_FRAME_LINK_NEXT, peer);
-    ruct_server_send(relay->server, relay->tracker, &frame);
+    ruct_server_send(relay->server, relay->tracker, frame);
     return RUCT_OK;
 }
 
@@ -60,7 +50,7 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
 {
     ruct_relay *relay = context;
     if (peer != relay->tracker) {
-        return from_rank(relay, peer, *frame);
+        return from_rank(relay, peer, frame);
     }
     from_tracker(relay, frame);
     return RUCT_OK;
@@ -82,17 +72,14 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     }
 }
 
-ruct_status ruct_relay_open(const char *address, const char *token, const char *host, int ranks,
-                            ruct_relay *relay)
+ruct_status ruct_relay_open(const char *address, const char *token, int ranks, ruct_relay *relay)
 {
-    *relay = (ruct_relay){.host = host};
+    *relay = (ruct_relay){0};
     ruct_client client;
-    char interface[RUCT_INTERFACE_MAX];
     RUCT_TRY(
         ruct_server_open(ranks, (ruct_server_handler){on_frame, on_closed, relay}, &relay->server));
     ruct_status status = ruct_client_open(address, token, NULL, &client);
     if (status == RUCT_OK) {
-        relay->is_remote = ruct_network_interface(client.fd, interface);
         status = ruct_server_adopt(relay->server, client.fd, &relay->tracker);
     }
     if (status != RUCT_OK) {

@@ -10,14 +10,11 @@
 typedef struct {
     ruct_server *server; /* For its address, token, descriptor and deadline, and to serve it. */
     ruct_peer *tracker;  /* NULL once that is gone. */
-    const char *host;
-    int next_for; /* From LINK_NEXT. */
+    int next_for;        /* From LINK_NEXT. */
     bool has_next;
-    bool is_remote;
 } ruct_relay;
 
-/* Its ranks register as being on `host`, which it borrows: containers may all have one name. The
- * relay must stay where it is. */
-RUCT_MUST_USE ruct_status ruct_relay_open(const char *address, const char *token, const char *host,
-                                          int ranks, ruct_relay *relay);
+/* Connects to the tracker. The relay must stay where it is. */
+RUCT_MUST_USE ruct_status ruct_relay_open(const char *address, const char *token, int ranks,
+                                          ruct_relay *relay);
 void ruct_relay_close(ruct_relay *relay);

@@ -131,9 +131,6 @@ static ruct_status admit(ruct_server *server, ruct_peer *peer, const ruct_frame 
     TAILQ_INSERT_TAIL(&server->admitted, peer, link);
     peer->admitted = true;
     peer->pid = frame->number;
-    if (server->interface[0] == '\0') {
-        ruct_network_interface(peer->fd, server->interface);
-    }
     return RUCT_OK;
 }
 
@@ -304,7 +301,6 @@ ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
     fcntl(fd, F_SETFL, O_NONBLOCK);
     (*peer)->admitted = (*peer)->adopted = true;
     TAILQ_INSERT_TAIL(&server->admitted, *peer, link);
-    ruct_network_interface(fd, server->interface);
     return RUCT_OK;
 }
 

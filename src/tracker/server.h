@@ -55,9 +55,6 @@ bool ruct_peer_is_subscribed(const ruct_peer *peer);
 /* The process id in its HELLO. */
 int ruct_peer_pid(const ruct_peer *peer);
 
-/* Names the interface of the first connection to or from another host. */
-void ruct_server_answer_route(ruct_server *server, ruct_peer *peer, int rank);
-
 /* From the handler: gives it the peer's socket, and forgets the peer without a word. */
 RUCT_MUST_USE ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd);
 

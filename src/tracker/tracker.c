@@ -343,7 +343,7 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
         tracker->attached(tracker->hooks.context, fd, frame);
         return RUCT_OK;
     }
-    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ROUTE) {
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ABORT) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
                          frame->kind);
     }
@@ -380,9 +380,6 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
         return on_fence(tracker, rank);
     case RUCT_FRAME_FINISH:
         return on_finish(tracker, peer, rank);
-    case RUCT_FRAME_ROUTE:
-        ruct_server_answer_route(tracker->server, peer, rank);
-        return RUCT_OK;
     default:
         tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
         return RUCT_OK;

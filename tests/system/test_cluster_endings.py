@@ -91,11 +91,14 @@ def test_nothing_outlives_the_job_on_any_host(build, cluster, victim):
             "agent": [table[agents_keeper][0]],
             "agent's keeper": [agents_keeper],
         }
+        if victim == "both":
+            kill(cluster, "STOP", ructrun)  # Or it may be gone before its turn.
         if victim in victims:
             kill(cluster, "KILL", *victims[victim])
         else:
             job.stdin.write(b"3\n")
-        job.wait(PATIENCE)
+        # nsenter stops when its child does.
+        eventually(lambda: job.send_signal(signal.SIGCONT) or job.poll() is not None)
         eventually(lambda: gone(cluster, family))
         if "agent" in victim:
             assert job.stderr.read().startswith(b"ructrun: lost the agent on n1: ")

@@ -170,3 +170,11 @@ def test_each_host_reports_and_uses_its_own_hardware(across, tmp_path):
         ["1", "n2", "0-1", "-", "-", "app"],
         ["2", "n2", "2-3", "-", "-", "app"],
     ]
+
+
+def test_a_ranks_own_child_and_its_bad_claims_are_told_apart_through_the_relay(across, programs):
+    steps = programs / "steps"
+    child = f"1:system='{steps}' init hello finalize"
+    assert lines(across("n1,n2", steps, "init", child, "barrier", "finalize")) == ["0 of 1"]
+    job = across("n1,n2", steps, "init", ":", "env", "RUCT_RANK=0", steps, "init")
+    assert job.returncode != 0 and "rank 0 registered twice" in job.stderr

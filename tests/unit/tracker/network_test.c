@@ -58,12 +58,9 @@ static void a_rank_passes_over_addresses_that_are_not_its_tracker(UNUSED_STATE)
 
     ruct_client client;
     ruct_frame frame = {RUCT_FRAME_REGISTER, 0, 1, "a", 1};
-    char interface[RUCT_INTERFACE_MAX];
     assert_int_equal(ruct_client_open(list, ruct_tracker_token(tracker), &frame, &client), RUCT_OK);
     assert_int_equal(ruct_client_receive(&client, INT64_MAX, &frame), RUCT_OK);
     assert_int_equal(frame.kind, RUCT_FRAME_WORLD);
-    assert_int_equal(ruct_client_interface(&client, 0, interface), RUCT_OK);
-    assert_string_equal(interface, "");
     ruct_client_close(&client);
 
     int visitor = accept(silent, NULL, NULL);
