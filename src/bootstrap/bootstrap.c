@@ -225,6 +225,14 @@ ruct_status ruct_bootstrap_finalize(void)
     return status;
 }
 
+static bool knows_its_rank(const ruct_bootstrap_backend *launcher)
+{
+    if (chosen == NULL && launcher == &ruct_bootstrap_singleton) {
+        return ruct_bootstrap_refuse_foreign_launcher() == RUCT_OK;
+    }
+    return chosen != NULL || launcher != &ruct_bootstrap_tracker || getenv(RUCT_ENV_RANK) != NULL;
+}
+
 _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
 {
     /* A copy, since `reason` may be the status message, which a failure below would replace. */
@@ -235,9 +243,8 @@ _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
     const ruct_bootstrap_backend *launcher = backend();
     if (launcher->report == NULL || !launcher->report(code, reason)) {
         ruct_log_set_sink(NULL);
-        if (chosen == NULL && launcher == &ruct_bootstrap_tracker &&
-            getenv(RUCT_ENV_RANK) == NULL) {
-            ruct_log("a worker on %s: %s", ruct_host_name(), reason);
+        if (!knows_its_rank(launcher)) {
+            ruct_log("a process on %s: %s", ruct_host_name(), reason);
         } else {
             ruct_log("rank %d on %s: %s", ruct_bootstrap_rank(), ruct_host_name(), reason);
         }

@@ -29,7 +29,8 @@ static ruct_client client = {.fd = -1};
 static int *host_of;
 static bool in_fence;
 static bool hosted_by_rank_0;
-static bool turned_away;
+static bool nobody_to_tell;
+static int64_t registered_at;
 static int holder; /* The process that has this rank, if another does. */
 
 static bool is_set(const char *name)
@@ -103,13 +104,20 @@ static ruct_status unexpected(const ruct_frame *frame)
                      frame->kind, frame->length);
 }
 
+/* For when the connection has ended. One that ends as soon as it is made may be to the previous
+ * job's tracker, which was closing. */
+static bool is_rank_0_gone(void)
+{
+    return hosted_by_rank_0 && (host_of != NULL || ruct_clock_now() > registered_at + RUCT_SECOND);
+}
+
 /* Receives the next frame other than the end of a fence or news of deaths, which may come at any
  * time. */
 static ruct_status receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
         ruct_status status = ruct_client_receive(&client, deadline, frame);
-        if (status == RUCT_ERR_TRACKER_UNREACHABLE && hosted_by_rank_0) {
+        if (status == RUCT_ERR_TRACKER_UNREACHABLE && is_rank_0_gone()) {
             return ruct_fail(RUCT_ERR_PEER_LOST,
                              "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
         }
@@ -213,6 +221,7 @@ static ruct_status join(void)
 {
     ruct_frame frame;
     RUCT_TRY(send_registration());
+    registered_at = ruct_clock_now();
     ruct_status status = await_other_ranks(&frame);
     if (status == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
         held.rank = frame.rank;
@@ -241,10 +250,11 @@ static ruct_status init(bool *joined)
         explain_running_alone();
         return RUCT_OK;
     }
-    /* A stray worker has no say in the job that turned it away. */
-    turned_away = !is_under_ructrun(&held) &&
-                  (status == RUCT_ERR_ALREADY_REGISTERED || status == RUCT_ERR_WORLD_SIZE ||
-                   status == RUCT_ERR_TRACKER_UNREACHABLE);
+    /* A stray worker has no say in the job that turned it away, and rank 0's tracker has gone. */
+    bool stray = status == RUCT_ERR_ALREADY_REGISTERED || status == RUCT_ERR_WORLD_SIZE ||
+                 status == RUCT_ERR_TRACKER_UNREACHABLE;
+    nobody_to_tell = (stray && !is_under_ructrun(&held)) ||
+                     (status != RUCT_OK && hosted_by_rank_0 && held.rank == 0);
     RUCT_TRY(status);
     pthread_atfork(NULL, NULL, leave_in_forked_child);
     if (!hosted_by_rank_0) {
@@ -316,7 +326,7 @@ static ruct_status finalize(void)
 static bool abort_job(int code, const char *reason)
 {
     ruct_ticket t = held;
-    if (turned_away || (t.size == 0 && read_ticket(&t) != RUCT_OK) ||
+    if (nobody_to_tell || (t.size == 0 && read_ticket(&t) != RUCT_OK) ||
         (t.address[0] == '\0' && ruct_rendezvous_find(&t) != RUCT_OK)) {
         return false;
     }

@@ -74,3 +74,8 @@ def test_an_interface_that_does_not_exist_is_named(run, hosts, programs):
         env={"RUCT_IFACE": "eth9"},
     )
     assert job.returncode != 0 and 'RUCT_IFACE is "eth9"' in job.stderr
+
+
+def test_ranks_under_ructrun_reach_each_other(run, hosts, build, programs):
+    job = run(hosts.on("head", build / "bin/ructrun", "--host", "n1,n2", programs / "start"))
+    assert (column(job.stdout, "name"), job.stderr) == ("n1 n2", "")

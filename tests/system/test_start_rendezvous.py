@@ -79,6 +79,18 @@ def test_strangers_are_turned_away_and_the_job_goes_on(rank):
     assert column(output_of([host, with_crlf]), "name") == "n1 n2"
 
 
+@on_a_port
+def test_one_job_may_follow_another_on_a_port_at_once(cluster, programs, where):
+    job = {"RUCT_RENDEZVOUS": where, "RUCT_SIZE": 3}
+    loop = 'for name in a a a b c; do RUCT_JOB=$name "$0" init hello finalize || exit; done'
+    with workers(cluster) as start:
+        ranks = [
+            start(host, "sh", "-c", loop, programs / "steps", RUCT_RANK=number, **job)
+            for number, host in enumerate(cluster.hosts)
+        ]
+        assert output_of(ranks) == "0 of 3\n" * 5 + "1 of 3\n" * 5 + "2 of 3\n" * 5
+
+
 @in_a_folder
 @pytest.mark.parametrize(
     ("ending", "words"),
