@@ -33,26 +33,26 @@ typedef struct {
 RUCT_MUST_USE ruct_status ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents);
 
 /* After the output is closed, since that reads their connections. */
-void ruct_agents_close(ruct_agents *agents);
+void ruct_agents_close(ruct_agents *all);
 
 /* Serve when the descriptor is readable or the deadline has come, reap after SIGCHLD, and pass on
  * what the tracker's hook for ATTACH gets. */
-int ruct_agents_descriptor(const ruct_agents *agents);
-int64_t ruct_agents_deadline(const ruct_agents *agents);
-void ruct_agents_serve(ruct_agents *agents);
-void ruct_agents_reap(ruct_agents *agents);
-void ruct_agents_attach(ruct_agents *agents, int fd, const ruct_frame *request);
+int ruct_agents_descriptor(const ruct_agents *all);
+int64_t ruct_agents_deadline(const ruct_agents *all);
+void ruct_agents_serve(ruct_agents *all);
+void ruct_agents_reap(ruct_agents *all);
+void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request);
 
 /* Once they are ready, the layout is complete, and the report that the options ask for is due. */
-bool ruct_agents_are_ready(const ruct_agents *agents);
-RUCT_MUST_USE ruct_status ruct_agents_report(const ruct_agents *agents);
+bool ruct_agents_are_ready(const ruct_agents *all);
+RUCT_MUST_USE ruct_status ruct_agents_report(const ruct_agents *all);
 
-void ruct_agents_start(ruct_agents *agents);
-void ruct_agents_signal(ruct_agents *agents, int signal);
+void ruct_agents_start(ruct_agents *all);
+void ruct_agents_signal(ruct_agents *all, int signal);
 
 /* Whether no process of the job is left on any host that can be heard. */
-bool ruct_agents_are_empty(const ruct_agents *agents);
+bool ruct_agents_are_empty(const ruct_agents *all);
 
 /* Has every process of the job killed, and its output sent. Serve on until they are gone. */
-void ruct_agents_end(ruct_agents *agents);
-bool ruct_agents_are_gone(const ruct_agents *agents);
+void ruct_agents_end(ruct_agents *all);
+bool ruct_agents_are_gone(const ruct_agents *all);

@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <ifaddrs.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,32 @@ static bool is_this_host(const char *name)
 {
     const char *own = ruct_host_name();
     return strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0 ||
-           abbreviates(name, own) || abbreviates(own, name) || is_own_address(name);
+           abbreviates(name, own) || is_own_address(name);
+}
+
+static bool resolves_to_this_host(const char *name)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0) {
+        return false;
+    }
+    bool is_own = false;
+    for (const struct addrinfo *a = found; a != NULL && !is_own; a = a->ai_next) {
+        char text[NI_MAXHOST];
+        is_own = getnameinfo(a->ai_addr, a->ai_addrlen, text, sizeof text, NULL, 0,
+                             NI_NUMERICHOST) == 0 &&
+                 is_own_address(text);
+    }
+    freeaddrinfo(found);
+    return is_own;
+}
+
+void ruct_hosts_recognize(ruct_hosts *hosts)
+{
+    for (ruct_host *host = hosts->list; host != NULL && host < hosts->list + hosts->count; host++) {
+        host->is_local |=
+            abbreviates(ruct_host_name(), host->name) && resolves_to_this_host(host->name);
+    }
 }
 
 int ruct_hosts_find(const ruct_hosts *hosts, const char *name)

@@ -1,7 +1,7 @@
 /* Lists of hosts, as job scripts give them. A zeroed list is empty, and its owner frees it.
  *
  * The calls add to the list. A host without a count has one slot, and the slots of a host that is
- * named again add up. No name server is asked, since one can take seconds to say nothing.
+ * named again add up. Reading asks no name server, since one can take seconds to say nothing.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum {
 typedef struct {
     char *name; /* Safe as a word of a command: it has no blank or quote, and is no option. */
     int slots;
-    bool is_local; /* All the names of this host make one entry. */
+    bool is_local; /* The plain names of this host make one entry. */
 } ruct_host;
 
 typedef struct {
@@ -29,6 +29,10 @@ typedef struct {
 
 RUCT_MUST_USE ruct_status ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots);
 void ruct_hosts_free(ruct_hosts *hosts);
+
+/* Looks up the names that are this host's own with a domain added, since only that can tell: seen
+ * from "w", "w.1.test" may be this host or another. */
+void ruct_hosts_recognize(ruct_hosts *hosts);
 
 /* Its place in the list, or -1. */
 int ruct_hosts_find(const ruct_hosts *hosts, const char *name);

@@ -131,6 +131,7 @@ ruct_status ruct_layout_make(ruct_options *options, ruct_layout *layout)
         RUCT_TRY(ruct_layout_deal(options, layout));
         drop_idle_hosts(layout);
     }
+    ruct_hosts_recognize(hosts);
     if (hosts->count == 1 && hosts->list[0].is_local) {
         ruct_hosts_free(hosts);
     }

@@ -1,4 +1,4 @@
-# <layer>/<name>_fuzz.c is a libFuzzer target that links that layer, with words to try in
+# <layer>/<name>_fuzz.c is a libFuzzer target that links that layer, with any words to try in
 # <name>.dict. They are built and run where RUCT_SANITIZE has fuzzer-no-link, which needs Clang;
 # elsewhere they are only made known to clang-tidy.
 set(RUCT_FUZZ_SECONDS 3 CACHE STRING "How long each fuzz target runs as a test")
@@ -14,7 +14,10 @@ foreach(source IN LISTS targets)
   target_link_libraries(${name} PRIVATE ruct_${layer} -fsanitize=fuzzer)
   if(RUCT_SANITIZE MATCHES fuzzer-no-link)
     add_dependencies(fuzzers ${name})
-    add_test(NAME ${name} COMMAND ${name} -seed=1 -max_total_time=${RUCT_FUZZ_SECONDS} -timeout=20
-                                  -dict=${words})
+    set(flags -seed=1 -max_total_time=${RUCT_FUZZ_SECONDS} -timeout=20)
+    if(EXISTS "${words}")
+      list(APPEND flags "-dict=${words}")
+    endif()
+    add_test(NAME ${name} COMMAND ${name} ${flags})
   endif()
 endforeach()

@@ -40,8 +40,11 @@ def test_ranks_fill_the_slots_and_know_their_place_on_their_host(across):
     assert lines(job) == ["0/4 n1 0/2", "1/4 n1 1/2", "2/4 head 0/1", "3/4 n3 0/1"]
 
 
-def test_names_that_differ_only_after_a_dot_are_two_hosts(across):
-    assert lines(across("w.1.test,w.2.test", "hostname")) == ["n1", "n2"]
+def test_names_that_differ_only_after_a_dot_are_two_hosts(run, build, cluster):
+    """Even on a host that is called "w", and is the first of them."""
+    job = 'hostname w; exec "$0" -H w.1.test,w.2.test hostname'
+    command = ["unshare", "--uts", "sh", "-c", job, build / "bin/ructrun"]
+    assert lines(run(cluster.on("n1", *command))) == ["n2", "w"]
 
 
 @pytest.mark.parametrize("name", ["allreduce", "point_to_point"])
