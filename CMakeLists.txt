@@ -37,6 +37,8 @@ add_subdirectory(tools)
 
 add_subdirectory(launcher)
 
+include(Packages)
+
 if(RUCT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

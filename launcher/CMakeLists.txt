@@ -2,6 +2,7 @@ ruct_add_layer(USES base tracker EXCLUDE main.c)
 target_link_libraries(ruct_launcher PUBLIC ruct::hwloc)
 
 add_executable(ructrun main.c)
+add_executable(ructmpi::ructrun ALIAS ructrun)
 target_link_libraries(ructrun PRIVATE ruct_launcher)
 set_target_properties(ructrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${RUCT_BIN_DIR}"
                       INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO} INSTALL_RPATH_USE_LINK_PATH ON)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -24,12 +25,17 @@ typedef int large_count;
 typedef int large_displacement;
 #endif
 
-/* Open MPI is the peer: see self_checked. */
-#ifdef OPEN_MPI
-#define IS_PEER 1
-#else
-#define IS_PEER 0
-#endif
+/* Whether this is another library than ructmpi: see self_checked. The header cannot say, since an
+ * object that was compiled for Open MPI runs on both. */
+#define IS_PEER compat_is_peer()
+
+static inline int compat_is_peer(void)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    return strncmp(version, "ructmpi", strlen("ructmpi")) != 0;
+}
 
 /* Ends the job, and fails the program, unless the condition holds. */
 #define CHECK(condition) ((condition) ? (void)0 : compat_fail(__FILE__, __LINE__, #condition))

@@ -22,7 +22,12 @@ RANKS = (1, 2, 3, 5, 8)
 SECONDS = 120
 C_FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O1", "-g", "-Wall", "-Wextra", "-pthread", f"-I{HERE}"]
 
-PEER_COMPILER = "mpicc.openmpi"
+# Objects from these are relinked for ructmpi's other ABIs. What an ABI changes does not depend on
+# the number of ranks, so they run at fewer.
+ABI_COMPILERS = {"openmpi": "mpicc.openmpi", "mpich": "mpicc.mpich"}
+ABI_RANKS = (1, 3)
+
+PEER_COMPILER = ABI_COMPILERS["openmpi"]
 PEER_LAUNCHER = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 # One host and few cores. Naming the components spares Open MPI the probing of all the others.
 PEER_SETTINGS = {
@@ -105,6 +110,13 @@ def require_status(outcome: Outcome, source: Path, job: str) -> None:
         raise Failure(f"{job}: exit status {outcome.status}{why}, not {wanted}\n{outcome.stderr}")
 
 
+def require_same(wanted: Outcome, got: Outcome, source: Path, job: str) -> None:
+    require_status(got, source, job)
+    if got.lines != wanted.lines:
+        diff = difflib.unified_diff(wanted.lines, got.lines, "Open MPI", job, n=1, lineterm="")
+        raise Failure("\n".join(list(diff)[:60]))
+
+
 class Suite:
     """Builds into `build`. Open MPI's outcomes go to `peer_cache`, which trees may share."""
 
@@ -121,12 +133,29 @@ class Suite:
             )
         return self.built[source]
 
-    def peer_program(self, source: Path) -> Path:
+    def foreign_object(self, source: Path, abi: str) -> Path:
         inputs = [source, *sorted(HERE.glob("**/*.h"))]
         recipe = repr((peer_version(), PEER_SETTINGS, [path.read_text() for path in inputs]))
         key = hashlib.sha256(recipe.encode()).hexdigest()[:16]
-        program = self.peer_cache / f"{source.stem}-{key}" / source.stem
-        return program if program.exists() else compile_program([PEER_COMPILER], source, program)
+        made = self.peer_cache / f"{source.stem}-{key}" / f"{abi}.o"
+        return made if made.exists() else compile_program([ABI_COMPILERS[abi], "-c"], source, made)
+
+    def peer_program(self, source: Path) -> Path:
+        made = self.foreign_object(source, "openmpi")
+        program = made.with_name(source.stem)
+        return program if program.exists() else compile_program([PEER_COMPILER], made, program)
+
+    def compare_relinked(self, source: Path, abi: str, rank_counts: Sequence[int]) -> None:
+        """The same comparison, for the object that another MPI's compiler makes."""
+        ours = compile_program(
+            [str(self.build / "bin/ructcc"), f"--abi={abi}"],
+            self.foreign_object(source, abi),
+            self.build / "compat" / abi / source.stem,
+        )
+        for ranks in rank_counts:
+            wanted = self.peer_outcome(source, self.peer_program(source), ranks)
+            got = launch([str(self.build / "bin/ructrun")], ranks, ours, {})
+            require_same(wanted, got, source, f"ructmpi with --abi={abi}, {ranks} ranks")
 
     def peer_outcome(self, source: Path, program: Path, ranks: int) -> Outcome:
         kept = program.with_name(f"{ranks}.json")
@@ -147,12 +176,7 @@ class Suite:
             for shm in "10":
                 job = f"ructmpi, {ranks} ranks, RUCT_SHM={shm}"
                 got = launch(launcher, ranks, ours, {"RUCT_SHM": shm})
-                require_status(got, source, job)
-                if got.lines != wanted.lines:
-                    diff = difflib.unified_diff(
-                        wanted.lines, got.lines, "Open MPI", job, n=1, lineterm=""
-                    )
-                    raise Failure("\n".join(list(diff)[:60]))
+                require_same(wanted, got, source, job)
                 notes += got.notes
             return notes
 
@@ -176,7 +200,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PROGRAM", help="default: all")
     parser.add_argument("--build-dir", type=Path, default=HERE.parent / "build")
-    parser.add_argument("--ranks", type=int, nargs="+", default=RANKS)
+    parser.add_argument("--ranks", type=int, nargs="+")
     parser.add_argument("--uncalled", action="store_true", help="list what no program calls")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in known]:
@@ -192,10 +216,16 @@ def main() -> int:
         print("\n".join(missing) or "Every supported function is called.")
         return int(bool(missing))
 
+    abis = [abi for abi, compiler in ABI_COMPILERS.items() if shutil.which(compiler)]
+    for abi in ABI_COMPILERS.keys() - abis:
+        print(f"skipped: --abi={abi}, since {ABI_COMPILERS[abi]} is not installed")
+
     names, failed = args.names or list(known), 0
     for name in names:
         try:
-            notes = suite.compare(known[name], args.ranks)
+            notes = suite.compare(known[name], args.ranks or RANKS)
+            for abi in abis:
+                suite.compare_relinked(known[name], abi, args.ranks or ABI_RANKS)
             print(
                 f"ok    {name}", *(f"      self-checked: {n}" for n in notes), sep="\n", flush=True
             )

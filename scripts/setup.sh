@@ -2,10 +2,15 @@
 # shellcheck shell=bash disable=SC2034 # Its variables are for the scripts that source it.
 
 build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
-test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev libpmix-dev pkg-config meson)
+test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev libpmix-dev pkg-config meson
+    autoconf file git)
 # For test hosts. They start daemons of their own, so only CI installs these.
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
 fuzz_packages=(clang libclang-rt-dev)
+# Other MPIs, and programs that were built for them. Their tests are skipped without these, and
+# they are large, so only CI installs them.
+foreign_packages=(mpich libmpich-dev gfortran lld valgrind hpcc lammps python3-mpi4py netpipe-openmpi
+    netpipe-mpich2 scalapack-mpi-test libpetsc-real-dev)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)
 
 # Debian's Python, which is the one that sees Debian's pytest.

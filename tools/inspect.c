@@ -128,14 +128,15 @@ static ruct_status read_libraries(findings *found, char *path)
     char *line = NULL;
     size_t capacity = 0;
     while (getline(&line, &capacity, lines) > 0) {
-        char *file = strstr(line, " => ");
-        char *end = file != NULL ? strstr(file, " (0x") : NULL;
-        if (end != NULL) {
-            *end = '\0';
-            file += strlen(" => ");
-            if (ruct_abi_classify(file).abi == RUCT_ABI_NONE) {
-                read_file(found, file);
-            }
+        char *arrow = strstr(line, " => ");
+        char *file = arrow != NULL ? arrow + strlen(" => ") : line + strspn(line, "\t");
+        char *end = strstr(file, " (0x");
+        if (end == NULL) {
+            continue;
+        }
+        *end = '\0';
+        if (ruct_abi_classify(file).abi == RUCT_ABI_NONE) {
+            read_file(found, file);
         }
     }
     free(line);

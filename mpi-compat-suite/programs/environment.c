@@ -19,7 +19,11 @@ static void check_versions(void)
 {
     int major, minor, length;
     MUST(MPI_Get_version(&major, &minor));
+#ifdef MPICH /* Releases that share this ABI have different versions of the standard. */
+    CHECK(major > MPI_VERSION || (major == MPI_VERSION && minor >= MPI_SUBVERSION));
+#else
     CHECK(major == MPI_VERSION && minor == MPI_SUBVERSION);
+#endif
 
     char text[MPI_MAX_LIBRARY_VERSION_STRING];
     MUST(MPI_Get_library_version(text, &length));

@@ -64,21 +64,27 @@ endif()
 configure_file(abi/libructmpi.ld "${RUCT_LIB_DIR}/libructmpi.so" COPYONLY)
 install(FILES "${RUCT_LIB_DIR}/libructmpi.so" DESTINATION lib)
 
-add_library(openmpi_names SHARED abi/openmpi/symbols.c abi/openmpi/never_loaded.c)
-ruct_compile_for_abi(openmpi_names openmpi)
-target_link_options(openmpi_names PRIVATE -fno-sanitize=all
+add_library(ruct_openmpi_names SHARED abi/openmpi/symbols.c abi/openmpi/never_loaded.c)
+ruct_compile_for_abi(ruct_openmpi_names openmpi)
+target_link_options(ruct_openmpi_names PRIVATE -fno-sanitize=all
                     LINKER:-soname,$<TARGET_SONAME_FILE_NAME:ructmpi_openmpi>)
-set_target_properties(openmpi_names PROPERTIES PREFIX "" NO_SONAME ON
+set_target_properties(ruct_openmpi_names PROPERTIES PREFIX "" OUTPUT_NAME openmpi_names NO_SONAME ON
                       INTERPROCEDURAL_OPTIMIZATION OFF
                       LIBRARY_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
-install(TARGETS openmpi_names LIBRARY DESTINATION lib/ructmpi)
-add_dependencies(ructmpi openmpi_names)
+install(TARGETS ruct_openmpi_names LIBRARY DESTINATION lib/ructmpi)
+add_dependencies(ructmpi ruct_openmpi_names)
 
 set(public MPI_* PMPI_* MPIX_* PMPIX_*)
 ruct_export(ructmpi ${public})
 ruct_export(ructmpi_mpich ${public} MPIR_Dup_fn)
 ruct_export(ructmpi_openmpi ${public} ompi_* OMPI_C_* _ZN3MPI*)
-ruct_export(openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
+ruct_export(ruct_openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
+
+# MPICH gives these extensions profiling names too.
+set(names MPIX_GPU_query_support MPIX_Query_cuda_support MPIX_Query_hip_support
+    MPIX_Query_ze_support)
+list(TRANSFORM names REPLACE ".+" "P\\0 = \\0")
+ruct_add_aliases(ructmpi_mpich ${names})
 
 # Open MPI 4 has the persistent collectives as extensions.
 set(names Allgather Allgatherv Allreduce Alltoall Alltoallv Alltoallw Barrier Bcast Exscan Gather
@@ -89,7 +95,7 @@ list(TRANSFORM aliases PREPEND P OUTPUT_VARIABLE twins)
 list(APPEND aliases ${twins})
 ruct_add_aliases(ructmpi_openmpi ${aliases})
 list(TRANSFORM aliases REPLACE "=.*" "= PMPIX_Comm_agree") # Any exported function will do.
-ruct_add_aliases(openmpi_names ${aliases})
+ruct_add_aliases(ruct_openmpi_names ${aliases})
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   ruct_add_programs(examples "${PROJECT_SOURCE_DIR}/examples/*.c")

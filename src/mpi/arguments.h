@@ -74,6 +74,11 @@ RUCT_MUST_USE static inline ruct_status ruct_check_type(const char *name, MPI_Da
     *type = RUCT_LIKELY(ruct_type_handles[id] == handle)
                 ? &ruct_predefined_types[id]
                 : ruct_handle_find(RUCT_KIND_TYPE, RUCT_ABI_UNWRAP(handle));
+#ifdef RUCT_ABI_OTHER_BFLOAT16
+    if (RUCT_UNLIKELY(*type == NULL) && handle == RUCT_ABI_OTHER_BFLOAT16) {
+        *type = &ruct_predefined_types[RUCT_TYPE_BFLOAT16];
+    }
+#endif
     return RUCT_CHECK_FOUND(*type, RUCT_ERR_TYPE, name, "datatype", handle, MPI_DATATYPE_NULL);
 }
 

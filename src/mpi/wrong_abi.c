@@ -37,6 +37,10 @@ static bool was_ever_ours(ruct_handle handle)
 
 void ruct_suspect_handle(ruct_status status, uintptr_t handle)
 {
+    if (status == RUCT_ERR_TYPE && ruct_abi_is_predefined_type(handle)) {
+        ruct_status_record(0, "ructmpi does not support this predefined datatype; if it is MPI_LB "
+                              "or MPI_UB, use MPI_Type_create_resized");
+    }
     /* MPICH's handles have 32 bits, and the caller need not have cleared the rest. */
     uint32_t low = (uint32_t)handle;
     for (size_t i = 0; i < RUCT_LENGTH(kinds); i++) {

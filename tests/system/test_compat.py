@@ -1,5 +1,7 @@
 """The compatibility suite, one test per program."""
 
+import shutil
+
 import pytest
 import run as compat
 
@@ -15,6 +17,15 @@ def suite(build):
 def test_a_program_behaves_as_under_open_mpi(suite, source, record_property):
     for note in suite.compare(source):
         record_property("self-checked", note)
+
+
+@pytest.mark.skipif(not compat.peer_is_installed(), reason="Debian's Open MPI is not installed")
+@pytest.mark.parametrize("abi", compat.ABI_COMPILERS)
+@pytest.mark.parametrize("source", compat.programs(), ids=lambda source: source.stem)
+def test_a_program_behaves_the_same_in_another_abi(suite, source, abi):
+    if not shutil.which(compat.ABI_COMPILERS[abi]):
+        pytest.skip(f"{compat.ABI_COMPILERS[abi]} is not installed")
+    suite.compare_relinked(source, abi, compat.ABI_RANKS)
 
 
 def test_every_supported_function_is_called_by_some_program(suite):

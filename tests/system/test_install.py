@@ -1,10 +1,15 @@
 """An installed tree works after it is moved, and build systems choose it over the system's MPI."""
 
 import os
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMANDS = {"ructrun", "ructcc", "ructcxx", "ructinfo"}
 
 PROGRAM = """
 #include <mpi.h>
@@ -48,7 +53,7 @@ class Project:
         (self.folder / name).write_text(text)
 
     def do(self, *command, **env):
-        done = self.run(command, cwd=self.folder, env=self.env | env)
+        done = self.run(command, cwd=self.folder, env=self.env | env, timeout=400)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -56,6 +61,14 @@ class Project:
         for program in programs:
             assert f"{self.prefix}/lib/libructmpi.so.1 " in os.path.normpath(self.library(program))
             assert self.do(self.prefix / "bin/mpiexec", "-n", "3", program) == "3 1\n" * 3
+
+    def check_the_main_job(self):
+        """Builds and runs the example, and runs a binary of the system's MPI if there is one."""
+        shutil.copy(ROOT / "examples/train.c", self.folder)
+        compilers = [self.prefix / "bin/ructcc", shutil.which("mpicc.openmpi")]
+        for compiler in filter(None, compilers):
+            self.do(compiler, *self.env["CFLAGS"].split(), "train.c", "-lm", "-o", "train")
+            assert "Right: 4 ranks" in self.do(self.prefix / "bin/ructrun", "-n", "4", "./train")
 
     def library(self, program):
         (line,) = [line for line in self.do("ldd", program).splitlines() if "mpi." in line]
@@ -118,11 +131,14 @@ def test_cmakes_findmpi_takes_ours_from_mpi_home(project):
         target_link_libraries(in_c MPI::MPI_C)
         add_executable(in_cxx app.cpp)
         target_link_libraries(in_cxx MPI::MPI_CXX)
+        enable_testing()
+        add_test(NAME app COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 3 ./in_cxx)
+        set_tests_properties(app PROPERTIES PASS_REGULAR_EXPRESSION "3 1")
         file(WRITE launcher "${MPIEXEC_EXECUTABLE}")
         """,
     )
     project.do("cmake", "-B", "b", f"-DMPI_HOME={project.prefix}")
-    project.do("cmake", "--build", "b")
+    project.do("cmake", "--build", "b", "--target", "all", "test")
     project.check("b/in_c", "b/in_cxx")
     assert (project.folder / "launcher").read_text() == str(project.prefix / "bin/mpiexec")
 
@@ -159,3 +175,94 @@ def test_meson_takes_ours(project, method):
     project.do("meson", "setup", "b")
     project.do("meson", "compile", "-C", "b")
     project.check("b/app")
+
+
+@needs("autoconf")
+def test_autoconf_takes_ours_even_when_it_probes_for_lmpi(project):
+    project.write(
+        "configure.ac",
+        """AC_INIT([app], [1])
+        AC_PROG_CC([mpicc])
+        AC_CHECK_LIB([mpi], [MPI_Init], [], [AC_MSG_ERROR([no MPI])])
+        AC_CONFIG_FILES([Makefile])
+        AC_OUTPUT
+        """,
+    )
+    project.write(
+        "Makefile.in", "app: app.c\n\t@CC@ @CFLAGS@ -Wl,--no-as-needed app.c @LIBS@ -o app\n"
+    )
+    project.env["PATH"] = f"{project.prefix}/bin:{os.environ['PATH']}"
+    for command in ("autoconf", "./configure", "make"):
+        project.do(command)
+    project.check("./app")
+
+
+@needs("git")
+def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project, sanitizers):
+    if sanitizers:
+        pytest.skip("it builds a tree of its own, which the test without sanitizers covers")
+    source = project.folder / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "build-*", "b"))
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Copy"]):
+        project.do("git", "-C", source, *words)
+    project.write(
+        "CMakeLists.txt",
+        f"""cmake_minimum_required(VERSION 3.18)
+        project(app C)
+        include(FetchContent)
+        FetchContent_Declare(ructmpi GIT_REPOSITORY "{source.as_uri()}" GIT_TAG main)
+        FetchContent_MakeAvailable(ructmpi)
+        add_executable(app app.c)
+        target_link_libraries(app ructmpi::ructmpi)
+        enable_testing()
+        add_test(NAME app COMMAND ructmpi::ructrun -n 3 $<TARGET_FILE:app>)
+        set_tests_properties(app PROPERTIES PASS_REGULAR_EXPRESSION "3 1")
+        """,
+    )
+    project.do("cmake", "-B", "b", "-DRUCT_LTO=OFF", "-DRUCT_CUDA_ARCHITECTURES=75")
+    project.do("cmake", "--build", "b", "--parallel", str(os.cpu_count()))
+    project.do("cmake", "--build", "b", "--target", "test")
+    project.prefix = project.folder / "prefix"
+    project.do("cmake", "--install", "b", "--prefix", project.prefix)
+    for folder in (source, project.folder / "b"):
+        shutil.rmtree(folder)
+    project.check_the_main_job()
+
+
+def pack(project, build, generator):
+    project.do("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", "packed")
+    (package,) = (project.folder / "packed").glob("ructmpi*")
+    return package
+
+
+def test_the_tarball_works_wherever_it_is_unpacked(project, build):
+    project.do("tar", "xf", pack(project, build, "TGZ"))
+    project.prefix = next(project.folder.glob("ructmpi-*")).rename(project.folder / "else where")
+    project.check_the_main_job()
+
+
+@needs("dpkg-shlibdeps")
+@needs("file")
+def test_the_deb_puts_only_the_ruct_commands_on_the_path(project, build):
+    package = pack(project, build, "DEB")
+    assert {"libucx0", "libc6"} <= set(re.split(r"[ ,\n]", project.do("dpkg", "-f", package)))
+    project.do("dpkg", "-x", package, "root")
+    root = project.folder / "root"
+    assert {path.name for path in root.iterdir()} == {"opt", "usr"}
+    outside = [path for path in root.glob("usr/**/*") if path.is_symlink() or path.is_file()]
+    files = [file for name in COMMANDS for file in (f"bin/{name}", f"share/man/man1/{name}.1")]
+    assert {str(path.relative_to(root)): os.readlink(path) for path in outside} == {
+        f"usr/{file}": f"/opt/ructmpi/{file}" for file in files
+    }
+    project.prefix = root / "opt/ructmpi"
+    assert all((project.prefix / file).exists() for file in files)
+    project.check_the_main_job()
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS))
+def test_a_manual_page_has_every_option_of_its_commands_help(run, installed, command):
+    page = (installed / f"share/man/man1/{command}.1").read_text().replace("\\-", "-")
+    helped = run([installed / "bin" / command, "--help"]).stdout
+    options = set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w:-]*", helped))
+    assert options and {option for option in options if option not in page} == set()

@@ -25,6 +25,7 @@ typedef struct {
 
 #define MPIX_C_FLOAT16 0x4c000246
 #define MPIX_BFLOAT16 0x4c00024c
+#define RUCT_ABI_OTHER_BFLOAT16 0x4c000247 /* Intel MPI's handle for it. */
 #define MPI_FILE_NULL ((MPI_File)0)
 #define MPI_IN_PLACE ((void *)-1)
 #define MPI_BUFFER_AUTOMATIC ((void *)-2)
@@ -57,6 +58,11 @@ RUCT_ABI_EXPORT MPI_Comm_copy_attr_function MPIR_Dup_fn;
 
 static inline void ruct_abi_choose_keys(void)
 {
+}
+
+static inline bool ruct_abi_is_predefined_type(uintptr_t handle)
+{
+    return (uint32_t)handle >> 16 == 0x4c00;
 }
 
 static inline size_t ruct_abi_status_bytes(const MPI_Status *status)

@@ -68,6 +68,8 @@ void *ruct_abi_from_int(const char *type, int number);
 extern uint64_t ruct_abi_key_factor;
 void ruct_abi_choose_keys(void);
 
+bool ruct_abi_is_predefined_type(uintptr_t handle);
+
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)
 {
     return value <= UINT32_MAX ? (ruct_handle)value : 0;

@@ -35,6 +35,13 @@ static inline void ruct_abi_choose_keys(void)
 {
 }
 
+/* For a datatype that the bindings do not know: whether the ABI has it all the same. */
+static inline bool ruct_abi_is_predefined_type(uintptr_t handle)
+{
+    (void)handle;
+    return false;
+}
+
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)
 {
     return value <= UINT32_MAX ? (ruct_handle)value : 0;

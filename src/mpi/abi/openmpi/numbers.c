@@ -36,6 +36,15 @@ void *ruct_abi_from_int(const char *type, int number)
     return NULL;
 }
 
+#define DECLARE(object) RUCT_ABI_EXPORT extern char(object)[];
+RUCT_OPENMPI_REFUSED(DECLARE)
+
+bool ruct_abi_is_predefined_type(uintptr_t handle)
+{
+#define MATCHES(object) || handle == (uintptr_t)(object)
+    return false RUCT_OPENMPI_REFUSED(MATCHES);
+}
+
 uint64_t ruct_abi_key_factor;
 
 static bool keys_differ(void)

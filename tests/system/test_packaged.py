@@ -1,0 +1,200 @@
+"""Packaged programs give their answers on ructmpi, untouched and with no flag."""
+
+import gzip
+import os
+import re
+import sys
+from pathlib import Path
+
+import foreign
+import pytest
+import run as compat
+from foreign import OURS, succeed
+
+MELT = """
+units lj
+lattice fcc 0.8442
+region box block 0 8 0 8 0 8
+create_box 1 box
+create_atoms 1 box
+mass 1 1.0
+velocity all create 1.44 87287 loop geom
+pair_style lj/cut 2.5
+pair_coeff 1 1 1.0 1.0 2.5
+fix 1 all nve
+thermo 10
+run 50
+"""
+
+PYTHON = """
+from array import array
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+half = world.Split(world.rank % 2, -world.rank).Dup()
+values = array("d", [world.rank + 0.5] * 3)
+world.Allreduce(MPI.IN_PLACE, values)
+status = MPI.Status()
+sent = world.isend({"from": world.rank}, (world.rank + 1) % world.size, tag=7)
+got = world.recv(source=MPI.ANY_SOURCE, status=status)
+sent.wait()
+try:
+    world.Send(values, world.size)
+except MPI.Exception as error:
+    refused = error.Get_error_class() == MPI.ERR_RANK
+said = [half.rank, half.allreduce([world.rank]), list(values), got, status.source, refused]
+for line in world.gather(said) or []:
+    print(line)
+"""
+
+SOLVE = r"""
+#include <petscksp.h>
+int main(int argc, char **argv)
+{
+    Mat matrix;
+    Vec x, b;
+    KSP solver;
+    PetscInt n = 400, first, end;
+    PetscReal norm;
+    PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, n, n, 3, NULL, 2, NULL,
+                           &matrix));
+    PetscCall(MatGetOwnershipRange(matrix, &first, &end));
+    for (PetscInt i = first; i < end; i++) {
+        PetscInt columns[] = {i - 1, i, i + 1 < n ? i + 1 : -1};
+        PetscCall(MatSetValues(matrix, 1, &i, 3, columns, (double[]){-1, 2, -1}, INSERT_VALUES));
+    }
+    PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatCreateVecs(matrix, &x, &b));
+    PetscCall(VecSet(b, 1));
+    PetscCall(KSPCreate(PETSC_COMM_WORLD, &solver));
+    PetscCall(KSPSetOperators(solver, matrix, matrix));
+    PetscCall(KSPSetFromOptions(solver));
+    PetscCall(KSPSolve(solver, b, x));
+    PetscCall(VecNorm(x, NORM_2, &norm));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%.10g\n", norm));
+    return PetscFinalize();
+}
+"""
+
+
+class Jobs:
+    """Runs a command in a scratch folder, on ructmpi or on Debian's Open MPI."""
+
+    def __init__(self, run, build, folder):
+        self.run, self.build, self.folder = run, build, folder
+        self.env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(folder)}
+
+    def ours(self, abi, ranks, *command):
+        foreign.need(command[0])
+        launcher = [self.build / "bin/ructrun", *foreign.watch(self.folder), "-n", ranks]
+        done = self.run([*launcher, *command], cwd=self.folder, env=self.env, timeout=120)
+        succeed(done)
+        assert foreign.loaded(self.folder) == {self.build / "lib" / OURS[abi]}
+        return done
+
+    def open_mpi(self, ranks, *command):
+        foreign.need(compat.PEER_LAUNCHER[0])
+        command = [*compat.PEER_LAUNCHER, "-n", ranks, *command]
+        return succeed(self.run(command, cwd=self.folder, env=self.env | compat.PEER_SETTINGS))
+
+
+@pytest.fixture
+def jobs(run, build, sanitizers, tmp_path):
+    if sanitizers:
+        pytest.skip("a sanitized library runs only in a sanitized program")
+    return Jobs(run, build, tmp_path)
+
+
+def installed(pattern):
+    return next(Path("/").glob(pattern), None) or pytest.skip(f"/{pattern} is not installed")
+
+
+def test_hpcc_passes_its_own_checks(jobs):
+    example = installed("usr/share/doc/hpcc/examples/_hpccinf.txt*")
+    text = (gzip.decompress if example.suffix == ".gz" else bytes)(example.read_bytes()).decode()
+    (jobs.folder / "hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"400\1", text))
+    jobs.ours("openmpi", 4, "hpcc")
+    report = (jobs.folder / "hpccoutf.txt").read_text()
+    summary = dict(re.findall(r"^(\w+)=(\S+)$", report, re.M))
+    assert (summary["Success"], summary["CommWorldProcs"]) == ("1", "4")
+    assert summary["MPIRandomAccess_Errors"] == "0" and float(summary["MPIFFT_maxErr"]) < 1e-12
+    assert "PASSED" in report and "FAILED" not in report
+
+
+def test_lammps_follows_the_same_trajectory(jobs):
+    def table(output):
+        assert "with 4 MPI tasks" in output or "on 4 procs" in output
+        rows = re.search(r"Press *\n(.*)Loop time", output, re.S)[1]
+        return [float(number) for number in rows.split()]
+
+    (jobs.folder / "in.lj").write_text(MELT)
+    command = ["lmp", "-in", "in.lj"]
+    ours = table(jobs.ours("openmpi", 4, *command).stdout)
+    assert len(ours) == 36 and ours == pytest.approx(table(jobs.open_mpi(4, *command)), rel=1e-7)
+
+
+def test_debians_mpi4py_gives_the_same_answers(jobs):
+    installed("usr/lib/python3/dist-packages/mpi4py")
+    command = ["/usr/bin/python3", "-c", PYTHON]
+    ours = jobs.ours("openmpi", 3, *command).stdout
+    assert ours.count("\n") == 3 and ours == jobs.open_mpi(3, *command)
+
+
+@pytest.mark.parametrize("abi", ["openmpi", "mpich"])
+def test_mpi4pys_wheel_takes_either_abi(jobs, run, abi):
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / f"ructmpi/mpi4py-{sys.implementation.cache_tag}"
+    pip = [folder / "bin/pip", "install", "--only-binary=:all:", "--retries=1", "mpi4py==4.1.*"]
+    if not list(folder.glob("lib/*/site-packages/mpi4py")) and (
+        run([sys.executable, "-m", "venv", folder]).returncode or run(pip, timeout=120).returncode
+    ):
+        pytest.skip("pip could not install mpi4py's wheel")
+    if abi == "mpich":  # Left to itself, the wheel takes the other.
+        jobs.env["MPI4PY_MPIABI"] = abi
+    output = jobs.ours(abi, 2, folder / "bin/python", "-c", PYTHON).stdout
+    assert output.splitlines() == [
+        f"[0, [{rank}], [2.0, 2.0, 2.0], {{'from': {1 - rank}}}, {1 - rank}, True]"
+        for rank in (0, 1)
+    ]
+
+
+@pytest.mark.parametrize(("program", "abi"), [("NPopenmpi", "openmpi"), ("NPmpich2", "mpich")])
+def test_netpipe_finds_every_message_intact(jobs, program, abi):
+    done = jobs.ours(abi, 2, program, "-i", "-n", "5", "-u", "1100000")
+    assert (done.stdout + done.stderr).count("Integrity check passed") > 30
+    assert "failed" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("abi", ["openmpi", "mpich"])
+def test_scalapack_passes_its_residual_checks(jobs, abi):
+    program = installed(f"usr/lib/*/scalapack/{abi}-tests/xdlu")
+    (jobs.folder / "LU.dat").write_bytes(program.with_name("LU.dat").read_bytes())
+    output = jobs.ours(abi, 4, program).stdout
+    counts = re.findall(r"(\d+) tests (?:completed and )?(passed|failed|skipped)", output)
+    assert counts == [("240", "passed"), ("0", "failed"), ("0", "skipped")]
+
+
+def test_petsc_solves_as_under_its_own_mpi(jobs, run):
+    foreign.need("mpicc.openmpi", "pkg-config")
+    flags = run(["pkg-config", "--cflags", "--libs", "PETSc"])
+    if flags.returncode:
+        pytest.skip("Debian's PETSc is not installed")
+    (jobs.folder / "solve.c").write_text(SOLVE)
+    succeed(
+        run(["mpicc.openmpi", "solve.c", *flags.stdout.split(), "-o", "solve"], cwd=jobs.folder)
+    )
+    command = [jobs.folder / "solve", "-ksp_rtol", "1e-12"]
+    wanted = float(jobs.open_mpi(3, *command))
+    for preconditioner in ("bjacobi", "gamg", "hypre"):
+        norm = float(jobs.ours("openmpi", 3, *command, "-pc_type", preconditioner).stdout)
+        assert norm == pytest.approx(wanted, rel=1e-7)
+
+
+def test_intels_benchmarks_all_run_to_their_end(jobs):
+    program = foreign.conda("intel") / "bin/IMB-MPI1"
+    output = jobs.ours("mpich", 2, program, "-msglog", "2:16", "-iter", "5").stdout
+    listed = re.findall(r"^# (\w+)$", output.partition("Benchmarks to run")[2], re.M)
+    assert len(listed) >= 17 and re.findall(r"# Benchmarking (\w+)", output) == listed
+    assert len(re.findall(r"^ +65536 ", output, re.M)) == len(listed) - 1  # Barrier has no size.
+    assert "All processes entering MPI_Finalize" in output
