@@ -4,7 +4,6 @@
 #include "launcher/descendants.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static ruct_status start_rank(ruct_crew *crew, ruct_output *output, int place)
@@ -53,7 +52,7 @@ void ruct_crew_reap(ruct_crew *crew, ruct_exit_hook exited, void *context)
 {
     int wait_status;
     pid_t pid;
-    while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
+    while ((pid = ruct_descendants_reap(&wait_status)) > 0) {
         for (int place = 0; place < count_ranks(crew); place++) {
             if (crew->pids[place] == pid) {
                 crew->pids[place] = 0;

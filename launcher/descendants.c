@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "launcher/segments.h"
 #include "tracker/queue.h"
 
 #include <dirent.h>
@@ -19,6 +20,7 @@
 void ruct_descendants_adopt(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    ruct_segments_begin();
 }
 
 /* In a new PID namespace, /proc may still be that of the old one, with other numbers. */
@@ -79,17 +81,30 @@ bool ruct_descendants_signal(int signal, pid_t spared)
             if (processes[i].group != spared) {
                 kill(processes[i].pid, signal);
             }
+            if (signal == SIGKILL || signal == SIGTERM) {
+                ruct_segments_suspect(processes[i].pid); /* A wrapper may be the one to reap it. */
+            }
         }
     }
     ruct_queue_clear(&list);
     return listed;
 }
 
+pid_t ruct_descendants_reap(int *wait_status)
+{
+    pid_t pid = waitpid(-1, wait_status, WNOHANG);
+    if (pid > 0 && *wait_status != 0) {
+        ruct_segments_suspect(pid);
+    }
+    return pid;
+}
+
 bool ruct_descendants_kill(void)
 {
     int64_t deadline = ruct_clock_now() + KILL_PATIENCE;
     int64_t next_scan = 0;
-    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+    int wait_status;
+    for (pid_t reaped; (reaped = ruct_descendants_reap(&wait_status)) >= 0;) {
         int64_t now = ruct_clock_now();
         if (now >= deadline) {
             return false;
@@ -104,5 +119,6 @@ bool ruct_descendants_kill(void)
             nanosleep(&(struct timespec){.tv_nsec = 200 * RUCT_MICROSECOND}, NULL);
         }
     }
+    ruct_segments_sweep();
     return true;
 }

@@ -20,3 +20,7 @@ bool ruct_descendants_signal(int signal, pid_t spared);
 
 /* Kills and reaps them all. Gives false if some cannot be found, or outlast seconds of trying. */
 bool ruct_descendants_kill(void);
+
+/* waitpid for any child, without blocking. ruct_descendants_kill clears up after those that failed.
+ */
+pid_t ruct_descendants_reap(int *wait_status);

@@ -58,7 +58,7 @@ static _Noreturn void relay_signals(pid_t keeper, int relay, sigset_t awaited)
         int signal = sigwaitinfo(&awaited, &info);
         if (signal == SIGCHLD) {
             int wait_status;
-            for (pid_t child; (child = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+            for (pid_t child; (child = ruct_descendants_reap(&wait_status)) > 0;) {
                 if (child == keeper) {
                     follow_keeper(wait_status, interrupted);
                 }
