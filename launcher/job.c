@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "launcher/agents.h"
 #include "launcher/descendants.h"
+#include "launcher/segments.h"
 #include "launcher/verdict.h"
 
 #include <errno.h>
@@ -42,17 +43,18 @@ typedef struct {
     bool *has_exited; /* By rank. */
     int size;         /* 0 until the ranks are started. */
     int running;
-    int signals;        /* A signalfd. */
-    int never_joined;   /* The first rank that exited with 0 before MPI_Init, or -1. */
-    int culprit;        /* The rank that failed first, while it has yet to exit; or -1. */
-    bool provisional;   /* The culprit's exit status will say more than the verdict does. */
-    bool abandoned;     /* The front is dead. */
-    int end_signal;     /* By which the user has asked the job to end, or 0. */
-    int64_t failed_at;  /* When the culprit was found. */
-    int64_t asked_at;   /* When that came. */
-    int64_t term_at;    /* When the processes get SIGTERM. */
-    int64_t idle_until; /* The same, for what the ranks have left behind; NEVER while one runs. */
-    int64_t kill_at;    /* NEVER until they have had it. */
+    int signals;         /* A signalfd. */
+    int never_joined;    /* The first rank that exited with 0 before MPI_Init, or -1. */
+    int culprit;         /* The rank that failed first, while it has yet to exit; or -1. */
+    bool provisional;    /* The culprit's exit status will say more than the verdict does. */
+    bool abandoned;      /* The front is dead. */
+    int end_signal;      /* By which the user has asked the job to end, or 0. */
+    int64_t failed_at;   /* When the culprit was found. */
+    int64_t asked_at;    /* When that came. */
+    int64_t term_at;     /* When the processes get SIGTERM. */
+    int64_t idle_until;  /* The same, for what the ranks have left behind; NEVER while one runs. */
+    int64_t grace_until; /* NEVER until a death has started the grace. */
+    int64_t kill_at;     /* NEVER until they have had it. */
 } job;
 
 static bool is_being_asked_to_end(const job *j)
@@ -68,6 +70,21 @@ static void end_within(job *j, int64_t delay)
     /* One rank's quick death must not cut the others' handlers short. */
     int64_t at = is_being_asked_to_end(j) ? j->asked_at + AFTER_SIGNAL : ruct_clock_now() + delay;
     j->term_at = RUCT_MIN(j->term_at, at);
+}
+
+/* The other ranks are told of a death only once all have joined. */
+static bool has_grace(const job *j)
+{
+    return j->options->grace > 0 && j->size > 1 && ruct_tracker_registered(j->tracker) == j->size;
+}
+
+static void end_after_death(job *j, int64_t delay)
+{
+    if (has_grace(j)) {
+        delay = j->options->grace * RUCT_SECOND;
+        j->grace_until = RUCT_MIN(j->grace_until, ruct_clock_now() + delay);
+    }
+    end_within(j, delay);
 }
 
 static const char *host_of(const job *j, int rank)
@@ -88,7 +105,7 @@ static void await_culprit(job *j, int rank)
 {
     j->culprit = j->has_exited[rank] ? -1 : rank;
     j->failed_at = ruct_clock_now();
-    end_within(j, AFTER_FAILURE);
+    end_after_death(j, AFTER_FAILURE);
 }
 
 static bool culprit_is_on_its_way_out(const job *j)
@@ -117,6 +134,10 @@ static void on_aborted(void *context, int rank, int code, const char *reason)
 static void on_lost(void *context, int rank, const char *cause)
 {
     job *j = context;
+    if (j->agents == NULL) {
+        ruct_segments_suspect(
+            ruct_tracker_pid(j->tracker, rank)); /* It may be a wrapper's child. */
+    }
     if (cause != NULL) {
         on_aborted(j, rank, 1, cause);
     } else if (!j->verdict.failed && j->size > 1) {
@@ -143,8 +164,8 @@ static void on_rank_exit(void *context, int rank, int wait_status, const char *c
 {
     job *j = context;
     ruct_member_state state = ruct_tracker_state(j->tracker, rank);
+    j->running -= !j->has_exited[rank];
     j->has_exited[rank] = true;
-    j->running--;
     if (rank == j->culprit) {
         on_culprit_exit(j, rank, wait_status);
     } else if (complaint != NULL) {
@@ -152,7 +173,7 @@ static void on_rank_exit(void *context, int rank, int wait_status, const char *c
         end_within(j, 0);
     } else if (wait_status != 0 && !j->verdict.failed) {
         ruct_verdict_blame_exit(&j->verdict, rank, host_of(j, rank), wait_status);
-        end_within(j, state == RUCT_MEMBER_FINISHED ? FOR_STRAGGLERS : AFTER_FAILURE);
+        end_after_death(j, state == RUCT_MEMBER_FINISHED ? FOR_STRAGGLERS : AFTER_FAILURE);
     } else if (state == RUCT_MEMBER_ABSENT && j->never_joined < 0) {
         j->never_joined = rank;
     }
@@ -168,7 +189,18 @@ static void on_host_failed(void *context, int host, int exit_status, const char 
         j->culprit = -1;
     }
     ruct_verdict_fail(&j->verdict, exit_status, "%s", cause);
-    end_within(j, 0);
+    if (host < 0) {
+        end_within(j, 0);
+        return;
+    }
+    end_after_death(j, 0);
+    for (int rank = 0; has_grace(j) && rank < j->size; rank++) {
+        if (j->layout->host_of[rank] == host) {
+            j->running -= !j->has_exited[rank];
+            j->has_exited[rank] = true;
+            ruct_tracker_presume_dead(j->tracker, rank);
+        }
+    }
 }
 
 static void on_attached(void *context, int fd, const ruct_frame *request)
@@ -185,7 +217,7 @@ static void on_request_to_end(job *j, ruct_relayed_signal request)
         /* Ctrl-C sets no time limit by itself: a debugger or an interpreter takes it and goes on.
          * A rank that it killed may have been seen first, and have set too early a one. */
         bool killed_one = j->verdict.status == 128 + request.signal;
-        if (killed_one || (j->term_at == NEVER && !request.from_terminal)) {
+        if (killed_one || (j->term_at > now + AFTER_SIGNAL && !request.from_terminal)) {
             j->term_at = now + AFTER_SIGNAL;
         }
     } else if (now > j->asked_at + SAME_REQUEST) {
@@ -323,6 +355,10 @@ static void terminate(job *j)
     if (!j->verdict.failed && j->end_signal != 0 && any_rank_is_left(j)) {
         blame_signal(j);
     }
+    if (ruct_clock_now() >= j->grace_until && any_rank_is_left(j)) {
+        static const char notice[] = "ructrun: the time that --grace gave has run out\n";
+        ruct_output_say(&j->output, notice, strlen(notice));
+    }
     signal_job(j, SIGTERM, -1);
     ruct_tracker_announce_failure(j->tracker, j->verdict.cause[0] != '\0' ? j->verdict.cause
                                                                           : "the job has ended");
@@ -405,8 +441,12 @@ static void finish_output(job *j)
 
 static ruct_status open_tracker(job *j, int size)
 {
-    return ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, j},
-                             &j->tracker);
+    RUCT_TRY(ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, j},
+                               &j->tracker));
+    if (j->options->grace > 0) {
+        ruct_tracker_allow_deaths(j->tracker);
+    }
+    return RUCT_OK;
 }
 
 static ruct_status run_here(job *j, const ruct_placement *placement)
@@ -488,6 +528,7 @@ int ruct_job_run(const ruct_options *options, ruct_layout *layout, const ruct_pl
              .culprit = -1,
              .term_at = NEVER,
              .idle_until = NEVER,
+             .grace_until = NEVER,
              .kill_at = NEVER};
     bool started = run(&j, placement) == RUCT_OK;
     if (!started) {

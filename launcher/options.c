@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "tracker/protocol.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,7 @@ const char ruct_options_help[] =
     "  --output-filename DIR  write output to DIR/rank.N/stdout and stderr instead\n"
     "  --no-swap              do not supply ructmpi in place of other MPIs' libraries\n"
     "  --exec                 supply it, and become PROGRAM instead of starting a job\n"
+    "  --grace SECONDS        when a rank dies, give the others that long to finish\n"
     "  --initial-errhandler H mpi_errors_return makes MPI_Init return its errors\n"
     "  -h, --help             show this text\n"
     "  -V, --version          show the version\n"
@@ -72,6 +74,7 @@ typedef enum {
     OUTPUT_DIRECTORY,
     NO_SWAP,
     EXEC,
+    GRACE,
     INITIAL_ERRHANDLER,
     TRACKER_ONLY,
     JSON,
@@ -125,6 +128,7 @@ static const flag flags[] = {
     {"output-filename", OUTPUT_DIRECTORY, 1},
     {"no-swap", NO_SWAP, 0},
     {"exec", EXEC, 0},
+    {"grace", GRACE, 1},
     {"initial-errhandler", INITIAL_ERRHANDLER, 1},
     {"tracker-only", TRACKER_ONLY, 0},
     {"json", JSON, 0},
@@ -221,6 +225,17 @@ static ruct_status read_count(const usage *used, const char *what, int most, int
     return RUCT_OK;
 }
 
+static ruct_status read_grace(const usage *used, int *seconds)
+{
+    long number;
+    if (!ruct_text_to_long(used->values[0], 0, INT_MAX, &number)) {
+        return ruct_fail(RUCT_ERR_ARG, "%s takes a whole number of seconds, not \"%.64s\"",
+                         used->spelling, used->values[0]);
+    }
+    *seconds = (int)number;
+    return RUCT_OK;
+}
+
 static ruct_status add_filter(ruct_options *options, const char *patterns, bool excludes)
 {
     options->filters[options->filter_count++] = (ruct_filter){patterns, excludes};
@@ -304,6 +319,8 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
     case EXEC:
         options->exec = true;
         break;
+    case GRACE:
+        return read_grace(used, &options->grace);
     case INITIAL_ERRHANDLER:
         options->variables[options->variable_count++] =
             (ruct_variable){"RUCT_INITIAL_ERRHANDLER", value, -1};
@@ -348,6 +365,9 @@ static ruct_status take_program(ruct_options *options, char ***words)
         if (options->help || options->version) {
             return RUCT_OK;
         }
+    }
+    if (options->grace > 0 && (options->tracker_only || options->exec)) {
+        return ruct_fail(RUCT_ERR_ARG, "--grace needs ranks that ructrun starts");
     }
     if (options->tracker_only) {
         return **words == NULL && options->program_count == 0 && options->programs[0].ranks > 0

@@ -41,6 +41,7 @@ typedef struct {
     int program_count;
     int variable_count;
     int ranks_per_host; /* 0 if not given. */
+    int grace;          /* In seconds; with 0, a death ends the job. */
     bool dry_run;
     bool tag_output;
     bool report_bindings;

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "ucx_transport/devices.h"
 #include "ucx_transport/transport.h"
 
@@ -23,6 +24,7 @@ typedef enum {
     ALWAYS,
     WITHOUT_CUDA,
     WITH_CUDA,
+    WITH_GRACE,
 } occasion;
 
 static const struct {
@@ -64,6 +66,10 @@ static const struct {
     {"UCX_TLS", "^posix,tcp", ONE_HOST, WITH_CUDA, NULL},
     {"UCX_TLS", "^posix", SOCKETS, WITH_CUDA, NULL},
     {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, WITH_CUDA, NULL},
+    /* UCX would open a TCP lane to a peer on this host too, and 1.13 aborts if that peer dies while
+     * it is being opened. Its complaints of dead peers blame the network's settings. */
+    {"UCX_TCP_PUT_ENABLE", "n", SOCKETS | RDMA, WITH_GRACE, NULL},
+    {"UCX_LOG_LEVEL", "fatal", ANYWHERE, WITH_GRACE, NULL},
 };
 
 typedef struct {
@@ -75,7 +81,8 @@ static applied_defaults apply_defaults(network where, occasion when)
     applied_defaults applied;
     for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
         applied.applies[i] = (defaults[i].where & where) &&
-                             (defaults[i].when == ALWAYS || defaults[i].when == when) &&
+                             (defaults[i].when == ALWAYS || defaults[i].when == when ||
+                              (defaults[i].when == WITH_GRACE && ruct_deaths.survivable)) &&
                              getenv(defaults[i].name) == NULL &&
                              (!defaults[i].unless_set || getenv(defaults[i].unless_set) == NULL);
     }

@@ -395,6 +395,20 @@ static void announce_death(ruct_tracker *tracker, int rank)
     settle_fence(tracker);
 }
 
+static void lose(ruct_tracker *tracker, int rank, const char *cause)
+{
+    member *m = &tracker->members[rank];
+    m->peer = NULL;
+    m->state = RUCT_MEMBER_LOST;
+    tracker->in_fence -= m->in_fence;
+    m->in_fence = false;
+    tracker->ended++;
+    tracker->hooks.lost(tracker->hooks.context, rank, cause);
+    if (tracker->allows_deaths && tracker->registered == tracker->size) {
+        announce_death(tracker, rank);
+    }
+}
+
 static void on_closed(void *context, ruct_peer *peer, ruct_status why)
 {
     ruct_tracker *tracker = context;
@@ -406,17 +420,8 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     char cause[RUCT_MESSAGE_MAX];
     snprintf(cause, sizeof cause, "%s", ruct_status_message());
     for (int rank = 0; rank < tracker->size; rank++) {
-        member *m = &tracker->members[rank];
-        if (m->peer == peer) {
-            m->peer = NULL;
-            m->state = RUCT_MEMBER_LOST;
-            tracker->in_fence -= m->in_fence;
-            m->in_fence = false;
-            tracker->ended++;
-            tracker->hooks.lost(tracker->hooks.context, rank, why == RUCT_OK ? NULL : cause);
-            if (tracker->allows_deaths && tracker->registered == tracker->size) {
-                announce_death(tracker, rank);
-            }
+        if (tracker->members[rank].peer == peer) {
+            lose(tracker, rank, why == RUCT_OK ? NULL : cause);
         }
     }
 }
@@ -548,6 +553,13 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker)
 void ruct_tracker_allow_deaths(ruct_tracker *tracker)
 {
     tracker->allows_deaths = true;
+}
+
+void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank)
+{
+    if (tracker->members[rank].state == RUCT_MEMBER_ACTIVE) {
+        lose(tracker, rank, NULL);
+    }
 }
 
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause)

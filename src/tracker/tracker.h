@@ -82,5 +82,8 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker);
  * without it. Call it before the first ruct_tracker_serve. */
 void ruct_tracker_allow_deaths(ruct_tracker *tracker);
 
+/* Loses an active rank whose connection may never end, as when its host has been cut off. */
+void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank);
+
 /* Gives RUCT_ERR_PEER_LOST to every rank, now or when it registers. The first cause stands. */
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause);

@@ -155,11 +155,16 @@ static void half_received(void)
 {
     MPI_Request request;
     if (rank == 0) {
+        WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE));
         FAILS(MPI_Recv(in, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE));
     } else if (rank == 1) {
+        WORKS(MPI_Ssend(NULL, 0, MPI_INT, 0, 1, WORLD));
         MPI_Isend(out, LONG, MPI_INT, 0, 0, WORLD, &request);
+        WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 1, WORLD));
         usleep(400000);
         WORKS(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    } else if (rank == victim) {
+        WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE));
     }
     die_after(100);
 }

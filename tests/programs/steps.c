@@ -34,6 +34,14 @@ static int take(const char *step)
         MPI_Finalize();
     } else if (is(step, "barrier")) {
         MPI_Barrier(MPI_COMM_WORLD);
+    } else if (is(step, "return")) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    } else if (is(step, "lost")) {
+        MPI_Error_class(MPI_Barrier(MPI_COMM_WORLD), &number);
+        return number == MPI_ERR_PROC_ABORTED;
+    } else if (is(step, "kill-parent")) {
+        kill(getppid(), SIGKILL);
+        pause();
     } else if (is(step, "hello")) {
         say_hello();
     } else if (is(step, "print")) {

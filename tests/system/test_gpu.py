@@ -451,3 +451,11 @@ def test_gpu_check_times_the_ring_beside_staging(simulated, run, build):
 def test_messages_move_between_any_kinds_of_memory(gpu, ranks, link):
     job = gpu.start(ranks, "messages", link=link, env={"RUCT_STATS": "0"})
     assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize(("link", "shm"), [("ipc", "1"), ("staged", "0")])
+def test_with_grace_a_ring_that_loses_a_rank_fails_and_the_others_go_on(gpu, link, shm):
+    env = gpu.environment(link) | {"RUCT_SHM": shm}
+    job = gpu.ructrun(3, "--grace", 30, gpu.programs / "grace", env=env)
+    assert (job.returncode, job.stdout) == (128 + signal.SIGALRM, "saved\n" * 2), job.stderr
+    assert ring(link) in algorithms(job)
