@@ -105,13 +105,13 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): link.h declares it. */
-EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie)
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
 {
-    (void)space, (void)cookie;
-    ruct_library loaded = ruct_abi_classify(object->l_name);
+    (void)lmid, (void)cookie;
+    ruct_library loaded = ruct_abi_classify(map->l_name);
     if (loaded.abi == RUCT_ABI_OTHER) {
-        refuse(object->l_name, "is an MPI library whose ABI ructmpi does not have; rebuild the "
-                               "program with ructcc, or start it with its own MPI's launcher");
+        refuse(map->l_name, "is an MPI library whose ABI ructmpi does not have; rebuild the "
+                            "program with ructcc, or start it with its own MPI's launcher");
     }
     if (in_use == RUCT_ABI_NONE) {
         in_use = loaded.abi;

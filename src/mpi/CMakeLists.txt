@@ -9,7 +9,7 @@ ruct_generate_exports("${generated}")
 
 # LTO could part the warnings, which are top-level assembly, from the functions that they name.
 set_source_files_properties("${generated}/unsupported.c" PROPERTIES COMPILE_OPTIONS
-                            "-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
+                            "-O1;-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
 
 # An executable's copy of one of these objects must replace ours, and have its size. LTO could bind
 # our references to the original, and AddressSanitizer would pad it.
@@ -86,16 +86,14 @@ set(names MPIX_GPU_query_support MPIX_Query_cuda_support MPIX_Query_hip_support
 list(TRANSFORM names REPLACE ".+" "P\\0 = \\0")
 ruct_add_aliases(ructmpi_mpich ${names})
 
-# Open MPI 4 has the persistent collectives as extensions.
-set(names Allgather Allgatherv Allreduce Alltoall Alltoallv Alltoallw Barrier Bcast Exscan Gather
-    Gatherv Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv
-    Neighbor_alltoallw Reduce Reduce_scatter Reduce_scatter_block Scan Scatter Scatterv)
-list(TRANSFORM names REPLACE ".+" "MPIX_\\0_init = PMPI_\\0_init" OUTPUT_VARIABLE aliases)
+# Open MPI 4 has the persistent collectives as extensions. Those that we support replace the
+# failing functions of abi/openmpi/symbols.c.
+ruct_supported_functions(names)
+list(FILTER names INCLUDE REGEX "_init$")
+list(FILTER names EXCLUDE REGEX "[Ss]end|[Rr]ecv|Session|^MPI_T_")
+list(TRANSFORM names REPLACE "MPI_(.+)" "MPIX_\\1 = PMPI_\\1" OUTPUT_VARIABLE aliases)
 list(TRANSFORM aliases PREPEND P OUTPUT_VARIABLE twins)
-list(APPEND aliases ${twins})
-ruct_add_aliases(ructmpi_openmpi ${aliases})
-list(TRANSFORM aliases REPLACE "=.*" "= PMPIX_Comm_agree") # Any exported function will do.
-ruct_add_aliases(ruct_openmpi_names ${aliases})
+ruct_add_aliases(ructmpi_openmpi ${aliases} ${twins})
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   ruct_add_programs(examples "${PROJECT_SOURCE_DIR}/examples/*.c")

@@ -6,6 +6,8 @@
 #include <link.h>
 #include <stdlib.h>
 
+static const ruct_abi linked_for = RUCT_ABI;
+
 /* The standard gives each kind of predefined handle a range. MPICH has the kind in four bits. */
 static const struct {
     ruct_status status;
@@ -23,7 +25,7 @@ static void record(ruct_abi compiled_for)
     ruct_status_record(0,
                        "this program was compiled for %s, but linked for %s; link it with "
                        "ructcc --abi=%s, or compile all of it with ructcc",
-                       ruct_abis[compiled_for].title, ruct_abis[RUCT_ABI].title,
+                       ruct_abis[compiled_for].title, ruct_abis[linked_for].title,
                        ruct_abis[compiled_for].option);
 }
 
@@ -50,9 +52,9 @@ void ruct_suspect_handle(ruct_status status, uintptr_t handle)
         bool standard = handle >= kinds[i].first && handle <= kinds[i].last;
         bool mpich = (low & 0xbfff0000) == kinds[i].mpich_kind << 26 &&
                      !was_ever_ours(RUCT_ABI_UNWRAP(handle));
-        if (standard && RUCT_ABI != RUCT_ABI_STANDARD) {
+        if (standard && linked_for != RUCT_ABI_STANDARD) {
             record(RUCT_ABI_STANDARD);
-        } else if (mpich && RUCT_ABI != RUCT_ABI_MPICH) {
+        } else if (mpich && linked_for != RUCT_ABI_MPICH) {
             record(RUCT_ABI_MPICH);
         }
     }
@@ -60,9 +62,9 @@ void ruct_suspect_handle(ruct_status status, uintptr_t handle)
 
 void ruct_suspect_thread_level(int level)
 {
-    if (RUCT_ABI != RUCT_ABI_STANDARD && (level == 1024 || level == 2048 || level == 4096)) {
+    if (linked_for != RUCT_ABI_STANDARD && (level == 1024 || level == 2048 || level == 4096)) {
         record(RUCT_ABI_STANDARD);
-    } else if (RUCT_ABI == RUCT_ABI_STANDARD && level >= 1 && level <= 3) {
+    } else if (linked_for == RUCT_ABI_STANDARD && level >= 1 && level <= 3) {
         /* Open MPI has the same levels, but its objects show themselves when they are linked. */
         record(RUCT_ABI_MPICH);
     }
@@ -86,15 +88,15 @@ static int refuse_if_mpi(struct dl_phdr_info *object, size_t size, void *unused)
         return 1;
     }
     /* -lructmpi puts the standard library behind that for Open MPI, where no call reaches it. */
-    bool idle = found.abi == RUCT_ABI_STANDARD && RUCT_ABI == RUCT_ABI_OPENMPI;
-    if (found.abi == RUCT_ABI_NONE || found.kind != RUCT_LIBRARY_OURS || found.abi == RUCT_ABI ||
+    bool idle = found.abi == RUCT_ABI_STANDARD && linked_for == RUCT_ABI_OPENMPI;
+    if (found.abi == RUCT_ABI_NONE || found.kind != RUCT_LIBRARY_OURS || found.abi == linked_for ||
         idle) {
         return 0;
     }
     ruct_status_record(0,
                        "this process has parts for %s and for %s, and cannot run on two MPI "
                        "libraries; build them for one, and link with ructcc --abi=%s",
-                       ruct_abis[RUCT_ABI].title, ruct_abis[found.abi].title,
+                       ruct_abis[linked_for].title, ruct_abis[found.abi].title,
                        ruct_abis[found.abi].option);
     return 1;
 }

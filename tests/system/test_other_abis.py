@@ -115,7 +115,7 @@ def test_open_mpis_handles_have_their_real_numbers_in_fortran():
     assert len(ours) > 100 and ours.items() <= real.items()
 
 
-@pytest.mark.parametrize("name", [name for names in REAL.values() for name in names])
+@pytest.mark.parametrize("name", foreign.ABIS)
 def test_whatever_the_real_header_lets_a_program_import_is_there_at_its_size(run, build, name):
     mpi = foreign.find(name)
     extensions = mpi.header.with_name("mpi-ext.h")
@@ -280,6 +280,16 @@ def test_the_wrong_abi_stops_the_program_with_the_cure(
     done = run([link_for(linked_for, compile_with(wrapper, text=text))])
     assert done.returncode != 0
     assert f"compiled for {named} ABI" in done.stderr and f"ructcc --abi={cure}" in done.stderr
+
+
+def test_open_mpi_4s_persistent_allreduce_works(compile_with, link_plainly, ructrun):
+    persistent = """MPI_Request request;
+    MPIX_Allreduce_init(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_Request_free(&request);"""
+    text = "int MPIX_Allreduce_init();" + re.sub(r"MPI_Allreduce.*", persistent, PROGRAM)
+    assert (
+        succeed(ructrun(3, link_plainly("cc", compile_with("mpicc.openmpi", text=text)))) == ANSWER
+    )
 
 
 def test_intels_handle_for_bfloat16_is_known(run, compile_with, link_for):

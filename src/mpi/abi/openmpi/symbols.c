@@ -76,6 +76,13 @@ CXX_BINDING(ompi_mpi_cxx_op_intercept, "MPI::Op")
     X(MPIX_Comm_ack_failed) X(MPIX_Comm_agree) X(MPIX_Comm_failure_ack) X(MPIX_Comm_get_failed)  \
     X(MPIX_Comm_failure_get_acked) X(MPIX_Comm_iagree) X(MPIX_Comm_is_revoked)                   \
     X(MPIX_Comm_revoke) X(MPIX_Comm_shrink) X(MPI_Session_set_info) X(MPI_Status_c2f08)          \
-    X(MPI_Status_f082c) X(MPI_Status_f082f) X(MPI_Status_f2f08)
+    X(MPI_Status_f082c) X(MPI_Status_f082f) X(MPI_Status_f2f08) X(MPIX_Allgather_init)           \
+    X(MPIX_Allgatherv_init) X(MPIX_Allreduce_init) X(MPIX_Alltoall_init) X(MPIX_Alltoallv_init)  \
+    X(MPIX_Alltoallw_init) X(MPIX_Barrier_init) X(MPIX_Bcast_init) X(MPIX_Exscan_init)           \
+    X(MPIX_Gather_init) X(MPIX_Gatherv_init) X(MPIX_Neighbor_allgather_init)                     \
+    X(MPIX_Neighbor_allgatherv_init) X(MPIX_Neighbor_alltoall_init)                              \
+    X(MPIX_Neighbor_alltoallv_init) X(MPIX_Neighbor_alltoallw_init) X(MPIX_Reduce_init)          \
+    X(MPIX_Reduce_scatter_init) X(MPIX_Reduce_scatter_block_init) X(MPIX_Scan_init)              \
+    X(MPIX_Scatter_init) X(MPIX_Scatterv_init)
 /* clang-format on */
 EXTENSIONS(RUCT_ABI_UNSUPPORTED)
