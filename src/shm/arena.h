@@ -35,8 +35,10 @@ typedef struct {
 
 /* What one rank writes for one communicator. */
 typedef struct {
-    ruct_shm_slot slots[2];                        /* By the step's parity. */
-    alignas(RUCT_SHM_ALIGN) _Atomic uint16_t done; /* The last step that it has finished reading. */
+    ruct_shm_slot slots[2]; /* By the step's parity. */
+    /* The last step of the last collective that it has finished. It is wider than a slot's step,
+     * since one collective may take 65,536 steps. */
+    alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
     atomic_int holders; /* Ranks that may still read these lines; each takes itself off. */
 } ruct_shm_lines;
 

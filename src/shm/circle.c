@@ -26,8 +26,8 @@ static bool all_have_let_go(const ruct_shm_lines *lines)
 static bool all_have_read(const ruct_circle *circle)
 {
     for (int i = 0; i < circle->size; i++) {
-        uint16_t done = atomic_load_explicit(&circle->members[i].lines->done, memory_order_acquire);
-        if (done != circle->step && done != (uint16_t)(circle->step + 1)) {
+        uint32_t done = atomic_load_explicit(&circle->members[i].lines->done, memory_order_acquire);
+        if (done != circle->step && done != circle->step + 1) {
             return false;
         }
     }

@@ -36,7 +36,7 @@ typedef struct ruct_circle {
     int rank;
     int size;
     int seen;                 /* Members [0, seen) have been seen at the current step. */
-    uint16_t step;            /* The latest that this rank has published. */
+    uint32_t step;            /* The latest that this rank has published. */
     uint16_t block;           /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
     unsigned flags;           /* The signature flags of the members seen, ORed. */
     bool staged;              /* The next payload is in the block. */
@@ -78,7 +78,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int m
     ruct_circle_member *peer = &circle->members[member];
     ruct_shm_slot *slot = &peer->lines->slots[circle->step & 1];
     /* Acquire, to pair with the release in ruct_circle_publish. */
-    if (atomic_load_explicit(&slot->step, memory_order_acquire) != circle->step) {
+    if (atomic_load_explicit(&slot->step, memory_order_acquire) != (uint16_t)circle->step) {
         return RUCT_PENDING;
     }
     ruct_signature signature = {slot->shape, slot->call};
@@ -147,7 +147,7 @@ RUCT_INLINE void ruct_circle_ring(const ruct_circle *circle)
 
 RUCT_INLINE void ruct_circle_publish(ruct_circle *circle, ruct_signature signature)
 {
-    uint16_t step = ++circle->step;
+    uint16_t step = (uint16_t)++circle->step;
     ruct_shm_slot *slot = &circle->own->slots[step & 1];
     slot->block = circle->staged ? circle->block : RUCT_SHM_NO_BLOCK;
     slot->call = signature.call;

@@ -137,6 +137,22 @@ static void lines_and_block_outlive_their_circle_until_every_peer_lets_go(UNUSED
     dissolve(&next);
 }
 
+static void a_block_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
+{
+    pair long_lived = form(7);
+    pair other = form(8);
+    for (int step = 0; step < 65536; step++) {
+        say(as(&long_lived, 0), 'a', LONG_PAYLOAD);
+        say(as(&long_lived, 1), 'x', 1);
+    }
+    ruct_circle_finish(as(&long_lived, 0));
+    say(as(&other, 0), 'b', LONG_PAYLOAD);
+    assert_int_not_equal(long_lived.of[0]->block, RUCT_SHM_NO_BLOCK);
+    assert_int_equal(hear(as(&long_lived, 1), 0), 'a');
+    dissolve(&long_lived);
+    dissolve(&other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +160,7 @@ int main(void)
         cmocka_unit_test(another_signature_is_a_mismatch_but_other_flags_are_not),
         cmocka_unit_test(a_block_changes_circles_only_once_everyone_has_read_it),
         cmocka_unit_test(lines_and_block_outlive_their_circle_until_every_peer_lets_go),
+        cmocka_unit_test(a_block_stays_with_its_readers_after_65536_steps),
     };
     return cmocka_run_group_tests(tests, map_arena, unmap_arena);
 }
