@@ -72,6 +72,7 @@ static void on_sent(ruct_transfer *transfer)
     copy *sent = RUCT_CONTAINER(transfer, copy, transfer);
     buffer.used -= sent->size;
     buffer.copies--;
+    ruct_progress_pending--;
     free(sent);
 }
 
@@ -96,6 +97,7 @@ ruct_status ruct_bsend(const ruct_message *message)
             made->size = size;
             buffer.used += size;
             buffer.copies++;
+            ruct_progress_pending++;
             return RUCT_OK;
         }
         status = ruct_ucx_result(&made->transfer);

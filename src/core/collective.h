@@ -5,6 +5,7 @@
 #include "coll/coll.h"
 #include "core/op.h"
 #include "core/request.h"
+#include "progress/progress.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,9 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_collective_run(ruct_task *task, ruct_
     RUCT_TRY(ruct_operands_hold(&operands, &use, &task->call));
     ruct_status status = ruct_coll_run(task);
     ruct_operands_release(&operands, &use);
-    return status;
+    RUCT_TRY(status);
+    ruct_progress_tend();
+    return RUCT_OK;
 }
 
 RUCT_MUST_USE ruct_status ruct_collective_start(const ruct_call *call, ruct_operands operands,

@@ -135,6 +135,8 @@ ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode)
         hold(message);
         await(&transfer);
         let_go(message);
+    } else if (transfer.status == RUCT_OK) {
+        ruct_progress_tend();
     }
     return ruct_ucx_result(&transfer);
 }
@@ -150,6 +152,7 @@ ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt)
     hold(message);
     await_receive(&message->route, &transfer);
     let_go(message);
+    ruct_progress_tend();
     return ruct_p2p_end_receive(&transfer, receipt);
 }
 

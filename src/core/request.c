@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "progress/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,8 +47,10 @@ ruct_status ruct_request_start(ruct_request *request)
 {
     request->state = RUCT_REQUEST_ACTIVE;
     request->receipt = RUCT_EMPTY_RECEIPT;
+    ruct_progress_pending++;
     ruct_status status = request->kind->start(request);
     if (RUCT_UNLIKELY(status != RUCT_OK)) {
+        ruct_progress_pending--;
         request->state = RUCT_REQUEST_INACTIVE;
     }
     return status;
@@ -77,6 +80,7 @@ void ruct_request_end(ruct_request *request, ruct_status status)
 {
     request->state = RUCT_REQUEST_ENDED;
     request->status = status;
+    ruct_progress_pending--;
     ruct_requests_ended++;
     if (RUCT_UNLIKELY(status != RUCT_OK)) {
         keep_cause(request);

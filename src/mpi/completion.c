@@ -64,6 +64,7 @@ static ruct_status check_one(const MPI_Request *request)
 
 static ruct_status wait_one(MPI_Request *handle, MPI_Status *status)
 {
+    ruct_progress_tend();
     RUCT_TRY(check_one(handle));
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
          state_of(*handle) == RUCT_REQUEST_ACTIVE;) {
@@ -200,6 +201,7 @@ static ruct_status complete_many(int count, MPI_Request *handles, const census *
 /* A failure ends the wait, as it may be why the others never end. */
 static ruct_status wait_all(int count, MPI_Request *handles, MPI_Status *statuses)
 {
+    ruct_progress_tend();
     census found;
     RUCT_TRY(take_census(count, handles, &found));
     ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);

@@ -27,6 +27,7 @@ enum {
 
 unsigned ruct_progress_events;
 unsigned ruct_progress_lulls;
+unsigned ruct_progress_pending;
 
 static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;

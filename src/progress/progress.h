@@ -44,6 +44,20 @@ extern unsigned ruct_progress_lulls;
 /* Runs each poller once. */
 void ruct_progress_poll(void);
 
+/* Operations that go on after their call has returned. Whoever starts and ends one counts it. */
+extern unsigned ruct_progress_pending;
+
+/* For a blocking call, which may have ended with no turn of the loop: a rank that always comes
+ * last to a collective would otherwise never move its other operations on. With none pending it
+ * still polls now and then, as a transport may owe a peer an answer. May release the lock. */
+RUCT_INLINE void ruct_progress_tend(void)
+{
+    static uint8_t calls;
+    if (RUCT_UNLIKELY(ruct_progress_pending > 0 || ++calls == 0)) {
+        ruct_progress_poll();
+    }
+}
+
 /* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
 void ruct_progress_idle(void);
 

@@ -209,6 +209,40 @@ static void a_collective_moves_pending_messages_on(void)
     EXPECT(rank != 0 || memcmp(in, out, LARGE) == 0);
 }
 
+static void call_that_need_not_wait(int which)
+{
+    MPI_Request none = MPI_REQUEST_NULL;
+    if (which == 0) {
+        MPI_Barrier(MPI_COMM_SELF);
+    } else if (which == 1) {
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    } else if (which == 2) {
+        MPI_Wait(&none, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Waitall(1, &none, MPI_STATUSES_IGNORE);
+    }
+}
+
+static void blocking_calls_that_end_at_once_move_pending_messages_on(void)
+{
+    volatile char *last = &in[LARGE - 1];
+    for (int which = 0; which < 4; which++) {
+        MPI_Request receive;
+        if (rank == 1) {
+            MPI_Send(out, LARGE, MPI_BYTE, 0, 0, WORLD);
+            continue;
+        }
+        *last = 0;
+        MPI_Irecv(in, LARGE, MPI_BYTE, 1, 0, WORLD, &receive);
+        for (double end = MPI_Wtime() + 20; *last == 0;) {
+            EXPECT(MPI_Wtime() < end);
+            call_that_need_not_wait(which);
+        }
+        MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    }
+}
+
 static void many_live_requests_find_their_messages(void)
 {
     enum {
@@ -331,6 +365,7 @@ int main(int argc, char **argv)
         SCENARIO(a_cancelled_send_is_delivered),
         SCENARIO(an_automatic_buffer_holds_any_amount),
         SCENARIO(a_collective_moves_pending_messages_on),
+        SCENARIO(blocking_calls_that_end_at_once_move_pending_messages_on),
         SCENARIO(many_live_requests_find_their_messages),
         SCENARIO(finalize_delivers_freed_and_buffered_sends),
         SCENARIO(finalize_fills_freed_receives),
