@@ -124,8 +124,7 @@ RUCT_INLINE ruct_status conclude(ruct_task *task, ruct_status status)
         ruct_coll_fail(task, status);
     }
     if (RUCT_UNLIKELY(ruct_settings.stats)) {
-        ruct_stats_add(task->call.kind, task->algorithm->name, task->call.bytes,
-                       ruct_clock_now() - task->started);
+        ruct_stats_add(&task->call, task->algorithm->name, ruct_clock_now() - task->started);
     }
     return status;
 }

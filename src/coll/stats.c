@@ -22,8 +22,28 @@ typedef struct {
 
 static row table[RUCT_COLL_KINDS][ALGORITHMS_MAX];
 
-void ruct_stats_add(ruct_coll_kind kind, const char *algorithm, size_t bytes, int64_t nanoseconds)
+static size_t total_of(const ruct_call *call, const ruct_blocks *blocks, const ruct_data *whole)
 {
+    return blocks->form == RUCT_BLOCKS_LISTED ? ruct_blocks_total(blocks, 0, call->team->size)
+                                              : whole->bytes;
+}
+
+/* Where the ranks have no size in common: what this one sends or receives, whichever is more. */
+static size_t bytes_of(const ruct_call *call)
+{
+    if (call->kind != RUCT_COLL_GATHERV && call->kind != RUCT_COLL_SCATTERV &&
+        call->kind != RUCT_COLL_ALLTOALLV && call->kind != RUCT_COLL_ALLTOALLW) {
+        return call->bytes;
+    }
+    size_t sent = total_of(call, &call->send_blocks, &call->send);
+    size_t received = total_of(call, &call->receive_blocks, &call->receive);
+    return RUCT_MAX(sent, received);
+}
+
+void ruct_stats_add(const ruct_call *call, const char *algorithm, int64_t nanoseconds)
+{
+    ruct_coll_kind kind = call->kind;
+    size_t bytes = bytes_of(call);
     for (row *r = table[kind]; r < table[kind] + ALGORITHMS_MAX; r++) {
         if (r->algorithm == NULL || strcmp(r->algorithm, algorithm) == 0) {
             *r = (row){algorithm, r->calls + 1, r->bytes + bytes, r->nanoseconds + nanoseconds};

@@ -219,6 +219,15 @@ static void only_internal(void)
     MPI_Comm_free(&comm);
 }
 
+/* On two ranks, of which rank 0 moves 12 bytes in each call. */
+static void uneven_blocks(void)
+{
+    int in[8] = {0}, out[8] = {0}, counts[] = {rank + 1, rank + 2}, places[] = {0, 1 + rank};
+    MPI_Gatherv(in, rank + 1, MPI_INT, out, counts, places, MPI_INT, 0, WORLD);
+    MPI_Scatterv(in, counts, places, MPI_INT, out, rank + 1, MPI_INT, 0, WORLD);
+    MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, out, counts, places, MPI_INT, WORLD);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(name)  \
@@ -229,7 +238,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {CASE(bad_arguments), CASE(disagreement), CASE(freed_handles), CASE(liberties),
-                 CASE(far_blocks),    CASE(serial_sums),  CASE(only_internal)};
+                 CASE(far_blocks),    CASE(serial_sums),  CASE(only_internal), CASE(uneven_blocks)};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

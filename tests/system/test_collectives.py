@@ -77,6 +77,12 @@ def test_statistics_leave_out_the_librarys_own_collectives(case):
     assert (job.returncode, algorithms_run(job.stderr)) == (0, set())
 
 
+def test_statistics_count_the_bytes_of_uneven_blocks(case):
+    job = case(2, "1", "uneven_blocks", RUCT_STATS="1")
+    counted = dict(re.findall(r"^ +MPI_(\w+) +\S+ +1 +(\d+) ", job.stderr, re.M))
+    assert counted == {"Gatherv": "12", "Scatterv": "12", "Alltoallv": "12"}
+
+
 def test_bad_arguments_are_named_and_leave_the_ranks_in_step(case):
     job = case(2, "1", "bad_arguments")
     assert job.returncode == 0, job.stderr
