@@ -15,6 +15,7 @@
 #include RUCT_ABI_HEADER
 
 #include "core/comm.h"
+#include "mpi/forked.h"
 #include "progress/lock.h"
 
 #include <stdatomic.h>
@@ -23,6 +24,7 @@ typedef enum {
     RUCT_MPI_NOT_STARTED,
     RUCT_MPI_RUNNING,
     RUCT_MPI_FINISHED,
+    RUCT_MPI_FORKED, /* In a rank's child, for good. */
 } ruct_mpi_phase;
 
 /* Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at any time. */
@@ -30,16 +32,17 @@ extern _Atomic ruct_mpi_phase ruct_mpi_now;
 
 /* `comm` is the call's communicator, or MPI_COMM_NULL if it has none. */
 #define RUCT_CALL(comm, work) \
-    ruct_mpi_leave(__func__, (comm), ruct_mpi_enter() ? (work) : ruct_mpi_refuse())
+    ruct_mpi_leave(__func__, (comm), ruct_mpi_enter(__func__) ? (work) : ruct_mpi_refuse())
 
 /* For the functions that the standard allows before MPI_Init and after MPI_Finalize. */
 #define RUCT_CALL_ANYTIME(work) ruct_mpi_leave(__func__, MPI_COMM_NULL, (ruct_lock(), (work)))
 
-RUCT_INLINE bool ruct_mpi_enter(void)
+RUCT_INLINE bool ruct_mpi_enter(const char *function)
 {
     ruct_lock();
     return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_now, memory_order_relaxed) ==
-                       RUCT_MPI_RUNNING);
+                       RUCT_MPI_RUNNING) ||
+           ruct_forked_may_call(function);
 }
 
 RUCT_COLD ruct_status ruct_mpi_refuse(void);

@@ -114,6 +114,10 @@ static ruct_status release(MPI_Comm *result)
     }
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
+    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+        *result = MPI_COMM_NULL; /* The rank still uses the communicator's shared memory. */
+        return RUCT_OK;
+    }
     ruct_comm_retain(comm);
     ruct_status status = ruct_delete_attributes(comm);
     ruct_comm_release(comm);

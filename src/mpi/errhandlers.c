@@ -1,10 +1,13 @@
 /* Raising errors, and the bindings of error handlers. */
+#include "base/log.h"
 #include "bootstrap/bootstrap.h"
 #include "mpi/arguments.h"
 #include "mpi/error_codes.h"
 #include "mpi/unsupported.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 /* These are set under the lock, and cleared before it is released. */
 static ruct_comm *blamed;
@@ -34,6 +37,9 @@ ruct_status ruct_mpi_fail_in_status(ruct_status of_request)
 
 ruct_status ruct_mpi_refuse(void)
 {
+    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+        return ruct_fail(RUCT_ERR_OTHER, "only the rank itself may call this, not its child");
+    }
     return ruct_fail(RUCT_ERR_OTHER, "called %s",
                      ruct_mpi_now == RUCT_MPI_NOT_STARTED ? "before MPI_Init"
                                                           : "after MPI_Finalize");
@@ -59,14 +65,19 @@ static _Noreturn void die(int code, const char *detail)
     } else {
         snprintf(reason, sizeof reason, "%s (error code %d)", detail, code);
     }
+    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+        ruct_log_set_sink(NULL);
+        ruct_log("a child forked by rank %d on %s: %s", ruct_job.rank, ruct_host_name(), reason);
+        _exit(EXIT_FAILURE);
+    }
     ruct_bootstrap_abort(code, reason);
 }
 
 /* Called with the lock, which a program's handler runs without. */
 static void invoke_handler(ruct_comm *comm, int code, const char *detail)
 {
-    const ruct_errhandler *handler =
-        ruct_mpi_now == RUCT_MPI_RUNNING ? comm->errhandler : ruct_errhandler_initial();
+    bool has_handler = ruct_mpi_now == RUCT_MPI_RUNNING || ruct_mpi_now == RUCT_MPI_FORKED;
+    const ruct_errhandler *handler = has_handler ? comm->errhandler : ruct_errhandler_initial();
     if (handler->function != NULL) {
         MPI_Comm_errhandler_function *function = (MPI_Comm_errhandler_function *)handler->function;
         MPI_Comm handle = ruct_comm_handle(comm);

@@ -40,6 +40,7 @@ static ruct_status init(int required, int *provided)
         RUCT_TRY(ruct_lock_enable());
         ruct_lock(); /* For the frame, which could not take it yet and will release it. */
     }
+    ruct_forked_watch();
     main_thread = pthread_self();
     *provided = thread_level = required;
     ruct_mpi_now = RUCT_MPI_RUNNING;
@@ -70,6 +71,9 @@ static ruct_status finalize(void)
  * is returned, this rank goes on to the end, since the others wait for it there. */
 int PMPI_Finalize(void)
 {
+    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+        return MPI_SUCCESS;
+    }
     int of_callbacks = RUCT_CALL(MPI_COMM_NULL, ruct_delete_last_attributes());
     int code = RUCT_CALL(MPI_COMM_NULL, finalize());
     return code != MPI_SUCCESS ? code : of_callbacks;
@@ -102,7 +106,7 @@ int PMPI_Initialized(int *flag)
 
 int PMPI_Finalized(int *flag)
 {
-    return give_flag(__func__, flag, ruct_mpi_now == RUCT_MPI_FINISHED);
+    return give_flag(__func__, flag, ruct_mpi_now >= RUCT_MPI_FINISHED);
 }
 
 int PMPI_Query_thread(int *provided)

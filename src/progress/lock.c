@@ -38,6 +38,13 @@ ruct_status ruct_lock_enable(void)
     return RUCT_OK;
 }
 
+void ruct_lock_reset(void)
+{
+    pthread_mutex_init(&mutex, NULL);
+    atomic_store_explicit(&contenders, 0, memory_order_relaxed);
+    sleepers.watching = false;
+}
+
 void ruct_lock_acquire(void)
 {
     if (pthread_mutex_trylock(&mutex) != 0) {

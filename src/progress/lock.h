@@ -15,6 +15,9 @@ extern bool ruct_lock_enabled;
 /* Called once, before any other thread is in the library, and without the lock. */
 RUCT_MUST_USE ruct_status ruct_lock_enable(void);
 
+/* For a forked child, in which the threads that held the lock or slept are gone. */
+void ruct_lock_reset(void);
+
 void ruct_lock_acquire(void);
 void ruct_lock_release(void);
 

@@ -118,6 +118,63 @@ static void forks(void)
     printf("child gave %d\n", WEXITSTATUS(status));
 }
 
+static MPI_Comm copy;
+
+static void clean_up(void)
+{
+    MPI_Comm_free(&copy);
+    MPI_Finalize();
+}
+
+static int status_of_child(void (*body)(void))
+{
+    pid_t child = fork();
+    if (child == 0) {
+        body();
+        exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+static void ask_rank(void)
+{
+    int rank;
+    int finalized;
+    MPI_Comm_rank(copy, &rank);
+    MPI_Finalized(&finalized);
+    if (!finalized) {
+        _exit(4);
+    }
+}
+
+/* The child inherits the handler, which the rank then runs in its turn. */
+static void child_exits(void)
+{
+    start_and_work();
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    atexit(clean_up);
+    int status = status_of_child(ask_rank);
+    MPI_Barrier(copy);
+    work();
+    printf("child gave %d\n", status);
+    exit(0);
+}
+
+static void meet(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void child_communicates(void)
+{
+    start_and_work();
+    int status = status_of_child(meet);
+    work();
+    printf("child gave %d\n", WEXITSTATUS(status));
+}
+
 static int count_ucx_variables(void)
 {
     int count = 0;
@@ -168,10 +225,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } checks[] = {{"signals", signals}, {"blocked-signal", blocked_signal},
-                  {"hangup", hangup},   {"traps", traps},
-                  {"fork", forks},      {"environment", environment},
-                  {"ports", ports},     {"sleeps", sleeps}};
+    } checks[] = {{"signals", signals},
+                  {"blocked-signal", blocked_signal},
+                  {"hangup", hangup},
+                  {"traps", traps},
+                  {"fork", forks},
+                  {"environment", environment},
+                  {"ports", ports},
+                  {"sleeps", sleeps},
+                  {"child-exits", child_exits},
+                  {"child-communicates", child_communicates}};
     for (size_t i = 0; argc == 2 && i < sizeof checks / sizeof checks[0]; i++) {
         if (strcmp(argv[1], checks[i].name) == 0) {
             checks[i].run();

@@ -11,6 +11,7 @@ FINDINGS = {
     "blocked-signal": "received",
     "traps": "kept",
     "fork": "child gave 7",
+    "child-exits": "child gave 0",
     "environment": "0 of UCX's variables",
     "ports": "no network socket",
 }
@@ -27,6 +28,17 @@ def test_a_lone_process_is_left_as_it_was(run, programs, check):
 def test_a_rank_is_left_as_it_was(ructrun, programs, check, shm):
     job = ructrun(3, programs / "guest", check, env={"RUCT_SHM": shm})
     assert (job.returncode, job.stdout, job.stderr) == (0, (FINDINGS[check] + "\n") * 3, "")
+
+
+def test_a_child_that_communicates_fails_alone(ructrun, programs):
+    job = ructrun(2, programs / "guest", "child-communicates")
+    assert (job.returncode, job.stdout) == (0, "child gave 1\n" * 2)
+    assert re.search(r"child forked by rank 1 .*MPI_Barrier: only the rank itself", job.stderr)
+
+
+def test_the_child_of_a_lone_process_may_call_collectives(run, programs):
+    job = run([programs / "guest", "child-communicates"])
+    assert (job.returncode, job.stdout, job.stderr) == (0, "child gave 0\n", "")
 
 
 def test_a_hangup_is_not_caught(run, programs):

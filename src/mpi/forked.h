@@ -1,0 +1,14 @@
+/* A child that a rank forks has copies of the rank's queues and shares its memory, but is not the
+ * rank. It may make local calls. To it MPI has been finalised, so that the exit handlers which it
+ * inherits leave the job alone. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+
+/* For MPI_Init: a child forked from now on is in the phase RUCT_MPI_FORKED. */
+void ruct_forked_watch(void);
+
+/* True if this process is such a child, and may call `function`, which is a PMPI_ name. */
+RUCT_COLD bool ruct_forked_may_call(const char *function);
