@@ -10,7 +10,7 @@
 #include "coll/algorithms.h"
 #include "coll/executor.h"
 
-#define SEGMENT_MAX (256 * RUCT_KIB)
+#define SEGMENT_MAX (128 * RUCT_KIB)
 #define LANES ((size_t)4)
 
 /* An empty vector still takes one segment, which carries the signature. */

@@ -10,7 +10,8 @@
 #include "coll/algorithms.h"
 #include "coll/executor.h"
 
-#define SLICE_MAX (256 * RUCT_KIB)
+/* Below TCP's rendezvous threshold, which would add a round trip to every hop. */
+#define SLICE_MAX (128 * RUCT_KIB)
 #define LANES ((size_t)4)
 
 static size_t slab_count(const ruct_call *call, size_t slice)

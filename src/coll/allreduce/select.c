@@ -10,8 +10,10 @@
 #define BYTES_PER_STEP (2 * RUCT_KIB)
 #define BYTES_PER_CROWDED_STEP (64 * RUCT_KIB)
 
-/* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. */
+/* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. Among
+ * few ranks it saves so few bytes that the vector must be longer still. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
+#define RING_VECTOR_MIN (128 * RUCT_KIB)
 
 /* Up to here in all, to gather every rank's input beats a chain of p messages. */
 #define GATHERED_MAX (128 * RUCT_KIB)
@@ -60,8 +62,9 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
     if (automatic && ruct_hosts_keep_order(call->team->hosts, call->reduction->commutative)) {
         return &ruct_allreduce_by_host;
     }
-    bool ring = automatic ? call->bytes >= (size_t)call->team->size * RING_SLICE_MIN
-                          : choice == RUCT_ALLREDUCE_RING && call->bytes > 0;
+    size_t ring_min = RUCT_MAX((size_t)call->team->size * RING_SLICE_MIN, RING_VECTOR_MIN);
+    bool ring =
+        automatic ? call->bytes >= ring_min : choice == RUCT_ALLREDUCE_RING && call->bytes > 0;
     return ring && call->reduction->commutative ? &ruct_allreduce_ring : &ruct_allreduce_doubling;
 }
 
