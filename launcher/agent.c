@@ -237,6 +237,16 @@ static void on_end(agent *a)
     }
 }
 
+static void on_look(agent *a, const ruct_frame *request)
+{
+    ruct_queue pages = {0};
+    bool held_up = ruct_crew_look(&a->crew, request->number != 0 ? &pages : NULL);
+    ruct_link_send(&a->link,
+                   (ruct_frame){RUCT_LINK_PAGES, request->rank, held_up, pages.memory,
+                                RUCT_MIN(pages.length, (size_t)RUCT_LINK_MESSAGE_MAX / 2)});
+    ruct_queue_clear(&pages);
+}
+
 static ruct_status obey(agent *a, const ruct_frame *frame)
 {
     switch (frame->kind) {
@@ -251,6 +261,9 @@ static ruct_status obey(agent *a, const ruct_frame *frame)
                                    : RUCT_OK;
     case RUCT_LINK_SIGNAL:
         ruct_crew_signal(&a->crew, frame->number, -1);
+        return RUCT_OK;
+    case RUCT_LINK_LOOK:
+        on_look(a, frame);
         return RUCT_OK;
     case RUCT_LINK_END:
         if (a->stage < WRITING) {
@@ -323,7 +336,8 @@ static ruct_status handle_events(agent *a)
         {ruct_feed_descriptor(&a->feed), POLLOUT, 0},
         {a->has_output ? a->output.bell : -1, POLLIN, 0},
         {a->front.relay, POLLIN, 0},
-        {a->link.fd, (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0)), 0}};
+        {a->link.fd, (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0)), 0},
+        {ruct_board_descriptor(&a->crew.board), POLLIN, 0}};
     int64_t deadline = relay != NULL ? ruct_server_deadline(relay) : INT64_MAX;
     poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(RUCT_MIN(deadline, a->next_beat)));
     int64_t now = ruct_clock_now();
@@ -338,6 +352,9 @@ static ruct_status handle_events(agent *a)
     }
     if (polled[3].revents != 0) {
         check_output(a);
+    }
+    if (polled[6].revents != 0 && ruct_board_serve(&a->crew.board)) {
+        tell(a, RUCT_LINK_ALARM, 0, 0, NULL);
     }
     RUCT_TRY(polled[4].revents != 0 ? hear_front(a) : RUCT_OK);
     RUCT_TRY(polled[5].revents != 0 ? hear_ructrun(a) : RUCT_OK);

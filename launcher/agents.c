@@ -284,6 +284,11 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
         if (!all->ending) {
             send_input(all, false);
         }
+    } else if (frame->kind == RUCT_LINK_PAGES) {
+        ruct_watch_hear(all->plan.watch, frame->rank, frame->number != 0, frame->payload,
+                        frame->length);
+    } else if (frame->kind == RUCT_LINK_ALARM) {
+        ruct_watch_hurry(all->plan.watch);
     } else if (frame->kind == RUCT_LINK_FAILED) {
         hooks->failed(hooks->context, -1, frame->number, text);
     } else if (frame->kind == RUCT_LINK_GONE) {
@@ -437,6 +442,15 @@ void ruct_agents_start(ruct_agents *all)
 void ruct_agents_signal(ruct_agents *all, int signal)
 {
     tell_all(all, RUCT_LINK_SIGNAL, signal);
+}
+
+void ruct_agents_ask(ruct_agents *all, int round, bool in_full)
+{
+    for (int host = 0; host < all->count; host++) {
+        ruct_link_send(&all->agents[host].link,
+                       (ruct_frame){RUCT_LINK_LOOK, round, in_full, NULL, 0});
+        watch_link(all, host);
+    }
 }
 
 bool ruct_agents_are_empty(const ruct_agents *all)

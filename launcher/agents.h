@@ -8,6 +8,7 @@
 #include "launcher/crew.h"
 #include "launcher/input.h"
 #include "launcher/shells.h"
+#include "launcher/watch.h"
 
 typedef struct ruct_agents ruct_agents;
 
@@ -25,6 +26,7 @@ typedef struct {
     ruct_layout *layout;
     ruct_tracker *tracker;
     ruct_output *output;
+    ruct_watch *watch;
     ruct_input input;
     ruct_agents_hooks hooks;
 } ruct_agents_plan;
@@ -49,6 +51,9 @@ RUCT_MUST_USE ruct_status ruct_agents_report(const ruct_agents *all);
 
 void ruct_agents_start(ruct_agents *all);
 void ruct_agents_signal(ruct_agents *all, int signal);
+
+/* As the watch's hook. */
+void ruct_agents_ask(ruct_agents *agents, int round, bool in_full);
 
 /* Whether no process of the job is left on any host that can be heard. */
 bool ruct_agents_are_empty(const ruct_agents *all);

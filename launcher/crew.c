@@ -30,6 +30,7 @@ ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output)
     if (crew->pids == NULL) {
         return ruct_fail_no_memory("the table of ranks");
     }
+    ruct_board_open(crew->spawner.tracker, crew->spawner.placement->job_size, count, &crew->board);
     for (int place = 0; place < count; place++) {
         RUCT_TRY(start_rank(crew, output, place));
     }
@@ -40,12 +41,27 @@ ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output)
 void ruct_crew_close(ruct_crew *crew)
 {
     ruct_spawner_close(&crew->spawner);
+    ruct_board_close(&crew->board);
     free(crew->pids);
 }
 
 static int count_ranks(const ruct_crew *crew)
 {
     return crew->pids != NULL ? crew->spawner.placement->size : 0;
+}
+
+bool ruct_crew_look(ruct_crew *crew, ruct_queue *pages)
+{
+    bool held_up = false;
+    for (int place = 0; place < count_ranks(crew); place++) {
+        int rank = ruct_placement_rank(crew->spawner.placement, place);
+        held_up |= ruct_board_is_held_up(&crew->board, place, rank);
+        if (pages != NULL &&
+            ruct_board_read(&crew->board, place, rank, crew->pids[place], pages) != RUCT_OK) {
+            pages = NULL; /* The report will say that the rest did not answer. */
+        }
+    }
+    return held_up;
 }
 
 void ruct_crew_reap(ruct_crew *crew, ruct_exit_hook exited, void *context)

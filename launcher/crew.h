@@ -3,12 +3,14 @@
  */
 #pragma once
 
+#include "launcher/board.h"
 #include "launcher/output.h"
 #include "launcher/spawn.h"
 
 /* The caller sets the spawner's fields, and zeroes the rest. */
 typedef struct {
     ruct_spawner spawner;
+    ruct_board board;
     pid_t *pids;    /* By place on this host; 0 unless it is running. */
     bool childless; /* Nothing is left of the job here. */
 } ruct_crew;
@@ -20,6 +22,10 @@ typedef void (*ruct_exit_hook)(void *context, int rank, int wait_status, const c
  * SIGKILL that is sent to it. The caller closes the crew, even after a failure. */
 RUCT_MUST_USE ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output);
 void ruct_crew_close(ruct_crew *crew);
+
+/* This host's answer to the watch (watch.h): whether a rank is held up, and, unless `pages` is
+ * NULL, what their status pages say. */
+bool ruct_crew_look(ruct_crew *crew, ruct_queue *pages);
 
 /* After SIGCHLD. */
 void ruct_crew_reap(ruct_crew *crew, ruct_exit_hook exited, void *context);

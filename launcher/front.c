@@ -11,9 +11,11 @@
 
 static void choose_signals(sigset_t *relayed)
 {
-    static const int signals[] = {SIGHUP,  SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+    static const int signals[] = {SIGHUP,  SIGINT, SIGTERM, SIGUSR1, SIGUSR2,
                                   SIGALRM, SIGURG, SIGXCPU, SIGTSTP, SIGCONT};
     sigemptyset(relayed);
+    /* A script has its background commands ignore this one, but it only asks for a report. */
+    sigaddset(relayed, SIGQUIT);
     for (size_t i = 0; i < RUCT_LENGTH(signals); i++) {
         struct sigaction action;
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {

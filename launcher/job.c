@@ -39,6 +39,7 @@ typedef struct {
     ruct_crew crew;      /* For a job on this host alone, */
     ruct_agents *agents; /* and for any other. */
     ruct_output output;
+    ruct_watch watch;
     ruct_verdict verdict;
     bool *has_exited; /* By rank. */
     int size;         /* 0 until the ranks are started. */
@@ -208,6 +209,36 @@ static void on_attached(void *context, int fd, const ruct_frame *request)
     ruct_agents_attach(((job *)context)->agents, fd, request);
 }
 
+static void ask_hosts(void *context, int round, bool in_full)
+{
+    job *j = context;
+    if (j->agents != NULL) {
+        ruct_agents_ask(j->agents, round, in_full);
+        return;
+    }
+    ruct_queue pages = {0};
+    bool held_up = ruct_crew_look(&j->crew, in_full ? &pages : NULL);
+    ruct_watch_hear(&j->watch, round, held_up, pages.memory, pages.length);
+    ruct_queue_clear(&pages);
+}
+
+static void locate_rank(void *context, int rank, ruct_surveyed_rank *seen)
+{
+    const job *j = context;
+    seen->host = host_of(j, rank);
+    seen->has_joined = ruct_tracker_state(j->tracker, rank) != RUCT_MEMBER_ABSENT;
+}
+
+static void on_report(void *context, const char *lines, bool fatal)
+{
+    job *j = context;
+    ruct_output_say(&j->output, lines, strlen(lines));
+    if (fatal) {
+        ruct_verdict_fail(&j->verdict, 1, "%s", "");
+        end_within(j, 0);
+    }
+}
+
 static void on_request_to_end(job *j, ruct_relayed_signal request)
 {
     int64_t now = ruct_clock_now();
@@ -235,6 +266,10 @@ static void read_relay(job *j)
     ruct_relayed_signal relayed;
     ssize_t got;
     while ((got = read(j->front->relay, &relayed, sizeof relayed)) == sizeof relayed) {
+        if (relayed.signal == SIGQUIT) {
+            ruct_watch_request(&j->watch);
+            continue;
+        }
         signal_job(j, relayed.signal, relayed.from_terminal ? j->front->group : -1);
         if (asks_to_end(relayed.signal)) {
             on_request_to_end(j, relayed);
@@ -312,7 +347,8 @@ static bool serve(job *j, int64_t deadline)
         {j->tracker != NULL ? ruct_tracker_descriptor(j->tracker) : -1, POLLIN, 0},
         {j->agents != NULL ? ruct_agents_descriptor(j->agents) : -1, POLLIN, 0},
         {j->signals, POLLIN, 0},
-        {j->output.bell, POLLIN, 0}};
+        {j->output.bell, POLLIN, 0},
+        {ruct_board_descriptor(&j->crew.board), POLLIN, 0}};
     int64_t tracker_at = j->tracker != NULL ? ruct_tracker_deadline(j->tracker) : NEVER;
     int64_t agents_at = j->agents != NULL ? ruct_agents_deadline(j->agents) : NEVER;
     deadline = RUCT_MIN(deadline, RUCT_MIN(tracker_at, agents_at));
@@ -332,15 +368,22 @@ static bool serve(job *j, int64_t deadline)
     if (polled[4].revents != 0) {
         check_output(j);
     }
+    if (polled[5].revents != 0 && ruct_board_serve(&j->crew.board)) {
+        ruct_watch_hurry(&j->watch);
+    }
     return false;
 }
 
 static void handle_events(job *j, int64_t deadline)
 {
-    if (serve(j, deadline)) {
+    if (serve(j, RUCT_MIN(deadline, ruct_watch_deadline(&j->watch)))) {
         read_relay(j);
     }
     check_ranks(j);
+    if (j->verdict.failed) {
+        ruct_watch_relent(&j->watch);
+    }
+    ruct_watch_serve(&j->watch, ruct_clock_now());
 }
 
 static void blame_signal(job *j)
@@ -373,6 +416,11 @@ static bool is_over(const job *j)
 
 static void supervise(job *j)
 {
+    if (ruct_watch_open(j->size, j->agents != NULL ? j->layout->hosts.count : 1,
+                        (ruct_watch_hooks){ask_hosts, locate_rank, on_report, j}, ruct_clock_now(),
+                        &j->watch) != RUCT_OK) {
+        on_host_failed(j, -1, 1, ruct_status_message());
+    }
     while (!j->abandoned && !is_over(j) && ruct_clock_now() < j->kill_at) {
         handle_events(j, j->kill_at != NEVER ? j->kill_at : RUCT_MIN(j->term_at, j->idle_until));
         if (j->kill_at != NEVER || ruct_clock_now() < RUCT_MIN(j->term_at, j->idle_until)) {
@@ -384,6 +432,7 @@ static void supervise(job *j)
             terminate(j);
         }
     }
+    ruct_watch_close(&j->watch);
     if (j->end_signal != 0 && (j->provisional || j->verdict.status == 128 + j->end_signal)) {
         blame_signal(j);
     }
@@ -474,6 +523,7 @@ static ruct_status summon_agents(job *j)
                              .heritage = &j->crew.spawner.heritage,
                              .layout = j->layout,
                              .output = &j->output,
+                             .watch = &j->watch,
                              .hooks = {on_rank_exit, on_host_failed, j}};
     RUCT_TRY(ruct_input_open(&plan.input));
     setpgid(0, 0);

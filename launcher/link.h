@@ -10,6 +10,7 @@
  *   START                                               EXITED for each, and then EMPTY
  *   SIGNAL              which
  *   INPUT                          bytes; none at end   TAKEN
+ *   LOOK          round in full?                        PAGES
  *   END                                                 GONE, when all is killed and written
  *
  *   To ructrun
@@ -19,6 +20,8 @@
  *   EMPTY                                               No process of the job is left there
  *   TAKEN               bytes                           How much of the INPUT rank 0 has read
  *   FAILED              exit code  the cause
+ *   PAGES         round held up?   see survey.h
+ *   ALARM                                               A rank wants its page read
  *   PAUSE                                               It is about to be suspended
  *
  * Both ends send BEAT every second, and ignore kinds that they do not know, so a new request is
@@ -53,6 +56,7 @@ typedef enum {
     RUCT_LINK_SIGNAL,
     RUCT_LINK_INPUT,
     RUCT_LINK_END,
+    RUCT_LINK_LOOK,
 
     RUCT_LINK_HOST = 192,
     RUCT_LINK_PLACED,
@@ -62,6 +66,8 @@ typedef enum {
     RUCT_LINK_FAILED,
     RUCT_LINK_PAUSE,
     RUCT_LINK_GONE,
+    RUCT_LINK_PAGES,
+    RUCT_LINK_ALARM,
 } ruct_link_kind;
 
 /* The owner sets `fd` and zeroes the rest. No call blocks. */

@@ -38,11 +38,128 @@ class Fault:
     transports: Sequence[str] = ("shm", "ucx")  # Or "hosts", which only the tests have.
 
 
+EVERYWHERE = ("shm", "ucx", "hosts")
+RUNNING = ("start", "middle", "end")
+SUM = "MPI_Allreduce(count=4, MPI_INT, MPI_SUM)"
+
+
+def disagreement(
+    case: str,
+    most: str,
+    odd: str,
+    where: str = "# on MPI_COMM_WORLD",
+    stages: Sequence[str] = ("middle",),
+    transports: Sequence[str] = ("shm", "ucx"),
+) -> Fault:
+    """The report must be the whole of stderr. # is the collective's number, 1 or 12."""
+    report = (
+        f"ructmpi: ranks disagree in collective {where}\n"
+        f"  ranks 0-1,3: {most}\n  rank 2 (HOST): {odd}\n"
+    )
+    says = re.escape(report).replace("HOST", r"\S+").replace(r"\#", "12?")
+    no_data = r"(?s)(?!.*returned with data).*"
+    return Fault(
+        f"disagree.{case}", rf"\A{says}\Z", 1, stages, prints=no_data, transports=transports
+    )
+
+
+MAX = SUM.replace("SUM", "MAX")
+ROOT_0, ROOT_2 = (f"MPI_Bcast(16 bytes, root={root})" for root in (0, 2))
 DISAGREEMENTS = [
-    Fault("disagree.op", "ranks disagree"),
+    disagreement("op", SUM, MAX, stages=RUNNING, transports=EVERYWHERE),
+    disagreement("type", SUM, SUM.replace("INT", "FLOAT")),
+    disagreement("count", SUM, SUM.replace("4", "5")),
+    disagreement("empty", SUM, SUM.replace("4", "0")),
+    disagreement("algorithm", SUM, SUM.replace("4", "1048576"), transports=EVERYWHERE),
+    disagreement("barrier", SUM, "MPI_Barrier()"),
+    disagreement("nobody_sends", ROOT_2, ROOT_0, transports=EVERYWHERE),
+    disagreement("two_roots", ROOT_0, ROOT_2, stages=("middle", "end"), transports=EVERYWHERE),
+    disagreement("far_ahead", ROOT_0, ROOT_2),
+    disagreement("unanswered", "MPI_Finalize()", ROOT_2, stages=("end",)),
+    disagreement("finalize", SUM, "MPI_Finalize()", stages=("end",), transports=EVERYWHERE),
+    disagreement("latecomer", SUM, MAX, transports=("shm",)),
+    disagreement("outside_mpi", SUM, MAX),
+    disagreement("making", "MPI_Comm_dup", "MPI_Comm_split", transports=("shm",)),
+    disagreement("named", SUM, MAX, "2 on the solver"),
+    disagreement("freed", SUM, "freed it", "1 on a communicator from MPI_Comm_dup"),
+    disagreement("persistent", SUM, MAX, "1 on a persistent request of MPI_COMM_WORLD"),
+    Fault(
+        "disagree.long_forgotten",
+        "MPI_Finalize finds that on some communicator they made",
+        transports=("ucx",),
+    ),
+    Fault(
+        "disagree.op",
+        r"\A\Z",
+        status=0,
+        stages=("start",),
+        settings={"RUCT_CHECK": "0"},
+        prints=r"(rank \d returned with data\n){4}",
+        transports=("shm",),
+    ),
 ]
 
-TABLE = [*DISAGREEMENTS]
+
+def stall(case: str, *lines: str, stage: str = "middle", transport: str = "shm") -> Fault:
+    """Under RUCT_TIMEOUT. PID stands for a host and a process id."""
+    says = r"(.*\n)*".join(re.escape(f"  {line}\n") for line in lines)
+    return Fault(
+        f"stall.{case}",
+        r"\Aructmpi: rank \d timed out after 1 s \(RUCT_TIMEOUT\)\n(.*\n)*"
+        + says.replace("PID", r"\(\S+, pid \d+\)"),
+        stages=(stage,),
+        settings={"RUCT_TIMEOUT": "1"},
+        transports=(transport,),
+    )
+
+
+WAITING = f"ranks 0-1,3: waiting in {SUM}, collective 12 on MPI_COMM_WORLD, for rank 2"
+PIDS = "  rank 0 PID, rank 1 PID, rank 3 PID"
+LAST = "last called MPI_Allreduce(count=1, MPI_INT, MPI_SUM), collective 11 on MPI_COMM_WORLD"
+ONE_REPORT = r"\Aructmpi: rank \d has waited for \d s \(RUCT_STALL_SECONDS\); the job goes on\n"
+STALLS = [
+    stall("absent", WAITING, PIDS, f"rank 2 PID: running; {LAST}", transport="ucx"),
+    stall("absent", "rank 2 PID: running; no communication since MPI_Init", stage="start"),
+    stall("stopped", WAITING, PIDS, f"rank 2 PID: stopped by a signal; {LAST}"),
+    stall("stopped", WAITING, f"rank 2 PID: stopped by a signal; {LAST}", transport="hosts"),
+    stall(
+        "never_finalizes",
+        "ranks 0-1,3: waiting in MPI_Finalize, for rank 2",
+        "rank 2 PID: running; last began a send to rank 0 with tag 7",
+        stage="end",
+    ),
+    stall(
+        "cycle",
+        "rank 0 PID: waiting in MPI_Recv for a message from rank 1 with tag 7 on MPI_COMM_WORLD",
+        "rank 1 PID: waiting in MPI_Waitall for a message from rank 2 on MPI_COMM_WORLD"
+        " (and 1 other request)",
+        "rank 2 PID: waiting in MPI_Ssend for rank 0 to take a message with tag 8"
+        " on MPI_COMM_WORLD",
+        "rank 3 PID: polling in MPI_Iprobe for a message from any rank on MPI_COMM_WORLD",
+        "cycle of waits: rank 0 -> 1 -> 2 -> 0",
+        transport="hosts",
+    ),
+    stall(
+        "threads",
+        "rank 0 PID: waiting in MPI_Probe for a message from rank 2 with tag 7 on MPI_COMM_WORLD",
+    ),
+    Fault(
+        "stall.slow",
+        ONE_REPORT + r"(  .*\n)+\Z",
+        status=0,
+        settings={"RUCT_STALL_SECONDS": "1"},
+        transports=("shm",),
+    ),
+    Fault(
+        "stall.spinning",
+        ONE_REPORT + r"  ranks 0-1,3: polling in MPI_Test on MPI_Barrier\(\), .*, for rank 2\n",
+        status=0,
+        settings={"RUCT_STALL_SECONDS": "1", "RUCT_TIMEOUT": "1"},
+        transports=("shm",),
+    ),
+]
+
+TABLE = [*DISAGREEMENTS, *STALLS]
 
 
 @dataclass

@@ -37,8 +37,11 @@ typedef struct {
     int allreduce; /* ruct_allreduce_choice */
     int gpu_link;  /* ruct_gpu_link_choice */
     int reproducible;
+    int check;
     int stats;
-    int wait;               /* ruct_wait_choice */
+    int wait;          /* ruct_wait_choice */
+    int stall_seconds; /* 0 is never, here and in the next. */
+    int timeout;
     int start_timeout;      /* Seconds; 0 is for ever. */
     int initial_errhandler; /* Only to check it; see ruct_settings_initial_errhandler. */
 } ruct_settings_values;

@@ -1,6 +1,7 @@
 /* One collective call, after its arguments have been checked. It owns nothing. */
 #pragma once
 
+#include "base/settings.h"
 #include "base/signature.h"
 #include "coll/blocks.h"
 #include "coll/team.h"
@@ -36,6 +37,12 @@ static inline ruct_signature ruct_call_signature(const ruct_call *call)
                                      call->type);
     }
     return signature;
+}
+
+/* What the ranks compare of a signature: with RUCT_CHECK=0, nothing. */
+static inline ruct_signature ruct_call_compared(ruct_signature signature)
+{
+    return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
 }
 
 /* The most whole elements that fit in `bytes`, and at least one, in bytes. */

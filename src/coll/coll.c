@@ -6,8 +6,10 @@
 #include "coll/algorithms.h"
 #include "coll/failure.h"
 #include "coll/stats.h"
+#include "datatype/wording.h"
 #include "progress/progress.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 ruct_status ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
@@ -31,18 +33,51 @@ RUCT_INLINE ruct_status begin(ruct_task *task, const ruct_algorithm *algorithm)
     return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
 }
 
-ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
+RUCT_INLINE ruct_status begin_in_turn(ruct_task *task, const ruct_algorithm *algorithm)
 {
-    task->signature = ruct_call_signature(&task->call);
     ruct_team *team = task->call.team;
     task->history = team->history = ruct_signature_chain(team->history, task->signature);
     return begin(task, algorithm);
+}
+
+ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
+{
+    task->signature = ruct_call_compared(ruct_call_signature(&task->call));
+    return begin_in_turn(task, algorithm);
+}
+
+/* As the program makes the call, though earlier ones may keep it from beginning. */
+RUCT_INLINE void enter(ruct_task *task)
+{
+    ruct_journal *journal = task->call.team->journal;
+    ruct_signature signature = ruct_call_signature(&task->call);
+    task->signature = ruct_call_compared(signature);
+    task->number = ruct_journal_add(journal, signature);
+    ruct_page_note(journal->deed);
+}
+
+void ruct_task_describe(const ruct_task *task, ruct_aim *aim)
+{
+    const ruct_team *team = task->call.team;
+    const ruct_journal_cover *cover = &team->journal->cover;
+    ruct_aim_say(aim, "%s, collective %" PRIu64 " on %s",
+                 ruct_word_signature(ruct_call_signature(&task->call), cover->maker).text,
+                 task->number, cover->name);
+    aim->number = task->number;
+    aim->context = ruct_team_context(team);
+}
+
+static void describe_blocking(const void *task, ruct_aim *aim)
+{
+    aim->text[0] = '\0';
+    ruct_task_describe(task, aim);
 }
 
 ruct_status ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
 {
     part->signature = whole->signature;
     part->history = whole->history;
+    part->number = whole->number;
     /* The whole has already decided against the GPU ring. */
     return begin(part, part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1
                            ? ruct_allreduce_select(&part->call)
@@ -113,7 +148,7 @@ RUCT_INLINE ruct_status first_step(ruct_task *task)
     if (RUCT_UNLIKELY(has_preamble)) {
         RUCT_TRY(preamble(task));
     }
-    RUCT_TRY(ruct_task_begin(task, ruct_coll_select(&task->call)));
+    RUCT_TRY(begin_in_turn(task, ruct_coll_select(&task->call)));
     return ruct_task_step(task);
 }
 
@@ -157,6 +192,7 @@ static void advance(ruct_team *team)
     }
     if (--busy_count == 0) {
         ruct_progress_remove(&poller);
+        atomic_store_explicit(&ruct_own_page->has_unfinished, false, memory_order_relaxed);
     }
 }
 
@@ -174,6 +210,7 @@ static void advance_busy_teams(void)
 void ruct_coll_start(ruct_task *task)
 {
     ruct_team *team = task->call.team;
+    enter(task);
     task->status = RUCT_PENDING;
     task->on_end = NULL;
     task->algorithm = NULL;
@@ -185,25 +222,29 @@ void ruct_coll_start(ruct_task *task)
     team->first = team->last = task;
     if (busy_count++ == 0) {
         ruct_progress_add(&poller);
+        atomic_store_explicit(&ruct_own_page->has_unfinished, true, memory_order_relaxed);
     }
     advance(team);
 }
 
-RUCT_COLD static void await_earlier_tasks(const ruct_team *team)
+RUCT_COLD static void await_earlier_tasks(const ruct_task *task)
 {
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); team->first != NULL;) {
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_blocking, task);
+         task->call.team->first != NULL;) {
         ruct_wait_turn(&wait);
     }
 }
 
 ruct_status ruct_coll_run(ruct_task *task)
 {
+    enter(task);
     if (RUCT_UNLIKELY(task->call.team->first != NULL)) {
-        await_earlier_tasks(task->call.team);
+        await_earlier_tasks(task);
     }
     ruct_status status = first_step(task);
     bool in_memory = task->call.team->circle != NULL && task->algorithm->plan == NULL;
-    ruct_wait wait = ruct_wait_begin(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE);
+    ruct_wait wait = ruct_wait_begin_for(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE,
+                                         describe_blocking, task);
     while (status == RUCT_PENDING && (status = reconsider(task)) == RUCT_PENDING) {
         ruct_wait_turn(&wait);
         status = ruct_task_step(task);

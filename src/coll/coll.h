@@ -12,6 +12,7 @@
 #pragma once
 
 #include "coll/plan.h"
+#include "tracker/page.h"
 #include "ucx_transport/transport.h"
 
 #include <stdalign.h>
@@ -46,6 +47,7 @@ struct ruct_task {
 
     const ruct_algorithm *algorithm;
     ruct_signature signature;
+    uint64_t number;  /* In the team's journal. */
     uint64_t history; /* The team's, with this call. */
     int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
@@ -95,6 +97,9 @@ RUCT_MUST_USE ruct_status ruct_coll_run(ruct_task *task);
 
 /* Starts the task, which may end at once; every wait and poll then moves it on. */
 void ruct_coll_start(ruct_task *task);
+
+/* Adds the call and its communicator to what a wait is for. */
+RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_aim *aim);
 
 /* The rest is for algorithms. */
 

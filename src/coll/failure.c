@@ -1,63 +1,45 @@
 #include "coll/failure.h"
 
 #include "bootstrap/bootstrap.h"
+#include "datatype/wording.h"
 #include "shm/circle.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#define BIT(NAME) (1U << RUCT_COLL_##NAME)
-#define REDUCING                                                                                  \
-    (BIT(REDUCE) | BIT(ALLREDUCE) | BIT(REDUCE_SCATTER) | BIT(REDUCE_SCATTER_BLOCK) | BIT(SCAN) | \
-     BIT(EXSCAN))
-#define ROOTED \
-    (BIT(BCAST) | BIT(REDUCE) | BIT(GATHER) | BIT(GATHERV) | BIT(SCATTER) | BIT(SCATTERV))
-
-typedef struct {
-    char text[160];
-} wording;
-
-static wording describe(ruct_signature signature)
+void ruct_coll_end_in_disagreement(const char *reason)
 {
-    ruct_signature_fields call = ruct_signature_unpack(signature);
-    unsigned kind = 1U << call.kind;
-    char amount[96];
-    char root[24] = "";
-
-    if ((kind & REDUCING) && call.op != RUCT_OP_USER && call.type < RUCT_TYPE_IDS) {
-        snprintf(amount, sizeof amount, "count=%" PRIu64 ", %s, %s",
-                 call.bytes / (uint64_t)ruct_predefined_types[call.type].size,
-                 ruct_type_id_name(call.type), ruct_op_id_name(call.op));
-    } else if (call.kind == RUCT_COLL_BARRIER) {
-        amount[0] = '\0';
-    } else {
-        snprintf(amount, sizeof amount, "%" PRIu64 " bytes%s", call.bytes,
-                 kind & REDUCING ? ", a user's op" : "");
-    }
-    if (kind & ROOTED) {
-        snprintf(root, sizeof root, ", root=%d", call.root);
-    }
-    wording words;
-    snprintf(words.text, sizeof words.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
-             root);
-    return words;
+    ruct_page_raise(RUCT_ALARM_MISMATCH, reason);
+    ruct_bootstrap_abort(EXIT_FAILURE, reason);
 }
 
 void ruct_coll_fail(const ruct_task *task, ruct_status status)
 {
     const ruct_team *team = task->call.team;
     const ruct_circle *circle = team->circle;
+    const ruct_journal_cover *cover = &team->journal->cover;
     char reason[2 * RUCT_MESSAGE_MAX];
 
     if (status == RUCT_ERR_MISMATCH && circle != NULL &&
         circle->dissenter.member != RUCT_CIRCLE_NO_DISSENTER) {
+        /* Until a task has published, it checks the last step of the one before. */
         snprintf(reason, sizeof reason,
-                 "ranks disagree in a collective\n  rank %d: %s\n  rank %d: %s", ruct_job.rank,
-                 describe(circle->signature).text, team->members[circle->dissenter.member].job_rank,
-                 describe(circle->dissenter.signature).text);
+                 "ranks disagree %s collective %" PRIu64 " on %s\n  rank %d: %s\n  rank %d: %s",
+                 task->steps.published > 0 ? "in" : "in or just before", task->number, cover->name,
+                 ruct_job.rank, ruct_word_signature(circle->signature, cover->maker).text,
+                 team->members[circle->dissenter.member].job_rank,
+                 ruct_word_signature(circle->dissenter.signature, "").text);
     } else {
-        snprintf(reason, sizeof reason, "%s: %s", describe(task->signature).text,
+        /* A part has the signature of the whole, unless nothing is compared. */
+        ruct_signature own =
+            ruct_settings.check ? task->signature : ruct_call_signature(&task->call);
+        snprintf(reason, sizeof reason, "%s, collective %" PRIu64 " on %s: %s",
+                 ruct_word_signature(own, cover->maker).text, task->number, cover->name,
                  ruct_status_message());
+    }
+    if (status == RUCT_ERR_MISMATCH) {
+        ruct_coll_end_in_disagreement(reason);
     }
     ruct_bootstrap_abort(EXIT_FAILURE, reason);
 }

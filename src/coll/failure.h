@@ -6,3 +6,6 @@
 /* For RUCT_ERR_MISMATCH from a circle it words the disagreement; otherwise it gives the cause that
  * has been recorded. */
 _Noreturn RUCT_COLD void ruct_coll_fail(const ruct_task *task, ruct_status status);
+
+/* ructrun words the report, from all ranks' journals. Without it, `reason` is the message. */
+_Noreturn RUCT_COLD void ruct_coll_end_in_disagreement(const char *reason);

@@ -4,6 +4,7 @@
 #include "bootstrap/deaths.h"
 #include "coll/hosts.h"
 #include "coll/strays.h"
+#include "progress/stall.h"
 #include "shm/circle.h"
 #include "shm/join.h"
 
@@ -14,6 +15,8 @@ enum {
     WORDS = CONTEXTS / 64,
 };
 
+_Static_assert((int)CONTEXTS <= RUCT_PAGE_JOURNALS, "a context has no journal");
+
 /* The lowest free context is always taken, because only low ones have lines in shared memory. One
  * that is released while peers still hold its lines waits in a queue. */
 static struct {
@@ -23,6 +26,7 @@ static struct {
     uint16_t waiting[CONTEXTS];
     uint16_t head;
     size_t waiting_count;
+    uint32_t reserved;
 } contexts;
 
 void ruct_context_release(uint16_t context)
@@ -80,7 +84,21 @@ ruct_status ruct_context_reserve(uint16_t *context)
     } else {
         contexts.first_never_used = *context + 1U;
     }
+    contexts.reserved++;
     return RUCT_OK;
+}
+
+uint32_t ruct_context_serial(void)
+{
+    return contexts.reserved;
+}
+
+static void open_journal(ruct_team *team)
+{
+    const ruct_member *first = &team->members[0];
+    uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->serial;
+    team->journal = ruct_page_open_journal(ruct_team_context(team), id, team->rank, team->size);
+    ruct_journal_name(team->journal, "a communicator from %s", ruct_stall_call());
 }
 
 /* Every member comes to the same answer, as all know the same hosts and contexts. */
@@ -119,7 +137,11 @@ static ruct_team *on_this_host(ruct_team *team)
 ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members)
 {
     *team = (ruct_team){.rank = rank, .size = size, .members = members};
+    open_journal(team);
     ruct_status status = ruct_hosts_create(team, ruct_job.host_of, &team->hosts);
+    if (team->hosts != NULL) {
+        team->hosts->local.journal = team->hosts->across.journal = team->journal;
+    }
     ruct_team *on_host = on_this_host(team);
     if (status == RUCT_OK && shares_memory(on_host)) {
         status = form_circle(on_host);
@@ -136,6 +158,7 @@ void ruct_team_destroy(ruct_team *team)
         ruct_circle_destroy(on_this_host(team)->circle);
     }
     ruct_hosts_destroy(team->hosts);
+    ruct_page_free_journal(team->journal);
     ruct_context_release(ruct_team_context(team));
     free(team->members);
     *team = (ruct_team){0};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/status.h"
+#include "tracker/journal.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,12 +14,14 @@
 typedef struct {
     int job_rank;
     uint16_t context;
+    uint32_t serial; /* Tells this use of the context from all others. */
 } ruct_member;
 
 typedef struct ruct_team {
     int rank;
     int size;
     ruct_member *members;
+    ruct_journal *journal;      /* The parts of a team borrow it. */
     struct ruct_circle *circle; /* NULL unless all members share an arena. */
     struct ruct_hosts *hosts;   /* NULL unless they are on several hosts, and some share one. */
     bool has_no_gpu;  /* Its members have found that none of their hosts has a CUDA driver. */
@@ -36,6 +39,9 @@ typedef struct ruct_team {
 
 /* The first two calls give every rank 0 and 1. It may poll, so no poller may call it. */
 RUCT_MUST_USE ruct_status ruct_context_reserve(uint16_t *context);
+
+/* For the member that has just reserved a context. */
+uint32_t ruct_context_serial(void);
 
 /* For a context that no team has taken over. */
 void ruct_context_release(uint16_t context);

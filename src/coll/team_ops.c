@@ -1,11 +1,15 @@
 #include "coll/team_ops.h"
 
 #include "coll/coll.h"
+#include "progress/stall.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 ruct_status ruct_team_allgather(ruct_team *team, const void *own, size_t size, void *all)
 {
+    ruct_journal_cover *cover = &team->journal->cover;
+    snprintf(cover->maker, sizeof cover->maker, "%s", ruct_stall_call());
     ruct_task task;
     task.call = (ruct_call){
         .team = team,
@@ -45,6 +49,7 @@ ruct_status ruct_team_duplicate(ruct_team *team, ruct_team *copy)
     memset(&own, 0, sizeof own); /* Its padding travels too. */
     bool reserved = ruct_context_reserve(&own.context) == RUCT_OK;
     own.job_rank = reserved ? team->members[team->rank].job_rank : NO_CONTEXT;
+    own.serial = ruct_context_serial();
 
     ruct_status status = exchange_members(team, &own, members);
     if (status == RUCT_OK) {

@@ -2,6 +2,7 @@
 
 #include "coll/team_ops.h"
 #include "gpu/memory.h"
+#include "progress/stall.h"
 
 typedef struct {
     ruct_request request;
@@ -44,7 +45,13 @@ static void destroy(ruct_request *request)
     }
 }
 
-static const ruct_request_kind kind = {.start = start, .destroy = destroy};
+static void describe(const ruct_request *request, ruct_aim *aim)
+{
+    ruct_aim_say(aim, " on ");
+    ruct_task_describe(&((const collective *)request)->task, aim);
+}
+
+static const ruct_request_kind kind = {.start = start, .destroy = destroy, .describe = describe};
 
 static ruct_status create(const ruct_call *call, const ruct_operands *operands,
                           ruct_request **request)
@@ -82,6 +89,8 @@ ruct_status ruct_collective_prepare(const ruct_call *call, ruct_operands operand
         ruct_request_free(*request);
         return status;
     }
+    ruct_journal_name(c->own_team.journal, "a persistent request of %s",
+                      call->team->journal->cover.name);
     c->task.call.team = &c->own_team;
     c->request.persistent = true;
     return RUCT_OK;

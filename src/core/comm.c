@@ -8,7 +8,7 @@ ruct_comm ruct_comm_world = {.references = 1, .errhandler = &ruct_errors_are_fat
 ruct_comm ruct_comm_self = {.references = 1, .errhandler = &ruct_errors_are_fatal};
 
 /* Of job ranks [first, first + size), all of which reserve the same context. */
-static ruct_status start(ruct_comm *comm, int first, int size)
+static ruct_status start(ruct_comm *comm, const char *name, int first, int size)
 {
     uint16_t context;
     RUCT_TRY(ruct_context_reserve(&context));
@@ -17,16 +17,18 @@ static ruct_status start(ruct_comm *comm, int first, int size)
         return ruct_fail_no_memory("a communicator");
     }
     for (int i = 0; i < size; i++) {
-        members[i] = (ruct_member){first + i, context};
+        members[i] = (ruct_member){first + i, context, ruct_context_serial()};
     }
-    return ruct_team_init(&comm->team, ruct_job.rank - first, size, members);
+    RUCT_TRY(ruct_team_init(&comm->team, ruct_job.rank - first, size, members));
+    ruct_journal_name(comm->team.journal, "%s", name);
+    return RUCT_OK;
 }
 
 ruct_status ruct_comm_start_predefined(void)
 {
     ruct_comm_world.errhandler = ruct_comm_self.errhandler = ruct_errhandler_initial();
-    RUCT_TRY(start(&ruct_comm_world, 0, ruct_job.size));
-    return start(&ruct_comm_self, ruct_job.rank, 1);
+    RUCT_TRY(start(&ruct_comm_world, "MPI_COMM_WORLD", 0, ruct_job.size));
+    return start(&ruct_comm_self, "MPI_COMM_SELF", ruct_job.rank, 1);
 }
 
 void ruct_comm_stop_predefined(void)

@@ -16,6 +16,7 @@ typedef struct {
     int rank;
     int job_rank;
     int context;
+    uint64_t serial;
 } application;
 
 /* The ranks that exchange applications: all of a team, or the chosen ones in a huddle. */
@@ -82,7 +83,8 @@ static ruct_status form_team(const application *own, const application *all, int
     }
     int rank = 0;
     for (int i = 0; i < size; i++) {
-        members[i] = (ruct_member){all[i].job_rank, (uint16_t)all[i].context};
+        members[i] =
+            (ruct_member){all[i].job_rank, (uint16_t)all[i].context, (uint32_t)all[i].serial};
         rank = all[i].rank == own->rank ? i : rank;
     }
     return ruct_team_init(team, rank, size, members);
@@ -99,6 +101,7 @@ static ruct_status apply(const assembly *a, application own, ruct_team *team)
     uint16_t context = 0;
     bool reserved = own.color != RUCT_NO_COLOR && ruct_context_reserve(&context) == RUCT_OK;
     own.context = reserved ? context : NO_CONTEXT;
+    own.serial = ruct_context_serial();
     own.rank = a->rank;
     own.job_rank = ruct_job.rank;
 

@@ -7,6 +7,7 @@
 #include "bootstrap/deaths.h"
 #include "coll/coll.h"
 #include "coll/stats.h"
+#include "core/audit.h"
 #include "core/comm.h"
 #include "core/p2p_request.h"
 #include "gpu/memory.h"
@@ -150,6 +151,7 @@ ruct_status ruct_core_start(void)
     ruct_reduce_init();
     RUCT_TRY(ruct_bootstrap_init());
     ruct_crash_watch(ruct_job.rank);
+    RUCT_TRY(ruct_page_open(ruct_job.rank, ruct_job.size));
     launcher.fd = ruct_bootstrap_descriptor();
     ruct_progress_add(&launcher);
 
@@ -158,15 +160,19 @@ ruct_status ruct_core_start(void)
     RUCT_TRY(meet());
     RUCT_TRY(fence());
     started = true;
+    ruct_stall_start(ruct_job.rank, ruct_bootstrap_abort);
+    ruct_own_page->phase = RUCT_PHASE_RUNNING;
     return settle();
 }
 
 ruct_status ruct_core_stop(void)
 {
+    RUCT_TRY(ruct_audit_submit());
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message
      * whose request has been freed, say. */
     RUCT_TRY(fence());
+    ruct_audit_conclude();
     ruct_p2p_finish_receives();
     ruct_ucx_disconnect();
     ruct_gpu_slots_close_imports();
@@ -180,5 +186,6 @@ ruct_status ruct_core_stop(void)
     ruct_gpu_finalize();
     ruct_shm_leave();
     ruct_progress_remove(&launcher);
+    ruct_own_page->phase = RUCT_PHASE_FINISHED;
     return ruct_bootstrap_finalize();
 }

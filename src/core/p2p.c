@@ -50,6 +50,39 @@ void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
     }
 }
 
+_Static_assert((int)RUCT_ANY == RUCT_PAGE_ANY, "the status page takes ranks and tags as they are");
+
+static int job_rank_of(const ruct_route *route)
+{
+    return route->rank >= 0 ? route->comm->team.members[route->rank].job_rank : RUCT_PAGE_ANY;
+}
+
+static void describe_label(const ruct_route *route, ruct_aim *aim)
+{
+    if (route->tag != RUCT_ANY) {
+        ruct_aim_say(aim, " with tag %d", route->tag);
+    }
+    ruct_aim_say(aim, " on %s", route->comm->team.journal->cover.name);
+}
+
+void ruct_p2p_describe_send(const void *route, ruct_aim *aim)
+{
+    aim->peer = job_rank_of(route);
+    ruct_aim_say(aim, " for rank %d to take a message", aim->peer);
+    describe_label(route, aim);
+}
+
+void ruct_p2p_describe_receive(const void *route, ruct_aim *aim)
+{
+    aim->peer = job_rank_of(route);
+    if (aim->peer == RUCT_PAGE_ANY) {
+        ruct_aim_say(aim, " for a message from any rank");
+    } else {
+        ruct_aim_say(aim, " for a message from rank %d", aim->peer);
+    }
+    describe_label(route, aim);
+}
+
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer)
 {
@@ -57,6 +90,7 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
     const ruct_member *peer = &team->members[route->rank];
     ruct_tag tag = ruct_tag_make(peer->context, team->rank, route->tag);
     ruct_span span = ruct_span_whole(data);
+    ruct_page_note(ruct_deed_make(RUCT_DEED_SEND, peer->job_rank, route->tag));
     if (synchronous) {
         ruct_ucx_send_synchronous(peer->job_rank, tag, &span, transfer);
     } else {
@@ -68,6 +102,7 @@ void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer
 {
     const ruct_route *route = &message->route;
     ruct_span span = ruct_span_whole(&message->data);
+    ruct_page_note(ruct_deed_make(RUCT_DEED_RECEIVE, job_rank_of(route), route->tag));
     int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         ruct_ucx_refuse(transfer, dead);
@@ -102,9 +137,9 @@ static void let_go(const ruct_message *message)
     ruct_comm_release(message->route.comm);
 }
 
-static void await(const ruct_transfer *transfer)
+static void await_send(const ruct_route *route, const ruct_transfer *transfer)
 {
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_send, route);
          transfer->status == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
     }
@@ -112,7 +147,8 @@ static void await(const ruct_transfer *transfer)
 
 static void await_receive(const ruct_route *route, ruct_transfer *transfer)
 {
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+    for (ruct_wait wait =
+             ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
          transfer->status == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
         if (transfer->status == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
@@ -133,7 +169,7 @@ ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode)
     ruct_p2p_start_send(&message->route, &message->data, mode == RUCT_SEND_SYNCHRONOUS, &transfer);
     if (transfer.status == RUCT_PENDING) {
         hold(message);
-        await(&transfer);
+        await_send(&message->route, &transfer);
         let_go(message);
     } else if (transfer.status == RUCT_OK) {
         ruct_progress_tend();
@@ -210,7 +246,9 @@ ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receip
     ruct_envelope envelope;
     ruct_ucx_message *found;
     ruct_progress_poll();
-    for (ruct_wait turns = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);; ruct_wait_turn(&turns)) {
+    for (ruct_wait turns =
+             ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
+         ; ruct_wait_turn(&turns)) {
         int dead = RUCT_UNLIKELY(ruct_deaths.count > 0) ? find_dead_source(route) : RUCT_NONE_DEAD;
         if (dead != RUCT_NONE_DEAD) {
             return ruct_deaths_check(dead);
@@ -220,7 +258,7 @@ ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receip
             break;
         }
         if (!wait) {
-            ruct_progress_idle();
+            ruct_progress_idle(ruct_p2p_describe_receive, route);
             return RUCT_PENDING;
         }
     }

@@ -50,6 +50,10 @@ RUCT_MUST_USE ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool clai
 
 /* The steps that nonblocking calls share with those above. A transfer may end at once. */
 
+/* As a ruct_describer, for a ruct_route. */
+RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_aim *aim);
+RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_aim *aim);
+
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer);
 void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer);

@@ -98,8 +98,20 @@ static void cancel_receive(ruct_request *request)
     ruct_ucx_cancel(&operation_of(request)->transfer);
 }
 
-static const ruct_request_kind sending = {.start = start_send, .cancel = let_send_go_on};
-static const ruct_request_kind receiving = {.start = start_receive, .cancel = cancel_receive};
+static void describe_send(const ruct_request *request, ruct_aim *aim)
+{
+    ruct_p2p_describe_send(&((const operation *)request)->message.route, aim);
+}
+
+static void describe_receive(const ruct_request *request, ruct_aim *aim)
+{
+    ruct_p2p_describe_receive(&((const operation *)request)->message.route, aim);
+}
+
+static const ruct_request_kind sending = {
+    .start = start_send, .cancel = let_send_go_on, .describe = describe_send};
+static const ruct_request_kind receiving = {
+    .start = start_receive, .cancel = cancel_receive, .describe = describe_receive};
 
 static ruct_status make(const ruct_request_kind *kind, const ruct_message *message,
                         ruct_send_mode mode, bool persistent, ruct_request **request)

@@ -14,6 +14,7 @@
 
 #include "core/comm.h"
 #include "datatype/type.h"
+#include "tracker/page.h"
 
 /* In place of a rank or a tag. The bindings translate these to and from their ABI's values. */
 enum {
@@ -42,6 +43,8 @@ typedef struct {
     /* Releases what the kind holds, but not the request's memory. It may be NULL, and may run
      * inside a poller. */
     void (*destroy)(ruct_request *request);
+    /* Adds what an active request waits for, for a report. It may be NULL. */
+    void (*describe)(const ruct_request *request, ruct_aim *aim);
 } ruct_request_kind;
 
 typedef enum {

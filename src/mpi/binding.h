@@ -17,6 +17,7 @@
 #include "core/comm.h"
 #include "mpi/forked.h"
 #include "progress/lock.h"
+#include "progress/stall.h"
 
 #include <stdatomic.h>
 
@@ -40,6 +41,7 @@ extern _Atomic ruct_mpi_phase ruct_mpi_now;
 RUCT_INLINE bool ruct_mpi_enter(const char *function)
 {
     ruct_lock();
+    ruct_stall_enter(function);
     return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_now, memory_order_relaxed) ==
                        RUCT_MPI_RUNNING) ||
            ruct_forked_may_call(function);
@@ -52,6 +54,7 @@ RUCT_COLD int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_status st
 
 RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_status status)
 {
+    ruct_stall_leave();
     if (RUCT_UNLIKELY(status != RUCT_OK)) {
         return ruct_mpi_raise(function, comm, status);
     }

@@ -83,6 +83,9 @@ static ruct_status set_name(MPI_Comm handle, const char *comm_name)
     }
     free(comm->name);
     comm->name = name;
+    if (length > 0) {
+        ruct_journal_name(comm->team.journal, "%s", name);
+    }
     return RUCT_OK;
 }
 

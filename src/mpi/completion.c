@@ -13,6 +13,31 @@ static ruct_request_state state_of(MPI_Request handle)
     return request != NULL ? request->state : RUCT_REQUEST_INACTIVE;
 }
 
+/* The requests that a call waits for. */
+typedef struct {
+    const MPI_Request *handles;
+    int count;
+    bool any_will_do;
+} awaited;
+
+static void describe(const void *subject, ruct_aim *aim)
+{
+    const awaited *all = subject;
+    int active = 0;
+    for (int i = 0; i < all->count; i++) {
+        const ruct_request *request = ruct_find_request(all->handles[i]);
+        if (state_of(all->handles[i]) == RUCT_REQUEST_ACTIVE && active++ == 0 &&
+            request->kind->describe != NULL) {
+            request->kind->describe(request, aim);
+        }
+    }
+    if (active > 1) {
+        ruct_aim_say(aim, " (%s %d other request%s)", all->any_will_do ? "or" : "and", active - 1,
+                     active > 2 ? "s" : "");
+        aim->peer = all->any_will_do ? RUCT_PAGE_ANY : aim->peer;
+    }
+}
+
 static void give_error(MPI_Status *status, ruct_status error)
 {
     if (ruct_status_is_wanted(status)) {
@@ -66,7 +91,8 @@ static ruct_status wait_one(MPI_Request *handle, MPI_Status *status)
 {
     ruct_progress_tend();
     RUCT_TRY(check_one(handle));
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+    awaited one = {handle, 1, false};
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &one);
          state_of(*handle) == RUCT_REQUEST_ACTIVE;) {
         ruct_wait_turn(&wait);
     }
@@ -87,7 +113,7 @@ static ruct_status look(const MPI_Request *handle, int *flag)
     }
     *flag = state_of(*handle) != RUCT_REQUEST_ACTIVE;
     if (!*flag) {
-        ruct_progress_idle();
+        ruct_progress_idle(describe, &(awaited){handle, 1, false});
     }
     return RUCT_OK;
 }
@@ -147,10 +173,11 @@ static ruct_status take_census(int count, const MPI_Request *handles, census *fo
     return RUCT_OK;
 }
 
-static void await_any_end(void)
+static void await_any_end(const awaited *all)
 {
     unsigned seen = ruct_requests_ended;
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); seen == ruct_requests_ended;) {
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, all);
+         seen == ruct_requests_ended;) {
         ruct_wait_turn(&wait);
     }
 }
@@ -204,7 +231,8 @@ static ruct_status wait_all(int count, MPI_Request *handles, MPI_Status *statuse
     ruct_progress_tend();
     census found;
     RUCT_TRY(take_census(count, handles, &found));
-    ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+    awaited all = {handles, count, false};
+    ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &all);
     for (int next = 0; found.active > 0 && found.first_failed < 0;) {
         for (unsigned failures = ruct_requests_failed;
              next < count && failures == ruct_requests_failed;) {
@@ -235,7 +263,7 @@ static ruct_status test_all(int count, MPI_Request *handles, int *flag, MPI_Stat
     if (*flag || found.first_failed >= 0) {
         return complete_many(count, handles, &found, NULL, statuses);
     }
-    ruct_progress_idle();
+    ruct_progress_idle(describe, &(awaited){handles, count, false});
     return RUCT_OK;
 }
 
@@ -255,11 +283,11 @@ static ruct_status seek(bool wait, int count, const MPI_Request *handles, census
     ruct_progress_poll();
     RUCT_TRY(take_census(count, handles, found));
     while (wait && is_fruitless(found)) {
-        await_any_end();
+        await_any_end(&(awaited){handles, count, true});
         RUCT_TRY(take_census(count, handles, found));
     }
     if (is_fruitless(found)) {
-        ruct_progress_idle();
+        ruct_progress_idle(describe, &(awaited){handles, count, true});
     }
     return RUCT_OK;
 }

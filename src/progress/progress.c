@@ -11,6 +11,7 @@ enum {
     POLLERS_MAX = 8,
     QUIET_TURNS = 48,  /* About a microsecond of spinning on memory alone. */
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
+    TURNS_PER_REVIEW = 256,
     TESTS_PER_LULL = 1 << 16,
     /* Shared memory rings its doorbell without a fence, so a ring can be missed in the instant
      * that a rank arms. The first sleep is therefore short. */
@@ -112,9 +113,10 @@ static bool watch_descriptors(int milliseconds)
     return woken;
 }
 
-void ruct_progress_idle(void)
+void ruct_progress_idle(ruct_describer *describe, const void *subject)
 {
     static unsigned tests;
+    ruct_stall_review_test(describe, subject);
     if (++tests % TESTS_PER_LULL == 0) {
         watch_descriptors(0);
     }
@@ -182,10 +184,20 @@ static void back_off(ruct_wait *wait)
     }
 }
 
+/* A wait that other traffic keeps awake may be stuck all the same. */
+static void review_now_and_then(const ruct_wait *wait)
+{
+    static unsigned turns;
+    if (RUCT_UNLIKELY(++turns % TURNS_PER_REVIEW == 0)) {
+        ruct_stall_review_wait(wait->describe, wait->subject);
+    }
+}
+
 void ruct_wait_turn(ruct_wait *wait)
 {
     if (wait->events_seen != ruct_progress_events) {
-        *wait = ruct_wait_begin(wait->kind);
+        *wait = ruct_wait_begin_for(wait->kind, wait->describe, wait->subject);
+        review_now_and_then(wait);
         ruct_lock_pass(false);
     }
     /* What this thread did just before, such as a send to its own rank, rings no descriptor. */
@@ -199,10 +211,12 @@ void ruct_wait_turn(ruct_wait *wait)
         return;
     }
     if (wait->armed) {
+        ruct_stall_review_wait(wait->describe, wait->subject);
         sleep_once(wait);
         ruct_progress_poll();
         return;
     }
+    review_now_and_then(wait);
     ruct_progress_poll();
     if (wait->events_seen == ruct_progress_events) {
         back_off(wait);

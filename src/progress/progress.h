@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "progress/stall.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -59,7 +60,7 @@ RUCT_INLINE void ruct_progress_tend(void)
 }
 
 /* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
-void ruct_progress_idle(void);
+void ruct_progress_idle(ruct_describer *describe, const void *subject);
 
 typedef enum {
     RUCT_WAIT_FOR_MESSAGE,    /* Polls from the first turn. */
@@ -68,6 +69,8 @@ typedef enum {
 } ruct_wait_kind;
 
 typedef struct {
+    ruct_describer *describe;
+    const void *subject;
     int64_t idle_since;
     unsigned idle_turns;
     unsigned events_seen;
@@ -76,9 +79,20 @@ typedef struct {
     bool armed;
 } ruct_wait;
 
+/* `describe` is called only if the wait lasts. */
+static inline ruct_wait ruct_wait_begin_for(ruct_wait_kind kind, ruct_describer *describe,
+                                            const void *subject)
+{
+    return (ruct_wait){.describe = describe,
+                       .subject = subject,
+                       .kind = kind,
+                       .events_seen = ruct_progress_events};
+}
+
+/* For a wait of which the MPI function's name says enough. */
 static inline ruct_wait ruct_wait_begin(ruct_wait_kind kind)
 {
-    return (ruct_wait){.kind = kind, .events_seen = ruct_progress_events};
+    return ruct_wait_begin_for(kind, NULL, NULL);
 }
 
 /* May release the lock. */

@@ -62,7 +62,7 @@ static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
         contents->bounds[peer + 1] = (uint32_t)used;
     }
     task->state.stepper.offset += piece;
-    task->signature = ruct_call_signature(call);
+    task->signature = ruct_call_compared(ruct_call_signature(call));
     ruct_signature_add_flags(&task->signature, left > 0 ? MORE_TO_COME : 0);
     return RUCT_OK;
 }

@@ -7,7 +7,8 @@ enum {
 };
 
 /* The team holds the job's ranks backwards, each with a context of its own. */
-static ruct_member members[RANKS] = {{5, 15}, {4, 14}, {3, 13}, {2, 12}, {1, 11}, {0, 10}};
+static ruct_member members[RANKS] = {{5, 15, 0}, {4, 14, 0}, {3, 13, 0},
+                                     {2, 12, 0}, {1, 11, 0}, {0, 10, 0}};
 
 static ruct_team team_seen_by(int rank, const int *host_of)
 {

@@ -1,0 +1,12 @@
+/* MPI_Finalize's check that the ranks have made the same collective calls on every communicator,
+ * freed ones included. It finds what no rank had to wait for, such as a last Bcast with two roots.
+ */
+#pragma once
+
+#include "base/status.h"
+
+/* On entering MPI_Finalize. */
+RUCT_MUST_USE ruct_status ruct_audit_submit(void);
+
+/* After the next fence, and before another. If the ranks have disagreed, it ends the job. */
+void ruct_audit_conclude(void);

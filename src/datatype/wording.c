@@ -1,0 +1,46 @@
+#include "datatype/wording.h"
+
+#include "datatype/type.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define BIT(NAME) (1U << RUCT_COLL_##NAME)
+#define REDUCING                                                                                  \
+    (BIT(REDUCE) | BIT(ALLREDUCE) | BIT(REDUCE_SCATTER) | BIT(REDUCE_SCATTER_BLOCK) | BIT(SCAN) | \
+     BIT(EXSCAN))
+#define ROOTED \
+    (BIT(BCAST) | BIT(REDUCE) | BIT(GATHER) | BIT(GATHERV) | BIT(SCATTER) | BIT(SCATTERV))
+/* Their signatures hold no size. */
+#define UNSIZED (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW))
+
+ruct_wording ruct_word_signature(ruct_signature signature, const char *maker)
+{
+#define OP_NAME(name) "MPI_" #name,
+    static const char *const op_names[] = {RUCT_REDUCING_OPS(OP_NAME)};
+    ruct_signature_fields call = ruct_signature_unpack(signature);
+    unsigned kind = 1U << call.kind;
+    ruct_wording words;
+    char amount[72] = "";
+    char root[16] = "";
+
+    if (call.kind >= RUCT_COLL_INTERNAL) {
+        snprintf(words.text, sizeof words.text, "%s",
+                 maker[0] != '\0' ? maker : ruct_coll_kind_name(call.kind));
+        return words;
+    }
+    if ((kind & REDUCING) && call.op < RUCT_OP_IDS && call.type < RUCT_TYPE_IDS) {
+        snprintf(amount, sizeof amount, "count=%" PRIu64 ", %s, %s",
+                 call.bytes / (uint64_t)ruct_predefined_types[call.type].size,
+                 ruct_type_id_name(call.type), op_names[call.op]);
+    } else if (!(kind & UNSIZED)) {
+        snprintf(amount, sizeof amount, "%" PRIu64 " bytes%s", call.bytes,
+                 kind & REDUCING ? ", a user's op" : "");
+    }
+    if (kind & ROOTED) {
+        snprintf(root, sizeof root, "%sroot=%d", amount[0] != '\0' ? ", " : "", call.root);
+    }
+    snprintf(words.text, sizeof words.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
+             root);
+    return words;
+}

@@ -1,0 +1,47 @@
+/* Waits that last: they are put on the status page, reported, and ended by RUCT_TIMEOUT.
+ *
+ * A wait here is all the waiting of one MPI call. Nothing is written down until the wait loop has
+ * turned for a while, so a call that ends soon pays one store and one load.
+ */
+#pragma once
+
+#include "progress/lock.h"
+#include "tracker/page.h"
+
+/* Adds to `aim`, whose text is the MPI function's name, what `subject` waits for. */
+typedef void ruct_describer(const void *subject, ruct_aim *aim);
+
+RUCT_PRINTF(2, 3) void ruct_aim_say(ruct_aim *aim, const char *format, ...);
+
+/* `end_job` does not return. Until this is called, with the page open, no wait is watched. */
+void ruct_stall_start(int rank, void (*end_job)(int code, const char *reason));
+
+/* The frame of every binding calls ruct_stall_enter and ruct_stall_leave, with the lock. */
+extern const char *ruct_stall_only_call;
+extern unsigned ruct_stall_waiters;
+void ruct_stall_enter_thread(const char *function);
+RUCT_COLD void ruct_stall_end_wait(void);
+
+RUCT_INLINE void ruct_stall_enter(const char *function)
+{
+    if (RUCT_UNLIKELY(ruct_lock_enabled)) {
+        ruct_stall_enter_thread(function);
+    } else {
+        ruct_stall_only_call = function;
+    }
+}
+
+RUCT_INLINE void ruct_stall_leave(void)
+{
+    if (RUCT_UNLIKELY(ruct_stall_waiters != 0)) {
+        ruct_stall_end_wait();
+    }
+}
+
+/* The MPI function that this thread is in. */
+const char *ruct_stall_call(void);
+
+/* For the wait loop: now and then in a wait, and after each test that finds nothing. `describe`
+ * may be NULL. */
+void ruct_stall_review_wait(ruct_describer *describe, const void *subject);
+void ruct_stall_review_test(ruct_describer *describe, const void *subject);
