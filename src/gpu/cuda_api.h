@@ -10,6 +10,7 @@
 /* X(name, value), as RUCT_<name>. */
 #define RUCT_CUDA_CONSTANTS(X)                                       \
     X(CUDA_SUCCESS, 0)                                               \
+    X(CUDA_ERROR_INVALID_VALUE, 1)                                   \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
     X(CUDA_ERROR_NOT_READY, 600)                                     \
     X(CU_MEMORYTYPE_HOST, 1)                                         \
@@ -19,6 +20,8 @@
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                           \
     X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                            \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                        \
+    X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                     \
+    X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                           \
     X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                             \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)              \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)              \

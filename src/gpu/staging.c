@@ -46,31 +46,54 @@ static ruct_status begin(ruct_gpu_context *context)
     return status == RUCT_OK ? RUCT_OK : end(context, status);
 }
 
-static ruct_status finish_copies(const ruct_gpu_context *context)
+/* Even after a failure, what has been queued must not outlive the call. */
+static ruct_status finish_copies(const ruct_gpu_context *context, ruct_status queued)
 {
-    return RUCT_CUDA(cuStreamSynchronize, context->copy_stream);
+    ruct_cu_result result = ruct_cuda.cuStreamSynchronize(context->copy_stream);
+    return queued != RUCT_OK ? queued : ruct_gpu_driver_status("cuStreamSynchronize", result);
 }
 
+/* The bytes from here to the end of the allocation; 0 if CUDA knows of none. */
+static size_t rest_of_allocation(uintptr_t address)
+{
+    ruct_cu_address start = 0;
+    size_t size = 0;
+    unsigned questions[] = {RUCT_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                            RUCT_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&start, &size};
+    ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(questions), questions, answers, address);
+    return address - start < size ? size - (address - start) : 0;
+}
+
+static ruct_cu_result try_row(const ruct_gpu_context *context, direction way, uintptr_t device,
+                              const char *host, size_t size)
+{
+    return ruct_cuda.cuMemcpyAsync(way == TO_HOST ? (uintptr_t)host : device,
+                                   way == TO_HOST ? device : (uintptr_t)host, size,
+                                   context->copy_stream);
+}
+
+/* A datatype joins blocks that touch, but CUDA refuses a copy that leaves its allocation. */
 static ruct_status queue_row(const ruct_gpu_context *context, direction way, uintptr_t device,
                              const char *host, size_t size)
 {
-    return RUCT_CUDA(cuMemcpyAsync, way == TO_HOST ? (uintptr_t)host : device,
-                     way == TO_HOST ? device : (uintptr_t)host, size, context->copy_stream);
+    ruct_cu_result result;
+    while ((result = try_row(context, way, device, host, size)) == RUCT_CUDA_ERROR_INVALID_VALUE) {
+        size_t part = rest_of_allocation(device);
+        if (part == 0 || part >= size || rest_of_allocation(device + part) == 0 ||
+            try_row(context, way, device, host, part) != RUCT_CUDA_SUCCESS) {
+            break;
+        }
+        device += part;
+        host += part;
+        size -= part;
+    }
+    return ruct_gpu_driver_status("cuMemcpyAsync", result);
 }
 
-static ruct_status queue_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
-                              const char *host, ruct_rows rows)
+static ruct_cu_result try_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
+                               const char *host, ruct_rows rows)
 {
-    if (rows.height == 1 || rows.pitch == rows.width) {
-        return queue_row(context, way, device, host, rows.width * rows.height);
-    }
-    if (rows.pitch > context->max_pitch) {
-        for (size_t row = 0; row < rows.height; row++) {
-            RUCT_TRY(queue_row(context, way, device + row * rows.pitch, host + row * rows.width,
-                               rows.width));
-        }
-        return RUCT_OK;
-    }
     ruct_cu_plane near = {
         .memory_type = RUCT_CU_MEMORYTYPE_HOST, .host = host, .pitch = rows.width};
     ruct_cu_plane far = {
@@ -81,7 +104,27 @@ static ruct_status queue_rows(const ruct_gpu_context *context, direction way, ui
         .width = rows.width,
         .height = rows.height,
     };
-    return RUCT_CUDA(cuMemcpy2DAsync_v2, &copy, context->copy_stream);
+    return ruct_cuda.cuMemcpy2DAsync_v2(&copy, context->copy_stream);
+}
+
+/* CUDA refuses rows that lie in several allocations, as any two equal blocks may. */
+static ruct_status queue_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
+                              const char *host, ruct_rows rows)
+{
+    if (rows.height == 1 || rows.pitch == rows.width) {
+        return queue_row(context, way, device, host, rows.width * rows.height);
+    }
+    if (rows.pitch <= context->max_pitch) {
+        ruct_cu_result result = try_rows(context, way, device, host, rows);
+        if (result != RUCT_CUDA_ERROR_INVALID_VALUE) {
+            return ruct_gpu_driver_status("cuMemcpy2DAsync", result);
+        }
+    }
+    for (size_t row = 0; row < rows.height; row++) {
+        RUCT_TRY(queue_row(context, way, device + row * rows.pitch, host + row * rows.width,
+                           rows.width));
+    }
+    return RUCT_OK;
 }
 
 static ruct_status copy_in_context(ruct_gpu_context *context, direction way, uintptr_t device,
@@ -92,8 +135,7 @@ static ruct_status copy_in_context(ruct_gpu_context *context, direction way, uin
     if (near != host && way == TO_DEVICE) {
         memcpy(near, host, size);
     }
-    RUCT_TRY(queue_rows(context, way, device, near, rows));
-    RUCT_TRY(finish_copies(context));
+    RUCT_TRY(finish_copies(context, queue_rows(context, way, device, near, rows)));
     if (near != host && way == TO_HOST) {
         memcpy(host, near, size);
     }
@@ -141,18 +183,17 @@ static ruct_status queue_scatter_kernel(ruct_gpu_context *context, void *to, con
                                     list, listed);
 }
 
-static ruct_status scatter_in_context(ruct_gpu_context *context, void *to, const char *host,
-                                      const ruct_piece *pieces, size_t count)
+static ruct_status queue_pieces(ruct_gpu_context *context, void *to, const char *host,
+                                const ruct_piece *pieces, size_t count)
 {
     if (context->pinned != NULL && ruct_gpu_kernels_load(&context->kernels) == RUCT_OK) {
-        RUCT_TRY(queue_scatter_kernel(context, to, host, pieces, count));
-    } else {
-        for (size_t i = 0; i < count; host += pieces[i++].length) {
-            RUCT_TRY(queue_row(context, TO_DEVICE, (uintptr_t)to + pieces[i].offset, host,
-                               pieces[i].length));
-        }
+        return queue_scatter_kernel(context, to, host, pieces, count);
     }
-    return finish_copies(context);
+    for (size_t i = 0; i < count; host += pieces[i++].length) {
+        RUCT_TRY(queue_row(context, TO_DEVICE, (uintptr_t)to + pieces[i].offset, host,
+                           pieces[i].length));
+    }
+    return RUCT_OK;
 }
 
 static ruct_status scatter(const ruct_memory *memory, void *to, const void *host,
@@ -160,7 +201,7 @@ static ruct_status scatter(const ruct_memory *memory, void *to, const void *host
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
     RUCT_TRY(begin(context));
-    return end(context, scatter_in_context(context, to, host, pieces, count));
+    return end(context, finish_copies(context, queue_pieces(context, to, host, pieces, count)));
 }
 
 static ruct_status copy_within(const ruct_memory *memory, void *to, const void *from, size_t size)
@@ -168,7 +209,7 @@ static ruct_status copy_within(const ruct_memory *memory, void *to, const void *
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
     RUCT_TRY(begin(context));
     ruct_status status = queue_row(context, TO_DEVICE, (uintptr_t)to, from, size);
-    return end(context, status == RUCT_OK ? finish_copies(context) : status);
+    return end(context, finish_copies(context, status));
 }
 
 const ruct_memory ruct_gpu_staging = {

@@ -95,6 +95,48 @@ static void long_message(void)
     vector_require_sum(copy, count, 6);
 }
 
+static int by_address(const void *left, const void *right)
+{
+    uintptr_t a = *(const uintptr_t *)left;
+    uintptr_t b = *(const uintptr_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void broadcast_allocations(const case_memory *memory, int blocks, int count)
+{
+    unsigned *vectors[8];
+    MPI_Aint addresses[8];
+    MPI_Datatype type;
+    for (int i = 0; i < blocks; i++) {
+        vectors[i] = memory->allocate((size_t)count * sizeof(unsigned));
+    }
+    qsort((void *)vectors, (size_t)blocks, sizeof vectors[0], by_address);
+    for (int i = 0; i < blocks; i++) {
+        vector_fill(vectors[i], count, (unsigned)i);
+        MPI_Reduce(rank == 0 ? MPI_IN_PLACE : vectors[i], vectors[i], count, MPI_UNSIGNED, MPI_SUM,
+                   0, MPI_COMM_WORLD);
+        MPI_Get_address(vectors[i], &addresses[i]);
+    }
+    MPI_Type_create_hindexed_block(blocks, count, addresses, MPI_UNSIGNED, &type);
+    MPI_Type_commit(&type);
+    MPI_Bcast(MPI_BOTTOM, 1, type, 0, MPI_COMM_WORLD);
+    MPI_Type_free(&type);
+    for (int i = 0; i < blocks; i++) {
+        vector_require_sum(vectors[i], count, (unsigned)i);
+        memory->release(vectors[i]);
+    }
+}
+
+/* One datatype names several allocations. They may look like the rows of one, or, if they are whole
+ * pages, touch. */
+static void separate_allocations(void)
+{
+    for (int i = 0; i < 8; i++) {
+        broadcast_allocations(memory_named(i & 1 ? "managed" : "device"), i & 2 ? 8 : 2,
+                              i & 4 ? 16384 : 100);
+    }
+}
+
 static long copies_so_far(void)
 {
     return simulator()->calls("cuMemcpyAsync") + simulator()->calls("cuMemcpy2DAsync_v2");
@@ -225,20 +267,19 @@ static void resets(void)
  * call. Unless the fault is sticky, the next call must work. */
 static void failure(void)
 {
-    int count = ranks * 3 * MIB;
-    unsigned *vector = vector_new(count, 2);
+    unsigned *vector = vector_new(COUNT, 2);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     if (rank == 1) {
         simulator()->fail(arguments[0], (int)strtol(arguments[1], NULL, 10),
                           strtol(arguments[2], NULL, 10));
     }
-    int error = vector_sum(vector, count);
+    int error = vector_sum(vector, COUNT);
     simulator()->fail(NULL, 0, 0);
 
     char text[MPI_MAX_ERROR_STRING] = "right";
     int length;
     if (error == MPI_SUCCESS) {
-        vector_require_sum(vector, count, 2);
+        vector_require_sum(vector, COUNT, 2);
     } else {
         MPI_Error_string(error, text, &length);
     }
@@ -284,6 +325,7 @@ int main(int argc, char **argv)
         SITUATION(overlapping),
         SITUATION(persistent),
         SITUATION(long_message),
+        SITUATION(separate_allocations),
         SITUATION(nothing_is_copied_or_set_up_again),
         SITUATION(one_rank_stays_on_the_device),
         SITUATION(thread_without_context),
