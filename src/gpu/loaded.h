@@ -25,5 +25,5 @@ static inline bool ruct_gpu_may_be_loaded(void)
 /* A handle for dlsym if the program has loaded the driver, or else NULL. Never loads it. */
 void *ruct_gpu_find_loaded_driver(void);
 
-/* True if the driver is loaded, or a library that would load it, such as CUDA's runtime. */
+/* True if the driver is loaded, or CUDA's runtime, as a library or as a part of the program. */
 bool ruct_gpu_libraries_are_loaded(void);
