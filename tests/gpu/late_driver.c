@@ -3,10 +3,11 @@
  *   late_driver host            reduces host memory, and says whether the driver got loaded
  *   late_driver query           prints the answers of the CUDA queries
  *   late_driver load LIBRARY    opens and closes LIBRARY, then loads the driver, all after MPI_Init
+ *   late_driver after N M       makes N calls on the host, loads the driver, and makes M on a GPU
  */
 #include "gpu/device.h"
 
-#define COUNT (1 << 20)
+#define COUNT (1 << 17)
 
 static void sum_on_host(void)
 {
@@ -42,6 +43,24 @@ static void query(void)
 #define STRING(symbol) #symbol
 #define LATE(symbol) ((__typeof__(symbol) *)dlsym(driver, STRING(symbol)))
 
+static void load_and_sum_on_device(long calls)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    REQUIRE(driver != NULL);
+    CUdeviceptr vector;
+    unsigned last;
+    CU(LATE(cuInit)(0));
+    CU(LATE(cuDevicePrimaryCtxRetain)(&context, 0));
+    CU(LATE(cuCtxSetCurrent)(context));
+    CU(LATE(cuMemAlloc)(&vector, COUNT * sizeof last));
+    for (; calls > 0; calls--) {
+        CU(LATE(cuMemsetD32)(vector, 3, COUNT));
+        vector_sum((unsigned *)vector, COUNT);
+        CU(LATE(cuMemcpyDtoH)(&last, vector + (COUNT - 1) * sizeof last, sizeof last));
+        REQUIRE(last == 3U * (unsigned)ranks);
+    }
+}
+
 static void load(const char *plug_in)
 {
     /* The library last saw the plug-in at the end of the dynamic linker's list. */
@@ -51,19 +70,7 @@ static void load(const char *plug_in)
     sum_on_host();
     dlclose(library);
     REQUIRE(strstr(plug_in, ".so.") != NULL || !is_loaded(plug_in));
-
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    REQUIRE(driver != NULL);
-    CUdeviceptr vector;
-    unsigned last;
-    CU(LATE(cuInit)(0));
-    CU(LATE(cuDevicePrimaryCtxRetain)(&context, 0));
-    CU(LATE(cuCtxSetCurrent)(context));
-    CU(LATE(cuMemAlloc)(&vector, COUNT * sizeof last));
-    CU(LATE(cuMemsetD32)(vector, 3, COUNT));
-    vector_sum((unsigned *)vector, COUNT);
-    CU(LATE(cuMemcpyDtoH)(&last, vector + (COUNT - 1) * sizeof last, sizeof last));
-    REQUIRE(last == 3U * (unsigned)ranks);
+    load_and_sum_on_device(1);
 }
 
 int main(int argc, char **argv)
@@ -75,6 +82,11 @@ int main(int argc, char **argv)
         query();
     } else if (strcmp(argv[1], "load") == 0) {
         load(argv[2]);
+    } else if (strcmp(argv[1], "after") == 0) {
+        for (long calls = strtol(argv[2], NULL, 10); calls > 0; calls--) {
+            sum_on_host();
+        }
+        load_and_sum_on_device(strtol(argv[3], NULL, 10));
     } else {
         sum_on_host();
         sum_on_host();

@@ -2,12 +2,14 @@
  *
  * Ranks may mix host and device buffers, and a rank cannot see the others'. So all vote, in one
  * step with no payload on one host, and in a one-byte Allreduce otherwise. A team that finds no
- * CUDA driver on any of its hosts never votes again.
+ * CUDA driver on any of its hosts never votes again. One whose ranks keep finding that none has
+ * loaded it votes only now and then, so a host-only program does not pay for a GPU that it ignores.
  */
 #include "base/settings.h"
 #include "coll/algorithms.h"
 #include "coll/allreduce/gpu.h"
 #include "gpu/devices.h"
+#include "gpu/loaded.h"
 #include "shm/circle.h"
 
 #include <stdlib.h>
@@ -16,7 +18,11 @@
 enum {
     UNSUITED = 1,
     MAY_HAVE_GPU = 2,
+    HAS_LOADED_DRIVER = 4,
 };
+
+/* After so many calls without a loaded driver, only one in so many votes. */
+#define VOTING_PERIOD 16U
 
 /* Kernels need both buffers in one context, without gaps, and with aligned elements. */
 static bool suits_ring(const ruct_call *call)
@@ -33,12 +39,17 @@ static unsigned own_vote(const ruct_call *call)
     if (ruct_gpu_kernels_targets() == NULL) {
         return UNSUITED;
     }
-    return (suits_ring(call) ? 0 : UNSUITED) | (ruct_gpu_driver_may_exist() ? MAY_HAVE_GPU : 0);
+    return (suits_ring(call) ? 0 : UNSUITED) | (ruct_gpu_driver_may_exist() ? MAY_HAVE_GPU : 0) |
+           (ruct_gpu_may_be_loaded() && ruct_gpu_driver_attach() ? HAS_LOADED_DRIVER : 0);
 }
 
 static ruct_status obey(ruct_task *task, unsigned votes)
 {
-    task->call.team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
+    ruct_team *team = task->call.team;
+    team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
+    if (votes & HAS_LOADED_DRIVER) {
+        team->calls_without_cuda = 0;
+    }
     return ruct_task_become(task, votes & UNSUITED ? ruct_allreduce_select(&task->call)
                                                    : &ruct_allreduce_gpu_ring);
 }
@@ -113,6 +124,14 @@ static void abandon(ruct_task *task, int dead)
 static const ruct_algorithm vote = {
     .name = "gpu-vote", .begin = begin, .step = step, .abandon = abandon};
 
+/* Counts the call. Every rank counts the same calls, and hears the same votes. */
+static bool is_time_to_vote(ruct_team *team)
+{
+    unsigned calls = team->calls_without_cuda++;
+    return !team->has_no_gpu && (calls < VOTING_PERIOD || calls % VOTING_PERIOD == 0 ||
+                                 ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING);
+}
+
 const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call)
 {
     bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
@@ -120,8 +139,8 @@ const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call
                       : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
                             call->bytes >= (size_t)call->team->size * RUCT_GPU_RING_SLICE_MIN;
     /* The ring starts each slice's sum at another rank. */
-    return wanted && !ruct_settings.reproducible && !call->team->has_no_gpu &&
-                   ruct_gpu_kernels_cover(call->reduction->element)
+    return wanted && !ruct_settings.reproducible &&
+                   ruct_gpu_kernels_cover(call->reduction->element) && is_time_to_vote(call->team)
                ? &vote
                : ruct_allreduce_select(call);
 }
