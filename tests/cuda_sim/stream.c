@@ -180,6 +180,26 @@ CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int prio
     return cuStreamCreate(phStream, flags);
 }
 
+CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+    SIM_ENTER(CONTEXT);
+    if (leastPriority != NULL) {
+        *leastPriority = 0;
+    }
+    if (greatestPriority != NULL) {
+        *greatestPriority = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetFlags(CUstream hStream, unsigned *flags)
+{
+    SIM_ENTER(INIT);
+    SIM_TRY(sim_stream_resolve(&hStream));
+    *flags = hStream->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamDestroy(CUstream hStream)
 {
     SIM_ENTER(INIT);

@@ -1,12 +1,22 @@
-/* Functions that UCX and Open MPI link against, and do without when they fail. */
+/* Functions that do nothing here. */
 
-#define NOT_SUPPORTED 801
-
-#define UNSUPPORTED(symbol)                                      \
+#define ANSWERS(symbol, result)                                  \
     __attribute__((visibility("default"))) unsigned symbol(void) \
     {                                                            \
-        return NOT_SUPPORTED;                                    \
+        return result;                                           \
     }
+
+/* These affect only speed, so a driver may ignore them. */
+#define HINT(symbol) ANSWERS(symbol, 0)
+
+HINT(cuMemAdvise)
+HINT(cuMemAdvise_v2)
+HINT(cuMemPoolTrimTo)
+HINT(cuMemPrefetchAsync)
+HINT(cuMemPrefetchAsync_v2)
+
+/* UCX and Open MPI link against these, and do without when they give CUDA_ERROR_NOT_SUPPORTED. */
+#define UNSUPPORTED(symbol) ANSWERS(symbol, 801)
 
 UNSUPPORTED(cuMemExportToShareableHandle)
 UNSUPPORTED(cuMemGetAccess)
