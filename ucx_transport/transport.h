@@ -58,6 +58,10 @@ typedef struct ruct_transfer {
  * `with_cuda` loads UCX's CUDA module, if it has one, and that initialises CUDA. */
 RUCT_MUST_USE ruct_status ruct_ucx_start(bool with_cuda);
 
+/* The ranks agree on whether UCX is given device memory. A fence comes before each of these. */
+RUCT_MUST_USE ruct_status ruct_ucx_meet(void);
+RUCT_MUST_USE ruct_status ruct_ucx_settle(void);
+
 /* True if device data without gaps goes to UCX as it is. Otherwise it is staged. */
 bool ruct_ucx_takes_device_memory(void);
 

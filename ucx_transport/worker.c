@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 #define ADDRESS_KEY "ucx"
+#define OWN_CUDA_KEY "cuda"
+#define ALL_CUDA_KEY "allcuda"
 
 ruct_ucx_state ruct_ucx;
 
@@ -63,8 +65,35 @@ ruct_status ruct_ucx_start(bool with_cuda)
                    "make a datatype"));
     RUCT_TRY(check(ruct_ucp.worker_get_efd(ruct_ucx.worker, &poller.fd), "give a descriptor"));
     RUCT_TRY(put_address());
+    RUCT_TRY(ruct_bootstrap_put(OWN_CUDA_KEY, &ruct_ucx.knows_cuda, sizeof(bool)));
     ruct_progress_add(&poller);
     return RUCT_OK;
+}
+
+/* UCX finds no protocol between device memory and a rank that lacks its CUDA module, and then waits
+ * for ever. A receive may not know its sender, so one such rank makes the whole job stage. */
+static ruct_status require_cuda_of(int rank, const char *key)
+{
+    size_t size;
+    return ruct_ucx.knows_cuda
+               ? ruct_bootstrap_get(rank, key, &ruct_ucx.knows_cuda, sizeof(bool), &size)
+               : RUCT_OK;
+}
+
+ruct_status ruct_ucx_meet(void)
+{
+    if (ruct_job.rank != 0) {
+        return RUCT_OK;
+    }
+    for (int rank = 1; rank < ruct_job.size; rank++) {
+        RUCT_TRY(require_cuda_of(rank, OWN_CUDA_KEY));
+    }
+    return ruct_bootstrap_put(ALL_CUDA_KEY, &ruct_ucx.knows_cuda, sizeof(bool));
+}
+
+ruct_status ruct_ucx_settle(void)
+{
+    return require_cuda_of(0, ALL_CUDA_KEY);
 }
 
 ruct_status ruct_ucx_connect(int peer)

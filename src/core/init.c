@@ -131,6 +131,7 @@ static ruct_status meet(void)
     if (ruct_job.rank == host_leader()) {
         RUCT_TRY(judge_crowding());
     }
+    RUCT_TRY(ruct_ucx_meet());
     return ruct_shm_join();
 }
 
@@ -139,6 +140,7 @@ static ruct_status settle(void)
     bool crowded;
     RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &crowded, sizeof crowded));
     ruct_progress_set_crowded(crowded);
+    RUCT_TRY(ruct_ucx_settle());
     ruct_shm_settle();
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;

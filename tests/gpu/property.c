@@ -1,17 +1,19 @@
-/* property SEED ROUNDS SEND RECEIVE: random calls of MPI_Allreduce on these kinds of memory.
+/* property SEED ROUNDS SEND RECEIVE [serial]: random calls of MPI_Allreduce on these kinds of
+ * memory.
  *
  * A kind is device, managed, pool, vmm, pinned or host. A rank with only host memory never starts
- * CUDA.
+ * CUDA. With `serial`, sums and products must also be rounded as in a loop over the ranks.
  */
 #include "gpu/device.h"
 
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
-    REQUIRE(argc == 5);
+    REQUIRE(argc >= 5);
     case_plan plan = {.seed = strtoull(argv[1], NULL, 10),
                       .rounds = (int)strtol(argv[2], NULL, 10),
                       .largest_log2 = 21,
+                      .serial_order = argc > 5,
                       .send_memory = memory_named(argv[3]),
                       .receive_memory = memory_named(argv[4])};
     bool on_host =

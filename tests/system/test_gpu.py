@@ -15,6 +15,7 @@ LINKS = ["ipc", "ucx", "staged"]
 ROOT = Path(__file__).resolve().parents[2]
 INHERITED_PATH = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
 ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
+KERNELS_SECTION = ".nv_fatbin"
 
 # After a device reset, UCX's worker is left for the process's exit to end.
 UCX_LEAKS = {"ucx": {"LSAN_OPTIONS": "detect_leaks=0"}}
@@ -168,6 +169,13 @@ def test_the_ring_is_chosen_for_large_calls_only(gpu, shm):
     assert algorithms(gpu.run(3, "situations", "small", env=env)) == {"host"}
 
 
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_reproducible_sums_have_the_bits_of_a_serial_loop(any_gpu, shm):
+    env = ALWAYS_RING | {"RUCT_REPRODUCIBLE": "1", "RUCT_SHM": shm}
+    job = any_gpu.run(3, "property", 80, 60, "device", "device", "serial", env=env)
+    assert (job.stdout, algorithms(job)) == ("60 cases agree\n", {"host"})
+
+
 def test_forcing_a_host_algorithm_stages_the_buffers(any_gpu):
     job = any_gpu.run(3, "situations", "repeated", env={"RUCT_ALLREDUCE": "ring"})
     assert algorithms(job) == {"host"}
@@ -233,6 +241,11 @@ def test_a_long_message_arrives_whole(any_gpu, link):
     any_gpu.run(2, "situations", "long_message", link=link)
 
 
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_a_datatype_may_span_allocations(any_gpu, shm):
+    any_gpu.run(2, "situations", "separate_allocations", env={"RUCT_SHM": shm})
+
+
 def test_ranks_may_share_one_gpu(gpu):
     job = gpu.run(4, "situations", "repeated", env={"CUDA_VISIBLE_DEVICES": "0"})
     assert algorithms(job) == {ring("ipc")}
@@ -267,12 +280,12 @@ def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
 def on_two_hosts(simulated, cluster, tmp_path):
     """Runs even ranks on one test host and odd ranks on another, with the UCX that suits `link`."""
 
-    def run(link, program, *arguments, env=None):
-        job = {"RUCT_RENDEZVOUS": tmp_path, "RUCT_JOB": "gpu", "RUCT_SIZE": 4}
+    def run(link, program, *arguments, size=4, env=None):
+        job = {"RUCT_RENDEZVOUS": tmp_path, "RUCT_JOB": "gpu", "RUCT_SIZE": size}
         env = simulated.environment(link) | job | {"RUCT_GPU_LINK": "auto"} | (env or {})
         command = [simulated.programs / program, *arguments]
         with workers(cluster) as start:
-            ranks = [start(cluster.hosts[r % 2], *command, RUCT_RANK=r, **env) for r in range(4)]
+            ranks = [start(cluster.hosts[r % 2], *command, RUCT_RANK=r, **env) for r in range(size)]
             outputs = [rank.communicate(timeout=120) for rank in ranks]
         stdout, stderr = (b"".join(stream).decode() for stream in zip(*outputs, strict=True))
         assert not any(rank.returncode for rank in ranks) and "UCX" not in stdout, stdout + stderr
@@ -281,19 +294,30 @@ def on_two_hosts(simulated, cluster, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("link", ["ucx", "staged"])
-def test_between_hosts_the_ring_keeps_each_hosts_ranks_together(on_two_hosts, link):
+@pytest.mark.parametrize(("link", "size"), [("ucx", 4), ("staged", 5)])
+def test_between_hosts_the_ring_keeps_each_hosts_ranks_together(on_two_hosts, link, size):
     """The second link is whatever the UCX at hand can do; in rank order there would be no IPC."""
-    job = on_two_hosts(link, "property", 70, 60, "device", "device", env=ALWAYS_RING)
+    job = on_two_hosts(link, "property", 70, 60, "device", "device", size=size, env=ALWAYS_RING)
     assert algorithms(job) == {ring(f"ipc+{link}"), "host"}
 
 
 def test_between_hosts_every_call_takes_device_buffers(on_two_hosts):
-    on_two_hosts("ucx", "calls", "managed")
+    on_two_hosts("ucx", "calls", "managed", size=3)
 
 
 def test_between_hosts_a_host_only_program_never_loads_the_driver(on_two_hosts):
     assert on_two_hosts("ucx", "late_driver", "host").stdout == "driver absent\n" * 4
+
+
+def test_between_hosts_ucx_takes_cuda_for_a_program_that_nvcc_linked(
+    on_two_hosts, simulated, run, tmp_path
+):
+    """Such a program holds CUDA's runtime, and has loaded none of its libraries by MPI_Init."""
+    program = tmp_path / "with_kernels"
+    section = f"{KERNELS_SECTION}={__file__}"
+    copied = run(["objcopy", "--add-section", section, simulated.programs / "late_driver", program])
+    assert copied.returncode == 0, copied.stderr
+    assert on_two_hosts("ucx", program, "host", size=2).stdout == "driver loaded\n" * 2
 
 
 def machine_with_gpus(path, buses):
@@ -397,6 +421,13 @@ def test_a_driver_loaded_after_mpi_init_is_noticed(gpu, tmp_path, name):
     assert algorithms(gpu.run(2, "late_driver", "load", library)) == {"host", ring("ipc")}
 
 
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_a_program_that_long_ignores_cuda_seldom_votes_yet_finds_the_ring(gpu, shm):
+    """Calls 33 to 47, counted from 0, have no vote."""
+    job = gpu.run(2, "late_driver", "after", 33, 20, env={"RUCT_SHM": shm})
+    assert re.search(rf"{ring('ipc')} +5 ", job.stderr), job.stderr
+
+
 def test_the_queries_say_yes_with_a_driver(any_gpu):
     job = any_gpu.run(1, "late_driver", "query")
     assert job.stdout == "macro 1, cuda 1 1, hip 0 0, kinds mpi,system,cuda\n"
@@ -434,6 +465,7 @@ def test_the_cuda_example_builds_as_it_says(gpu, run, build, sanitizers, tmp_pat
     source = ROOT / "examples/cuda_average.cu"
     built = run([nvcc, "-ccbin", build / "bin/ructcxx", source, "-o", program], timeout=120)
     assert built.returncode == 0, built.stderr
+    assert f" {KERNELS_SECTION} " in run(["objdump", "-h", program]).stdout
     if gpu.real:
         assert gpu.run(2, program).stdout.endswith("; 0 are wrong\n")
 
@@ -459,3 +491,14 @@ def test_with_grace_a_ring_that_loses_a_rank_fails_and_the_others_go_on(gpu, lin
     job = gpu.ructrun(3, "--grace", 30, gpu.programs / "grace", env=env)
     assert (job.returncode, job.stdout) == (128 + signal.SIGALRM, "saved\n" * 2), job.stderr
     assert ring(link) in algorithms(job)
+
+
+@pytest.mark.parametrize("with_cuda", [0, 1])
+def test_messages_are_staged_if_one_ranks_ucx_lacks_cuda(gpu, with_cuda):
+    words = []
+    for rank in range(2):
+        transports = "self,sysv,cuda" if rank == with_cuda else "self,sysv"
+        words += [":", "-n", 1, "env", f"UCX_TLS={transports}", gpu.programs / "messages"]
+    env = gpu.environment("ucx") | {"RUCT_GPU_LINK": "auto", "RUCT_STATS": "0"}
+    job = gpu.ructrun(*words[2:], env=env)
+    assert (job.returncode, job.stdout, job.stderr) == (0, "", "")

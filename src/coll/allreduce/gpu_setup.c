@@ -18,7 +18,7 @@ typedef struct {
     uint64_t gpu_position;
     ruct_gpu_export slots; /* For the rank before this one to fill. */
     uint8_t skew;          /* Of the input, from a vector's alignment. */
-    bool takes_ucx;        /* UCX can move its device slots. */
+    bool takes_ucx;        /* It has device slots, and UCX can move them. */
     uint8_t link;          /* The ruct_link_kind to the next rank, once chosen. */
     bool failed;
     char cause[sizeof((ruct_gpu_ring){0}.cause)];
@@ -159,8 +159,7 @@ static void choose_link_out(setup *s)
     }
     if (mapped != NULL) {
         connect_link(s, link, RUCT_LINK_IPC, mapped);
-    } else if (next->takes_ucx && ruct_ucx_takes_device_memory() &&
-               ruct_gpu_slots_take_device(s->context, &s->out) == RUCT_OK) {
+    } else if (next->takes_ucx && ruct_gpu_slots_take_device(s->context, &s->out) == RUCT_OK) {
         connect_link(s, link, RUCT_LINK_UCX, s->out->base);
     } else if (succeeds(s, ruct_gpu_slots_take_pinned(s->context, &s->out))) {
         connect_link(s, link, RUCT_LINK_STAGED, s->out->base);
