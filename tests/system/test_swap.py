@@ -215,3 +215,9 @@ def test_ructinfo_says_when_a_file_is_no_mpi_program(run, build, tmp_path):
     for path, cause in ((tmp_path / "cut", "not a readable"), (tmp_path / "none", "is no file")):
         done = run([ructinfo, path])
         assert done.returncode == 1 and cause in done.stderr
+
+
+def test_the_swap_reaches_other_hosts(make, run, build, cluster):
+    program = make("cc", *foreign.find("mpich4").flags)
+    command = [build / "bin/ructrun", "--host", "n1:2,n2:1", program]
+    assert succeed(run(cluster.on("head", *command))) == ANSWER
