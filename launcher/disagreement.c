@@ -78,8 +78,7 @@ void ruct_disagreement_write(const ruct_survey *survey, const ruct_disagreement 
             ruct_roll_add(&roll, view->owner, ELSEWHERE, "too far ahead to tell");
         } else {
             any_has_closed = true;
-            ruct_roll_add(&roll, view->owner, IN_THE_CALL, "%s",
-                          view->state == RUCT_JOURNAL_FREED ? "freed it" : "MPI_Finalize()");
+            ruct_roll_add(&roll, view->owner, IN_THE_CALL, "%s", ruct_journal_word_end(view));
         }
     }
     /* If the calls look alike, they differ in what came before, and that is forgotten. */

@@ -98,6 +98,7 @@ static void open_journal(ruct_team *team)
     const ruct_member *first = &team->members[0];
     uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->serial;
     team->journal = ruct_page_open_journal(ruct_team_context(team), id, team->rank, team->size);
+    team->journal->team = team;
     ruct_journal_name(team->journal, "a communicator from %s", ruct_stall_call());
 }
 

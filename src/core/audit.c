@@ -4,6 +4,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/failure.h"
+#include "coll/notes.h"
 #include "tracker/page.h"
 
 #define BALANCE_KEY "balance"
@@ -16,11 +17,13 @@ static bool is_wanted(void)
 ruct_status ruct_audit_submit(void)
 {
     uint64_t balance = ruct_page_finalize();
+    ruct_notes_expect();
     return is_wanted() ? ruct_bootstrap_put(BALANCE_KEY, &balance, sizeof balance) : RUCT_OK;
 }
 
 void ruct_audit_conclude(void)
 {
+    ruct_notes_stop();
     if (!is_wanted() || ruct_job.rank != 0) {
         return;
     }

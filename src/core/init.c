@@ -6,6 +6,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/coll.h"
+#include "coll/notes.h"
 #include "coll/stats.h"
 #include "core/audit.h"
 #include "core/comm.h"
@@ -162,7 +163,7 @@ ruct_status ruct_core_start(void)
     RUCT_TRY(meet());
     RUCT_TRY(fence());
     started = true;
-    ruct_stall_start(ruct_job.rank, ruct_bootstrap_abort);
+    ruct_stall_start(ruct_job.rank, (ruct_stall_hooks){ruct_notes_exchange, ruct_bootstrap_abort});
     ruct_own_page->phase = RUCT_PHASE_RUNNING;
     return settle();
 }

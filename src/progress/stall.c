@@ -33,7 +33,7 @@ static _Thread_local vigil blocked;
 
 static struct {
     int rank;
-    void (*end_job)(int code, const char *reason);
+    ruct_stall_hooks hooks;
     uint64_t serial;
     int reports;
 } self;
@@ -47,10 +47,10 @@ void ruct_aim_say(ruct_aim *aim, const char *format, ...)
     va_end(arguments);
 }
 
-void ruct_stall_start(int rank, void (*end_job)(int code, const char *reason))
+void ruct_stall_start(int rank, ruct_stall_hooks hooks)
 {
     self.rank = rank;
-    self.end_job = end_job;
+    self.hooks = hooks;
 }
 
 void ruct_stall_enter_thread(const char *function)
@@ -101,6 +101,7 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
         ruct_page_write_slot(v->slot, wait);
     }
     v->published_at = v->reviewed_at;
+    self.hooks.lasts(wait);
     if (!ruct_page_is_watched() && !v->reported &&
         ruct_page_report_is_due(wait->waited, wait->patience, self.reports)) {
         v->reported = true;
@@ -127,13 +128,13 @@ static void time_out(const ruct_aim *aim)
     ruct_page_raise(RUCT_ALARM_TIMEOUT, reason);
     size_t length = strlen(reason);
     snprintf(reason + length, sizeof reason - length, " in %s", aim->text);
-    self.end_job(EXIT_FAILURE, reason);
+    self.hooks.end_job(EXIT_FAILURE, reason);
 }
 
 void ruct_stall_review_wait(ruct_describer *describe, const void *subject)
 {
     vigil *v = &blocked;
-    if (self.end_job == NULL) {
+    if (self.hooks.end_job == NULL) {
         return;
     }
     ruct_stall_waiters += v->reviewed_at == 0;
@@ -177,7 +178,7 @@ void ruct_stall_review_test(ruct_describer *describe, const void *subject)
 
     polling.tests++;
     int64_t now = read_clock(CLOCK_MONOTONIC_COARSE);
-    if (now - polling.sampled_at < PUBLISH_INTERVAL || self.end_job == NULL) {
+    if (now - polling.sampled_at < PUBLISH_INTERVAL || self.hooks.end_job == NULL) {
         return;
     }
     vigil *v = &polling.vigil;

@@ -13,8 +13,13 @@ typedef void ruct_describer(const void *subject, ruct_aim *aim);
 
 RUCT_PRINTF(2, 3) void ruct_aim_say(ruct_aim *aim, const char *format, ...);
 
-/* `end_job` does not return. Until this is called, with the page open, no wait is watched. */
-void ruct_stall_start(int rank, void (*end_job)(int code, const char *reason));
+typedef struct {
+    void (*lasts)(const ruct_page_wait *wait);     /* Whenever a wait is written down anew. */
+    void (*end_job)(int code, const char *reason); /* It does not return. */
+} ruct_stall_hooks;
+
+/* Until this is called, with the page open, no wait is watched. */
+void ruct_stall_start(int rank, ruct_stall_hooks hooks);
 
 /* The frame of every binding calls ruct_stall_enter and ruct_stall_leave, with the lock. */
 extern const char *ruct_stall_only_call;

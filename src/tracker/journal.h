@@ -42,6 +42,7 @@ typedef struct {
     _Atomic uint64_t run_count;
     _Atomic uint64_t id; /* The same on every member, and never used again; 0 for none. */
     _Atomic ruct_journal_state state;
+    const void *team; /* For the rank's own use, while the journal is open. */
     ruct_journal_cover cover;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* A ring. */
 } ruct_journal;
@@ -84,6 +85,12 @@ bool ruct_journal_copy(const ruct_journal *journal, ruct_journal_view *view);
 
 /* NULL if that call has not been made, or is too long ago. */
 const ruct_journal_run *ruct_journal_find(const ruct_journal_view *view, uint64_t number);
+
+/* What the owner of a closed journal did in place of a further call. */
+static inline const char *ruct_journal_word_end(const ruct_journal_view *view)
+{
+    return view->state == RUCT_JOURNAL_FREED ? "freed it" : "MPI_Finalize()";
+}
 
 /* For members of one communicator: the number of the first call in which the views show that they
  * differ, or have differed; 0 if there is none. A closed journal differs from any further call. */

@@ -11,7 +11,7 @@
 #include "tracker/journal.h"
 
 /* After the tracker's name, it names the socket. The number changes with the layout below. */
-#define RUCT_PAGE_SOCKET_SUFFIX ".pages1"
+#define RUCT_PAGE_SOCKET_SUFFIX ".pages2"
 
 enum {
     RUCT_PAGE_WAITS = 8,
