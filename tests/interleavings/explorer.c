@@ -1,0 +1,296 @@
+/* A depth-first search that replays each path from the start. A rank is deterministic, so its state
+ * is a hash of the writes that it has seen, and paths that lead to one state are followed once. */
+#include "explorer.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+enum {
+    RANKS = EXPLORER_RANKS_MAX,
+    TURNS_MAX = 1024,
+    ACCESSES_MAX = 8192,
+    WORDS_MAX = 128,
+    STATES_MAX = 1 << 18,
+};
+
+typedef struct {
+    unsigned of[RANKS];
+} vector_clock;
+
+typedef struct {
+    jmp_buf place; /* swapcontext would spend most of the time in system calls. */
+    bool begun;
+    vector_clock clock;
+    uint64_t history;
+    bool ended;
+} player;
+
+typedef struct {
+    const void *address;
+    vector_clock released; /* What an acquiring load of it learns. */
+    uint64_t writer;       /* The history of its last writer. */
+} word;
+
+typedef struct {
+    uintptr_t from;
+    uintptr_t to;
+    int rank;
+    unsigned time;
+    bool writes;
+    bool atomic;
+} touch;
+
+const void *explorer_idle_word;
+
+static const explorer_scenario *playing;
+static jmp_buf scheduler;
+static player players[RANKS];
+static char stacks[RANKS][1 << 18];
+static int current;
+static bool waits;
+static bool on_new_ground; /* Earlier turns have been checked for races already. */
+
+static word words[WORDS_MAX];
+static size_t word_count;
+static touch touches[ACCESSES_MAX];
+static size_t touch_count;
+
+static char path[TURNS_MAX + 1]; /* Whose turn it is, as digits. */
+static uint64_t states[2 * STATES_MAX];
+static size_t state_count;
+
+void explorer_fail(const char *fault)
+{
+    printf("%s: %s, after the turns %s\n", playing->name, fault, path);
+    exit(1);
+}
+
+static void require_room(size_t used, size_t room)
+{
+    if (used == room) {
+        explorer_fail("too large to explore");
+    }
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    return hash ^ hash >> 29;
+}
+
+static void end_turn(void)
+{
+    players[current].history = mix(players[current].history, 1);
+    if (_setjmp(players[current].place) == 0) {
+        _longjmp(scheduler, 1);
+    }
+}
+
+void explorer_wait(void)
+{
+    waits = true;
+    end_turn();
+    abort();
+}
+
+static void record(const void *address, size_t size, bool writes, bool atomic)
+{
+    const vector_clock *known = &players[current].clock;
+    touch now = {
+        (uintptr_t)address, (uintptr_t)address + size, current, known->of[current], writes, atomic};
+    for (size_t i = 0; on_new_ground && i < touch_count; i++) {
+        const touch *then = &touches[i];
+        if (then->from < now.to && now.from < then->to && (then->writes || writes) &&
+            !(then->atomic && atomic) && then->time > known->of[then->rank]) {
+            explorer_fail("a race");
+        }
+    }
+    require_room(touch_count, ACCESSES_MAX);
+    touches[touch_count++] = now;
+}
+
+void explorer_read(const void *address, size_t size)
+{
+    record(address, size, false, false);
+}
+
+void explorer_write(const void *address, size_t size)
+{
+    record(address, size, true, false);
+}
+
+static word *find_word(const void *address)
+{
+    for (size_t i = 0; i < word_count; i++) {
+        if (words[i].address == address) {
+            return &words[i];
+        }
+    }
+    require_room(word_count, WORDS_MAX);
+    words[word_count] = (word){.address = address};
+    return &words[word_count++];
+}
+
+static void join(vector_clock *into, const vector_clock *from)
+{
+    for (int rank = 0; rank < RANKS; rank++) {
+        into->of[rank] = from->of[rank] > into->of[rank] ? from->of[rank] : into->of[rank];
+    }
+}
+
+static uint64_t apply(explorer_op op, uint64_t old, uint64_t value)
+{
+    switch (op) {
+    case EXPLORER_ADD:
+        return old + value;
+    case EXPLORER_OR:
+        return old | value;
+    case EXPLORER_AND:
+        return old & value;
+    default:
+        return value;
+    }
+}
+
+/* Values are copied by their first bytes, so the machine must be little-endian. */
+uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint64_t value,
+                         memory_order order)
+{
+    if (address == explorer_idle_word) {
+        return 0;
+    }
+    end_turn();
+    player *self = &players[current];
+    word *at = find_word(address);
+    bool both = order == memory_order_acq_rel || order == memory_order_seq_cst;
+    uint64_t old = 0;
+    memcpy(&old, address, size);
+    record(address, size, op != EXPLORER_LOAD, true);
+    if (op == EXPLORER_STORE) {
+        at->released = (vector_clock){0};
+    } else {
+        self->history = mix(mix(self->history, old), at->writer);
+        if (both || order == memory_order_acquire) {
+            join(&self->clock, &at->released);
+        }
+    }
+    if (op != EXPLORER_LOAD) {
+        value = apply(op, old, value);
+        memcpy((void *)address, &value, size);
+        if (both || order == memory_order_release) {
+            join(&at->released, &self->clock);
+        }
+        at->writer = self->history;
+        self->clock.of[current]++;
+        end_turn(); /* Others may act on it before this rank does anything more. */
+    }
+    return old;
+}
+
+static void play(void)
+{
+    playing->run(current);
+    players[current].ended = true;
+    end_turn();
+}
+
+static void give_turn(void)
+{
+    static ucontext_t start;
+    if (_setjmp(scheduler) != 0) {
+        return;
+    }
+    if (players[current].begun) {
+        _longjmp(players[current].place, 1);
+    }
+    players[current].begun = true;
+    getcontext(&start);
+    start.uc_stack = (stack_t){.ss_sp = stacks[current], .ss_size = sizeof stacks[current]};
+    makecontext(&start, play, 0);
+    setcontext(&start);
+}
+
+static void reset(void)
+{
+    word_count = touch_count = 0;
+    waits = false;
+    explorer_on_reset();
+    for (int rank = 0; rank < playing->ranks; rank++) {
+        player *p = &players[rank];
+        *p = (player){.history = (uint64_t)rank};
+        p->clock.of[rank] = 1;
+    }
+}
+
+/* Plays the path's last turn, and first the others unless the ranks stand just before it. */
+static void follow_path(size_t length, bool in_place)
+{
+    if (!in_place) {
+        reset();
+    }
+    for (size_t turn = in_place ? length - 1 : 0; turn < length; turn++) {
+        current = path[turn] - '0';
+        on_new_ground = turn == length - 1;
+        explorer_on_switch(current);
+        give_turn();
+    }
+}
+
+static bool state_is_new(void)
+{
+    uint64_t state = 0;
+    for (int rank = 0; rank < playing->ranks; rank++) {
+        state = mix(state, players[rank].history);
+    }
+    size_t place = state % (2 * (size_t)STATES_MAX);
+    for (; states[place] != 0; place = (place + 1) % (2 * (size_t)STATES_MAX)) {
+        if (states[place] == state) {
+            return false;
+        }
+    }
+    require_room(state_count++, STATES_MAX);
+    states[place] = state;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a run has turns. */
+static void search(size_t length)
+{
+    bool ended[RANKS] = {false};
+    for (int rank = 0; rank < playing->ranks; rank++) {
+        ended[rank] = players[rank].ended;
+    }
+    require_room(length, TURNS_MAX);
+    bool tried = false;
+    bool moved = false;
+    for (int rank = 0; rank < playing->ranks; rank++) {
+        if (ended[rank]) {
+            continue;
+        }
+        path[length] = (char)('0' + rank);
+        path[length + 1] = '\0';
+        follow_path(length + 1, !tried);
+        tried = true;
+        moved |= !waits;
+        if (!waits && state_is_new()) {
+            search(length + 1);
+        }
+    }
+    path[length] = '\0';
+    if (tried && !moved) {
+        explorer_fail("a deadlock");
+    }
+}
+
+size_t explorer_explore(const explorer_scenario *scenario)
+{
+    playing = scenario;
+    memset(states, 0, sizeof states);
+    state_count = 0;
+    reset();
+    search(0);
+    return state_count;
+}

@@ -1,0 +1,251 @@
+/* Explores each scenario, or the one named, with the library's own algorithms. */
+#include "coll/algorithms.h"
+#include "explorer.h"
+#include "shm/circle.h"
+#include "world.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Counts of uint32_t, for a library whose KiB has 16 bytes. */
+enum {
+    INLINE = 2,
+    STAGED = 40,
+    TWO_BCAST_CHUNKS = 128,
+    SLICE = 256,
+    COUNT_MAX = 6 * SLICE,
+};
+
+typedef struct {
+    ruct_team team;
+    unsigned context;
+    uint32_t calls;
+} group;
+
+typedef struct {
+    ruct_task task;
+    ruct_status status;
+    uint32_t salt;
+    uint32_t in[COUNT_MAX];
+    uint32_t out[COUNT_MAX];
+} operation;
+
+static int ranks;
+
+static void form_at(group *g, int rank, const ruct_circle_seat *seats)
+{
+    *g = (group){.team = {.rank = rank, .size = ranks}, .context = seats[rank].context};
+    if (ruct_circle_create(rank, ranks, seats, &g->team.circle) != RUCT_OK) {
+        explorer_fail("no circle");
+    }
+}
+
+static void form(group *g, int rank, unsigned context)
+{
+    ruct_circle_prepare_context(context);
+    form_at(g, rank, (ruct_circle_seat[]){{0, context}, {1, context}, {2, context}});
+}
+
+/* A Bcast is from rank 0, and anything else is a sum. */
+static void describe(operation *op, group *g, const ruct_algorithm *algorithm, size_t count)
+{
+    bool sums = algorithm != &ruct_bcast_shm;
+    size_t bytes = count * sizeof(uint32_t);
+    op->salt = ++g->calls;
+    op->status = RUCT_PENDING;
+    for (size_t i = 0; i < count; i++) {
+        op->in[i] = op->out[i] = (op->salt * 1000 + (uint32_t)i) << 8 * g->team.rank;
+    }
+    op->task = (ruct_task){.call = {.team = &g->team,
+                                    .bytes = bytes,
+                                    .send = ruct_data_of_bytes(op->in, bytes),
+                                    .receive = ruct_data_of_bytes(op->out, bytes),
+                                    .reduction = sums ? &world_sum : NULL},
+                           .algorithm = algorithm,
+                           .signature = {.shape = op->salt}};
+    if (algorithm->begin != NULL && algorithm->begin(&op->task) != RUCT_OK) {
+        explorer_fail("a failed start");
+    }
+}
+
+static void test(operation *op)
+{
+    if (op->status == RUCT_PENDING) {
+        op->status = op->task.algorithm->step(&op->task);
+    }
+}
+
+static void complete(operation *op)
+{
+    bool armed = false;
+    for (test(op); op->status == RUCT_PENDING; test(op)) {
+        world_wait(&armed);
+    }
+    if (op->status != RUCT_OK) {
+        explorer_fail("a false mismatch");
+    }
+}
+
+static void check(operation *op)
+{
+    complete(op);
+    uint32_t weight = op->task.call.reduction == NULL ? 1 : ranks == 2 ? 0x101 : 0x10101;
+    for (size_t i = 0; i < op->task.call.bytes / sizeof(uint32_t); i++) {
+        if (op->out[i] != (op->salt * 1000 + (uint32_t)i) * weight) {
+            explorer_fail("a wrong result");
+        }
+    }
+}
+
+static void call(group *g, const ruct_algorithm *algorithm, size_t count)
+{
+    operation op;
+    describe(&op, g, algorithm, count);
+    check(&op);
+}
+
+static void steps(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    call(&g, &ruct_allreduce_shm_direct, INLINE);
+    call(&g, &ruct_bcast_shm, INLINE);
+    call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
+    call(&g, &ruct_allreduce_shm_direct, STAGED);
+}
+
+static void replies(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    call(&g, &ruct_allreduce_shm_slices, COUNT_MAX);
+    call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
+}
+
+static void tree(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    for (int i = 0; i < 3; i++) {
+        call(&g, &ruct_allreduce_shm_tree, INLINE);
+    }
+}
+
+static void block_taken_back(int rank)
+{
+    group first, second;
+    form(&first, rank, 0);
+    form(&second, rank, 1);
+    call(&first, &ruct_bcast_shm, STAGED);
+    second.calls = 10;
+    call(&second, &ruct_bcast_shm, STAGED);
+    call(&first, &ruct_bcast_shm, STAGED);
+}
+
+/* Rank 0 needs a block while the replies in its first one may still be unread. */
+static void block_in_use(int rank)
+{
+    group first, second;
+    operation sum;
+    form(&first, rank, 0);
+    form(&second, rank, 1);
+    describe(&sum, &first, &ruct_allreduce_shm_slices, STAGED);
+    if (rank == 0) {
+        test(&sum);
+    } else {
+        check(&sum);
+    }
+    call(&second, &ruct_bcast_shm, STAGED);
+    check(&sum);
+}
+
+static void opposite_orders(int rank)
+{
+    group groups[2];
+    operation sums[2];
+    for (unsigned i = 0; i < 2; i++) {
+        form(&groups[i], rank, i);
+        groups[i].calls = 10 * i;
+        describe(&sums[i], &groups[i], &ruct_allreduce_shm_direct, STAGED);
+    }
+    test(&sums[rank % 2]);
+    test(&sums[1 - rank % 2]);
+    check(&sums[0]);
+    check(&sums[1]);
+}
+
+/* Each rank takes its lowest free context, and tells the others in a sum. */
+static void duplicate(group *parent, group *copy)
+{
+    int rank = parent->team.rank;
+    unsigned context = 1;
+    while (!ruct_circle_context_is_free(context)) {
+        context++;
+    }
+    ruct_circle_prepare_context(context);
+    operation op;
+    describe(&op, parent, &ruct_allreduce_shm_direct, INLINE);
+    op.in[0] = context << 8 * rank;
+    complete(&op);
+    ruct_circle_seat seats[EXPLORER_RANKS_MAX] = {0};
+    for (int i = 0; i < ranks; i++) {
+        seats[i] = (ruct_circle_seat){i, op.out[0] >> 8 * i & 0xff};
+    }
+    form_at(copy, rank, seats);
+    copy->calls = 10 * parent->calls;
+}
+
+static void reuse(int rank)
+{
+    group world, copy;
+    form(&world, rank, 0);
+    for (int i = 0; i < 3; i++) {
+        duplicate(&world, &copy);
+        call(&copy, &ruct_bcast_shm, STAGED);
+        ruct_circle_destroy(copy.team.circle);
+    }
+}
+
+static void block_of_a_freed_circle(int rank)
+{
+    group freed, next;
+    form(&freed, rank, 0);
+    form(&next, rank, 1);
+    call(&freed, &ruct_bcast_shm, STAGED);
+    ruct_circle_destroy(freed.team.circle);
+    next.calls = 10;
+    call(&next, &ruct_bcast_shm, STAGED);
+}
+
+static void doorbell(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    call(&g, &ruct_allreduce_shm_direct, INLINE);
+    call(&g, &ruct_bcast_shm, INLINE);
+}
+
+int main(int argc, char **argv)
+{
+    static const explorer_scenario scenarios[] = {
+        {"steps", 3, steps},
+        {"replies", 2, replies},
+        {"replies", 3, replies},
+        {"tree", 3, tree},
+        {"block-taken-back", 3, block_taken_back},
+        {"block-in-use", 2, block_in_use},
+        {"opposite-orders", 2, opposite_orders},
+        {"reuse", 2, reuse},
+        {"block-of-a-freed-circle", 2, block_of_a_freed_circle},
+        {"doorbell", 2, doorbell},
+    };
+    for (size_t i = 0; i < RUCT_LENGTH(scenarios); i++) {
+        if (argc == 1 || strcmp(argv[1], scenarios[i].name) == 0) {
+            ranks = scenarios[i].ranks;
+            world_set_sleeping(scenarios[i].run == doorbell);
+            printf("%s, %d ranks: %zu states\n", scenarios[i].name, ranks,
+                   explorer_explore(&scenarios[i]));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* What stands round the shared-memory code when one process plays all of a host's ranks. */
+#pragma once
+
+#include "coll/coll.h"
+
+/* Whether waits go through the doorbell. Set it before a scenario is explored. */
+void world_set_sleeping(bool sleeping);
+
+/* For a rank whose step is pending. `armed` starts false in each wait. */
+void world_wait(bool *armed);
+
+extern const ruct_reduction world_sum; /* Of uint32_t. */

@@ -1,0 +1,101 @@
+"""The shared-memory protocols, in every order that a few ranks can take: see tests/interleavings.
+
+The library's own files are compiled with smaller sizes, so that short vectors have several chunks
+and three ranks make a tree of two levels.
+"""
+
+import shutil
+
+import pytest
+from conftest import ROOT
+
+CIRCLE_H, CIRCLE_C = "shm/circle.h", "shm/circle.c"
+TREE = "coll/allreduce/shm_tree.c"
+SLICES = "coll/allreduce/shm_slices.c"
+ALGORITHMS = [
+    TREE,
+    "coll/allreduce/shm_direct.c",
+    SLICES,
+    "coll/bcast/shm.c",
+]
+
+SHRINK = [
+    ("base/compiler.h", "RUCT_KIB ((size_t)1 << 10)", "RUCT_KIB ((size_t)16)"),
+    ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 4"),
+    ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
+    ("coll/allreduce/butterfly.h", "1 << 3 * level", "1 << level"),
+    # Every copy is shown to the explorer.
+    ("base/copy.h", "size >= 8 && size <= 16", "false"),
+    ("base/copy.h", "size > 2 * RUCT_KIB", "size > 0"),
+]
+
+
+def weakened(file, text):
+    return file, text, text.replace("_release", "_relaxed").replace("_acquire", "_relaxed")
+
+
+# Each fault, and the scenario that must find it.
+FAULTS = {
+    "weak-flag": ("steps", weakened(CIRCLE_H, "step, memory_order_release);\n\n")),
+    "weak-look": ("steps", weakened(CIRCLE_H, "&slot->step, memory_order_acquire")),
+    "one-buffer": ("steps", (CIRCLE_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
+    "no-gather": ("steps", ("coll/stepper.h", "step == task->state.stepper.count &&", "")),
+    "weak-post": ("tree", weakened(TREE, "circle->flags, memory_order_release")),
+    "stale-post": ("tree", (TREE, "level == 0 ? POSTED : 0", "POSTED")),
+    "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),
+    "weak-done": (
+        "block-taken-back",
+        weakened(CIRCLE_H, "done, circle->step, memory_order_release"),
+    ),
+    "unread-block": ("block-taken-back", (CIRCLE_C, "|| !all_have_read(holder->circle)", "")),
+    "freed-block": ("block-of-a-freed-circle", (CIRCLE_C, "? NULL : circle->own", "? NULL : NULL")),
+    "weak-let-go": ("reuse", weakened(CIRCLE_C, "holders, 1, memory_order_release")),
+    "held-lines": ("reuse", (CIRCLE_C, "!has_lines(context) || all", "true || all")),
+    "stale-lines": ("reuse", (CIRCLE_C, "memset(lines, 0, sizeof *lines);", "")),
+    "no-ring": ("doorbell", (CIRCLE_H, "    ruct_circle_ring(circle);\n", "")),
+}
+
+
+def edit(folder, file, old, new):
+    path = folder / file
+    text = path.read_text()
+    assert old in text, f"{file} has changed, and no longer holds {old!r}"
+    path.write_text(text.replace(old, new))
+
+
+@pytest.fixture
+def explore(run, sanitizers, tmp_path):
+    if sanitizers:
+        pytest.skip("it builds its own program, which is the same for every tree")
+
+    def build_and_run(*arguments, fault=None):
+        source = shutil.copytree(ROOT / "src", tmp_path / "src")
+        for change in SHRINK + ([fault] if fault else []):
+            edit(source, *change)
+        harness = ROOT / "tests/interleavings"
+        files = [*harness.glob("*.c"), *(source / name for name in ALGORITHMS)]
+        # Whatever else these files call is on paths that no scenario takes.
+        link = ["-no-pie", "-Wl,--unresolved-symbols=ignore-in-object-files"]
+        flags = ["-std=c11", "-D_GNU_SOURCE", "-I", source, "-I", ROOT, "-U_FORTIFY_SOURCE"]
+        flags.append("-O0" if fault else "-O1")
+        program = tmp_path / "explore"
+        built = run(
+            ["cc", *flags, "-include", harness / "explorer.h", *files, *link, "-o", program]
+        )
+        assert built.returncode == 0, built.stderr
+        return run([program, *arguments])
+
+    return build_and_run
+
+
+def test_no_order_gives_a_race_a_deadlock_or_a_wrong_result(explore):
+    done = explore()
+    print(done.stdout)
+    assert done.returncode == 0 and "doorbell, 2 ranks" in done.stdout
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_is_found(explore, name):
+    scenario, fault = FAULTS[name]
+    done = explore(scenario, fault=fault)
+    assert done.returncode == 1 and done.stdout.startswith(f"{scenario}: a "), done.stdout
