@@ -1,0 +1,214 @@
+#!/usr/bin/env python3
+"""Kills jobs at random moments, and runs long ones; stops at the first thing that goes wrong.
+
+It watches for hangs, wrong results, wrong messages, leftovers and memory that grows.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import re
+import resource
+import select
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+PATIENCE = 20  # Seconds, for whatever should take milliseconds.
+ENDLESS = 10**15
+GROWTH_MAX = 4096  # KiB. Staging blocks and UCX's pools are touched page by page.
+
+# Ranks, RUCT_SHM, and the share of the collectives. Jobs of two are by far the quickest.
+SHAPES = [(2, 1, 0.7), (2, 0, 0.2), (4, 1, 0.07), (3, 0, 0.03)]
+
+
+class Failure(Exception):
+    pass
+
+
+def processes() -> Iterator[tuple[int, int, int]]:
+    """The id, parent and session of each that is not a zombie."""
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError):
+            fields = Path(f"/proc/{name}/stat").read_text().rpartition(")")[2].split()
+            if fields[0] != "Z":
+                yield int(name), int(fields[1]), int(fields[3])
+
+
+def children(parent: int) -> list[int]:
+    return [pid for pid, its_parent, _ in processes() if its_parent == parent]
+
+
+def shared_memory() -> set[str]:
+    """Files in /dev/shm, and System V segments that nobody has attached."""
+    rows = [row.split() for row in Path("/proc/sysvipc/shm").read_text().splitlines()]
+    return {f"segment {row[1]}" for row in rows if row[6] == "0"} | set(os.listdir("/dev/shm"))
+
+
+@dataclass
+class Job:
+    process: "subprocess.Popen[str]"
+    stdout: str = ""
+    stderr: str = ""
+
+    def members(self) -> list[int]:
+        return [pid for pid, _, session in processes() if session == self.process.pid]
+
+    def finish(self, seconds: float) -> None:
+        try:
+            self.stdout, self.stderr = self.process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise Failure("a hang") from None
+
+    def require(self, holds: object, fault: str) -> None:
+        if not holds:
+            status = self.process.returncode
+            raise Failure(f"{fault}; exit status {status}\n{self.stdout}{self.stderr}")
+
+
+@contextlib.contextmanager
+def started(build: Path, options: list[str], seed: int, count: int) -> Iterator[Job]:
+    command = [build / "bin/ructrun", *options, build / "tests/programs/soak", seed, count]
+    words = [str(word) for word in command]
+    before = shared_memory()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            words,
+            cwd=folder,
+            env=os.environ | {"TMPDIR": folder},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process,
+    ):
+        job = Job(process)
+        try:
+            yield job
+            deadline = time.monotonic() + PATIENCE
+            while left := [*job.members(), *os.listdir(folder), *shared_memory() - before]:
+                job.require(time.monotonic() < deadline, f"leftovers: {left}")
+                time.sleep(0.005)
+        except Failure as failure:
+            raise Failure(f"{' '.join(words)}: {failure}") from None
+        finally:
+            for pid in job.members():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+
+def choose_victim(job: Job, kind: str, chance: random.Random) -> int:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        found = [job.process.pid] if kind == "ructrun" else children(job.process.pid)
+        if kind == "rank" and found:
+            found = children(found[0])
+        if found:
+            return chance.choice(found)
+    raise Failure(f"no {kind} was started")
+
+
+def check_report(job: Job, number: int, ranks: int, grace: bool) -> None:
+    """One line names the rank, and only a crash may add its backtrace."""
+    job.require(job.process.returncode == 128 + number, "a wrong exit status")
+    backtrace = r"(ructmpi: rank \d+ on \S+ crashed with SIGSEGV\n(  #.*\n)*)?"
+    verdict = rf"ructrun: rank \d+ on \S+ was killed by signal {number} .*\n"
+    job.require(re.fullmatch(backtrace + verdict, job.stderr), "a wrong message")
+    # Nobody survives a death that comes before the job has started.
+    survivors = "(survived\n)?" * (ranks - 1 if grace else 0)
+    job.require(re.fullmatch(survivors, job.stdout), "a wrong output")
+
+
+def kill_one(build: Path, seed: int, signals: list[int]) -> float | None:
+    """Gives the seconds until the job's end, if that was to be at once."""
+    chance = random.Random(seed)
+    ranks = chance.randint(2, 4)
+    kind = chance.choice(["rank"] * 4 + ["ructrun", "keeper"])
+    number = chance.choice(signals) if kind == "rank" else signal.SIGKILL
+    grace = chance.random() < 0.3
+    options = ["-n", str(ranks), "-x", f"RUCT_SHM={chance.randint(0, 1)}"]
+    options += ["--grace", str(2 * PATIENCE)] if grace else []
+    with started(build, options, seed, ENDLESS) as job:
+        # About half of the kills land in the start-up.
+        time.sleep(chance.uniform(0, chance.choice([0.02, 0.08])))
+        victim = choose_victim(job, kind, chance)
+        with os.fdopen(os.pidfd_open(job.process.pid)) as ended:
+            killed_at = time.monotonic()
+            os.kill(victim, number)
+            job.require(
+                select.select([ended], [], [], PATIENCE)[0], f"a hang after the {kind}'s death"
+            )
+            seconds = time.monotonic() - killed_at
+        job.finish(PATIENCE)
+        job.require("wrong" not in job.stdout, "a wrong result")
+        if kind == "rank":
+            check_report(job, int(number), ranks, grace)
+    return seconds if kind == "rank" and not grace else None
+
+
+def run_collectives(build: Path, seed: int, ranks: int, shm: int, count: int) -> str:
+    with started(build, ["-n", str(ranks), "-x", f"RUCT_SHM={shm}"], seed, count) as job:
+        job.finish(PATIENCE + count / 1000)
+        job.require(job.process.returncode == 0 and job.stderr == "", "a failed job")
+        early = dict(re.findall(r"^early (\d+) (\d+)", job.stdout, re.M))
+        late = dict(re.findall(r"^late (\d+) (\d+)", job.stdout, re.M))
+        job.require(len(early) == len(late) == ranks, "a rank did not finish")
+        growth = max(int(late[rank]) - int(early[rank]) for rank in late)
+        job.require(growth <= GROWTH_MAX or is_sanitized(build), "memory has grown")
+    return (
+        f"{count} collectives, {ranks} ranks, RUCT_SHM={shm}: a rank grew by {growth} KiB at most"
+    )
+
+
+def is_sanitized(build: Path) -> bool:
+    """A sanitizer holds on to freed memory, and turns a crash into an exit."""
+    return bool(re.search(r"^RUCT_SANITIZE:\w+=.", (build / "CMakeCache.txt").read_text(), re.M))
+
+
+def soak(build: Path, seed: int, launches: int, collectives: int) -> None:
+    signals: list[int] = [signal.SIGKILL, signal.SIGTERM]
+    signals += [] if is_sanitized(build) else [signal.SIGSEGV]
+    results = [kill_one(build, seed + i, signals) for i in range(launches)]
+    print(f"{launches} launches with a kill", flush=True)
+    if times := sorted(1000 * seconds for seconds in results if seconds is not None):
+        print(
+            f"from a rank's death to the job's end, over {len(times)}: median "
+            f"{statistics.median(times):.0f} ms, 99% {times[len(times) * 99 // 100]:.0f} ms, "
+            f"longest {times[-1]:.0f} ms"
+        )
+    for ranks, shm, share in SHAPES:
+        if count := round(collectives * share):
+            print(run_collectives(build, seed, ranks, shm, count), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build-dir", type=Path, default=Path(__file__).parent.parent / "build")
+    parser.add_argument("--launches", type=int, default=1000)
+    parser.add_argument("--collectives", type=int, default=10_000_000)
+    parser.add_argument("--seed", type=int, default=1, help="of the first launch; each adds 1")
+    options = parser.parse_args()
+    build = options.build_dir.resolve()
+    if not (build / "tests/programs/soak").exists():
+        parser.error(f"{build} has no tests/programs/soak; scripts/test builds it")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        soak(build, options.seed, options.launches, options.collectives)
+    except Failure as failure:
+        print(f"soak: {failure}", file=sys.stderr)
+        return 1
+    print("no hang, no wrong result, no leftover")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
