@@ -3,10 +3,12 @@
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "ucx_transport/complaints.h"
 #include "ucx_transport/devices.h"
 #include "ucx_transport/transport.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -67,9 +69,8 @@ static const struct {
     {"UCX_TLS", "^posix", SOCKETS, WITH_CUDA, NULL},
     {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, WITH_CUDA, NULL},
     /* UCX would open a TCP lane to a peer on this host too, and 1.13 aborts if that peer dies while
-     * it is being opened. Its complaints of dead peers blame the network's settings. */
+     * it is being opened. */
     {"UCX_TCP_PUT_ENABLE", "n", SOCKETS | RDMA, WITH_GRACE, NULL},
-    {"UCX_LOG_LEVEL", "fatal", ANYWHERE, WITH_GRACE, NULL},
 };
 
 typedef struct {
@@ -134,8 +135,12 @@ static ruct_status load(void)
     /* Never closed: UCX leaves thread-local destructors and exit handlers behind. */
     void *library = dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL);
     if (library == NULL) {
-        return ruct_fail(RUCT_ERR_TRANSPORT, "cannot load UCX: %s; install libucx0", dlerror());
+        const char *why = dlerror();
+        return ruct_fail(RUCT_ERR_TRANSPORT, "cannot load UCX: %s; %s", why,
+                         strstr(why, strerror(ENOENT)) != NULL ? "install libucx0"
+                                                               : "check ulimit -n and ulimit -v");
     }
+    ruct_ucx_hear_complaints(library);
     for (size_t i = 0; i < RUCT_LENGTH(symbols); i++) {
         *symbols[i].pointer = dlsym(library, symbols[i].name);
         if (*symbols[i].pointer == NULL) {

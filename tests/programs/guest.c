@@ -39,6 +39,12 @@ static void start_and_work(void)
     work();
 }
 
+static void works(void)
+{
+    start_and_work();
+    puts("worked");
+}
+
 static void on_signal(int number)
 {
     (void)number;
@@ -233,6 +239,7 @@ int main(int argc, char **argv)
                   {"environment", environment},
                   {"ports", ports},
                   {"sleeps", sleeps},
+                  {"works", works},
                   {"child-exits", child_exits},
                   {"child-communicates", child_communicates}};
     for (size_t i = 0; argc == 2 && i < sizeof checks / sizeof checks[0]; i++) {

@@ -1,0 +1,9 @@
+/* Reads the errors that UCX logs.
+ *
+ * When a limit denies UCX a descriptor or memory, it often says so only there, and then fails an
+ * assertion or never answers a peer. So such an error ends the job, and names the limit.
+ */
+#pragma once
+
+/* `library` is dlopen's handle for UCX. Later calls do nothing. */
+void ruct_ucx_hear_complaints(void *library);
