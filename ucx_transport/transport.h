@@ -108,8 +108,8 @@ ruct_ucx_message *ruct_ucx_probe(ruct_tag tag, ruct_tag mask, bool claim, ruct_e
 void ruct_ucx_receive_claimed(ruct_ucx_message *message, const ruct_span *span,
                               ruct_transfer *transfer);
 
-/* For the end of the job. The first throws a claimed message away, and lets its send end. After the
- * second, every poll does so to each message that no posted receive has taken. */
+/* The first throws a claimed message away, and lets its send end. After the second, which is for
+ * the end of the job, every poll does so to each message that no posted receive has taken. */
 void ruct_ucx_drop(ruct_ucx_message *message);
 void ruct_ucx_drop_unexpected(void);
 

@@ -5,28 +5,6 @@
 #include "progress/progress.h"
 #include "ucx_transport/transport.h"
 
-#include <stdlib.h>
-
-static void forget(ruct_transfer *transfer)
-{
-    free(transfer);
-}
-
-/* It is received, into no room, so that its sender can finish. */
-static void discard(ruct_ucx_message *message)
-{
-    ruct_transfer *transfer = malloc(sizeof *transfer);
-    if (transfer == NULL) {
-        return; /* It has been claimed, so it matches nothing all the same. */
-    }
-    ruct_ucx_receive_claimed(message, &(ruct_span){0}, transfer);
-    if (transfer->status == RUCT_PENDING) {
-        transfer->on_end = forget;
-    } else {
-        forget(transfer);
-    }
-}
-
 void ruct_strays_discard(uint16_t context)
 {
     static bool warned;
@@ -42,6 +20,6 @@ void ruct_strays_discard(uint16_t context)
                      ruct_job.rank, ruct_host_name(), ruct_tag_source(envelope.tag),
                      ruct_tag_user(envelope.tag), envelope.bytes);
         }
-        discard(message);
+        ruct_ucx_drop(message);
     }
 }
