@@ -8,6 +8,21 @@ static void send_in_place(ruct_call *call)
     call->send_blocks = call->receive_blocks;
 }
 
+/* One buffer may serve both sides if its blocks lie apart. The usual slip is to pass the same
+ * displacements too, and a block that the rank sends itself takes no harm from that. */
+static ruct_status check_blocks_apart(const ruct_call *call)
+{
+    if (call->send_blocks.buffer != call->receive_blocks.buffer) {
+        return RUCT_OK;
+    }
+    for (int peer = 0; peer < call->team->size; peer++) {
+        ruct_data from = ruct_blocks_view(&call->send_blocks, peer);
+        ruct_data to = ruct_blocks_view(&call->receive_blocks, peer);
+        RUCT_TRY(peer != call->team->rank ? ruct_check_apart(&from, &to) : RUCT_OK);
+    }
+    return RUCT_OK;
+}
+
 /* Alltoall or Alltoallv. */
 static ruct_status alltoall(const ruct_side *send, const ruct_side *receive, MPI_Comm comm,
                             ruct_mode mode)
@@ -27,7 +42,7 @@ static ruct_status alltoall(const ruct_side *send, const ruct_side *receive, MPI
         RUCT_TRY(
             ruct_check_side(send, ranks, &operands.send_type, &call->send, &call->send_blocks));
         RUCT_TRY(ruct_check_own_block(call, equal));
-        RUCT_TRY(ruct_check_apart(&call->send, &call->receive));
+        RUCT_TRY(equal ? ruct_check_apart(&call->send, &call->receive) : check_blocks_apart(call));
     }
     call->bytes = equal ? call->receive_blocks.longest : 0;
     return ruct_launch(&task, operands, mode);
@@ -111,7 +126,8 @@ static ruct_status check_typed_sides(const ruct_side *send, const ruct_side *rec
         return RUCT_OK;
     }
     RUCT_TRY(ruct_check_typed_side(send, ranks, kinds + ranks, &call->send_blocks));
-    return ruct_check_own_block(call, false);
+    RUCT_TRY(ruct_check_own_block(call, false));
+    return check_blocks_apart(call);
 }
 
 static ruct_status alltoallw(const ruct_side *send, const ruct_side *receive, MPI_Comm comm,

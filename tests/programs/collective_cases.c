@@ -53,6 +53,12 @@ static void bad_arguments(void)
     report("too long", MPI_Allgather(in, 2, MPI_INT, out, 1, MPI_INT, WORLD));
     report("too short", MPI_Allgather(in, 1, MPI_INT, out, 2, MPI_INT, WORLD));
     report("overlap", MPI_Alltoall(in, 1, MPI_INT, in + 1, 1, MPI_INT, WORLD));
+    report("same blocks",
+           MPI_Alltoallv(in, ones, places, MPI_INT, in, ones, places, MPI_INT, WORLD));
+    report("same typed blocks",
+           MPI_Alltoallw(in, ones, places, ints, in, ones, places, ints, WORLD));
+    report("blocks apart",
+           MPI_Alltoallv(in, ones, places, MPI_INT, in, ones, (int[]){1, 5}, MPI_INT, WORLD));
     report("wrong op", MPI_Iexscan(in, out, 1, MPI_FLOAT, MPI_BAND, WORLD, &request));
     report("null request",
            MPI_Ialltoallw(in, ones, places, ints, out, ones, places, ints, WORLD, NULL));
