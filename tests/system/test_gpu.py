@@ -17,7 +17,8 @@ INHERITED_PATH = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").spl
 ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
 KERNELS_SECTION = ".nv_fatbin"
 
-# After a device reset, UCX's worker is left for the process's exit to end.
+# After a device reset, UCX's worker is left for the process's exit to end; and UCX itself leaks
+# when it is what loads the driver.
 UCX_LEAKS = {"ucx": {"LSAN_OPTIONS": "detect_leaks=0"}}
 
 OUT_OF_MEMORY = 2
@@ -317,7 +318,8 @@ def test_between_hosts_ucx_takes_cuda_for_a_program_that_nvcc_linked(
     section = f"{KERNELS_SECTION}={__file__}"
     copied = run(["objcopy", "--add-section", section, simulated.programs / "late_driver", program])
     assert copied.returncode == 0, copied.stderr
-    assert on_two_hosts("ucx", program, "host", size=2).stdout == "driver loaded\n" * 2
+    job = on_two_hosts("ucx", program, "host", size=2, env=UCX_LEAKS["ucx"])
+    assert job.stdout == "driver loaded\n" * 2
 
 
 def machine_with_gpus(path, buses):
@@ -466,7 +468,7 @@ def test_the_cuda_example_builds_as_it_says(gpu, run, build, sanitizers, tmp_pat
     built = run([nvcc, "-ccbin", build / "bin/ructcxx", source, "-o", program], timeout=120)
     assert built.returncode == 0, built.stderr
     assert f" {KERNELS_SECTION} " in run(["objdump", "-h", program]).stdout
-    if gpu.real:
+    if gpu.real and "Simulated GPU" not in run([build / "bin/ructinfo"]).stdout:
         assert gpu.run(2, program).stdout.endswith("; 0 are wrong\n")
 
 
