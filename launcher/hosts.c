@@ -90,6 +90,15 @@ int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
     return found;
 }
 
+/* As in "fe80::1%eth0", after any "user@". */
+static bool is_ipv6_address(const char *name)
+{
+    char text[RUCT_HOST_NAME_MAX + 1];
+    const char *host = strrchr(name, '@') != NULL ? strrchr(name, '@') + 1 : name;
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(host, "%"), host);
+    return inet_pton(AF_INET6, text, &(struct in6_addr){0}) == 1;
+}
+
 static ruct_status check_name(const char *name)
 {
     bool good = name[0] != '\0' && name[0] != '-' && strstr(name, "@-") == NULL &&
@@ -102,6 +111,9 @@ static ruct_status check_name(const char *name)
                          "\"%.64s\" is not a host's name, which has only ASCII letters, digits "
                          "and \".-_\", and does not begin with \"-\"",
                          name);
+    }
+    if (strchr(name, ':') != NULL && !is_ipv6_address(name)) {
+        return ruct_fail(RUCT_ERR_ARG, "\"%.64s\" is neither HOST:SLOTS nor an IPv6 address", name);
     }
     return RUCT_OK;
 }
@@ -154,8 +166,12 @@ void ruct_hosts_free(ruct_hosts *hosts)
     *hosts = (ruct_hosts){0};
 }
 
+/* `slots` is 0 until the entry has given them. */
 static ruct_status read_slots(const char *text, long *slots)
 {
+    if (*slots != 0) {
+        return ruct_fail(RUCT_ERR_ARG, "the host's slots are given twice");
+    }
     if (!ruct_text_to_long(text, 1, RUCT_TRACKER_RANKS_MAX, slots)) {
         return ruct_fail(RUCT_ERR_ARG, "a host has 1 to %d slots, not \"%.64s\"",
                          RUCT_TRACKER_RANKS_MAX, text);
@@ -207,7 +223,7 @@ static ruct_status read_entry(char *entry, ruct_hosts *hosts)
     if (host == NULL) {
         return RUCT_OK;
     }
-    long count = 1;
+    long count = 0;
     const char *text = split_host(&host);
     if (text != NULL) {
         RUCT_TRY(read_slots(text, &count));
@@ -220,7 +236,7 @@ static ruct_status read_entry(char *entry, ruct_hosts *hosts)
             return ruct_fail(RUCT_ERR_ARG, "expected slots=N after the host, not \"%.64s\"", text);
         }
     }
-    return ruct_hosts_add(hosts, host, (int)count);
+    return ruct_hosts_add(hosts, host, count > 0 ? (int)count : 1);
 }
 
 ruct_status ruct_hosts_read_list(const char *list, ruct_hosts *hosts)

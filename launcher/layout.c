@@ -5,6 +5,7 @@
 #include "tracker/protocol.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* -N and ppr:N:node replace the slots. */
 static int ranks_per_host(const ruct_options *options)
@@ -92,6 +93,15 @@ static bool is_within(const ruct_hosts *hosts, const ruct_hosts *allocation)
     return within;
 }
 
+/* Letter case matters to srun alone. */
+static void spell_as_slurm_does(ruct_hosts *hosts, const ruct_hosts *allocation)
+{
+    for (int i = 0; i < hosts->count; i++) {
+        char *name = hosts->list[i].name;
+        memcpy(name, allocation->list[ruct_hosts_find(allocation, name)].name, strlen(name) + 1);
+    }
+}
+
 static ruct_status gather_hosts(ruct_options *options, ruct_layout *layout)
 {
     for (int i = 0; i < options->host_list_count; i++) {
@@ -105,6 +115,9 @@ static ruct_status gather_hosts(ruct_options *options, ruct_layout *layout)
     if (layout->hosts.count == 0) {
         layout->hosts = allocation;
         return status;
+    }
+    if (layout->by_slurm) {
+        spell_as_slurm_does(&layout->hosts, &allocation);
     }
     ruct_hosts_free(&allocation);
     return RUCT_OK;

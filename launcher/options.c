@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "base/text.h"
+#include "launcher/words.h"
 #include "tracker/protocol.h"
 
 #include <limits.h>
@@ -225,6 +226,15 @@ static ruct_status read_count(const usage *used, const char *what, int most, int
     return RUCT_OK;
 }
 
+static ruct_status check_command(const usage *used, const char *command)
+{
+    char **words;
+    RUCT_TRY(ruct_words_split(command, 0, &words));
+    bool is_empty = words[0] == NULL;
+    free(words);
+    return is_empty ? ruct_fail(RUCT_ERR_ARG, "%s needs a command", used->spelling) : RUCT_OK;
+}
+
 static ruct_status read_grace(const usage *used, int *seconds)
 {
     long number;
@@ -276,9 +286,7 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
         break;
     case REMOTE_SHELL:
         options->remote_shell = value;
-        return value[strspn(value, " \t")] != '\0'
-                   ? RUCT_OK
-                   : ruct_fail(RUCT_ERR_ARG, "%s needs a command", used->spelling);
+        return check_command(used, value);
     case DRY_RUN:
         options->dry_run = true;
         break;

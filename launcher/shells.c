@@ -1,6 +1,7 @@
 #include "launcher/shells.h"
 
 #include "launcher/harvest.h"
+#include "launcher/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 
 enum {
     NOT_FOUND = 127,
-    SHELL_WORDS_MAX = 64,
 };
 
 /* It may not ask for a password, since it has no terminal and there may be thousands. Nor may it
@@ -39,7 +39,7 @@ bool ruct_shells_would_mislead_srun(const char *entry)
     return found;
 }
 
-/* These run in the child, which has no need to free anything, and return only on failure. */
+/* These run in the child, and return only on failure. */
 
 static void run_srun(const ruct_shell_plan *plan, char *self)
 {
@@ -70,26 +70,22 @@ static void run_srun(const ruct_shell_plan *plan, char *self)
 static void run_remote_shell(const ruct_shell_plan *plan, char *host, const char *self)
 {
     static char command[4 * PATH_MAX + 32];
-    char *end = stpcpy(command, "exec '");
-    for (const char *c = self; *c != '\0'; c++) {
-        end = *c == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, c, 1);
-    }
-    stpcpy(end, "' " RUCT_AGENT_FLAG);
+    stpcpy(ruct_words_quote(self, stpcpy(command, "exec ")), " " RUCT_AGENT_FLAG);
 
-    static char shell[4096];
     const char *chosen = plan->options->remote_shell;
-    snprintf(shell, sizeof shell, "%s", chosen != NULL ? chosen : default_shell);
-    char *argv[SHELL_WORDS_MAX + 3];
-    int argc = 0;
-    for (char *word = strtok(shell, " \t"); word != NULL && argc < SHELL_WORDS_MAX;
-         word = strtok(NULL, " \t")) {
-        argv[argc++] = word;
+    char **argv;
+    if (ruct_words_split(chosen != NULL ? chosen : default_shell, 2, &argv) != RUCT_OK) {
+        return;
     }
-    argv[argc++] = host;
-    argv[argc++] = command;
-    argv[argc] = NULL;
+    char **end = argv;
+    while (*end != NULL) {
+        end++;
+    }
+    end[0] = host;
+    end[1] = command;
     execvp(argv[0], argv);
     ruct_status_record(1, "cannot run %.256s", argv[0]);
+    free(argv);
 }
 
 static _Noreturn void become_shell(const ruct_shell_plan *plan, int host, int in, int out)

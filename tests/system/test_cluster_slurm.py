@@ -23,6 +23,11 @@ def test_hosts_and_slots_come_from_slurm_and_agents_start_through_srun(allocated
     ]
 
 
+def test_some_of_the_nodes_may_be_picked_in_any_order_and_letter_case(allocated):
+    job = allocated("-N3", "--host", "N3,n1", "sh", "-c", "echo $PMI_RANK $(hostname)")
+    assert lines(job) == ["0 n3", "1 n1"]
+
+
 def test_a_batch_script_runs_an_mpi_job_twice(run, build, programs, slurm, tmp_path):
     job = f"'{build}/bin/ructrun' '{programs}/steps' init barrier hello finalize\n"
     batch = script(tmp_path / "job", f"set -e\n{job}{job}touch done")

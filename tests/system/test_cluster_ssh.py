@@ -95,10 +95,11 @@ def test_the_remote_command_names_only_the_agent_by_its_full_path(run, build, cl
     tree.mkdir(parents=True)
     shutil.copy(build / "bin/ructrun", tree)
     shell = script(tmp_path / "rsh", f'printf "%s\\n" "$@" >{tmp_path}/words; exec ssh "$@"')
-    command = [tree / "ructrun", "--rsh", f"{shell} -q", "-H", "n1", "-x", "A=b", "echo", "hi"]
+    command = [tree / "ructrun", "--rsh", f"{shell} -o 'User root'", "-H", "n1", "echo", "hi"]
     assert lines(run(cluster.on("head", *command))) == ["hi"]
     quoted = str(tree).replace("'", "'\\''")
-    assert (tmp_path / "words").read_text() == f"-q\nn1\nexec '{quoted}/ructrun' --agent\n"
+    words = ["-o", "User root", "n1", f"exec '{quoted}/ructrun' --agent"]
+    assert (tmp_path / "words").read_text().splitlines() == words
 
 
 def test_rank_0_gets_stdin_and_gives_stdout_byte_for_byte(across):
@@ -139,6 +140,7 @@ def test_output_is_tagged_or_filed_by_rank_in_the_job(across, tmp_path):
         ("nowhere", ["true"], 1, "cannot start an agent on nowhere: ssh: Could not resolve"),
         ("n2", ["--rsh", "ssh -p 9", "true"], 1, "port 9: Connection refused"),
         ("n2", ["--rsh", "no-such-shell", "true"], 1, "cannot run no-such-shell: No such file"),
+        ("n2", ["--rsh", "ssh -o 'User root", "true"], 2, "a quote is not closed"),
         ("n2", ["true", ":", "./missing"], 127, "on n2: cannot run ./missing: No such file"),
         ("n2", ["--gpus-per-rank", "64", "true"], 2, "would need 64 GPUs"),
     ],

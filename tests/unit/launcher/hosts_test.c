@@ -44,6 +44,7 @@ static void a_hostfile_reads_as_people_write_it(UNUSED_STATE)
         assert_string_equal(hostfile(files[i]), "w.1.test:3 w.2.test:1");
     }
     assert_string_equal(hostfile("localhost\n127.0.0.1:2\n[::1]:3\n::1"), "localhost:7");
+    assert_string_equal(hostfile("[me@fe80::9%ib0]:2"), "me@fe80::9%ib0:2");
 }
 
 static void a_bad_line_is_reported_with_its_number(UNUSED_STATE)
@@ -51,6 +52,8 @@ static void a_bad_line_is_reported_with_its_number(UNUSED_STATE)
     assert_contains(hostfile("a\r\n\r\nb cpus=2\r\n"), "f, line 3: expected slots=N");
     assert_contains(hostfile("a\nb:0\n"), "f, line 2: a host has 1 to 65535 slots");
     assert_contains(hostfile("-oOption=x\n"), "f, line 1: \"-oOption=x\" is not a host's name");
+    assert_contains(hostfile("a\nb:2:3\n"), "f, line 2: \"b:2:3\" is neither HOST:SLOTS nor");
+    assert_contains(hostfile("a:2 slots=3\n"), "f, line 1: the host's slots are given twice");
     assert_contains(hostfile("# nothing\n"), "f names no host");
     char utf16[] = "\xff\xfe"
                    "a\0\n\0";
