@@ -247,6 +247,16 @@ static void on_look(agent *a, const ruct_frame *request)
     ruct_queue_clear(&pages);
 }
 
+static void on_suspect(agent *a, const ruct_frame *request)
+{
+    for (int place = 0; a->stage == RUNNING && place < a->placement.size; place++) {
+        if (a->ranks[place] == request->rank &&
+            !ruct_crew_is_exiting(&a->crew, place, request->number)) {
+            tell(a, RUCT_LINK_LINGERS, request->rank, 0, NULL);
+        }
+    }
+}
+
 static ruct_status obey(agent *a, const ruct_frame *frame)
 {
     switch (frame->kind) {
@@ -264,6 +274,9 @@ static ruct_status obey(agent *a, const ruct_frame *frame)
         return RUCT_OK;
     case RUCT_LINK_LOOK:
         on_look(a, frame);
+        return RUCT_OK;
+    case RUCT_LINK_SUSPECT:
+        on_suspect(a, frame);
         return RUCT_OK;
     case RUCT_LINK_END:
         if (a->stage < WRITING) {

@@ -55,7 +55,8 @@ struct ruct_agents {
     int count;
     int reached[STAGES]; /* How many are at each stage or beyond it. */
     int launched;
-    int shells; /* That are running, and worth waiting for. */
+    int shells;    /* That are running, and worth waiting for. */
+    int lingering; /* The rank of the last LINGERS, or -1. */
     int epoll;
     bool ending;
     bool srun_has_lost_a_task;
@@ -289,6 +290,8 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
                         frame->length);
     } else if (frame->kind == RUCT_LINK_ALARM) {
         ruct_watch_hurry(all->plan.watch);
+    } else if (frame->kind == RUCT_LINK_LINGERS) {
+        all->lingering = frame->rank;
     } else if (frame->kind == RUCT_LINK_FAILED) {
         hooks->failed(hooks->context, -1, frame->number, text);
     } else if (frame->kind == RUCT_LINK_GONE) {
@@ -379,6 +382,7 @@ ruct_status ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
     made->shell_plan =
         (ruct_shell_plan){plan->options, plan->layout, plan->tracker, plan->heritage};
     made->count = count;
+    made->lingering = -1;
     made->epoll = epoll_create1(EPOLL_CLOEXEC);
     for (int host = 0; host < count; host++) {
         made->agents[host] = (agent){.link.fd = -1, .shell.words_from = -1, .streams = {-1, -1}};
@@ -447,10 +451,15 @@ void ruct_agents_signal(ruct_agents *all, int signal)
 void ruct_agents_ask(ruct_agents *all, int round, bool in_full)
 {
     for (int host = 0; host < all->count; host++) {
-        ruct_link_send(&all->agents[host].link,
-                       (ruct_frame){RUCT_LINK_LOOK, round, in_full, NULL, 0});
-        watch_link(all, host);
+        tell(all, host, (ruct_frame){RUCT_LINK_LOOK, round, in_full, NULL, 0});
     }
+}
+
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member)
+{
+    tell(all, all->plan.layout->host_of[rank],
+         (ruct_frame){RUCT_LINK_SUSPECT, rank, member, NULL, 0});
+    return all->lingering != rank;
 }
 
 bool ruct_agents_are_empty(const ruct_agents *all)

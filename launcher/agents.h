@@ -53,7 +53,10 @@ void ruct_agents_start(ruct_agents *all);
 void ruct_agents_signal(ruct_agents *all, int signal);
 
 /* As the watch's hook. */
-void ruct_agents_ask(ruct_agents *agents, int round, bool in_full);
+void ruct_agents_ask(ruct_agents *all, int round, bool in_full);
+
+/* As ruct_crew_is_exiting. It asks the rank's agent, and is true until that has said otherwise. */
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member);
 
 /* Whether no process of the job is left on any host that can be heard. */
 bool ruct_agents_are_empty(const ruct_agents *all);

@@ -111,9 +111,12 @@ static void await_culprit(job *j, int rank)
 
 static bool culprit_is_on_its_way_out(const job *j)
 {
-    return j->culprit >= 0 && ruct_clock_now() < j->failed_at + FOR_CULPRIT &&
-           (j->agents != NULL ||
-            ruct_crew_is_exiting(&j->crew, j->culprit, ruct_tracker_pid(j->tracker, j->culprit)));
+    if (j->culprit < 0 || ruct_clock_now() >= j->failed_at + FOR_CULPRIT) {
+        return false;
+    }
+    pid_t member = ruct_tracker_pid(j->tracker, j->culprit);
+    return j->agents != NULL ? ruct_agents_is_exiting(j->agents, j->culprit, member)
+                             : ruct_crew_is_exiting(&j->crew, j->culprit, member);
 }
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)

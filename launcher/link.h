@@ -11,6 +11,7 @@
  *   SIGNAL              which
  *   INPUT                          bytes; none at end   TAKEN
  *   LOOK          round in full?                        PAGES
+ *   SUSPECT       rank  its process                     LINGERS, unless its EXITED is about to come
  *   END                                                 GONE, when all is killed and written
  *
  *   To ructrun
@@ -22,6 +23,7 @@
  *   FAILED              exit code  the cause
  *   PAGES         round held up?   see survey.h
  *   ALARM                                               A rank wants its page read
+ *   LINGERS       rank                                  Its wrapper has gone on to something else
  *   PAUSE                                               It is about to be suspended
  *
  * Both ends send BEAT every second, and ignore kinds that they do not know, so a new request is
@@ -57,6 +59,7 @@ typedef enum {
     RUCT_LINK_INPUT,
     RUCT_LINK_END,
     RUCT_LINK_LOOK,
+    RUCT_LINK_SUSPECT,
 
     RUCT_LINK_HOST = 192,
     RUCT_LINK_PLACED,
@@ -68,6 +71,7 @@ typedef enum {
     RUCT_LINK_GONE,
     RUCT_LINK_PAGES,
     RUCT_LINK_ALARM,
+    RUCT_LINK_LINGERS,
 } ruct_link_kind;
 
 /* The owner sets `fd` and zeroes the rest. No call blocks. */

@@ -51,6 +51,13 @@ def test_the_first_failure_gives_one_message_and_its_status(
     assert job.returncode == status and message.startswith(f"ructrun: rank 2 on n2{cause}")
 
 
+@pytest.mark.parametrize("then, status", [("exit $?", 5), ("sleep 60", 1)])
+def test_a_wrappers_status_counts_unless_it_lingers(run, build, programs, cluster, then, status):
+    wrapper = ["sh", "-c", f'"$0" init barrier 1:exit=5 barrier; {then}', programs / "steps"]
+    job = run(cluster.on("head", build / "bin/ructrun", "-H", "n1,n2", *wrapper), timeout=PATIENCE)
+    assert job.returncode == status and "ructrun: rank 1 on n2 exited" in job.stderr
+
+
 def test_a_signal_reaches_every_rank_and_sigterm_blames_none(build, cluster):
     script = "trap 'echo got' USR1; echo up; while :; do (sleep 0.02) 2>&-; done 2>&-"
     with running(cluster, build, "n1:2,head", "sh", "-c", script) as (job, ructrun):
