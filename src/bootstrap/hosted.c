@@ -118,6 +118,7 @@ ruct_status ruct_hosted_start(int size, int port, const char *token, char addres
     make_room(size);
     RUCT_TRY(ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, NULL},
                                &tracker));
+    ruct_tracker_confirm_seats(tracker);
     ruct_status status = ruct_tracker_listen(tracker, port, token);
     if (status == RUCT_OK) {
         snprintf(address, RUCT_ADDRESS_MAX, "%s", ruct_tracker_network_address(tracker));

@@ -30,8 +30,8 @@ static int *host_of;
 static bool in_fence;
 static bool hosted_by_rank_0;
 static bool nobody_to_tell;
-static int64_t registered_at;
-static int holder; /* The process that has this rank, if another does. */
+static bool seated_by_rank_0; /* Until then, the tracker that answers may be the previous job's. */
+static int holder;            /* The process that has this rank, if another does. */
 
 static bool is_set(const char *name)
 {
@@ -104,26 +104,21 @@ static ruct_status unexpected(const ruct_frame *frame)
                      frame->kind, frame->length);
 }
 
-/* For when the connection has ended. One that ends as soon as it is made may be to the previous
- * job's tracker, which was closing. */
-static bool is_rank_0_gone(void)
-{
-    return hosted_by_rank_0 && (host_of != NULL || ruct_clock_now() > registered_at + RUCT_SECOND);
-}
-
 /* Receives the next frame other than the end of a fence or news of deaths, which may come at any
  * time. */
 static ruct_status receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
         ruct_status status = ruct_client_receive(&client, deadline, frame);
-        if (status == RUCT_ERR_TRACKER_UNREACHABLE && is_rank_0_gone()) {
+        if (status == RUCT_ERR_TRACKER_UNREACHABLE && seated_by_rank_0) {
             return ruct_fail(RUCT_ERR_PEER_LOST,
                              "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
         }
         RUCT_TRY(status);
         if (frame->kind == RUCT_FRAME_FENCED) {
             in_fence = false;
+        } else if (frame->kind == RUCT_FRAME_SEATED) {
+            seated_by_rank_0 = true;
         } else if (frame->kind == RUCT_FRAME_GRACE) {
             ruct_deaths.survivable = true;
         } else if (frame->kind == RUCT_FRAME_DIED && ruct_deaths.survivable && frame->number >= 0 &&
@@ -221,7 +216,6 @@ static ruct_status join(void)
 {
     ruct_frame frame;
     RUCT_TRY(send_registration());
-    registered_at = ruct_clock_now();
     ruct_status status = await_other_ranks(&frame);
     if (status == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
         held.rank = frame.rank;

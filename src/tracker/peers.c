@@ -131,6 +131,11 @@ bool ruct_peer_is_subscribed(const ruct_peer *peer)
     return peer->subscribed;
 }
 
+int *ruct_peer_note(ruct_peer *peer)
+{
+    return &peer->note;
+}
+
 int ruct_peer_pid(const ruct_peer *peer)
 {
     return peer->pid;

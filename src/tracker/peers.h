@@ -14,6 +14,7 @@ struct ruct_peer {
     ruct_peer *relay; /* That carries it. Then it has no socket, and the relay gave its number. */
     int number;
     int pid;
+    int note;
     bool subscribed;
 
     ruct_queue in;

@@ -21,6 +21,7 @@
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
  *   NUMBERED                                     The rank that it has been given, before WORLD
+ *   SEATED                                       From rank 0's tracker: it has taken the REGISTER
  *   WORLD           host count  each rank's host, in 16 bits
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
@@ -101,6 +102,7 @@ typedef enum {
     RUCT_FRAME_GRACE,
     RUCT_FRAME_DIED,
     RUCT_FRAME_NUMBERED,
+    RUCT_FRAME_SEATED,
 } ruct_frame_kind;
 
 typedef struct {

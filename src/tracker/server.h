@@ -52,6 +52,9 @@ void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame);
 void ruct_server_subscribe(ruct_server *server, ruct_peer *peer);
 bool ruct_peer_is_subscribed(const ruct_peer *peer);
 
+/* A number that is the handler's to keep. It starts at 0. */
+int *ruct_peer_note(ruct_peer *peer);
+
 /* The process id in its HELLO. */
 int ruct_peer_pid(const ruct_peer *peer);
 

@@ -1,22 +1,18 @@
 #include "tracker/tracker.h"
 
 #include "tracker/server.h"
+#include "tracker/store.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct entry {
-    struct entry *next;
-    size_t length;
-    char bytes[]; /* As in a PUT: the key, a NUL and the value. */
-} entry;
-
 typedef struct {
     ruct_peer *peer; /* While it is active. */
-    entry *entries;
+    ruct_store *store;
     ruct_origin origin;
     int pid;
+    int sibling; /* 1 + the rank that its peer took before it, or 0. The peer's note is the last. */
     ruct_member_state state;
     bool in_fence;
 } member;
@@ -30,6 +26,7 @@ struct ruct_tracker {
     int ended; /* Ranks that have finished or been lost. */
     int in_fence;
     bool allows_deaths;
+    bool confirms_seats;
     int dead;                       /* Lost, and announced as such. */
     int first_finished;             /* -1 until a rank has finished. */
     char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
@@ -88,6 +85,8 @@ static void seat(ruct_tracker *tracker, int rank, ruct_peer *peer, ruct_origin o
 {
     tracker->members[rank] = (member){
         .peer = peer, .origin = origin, .pid = ruct_peer_pid(peer), .state = RUCT_MEMBER_ACTIVE};
+    tracker->members[rank].sibling = *ruct_peer_note(peer);
+    *ruct_peer_note(peer) = rank + 1;
     tracker->registered++;
     ruct_server_subscribe(tracker->server, peer);
 }
@@ -145,6 +144,9 @@ static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruc
     ruct_origin origin;
     RUCT_TRY(ruct_origin_read(frame, &origin));
     seat(tracker, frame->rank, peer, origin);
+    if (tracker->confirms_seats) {
+        answer(tracker, peer, RUCT_FRAME_SEATED, frame->rank, 0);
+    }
     return start_if_complete(tracker);
 }
 
@@ -193,57 +195,12 @@ ruct_status ruct_tracker_check_start(const ruct_tracker *tracker)
                      late == 1 ? "" : "s", list);
 }
 
-static ruct_status check_key(const ruct_frame *frame)
-{
-    if (memchr(frame->payload, '\0', frame->length) == NULL) {
-        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: its key has no end");
-    }
-    return RUCT_OK;
-}
-
-/* Where the entry is linked, or where it would be. */
-static entry **find_entry(member *owner, const char *key)
-{
-    entry **place = &owner->entries;
-    while (*place != NULL && strcmp((*place)->bytes, key) != 0) {
-        place = &(*place)->next;
-    }
-    return place;
-}
-
-static ruct_status on_put(member *owner, const ruct_frame *frame)
-{
-    RUCT_TRY(check_key(frame));
-    entry **place = find_entry(owner, frame->payload);
-    entry *added = malloc(sizeof *added + frame->length);
-    if (added == NULL) {
-        return ruct_fail_no_memory("a value in the tracker");
-    }
-    added->next = *place == NULL ? NULL : (*place)->next;
-    added->length = frame->length;
-    memcpy(added->bytes, frame->payload, frame->length);
-    free(*place);
-    *place = added;
-    return RUCT_OK;
-}
-
 static ruct_status on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
-    RUCT_TRY(check_key(frame));
     int owner = frame->number;
-    const entry *found = owner >= 0 && owner < tracker->size
-                             ? *find_entry(&tracker->members[owner], frame->payload)
-                             : NULL;
+    ruct_store *store = owner >= 0 && owner < tracker->size ? tracker->members[owner].store : NULL;
     ruct_frame reply;
-    if (found == NULL) {
-        reply = ruct_frame_from_fault(ruct_fail(
-            RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%.64s\"", owner, frame->payload));
-    } else {
-        size_t key = strlen(found->bytes) + 1;
-        reply = (ruct_frame){
-            .kind = RUCT_FRAME_VALUE, .payload = found->bytes + key, .length = found->length - key};
-    }
-    reply.rank = frame->rank;
+    RUCT_TRY(ruct_store_get(store, frame, &reply));
     ruct_server_send(tracker->server, peer, &reply);
     return RUCT_OK;
 }
@@ -373,7 +330,7 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
     case RUCT_FRAME_GIVE_UP:
         return ruct_tracker_check_start(tracker);
     case RUCT_FRAME_PUT:
-        return on_put(&tracker->members[rank], frame);
+        return ruct_store_put(&tracker->members[rank].store, frame);
     case RUCT_FRAME_GET:
         return on_get(tracker, peer, frame);
     case RUCT_FRAME_FENCE:
@@ -419,7 +376,8 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     /* A copy, since a hook may record another message. */
     char cause[RUCT_MESSAGE_MAX];
     snprintf(cause, sizeof cause, "%s", ruct_status_message());
-    for (int rank = 0; rank < tracker->size; rank++) {
+    for (int rank = *ruct_peer_note(peer) - 1; rank >= 0;
+         rank = tracker->members[rank].sibling - 1) {
         if (tracker->members[rank].peer == peer) {
             lose(tracker, rank, why == RUCT_OK ? NULL : cause);
         }
@@ -483,10 +441,7 @@ void ruct_tracker_close(ruct_tracker *tracker)
 {
     ruct_server_close(tracker->server);
     for (int rank = 0; rank < tracker->size; rank++) {
-        for (entry *e = tracker->members[rank].entries, *next; e != NULL; e = next) {
-            next = e->next;
-            free(e);
-        }
+        ruct_store_free(tracker->members[rank].store);
         free(tracker->members[rank].origin.host);
     }
     ruct_lobby_clear(&tracker->lobby);
@@ -553,6 +508,11 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker)
 void ruct_tracker_allow_deaths(ruct_tracker *tracker)
 {
     tracker->allows_deaths = true;
+}
+
+void ruct_tracker_confirm_seats(ruct_tracker *tracker)
+{
+    tracker->confirms_seats = true;
 }
 
 void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank)

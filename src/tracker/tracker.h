@@ -82,6 +82,10 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker);
  * without it. Call it before the first ruct_tracker_serve. */
 void ruct_tracker_allow_deaths(ruct_tracker *tracker);
 
+/* Answers each REGISTER that it accepts at once, so that a rank can tell the death of its job's
+ * tracker from the closing of the previous job's at the same address. */
+void ruct_tracker_confirm_seats(ruct_tracker *tracker);
+
 /* Loses an active rank whose connection may never end, as when its host has been cut off. */
 void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank);
 

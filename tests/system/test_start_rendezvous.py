@@ -109,6 +109,16 @@ def test_a_rank_that_dies_ends_the_others(rank, ending, words):
         assert status != 0 and words in stderr
 
 
+def test_a_rank_that_has_its_seat_does_not_wait_for_another_rank_0(rank, cluster):
+    host = rank(0, 3, "system=exec 3<&0; (read line <&3; kill -9 $PPID) &", "init")
+    guest = rank(1, 3)
+    # The frames GREETING and SEATED.
+    eventually(lambda: "bytes_received:32 " in cluster.shell("n2", "ss -ti state established"))
+    finish(host)
+    status, _, stderr = finish(guest)
+    assert status != 0 and "rank 0, which hosts the tracker, is gone" in stderr
+
+
 def test_a_ranks_child_is_a_job_of_one_rank(rank, programs):
     steps = ["init", f"system={programs}/steps init hello finalize", "finalize"]
     assert output_of([rank(0, 2, *steps), rank(1, 2, *steps)]) == "0 of 1\n" * 2

@@ -216,7 +216,7 @@ static void one_connection_can_carry_every_rank(UNUSED_STATE)
     assert_int_equal(expect(&ranks[0], RUCT_FRAME_DONE).rank, 2);
     ruct_client_close(&ranks[0]);
     serve();
-    assert_string_equal(heard, "0 lost silently;1 lost silently;3 lost silently;");
+    assert_string_equal(heard, "3 lost silently;1 lost silently;0 lost silently;");
 }
 
 static void registering_twice_is_refused(UNUSED_STATE)
