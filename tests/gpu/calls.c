@@ -169,12 +169,30 @@ static long device_operations(void)
                              sim->calls("cuLaunchKernel");
 }
 
-/* Leaves both buffers in `after`, and gives the number of operations on the device. */
-static long run_in(const case_memory *memory, void (*call)(int), int which, const char *before,
-                   size_t bytes, char *after)
+typedef struct {
+    const case_memory *memory;
+    char *in;
+    char *out;
+} buffers;
+
+static buffers buffers_new(const case_memory *memory, size_t bytes)
 {
-    c.in = memory->allocate(bytes);
-    c.out = memory->allocate(bytes);
+    return (buffers){memory, memory->allocate(bytes), memory->allocate(bytes)};
+}
+
+static void buffers_free(buffers old)
+{
+    old.memory->release(old.in);
+    old.memory->release(old.out);
+}
+
+/* Leaves both buffers in `after`, and gives the number of operations on the device. */
+static long run_in(buffers place, void (*call)(int), int which, const char *before, size_t bytes,
+                   char *after)
+{
+    const case_memory *memory = place.memory;
+    c.in = place.in;
+    c.out = place.out;
     memory->put(c.in, before, bytes);
     memory->put(c.out, before + bytes, bytes);
     long operations = device_operations();
@@ -182,8 +200,6 @@ static long run_in(const case_memory *memory, void (*call)(int), int which, cons
     operations = device_operations() - operations;
     memory->get(after, c.in, bytes);
     memory->get(after + bytes, c.out, bytes);
-    memory->release(c.in);
-    memory->release(c.out);
     return operations;
 }
 
@@ -224,10 +240,12 @@ static void compare_all(const case_memory *memory, const char *layout, MPI_Datat
     for (size_t i = 0; i < 2 * bytes; i++) {
         before[i] = (char)random_next(&random);
     }
+    buffers on_host = buffers_new(&case_host_memory, bytes);
+    buffers on_device = buffers_new(memory, bytes);
     for (size_t f = 0; f < sizeof families / sizeof families[0]; f++) {
         for (int which = 0; which < families[f].variants; which++) {
-            run_in(&case_host_memory, families[f].call, which, before, bytes, expected);
-            long operations = run_in(memory, families[f].call, which, before, bytes, got);
+            run_in(on_host, families[f].call, which, before, bytes, expected);
+            long operations = run_in(on_device, families[f].call, which, before, bytes, got);
             if (memcmp(expected, got, 2 * bytes) != 0 || operations > c.most_operations) {
                 fprintf(stderr, "rank %d, %s %d, %d of %s: %s in %ld operations\n", rank,
                         families[f].name, which, count, layout,
@@ -236,6 +254,8 @@ static void compare_all(const case_memory *memory, const char *layout, MPI_Datat
             }
         }
     }
+    buffers_free(on_host);
+    buffers_free(on_device);
     free(before);
 }
 
