@@ -159,7 +159,31 @@ STALLS = [
     ),
 ]
 
-TABLE = [*DISAGREEMENTS, *STALLS]
+
+def death(case: str, cause: str, status: int, stages: Sequence[str], *transports: str) -> Fault:
+    """Nothing but the rank's own backtrace may come before the one line that names it."""
+    backtrace = r"(ructmpi: rank 2 on \S+ crashed .*\n(  #.*\n)+)?"
+    says = rf"\A{backtrace}ructrun: rank 2 on [^ :]+{cause}.*\n\Z"
+    return Fault(f"die.{case}", says, status, stages, transports=transports or ("shm",))
+
+
+DEATHS = [
+    death("killed", " was killed by signal 9", 137, ("before", *RUNNING, "after"), *EVERYWHERE),
+    death("asserts", " was killed by signal 6", 134, ("before", "middle", "after")),
+    death("exits", " exited without calling MPI_", 1, ("before", *RUNNING)),
+    death("aborts", ": MPI_Abort", 7, RUNNING),
+    Fault(
+        "die.outlived",
+        r"\Aructrun: rank 2 on \S+ was killed by signal 9.*\n\Z",
+        137,
+        ("start",),
+        options=("--grace", "30"),
+        prints=r"(told\n){3}",
+        transports=EVERYWHERE,
+    ),
+]
+
+TABLE = [*DISAGREEMENTS, *STALLS, *DEATHS]
 
 
 @dataclass

@@ -201,6 +201,7 @@ def main() -> int:
     if not (build / "tests/programs/soak").exists():
         parser.error(f"{build} has no tests/programs/soak; scripts/test builds it")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its job is ended too.
     try:
         soak(build, options.seed, options.launches, options.collectives)
     except Failure as failure:

@@ -6,9 +6,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <ucs/debug/log_def.h>
 
 /* NULL if the error is not of a limit's making. */
@@ -30,6 +32,24 @@ static const char *cure_for(const char *text)
     return NULL;
 }
 
+static bool may_come_of_a_death(const char *text)
+{
+    return strstr(text, "shmat") != NULL || strstr(text, strerror(ECONNREFUSED)) != NULL ||
+           strstr(text, strerror(ECONNRESET)) != NULL;
+}
+
+/* If a peer has died, the launcher ends this rank meanwhile, before UCX can blame the host's
+ * settings or fail an assertion. */
+static void pause_once(void)
+{
+    static atomic_flag paused = ATOMIC_FLAG_INIT;
+    struct timespec left = {.tv_sec = RUCT_SECONDS_TO_DIE};
+    if (!atomic_flag_test_and_set(&paused)) {
+        while (nanosleep(&left, &left) != 0) {
+        }
+    }
+}
+
 /* It may run in UCX's own thread. */
 static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *function,
                                 ucs_log_level_t level, const ucs_log_component_config_t *component,
@@ -47,8 +67,11 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
         ruct_status_record(0, "UCX has run into a limit: %s; %s", text, cure);
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
+    if (!ruct_deaths.survivable && may_come_of_a_death(text)) {
+        pause_once();
+    }
     errno = error;
-    /* What UCX says of a dead peer blames the network's settings. */
+    /* A job that outlives a rank would be flooded. */
     return ruct_deaths.survivable && getenv("UCX_LOG_LEVEL") == NULL ? UCS_LOG_FUNC_RC_STOP
                                                                      : UCS_LOG_FUNC_RC_CONTINUE;
 }

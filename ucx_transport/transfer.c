@@ -321,6 +321,9 @@ ruct_status ruct_ucx_result(const ruct_transfer *transfer)
     if (transfer->status == RUCT_ERR_PEER_LOST && ruct_deaths.survivable) {
         return ruct_deaths_check(transfer->dead);
     }
+    if (transfer->status == RUCT_ERR_TRANSPORT) {
+        ruct_deaths_await_news();
+    }
     if (transfer->cause != NULL) {
         RUCT_TRY(transfer->status == RUCT_ERR_TRANSPORT ? ruct_bootstrap_await_news() : RUCT_OK);
         return ruct_fail(transfer->status, "a message was not moved: %s", transfer->cause);

@@ -1,7 +1,9 @@
 #include "bootstrap/deaths.h"
 
+#include "base/clock.h"
 #include "bootstrap/bootstrap.h"
 
+#include <poll.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
@@ -29,6 +31,13 @@ ruct_status ruct_deaths_check(int rank)
                : RUCT_OK;
 }
 
+static void hear_launcher(void)
+{
+    if (ruct_bootstrap_poll() != RUCT_OK) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    }
+}
+
 void ruct_deaths_listen(void)
 {
     static struct timespec asked;
@@ -38,7 +47,16 @@ void ruct_deaths_listen(void)
         return;
     }
     asked = now;
-    if (ruct_bootstrap_poll() != RUCT_OK) {
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    hear_launcher();
+}
+
+void ruct_deaths_await_news(void)
+{
+    static int64_t deadline;
+    struct pollfd launcher = {.fd = ruct_bootstrap_descriptor(), .events = POLLIN};
+    deadline = deadline != 0 ? deadline : ruct_clock_now() + RUCT_SECONDS_TO_DIE * RUCT_SECOND;
+    while (launcher.fd >= 0 && !ruct_deaths.survivable && ruct_clock_now() < deadline) {
+        poll(&launcher, 1, ruct_clock_timeout(deadline));
+        hear_launcher();
     }
 }

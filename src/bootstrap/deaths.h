@@ -1,6 +1,7 @@
 /* The ranks that have died, in a job that goes on without them: one under ructrun --grace.
  *
- * In any other job a death ends all ranks, and this stays empty. Callers hold the library's lock.
+ * In any other job a death ends all ranks, and the list stays empty. Callers hold the library's
+ * lock.
  */
 #pragma once
 
@@ -16,6 +17,9 @@ typedef struct {
 
 #define RUCT_NONE_DEAD (-1)
 
+/* A process gives up its memory before it closes its sockets, and that may take a while. */
+#define RUCT_SECONDS_TO_DIE 2
+
 extern ruct_death_toll ruct_deaths;
 
 /* For the back end. It only records: whoever waits on the rank looks for itself. */
@@ -29,3 +33,7 @@ RUCT_MUST_USE ruct_status ruct_deaths_check(int rank);
 /* For calls that might not wait, and so would never hear the launcher. It asks once in a tick of
  * the kernel's clock, and otherwise costs a few nanoseconds. */
 void ruct_deaths_listen(void);
+
+/* For a rank whose connection to another has failed. Most likely that one is dying, and this one
+ * must not be blamed in its place. So the first call gives the launcher a moment to end the job. */
+void ruct_deaths_await_news(void);
