@@ -5,12 +5,9 @@
 #include "base/socket.h"
 #include "bootstrap/backend.h"
 #include "bootstrap/place.h"
-#include "tracker/network.h"
+#include "tracker/interfaces.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,43 +22,25 @@
 #define FOR_IPV4 (1500 * RUCT_MILLISECOND)
 #define FOR_MORE_ANSWERS (10 * RUCT_MILLISECOND)
 
-enum {
-    ADDRESSES_MAX = 64
-}; /* A set of them is the bits of a uint64_t. */
+_Static_assert(RUCT_INTERFACES_MAX <= 64, "a set of addresses is the bits of a uint64_t");
 
 /* What a rank publishes, as far as its addresses go. IPv4's are mapped into IPv6's. */
 typedef struct {
     uint64_t network;
     in_port_t port;
     uint16_t count;
-    struct in6_addr addresses[ADDRESSES_MAX];
+    struct in6_addr addresses[RUCT_INTERFACES_MAX];
 } card;
 
 typedef struct {
     card card;
-    char interfaces[ADDRESSES_MAX][IF_NAMESIZE];
+    const char *interfaces[RUCT_INTERFACES_MAX];
     uint64_t ipv4;
 } own_addresses;
-
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} endpoint;
 
 static bool is_ipv4(const struct in6_addr *address)
 {
     return IN6_IS_ADDR_V4MAPPED(address);
-}
-
-static struct in6_addr address_of(const endpoint *end)
-{
-    if (end->any.sa_family == AF_INET6) {
-        return end->v6.sin6_addr;
-    }
-    struct in6_addr mapped = {.s6_addr = {[10] = 0xff, 0xff}};
-    memcpy(&mapped.s6_addr[12], &end->v4.sin_addr, sizeof end->v4.sin_addr);
-    return mapped;
 }
 
 static int find(const card *c, const struct in6_addr *address)
@@ -73,42 +52,15 @@ static int find(const card *c, const struct in6_addr *address)
     return i;
 }
 
-static void add_address(own_addresses *own, const struct ifaddrs *entry, const char *only)
+static void take_addresses(const ruct_interfaces *found, own_addresses *own)
 {
-    int family = entry->ifa_addr != NULL ? entry->ifa_addr->sa_family : AF_UNSPEC;
-    if ((family != AF_INET && family != AF_INET6) || !(entry->ifa_flags & IFF_RUNNING) ||
-        own->card.count == ADDRESSES_MAX) {
-        return;
+    for (const ruct_interface *i = found->list; i < found->list + found->count; i++) {
+        if (found->named || !i->is_loopback) {
+            own->interfaces[own->card.count] = i->name;
+            own->ipv4 |= (uint64_t)is_ipv4(&i->address) << own->card.count;
+            own->card.addresses[own->card.count++] = i->address;
+        }
     }
-    endpoint end;
-    memcpy(&end, entry->ifa_addr, family == AF_INET ? sizeof end.v4 : sizeof end.v6);
-    struct in6_addr address = address_of(&end);
-    char *name = own->interfaces[own->card.count];
-    /* "eth0:1" labels a further address of eth0. */
-    snprintf(name, IF_NAMESIZE, "%.*s", (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
-    if (!IN6_IS_ADDR_LINKLOCAL(&address) &&
-        (only != NULL ? strcmp(name, only) == 0 : !(entry->ifa_flags & IFF_LOOPBACK))) {
-        own->ipv4 |= (uint64_t)(family == AF_INET) << own->card.count;
-        own->card.addresses[own->card.count++] = address;
-    }
-}
-
-static ruct_status list_addresses(const char *only, own_addresses *own)
-{
-    struct ifaddrs *all;
-    if (getifaddrs(&all) != 0) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot list the network interfaces");
-    }
-    for (const struct ifaddrs *entry = all; entry != NULL; entry = entry->ifa_next) {
-        add_address(own, entry, only);
-    }
-    freeifaddrs(all);
-    if (only != NULL && own->card.count == 0) {
-        return ruct_fail(RUCT_ERR_SETTING,
-                         "RUCT_IFACE is \"%.32s\", but no such interface is up and has an address",
-                         only);
-    }
-    return RUCT_OK;
 }
 
 static int open_socket(int family)
@@ -125,7 +77,7 @@ static ruct_status start_listening(int *fd, in_port_t *port)
     } else {
         *fd = open_socket(AF_INET);
     }
-    endpoint end = {0};
+    ruct_endpoint end = {0};
     socklen_t size = sizeof end;
     if (*fd < 0 || listen(*fd, SOMAXCONN) != 0 || getsockname(*fd, &end.any, &size) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot listen on a TCP port");
@@ -137,9 +89,9 @@ static ruct_status start_listening(int *fd, in_port_t *port)
 /* Gives a socket that is connecting, or -1. */
 static int knock(const struct in6_addr *address, in_port_t port)
 {
-    endpoint end = {.v6 = {.sin6_family = AF_INET6, .sin6_port = port, .sin6_addr = *address}};
+    ruct_endpoint end = {.v6 = {.sin6_family = AF_INET6, .sin6_port = port, .sin6_addr = *address}};
     if (is_ipv4(address)) {
-        end = (endpoint){.v4 = {.sin_family = AF_INET, .sin_port = port}};
+        end = (ruct_endpoint){.v4 = {.sin_family = AF_INET, .sin_port = port}};
         memcpy(&end.v4.sin_addr, &address->s6_addr[12], sizeof end.v4.sin_addr);
     }
     int fd = open_socket(end.any.sa_family);
@@ -153,12 +105,12 @@ static int knock(const struct in6_addr *address, in_port_t port)
 /* The set of the one address from which the socket has connected, or else the empty set. */
 static uint64_t source_of(int fd, const card *own)
 {
-    endpoint end = {0};
+    ruct_endpoint end = {0};
     socklen_t size = sizeof end;
     if (getpeername(fd, &end.any, &size) != 0 || getsockname(fd, &end.any, &size) != 0) {
         return 0;
     }
-    struct in6_addr source = address_of(&end);
+    struct in6_addr source = ruct_endpoint_address(&end);
     int index = find(own, &source);
     return index >= 0 ? UINT64_C(1) << index : 0;
 }
@@ -166,7 +118,7 @@ static uint64_t source_of(int fd, const card *own)
 /* Gives the set of this rank's addresses that the peer answers. */
 static uint64_t probe(const own_addresses *own, const card *peer)
 {
-    struct pollfd knocks[ADDRESSES_MAX];
+    struct pollfd knocks[RUCT_INTERFACES_MAX];
     nfds_t pending = 0;
     for (int i = 0; i < peer->count; i++) {
         const struct in6_addr *address = &peer->addresses[i];
@@ -208,7 +160,7 @@ static ruct_status find_peer(const card *own, int step, int *rank, card *peer)
             seen = ruct_job.host_of[*rank];
             *peer = (card){0};
             RUCT_TRY(ruct_bootstrap_get(*rank, CARD_KEY, peer, sizeof *peer, &size));
-            peer->count = RUCT_MIN(peer->count, ADDRESSES_MAX);
+            peer->count = RUCT_MIN(peer->count, RUCT_INTERFACES_MAX);
             if (peer->network != own->network) {
                 return RUCT_OK;
             }
@@ -275,14 +227,13 @@ static ruct_status exchange(const own_addresses *own, bool named)
 
 ruct_status ruct_network_choose(void)
 {
-    const char *setting = getenv(RUCT_ENV_IFACE);
-    char name[64];
-    const char *only = setting != NULL && sscanf(setting, "%63s", name) == 1 ? name : NULL;
+    ruct_interfaces found;
+    RUCT_TRY(ruct_interfaces_list(&found));
     own_addresses own = {.card.network = ruct_place_find().network};
-    RUCT_TRY(list_addresses(only, &own));
+    take_addresses(&found, &own);
     int listener;
     ruct_status status = start_listening(&listener, &own.card.port);
-    status = status == RUCT_OK ? exchange(&own, only != NULL) : status;
+    status = status == RUCT_OK ? exchange(&own, found.named) : status;
     if (listener >= 0) {
         close(listener);
     }

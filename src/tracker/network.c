@@ -1,14 +1,11 @@
 #include "tracker/network.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/socket.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -23,12 +20,6 @@
 enum {
     CANDIDATES_MAX = 32
 };
-
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} endpoint;
 
 static void set_option(int fd, int level, int option, int value)
 {
@@ -50,20 +41,6 @@ static int open_socket(int family)
     return fd;
 }
 
-/* One form for both families: IPv4 is mapped into IPv6. Any other gives the unspecified address. */
-static struct in6_addr host_of(const struct sockaddr *address)
-{
-    struct in6_addr host = IN6ADDR_ANY_INIT;
-    if (address != NULL && address->sa_family == AF_INET6) {
-        host = ((const struct sockaddr_in6 *)(const void *)address)->sin6_addr;
-    } else if (address != NULL && address->sa_family == AF_INET) {
-        host.s6_addr[10] = host.s6_addr[11] = 0xff;
-        memcpy(&host.s6_addr[12], &((const struct sockaddr_in *)(const void *)address)->sin_addr,
-               sizeof(struct in_addr));
-    }
-    return host;
-}
-
 static bool is_loopback(const struct in6_addr *host)
 {
     return IN6_IS_ADDR_LOOPBACK(host) ||
@@ -80,20 +57,17 @@ static void append(char *list, size_t size, const char *separator, const char *i
     }
 }
 
-static void offer(const struct ifaddrs *interfaces, const char *only, int family, int port,
-                  char list[RUCT_ADDRESS_MAX])
+static void offer(const ruct_interfaces *own, int family, int port, char list[RUCT_ADDRESS_MAX])
 {
-    for (const struct ifaddrs *i = interfaces; i != NULL; i = i->ifa_next) {
-        struct in6_addr host = host_of(i->ifa_addr);
-        bool wanted = only != NULL ? strcmp(i->ifa_name, only) == 0 : !is_loopback(&host);
-        /* A link-local address needs the name of an interface on the other host. */
-        if (!wanted || i->ifa_addr == NULL || i->ifa_addr->sa_family != family ||
-            !(i->ifa_flags & IFF_RUNNING) || IN6_IS_ADDR_LINKLOCAL(&host)) {
+    for (int i = 0; i < own->count; i++) {
+        const struct in6_addr *host = &own->list[i].address;
+        if ((IN6_IS_ADDR_V4MAPPED(host) ? AF_INET : AF_INET6) != family ||
+            (is_loopback(host) && !own->named)) {
             continue;
         }
         char text[INET6_ADDRSTRLEN];
         char item[sizeof text + sizeof "[]:65535"];
-        inet_ntop(family, &host.s6_addr[family == AF_INET ? 12 : 0], text, sizeof text);
+        inet_ntop(family, &host->s6_addr[family == AF_INET ? 12 : 0], text, sizeof text);
         snprintf(item, sizeof item, family == AF_INET ? "%s:%d" : "[%s]:%d", text, port);
         append(list, RUCT_ADDRESS_MAX, ",", item);
     }
@@ -101,25 +75,12 @@ static void offer(const struct ifaddrs *interfaces, const char *only, int family
 
 static ruct_status list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS_MAX])
 {
-    const char *setting = getenv(RUCT_ENV_IFACE);
-    char name[64] = "";
-    /* A script saved with CRLF leaves a CR in the value. */
-    const char *only = setting != NULL && sscanf(setting, "%63s", name) == 1 ? name : NULL;
-    struct ifaddrs *interfaces;
-    if (getifaddrs(&interfaces) != 0) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot list the network interfaces");
-    }
+    ruct_interfaces own;
+    RUCT_TRY(ruct_interfaces_list(&own));
     list[0] = '\0';
-    offer(interfaces, only, AF_INET, port, list);
+    offer(&own, AF_INET, port, list);
     if (with_v6) {
-        offer(interfaces, only, AF_INET6, port, list);
-    }
-    freeifaddrs(interfaces);
-    if (list[0] == '\0' && only != NULL) {
-        return ruct_fail(RUCT_ERR_SETTING,
-                         RUCT_ENV_IFACE " is \"%s\", but %s has no such interface that is up and "
-                                        "has an address; `ip address` lists them",
-                         only, ruct_host_name());
+        offer(&own, AF_INET6, port, list);
     }
     if (list[0] == '\0') {
         snprintf(list, RUCT_ADDRESS_MAX, "127.0.0.1:%d", port);
@@ -129,7 +90,7 @@ static ruct_status list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS
 
 ruct_status ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX])
 {
-    endpoint own = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
+    ruct_endpoint own = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
     socklen_t length = sizeof own.v6;
     int made = open_socket(AF_INET6);
     if (made >= 0) {
@@ -303,7 +264,7 @@ ruct_status ruct_network_connect(const char *address, const char *token, int *fd
 
 void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX])
 {
-    endpoint other = {0};
+    ruct_endpoint other = {0};
     socklen_t length = sizeof other;
     char host[INET6_ADDRSTRLEN + IF_NAMESIZE];
     char port[sizeof "65535"];

@@ -7,11 +7,10 @@
  */
 #pragma once
 
+#include "tracker/interfaces.h"
 #include "tracker/protocol.h"
 
 #include <stdbool.h>
-
-#define RUCT_ENV_IFACE "RUCT_IFACE"
 
 enum {
     RUCT_ADDRESS_MAX = 1024, /* A whole list, with its NUL. */

@@ -1,5 +1,7 @@
 """Hosts with several interfaces, of which some lead nowhere."""
 
+import re
+
 import pytest
 from starts import column, output_of, start_tracker, workers
 
@@ -74,6 +76,15 @@ def test_an_interface_that_does_not_exist_is_named(run, hosts, programs):
         env={"RUCT_IFACE": "eth9"},
     )
     assert job.returncode != 0 and 'RUCT_IFACE is "eth9"' in job.stderr
+
+
+@with_two_networks
+def test_a_labelled_address_belongs_to_its_interface(run, hosts, build):
+    hosts.shell("n1", "ip address add 10.8.1.1/24 dev side label side:1")
+    tracker = hosts.on("n1", build / "bin/ructrun", "--tracker-only", "-n", "1")
+    job = run(tracker, env={"RUCT_IFACE": "side", "RUCT_START_TIMEOUT": "1"})
+    hosts.shell("n1", "ip address delete 10.8.1.1/24 dev side")
+    assert re.search(r"RUCT_TRACKER='10\.8\.0\.1:\d+,10\.8\.1\.1:\d+'", job.stdout)
 
 
 def test_ranks_under_ructrun_reach_each_other(run, hosts, build, programs):
