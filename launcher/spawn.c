@@ -88,6 +88,10 @@ static ruct_status set_environment(const ruct_spawner *spawner, int place, int p
     RUCT_TRY(set_numbers(local_rank_variables, place));
     RUCT_TRY(set_numbers(local_size_variables, placement->size));
     RUCT_TRY(set_numbers(appnum_variables, program));
+    /* These are an outer launcher's. MPI_Init takes any that it finds for an inner one's. */
+    unsetenv("PMI_FD");
+    unsetenv("PMIX_NAMESPACE");
+    unsetenv("PMIX_RANK");
     RUCT_TRY(set_variable(RUCT_ENV_TRACKER, spawner->tracker));
     return set_variable(RUCT_ENV_TOKEN, spawner->token);
 }
@@ -116,7 +120,8 @@ static ruct_status enter_directory(const char *directory)
 static ruct_status supply_library(const ruct_options *options, int program)
 {
     RUCT_TRY(ruct_swap_offer_library());
-    return options->no_swap ? RUCT_OK : ruct_swap_apply(options->programs[program].argv);
+    return options->no_swap ? ruct_swap_withdraw()
+                            : ruct_swap_apply(options->programs[program].argv);
 }
 
 static ruct_status prepare(const ruct_spawner *spawner, int place, int program,

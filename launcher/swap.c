@@ -6,6 +6,7 @@
 
 #include "base/abi.h"
 #include "base/binary.h"
+#include "base/compiler.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -13,31 +14,78 @@
 #include <string.h>
 #include <unistd.h>
 
+#define STAND_INS "/lib/ructmpi"
+#define AUDITOR STAND_INS "/auditor.so"
+/* For libraries such as jemalloc; see names_a_fragile_library. Every thread's stack pays for it. */
+#define MORE_ROOM "glibc.rtld.optional_static_tls=8192"
+
+/* MPICH fails to write to this descriptor, and Open MPI prints the name that it cannot find. */
+static const struct {
+    const char *name;
+    const char *value;
+} obstacles[] = {
+    {"PMI_FD", "2147483647"},
+    {"OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI"},
+};
+
 typedef enum {
     FIRST,
     LAST
 } position;
 
-/* Adds to a list that colons part. Jobs may nest, and an auditor must not be named twice. */
+static ruct_status set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, 1) == 0 ? RUCT_OK
+                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
+}
+
+/* Drops the items that end so from a list that colons part. Empty items have a meaning, and stay.
+ */
+static ruct_status remove_from_list(const char *variable, const char *ending)
+{
+    const char *old = getenv(variable);
+    if (old == NULL || strstr(old, ending) == NULL) {
+        return RUCT_OK;
+    }
+    char *list = malloc(strlen(old) + 2);
+    if (list == NULL) {
+        return ruct_fail_no_memory("a variable");
+    }
+    char *end = list;
+    size_t tail = strlen(ending);
+    do {
+        size_t length = strcspn(old, ":");
+        if (length < tail || memcmp(old + length - tail, ending, tail) != 0) {
+            end = stpcpy(mempcpy(end, old, length), ":");
+        }
+        old += length;
+    } while (*old++ != '\0');
+    ruct_status status = RUCT_OK;
+    if (end == list) {
+        unsetenv(variable);
+    } else {
+        end[-1] = '\0';
+        status = set_variable(variable, list);
+    }
+    free(list);
+    return status;
+}
+
 static ruct_status add_to_list(const char *variable, position where, const char *item)
 {
     const char *old = getenv(variable);
     old = old != NULL ? old : "";
-    size_t length = strlen(item);
-    if (where == FIRST && strncmp(old, item, length) == 0 && strchr(":", old[length]) != NULL) {
-        return RUCT_OK;
-    }
     char *list;
     if (asprintf(&list, "%s%s%s", where == FIRST ? item : old, *old != '\0' ? ":" : "",
                  where == FIRST ? old : item) < 0) {
         return ruct_fail_no_memory("a variable");
     }
-    int failed = setenv(variable, list, 1);
+    ruct_status status = set_variable(variable, list);
     free(list);
-    return failed ? ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", variable) : RUCT_OK;
+    return status;
 }
 
-/* Adds a file of our tree, if the loader can be told of it. */
+/* Adds a file of our tree, if the tree has it. */
 static ruct_status add_path(const char *variable, position where, const char *file)
 {
     char path[PATH_MAX + 32] = "";
@@ -47,17 +95,25 @@ static ruct_status add_path(const char *variable, position where, const char *fi
     for (int level = 0; level < 2 && strrchr(path, '/') != NULL; level++) {
         *strrchr(path, '/') = '\0';
     }
-    /* The loader would take a path with one of these in it for two. */
     if (strpbrk(path, ":;") != NULL) {
-        return RUCT_OK;
+        return ruct_fail(RUCT_ERR_SYSTEM,
+                         "ructmpi is installed in %.256s, and the loader takes no path with : or ; "
+                         "in it; move the installation",
+                         path);
     }
-    snprintf(path + strlen(path), sizeof path - strlen(path), "/%s", file);
+    snprintf(path + strlen(path), sizeof path - strlen(path), "%s", file);
     return access(path, R_OK) == 0 ? add_to_list(variable, where, path) : RUCT_OK;
 }
 
 ruct_status ruct_swap_offer_library(void)
 {
-    return add_path("LD_LIBRARY_PATH", LAST, "lib");
+    return add_path("LD_LIBRARY_PATH", LAST, "/lib");
+}
+
+/* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
+static bool names_a_fragile_library(const char *text)
+{
+    return text != NULL && (strstr(text, "libtsan.") != NULL || strstr(text, "liblsan.") != NULL);
 }
 
 typedef struct {
@@ -75,44 +131,64 @@ static void note_library(const char *name, void *context)
     } else if (library.abi != RUCT_ABI_NONE) {
         traits->for_others = true;
     }
-    /* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
-    traits->fragile |= strncmp(name, "libtsan.", 8) == 0 || strncmp(name, "liblsan.", 8) == 0;
+    traits->fragile |= names_a_fragile_library(name);
 }
 
-/* Every word is looked at, since the program may follow env, time or gdb. */
+/* A fragile program may follow env, time or gdb, so every word is looked at. Only the first can
+ * show that no auditor is needed: a later program of ours may be a mere argument. */
 static bool wants_auditor(char *const *argv)
 {
-    command_traits traits = {0};
+    command_traits traits = {.fragile = names_a_fragile_library(getenv("LD_PRELOAD"))};
+    bool needless = false;
     for (char *const *word = argv; *word != NULL; word++) {
         /* With any auditor, Valgrind reports a bad free in the loader. */
         traits.fragile |= strcmp(basename(*word), "valgrind") == 0;
+        traits.fragile |= strncmp(*word, "LD_PRELOAD=", 11) == 0 && names_a_fragile_library(*word);
         char *path = word == argv ? ruct_binary_find(*word) : NULL;
         if (path != NULL || access(*word, X_OK) == 0) {
             ruct_binary_visit(path != NULL ? path : *word, RUCT_BINARY_NEEDS, note_library,
                               &traits);
         }
         free(path);
+        needless |= word == argv && traits.for_us && !traits.for_others;
     }
-    return !traits.fragile && (traits.for_others || !traits.for_us);
+    return !traits.fragile && !needless;
+}
+
+/* Jobs nest, perhaps from different installations, and the inner one decides. */
+static ruct_status remove_outer_swap(void)
+{
+    RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", STAND_INS));
+    RUCT_TRY(remove_from_list("GLIBC_TUNABLES", MORE_ROOM));
+    return remove_from_list("LD_AUDIT", AUDITOR);
 }
 
 ruct_status ruct_swap_apply(char *const *argv)
 {
-    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, "lib/ructmpi"));
+    RUCT_TRY(remove_outer_swap());
+    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, STAND_INS));
     if (!wants_auditor(argv)) {
         return RUCT_OK;
     }
-    /* Room for libraries such as jemalloc; see note_library. Every thread's stack pays for it. */
-    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, "glibc.rtld.optional_static_tls=8192"));
-    return add_path("LD_AUDIT", FIRST, "lib/ructmpi/auditor.so");
+    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, MORE_ROOM));
+    return add_path("LD_AUDIT", FIRST, AUDITOR);
+}
+
+ruct_status ruct_swap_withdraw(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
+        const char *value = getenv(obstacles[i].name);
+        if (value != NULL && strcmp(value, obstacles[i].value) == 0) {
+            unsetenv(obstacles[i].name);
+        }
+    }
+    return remove_outer_swap();
 }
 
 ruct_status ruct_swap_forbid_others(void)
 {
-    /* MPICH fails to write to this descriptor, and Open MPI prints the name that it cannot find. */
-    if (setenv("PMI_FD", "2147483647", 1) != 0 ||
-        setenv("OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI", 1) != 0) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set a variable");
+    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
+        RUCT_TRY(set_variable(obstacles[i].name, obstacles[i].value));
     }
     return RUCT_OK;
 }

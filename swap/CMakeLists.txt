@@ -46,7 +46,7 @@ endfunction()
 
 file(MAKE_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
 ruct_stand_in_for(../libructmpi.so.1 libmpi_abi.so.0 libmpi_abi.so.1)
-ruct_stand_in_for(../libructmpi_openmpi.so.1 libmpi.so.40 libmpi_cxx.so.40)
+ruct_stand_in_for(../libructmpi_openmpi.so.1 libmpi.so libmpi.so.40 libmpi_cxx.so.40)
 ruct_stand_in_for(../libructmpi_mpich.so.1 libmpi.so.12 libmpich.so.12 libmpicxx.so.12
                   libmpichcxx.so.12)
 ruct_stand_in_for(fortran.so libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40

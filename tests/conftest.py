@@ -34,6 +34,13 @@ def sanitizers(build):
     return re.search(r"^RUCT_SANITIZE:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M)[1]
 
 
+@pytest.fixture
+def unsanitized(sanitizers):
+    """For tests that a sanitizer would break, or that would only repeat themselves under one."""
+    if sanitizers:
+        pytest.skip("this runs only in the tree without sanitizers")
+
+
 def run_bounded(command, *, env=None, timeout=60, input=None, text=True, **options):
     """Runs a command in a process group of its own, which a time-out ends as a whole.
 

@@ -43,7 +43,10 @@ static struct {
 /* NULL if no launcher that we serve has left its variables. */
 static const ruct_bootstrap_backend *detect_launcher(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(launchers); i++) {
+    /* ructrun alone sets this, and hides outer launchers from its ranks, so any other is inner. */
+    bool nested = getenv(RUCT_ENV_APPNUM) != NULL &&
+                  (ruct_bootstrap_pmi2.detect() >= 0 || ruct_bootstrap_pmix.detect() >= 0);
+    for (size_t i = nested ? 1 : 0; i < RUCT_LENGTH(launchers); i++) {
         if (launchers[i]->detect() >= 0) {
             return launchers[i];
         }

@@ -37,12 +37,6 @@ def make(run, sanitizers, tmp_path):
     return build
 
 
-@pytest.fixture
-def unsanitized(sanitizers):
-    if sanitizers:
-        pytest.skip("the tool cannot be combined with this build's sanitizers")
-
-
 @pytest.mark.parametrize("name", foreign.ABIS)
 def test_a_binary_with_an_rpath_loads_only_our_library(make, ructrun, build, tmp_path, name):
     mpi = foreign.find(name)
@@ -72,7 +66,10 @@ def test_an_mpi_that_is_loaded_later_is_ours(make, ructrun, request_for):
         return get(version, &argc) || printf("%.7s", version) < 0;
     }"""
     name = foreign.find("openmpi4").library if request_for == "path" else request_for
-    assert succeed(ructrun(1, make("cc", "-ldl", text=text), name)) == "ructmpi"
+    program = make("cc", "-ldl", text=text)
+    assert succeed(ructrun(1, program, name)) == "ructmpi"
+    if request_for != "path":  # As under Valgrind, which has no auditor.
+        assert succeed(ructrun(1, "env", "-u", "LD_AUDIT", program, name)) == "ructmpi"
 
 
 def test_the_users_own_preload_still_sees_the_calls(make, ructrun):
@@ -105,8 +102,66 @@ def test_no_swap_leaves_the_loader_alone_and_nested_jobs_add_nothing(ructrun, bu
     assert nested == f"{build}/lib/ructmpi/auditor.so\n{build}/lib/ructmpi\n"
 
 
+def test_no_swap_undoes_an_outer_jobs_swap_and_keeps_the_users_values(ructrun, build):
+    names = ["LD_AUDIT", "GLIBC_TUNABLES", "PMI_FD", "OMPI_MCA_pml", "LD_LIBRARY_PATH"]
+    show = ["sh", "-c", "echo " + ",".join(f"${{{name}-unset}}" for name in names)]
+    env = {"LD_LIBRARY_PATH": "/own::/too", "GLIBC_TUNABLES": "glibc.malloc.perturb=1"}
+    inner = [build / "bin/ructrun", "--no-swap", "--exec"]
+    line = f"unset,glibc.malloc.perturb=1,unset,unset,/own::/too:{build}/lib:{build}/lib\n"
+    assert succeed(ructrun(2, *inner, *show, env=env)) == line * 2
+
+
+# Rank 0 runs its argument as a shell command.
+PARENT = """#include <stdlib.h>
+int main(int argc, char **argv)
+{
+    int rank;
+    MPI_Init(0, 0);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return (rank == 0 && system(argv[1]) != 0) | MPI_Finalize();
+}
+"""
+MPIRUN = {
+    "openmpi4": "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none",
+    "mpich4": "mpiexec.mpich",
+}
+LEAKY = {"ASAN_OPTIONS": "detect_leaks=0"}  # libpmix does not free all that it allocates.
+
+
+@pytest.mark.parametrize("name", MPIRUN)
+def test_another_mpis_launcher_in_a_rank_starts_one_job(make, ructrun, build, sanitizers, name):
+    foreign.need(MPIRUN[name].split()[0])
+    job = f"{MPIRUN[name]} -n 3 {make('cc', *foreign.find(name).flags)}"
+    parent = make("cc", *foreign.find(name).flags, text=PARENT, output="parent")
+    assert succeed(ructrun(2, parent, job, env=LEAKY)) == ANSWER
+    assert succeed(ructrun(1, "sh", "-c", job, env=LEAKY)) == ANSWER
+    if not sanitizers:
+        on_its_own_mpi = f"'{build}/bin/ructrun' --no-swap --exec {job}"
+        assert succeed(ructrun(2, parent, on_its_own_mpi)) == ANSWER
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("name", MPIRUN)
+def test_ructrun_under_another_mpis_launcher_starts_its_own_job(make, run, build, name, ranks):
+    foreign.need(MPIRUN[name].split()[0])
+    job = [build / "bin/ructrun", "-n", ranks, make("cc", *foreign.find(name).flags)]
+    said = succeed(run([*MPIRUN[name].split(), "-n", 2, *job], env=LEAKY))
+    assert said.split() == [str(sum(range(ranks)))] * ranks * 2
+
+
+def test_an_argument_that_is_our_program_does_not_weaken_the_swap(make, ructrun, build):
+    program = make("cc", *foreign.find("mpich4").flags)
+    assert succeed(ructrun(3, "sh", "-c", program, build / "examples/train")) == ANSWER
+
+
+def test_a_tree_that_the_loader_cannot_name_is_refused(run, build, tmp_path):
+    (tmp_path / "a:b/bin").mkdir(parents=True)
+    done = run([shutil.copy(build / "bin/ructrun", tmp_path / "a:b/bin"), "--exec", "true"])
+    assert done.returncode != 0 and "move the installation" in done.stderr
+
+
 @pytest.mark.parametrize("name", ["openmpi4", "openmpi5", "mpich4", "mpich5"])
-def test_an_mpi_that_escapes_the_swap_never_runs_as_single_ranks(make, ructrun, name):
+def test_an_mpi_that_escapes_the_swap_never_runs_as_single_ranks(make, ructrun, unsanitized, name):
     done = ructrun(2, "--no-swap", make("cc", *foreign.find(name).flags))
     assert done.returncode != 0 and "0" not in done.stdout.splitlines()
 
@@ -151,14 +206,14 @@ def test_a_program_that_only_loads_cxx_and_fortran_bindings_works(
 
 @pytest.mark.parametrize("opening", ["include 'mpif.h'", "use mpi", "use mpi_f08"])
 @pytest.mark.parametrize("abi", ["openmpi", "mpich"])
-def test_a_fortran_program_is_told_why_it_cannot_run(make, ructrun, abi, opening):
+def test_a_fortran_program_is_told_why_it_cannot_run(make, ructrun, unsanitized, abi, opening):
     foreign.need("gfortran")
     done = ructrun(2, make(f"mpif90.{abi}", text=FORTRAN.format(opening), source="app.f90"))
     assert done.returncode == 1 and "Fortran bindings" in done.stderr
 
 
 @pytest.mark.parametrize("abi", ["openmpi", "mpich"])
-def test_a_user_of_the_cxx_bindings_is_told_why_it_cannot_run(make, ructrun, abi):
+def test_a_user_of_the_cxx_bindings_is_told_why_it_cannot_run(make, ructrun, unsanitized, abi):
     text = "#include <mpi.h>\nint main() { MPI::Init(); return MPI::COMM_WORLD.Get_rank(); }"
     done = ructrun(2, make(f"mpicxx.{abi}", text=text, source="app.cpp"))
     assert done.returncode == 1 and "C++ bindings" in done.stderr
@@ -176,6 +231,15 @@ def test_a_sanitized_program_starts(make, ructrun, unsanitized, sanitizer):
     program = make("cc", f"-fsanitize={sanitizer}", text="int main(void) { return 0; }")
     done = ructrun(1, "env", program)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("library", ["libtsan.so", "liblsan.so"])
+def test_a_preloaded_sanitizer_starts(run, ructrun, build, unsanitized, library):
+    preload = "LD_PRELOAD=" + succeed(run(["cc", f"-print-file-name={library}"])).strip()
+    nested = ["env", build / "bin/ructrun", "--exec", "-x", preload]
+    for words in (["-x", preload], ["env", preload], nested):
+        done = ructrun(1, *words, "true")
+        assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_library_with_thread_local_data_as_large_as_jemallocs_loads(make, ructrun):
