@@ -121,7 +121,7 @@ def test_pkg_config_gives_the_flags(project):
     project.check("./app")
 
 
-def test_cmakes_findmpi_takes_ours_from_mpi_home(project):
+def test_cmakes_findmpi_takes_ours_from_mpi_home(project, unsanitized):
     project.write(
         "CMakeLists.txt",
         """cmake_minimum_required(VERSION 3.18)
@@ -162,7 +162,7 @@ def test_cmake_finds_our_package(project):
 
 @needs("meson")
 @pytest.mark.parametrize("method", ["auto", "config-tool"])
-def test_meson_takes_ours(project, method):
+def test_meson_takes_ours(project, unsanitized, method):
     project.write(
         "meson.build",
         f"""project('app', 'c')
@@ -178,7 +178,7 @@ def test_meson_takes_ours(project, method):
 
 
 @needs("autoconf")
-def test_autoconf_takes_ours_even_when_it_probes_for_lmpi(project):
+def test_autoconf_takes_ours_even_when_it_probes_for_lmpi(project, unsanitized):
     project.write(
         "configure.ac",
         """AC_INIT([app], [1])
@@ -198,9 +198,7 @@ def test_autoconf_takes_ours_even_when_it_probes_for_lmpi(project):
 
 
 @needs("git")
-def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project, sanitizers):
-    if sanitizers:
-        pytest.skip("it builds a tree of its own, which the test without sanitizers covers")
+def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project, unsanitized):
     source = project.folder / "source"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "build-*", "b"))
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
@@ -220,7 +218,9 @@ def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project,
         set_tests_properties(app PROPERTIES PASS_REGULAR_EXPRESSION "3 1")
         """,
     )
-    project.do("cmake", "-B", "b", "-DRUCT_LTO=OFF", "-DRUCT_CUDA_ARCHITECTURES=75")
+    # With no build type nothing is optimised, which keeps this short.
+    generator = ["-G", "Ninja"] if shutil.which("ninja") else []
+    project.do("cmake", "-B", "b", *generator, "-DRUCT_LTO=OFF", "-DRUCT_NVCC=OFF")
     project.do("cmake", "--build", "b", "--parallel", str(os.cpu_count()))
     project.do("cmake", "--build", "b", "--target", "test")
     project.prefix = project.folder / "prefix"
@@ -236,7 +236,7 @@ def pack(project, build, generator):
     return package
 
 
-def test_the_tarball_works_wherever_it_is_unpacked(project, build):
+def test_the_tarball_works_wherever_it_is_unpacked(project, build, unsanitized):
     project.do("tar", "xf", pack(project, build, "TGZ"))
     project.prefix = next(project.folder.glob("ructmpi-*")).rename(project.folder / "else where")
     project.check_the_main_job()
@@ -244,7 +244,7 @@ def test_the_tarball_works_wherever_it_is_unpacked(project, build):
 
 @needs("dpkg-shlibdeps")
 @needs("file")
-def test_the_deb_puts_only_the_ruct_commands_on_the_path(project, build):
+def test_the_deb_puts_only_the_ruct_commands_on_the_path(project, build, unsanitized):
     package = pack(project, build, "DEB")
     assert {"libucx0", "libc6"} <= set(re.split(r"[ ,\n]", project.do("dpkg", "-f", package)))
     project.do("dpkg", "-x", package, "root")

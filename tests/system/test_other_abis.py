@@ -83,7 +83,7 @@ def preprocess(run, header, *flags):
 
 
 @pytest.mark.parametrize("name", WITH_HEADERS)
-def test_constants_handles_and_layouts_are_the_real_ones(run, build, name, tmp_path):
+def test_constants_handles_and_layouts_are_the_real_ones(run, build, unsanitized, name, tmp_path):
     mpi = foreign.find(name)
     known = preprocess(run, mpi.header, "-dM") + preprocess(run, mpi.header, "-P")
     # Debian's MPICH 4 makes a type that its compiler lacks the null one.

@@ -110,16 +110,25 @@ def installed(pattern):
     return next(Path("/").glob(pattern), None) or pytest.skip(f"/{pattern} is not installed")
 
 
-def test_hpcc_passes_its_own_checks(jobs):
+def test_hpcc_passes_its_own_checks_and_finds_the_same_solution(jobs):
+    def take_report():
+        path = jobs.folder / "hpccoutf.txt"
+        text = path.read_text()
+        path.unlink()  # The next run would append to it.
+        return text, dict(re.findall(r"^(\w+)=(\S+)$", text, re.M))
+
     example = installed("usr/share/doc/hpcc/examples/_hpccinf.txt*")
     text = (gzip.decompress if example.suffix == ".gz" else bytes)(example.read_bytes()).decode()
     (jobs.folder / "hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"400\1", text))
     jobs.ours("openmpi", 4, "hpcc")
-    report = (jobs.folder / "hpccoutf.txt").read_text()
-    summary = dict(re.findall(r"^(\w+)=(\S+)$", report, re.M))
+    report, summary = take_report()
     assert (summary["Success"], summary["CommWorldProcs"]) == ("1", "4")
     assert summary["MPIRandomAccess_Errors"] == "0" and float(summary["MPIFFT_maxErr"]) < 1e-12
     assert "PASSED" in report and "FAILED" not in report
+    jobs.open_mpi(4, "hpcc")
+    _, theirs = take_report()
+    for norm in ("HPL_Anorm1", "HPL_AnormI", "HPL_BnormI", "HPL_Xnorm1", "HPL_XnormI"):
+        assert float(summary[norm]) == pytest.approx(float(theirs[norm]), rel=1e-5)
 
 
 def test_lammps_follows_the_same_trajectory(jobs):
