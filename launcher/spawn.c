@@ -92,6 +92,7 @@ static ruct_status set_environment(const ruct_spawner *spawner, int place, int p
     unsetenv("PMI_FD");
     unsetenv("PMIX_NAMESPACE");
     unsetenv("PMIX_RANK");
+    unsetenv("I_MPI_HYDRA_UUID");
     RUCT_TRY(set_variable(RUCT_ENV_TRACKER, spawner->tracker));
     return set_variable(RUCT_ENV_TOKEN, spawner->token);
 }

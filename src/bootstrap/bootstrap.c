@@ -45,7 +45,8 @@ static const ruct_bootstrap_backend *detect_launcher(void)
 {
     /* ructrun alone sets this, and hides outer launchers from its ranks, so any other is inner. */
     bool nested = getenv(RUCT_ENV_APPNUM) != NULL &&
-                  (ruct_bootstrap_pmi2.detect() >= 0 || ruct_bootstrap_pmix.detect() >= 0);
+                  (ruct_bootstrap_pmi2.detect() >= 0 || ruct_bootstrap_pmix.detect() >= 0 ||
+                   getenv(RUCT_ENV_INTEL_MPIEXEC) != NULL);
     for (size_t i = nested ? 1 : 0; i < RUCT_LENGTH(launchers); i++) {
         if (launchers[i]->detect() >= 0) {
             return launchers[i];

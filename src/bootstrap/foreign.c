@@ -18,11 +18,11 @@ static const struct {
     const char *cure;
     bool is_size; /* Otherwise the launcher does not say how many it started. */
 } signs[] = {
+    {RUCT_ENV_INTEL_MPIEXEC, "Intel's mpiexec", USE_RUCTRUN, false},
     {RUCT_ENV_SIZE, "a launcher that set no " RUCT_ENV_TRACKER,
      "set " RUCT_ENV_RENDEZVOUS ", or " USE_RUCTRUN, true},
     {"OMPI_COMM_WORLD_SIZE", "Open MPI's mpirun without PMIx",
      "pass on the PMIX_ variables, or " USE_RUCTRUN, true},
-    {RUCT_ENV_INTEL_MPIEXEC, "Intel's mpiexec", USE_RUCTRUN, false},
     {"PMI_PORT", "a launcher that offers PMI on a port", "omit -pmi-port, or " USE_RUCTRUN, false},
     {"PMI_SIZE", "a PMI launcher whose socket it lacks", PASS_THE_SOCKET, true},
     /* Not SLURM_NTASKS, which a batch script's one process has too. */

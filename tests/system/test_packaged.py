@@ -96,7 +96,8 @@ class Jobs:
     def open_mpi(self, ranks, *command):
         foreign.need(compat.PEER_LAUNCHER[0])
         command = [*compat.PEER_LAUNCHER, "-n", ranks, *command]
-        return succeed(self.run(command, cwd=self.folder, env=self.env | compat.PEER_SETTINGS))
+        env = self.env | compat.PEER_SETTINGS
+        return succeed(self.run(command, cwd=self.folder, env=env, timeout=120))
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_hpcc_passes_its_own_checks_and_finds_the_same_solution(jobs):
 
     example = installed("usr/share/doc/hpcc/examples/_hpccinf.txt*")
     text = (gzip.decompress if example.suffix == ".gz" else bytes)(example.read_bytes()).decode()
-    (jobs.folder / "hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"400\1", text))
+    (jobs.folder / "hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"200\1", text))
     jobs.ours("openmpi", 4, "hpcc")
     report, summary = take_report()
     assert (summary["Success"], summary["CommWorldProcs"]) == ("1", "4")

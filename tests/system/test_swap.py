@@ -140,6 +140,12 @@ def test_another_mpis_launcher_in_a_rank_starts_one_job(make, ructrun, build, sa
         assert succeed(ructrun(2, parent, on_its_own_mpi)) == ANSWER
 
 
+def test_intels_launcher_in_a_rank_is_refused_by_name(make, ructrun):
+    program = make("cc", *foreign.find("mpich4").flags)
+    done = ructrun(1, foreign.conda("intel") / "bin/mpiexec", "-n", 2, program)
+    assert done.returncode != 0 and "started by Intel's mpiexec" in done.stderr
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 @pytest.mark.parametrize("name", MPIRUN)
 def test_ructrun_under_another_mpis_launcher_starts_its_own_job(make, run, build, name, ranks):
