@@ -177,7 +177,7 @@ DEATHS = [
         r"\Aructrun: rank 2 on \S+ was killed by signal 9.*\n\Z",
         137,
         ("start",),
-        options=("--grace", "30"),
+        options=("--grace", "30", "-x", "LSAN_OPTIONS=detect_leaks=0"),  # UCX is left running.
         prints=r"(told\n){3}",
         transports=EVERYWHERE,
     ),

@@ -13,6 +13,11 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+# test_interleavings.py builds these itself. The target gives the linter their flags.
+file(GLOB harness CONFIGURE_DEPENDS interleavings/*.c)
+add_library(interleavings OBJECT EXCLUDE_FROM_ALL ${harness})
+target_link_libraries(interleavings PRIVATE ruct_coll)
+
 add_subdirectory(cuda_sim)
 add_subdirectory(gpu)
 add_subdirectory(fuzz)

@@ -160,7 +160,10 @@ void ruct_ucx_review(void)
     int64_t now = ruct_clock_now();
     for (stand_in *s = TAILQ_FIRST(&stand_ins), *next; s != NULL; s = next) {
         next = TAILQ_NEXT(s, link);
-        if (s->transfer != NULL && s->peer != RUCT_PROXY_NO_PEER && ruct_deaths_include(s->peer)) {
+        if (s->transfer == NULL) {
+            continue;
+        }
+        if (s->peer != RUCT_PROXY_NO_PEER && ruct_deaths_include(s->peer)) {
             if (!s->collective) {
                 ruct_ucx_abandon(s->transfer, s->peer);
             }

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from conftest import ROOT
 from jobs import PATIENCE, read_until, started
 
 CASES = [
@@ -16,7 +17,8 @@ CASES = [
     "before-finalize",
     "in-finalize",
 ]
-GRACE = ["--grace", 3 * PATIENCE]
+LEAKS = f"LSAN_OPTIONS=print_suppressions=0:suppressions={ROOT}/tests/system/ucx.supp"
+GRACE = ["--grace", 3 * PATIENCE, "-x", LEAKS]
 
 
 def assert_three_were_saved(job, case, host=r"\S+"):
