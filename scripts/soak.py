@@ -23,7 +23,8 @@ from pathlib import Path
 
 PATIENCE = 20  # Seconds, for whatever should take milliseconds.
 ENDLESS = 10**15
-GROWTH_MAX = 4096  # KiB. Staging blocks and UCX's pools are touched page by page.
+# In KiB. A rank maps its peers' pools and staging blocks when it first needs them.
+GROWTH_MAX = {"private": 4096, "mapped": 65536}
 
 # Ranks, RUCT_SHM, and the share of the collectives. Jobs of two are by far the quickest.
 SHAPES = [(2, 1, 0.7), (2, 0, 0.2), (4, 1, 0.07), (3, 0, 0.03)]
@@ -160,14 +161,17 @@ def run_collectives(build: Path, seed: int, ranks: int, shm: int, count: int) ->
     with started(build, ["-n", str(ranks), "-x", f"RUCT_SHM={shm}"], seed, count) as job:
         job.finish(PATIENCE + count / 1000)
         job.require(job.process.returncode == 0 and job.stderr == "", "a failed job")
-        early = dict(re.findall(r"^early (\d+) (\d+)", job.stdout, re.M))
-        late = dict(re.findall(r"^late (\d+) (\d+)", job.stdout, re.M))
-        job.require(len(early) == len(late) == ranks, "a rank did not finish")
-        growth = max(int(late[rank]) - int(early[rank]) for rank in late)
-        job.require(growth <= GROWTH_MAX or is_sanitized(build), "memory has grown")
-    return (
-        f"{count} collectives, {ranks} ranks, RUCT_SHM={shm}: a rank grew by {growth} KiB at most"
-    )
+        grown = {kind: growth(job, ranks, kind) for kind in GROWTH_MAX}
+        flat = all(grown[kind] <= most for kind, most in GROWTH_MAX.items())
+        job.require(flat or is_sanitized(build), "memory has grown")
+    return f"{count} collectives, {ranks} ranks, RUCT_SHM={shm}: growth in KiB {grown}"
+
+
+def growth(job: Job, ranks: int, kind: str) -> int:
+    early = dict(re.findall(rf"^early (\d+) {kind} (\d+)", job.stdout, re.M))
+    late = dict(re.findall(rf"^late (\d+) {kind} (\d+)", job.stdout, re.M))
+    job.require(len(early) == len(late) == ranks, "a rank did not finish")
+    return max(int(late[rank]) - int(early[rank]) for rank in late)
 
 
 def is_sanitized(build: Path) -> bool:

@@ -1,6 +1,6 @@
 /* soak SEED COUNT: that many mixed collectives, mostly short, with every result checked.
  *
- * Each rank prints its resident memory after a fifth of them and at the end. A rank that is told of
+ * Each rank prints its memory in KiB after a fifth of them and at the end. A rank that is told of
  * a death prints "survived" and finishes. scripts/soak.py runs this.
  */
 #include "support/random.h"
@@ -159,14 +159,18 @@ static void alltoall(const call *c)
 static void print_memory(const char *when, int rank)
 {
     char text[128] = "";
-    char *resident;
+    char *next = text;
+    long kib[3]; /* Mapped, resident, and resident but shared. */
     FILE *file = fopen("/proc/self/statm", "r");
-    if (file != NULL && fgets(text, sizeof text, file) != NULL && strtol(text, &resident, 10) > 0) {
-        printf("%s %d %ld KiB\n", when, rank, strtol(resident, NULL, 10) * (getpagesize() / 1024));
+    if (file == NULL || fgets(text, sizeof text, file) == NULL) {
+        exit(3);
     }
-    if (file != NULL) {
-        fclose(file);
+    fclose(file);
+    for (int i = 0; i < 3; i++) {
+        kib[i] = strtol(next, &next, 10) * (getpagesize() / 1024);
     }
+    printf("%s %d private %ld\n%s %d mapped %ld\n", when, rank, kib[1] - kib[2], when, rank,
+           kib[0]);
 }
 
 static void run_one(random_source *source, unsigned salt)
