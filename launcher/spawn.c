@@ -135,8 +135,8 @@ static ruct_status prepare(const ruct_spawner *spawner, int place, int program,
     RUCT_TRY(supply_library(spawner->options, program));
     RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
     RUCT_TRY(ruct_placement_bind(spawner->placement, place));
-    signal(SIGQUIT,
-           SIG_IGN); /* A terminal sends its quit key to the ranks too, and it only asks. */
+    /* A terminal sends its quit key to the ranks too, and it only asks for a report. */
+    signal(SIGQUIT, SIG_IGN);
     ruct_heritage_restore(&spawner->heritage);
     return RUCT_OK;
 }

@@ -26,9 +26,7 @@ bool ruct_deaths_include(int rank)
 
 ruct_status ruct_deaths_check(int rank)
 {
-    return ruct_deaths_include(rank)
-               ? ruct_fail(RUCT_ERR_PEER_LOST, "rank %d of MPI_COMM_WORLD has died", rank)
-               : RUCT_OK;
+    return ruct_deaths_include(rank) ? ruct_deaths_blame(rank) : RUCT_OK;
 }
 
 static void hear_launcher(void)

@@ -30,6 +30,12 @@ bool ruct_deaths_include(int rank);
 /* RUCT_ERR_PEER_LOST if this rank of the job has died. */
 RUCT_MUST_USE ruct_status ruct_deaths_check(int rank);
 
+/* That failure, for a rank that is known to be dead. */
+RUCT_MUST_USE static inline ruct_status ruct_deaths_blame(int rank)
+{
+    return ruct_fail(RUCT_ERR_PEER_LOST, "rank %d of MPI_COMM_WORLD has died", rank);
+}
+
 /* For calls that might not wait, and so would never hear the launcher. It asks once in a tick of
  * the kernel's clock, and otherwise costs a few nanoseconds. */
 void ruct_deaths_listen(void);

@@ -114,7 +114,7 @@ RUCT_COLD static ruct_status check_members(ruct_task *task, bool begun)
         ruct_task_abandon(task, dead);
     }
     task->algorithm = &abandoned;
-    return ruct_deaths_check(dead);
+    return ruct_deaths_blame(dead);
 }
 
 /* For a task that has to wait anyway. RUCT_PENDING if that is still of use. */

@@ -40,7 +40,8 @@ static bool form_teams(ruct_hosts *hosts, const ruct_team *team)
 {
     ruct_whereabouts own = hosts->of[team->rank];
     int size = hosts->start[own.host + 1] - hosts->start[own.host];
-    ruct_member *members = calloc((size_t)size + (size_t)hosts->count, sizeof *members);
+    /* Both small teams fit, since this host is all that they have in common. */
+    ruct_member *members = calloc((size_t)team->size + 1, sizeof *members);
     if (members == NULL) {
         return false;
     }

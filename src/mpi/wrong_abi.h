@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-/* For a handle that was refused with `status`. If it is a predefined one of another ABI, or one that
- * we lack, this replaces the recorded message. */
+/* For a handle that was refused with `status`. If it is a predefined one of another ABI, or one
+ * that we lack, this replaces the recorded message. */
 RUCT_COLD void ruct_suspect_handle(ruct_status status, uintptr_t handle);
 
 /* The same for a level of thread support. */

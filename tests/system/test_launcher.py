@@ -64,7 +64,8 @@ def test_programs_after_a_colon_are_one_job(ructrun, programs):
 def test_ranks_inherit_limits_signals_and_descriptors_unchanged(run, build):
     show = "sh -c 'ulimit -Sn; ls /proc/self/fd; env | grep -c HWLOC; true'"
     masks = "grep -E 'Sig(Blk|Ign)' /proc/self/status"
-    prepare = "ulimit -Sn 200; trap '' HUP; exec 7</dev/null"
+    # Ranks always ignore SIGQUIT, which asks ructrun for a report.
+    prepare = "ulimit -Sn 200; trap '' HUP QUIT; exec 7</dev/null"
     for command in (show, masks):
         alone, launched = (
             run(["bash", "-c", f"{prepare}; {launcher} {command}"]).stdout

@@ -23,7 +23,7 @@ static inline int ruct_butterfly_levels(int size)
 
 /* The ranks whose sums make `rank`'s of the next level, in rank order and `rank` among them. Gives
  * how many there are. */
-static inline int ruct_butterfly_sources(int rank, int size, int level,
+static inline int ruct_butterfly_sources(int rank, int size, unsigned level,
                                          int sources[RUCT_BUTTERFLY_RADIX])
 {
     int block = 1 << 3 * level;
