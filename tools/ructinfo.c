@@ -138,7 +138,7 @@ int main(int argc, char **argv)
         print_help();
         return EXIT_SUCCESS;
     }
-    if (argc == 2 && option[0] != '-') {
+    if (option && argc == 2 && option[0] != '-') {
         if (ruct_inspect(option, supported, RUCT_LENGTH(supported)) != RUCT_OK) {
             fflush(stdout);
             fprintf(stderr, "ructinfo: %s\n", ruct_status_message());

@@ -46,7 +46,7 @@ static void only_runs_of_ranks_keep_the_order_of_an_op_that_does_not_commute(UNU
 static void the_small_teams_follow_an_uneven_placement(UNUSED_STATE)
 {
     ruct_team team = team_seen_by(3, (int[]){0, 7, 0, 7, 7, 7});
-    assert_int_equal(team.hosts->fewest, 2);
+    assert_true(team.hosts != NULL && team.hosts->fewest == 2);
     assert_members(&team.hosts->local, 0, 2, (int[]){2, 0});
     assert_members(ruct_hosts_across(&team, 0), 1, 2, (int[]){5, 2});
     assert_null(ruct_hosts_across(&team, 1));
