@@ -186,7 +186,10 @@ static inline size_t case_draw_count(random_source *random, size_t size, int ran
                                      int largest_log2)
 {
     int top = random_below(random, 4) == 0 ? largest_log2 : 14;
-    size_t power = ((size_t)32 << random_below(random, (uint64_t)top - 4)) / (size > 0 ? size : 1);
+    if (size == 0) {
+        abort();
+    }
+    size_t power = ((size_t)32 << random_below(random, (uint64_t)top - 4)) / size;
     switch (random_below(random, 6)) {
     case 0:
         return random_below(random, (uint64_t)ranks + 2);

@@ -23,10 +23,13 @@ static inline int ruct_butterfly_levels(int size)
 
 /* The ranks whose sums make `rank`'s of the next level, in rank order and `rank` among them. Gives
  * how many there are. */
-static inline int ruct_butterfly_sources(int rank, int size, unsigned level,
+static inline int ruct_butterfly_sources(int rank, int size, int level,
                                          int sources[RUCT_BUTTERFLY_RADIX])
 {
-    int block = 1 << 3 * level;
+    int block = 1;
+    for (int below = 0; below < level; below++) {
+        block *= RUCT_BUTTERFLY_RADIX;
+    }
     int first = rank & -(block * RUCT_BUTTERFLY_RADIX);
     int place = rank & (block - 1);
     int count = 0;

@@ -51,7 +51,7 @@ static ruct_status climb(ruct_task *task, ruct_circle *circle, int level)
 {
     int sources[RUCT_BUTTERFLY_RADIX];
     const post *posts[RUCT_BUTTERFLY_RADIX];
-    int count = ruct_butterfly_sources(circle->rank, circle->size, (unsigned)level, sources);
+    int count = ruct_butterfly_sources(circle->rank, circle->size, level, sources);
     for (int i = 0; i < count; i++) {
         RUCT_TRY(ruct_circle_see(circle, sources[i]));
         posts[i] = post_at(task, ruct_circle_payload(circle, sources[i]), level);
