@@ -1,16 +1,17 @@
 #include "ucx_transport/complaints.h"
 
+#include "base/clock.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <ucs/debug/log_def.h>
 
 /* NULL if the error is not of a limit's making. */
@@ -39,14 +40,15 @@ static bool may_come_of_a_death(const char *text)
 }
 
 /* If a peer has died, the launcher ends this rank meanwhile, before UCX can blame the host's
- * settings or fail an assertion. */
+ * settings or fail an assertion. Every thread that errs during the one pause joins it. */
 static void pause_once(void)
 {
-    static atomic_flag paused = ATOMIC_FLAG_INIT;
-    struct timespec left = {.tv_sec = RUCT_SECONDS_TO_DIE};
-    if (!atomic_flag_test_and_set(&paused)) {
-        while (nanosleep(&left, &left) != 0) {
-        }
+    static _Atomic int64_t until;
+    int64_t unset = 0;
+    atomic_compare_exchange_strong(&until, &unset,
+                                   ruct_clock_now() + RUCT_SECONDS_TO_DIE * RUCT_SECOND);
+    while (ruct_clock_now() < until) {
+        poll(NULL, 0, ruct_clock_timeout(until));
     }
 }
 

@@ -40,6 +40,8 @@ static const struct {
     {"UCX_HANDLE_ERRORS", "none", ANYWHERE, ALWAYS, NULL},
     {"UCX_DEBUG_SIGNO", "0", ANYWHERE, ALWAYS, NULL},
     {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, ALWAYS, NULL},
+    /* UCX would log on stdout, among the program's results. */
+    {"UCX_LOG_FILE", "stderr", ANYWHERE, ALWAYS, NULL},
     /* Only RDMA's registration cache needs libc's mapping calls patched. */
     {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, ALWAYS, NULL},
     /* No module is named "none". CUDA's would initialise CUDA in a program that never uses it. */

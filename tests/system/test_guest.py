@@ -84,3 +84,15 @@ def test_ranks_with_different_algorithms_are_stopped_at_once(ructrun, programs):
     job = ructrun(2, "sh", "-c", script, "sh", programs / "guest", "ports")
     assert job.returncode != 0
     assert "RUCT_SHM differs from that of rank 0" in job.stderr
+
+
+def test_ucx_logs_on_stderr_unless_the_user_names_a_file(ructrun, programs, tmp_path):
+    command = (2, programs / "guest", "ports")
+    env = {"UCX_TLS": "self,sysv,no_such_transport"}
+    job = ructrun(*command, env=env)
+    assert "no_such_transport" in job.stderr
+    assert "UCX" not in job.stdout
+
+    job = ructrun(*command, env=env | {"UCX_LOG_FILE": str(tmp_path / "%p.log")})
+    assert "no_such_transport" not in job.stdout + job.stderr
+    assert any("no_such_transport" in log.read_text() for log in tmp_path.glob("*.log"))
