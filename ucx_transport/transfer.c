@@ -313,6 +313,12 @@ ruct_status ruct_ucx_result(const ruct_transfer *transfer)
     if (RUCT_LIKELY(transfer->status == RUCT_OK)) {
         return RUCT_OK;
     }
+    /* A collective's tag would mean nothing to the user. */
+    if (transfer->status == RUCT_ERR_TRUNCATE && (transfer->envelope.tag & RUCT_TAG_COLLECTIVE)) {
+        return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
+                         ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
+                         transfer->span.size);
+    }
     if (transfer->status == RUCT_ERR_TRUNCATE) {
         return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes with tag %d to a buffer of %zu",
                          ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,

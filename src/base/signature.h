@@ -30,7 +30,7 @@ typedef enum {
 // clang-format on
 
 typedef struct {
-    uint64_t shape; /* bytes:48 | root:16 */
+    uint64_t shape; /* bytes:48 | root, or a hash of the counts:16 */
     uint32_t call;  /* Compared: kind:5 | op:4 | element:7. Not compared: type:8 | flags:8. */
 } ruct_signature;
 

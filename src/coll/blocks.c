@@ -1,5 +1,7 @@
 #include "coll/blocks.h"
 
+#include "base/signature.h"
+
 size_t ruct_blocks_total(const ruct_blocks *blocks, int first, int end)
 {
     if (blocks->form == RUCT_BLOCKS_EQUAL) {
@@ -10,6 +12,15 @@ size_t ruct_blocks_total(const ruct_blocks *blocks, int first, int end)
         total += ruct_blocks_size(blocks, i);
     }
     return total;
+}
+
+int ruct_blocks_digest(const ruct_blocks *blocks, int count)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < count; i++) {
+        hash = ruct_signature_chain(hash, (ruct_signature){.shape = ruct_blocks_size(blocks, i)});
+    }
+    return (int)(hash >> 48);
 }
 
 /* The buffer may be MPI_BOTTOM, hence the integer arithmetic. */

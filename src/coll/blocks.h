@@ -59,6 +59,9 @@ static inline size_t ruct_blocks_size(const ruct_blocks *blocks, int index)
 /* The bytes of blocks [first, end), in a time that grows with their number if they are listed. */
 size_t ruct_blocks_total(const ruct_blocks *blocks, int first, int end);
 
+/* A 16-bit hash of the sizes of the first `count` blocks. */
+int ruct_blocks_digest(const ruct_blocks *blocks, int count);
+
 /* For listed blocks with displacements. */
 const void *ruct_blocks_address(const ruct_blocks *blocks, int index);
 ruct_data ruct_blocks_view(const ruct_blocks *blocks, int index);

@@ -10,7 +10,10 @@
 typedef struct {
     ruct_team *team;
     ruct_coll_kind kind;
-    int root; /* 0 if the collective has none. */
+    union {
+        int root;     /* 0 if the collective has neither. */
+        int division; /* For Allgatherv and Reduce_scatter: ruct_blocks_digest of the counts. */
+    };
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
      * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
     size_t bytes;
@@ -43,6 +46,13 @@ static inline ruct_signature ruct_call_signature(const ruct_call *call)
 static inline ruct_signature ruct_call_compared(ruct_signature signature)
 {
     return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
+}
+
+/* Whether a block that only two ranks know the size of takes a message. An empty one does while
+ * calls are compared, or a peer that thinks otherwise would wait for ever, or never learn of it. */
+static inline bool ruct_call_block_travels(size_t size)
+{
+    return size > 0 || ruct_settings.check;
 }
 
 /* The most whole elements that fit in `bytes`, and at least one, in bytes. */

@@ -140,7 +140,7 @@ static const ruct_algorithm *for_alltoall(const ruct_call *call)
     if (on_host(call)) {
         return &ruct_alltoall_shm;
     }
-    /* Pairs leave empty blocks out, so they would not carry the signature. */
+    /* Empty blocks need only carry the signature, and forwarding takes fewer messages. */
     size_t limit = ranks(call) >= BRUCK_RANKS_MIN ? BRUCK_BLOCK_MAX : 0;
     return call->bytes <= limit ? &ruct_alltoall_bruck : in_pairs(call);
 }

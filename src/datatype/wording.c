@@ -11,6 +11,8 @@
      BIT(EXSCAN))
 #define ROOTED \
     (BIT(BCAST) | BIT(REDUCE) | BIT(GATHER) | BIT(GATHERV) | BIT(SCATTER) | BIT(SCATTERV))
+/* Their signatures hold a hash of the counts where others hold the root. */
+#define DIVIDED (BIT(ALLGATHERV) | BIT(REDUCE_SCATTER))
 /* Their signatures hold no size. */
 #define UNSIZED (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW))
 
@@ -22,7 +24,7 @@ ruct_wording ruct_word_signature(ruct_signature signature, const char *maker)
     unsigned kind = 1U << call.kind;
     ruct_wording words;
     char amount[72] = "";
-    char root[16] = "";
+    char root[24] = "";
 
     if (call.kind >= RUCT_COLL_INTERNAL) {
         snprintf(words.text, sizeof words.text, "%s",
@@ -39,6 +41,8 @@ ruct_wording ruct_word_signature(ruct_signature signature, const char *maker)
     }
     if (kind & ROOTED) {
         snprintf(root, sizeof root, "%sroot=%d", amount[0] != '\0' ? ", " : "", call.root);
+    } else if (kind & DIVIDED) {
+        snprintf(root, sizeof root, ", recvcounts #%04x", (unsigned)call.root);
     }
     snprintf(words.text, sizeof words.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
              root);

@@ -65,6 +65,7 @@ static ruct_status move_blocks(ruct_coll_kind kind, const ruct_side *send, const
         call->bytes = own.data->bytes;
     } else if (kind == RUCT_COLL_ALLGATHERV) {
         call->bytes = ruct_blocks_total(all.blocks, 0, call->team->size);
+        call->division = ruct_blocks_digest(all.blocks, call->team->size);
     }
     return ruct_launch(&task, operands, mode);
 }

@@ -79,10 +79,53 @@ static void disagreement(void)
         MPI_Reduce(in, out, 1, MPI_INT, odd ? MPI_SUM : MPI_MAX, 0, WORLD);
     } else if (strcmp(argument, "call") == 0) {
         (odd ? MPI_Scan : MPI_Exscan)(in, out, 1, MPI_INT, MPI_SUM, WORLD);
+    } else if (strcmp(argument, "gathered_counts") == 0) {
+        MPI_Allgatherv(in, 2, MPI_INT, out, (int[]){1 + odd, 2 - odd}, (int[]){0, 2}, MPI_INT,
+                       WORLD);
+    } else if (strcmp(argument, "scattered_counts") == 0) {
+        MPI_Reduce_scatter(in, out, (int[]){1 + odd, 2 - odd}, MPI_INT, MPI_SUM, WORLD);
     } else {
         MPI_Gatherv(in, odd ? 1 : 2, MPI_INT, out, (int[]){1, 1}, (int[]){0, 1}, MPI_INT, 0, WORLD);
     }
     MPI_Barrier(WORLD);
+}
+
+/* On two ranks: rank 1 sends `sent` ints to rank 0, which has room for `room`. */
+static void send_one_block(const char *call, int sent, int room, int *out)
+{
+    int in[1] = {1}, places[2] = {0};
+    int sends[2] = {rank == 1 ? sent : 0, 0}, receives[2] = {0, rank == 0 ? room : 0};
+    if (strcmp(call, "Gatherv") == 0) {
+        MPI_Gatherv(in, sends[0], MPI_INT, out, receives, places, MPI_INT, 0, WORLD);
+    } else if (strcmp(call, "Scatterv") == 0) {
+        MPI_Scatterv(in, sends, places, MPI_INT, out, receives[1], MPI_INT, 1, WORLD);
+    } else {
+        MPI_Alltoallv(in, sends, places, MPI_INT, out, receives, places, MPI_INT, WORLD);
+    }
+}
+
+static void nothing_sent(void)
+{
+    int out = -1;
+    send_one_block(argument, 0, 1, &out);
+    CHECK(out == -1);
+    send_one_block(argument, 1, 1, &out);
+    CHECK(out == (rank == 0 ? 1 : -1));
+}
+
+static void nothing_expected(void)
+{
+    int out;
+    send_one_block(argument, 1, 0, &out);
+}
+
+/* Rank 0's block has as many ints as the argument says, and rank 1's one more. */
+static void unequal_swap(void)
+{
+    static int blocks[1 << 17];
+    int counts[2] = {0};
+    counts[1 - rank] = (int)strtol(argument, NULL, 10) + rank;
+    MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, blocks, counts, (int[]){0, 0}, MPI_INT, WORLD);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the standard fixes the parameters.
@@ -243,8 +286,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(bad_arguments), CASE(disagreement), CASE(freed_handles), CASE(liberties),
-                 CASE(far_blocks),    CASE(serial_sums),  CASE(only_internal), CASE(uneven_blocks)};
+    } cases[] = {CASE(bad_arguments),    CASE(disagreement),  CASE(freed_handles),
+                 CASE(liberties),        CASE(far_blocks),    CASE(serial_sums),
+                 CASE(only_internal),    CASE(uneven_blocks), CASE(nothing_sent),
+                 CASE(nothing_expected), CASE(unequal_swap)};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

@@ -127,3 +127,36 @@ def test_a_block_that_does_not_fit_ends_the_job(case, shm):
     job = case(2, shm, "disagreement", "room")
     assert job.returncode != 0
     assert re.search(r"MPI_Gatherv.*rank 1 sen.* 4\b", job.stderr), job.stderr
+
+
+@PATHS
+@pytest.mark.parametrize("difference", ["gathered_counts", "scattered_counts"])
+def test_counts_that_differ_but_add_up_alike_end_the_job(case, shm, difference):
+    job = case(2, shm, "disagreement", difference)
+    assert job.returncode == 1
+    assert "ranks disagree in collective 1" in job.stderr
+    assert len(set(re.findall(r"recvcounts #(\w+)", job.stderr))) == 2, job.stderr
+
+
+@PATHS
+@pytest.mark.parametrize("call", ["Gatherv", "Scatterv", "Alltoallv"])
+def test_an_empty_block_leaves_its_place_alone_and_nobody_waiting(case, shm, call):
+    job = case(2, shm, "nothing_sent", call, RUCT_TIMEOUT="10")
+    assert job.returncode == 0, job.stderr
+
+
+@PATHS
+@pytest.mark.parametrize("call", ["Gatherv", "Scatterv", "Alltoallv"])
+def test_a_block_with_no_place_at_all_ends_the_job(case, shm, call):
+    job = case(2, shm, "nothing_expected", call)
+    assert job.returncode == 1
+    assert re.search(rf"MPI_{call}.*rank 1 sen.* 0\b", job.stderr), job.stderr
+    assert "tag" not in job.stderr
+
+
+@PATHS
+@pytest.mark.parametrize("ints", ["0", "65536"], ids=["empty", "one full segment"])
+def test_blocks_of_unequal_sizes_are_not_swapped_in_place(case, shm, ints):
+    job = case(2, shm, "unequal_swap", ints, RUCT_TIMEOUT="10")
+    assert job.returncode == 1
+    assert re.search(r"MPI_Alltoallv.*rank 1 sen", job.stderr), job.stderr

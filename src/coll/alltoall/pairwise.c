@@ -1,8 +1,7 @@
 /* Alltoall, Alltoallv and Alltoallw with a message for each pair of ranks.
  *
  * Cost: in turn d a rank sends to the one d ahead and receives from the one d behind, so no rank is
- * everyone's target at once. Each lane takes a turn at a time. No byte is sent twice, and empty
- * blocks are left out.
+ * everyone's target at once. Each lane takes a turn at a time. No byte is sent twice.
  * Buffers: no scratch.
  */
 #include "coll/algorithms.h"
@@ -22,10 +21,10 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     }
     int to = (rank + distance) % size;
     int from = (rank - distance + size) % size;
-    if (ruct_blocks_size(&call->send_blocks, to) > 0) {
+    if (ruct_call_block_travels(ruct_blocks_size(&call->send_blocks, to))) {
         ruct_round_send(round, to, ruct_call_send_block(call, to));
     }
-    if (ruct_blocks_size(&call->receive_blocks, from) > 0) {
+    if (ruct_call_block_travels(ruct_blocks_size(&call->receive_blocks, from))) {
         ruct_round_receive(round, from, ruct_call_receive_block(call, from));
     }
     return true;

@@ -1,7 +1,7 @@
 /* Alltoall, Alltoallv and Alltoallw in place: each pair of ranks swaps its blocks.
  *
  * Cost: p turns, in turn t with the rank whose number adds up with this one's to t, modulo p. Each
- * lane takes a turn at a time. No byte is sent twice, and empty blocks are left out.
+ * lane takes a turn at a time. No byte is sent twice.
  * Buffers: a segment arrives in scratch, and replaces its counterpart once that has been sent.
  */
 #include "coll/algorithms.h"
@@ -28,7 +28,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int partner = (turn - rank + size) % size;
     ruct_span block = ruct_call_receive_block(call, partner);
     size_t left = partner == rank ? 0 : block.size - mark->offset;
-    if (left > 0) {
+    if (partner != rank && ruct_call_block_travels(left)) {
         ruct_span ours =
             ruct_span_of(&block.data, block.offset + mark->offset, RUCT_MIN(left, SEGMENT));
         ruct_span theirs = ruct_span_of(&at->scratch, 0, ours.size);
@@ -36,8 +36,9 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
         ruct_round_receive(round, partner, theirs);
         ruct_round_copy(round, ours, theirs);
     }
-    *mark = left > SEGMENT ? (ruct_plan_mark){mark->block, mark->offset + SEGMENT}
-                           : (ruct_plan_mark){mark->block + 1, 0};
+    /* A block ends with a segment that is not full, so that a longer counterpart does not fit. */
+    *mark = left >= SEGMENT ? (ruct_plan_mark){mark->block, mark->offset + SEGMENT}
+                            : (ruct_plan_mark){mark->block + 1, 0};
     return true;
 }
 

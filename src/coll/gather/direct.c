@@ -1,8 +1,8 @@
 /* Gather with a message from each rank to the root: for long blocks, where the root's link is the
  * limit whatever the route, and for Gatherv, where only the root knows the counts.
  *
- * Cost: p - 1 messages, a lane's worth at a time, and no byte sent twice. Empty blocks are left
- * out. Buffers: no scratch.
+ * Cost: p - 1 messages, a lane's worth at a time, and no byte sent twice.
+ * Buffers: no scratch.
  */
 #include "coll/algorithms.h"
 #include "coll/executor.h"
@@ -12,7 +12,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int rank = call->team->rank;
     if (rank != call->root) {
         if (at->round > 0 || at->lane != (unsigned)rank % at->shape.lanes ||
-            call->send.bytes == 0) {
+            !ruct_call_block_travels(call->send.bytes)) {
             return false;
         }
         ruct_round_send(round, call->root, ruct_span_whole(&call->send));
@@ -24,7 +24,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     }
     if (peer == rank) {
         ruct_round_copy_own_block(round, call);
-    } else if (ruct_blocks_size(&call->receive_blocks, peer) > 0) {
+    } else if (ruct_call_block_travels(ruct_blocks_size(&call->receive_blocks, peer))) {
         ruct_round_receive(round, peer, ruct_call_receive_block(call, peer));
     }
     return true;
