@@ -125,7 +125,7 @@ static void end(ruct_transfer *transfer, ucs_status_t status)
         transfer->status = RUCT_ERR_TRUNCATE;
     } else {
         transfer->status = RUCT_ERR_TRANSPORT;
-        transfer->cause = ruct_ucp.status_string(status);
+        transfer->cause = ruct_ucx_cause(status);
     }
     ruct_progress_note();
     if (transfer->on_end != NULL) {

@@ -29,9 +29,9 @@ static ruct_poller poller = {.poll = poll_worker, .arm = arm_worker};
 
 static ruct_status check(ucs_status_t status, const char *action)
 {
-    return status == UCS_OK ? RUCT_OK
-                            : ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot %s: %s", action,
-                                        ruct_ucp.status_string(status));
+    return status == UCS_OK
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot %s: %s", action, ruct_ucx_cause(status));
 }
 
 static ruct_status put_address(void)
@@ -114,7 +114,7 @@ ruct_status ruct_ucx_connect(int peer)
         ruct_ucx.endpoints[peer] = NULL;
         RUCT_TRY(ruct_bootstrap_await_news());
         return ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot reach rank %d: %s", peer,
-                         ruct_ucp.status_string(status));
+                         ruct_ucx_cause(status));
     }
     return RUCT_OK;
 }
