@@ -1,5 +1,6 @@
 """Other MPI libraries from conda-forge, for the benchmark and the tests to compare with."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -25,9 +26,15 @@ def is_installed(name: str) -> bool:
 def conda_prefix(name: str) -> Path:
     """Where the peer is installed. The first use downloads it into $RUCTMPI_PEERS."""
     prefix = place_of(name)
-    if is_installed(name):
-        return prefix
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Another process may be half-way through installing it.
+        if not is_installed(name):
+            install(name, prefix)
+    return prefix
 
+
+def install(name: str, prefix: Path) -> None:
     package = PACKAGES[name]
     if not shutil.which("micromamba"):
         raise Unavailable(f"{package} comes from conda-forge, and micromamba is not installed")
@@ -46,4 +53,3 @@ def conda_prefix(name: str) -> Path:
     done = subprocess.run(["timeout", "600", *command], capture_output=True, text=True, check=False)
     if done.returncode:
         raise Unavailable(f"micromamba could not install {package}: {done.stderr.strip()}")
-    return prefix

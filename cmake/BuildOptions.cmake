@@ -26,7 +26,7 @@ endif()
 
 if(RUCT_SANITIZE)
   add_compile_options(-fsanitize=${RUCT_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -g -O1)
   add_link_options(-fsanitize=${RUCT_SANITIZE})
 endif()
 

@@ -73,11 +73,12 @@ def peer_version() -> str:
 
 def compile_program(command: list[str], source: Path, output: Path) -> Path:
     output.parent.mkdir(parents=True, exist_ok=True)
-    command = [*command, *C_FLAGS, str(source), "-o", str(output), "-lm"]
+    draft = output.with_name(f"{output.name}.{os.getpid()}")  # Another process may be using it.
+    command = [*command, *C_FLAGS, str(source), "-o", str(draft), "-lm"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise Failure(f"{command[0]} could not build {source.name}:\n{done.stderr}")
-    return output
+    return draft.replace(output)
 
 
 def launch(launcher: list[str], ranks: int, program: Path, settings: dict[str, str]) -> Outcome:

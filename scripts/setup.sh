@@ -2,8 +2,8 @@
 # shellcheck shell=bash disable=SC2034 # Its variables are for the scripts that source it.
 
 build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
-test_packages=(libcmocka-dev python3-pytest openmpi-bin libopenmpi-dev libpmix-dev pkg-config meson
-    autoconf file git)
+test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist openmpi-bin libopenmpi-dev
+    libpmix-dev pkg-config meson autoconf file git)
 # For test hosts. They start daemons of their own, so only CI installs these.
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
 fuzz_packages=(clang libclang-rt-dev)
