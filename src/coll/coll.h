@@ -78,11 +78,12 @@ struct ruct_task {
             char *scratch;
         } stepper;
         struct {
-            ruct_task *part;
+            ruct_task *parts; /* The one in the foreground, and the one in the background. */
+            bool running[2];
             size_t next;
             size_t count;
-            bool running;
-            size_t piece; /* The algorithm's own, like the scratch. */
+            size_t period; /* Of the background phases; 0 if there are none. */
+            size_t piece;  /* The algorithm's own, like the scratch. */
             char *scratch;
         } phases;
         void *other;

@@ -2,46 +2,77 @@
 
 #include "coll/failure.h"
 
+enum {
+    FOREGROUND,
+    BACKGROUND,
+    GROUNDS
+};
+
 ruct_status ruct_phases_begin(ruct_task *task, size_t count, size_t scratch)
 {
     char *memory;
-    RUCT_TRY(ruct_task_scratch(task, sizeof(ruct_task) + scratch, &memory));
-    task->state.phases.part = (ruct_task *)(void *)memory;
-    task->state.phases.scratch = memory + sizeof(ruct_task);
+    RUCT_TRY(ruct_task_scratch(task, GROUNDS * sizeof(ruct_task) + scratch, &memory));
+    task->state.phases.parts = (ruct_task *)(void *)memory;
+    task->state.phases.scratch = memory + GROUNDS * sizeof(ruct_task);
+    task->state.phases.running[FOREGROUND] = false;
+    task->state.phases.running[BACKGROUND] = false;
     task->state.phases.next = 0;
     task->state.phases.count = count;
-    task->state.phases.running = false;
+    task->state.phases.period = 0;
     return RUCT_OK;
+}
+
+ruct_status ruct_phases_begin_overlapping(ruct_task *task, size_t rounds, size_t period)
+{
+    RUCT_TRY(ruct_phases_begin(task, rounds * period, 0));
+    task->state.phases.period = period;
+    return RUCT_OK;
+}
+
+static bool is_running(ruct_task *task, int ground)
+{
+    if (task->state.phases.running[ground]) {
+        ruct_task *part = &task->state.phases.parts[ground];
+        ruct_status status = ruct_task_step(part);
+        if (status != RUCT_OK && status != RUCT_PENDING) {
+            ruct_coll_fail(part, status); /* Only the part's team knows who disagreed. */
+        }
+        task->state.phases.running[ground] = status == RUCT_PENDING;
+    }
+    return task->state.phases.running[ground];
 }
 
 ruct_status ruct_phases_step(ruct_task *task, ruct_phase *phase)
 {
-    ruct_task *part = task->state.phases.part;
+    size_t period = task->state.phases.period;
     for (;;) {
-        if (task->state.phases.running) {
-            ruct_status status = ruct_task_step(part);
-            if (status == RUCT_PENDING) {
-                return status;
-            }
-            if (status != RUCT_OK) {
-                ruct_coll_fail(part, status); /* Only the part's team knows who disagreed. */
-            }
+        size_t next = task->state.phases.next;
+        bool is_over = next == task->state.phases.count;
+        int ground = period > 0 && next % period == period / 2 ? BACKGROUND : FOREGROUND;
+        bool behind = is_running(task, BACKGROUND);
+        if (is_running(task, FOREGROUND) || (behind && (is_over || ground == BACKGROUND))) {
+            return RUCT_PENDING;
         }
-        if (task->state.phases.next == task->state.phases.count) {
+        if (is_over) {
             return RUCT_OK;
         }
+        ruct_task *part = &task->state.phases.parts[ground];
         part->call.team = NULL;
         RUCT_TRY(phase(task, task->state.phases.next++, &part->call));
-        task->state.phases.running = part->call.team != NULL;
-        if (task->state.phases.running) {
+        if (part->call.team != NULL) {
             RUCT_TRY(ruct_task_begin_part(part, task));
+            task->state.phases.running[ground] = true;
         }
     }
 }
 
 void ruct_phases_abandon(ruct_task *task, int dead)
 {
-    ruct_task_abandon(task->state.phases.part, dead);
+    for (int ground = 0; ground < GROUNDS; ground++) {
+        if (task->state.phases.running[ground]) {
+            ruct_task_abandon(&task->state.phases.parts[ground], dead);
+        }
+    }
 }
 
 ruct_call ruct_phase_reduction(const ruct_call *whole, ruct_coll_kind kind, ruct_team *team,

@@ -9,6 +9,12 @@ typedef ruct_status ruct_phase(ruct_task *task, size_t index, ruct_call *part);
 
 /* Gives state.phases.scratch room for `scratch` bytes. */
 RUCT_MUST_USE ruct_status ruct_phases_begin(ruct_task *task, size_t count, size_t scratch);
+
+/* The same for phases that come in rounds of `period`. The middle one of each round runs in the
+ * background, on a team of its own: only the next such phase, and the task's end, wait for it. */
+RUCT_MUST_USE ruct_status ruct_phases_begin_overlapping(ruct_task *task, size_t rounds,
+                                                        size_t period);
+
 RUCT_MUST_USE ruct_status ruct_phases_step(ruct_task *task, ruct_phase *phase);
 void ruct_phases_abandon(ruct_task *task, int dead);
 

@@ -40,6 +40,11 @@ def test_reproducible_bits_do_not_depend_on_the_placement(across, placement):
     assert job.stdout == "0 differ\n"
 
 
+@pytest.mark.parametrize("placement", ["even", "uneven"])
+def test_an_allreduce_of_several_waves_is_right(across, placement):
+    assert across(placement, "allreduce_waves").stdout == "0 wrong\n"
+
+
 def test_a_long_allreduce_leaves_each_host_once(run, build, cluster, programs):
     def sent():
         return int(cluster.shell("n1", "cat /sys/class/net/eth0/statistics/tx_bytes"))

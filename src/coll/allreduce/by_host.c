@@ -2,7 +2,8 @@
  * slice, and allgather on each host.
  *
  * Slice i belongs to the ranks at place i, so that several cores and network cards work at once.
- * There are no more slices than the smallest host has ranks, and a short vector is one slice.
+ * There are no more slices than the smallest host has ranks, and a short vector is one slice. A
+ * long one goes in waves of such slices, so that the work on the host hides behind the network's.
  *
  * Cost: each of h hosts sends 2n(h - 1)/h bytes, or for a short vector log2 h messages.
  * Order: each host's ranks in order, and then the hosts as the Allreduce between them has it.
@@ -15,40 +16,50 @@
 #define SLICES_MAX 8
 #define SLICE_MIN (256 * RUCT_KIB)
 
+/* Each host's share of a slice keeps the ring's lanes full. */
+#define SLICE_MAX_PER_HOST (512 * RUCT_KIB)
+
 static ruct_status begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    size_t most = (size_t)RUCT_MIN(call->team->hosts->fewest, SLICES_MAX);
+    const ruct_hosts *hosts = call->team->hosts;
+    size_t most = (size_t)RUCT_MIN(hosts->fewest, SLICES_MAX);
     size_t slices = RUCT_MAX(RUCT_MIN(call->bytes / SLICE_MIN, most), (size_t)1);
-    size_t slice =
-        ruct_round_up(ruct_divide_up(call->bytes, slices), call->reduction->element_size);
-    task->state.phases.piece = slice;
-    return ruct_phases_begin(task, 2 * ruct_piece_count(call->bytes, slice) + 1, 0);
+    size_t waves =
+        ruct_piece_count(call->bytes, slices * (size_t)hosts->count * SLICE_MAX_PER_HOST);
+    task->state.phases.piece =
+        ruct_round_up(ruct_divide_up(call->bytes, waves * slices), call->reduction->element_size);
+    return ruct_phases_begin_overlapping(task, waves + 1, 2 * slices + 1);
 }
 
-static ruct_data slice_of(const ruct_task *task, const ruct_data *data, int place)
+static ruct_data slice_of(const ruct_task *task, const ruct_data *data, size_t wave, int place)
 {
-    ruct_range slice = ruct_range_piece(task->call.bytes, task->state.phases.piece, (size_t)place);
+    size_t index = wave * (task->state.phases.period / 2) + (size_t)place;
+    ruct_range slice = ruct_range_piece(task->call.bytes, task->state.phases.piece, index);
     return ruct_data_part(data, slice.offset, slice.size);
 }
 
+/* Round w reduces wave w on the host, sends it across, and spreads wave w - 1 meanwhile. */
 static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     ruct_team *local = &call->team->hosts->local;
-    int slices = (int)task->state.phases.count / 2;
-    int place = (int)index;
-    if (place < slices) {
+    size_t period = task->state.phases.period;
+    size_t wave = index / period;
+    bool has_input = wave + 1 < task->state.phases.count / period;
+    int slices = (int)period / 2;
+    int place = (int)(index % period);
+    if (place < slices && has_input) {
         *part = ruct_phase_reduction(call, RUCT_COLL_REDUCE, local, place,
-                                     slice_of(task, &call->send, place),
-                                     slice_of(task, &call->receive, place));
-    } else if (place > slices) {
-        place -= slices + 1;
-        *part = ruct_phase_bcast(local, place, slice_of(task, &call->receive, place));
-    } else if (local->rank < slices) {
-        ruct_data own = slice_of(task, &call->receive, local->rank);
+                                     slice_of(task, &call->send, wave, place),
+                                     slice_of(task, &call->receive, wave, place));
+    } else if (place == slices && has_input && local->rank < slices) {
+        ruct_data own = slice_of(task, &call->receive, wave, local->rank);
         *part = ruct_phase_reduction(call, RUCT_COLL_ALLREDUCE,
                                      ruct_hosts_across(call->team, local->rank), 0, own, own);
+    } else if (place > slices && wave > 0) {
+        place -= slices + 1;
+        *part = ruct_phase_bcast(local, place, slice_of(task, &call->receive, wave - 1, place));
     }
     return RUCT_OK;
 }
