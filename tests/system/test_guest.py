@@ -17,16 +17,21 @@ FINDINGS = {
 }
 
 
+def environment(check):
+    """A forked child exits with the rank's UCX still open, which the leak checker would report."""
+    return {"LSAN_OPTIONS": "detect_leaks=0"} if check.startswith("child") else {}
+
+
 @pytest.mark.parametrize("check", FINDINGS)
 def test_a_lone_process_is_left_as_it_was(run, programs, check):
-    job = run([programs / "guest", check])
+    job = run([programs / "guest", check], env=environment(check))
     assert (job.returncode, job.stdout, job.stderr) == (0, FINDINGS[check] + "\n", "")
 
 
 @pytest.mark.parametrize("shm", ["0", "1"])
 @pytest.mark.parametrize("check", FINDINGS)
 def test_a_rank_is_left_as_it_was(ructrun, programs, check, shm):
-    job = ructrun(3, programs / "guest", check, env={"RUCT_SHM": shm})
+    job = ructrun(3, programs / "guest", check, env=environment(check) | {"RUCT_SHM": shm})
     assert (job.returncode, job.stdout, job.stderr) == (0, (FINDINGS[check] + "\n") * 3, "")
 
 
@@ -37,7 +42,7 @@ def test_a_child_that_communicates_fails_alone(ructrun, programs):
 
 
 def test_the_child_of_a_lone_process_may_call_collectives(run, programs):
-    job = run([programs / "guest", "child-communicates"])
+    job = run([programs / "guest", "child-communicates"], env=environment("child"))
     assert (job.returncode, job.stdout, job.stderr) == (0, "child gave 0\n", "")
 
 
