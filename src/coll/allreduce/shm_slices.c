@@ -23,6 +23,8 @@
 
 _Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hold an element");
 
+/* True once input and output would take half of this rank's share. Lines start to miss from there
+ * on, as no cache keeps exactly the most recent. */
 static bool outgrows_cache(size_t bytes)
 {
     static size_t share;
@@ -32,7 +34,7 @@ static bool outgrows_cache(size_t bytes)
     if (share == 0) {
         share = ruct_cpus_cache_share(ruct_arena.size);
     }
-    return bytes >= share;
+    return 4 * bytes >= share;
 }
 
 static ruct_status begin(ruct_task *task)
