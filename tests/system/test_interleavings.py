@@ -23,7 +23,6 @@ SHRINK = [
     ("base/compiler.h", "RUCT_KIB ((size_t)1 << 10)", "RUCT_KIB ((size_t)16)"),
     ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 4"),
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
-    ("coll/allreduce/butterfly.h", "1 << 3 * level", "1 << level"),
     # Every copy is shown to the explorer.
     ("base/copy.h", "size >= 8 && size <= 16", "false"),
     ("base/copy.h", "size > 2 * RUCT_KIB", "size > 0"),
