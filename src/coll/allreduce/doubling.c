@@ -11,20 +11,10 @@
 #include "coll/executor.h"
 
 #define SEGMENT_MAX (128 * RUCT_KIB)
-#define LANES ((size_t)4)
-
-/* An empty vector still takes one segment, which carries the signature. */
-static size_t segment_count(const ruct_call *call, size_t segment)
-{
-    return call->bytes <= segment ? 1 : ruct_divide_up(call->bytes, segment);
-}
 
 static ruct_plan_shape shape(const ruct_call *call)
 {
-    size_t segment =
-        call->bytes <= SEGMENT_MAX ? call->bytes : ruct_call_whole_elements(call, SEGMENT_MAX);
-    size_t segments = segment_count(call, segment);
-    return (ruct_plan_shape){(unsigned)RUCT_MIN(segments, LANES), segment, segment};
+    return ruct_plan_in_segments(call, call->bytes, SEGMENT_MAX, 1);
 }
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
@@ -34,17 +24,17 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int pairs = call->team->size - (1 << exchanges);
     bool paired = rank < 2 * pairs;
     bool passive = paired && rank % 2 == 0;
-    size_t rounds = passive ? 2 : (size_t)exchanges + (paired ? 2 : 0);
+    int rounds = passive ? 2 : exchanges + (paired ? 2 : 0);
 
-    size_t segment = at->lane + at->round / rounds * at->shape.lanes;
-    size_t turn = at->round % rounds;
-    if (segment >= segment_count(call, at->shape.segment)) {
+    ruct_segment segment;
+    if (!ruct_plan_find_segment(at, call->bytes, rounds, &segment)) {
         return false;
     }
-    ruct_range range = ruct_range_piece(call->bytes, at->shape.segment, segment);
+    int turn = segment.turn;
+    ruct_range range = segment.range;
     ruct_span result = ruct_span_at(&call->receive, range);
     ruct_span ours = turn == 0 ? ruct_span_at(&call->send, range) : result;
-    ruct_span theirs = ruct_span_of(&at->scratch, 0, range.size);
+    ruct_span theirs = ruct_plan_buffer(at, 0, range.size);
 
     if (passive && turn == 0) {
         ruct_round_send(round, rank + 1, ours);
