@@ -159,8 +159,9 @@ static void half_received(void)
         FAILS(MPI_Recv(in, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE));
     } else if (rank == 1) {
         WORKS(MPI_Ssend(NULL, 0, MPI_INT, 0, 1, WORLD));
-        MPI_Isend(out, LONG, MPI_INT, 0, 0, WORLD, &request);
         WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 1, WORLD));
+        /* The last call before the sleep: any that polls could deliver the whole message. */
+        MPI_Isend(out, LONG, MPI_INT, 0, 0, WORLD, &request);
         usleep(400000);
         WORKS(MPI_Wait(&request, MPI_STATUS_IGNORE));
     } else if (rank == victim) {
