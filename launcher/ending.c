@@ -70,6 +70,13 @@ void ruct_ending_on_lost(void *context, int rank, const char *cause)
     }
     if (cause != NULL) {
         ruct_ending_on_aborted(j, rank, 1, cause);
+    } else if (!j->verdict.failed && ruct_tracker_is_cut_off(j->tracker, rank)) {
+        ruct_verdict_fail(&j->verdict, 1,
+                          "lost the agent on %s: it has died, or the network is cut and it has "
+                          "given up its ranks",
+                          ruct_ending_host_of(j, rank));
+        j->provisional = true;
+        await_culprit(j, rank);
     } else if (!j->verdict.failed && j->size > 1) {
         ruct_verdict_blame(&j->verdict, 1, rank, ruct_ending_host_of(j, rank),
                            " exited without calling MPI_Finalize");
@@ -112,7 +119,7 @@ void ruct_ending_on_rank_exit(void *context, int rank, int wait_status, const ch
 void ruct_ending_on_host_failed(void *context, int host, int exit_status, const char *cause)
 {
     ruct_keeper *j = context;
-    /* The ranks of an agent that dies seem to hang up, and that may be heard first. */
+    /* The loss of the agent's ranks may have been heard first. */
     if (j->culprit >= 0 && j->layout->host_of[j->culprit] == host) {
         j->verdict.failed = !j->provisional;
         j->provisional = false;

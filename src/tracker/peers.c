@@ -75,6 +75,7 @@ void ruct_carried_close_all(ruct_server *server, ruct_peer *relay)
 {
     for (ruct_peer *peer = TAILQ_FIRST(&relay->carried); peer != NULL;
          peer = TAILQ_NEXT(peer, link)) {
+        peer->cut_off = true;
         server->handler.closed(server->handler.context, peer, RUCT_OK);
     }
 }
@@ -129,6 +130,11 @@ int64_t ruct_server_deadline(const ruct_server *server)
 bool ruct_peer_is_subscribed(const ruct_peer *peer)
 {
     return peer->subscribed;
+}
+
+bool ruct_peer_is_cut_off(const ruct_peer *peer)
+{
+    return peer->cut_off;
 }
 
 int *ruct_peer_note(ruct_peer *peer)

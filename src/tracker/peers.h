@@ -16,6 +16,7 @@ struct ruct_peer {
     int pid;
     int note;
     bool subscribed;
+    bool cut_off;
 
     ruct_queue in;
     ruct_queue out;

@@ -52,6 +52,9 @@ void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame);
 void ruct_server_subscribe(ruct_server *server, ruct_peer *peer);
 bool ruct_peer_is_subscribed(const ruct_peer *peer);
 
+/* True if it is being closed only because the connection of its relay has ended. */
+bool ruct_peer_is_cut_off(const ruct_peer *peer);
+
 /* A number that is the handler's to keep. It starts at 0. */
 int *ruct_peer_note(ruct_peer *peer);
 

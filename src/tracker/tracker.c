@@ -15,6 +15,7 @@ typedef struct {
     int sibling; /* 1 + the rank that its peer took before it, or 0. The peer's note is the last. */
     ruct_member_state state;
     bool in_fence;
+    bool cut_off;
 } member;
 
 struct ruct_tracker {
@@ -379,6 +380,7 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     for (int rank = *ruct_peer_note(peer) - 1; rank >= 0;
          rank = tracker->members[rank].sibling - 1) {
         if (tracker->members[rank].peer == peer) {
+            tracker->members[rank].cut_off = ruct_peer_is_cut_off(peer);
             lose(tracker, rank, why == RUCT_OK ? NULL : cause);
         }
     }
@@ -482,6 +484,11 @@ ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank)
 {
     return tracker->members[rank].state;
+}
+
+bool ruct_tracker_is_cut_off(const ruct_tracker *tracker, int rank)
+{
+    return tracker->members[rank].cut_off;
 }
 
 int ruct_tracker_pid(const ruct_tracker *tracker, int rank)

@@ -63,6 +63,9 @@ RUCT_MUST_USE ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
 
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
 
+/* True if the rank was lost with the relay of its host, and so through no act of its own. */
+bool ruct_tracker_is_cut_off(const ruct_tracker *tracker, int rank);
+
 /* The process that registered as `rank`, by its own account, or 0. */
 int ruct_tracker_pid(const ruct_tracker *tracker, int rank);
 

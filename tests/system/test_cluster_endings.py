@@ -112,21 +112,35 @@ def test_nothing_outlives_the_job_on_any_host(build, cluster, victim):
 
 
 def test_a_cut_network_ends_both_sides_but_a_suspended_job_lives_on(build, programs, make_cluster):
-    """In one test, so that the wait for the heartbeats is spent once."""
-    cluster = make_cluster(3)
+    """In one test, so that the wait for the heartbeats is spent once.
+
+    Nothing passes to or from n3. What n4 sends still arrives, so its agent's ructrun, which is held
+    back to make it the later of the two to give up, hears how the agent drops its ranks.
+    """
+    cluster = make_cluster(4)
     waiting = ["sh", "-c", "echo $$; read -r line; true"]
     steps = [programs / "steps", "init", "system=echo $PPID", "milliseconds=60000"]
     with running(cluster, build, "n1", *waiting) as (suspended, _):
         read_pids(suspended, 1)
         ours = [pid for pid, row in processes(cluster).items() if row[2].startswith("ruct")]
         kill(cluster, "STOP", *ours)
-        with running(cluster, build, "n2,n3", *steps) as (cut, _):
-            ranks = read_pids(cut, 2)
-            cluster.shell("head", "ip link set to-n3 nomaster")
-            assert cut.wait(2 * PATIENCE) == 1
+        with (
+            running(cluster, build, "n2,n3", *steps) as (cut, _),
+            running(cluster, build, "n2,n4", *steps) as (half_cut, ructrun),
+        ):
+            ranks = read_pids(cut, 2) + read_pids(half_cut, 2)
+            [keeper] = [pid for pid, row in processes(cluster).items() if row[0] == ructrun]
+            cluster.shell(
+                "head",
+                f"""ip link set to-n3 down
+                ip neighbour replace 10.77.0.4 lladdr 02:00:00:00:00:01 nud permanent dev eth0
+                kill -s STOP {keeper}; sleep 4; kill -s CONT {keeper}""",
+            )
+            assert cut.wait(2 * PATIENCE) == half_cut.wait(2 * PATIENCE) == 1
             assert cut.stderr.read().startswith(
                 b"ructrun: lost the agent on n3: it has been silent"
             )
+            assert half_cut.stderr.read().startswith(b"ructrun: lost the agent on n4: ")
             eventually(lambda: not processes(cluster).keys() & ranks)
         kill(cluster, "CONT", *ours)
         suspended.send_signal(signal.SIGCONT)  # nsenter has stopped with its child.
