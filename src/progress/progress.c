@@ -36,10 +36,13 @@ static bool host_is_crowded;
 
 /* Beside such a process every yield costs a slice, whereas a sleeper that is woken runs at once. So
  * waits then sleep instead of yielding, for twice as long each time that it happens again soon. */
-static struct {
+typedef struct {
     int64_t until;
     int64_t length;
-} abstinence;
+} spell;
+
+static spell abstinence;
+static spell earlier_abstinence;
 
 void ruct_progress_add(const ruct_poller *poller)
 {
@@ -123,11 +126,13 @@ void ruct_progress_idle(ruct_describer *describe, const void *subject)
     ruct_lock_pass(yields_at_once());
 }
 
-static void yield(int64_t now)
+static void yield(ruct_wait *wait, int64_t now)
 {
     ruct_lock_pass(true);
     int64_t later = ruct_clock_now();
-    if (later - now >= DEAR_YIELD) {
+    wait->yielded_dearly = later - now >= DEAR_YIELD;
+    if (wait->yielded_dearly) {
+        earlier_abstinence = abstinence;
         bool again = now - abstinence.until < abstinence.length;
         abstinence.length =
             again ? RUCT_MIN(2 * abstinence.length, LONGEST_ABSTINENCE) : DEAR_YIELD;
@@ -166,6 +171,12 @@ static void back_off(ruct_wait *wait)
         ruct_lock_pass(false);
         return;
     }
+    /* There is still nothing to do, so that yield has cost nothing. On a crowded host it has most
+     * likely gone to the very rank that is awaited. */
+    if (wait->yielded_dearly) {
+        wait->yielded_dearly = false;
+        abstinence = earlier_abstinence;
+    }
     int64_t now = ruct_clock_now();
     wait->idle_since = wait->idle_since != 0 ? wait->idle_since : now;
     int64_t idle = now - wait->idle_since;
@@ -180,7 +191,7 @@ static void back_off(ruct_wait *wait)
                wait->sleep_ms > 0) {
         prepare_to_sleep(wait, idle);
     } else {
-        yield(now);
+        yield(wait, now);
     }
 }
 

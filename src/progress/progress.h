@@ -77,6 +77,7 @@ typedef struct {
     int sleep_ms;
     ruct_wait_kind kind;
     bool armed;
+    bool yielded_dearly; /* In the last turn. */
 } ruct_wait;
 
 /* `describe` is called only if the wait lasts. */
