@@ -60,7 +60,6 @@ typedef enum {
 #define RUCT_STATUS_VALUE(name, mpi_class) RUCT_ERR_##name,
     RUCT_ERRORS(RUCT_STATUS_VALUE)
 #undef RUCT_STATUS_VALUE
-    RUCT_STATUS_COUNT
 } ruct_status;
 
 #define RUCT_MESSAGE_MAX 512
