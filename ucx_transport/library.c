@@ -11,7 +11,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+/* What a worker maps as it starts, with the defaults below. */
+#define ROOM_FOR_FRAGMENTS (10 * RUCT_MIB)
 
 ruct_ucp_functions ruct_ucp;
 
@@ -61,6 +65,9 @@ static const struct {
     {"UCX_SYSV_SEG_SIZE", "32832", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
     {"UCX_SYSV_FIFO_SIZE", "64", ANYWHERE, ALWAYS, "UCX_MM_FIFO_SIZE"},
     {"UCX_SYSV_RX_BUFS_GROW", "256", ANYWHERE, ALWAYS, "UCX_MM_RX_BUFS_GROW"},
+    /* A message that fits the queue's own element arrives a fifth sooner than through a fragment.
+     */
+    {"UCX_SYSV_FIFO_ELEM_SIZE", "1088", ANYWHERE, ALWAYS, "UCX_MM_FIFO_ELEM_SIZE"},
     {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
     {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
     /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of
@@ -160,9 +167,31 @@ static ruct_status refuse_start(ucs_status_t status)
                      ruct_ucp.status_string(status));
 }
 
+/* If the stack of UCX's thread takes the last page that ulimit -v allows, libc ends the process
+ * without naming the limit. */
+static ruct_status check_room(void)
+{
+    size_t stack = 0;
+    pthread_attr_t usual;
+    if (pthread_getattr_default_np(&usual) == 0) {
+        pthread_attr_getstacksize(&usual, &stack);
+        pthread_attr_destroy(&usual);
+    }
+    size_t size = stack + ROOM_FOR_FRAGMENTS;
+    void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) {
+        return ruct_fail(RUCT_ERR_NO_MEM,
+                         "UCX needs %zu MiB more address space; raise ulimit -v or lower ulimit -s",
+                         size / RUCT_MIB);
+    }
+    munmap(room, size);
+    return RUCT_OK;
+}
+
 static ruct_status create(ucp_context_h *context, ucp_worker_h *worker)
 {
     RUCT_TRY(load());
+    RUCT_TRY(check_room());
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_TAG_SENDER_MASK,
         .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
@@ -216,14 +245,24 @@ static ruct_status create_on_network(ucp_context_h *context, ucp_worker_h *worke
     return status;
 }
 
+static network find_network(bool spans_hosts)
+{
+    return !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
+}
+
+bool ruct_ucx_copies_on_host(bool spans_hosts)
+{
+    return find_network(spans_hosts) != RDMA && getenv("UCX_TLS") == NULL &&
+           getenv("UCX_MODULES") == NULL;
+}
+
 ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
                           ucp_worker_h *worker)
 {
-    network where = !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
     occasion when = with_cuda || user_names_cuda_transport() ? WITH_CUDA : WITHOUT_CUDA;
-    applied_defaults applied = apply_defaults(where, when);
+    applied_defaults applied = apply_defaults(find_network(spans_hosts), when);
     ruct_status status = create_on_network(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);

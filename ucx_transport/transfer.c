@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 /* Data that is not plain goes through UCX's generic datatype, one fragment at a time. So does
- * that of a proxy. Once `copy_status` is a failure, the span is left alone. */
+ * that of a proxy, and of a long message within the host. Once `copy_status` is a failure, the span
+ * is left alone. */
 
 static void *start_packing(void *context, const void *transfer, size_t count)
 {
@@ -43,8 +44,10 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     size_t size = RUCT_MIN(capacity, span->size - offset);
-    if (transfer->copy_status == RUCT_OK &&
-        ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
+    if (transfer->habit != NULL) {
+        ruct_copy_outward(transfer->habit, fragment, ruct_span_bytes(span) + offset, size);
+    } else if (transfer->copy_status == RUCT_OK &&
+               ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
         /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
     }
@@ -96,6 +99,7 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
     transfer->copy_status = RUCT_OK;
     transfer->cause = NULL;
     transfer->window = NULL;
+    transfer->habit = NULL;
 
     out->param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     out->param.user_data = transfer;
@@ -202,6 +206,13 @@ static void send_by_proxy(send_function *send, int peer, ruct_tag tag, ruct_tran
     ruct_proxy_follow(proxy);
 }
 
+/* True if UCX can only copy a message into memory that `peer` reads. We then do that for it. */
+static bool is_copied_to(int peer)
+{
+    return ruct_ucx.copies_on_host && peer != ruct_job.rank &&
+           ruct_job.host_of[peer] == ruct_job.host_of[ruct_job.rank];
+}
+
 RUCT_INLINE void send_with(send_function *send, int peer, ruct_tag tag, const ruct_span *span,
                            ruct_transfer *transfer)
 {
@@ -217,6 +228,11 @@ RUCT_INLINE void send_with(send_function *send, int peer, ruct_tag tag, const ru
             transfer->status = status;
             return;
         }
+    }
+    if (span->size >= RUCT_COPY_OUTWARD_MIN && is_copied_to(peer) &&
+        ruct_data_is_plain(&span->data)) {
+        transfer->habit = &ruct_ucx.habits[peer];
+        use_packing(transfer, &o);
     }
     o.param.cb.send = on_sent;
     track(transfer, send(ruct_ucx.direct[peer], o.buffer, o.count, tag, &o.param));

@@ -49,6 +49,7 @@ typedef struct ruct_transfer {
     void *request;
     ruct_span span;
     struct ruct_window *window;
+    ruct_copy_habit *habit; /* For plain data that is packed all the same. */
     ruct_status copy_status;
     const char *cause;
     int dead; /* With RUCT_ERR_PEER_LOST. */

@@ -54,12 +54,14 @@ ruct_status ruct_ucx_start(bool with_cuda)
 {
     size_t spare = ruct_deaths.survivable ? (size_t)ruct_job.size : 0;
     ruct_ucx.endpoints = calloc((size_t)ruct_job.size + spare, sizeof(ucp_ep_h));
-    if (ruct_ucx.endpoints == NULL) {
+    ruct_ucx.habits = calloc((size_t)ruct_job.size, sizeof *ruct_ucx.habits);
+    if (ruct_ucx.endpoints == NULL || ruct_ucx.habits == NULL) {
         return ruct_fail_no_memory("endpoints");
     }
     ruct_ucx.direct = ruct_ucx.endpoints + spare;
     RUCT_TRY(
         ruct_ucx_open(ruct_job.host_count > 1, with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
+    ruct_ucx.copies_on_host = ruct_ucx_copies_on_host(ruct_job.host_count > 1);
     ruct_ucx.knows_cuda = ruct_ucx_knows_cuda(ruct_ucx.context);
     RUCT_TRY(check(ruct_ucp.dt_create_generic(&ruct_ucx_packing, NULL, &ruct_ucx.packed),
                    "make a datatype"));
@@ -160,5 +162,6 @@ void ruct_ucx_stop(bool cuda_is_intact)
     ruct_ucp.dt_destroy(ruct_ucx.packed);
     ruct_ucp.cleanup(ruct_ucx.context);
     free(ruct_ucx.endpoints);
+    free(ruct_ucx.habits);
     ruct_ucx = (ruct_ucx_state){0};
 }

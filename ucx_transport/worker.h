@@ -1,6 +1,7 @@
 /* This rank's UCX worker and its endpoints, for the files of this folder. */
 #pragma once
 
+#include "base/copy.h"
 #include "progress/progress.h"
 #include "ucx_transport/library.h"
 
@@ -11,6 +12,8 @@ typedef struct {
     /* The same array, but where deaths are survivable one that stays NULL, so that the test for a
      * first use sends every message to its proxy too. */
     ucp_ep_h *direct;
+    ruct_copy_habit *habits; /* By rank of the job. */
+    bool copies_on_host;     /* No transport could take a message from where it lies. */
     bool knows_cuda;
     ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
 } ruct_ucx_state;

@@ -1,7 +1,9 @@
 /* Caches and memory set the pace here, so vectors wider than 16 bytes gain next to nothing. */
 #include "base/copy.h"
 
-#include <stdint.h>
+#include "base/clock.h"
+
+#include <stdatomic.h>
 
 #ifdef __x86_64__
 #include <emmintrin.h>
@@ -88,4 +90,56 @@ void ruct_copy_fence(void)
 #ifdef __x86_64__
     _mm_sfence();
 #endif
+}
+
+/* Ordinary stores show their pace only on lines that were last written by such stores. So a trial
+ * follows more of them than any of our buffers holds, and streaming gives way to them at times. */
+#define ORDINARY_SPELL (4 * RUCT_MIB)
+#define STREAMING_SPELL (32 * ORDINARY_SPELL)
+#define WINS_NEEDED 3 /* One may be the work of an interrupt. */
+
+static void stream_and_fence(char *to, const char *from, size_t size)
+{
+    ruct_copy_streaming(to, from, size);
+    ruct_copy_fence();
+}
+
+/* The clock alone would not wait for the stores. */
+static int64_t time_when_stored(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    return ruct_clock_now();
+}
+
+static bool streaming_wins(char *to, const char *from, size_t size)
+{
+    size_t sample = RUCT_MIN(size / 2, RUCT_COPY_OUTWARD_MIN);
+    int64_t start = time_when_stored();
+    ruct_copy(to, from, sample);
+    int64_t middle = time_when_stored();
+    stream_and_fence(to + sample, from + sample, sample);
+    int64_t end = time_when_stored();
+    ruct_copy(to + 2 * sample, from + 2 * sample, size - 2 * sample);
+    /* It must win clearly, since the readers then pay for a trip to memory. */
+    return 4 * (end - middle) < 3 * (middle - start);
+}
+
+void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size)
+{
+    if (habit->copied >= STREAMING_SPELL) {
+        *habit = (ruct_copy_habit){0};
+    }
+    if (size < RUCT_COPY_OUTWARD_MIN) {
+        ruct_copy(to, from, size);
+    } else if (habit->wins == WINS_NEEDED) {
+        stream_and_fence(to, from, size);
+        habit->copied += size;
+    } else if (habit->copied < ORDINARY_SPELL) {
+        ruct_copy(to, from, size);
+        habit->copied += size;
+    } else if (!streaming_wins(to, from, size)) {
+        *habit = (ruct_copy_habit){0};
+    } else {
+        habit->wins++;
+    }
 }

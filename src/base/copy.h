@@ -8,6 +8,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 void ruct_copy_long(void *to, const void *from, size_t size);
@@ -33,3 +34,19 @@ RUCT_INLINE void ruct_copy(void *to, const void *from, size_t size)
 void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool streaming);
 
 void ruct_copy_fence(void);
+
+/* What a writer has learnt of one set of readers. It starts zeroed. */
+typedef struct {
+    size_t copied; /* Bytes since it last chose ordinary stores. */
+    int wins;      /* Trials in a row that streaming has won. */
+} ruct_copy_habit;
+
+/* A shorter copy is too quick to time, and would not make up for the fence. */
+#define RUCT_COPY_OUTWARD_MIN (16 * RUCT_KIB)
+
+/* Fills memory that other cores have read last and will read next. It needs no fence.
+ *
+ * An ordinary store must first take each line back from them. Within a shared cache that is quick;
+ * from further away it takes twice as long as streaming through memory. A virtual machine's
+ * topology does not tell which holds, and may change, so now and then a copy times both ways. */
+void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size);

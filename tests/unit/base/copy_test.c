@@ -1,5 +1,6 @@
 #include "base/copy.h"
 
+#include "base/clock.h"
 #include "support/random.h"
 #include "support/unit.h"
 
@@ -43,10 +44,64 @@ static void every_copy_moves_its_bytes_and_no_others(UNUSED_STATE)
     }
 }
 
+/* What a trial's two samples seem to take, in nanoseconds, for the clock below. */
+static struct {
+    long ordinary;
+    long streaming;
+    int readings;
+} trial;
+
+/* A trial reads the clock three times. */
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    (void)clock;
+    const long readings[] = {0, trial.ordinary, trial.ordinary + trial.streaming};
+    *now = (struct timespec){.tv_nsec = readings[trial.readings++ % 3]};
+    return 0;
+}
+
+/* Copies about `total` bytes, in pieces of odd sizes and places, and gives the number of trials. */
+static int copy_outward(ruct_copy_habit *habit, size_t total, long ordinary, long streaming)
+{
+    static char from[5 * RUCT_COPY_OUTWARD_MIN];
+    static char to[sizeof from];
+    static random_source random = {2};
+    for (size_t i = 0; i < sizeof from; i++) {
+        from[i] = (char)(1 + i % 251);
+    }
+    trial.ordinary = ordinary;
+    trial.streaming = streaming;
+    trial.readings = 0;
+    for (size_t done = 0, size; done < total; done += size) {
+        size = RUCT_COPY_OUTWARD_MIN + random_below(&random, 3 * RUCT_COPY_OUTWARD_MIN);
+        char *target = to + 1 + random_below(&random, 128);
+        const char *source = from + random_below(&random, 128);
+        memset(to, 0, sizeof to);
+        ruct_copy_outward(habit, target, source, size);
+        assert_true(memcmp(target, source, size) == 0 && target[-1] == 0 && target[size] == 0);
+    }
+    return trial.readings / 3;
+}
+
+static void outward_copies_stream_only_while_that_is_clearly_faster(UNUSED_STATE)
+{
+    ruct_copy_habit habit = {0};
+    assert_int_equal(copy_outward(&habit, 3 * RUCT_MIB, 3000, 1000), 0);
+    assert_in_range(copy_outward(&habit, 20 * RUCT_MIB, 1100, 1000), 4, 5);
+    assert_int_equal(habit.wins, 0);
+
+    assert_int_equal(copy_outward(&habit, 100 * RUCT_MIB, 3000, 1000), 3);
+    assert_int_equal(habit.wins, 3);
+
+    copy_outward(&habit, 40 * RUCT_MIB, 500, 1000);
+    assert_int_equal(habit.wins, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_copy_moves_its_bytes_and_no_others),
+        cmocka_unit_test(outward_copies_stream_only_while_that_is_clearly_faster),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
