@@ -12,6 +12,7 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+target_link_libraries(coll.machines PRIVATE ruct_launcher) # For its placement.
 
 # test_interleavings.py builds these itself. The target gives the linter their flags.
 file(GLOB harness CONFIGURE_DEPENDS interleavings/*.c)

@@ -14,7 +14,7 @@ extern const ruct_algorithm ruct_barrier_dissemination;
 #define RUCT_SHM_ELEMENT_MAX (128 * RUCT_KIB)
 #define RUCT_SHM_TREE_MAX (64 * RUCT_KIB)
 
-extern const ruct_algorithm ruct_allreduce_shm_direct;
+extern const ruct_algorithm ruct_allreduce_shm_direct; /* At most one payload. */
 extern const ruct_algorithm ruct_allreduce_shm_slices;
 extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
 extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */

@@ -25,8 +25,8 @@ static inline ruct_status ruct_cells_offer(ruct_task *task, ruct_circle *circle,
     for (int peer = 0; peer < circle->size; peer++) {
         if (peer != circle->rank) {
             ruct_span block = ruct_call_send_block(&task->call, peer);
-            RUCT_TRY(ruct_span_read(ruct_span_piece(block, task->steps.chunk, step),
-                                    outbox + ruct_cells_offset(task, circle->rank, peer)));
+            RUCT_TRY(ruct_stepper_fill(circle, ruct_span_piece(block, task->steps.chunk, step),
+                                       outbox + ruct_cells_offset(task, circle->rank, peer)));
         }
     }
     return RUCT_OK;

@@ -22,7 +22,8 @@ ruct_status ruct_slices_offer(const ruct_task *task, ruct_circle *circle, size_t
     char *outbox;
     RUCT_TRY(ruct_circle_outbox(circle, 2 * task->steps.chunk, &outbox));
     *results = outbox + task->steps.chunk;
-    return ruct_span_read(ruct_span_at(&task->call.send, ruct_stepper_chunk(task, step)), outbox);
+    return ruct_stepper_fill(circle, ruct_span_at(&task->call.send, ruct_stepper_chunk(task, step)),
+                             outbox);
 }
 
 ruct_status ruct_slices_collect(const ruct_task *task, const ruct_circle *circle, size_t step,

@@ -58,9 +58,15 @@ static inline int ruct_stepper_all_to_root(const ruct_call *call)
     return call->team->rank == call->root ? RUCT_EVERYONE : call->team->rank;
 }
 
-RUCT_MUST_USE static inline ruct_status ruct_span_read(ruct_span span, char *packed)
+/* Copies a span into a part of the outbox. */
+RUCT_MUST_USE static inline ruct_status ruct_stepper_fill(ruct_circle *circle, ruct_span span,
+                                                          char *outbox)
 {
-    return ruct_data_read(&span.data, span.offset, span.size, packed);
+    if (span.size < RUCT_COPY_OUTWARD_MIN || !ruct_data_is_plain(&span.data)) {
+        return ruct_data_read(&span.data, span.offset, span.size, outbox);
+    }
+    ruct_copy_outward(&circle->habit, outbox, ruct_span_bytes(&span), span.size);
+    return RUCT_OK;
 }
 
 RUCT_MUST_USE static inline ruct_status ruct_span_write(ruct_span span, const char *packed)
@@ -73,7 +79,7 @@ RUCT_MUST_USE static inline ruct_status ruct_stepper_offer(ruct_circle *circle, 
 {
     char *outbox;
     RUCT_TRY(ruct_circle_outbox(circle, span.size, &outbox));
-    return ruct_span_read(span, outbox);
+    return ruct_stepper_fill(circle, span, outbox);
 }
 
 /* The rest is for reductions. Their kernels need plain memory, so other output goes through

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void ruct_cpus_get_own(ruct_cpus *cpus)
 {
@@ -114,20 +113,21 @@ static int count_sharers(const char *folder)
     return RUCT_MAX(count, 1);
 }
 
-size_t ruct_cpus_cache_share(int ranks)
+ruct_caches ruct_cpus_caches(const char *folder, int cpus, int ranks)
 {
-    int cpu = sched_getcpu();
-    for (int index = 3; index >= 2; index--) {
-        char folder[96];
+    ruct_caches found = {.own = RUCT_MIB, .share = 2 * RUCT_MIB};
+    /* The first two are the halves of the first level. */
+    for (int index = 2; index <= 3; index++) {
+        char cache[PATH_MAX];
         long kib[2];
-        snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/cache/index%d",
-                 RUCT_MAX(cpu, 0), index);
-        read_numbers(folder, "size", kib);
+        snprintf(cache, sizeof cache, "%s/index%d", folder, index);
+        read_numbers(cache, "size", kib);
         if (kib[0] > 0) {
-            long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-            size_t caches = (size_t)RUCT_MAX(cpus / count_sharers(folder), 1L);
-            return (size_t)kib[0] * RUCT_KIB / ruct_divide_up((size_t)ranks, caches);
+            size_t size = (size_t)kib[0] * RUCT_KIB;
+            size_t caches = (size_t)RUCT_MAX(cpus / count_sharers(cache), 1);
+            found.own = index == 2 ? size : found.own;
+            found.share = size / ruct_divide_up((size_t)ranks, caches);
         }
     }
-    return 2 * RUCT_MIB; /* About what a core has in any server. */
+    return found;
 }

@@ -22,5 +22,12 @@ int ruct_cpus_count(const ruct_cpus *cpus);
  * /proc/self/cgroup does) and of their ancestors under `root`. INT_MAX if there is none. */
 int ruct_cpus_quota(const char *membership, const char *root);
 
-/* The bytes of last-level cache that fall to each of a host's `ranks`. */
-size_t ruct_cpus_cache_share(int ranks);
+/* In bytes. */
+typedef struct {
+    size_t own;   /* A core's second-level cache. */
+    size_t share; /* What falls to each rank of the last level. */
+} ruct_caches;
+
+/* For `ranks` on a host of `cpus`, by what `folder` says of one CPU's caches, as the kernel's
+ * /sys/devices/system/cpu/cpu0/cache does. Where it is silent, those of a usual server. */
+ruct_caches ruct_cpus_caches(const char *folder, int cpus, int ranks);

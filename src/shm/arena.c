@@ -13,9 +13,14 @@
 
 ruct_shm_arena ruct_arena;
 
-static size_t fixed_size(int size)
+static size_t trays_offset(int size)
 {
     return HEADER_SIZE + (size_t)size * RUCT_SHM_CONTEXTS * sizeof(ruct_shm_lines);
+}
+
+static size_t fixed_size(int size)
+{
+    return trays_offset(size) + (size_t)size * RUCT_SHM_TRAY_CONTEXTS * sizeof(ruct_shm_trays);
 }
 
 ruct_status ruct_arena_create(int size, int *fd)
@@ -63,6 +68,7 @@ ruct_status ruct_arena_map(int fd, int rank, int size)
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)base,
                                   .lines = (void *)(base + HEADER_SIZE),
+                                  .trays = (void *)(base + trays_offset(size)),
                                   .rank = rank,
                                   .size = size,
                                   .fd = fd};

@@ -1,14 +1,16 @@
 /* The memory that a host's ranks share: one sparse memfd, which takes no room in /dev/shm and
  * vanishes with its last user.
  *
- *     header | each rank's lines, by context | staging blocks, by block and then by rank
+ *     header | each rank's lines | each rank's trays | staging blocks, by block and then by rank
  *
- * Header and lines are mapped once. A staging block is mapped when it is first used, so the supply
- * has no end in practice and costs nothing until then. Ranks here are numbered within the host.
+ * Lines and trays belong to a context, and are mapped once with the header. A staging block is
+ * mapped when it is first used, so the supply has no end in practice and costs nothing until then.
+ * Ranks here are numbered within the host.
  */
 #pragma once
 
 #include "base/status.h"
+#include "progress/cpus.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -20,6 +22,10 @@
 #define RUCT_SHM_PAYLOAD_MAX (512 * RUCT_KIB)
 #define RUCT_SHM_BLOCK (2 * RUCT_SHM_PAYLOAD_MAX)
 #define RUCT_SHM_NO_BLOCK UINT16_MAX
+
+#define RUCT_SHM_TRAY_CONTEXTS 16 /* Contexts from here on have no trays. */
+#define RUCT_SHM_TRAY (32 * RUCT_KIB)
+#define RUCT_SHM_IN_TRAY (UINT16_MAX - 1) /* In place of a block. */
 
 /* CPUs fetch lines in pairs, so whatever has its own writer or rhythm gets two. */
 #define RUCT_SHM_ALIGN (2 * RUCT_CACHE_LINE)
@@ -42,14 +48,21 @@ typedef struct {
     atomic_int holders; /* Ranks that may still read these lines; each takes itself off. */
 } ruct_shm_lines;
 
+/* What a rank brings to a communicator of two, for both to write in turn. */
+typedef struct {
+    alignas(RUCT_SHM_ALIGN) char by_parity[2][RUCT_SHM_TRAY];
+} ruct_shm_trays;
+
 typedef struct {
     alignas(RUCT_SHM_ALIGN) atomic_int joined;
+    ruct_caches caches; /* As its maker finds them, so that all ranks cut their data alike. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint64_t sleepers[]; /* A bit for each rank. */
 } ruct_shm_header;
 
 typedef struct {
     ruct_shm_header *header; /* NULL while there is no arena. */
     ruct_shm_lines *lines;
+    ruct_shm_trays *trays;
     int rank;
     int size;
     char **blocks; /* Those mapped so far, by block * size + rank. */
@@ -69,6 +82,11 @@ void ruct_arena_unmap(void);
 static inline ruct_shm_lines *ruct_arena_lines(int rank, unsigned context)
 {
     return &ruct_arena.lines[(size_t)rank * RUCT_SHM_CONTEXTS + context];
+}
+
+static inline ruct_shm_trays *ruct_arena_trays(int rank, unsigned context)
+{
+    return &ruct_arena.trays[(size_t)rank * RUCT_SHM_TRAY_CONTEXTS + context];
 }
 
 RUCT_COLD char *ruct_arena_map_block(size_t index);

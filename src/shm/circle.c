@@ -61,8 +61,8 @@ ruct_status ruct_circle_staged_outbox(ruct_circle *circle, char **outbox)
         return RUCT_ERR_NO_MEM;
     }
     circle->busy = true;
-    circle->staged = true;
-    *outbox = ruct_circle_replies(circle);
+    circle->next_block = circle->block;
+    *outbox = circle->next_payload = ruct_circle_replies(circle);
     return RUCT_OK;
 }
 
@@ -108,13 +108,16 @@ ruct_status ruct_circle_create(int rank, int size, const ruct_circle_seat *seats
     c->rank = rank;
     c->size = size;
     c->seen = size;
-    c->block = RUCT_SHM_NO_BLOCK;
+    c->block = c->next_block = RUCT_SHM_NO_BLOCK;
+    bool has_trays =
+        size == 2 && RUCT_MAX(seats[0].context, seats[1].context) < RUCT_SHM_TRAY_CONTEXTS;
     c->dissenter.member = RUCT_CIRCLE_NO_DISSENTER;
     c->peer_words = words;
     c->peers = (uint64_t *)&c->members[size];
     for (int i = 0; i < size; i++) {
         int arena_rank = seats[i].arena_rank;
         c->members[i].lines = ruct_arena_lines(arena_rank, seats[i].context);
+        c->members[i].trays = has_trays ? ruct_arena_trays(arena_rank, seats[i].context) : NULL;
         c->members[i].arena_rank = arena_rank;
         c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
     }

@@ -9,7 +9,8 @@
  * two buffers suffice, and no acknowledgement is ever sent. Each message carries its call's
  * signature, so the same rule finds every mismatch by the next step at the latest.
  *
- * A member may overwrite a part of a payload that it alone reads, as a reply.
+ * A member may overwrite a part of a payload that it alone reads, as a reply. By the same rule, two
+ * members may trade buffers: each writes where it read two trades before.
  *
  *     ruct_circle_gather    until it is no longer pending; then read any payload
  *     ruct_circle_outbox    and fill it; the payloads stay readable meanwhile
@@ -19,6 +20,7 @@
  */
 #pragma once
 
+#include "base/copy.h"
 #include "base/signature.h"
 #include "progress/progress.h"
 #include "shm/doorbell.h"
@@ -27,7 +29,8 @@
 
 typedef struct {
     ruct_shm_lines *lines;
-    char *payload; /* Of the current step, once it has been seen. */
+    ruct_shm_trays *trays; /* NULL unless both members of a pair have some. */
+    char *payload;         /* Of the current step, once it has been seen. */
     int arena_rank;
 } ruct_circle_member;
 
@@ -38,9 +41,12 @@ typedef struct ruct_circle {
     int seen;                 /* Members [0, seen) have been seen at the current step. */
     uint32_t step;            /* The latest that this rank has published. */
     uint16_t block;           /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
+    uint16_t next_block;      /* Where the next payload lies, as its slot will say. */
+    char *next_payload;       /* The latest outbox. */
+    unsigned trades;          /* Steps whose payloads went into the trays. */
     unsigned flags;           /* The signature flags of the members seen, ORed. */
-    bool staged;              /* The next payload is in the block. */
     bool busy;                /* A collective is using the block. */
+    ruct_copy_habit habit;    /* For filling the block. */
     ruct_signature signature; /* Of the current step. A copy, as peers pull the slot's line away. */
     struct {
         int member;
@@ -69,6 +75,18 @@ RUCT_MUST_USE ruct_status ruct_circle_create(int rank, int size, const ruct_circ
 /* Does not wait for the other members. */
 void ruct_circle_destroy(ruct_circle *circle);
 
+static inline bool ruct_circle_has_trays(const ruct_circle *circle)
+{
+    return circle->members[0].trays != NULL;
+}
+
+/* Where a member writes in the latest trade. */
+static inline char *ruct_circle_tray(const ruct_circle *circle, int member)
+{
+    int owner = member ^ (int)(circle->trades >> 1 & 1);
+    return circle->members[owner].trays->by_parity[circle->trades & 1];
+}
+
 /* RUCT_OK once `member` has published the current step; its payload can then be read. */
 RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int member)
 {
@@ -90,6 +108,10 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int m
     circle->flags |= ruct_signature_unpack(signature).flags;
     if (slot->block == RUCT_SHM_NO_BLOCK) {
         peer->payload = slot->payload;
+        return RUCT_OK;
+    }
+    if (slot->block == RUCT_SHM_IN_TRAY) {
+        peer->payload = ruct_circle_tray(circle, member);
         return RUCT_OK;
     }
     char *block = ruct_arena_block(peer->arena_rank, slot->block);
@@ -132,7 +154,21 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_outbox(ruct_circle *circle, si
     if (size > RUCT_SHM_INLINE) {
         return ruct_circle_staged_outbox(circle, outbox);
     }
-    *outbox = circle->own->slots[(circle->step + 1) & 1].payload;
+    *outbox = circle->next_payload = circle->own->slots[(circle->step + 1) & 1].payload;
+    return RUCT_OK;
+}
+
+/* The same, for a step in which all members ask for this size and read all of it. A pair then
+ * trades buffers, so that a cache line changes cores once in each use and not twice. */
+RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_trade(ruct_circle *circle, size_t size,
+                                                        char **outbox)
+{
+    if (size <= RUCT_SHM_INLINE || size > RUCT_SHM_TRAY || !ruct_circle_has_trays(circle)) {
+        return ruct_circle_outbox(circle, size, outbox);
+    }
+    circle->trades++;
+    circle->next_block = RUCT_SHM_IN_TRAY;
+    *outbox = circle->next_payload = ruct_circle_tray(circle, circle->rank);
     return RUCT_OK;
 }
 
@@ -149,19 +185,16 @@ RUCT_INLINE void ruct_circle_publish(ruct_circle *circle, ruct_signature signatu
 {
     uint16_t step = (uint16_t)++circle->step;
     ruct_shm_slot *slot = &circle->own->slots[step & 1];
-    slot->block = circle->staged ? circle->block : RUCT_SHM_NO_BLOCK;
+    slot->block = circle->next_block;
     slot->call = signature.call;
     slot->shape = signature.shape;
     /* Release: this rank's payload is written, and its reading of the last step is over. */
     atomic_store_explicit(&slot->step, step, memory_order_release);
 
-    circle->members[circle->rank].payload =
-        circle->staged
-            ? ruct_arena_block(ruct_arena.rank, circle->block) + (step & 1) * RUCT_SHM_PAYLOAD_MAX
-            : slot->payload;
+    circle->members[circle->rank].payload = circle->next_payload;
     circle->signature = signature;
     circle->flags = ruct_signature_unpack(signature).flags;
-    circle->staged = false;
+    circle->next_block = RUCT_SHM_NO_BLOCK;
     circle->seen = 0;
     ruct_circle_ring(circle);
 }

@@ -8,6 +8,7 @@
 #include "progress/progress.h"
 #include "shm/doorbell.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,14 @@ static ruct_status enter(int fd)
     return RUCT_OK;
 }
 
+static ruct_caches find_caches(void)
+{
+    char folder[64];
+    int cpu = sched_getcpu();
+    snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/cache", RUCT_MAX(cpu, 0));
+    return ruct_cpus_caches(folder, (int)sysconf(_SC_NPROCESSORS_ONLN), host.size);
+}
+
 static ruct_status create(void)
 {
     int fd;
@@ -88,6 +97,7 @@ static ruct_status create(void)
     RUCT_TRY(ruct_random_hex(host.name + prefix, sizeof host.name - prefix));
     RUCT_TRY(ruct_arena_create(host.size, &fd));
     RUCT_TRY(enter(fd));
+    ruct_arena.header->caches = find_caches();
     RUCT_TRY(ruct_socket_bind(host.name, SOCK_STREAM, &server.fd));
     ruct_progress_add(&server);
     return RUCT_OK;

@@ -122,6 +122,18 @@ static void replies(int rank)
     call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
 }
 
+static void trades(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    for (int i = 0; i < 5; i++) {
+        call(&g, &ruct_allreduce_shm_direct, STAGED);
+        if (i == 2) {
+            call(&g, &ruct_bcast_shm, STAGED);
+        }
+    }
+}
+
 static void tree(int rank)
 {
     group g;
@@ -164,7 +176,7 @@ static void opposite_orders(int rank)
     group groups[2];
     operation sums[2];
     for (unsigned i = 0; i < 2; i++) {
-        form(&groups[i], rank, i);
+        form(&groups[i], rank, RUCT_SHM_TRAY_CONTEXTS + i); /* So that they need blocks. */
         groups[i].calls = 10 * i;
         describe(&sums[i], &groups[i], &ruct_allreduce_shm_direct, STAGED);
     }
@@ -195,15 +207,25 @@ static void duplicate(group *parent, group *copy)
     copy->calls = 10 * parent->calls;
 }
 
-static void reuse(int rank)
+static void use_copies(int rank, const ruct_algorithm *algorithm)
 {
     group world, copy;
     form(&world, rank, 0);
     for (int i = 0; i < 3; i++) {
         duplicate(&world, &copy);
-        call(&copy, &ruct_bcast_shm, STAGED);
+        call(&copy, algorithm, STAGED);
         ruct_circle_destroy(copy.team.circle);
     }
+}
+
+static void reuse(int rank)
+{
+    use_copies(rank, &ruct_bcast_shm);
+}
+
+static void trays_reused(int rank)
+{
+    use_copies(rank, &ruct_allreduce_shm_direct);
 }
 
 static void block_of_a_freed_circle(int rank)
@@ -231,6 +253,8 @@ int main(int argc, char **argv)
         {"steps", 3, steps},
         {"replies", 2, replies},
         {"replies", 3, replies},
+        {"trades", 2, trades},
+        {"trays-reused", 2, trays_reused},
         {"tree", 3, tree},
         {"block-taken-back", 3, block_taken_back},
         {"block-in-use", 2, block_in_use},

@@ -3,7 +3,6 @@
 
 #include "base/socket.h"
 #include "explorer.h"
-#include "progress/cpus.h"
 #include "shm/circle.h"
 
 #include <stdlib.h>
@@ -23,6 +22,7 @@ static struct {
 } shared;
 
 static alignas(RUCT_SHM_ALIGN) char staging[BLOCKS][RUCT_SHM_BLOCK];
+static ruct_shm_trays trays[RANKS * RUCT_SHM_TRAY_CONTEXTS];
 static char *mapped[BLOCKS];
 static bool sleeps;
 
@@ -95,6 +95,7 @@ void explorer_on_reset(void)
 {
     memset(&shared, 0, sizeof shared);
     memset(statics, 0, sizeof statics);
+    memset(trays, 0, sizeof trays);
     for (size_t i = 0; i < BLOCKS; i++) {
         if (mapped[i] != NULL) {
             memset(mapped[i], 0, RUCT_SHM_BLOCK);
@@ -103,9 +104,11 @@ void explorer_on_reset(void)
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)shared.header,
                                   .lines = shared.lines,
+                                  .trays = trays,
                                   .size = RANKS,
                                   .blocks = mapped,
                                   .block_capacity = BLOCKS};
+    ruct_arena.header->caches = (ruct_caches){.own = 1024 * RUCT_KIB, .share = SIZE_MAX};
     explorer_idle_word = sleeps ? NULL : (const void *)ruct_arena.header->sleepers;
     load_statics(0);
 }
@@ -152,6 +155,12 @@ void ruct_copy_long(void *to, const void *from, size_t size)
     explorer_read(from, size);
     explorer_write(to, size);
     memcpy(to, from, size);
+}
+
+void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size)
+{
+    (void)habit;
+    ruct_copy_long(to, from, size);
 }
 
 void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool streaming)

@@ -21,7 +21,8 @@ ALGORITHMS = [
 
 SHRINK = [
     ("base/compiler.h", "RUCT_KIB ((size_t)1 << 10)", "RUCT_KIB ((size_t)16)"),
-    ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 4"),
+    ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 5"),
+    ("shm/arena.h", "RUCT_SHM_TRAY_CONTEXTS 16", "RUCT_SHM_TRAY_CONTEXTS 3"),
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
     # Every copy is shown to the explorer.
     ("base/copy.h", "size >= 8 && size <= 16", "false"),
@@ -39,6 +40,7 @@ FAULTS = {
     "weak-look": ("steps", weakened(CIRCLE_H, "&slot->step, memory_order_acquire")),
     "one-buffer": ("steps", (CIRCLE_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
     "no-gather": ("steps", ("coll/stepper.h", "step == task->state.stepper.count &&", "")),
+    "one-tray": ("trades", (CIRCLE_H, "by_parity[circle->trades & 1]", "by_parity[0]")),
     "weak-post": ("tree", weakened(TREE, "circle->flags, memory_order_release")),
     "stale-post": ("tree", (TREE, "level == 0 ? POSTED : 0", "POSTED")),
     "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),

@@ -4,11 +4,15 @@
 #include "coll/allreduce/butterfly.h"
 #include "coll/hosts.h"
 #include "progress/progress.h"
+#include "shm/circle.h"
 
 /* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
- * as reading this from other cores; far more, where it means a context switch for each rank. */
+ * as reading this from other cores; far more, where it means a context switch for each rank. A pair
+ * with trays moves no more lines the direct way. */
 #define BYTES_PER_STEP (2 * RUCT_KIB)
 #define BYTES_PER_CROWDED_STEP (64 * RUCT_KIB)
+
+_Static_assert(BYTES_PER_CROWDED_STEP <= RUCT_SHM_PAYLOAD_MAX, "the direct way takes one step");
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. Among
  * few ranks it saves so few bytes that the vector must be longer still. */
@@ -40,6 +44,9 @@ static const ruct_algorithm *on_host(const ruct_call *call)
 {
     if (tree_pays(call) && !ruct_settings.reproducible) {
         return &ruct_allreduce_shm_tree;
+    }
+    if (call->bytes <= RUCT_SHM_TRAY && ruct_circle_has_trays(call->team->circle)) {
+        return &ruct_allreduce_shm_direct;
     }
     size_t read = call->bytes * (size_t)(call->team->size - 1);
     return read <= (ruct_progress_is_crowded() ? BYTES_PER_CROWDED_STEP : BYTES_PER_STEP)

@@ -12,29 +12,30 @@
  */
 #include "base/copy.h"
 #include "coll/algorithms.h"
-#include "progress/cpus.h"
 #include "shm/circle.h"
 
-/* Long enough to hide a step, and short enough that two ranks' buffers stay in any L2. */
-#define SLICE (64 * RUCT_KIB)
+/* A shorter slice would not hide a step. */
+#define SLICE_MIN (16 * RUCT_KIB)
 
 /* So short that the CPU overlaps one tile's copies with the next one's loads from a peer. */
 #define TILE (2 * RUCT_KIB)
 
 _Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hold an element");
 
+/* A pair's four payloads then take a quarter of a core's cache, beside the input and output that
+ * pass through it. Ranks that take turns on a CPU keep nothing there, and switch for each step. */
+static size_t longest_chunk(size_t ranks)
+{
+    size_t slice = RUCT_MAX(ruct_arena.header->caches.own / 16, SLICE_MIN);
+    return ruct_progress_is_crowded() ? RUCT_SHM_PAYLOAD_MAX
+                                      : RUCT_MIN(ranks * slice, RUCT_SHM_PAYLOAD_MAX);
+}
+
 /* True once input and output would take half of this rank's share. Lines start to miss from there
  * on, as no cache keeps exactly the most recent. */
 static bool outgrows_cache(size_t bytes)
 {
-    static size_t share;
-    if (bytes < RUCT_MIB) {
-        return false;
-    }
-    if (share == 0) {
-        share = ruct_cpus_cache_share(ruct_arena.size);
-    }
-    return 4 * bytes >= share;
+    return bytes >= RUCT_MIB && 4 * bytes >= ruct_arena.header->caches.share;
 }
 
 static ruct_status begin(ruct_task *task)
@@ -44,7 +45,7 @@ static ruct_status begin(ruct_task *task)
     size_t element = call->reduction->element_size;
     size_t unit = RUCT_CACHE_LINE % element == 0 ? RUCT_CACHE_LINE : element;
 
-    size_t most = RUCT_MIN(ranks * SLICE, RUCT_SHM_PAYLOAD_MAX);
+    size_t most = longest_chunk(ranks);
     size_t chunk = call->bytes;
     size_t chunks = 1;
     if (chunk > most) {

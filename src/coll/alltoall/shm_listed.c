@@ -56,7 +56,8 @@ static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
     for (int peer = 0; peer < circle->size; peer++) {
         ruct_span block = outgoing(call, peer);
         size_t size = block.size > offset ? RUCT_MIN(block.size - offset, piece) : 0;
-        RUCT_TRY(ruct_data_read(&block.data, block.offset + offset, size, outbox + used));
+        RUCT_TRY(ruct_stepper_fill(circle, ruct_span_of(&block.data, block.offset + offset, size),
+                                   outbox + used));
         used += size;
         left -= size;
         contents->bounds[peer + 1] = (uint32_t)used;

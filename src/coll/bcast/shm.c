@@ -12,10 +12,6 @@
 #define CHUNK_MIN (16 * RUCT_KIB)
 #define CHUNK_MAX (128 * RUCT_KIB)
 
-/* An ordinary store must first take the line back from all its readers. Where they share no cache
- * with the root, that costs twice as much as sending a long message through memory. */
-#define STREAMING_MIN (512 * RUCT_KIB)
-
 static ruct_status begin(ruct_task *task)
 {
     size_t bytes = task->call.bytes;
@@ -33,19 +29,8 @@ static ruct_span chunk_at(const ruct_task *task, size_t step)
 
 static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
 {
-    if (circle->rank != task->call.root) {
-        return RUCT_OK;
-    }
-    ruct_span chunk = chunk_at(task, step);
-    if (task->call.bytes < STREAMING_MIN || !ruct_data_is_plain(&chunk.data) ||
-        ruct_progress_is_crowded()) {
-        return ruct_stepper_offer(circle, chunk);
-    }
-    char *outbox;
-    RUCT_TRY(ruct_circle_outbox(circle, chunk.size, &outbox));
-    ruct_copy_streaming(outbox, ruct_span_bytes(&chunk), chunk.size);
-    ruct_copy_fence();
-    return RUCT_OK;
+    return circle->rank == task->call.root ? ruct_stepper_offer(circle, chunk_at(task, step))
+                                           : RUCT_OK;
 }
 
 static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)

@@ -29,7 +29,8 @@ static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
     for (int i = 0; i < circle->size; i++, block.offset += block.size) {
         block.size = ruct_blocks_size(&call->send_blocks, i);
         if (i != circle->rank || !ruct_stepper_input_is_at_hand(call)) {
-            RUCT_TRY(ruct_span_read(ruct_span_piece(block, cell, step), outbox + (size_t)i * cell));
+            RUCT_TRY(ruct_stepper_fill(circle, ruct_span_piece(block, cell, step),
+                                       outbox + (size_t)i * cell));
         }
     }
     return RUCT_OK;

@@ -1,5 +1,6 @@
 #include "progress/cpus.h"
 
+#include "base/compiler.h"
 #include "support/unit.h"
 
 #include <ftw.h>
@@ -59,6 +60,20 @@ static void the_first_version_of_cgroups_counts_too(UNUSED_STATE)
     assert_int_equal(ruct_cpus_quota("member", folder), 2);
 }
 
+static void ranks_divide_the_last_level_of_cache_that_they_share(UNUSED_STATE)
+{
+    assert_int_equal(ruct_cpus_caches(folder, 64, 16).own, RUCT_MIB);
+    mkdir("index2", 0700);
+    write_file("index2/size", "512K\n");
+    write_file("index2/shared_cpu_map", "00000001,00000001\n");
+    assert_int_equal(ruct_cpus_caches(folder, 64, 16).share, 512 * RUCT_KIB);
+    mkdir("index3", 0700);
+    write_file("index3/size", "32768K\n");
+    write_file("index3/shared_cpu_map", "000000ff,000000ff\n");
+    assert_int_equal(ruct_cpus_caches(folder, 64, 16).own, 512 * RUCT_KIB);
+    assert_int_equal(ruct_cpus_caches(folder, 64, 16).share, 8 * RUCT_MIB);
+}
+
 static void cpus_that_two_ranks_share_count_once(UNUSED_STATE)
 {
     ruct_cpus all = {{0x3}};
@@ -73,6 +88,8 @@ int main(void)
                                         remove_folder),
         cmocka_unit_test_setup_teardown(the_first_version_of_cgroups_counts_too, enter_new_folder,
                                         remove_folder),
+        cmocka_unit_test_setup_teardown(ranks_divide_the_last_level_of_cache_that_they_share,
+                                        enter_new_folder, remove_folder),
         cmocka_unit_test(cpus_that_two_ranks_share_count_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

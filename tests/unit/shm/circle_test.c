@@ -32,16 +32,21 @@ static ruct_circle *as(const pair *circles, int rank)
     return circles->of[rank];
 }
 
-static pair form(unsigned context)
+static pair form_at(unsigned first, unsigned second)
 {
-    const ruct_circle_seat seats[RANKS] = {{0, context}, {1, context}};
+    const ruct_circle_seat seats[RANKS] = {{0, first}, {1, second}};
     pair circles;
     for (int rank = 0; rank < RANKS; rank++) {
         ruct_arena.rank = rank;
-        ruct_circle_prepare_context(context);
+        ruct_circle_prepare_context(seats[rank].context);
         assert_int_equal(ruct_circle_create(rank, RANKS, seats, &circles.of[rank]), RUCT_OK);
     }
     return circles;
+}
+
+static pair form(unsigned context)
+{
+    return form_at(context, context);
 }
 
 static void dissolve(const pair *circles)
@@ -153,6 +158,47 @@ static void a_block_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
     dissolve(&other);
 }
 
+static char *trade(ruct_circle *circle, char letter)
+{
+    char *outbox = NULL;
+    assert_int_equal(ruct_circle_gather(circle), RUCT_OK);
+    assert_int_equal(ruct_circle_trade(circle, RUCT_SHM_TRAY, &outbox), RUCT_OK);
+    memset(outbox, letter, RUCT_SHM_TRAY); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
+    ruct_circle_publish(circle, signature);
+    return outbox;
+}
+
+static void a_pair_writes_where_it_read_two_trades_before_whatever_comes_between(UNUSED_STATE)
+{
+    pair circles = form(9);
+    char *written[2][RANKS] = {0};
+    for (int turn = 0; turn < 12; turn++) {
+        char *first = trade(as(&circles, 0), 'a');
+        char *second = trade(as(&circles, 1), 'b');
+        assert_int_equal(hear(as(&circles, 0), 1), 'b');
+        assert_int_equal(hear(as(&circles, 1), 0), 'a');
+        assert_true(turn < 2 || (first == written[turn % 2][1] && second == written[turn % 2][0]));
+        written[turn % 2][0] = first;
+        written[turn % 2][1] = second;
+        for (int between = 0; between < turn % 4; between++) {
+            say(as(&circles, 0), 'x', LONG_PAYLOAD);
+            say(as(&circles, 1), 'y', 1);
+        }
+    }
+    dissolve(&circles);
+}
+
+static void a_pair_trades_only_if_both_contexts_have_trays(UNUSED_STATE)
+{
+    pair circles = form_at(10, RUCT_SHM_TRAY_CONTEXTS);
+    assert_false(ruct_circle_has_trays(circles.of[0]) || ruct_circle_has_trays(circles.of[1]));
+    trade(as(&circles, 0), 'a');
+    trade(as(&circles, 1), 'b');
+    assert_int_equal(hear(as(&circles, 0), 1), 'b');
+    assert_int_equal(hear(as(&circles, 1), 0), 'a');
+    dissolve(&circles);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +207,8 @@ int main(void)
         cmocka_unit_test(a_block_changes_circles_only_once_everyone_has_read_it),
         cmocka_unit_test(lines_and_block_outlive_their_circle_until_every_peer_lets_go),
         cmocka_unit_test(a_block_stays_with_its_readers_after_65536_steps),
+        cmocka_unit_test(a_pair_writes_where_it_read_two_trades_before_whatever_comes_between),
+        cmocka_unit_test(a_pair_trades_only_if_both_contexts_have_trays),
     };
     return cmocka_run_group_tests(tests, map_arena, unmap_arena);
 }
