@@ -10,9 +10,11 @@
  * as reading this from other cores; far more, where it means a context switch for each rank. A pair
  * with trays moves no more lines the direct way. */
 #define BYTES_PER_STEP (2 * RUCT_KIB)
-#define BYTES_PER_CROWDED_STEP (64 * RUCT_KIB)
+#define BYTES_PER_SWITCH (8 * RUCT_KIB)
+#define SWITCHES_MAX 8 /* More ranks are likely to have more CPUs. */
 
-_Static_assert(BYTES_PER_CROWDED_STEP <= RUCT_SHM_PAYLOAD_MAX, "the direct way takes one step");
+_Static_assert(SWITCHES_MAX *BYTES_PER_SWITCH <= RUCT_SHM_PAYLOAD_MAX,
+               "the direct way takes one step");
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. Among
  * few ranks it saves so few bytes that the vector must be longer still. */
@@ -48,10 +50,12 @@ static const ruct_algorithm *on_host(const ruct_call *call)
     if (call->bytes <= RUCT_SHM_TRAY && ruct_circle_has_trays(call->team->circle)) {
         return &ruct_allreduce_shm_direct;
     }
-    size_t read = call->bytes * (size_t)(call->team->size - 1);
-    return read <= (ruct_progress_is_crowded() ? BYTES_PER_CROWDED_STEP : BYTES_PER_STEP)
-               ? &ruct_allreduce_shm_direct
-               : &ruct_allreduce_shm_slices;
+    size_t ranks = (size_t)call->team->size;
+    size_t step = ruct_progress_is_crowded()
+                      ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
+                      : BYTES_PER_STEP;
+    return call->bytes * (ranks - 1) <= step ? &ruct_allreduce_shm_direct
+                                             : &ruct_allreduce_shm_slices;
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
