@@ -273,10 +273,11 @@ def main() -> int:
     row = "{:34}{:8}{:32}{}".format
     print(row("FAULT", "STAGE", "RUCTMPI", "OPEN MPI"))
     for fault in chosen:
+        label = " ".join([fault.name, *map("=".join, fault.settings.items())])
         for stage in fault.stages:
             ours = watch(our_command(build, fault, stage), fault.settings)
             theirs = watch(peer_command(build, fault, stage), compat.PEER_SETTINGS)
-            print(row(fault.name, stage, summary(ours), summary(theirs)), flush=True)
+            print(row(label, stage, summary(ours), summary(theirs)), flush=True)
             if args.messages:
                 print(ours.stderr, theirs.stderr, sep="", flush=True)
     return 0

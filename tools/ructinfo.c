@@ -88,7 +88,7 @@ static ruct_status print_settings(void)
         }
     }
     /* Without their values: one is a secret, and this output ends up in bug reports. */
-    printf("\nSet by the launcher:\n");
+    printf("\nFor joining a job, shown without their values:\n");
     for (size_t i = 0; i < count; i++) {
         if (table[i].kind == RUCT_SETTING_LAUNCHER) {
             printf("  %s\n      %s\n", table[i].name, table[i].help);

@@ -92,8 +92,9 @@ void ruct_copy_fence(void)
 #endif
 }
 
-/* Ordinary stores show their pace only on lines that were last written by such stores. So a trial
- * follows more of them than any of our buffers holds, and streaming gives way to them at times. */
+/* Ordinary stores can be timed fairly only on lines that were last written the same way. So trials
+ * follow a spell of them that is longer than any of our buffers, and streaming too ends after a
+ * spell, to be tried afresh. */
 #define ORDINARY_SPELL (4 * RUCT_MIB)
 #define STREAMING_SPELL (32 * ORDINARY_SPELL)
 #define WINS_NEEDED 3 /* One may be the work of an interrupt. */

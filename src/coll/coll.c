@@ -46,7 +46,7 @@ ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
     return begin_in_turn(task, algorithm);
 }
 
-/* As the program makes the call, though earlier ones may keep it from beginning. */
+/* Records the call when the program makes it, even if earlier ones delay its start. */
 RUCT_INLINE void enter(ruct_task *task)
 {
     ruct_journal *journal = task->call.team->journal;
@@ -117,7 +117,7 @@ RUCT_COLD static ruct_status check_members(ruct_task *task, bool begun)
     return ruct_deaths_blame(dead);
 }
 
-/* For a task that has to wait anyway. RUCT_PENDING if that is still of use. */
+/* For a pending task: RUCT_PENDING, or a failure if one of its ranks has died. */
 RUCT_INLINE ruct_status reconsider(ruct_task *task)
 {
     RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? check_members(task, true) : RUCT_OK);

@@ -1,4 +1,4 @@
-/* The reduction that every shared-memory algorithm uses: a serial loop over the ranks. */
+/* Reduces the members' payloads in a serial loop over the ranks. */
 #pragma once
 
 #include "reduce/reduce.h"

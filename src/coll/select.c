@@ -7,8 +7,8 @@
 /* A message this long takes about as much time to cross a network as an empty one does. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
 
-/* A circle's step costs about as much as reading this from another core. */
-#define BYTES_PER_STEP (8 * RUCT_KIB)
+/* Slices must spare the busiest rank this much to pay for their extra step. */
+#define SLICES_SAVING_MIN (8 * RUCT_KIB)
 
 /* Up to here, to forward a block through other ranks is cheaper than to send it in a message of its
  * own. The scratch that forwarding needs is a few times this for each rank of the team. */
@@ -44,7 +44,8 @@ static bool slices_fit(const ruct_call *call)
 /* With slices the busiest rank moves about 4n bytes instead of (p - 1) n, in one step more. */
 static bool slices_pay(const ruct_call *call)
 {
-    return ranks(call) > 4 && call->bytes * (ranks(call) - 4) > BYTES_PER_STEP && slices_fit(call);
+    return ranks(call) > 4 && call->bytes * (ranks(call) - 4) > SLICES_SAVING_MIN &&
+           slices_fit(call);
 }
 
 static const ruct_algorithm *for_bcast(const ruct_call *call)

@@ -34,15 +34,16 @@ static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;
 static bool host_is_crowded;
 
-/* Beside such a process every yield costs a slice, whereas a sleeper that is woken runs at once. So
- * waits then sleep instead of yielding, for twice as long each time that it happens again soon. */
+/* Beside a process that computes, every yield costs a slice, whereas a sleeper that is woken runs
+ * at once. So waits then sleep instead of yielding, for twice as long each time that it happens
+ * again soon. */
 typedef struct {
     int64_t until;
     int64_t length;
 } spell;
 
 static spell abstinence;
-static spell earlier_abstinence;
+static spell earlier_abstinence; /* Restored if a dear yield proves to have delayed nothing. */
 
 void ruct_progress_add(const ruct_poller *poller)
 {
@@ -171,8 +172,8 @@ static void back_off(ruct_wait *wait)
         ruct_lock_pass(false);
         return;
     }
-    /* There is still nothing to do, so that yield has cost nothing. On a crowded host it has most
-     * likely gone to the very rank that is awaited. */
+    /* A dear yield after which there is still nothing to do has delayed nothing. On a crowded host
+     * it has most likely gone to the very rank that is awaited. */
     if (wait->yielded_dearly) {
         wait->yielded_dearly = false;
         abstinence = earlier_abstinence;

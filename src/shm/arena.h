@@ -33,10 +33,10 @@
 /* One step's message. The first 48 bytes of payload share the flag's cache line. */
 typedef struct {
     alignas(RUCT_SHM_ALIGN) _Atomic uint16_t step; /* Written last. */
-    uint16_t block;                                /* Of the payload, or RUCT_SHM_NO_BLOCK. */
+    uint16_t block;                                /* Or RUCT_SHM_NO_BLOCK, or RUCT_SHM_IN_TRAY. */
     uint32_t call;                                 /* With `shape`, a ruct_signature. */
     uint64_t shape;
-    char payload[RUCT_SHM_INLINE];
+    char payload[RUCT_SHM_INLINE]; /* With no block. */
 } ruct_shm_slot;
 
 /* What one rank writes for one communicator. */

@@ -26,6 +26,7 @@ static bool all_have_let_go(const ruct_shm_lines *lines)
 static bool all_have_read(const ruct_circle *circle)
 {
     for (int i = 0; i < circle->size; i++) {
+        /* Acquire, to pair with the release in ruct_circle_finish. */
         uint32_t done = atomic_load_explicit(&circle->members[i].lines->done, memory_order_acquire);
         if (done != circle->step && done != circle->step + 1) {
             return false;
@@ -122,7 +123,8 @@ ruct_status ruct_circle_create(int rank, int size, const ruct_circle_seat *seats
         c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
     }
     c->own = c->members[rank].lines;
-    /* Added, not stored: a quick peer may already have taken itself off. */
+    /* Added, not stored: a quick peer may already have taken itself off. Relaxed, as only this rank
+     * reads the count. */
     atomic_fetch_add_explicit(&c->own->holders, size, memory_order_relaxed);
     *circle = c;
     return RUCT_OK;

@@ -59,7 +59,8 @@ void ruct_doorbell_close(void)
 
 void ruct_doorbell_wake(size_t word, uint64_t ranks)
 {
-    /* Of several ringers, only the one that clears a bit sends. */
+    /* Of several ringers, only the one that clears a bit sends. Sequentially consistent, as in arm.
+     */
     ranks &= atomic_fetch_and(&ruct_arena.header->sleepers[word], ~ranks);
     for (; ranks != 0; ranks &= ranks - 1) {
         char name[NAME_SIZE];

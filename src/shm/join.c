@@ -22,7 +22,7 @@ static struct {
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
-    /* Logged only after the last fence, which never ends if it is a death that lies behind it. */
+    /* Logged only after the last fence, so that trouble which comes of a death is never told. */
     char trouble[RUCT_MESSAGE_MAX];
 } host;
 
@@ -76,8 +76,8 @@ static ruct_status enter(int fd)
 {
     RUCT_TRY(ruct_arena_map(fd, host.rank_of[ruct_job.rank], host.size));
     RUCT_TRY(ruct_doorbell_open(host.name));
-    /* The fence that follows orders this before ruct_shm_settle's load. */
-    atomic_fetch_add(&ruct_arena.header->joined, 1);
+    /* Release, to pair with ruct_shm_settle's acquire, which follows a bootstrap fence. */
+    atomic_fetch_add_explicit(&ruct_arena.header->joined, 1, memory_order_release);
     return RUCT_OK;
 }
 
@@ -97,7 +97,7 @@ static ruct_status create(void)
     RUCT_TRY(ruct_random_hex(host.name + prefix, sizeof host.name - prefix));
     RUCT_TRY(ruct_arena_create(host.size, &fd));
     RUCT_TRY(enter(fd));
-    ruct_arena.header->caches = find_caches();
+    ruct_arena.header->caches = find_caches(); /* Before any peer gets the descriptor. */
     RUCT_TRY(ruct_socket_bind(host.name, SOCK_STREAM, &server.fd));
     ruct_progress_add(&server);
     return RUCT_OK;
@@ -158,7 +158,8 @@ ruct_status ruct_shm_join(void)
 void ruct_shm_settle(void)
 {
     stop_serving();
-    if (ruct_arena.header != NULL && atomic_load(&ruct_arena.header->joined) != host.size) {
+    if (ruct_arena.header != NULL &&
+        atomic_load_explicit(&ruct_arena.header->joined, memory_order_acquire) != host.size) {
         ruct_shm_leave();
     }
     if (ruct_arena.header == NULL && host.trouble[0] != '\0' && ruct_deaths.count == 0) {

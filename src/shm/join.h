@@ -1,8 +1,9 @@
 /* How a host's ranks come to share an arena: all of them do, or none.
  *
- * Every rank calls the three functions in order, with a fence after the first and after the second.
- * The host's lowest rank makes the memfd and hands it out over a Unix socket while it waits in that
- * second fence. A failure is no error: it is logged, and the host's collectives go through UCX.
+ * Every rank calls the three functions in order, with a bootstrap fence after the first and after
+ * the second. The host's lowest rank makes the memfd and hands it out over a Unix socket while it
+ * waits in that second fence. A failure is no error: it is logged, and the host's collectives go
+ * through UCX.
  */
 #pragma once
 

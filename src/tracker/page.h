@@ -65,7 +65,7 @@ typedef enum {
 
 typedef struct {
     _Atomic uint64_t deed;       /* The latest communication that it began. */
-    _Atomic bool has_unfinished; /* Nonblocking collectives. */
+    _Atomic bool has_unfinished; /* Nonblocking collectives. Relaxed, as it guards no data. */
     _Atomic int32_t pid;         /* 0 until a rank has taken the page. */
     _Atomic ruct_page_phase phase;
     _Atomic uint32_t journal_count;

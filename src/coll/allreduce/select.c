@@ -7,8 +7,7 @@
 #include "shm/circle.h"
 
 /* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
- * as reading this from other cores; far more, where it means a context switch for each rank. A pair
- * with trays moves no more lines the direct way. */
+ * as reading this from other cores; far more, where it means a context switch for each rank. */
 #define BYTES_PER_STEP (2 * RUCT_KIB)
 #define BYTES_PER_SWITCH (8 * RUCT_KIB)
 #define SWITCHES_MAX 8 /* More ranks are likely to have more CPUs. */
@@ -47,15 +46,16 @@ static const ruct_algorithm *on_host(const ruct_call *call)
     if (tree_pays(call) && !ruct_settings.reproducible) {
         return &ruct_allreduce_shm_tree;
     }
+    /* By trading, a pair moves as few lines the direct way as with slices. */
     if (call->bytes <= RUCT_SHM_TRAY && ruct_circle_has_trays(call->team->circle)) {
         return &ruct_allreduce_shm_direct;
     }
     size_t ranks = (size_t)call->team->size;
-    size_t step = ruct_progress_is_crowded()
-                      ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
-                      : BYTES_PER_STEP;
-    return call->bytes * (ranks - 1) <= step ? &ruct_allreduce_shm_direct
-                                             : &ruct_allreduce_shm_slices;
+    size_t step_cost = ruct_progress_is_crowded()
+                           ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
+                           : BYTES_PER_STEP;
+    return call->bytes * (ranks - 1) <= step_cost ? &ruct_allreduce_shm_direct
+                                                  : &ruct_allreduce_shm_slices;
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)

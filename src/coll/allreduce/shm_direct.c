@@ -22,7 +22,8 @@ static ruct_status publish(ruct_task *task, ruct_circle *circle)
 static ruct_status reduce(ruct_task *task, const ruct_circle *circle)
 {
     const ruct_call *call = &task->call;
-    /* The input itself is nearer than its copy, whose lines the peers are pulling away. */
+    /* The input itself is nearer than its copy, whose lines the peers are pulling away. In place,
+     * the fold's first result overwrites it, when only ranks 0 and 1 have read it. */
     bool input_survives = call->send.base != call->receive.base || circle->rank < 2;
     const char *own = ruct_data_is_plain(&call->send) && input_survives
                           ? call->send.base

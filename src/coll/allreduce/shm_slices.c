@@ -22,8 +22,9 @@
 
 _Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hold an element");
 
-/* A pair's four payloads then take a quarter of a core's cache, beside the input and output that
- * pass through it. Ranks that take turns on a CPU keep nothing there, and switch for each step. */
+/* A pair uses one slice in each of its four payloads: a quarter of a core's cache, beside the input
+ * and output that pass through it. Ranks that take turns on a CPU keep nothing there, and switch
+ * for each step. */
 static size_t longest_chunk(size_t ranks)
 {
     size_t slice = RUCT_MAX(ruct_arena.header->caches.own / 16, SLICE_MIN);
@@ -85,7 +86,7 @@ static ruct_status reduce_tile(const ruct_task *task, const ruct_circle *circle,
 {
     const ruct_reduction *reduction = task->call.reduction;
     size_t count = size / reduction->element_size;
-    int first_peer = circle->rank == 0;
+    int first_peer = circle->rank == 0 ? 1 : 0;
     char *result = ruct_circle_payload(circle, first_peer) + at;
 
     const char *left = circle->rank == 0 ? own + at : result;
@@ -146,15 +147,16 @@ static ruct_status exchange(const ruct_task *task, char *payload, ruct_range old
 {
     const ruct_call *call = &task->call;
     size_t slice = task->state.slices.slice;
-    size_t own = (size_t)call->team->rank * slice;
-    RUCT_TRY(turn_over(task, payload, old, next, 0, own));
-    RUCT_TRY(turn_over(task, payload, old, next, own + slice, SIZE_MAX));
+    size_t own_at = (size_t)call->team->rank * slice;
+    RUCT_TRY(turn_over(task, payload, old, next, 0, own_at));
+    RUCT_TRY(turn_over(task, payload, old, next, own_at + slice, SIZE_MAX));
     /* This rank reads its own slice where it lies, if it can. */
     return ruct_data_is_plain(&call->send)
                ? RUCT_OK
-               : turn_over(task, payload, (ruct_range){0, 0}, next, own, own + slice);
+               : turn_over(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
 }
 
+/* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */
 static ruct_status step(ruct_task *task)
 {
     ruct_circle *circle = task->call.team->circle;
