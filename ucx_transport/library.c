@@ -65,8 +65,7 @@ static const struct {
     {"UCX_SYSV_SEG_SIZE", "32832", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
     {"UCX_SYSV_FIFO_SIZE", "64", ANYWHERE, ALWAYS, "UCX_MM_FIFO_SIZE"},
     {"UCX_SYSV_RX_BUFS_GROW", "256", ANYWHERE, ALWAYS, "UCX_MM_RX_BUFS_GROW"},
-    /* A message that fits the queue's own element arrives a fifth sooner than through a fragment.
-     */
+    /* A message that fits an element arrives a fifth sooner than through a fragment. */
     {"UCX_SYSV_FIFO_ELEM_SIZE", "1088", ANYWHERE, ALWAYS, "UCX_MM_FIFO_ELEM_SIZE"},
     {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
     {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},

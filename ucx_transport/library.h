@@ -58,5 +58,6 @@ RUCT_MUST_USE ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_co
 /* True if device pointers may be passed to this context's workers. */
 bool ruct_ucx_knows_cuda(ucp_context_h context);
 
-/* True if that leaves UCX no way between a host's ranks but to copy through shared memory. */
+/* True if our defaults leave UCX no way between a host's ranks but to copy through shared memory.
+ */
 bool ruct_ucx_copies_on_host(bool spans_hosts);

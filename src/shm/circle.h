@@ -44,6 +44,7 @@ typedef struct ruct_circle {
     uint16_t next_block;      /* Where the next payload lies, as its slot will say. */
     char *next_payload;       /* The latest outbox. */
     unsigned trades;          /* Steps whose payloads went into the trays. */
+    uint32_t traded_at;       /* The latest of them. */
     unsigned flags;           /* The signature flags of the members seen, ORed. */
     bool busy;                /* A collective is using the block. */
     ruct_copy_habit habit;    /* For filling the block. */
@@ -111,6 +112,9 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_see(ruct_circle *circle, int m
         return RUCT_OK;
     }
     if (slot->block == RUCT_SHM_IN_TRAY) {
+        /* Unless calls are compared, the peer may have traded alone. The counts must not part. */
+        circle->trades += circle->traded_at != circle->step;
+        circle->traded_at = circle->step;
         peer->payload = ruct_circle_tray(circle, member);
         return RUCT_OK;
     }
@@ -167,6 +171,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_circle_trade(ruct_circle *circle, siz
         return ruct_circle_outbox(circle, size, outbox);
     }
     circle->trades++;
+    circle->traded_at = circle->step + 1;
     circle->next_block = RUCT_SHM_IN_TRAY;
     *outbox = circle->next_payload = ruct_circle_tray(circle, circle->rank);
     return RUCT_OK;

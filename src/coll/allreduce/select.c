@@ -12,7 +12,8 @@
 #define BYTES_PER_SWITCH (8 * RUCT_KIB)
 #define SWITCHES_MAX 8 /* More ranks are likely to have more CPUs. */
 
-_Static_assert(SWITCHES_MAX *BYTES_PER_SWITCH <= RUCT_SHM_PAYLOAD_MAX,
+_Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
+                   RUCT_SHM_TRAY <= RUCT_SHM_PAYLOAD_MAX,
                "the direct way takes one step");
 
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. Among

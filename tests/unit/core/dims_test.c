@@ -25,7 +25,7 @@ static bool ends_higher(const naive *n)
 
 static void try_everything(naive *n, int at, int rest)
 {
-    if (at == n->count) {
+    if (at > 0 && at == n->count) {
         int spread = n->trial[0] - n->trial[at - 1];
         if (rest == 1 && (spread < n->spread || (spread == n->spread && ends_higher(n)))) {
             n->spread = spread;

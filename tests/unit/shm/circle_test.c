@@ -188,6 +188,20 @@ static void a_pair_writes_where_it_read_two_trades_before_whatever_comes_between
     dissolve(&circles);
 }
 
+static void a_trade_that_only_one_side_makes_does_not_spoil_the_next(UNUSED_STATE)
+{
+    pair circles = form(11);
+    trade(as(&circles, 0), 'a');
+    say(as(&circles, 1), 'b', 1);
+    for (int turn = 0; turn < 4; turn++) {
+        assert_int_equal(hear(as(&circles, 0), 1), 'b' + turn);
+        assert_int_equal(hear(as(&circles, 1), 0), 'a' + turn);
+        trade(as(&circles, 0), (char)('b' + turn));
+        trade(as(&circles, 1), (char)('c' + turn));
+    }
+    dissolve(&circles);
+}
+
 static void a_pair_trades_only_if_both_contexts_have_trays(UNUSED_STATE)
 {
     pair circles = form_at(10, RUCT_SHM_TRAY_CONTEXTS);
@@ -208,6 +222,7 @@ int main(void)
         cmocka_unit_test(lines_and_block_outlive_their_circle_until_every_peer_lets_go),
         cmocka_unit_test(a_block_stays_with_its_readers_after_65536_steps),
         cmocka_unit_test(a_pair_writes_where_it_read_two_trades_before_whatever_comes_between),
+        cmocka_unit_test(a_trade_that_only_one_side_makes_does_not_spoil_the_next),
         cmocka_unit_test(a_pair_trades_only_if_both_contexts_have_trays),
     };
     return cmocka_run_group_tests(tests, map_arena, unmap_arena);
