@@ -23,6 +23,9 @@ extern const ruct_algorithm ruct_allreduce_doubling;
 /* Among the host's algorithms, which stage device data. */
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
 
+/* Every Allreduce on this team of 1 byte up to this many runs shm-direct. It may be 0. */
+size_t ruct_allreduce_surely_direct(const ruct_team *team);
+
 /* The GPU ring's 2(p - 1) round trips to the host pay once each carries about this much. */
 #define RUCT_GPU_RING_SLICE_MIN (128 * RUCT_KIB)
 

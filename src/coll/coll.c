@@ -46,14 +46,11 @@ ruct_status ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
     return begin_in_turn(task, algorithm);
 }
 
-/* Records the call when the program makes it, even if earlier ones delay its start. */
 RUCT_INLINE void enter(ruct_task *task)
 {
-    ruct_journal *journal = task->call.team->journal;
     ruct_signature signature = ruct_call_signature(&task->call);
     task->signature = ruct_call_compared(signature);
-    task->number = ruct_journal_add(journal, signature);
-    ruct_page_note(journal->deed);
+    task->number = ruct_coll_record(task->call.team, signature);
 }
 
 void ruct_task_describe(const ruct_task *task, ruct_aim *aim)
@@ -130,6 +127,12 @@ static bool has_preamble;
 void ruct_coll_init(void)
 {
     has_preamble = ruct_settings.stats || ruct_deaths.survivable;
+}
+
+/* The quick way has no preamble, and spins. */
+size_t ruct_coll_quick_max(const ruct_team *team)
+{
+    return has_preamble || ruct_progress_yields_at_once() ? 0 : ruct_allreduce_surely_direct(team);
 }
 
 static ruct_status preamble(ruct_task *task)
@@ -235,13 +238,9 @@ RUCT_COLD static void await_earlier_tasks(const ruct_task *task)
     }
 }
 
-ruct_status ruct_coll_run(ruct_task *task)
+/* `status` is that of the task's first step. */
+RUCT_INLINE ruct_status complete(ruct_task *task, ruct_status status)
 {
-    enter(task);
-    if (RUCT_UNLIKELY(task->call.team->first != NULL)) {
-        await_earlier_tasks(task);
-    }
-    ruct_status status = first_step(task);
     bool in_memory = task->call.team->circle != NULL && task->algorithm->plan == NULL;
     ruct_wait wait = ruct_wait_begin_for(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE,
                                          describe_blocking, task);
@@ -250,4 +249,24 @@ ruct_status ruct_coll_run(ruct_task *task)
         status = ruct_task_step(task);
     }
     return conclude(task, status);
+}
+
+ruct_status ruct_coll_run(ruct_task *task)
+{
+    enter(task);
+    if (RUCT_UNLIKELY(task->call.team->first != NULL)) {
+        await_earlier_tasks(task);
+    }
+    return complete(task, first_step(task));
+}
+
+ruct_status ruct_coll_resume(ruct_task *task)
+{
+    const ruct_team *team = task->call.team;
+    task->signature = ruct_call_compared(ruct_call_signature(&task->call));
+    task->number = atomic_load_explicit(&team->journal->calls, memory_order_relaxed); /* Our own. */
+    task->history = team->history;
+    RUCT_TRY(begin(task, &ruct_allreduce_shm_direct));
+    task->steps.published = 1;
+    return complete(task, ruct_task_step(task));
 }

@@ -96,6 +96,21 @@ void ruct_coll_init(void);
 /* Runs the task to its end. */
 RUCT_MUST_USE ruct_status ruct_coll_run(ruct_task *task);
 
+/* The same, for an Allreduce that ruct_quick_run has left unfinished. */
+RUCT_MUST_USE ruct_status ruct_coll_resume(ruct_task *task);
+
+/* For a team that is otherwise complete. */
+size_t ruct_coll_quick_max(const ruct_team *team);
+
+/* Records a call when the program makes it, even if earlier ones delay its start. Gives its number.
+ */
+RUCT_INLINE uint64_t ruct_coll_record(const ruct_team *team, ruct_signature signature)
+{
+    uint64_t number = ruct_journal_add(team->journal, signature);
+    ruct_page_note(team->journal->deed);
+    return number;
+}
+
 /* Starts the task, which may end at once; every wait and poll then moves it on. */
 void ruct_coll_start(ruct_task *task);
 

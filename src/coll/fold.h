@@ -17,3 +17,11 @@ RUCT_INLINE void ruct_fold(const ruct_circle *circle, const ruct_reduction *redu
         left = out;
     }
 }
+
+/* The best `own` for a plain input that has been published whole. The input itself is nearer than
+ * its copy, whose lines the peers are pulling away. But in place the first result overwrites it,
+ * when only ranks 0 and 1 have read it. */
+RUCT_INLINE const char *ruct_fold_own(const ruct_circle *circle, const char *input, const char *out)
+{
+    return input != out || circle->rank < 2 ? input : ruct_circle_payload(circle, circle->rank);
+}

@@ -2,6 +2,7 @@
 
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "coll/coll.h"
 #include "coll/hosts.h"
 #include "coll/strays.h"
 #include "progress/stall.h"
@@ -149,8 +150,10 @@ ruct_status ruct_team_init(ruct_team *team, int rank, int size, ruct_member *mem
     }
     if (status != RUCT_OK) {
         ruct_team_destroy(team);
+        return status;
     }
-    return status;
+    team->quick_max = ruct_coll_quick_max(team);
+    return RUCT_OK;
 }
 
 void ruct_team_destroy(ruct_team *team)

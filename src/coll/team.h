@@ -9,6 +9,7 @@
 #include "tracker/journal.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct ruct_team {
     ruct_journal *journal;      /* The parts of a team borrow it. */
     struct ruct_circle *circle; /* NULL unless all members share an arena. */
     struct ruct_hosts *hosts;   /* NULL unless they are on several hosts, and some share one. */
-    bool has_no_gpu; /* Its members have found that none of their hosts has a CUDA driver. */
+    size_t quick_max; /* The longest Allreduce that may take the way of allreduce/quick.h. */
+    bool has_no_gpu;  /* Its members have found that none of their hosts has a CUDA driver. */
     unsigned calls_without_cuda; /* Large Allreduces since a member was seen to have loaded it. */
     uint64_t history;            /* A hash of the signatures of all the collectives begun. */
 

@@ -13,6 +13,22 @@ typedef struct {
     ruct_task task;
 } collective;
 
+ruct_status ruct_collective_resume(ruct_comm *comm, ruct_quick_call quick)
+{
+    ruct_task task;
+    task.call = (ruct_call){.team = quick.team,
+                            .kind = RUCT_COLL_ALLREDUCE,
+                            .bytes = quick.bytes,
+                            .send = ruct_data_of_bytes(quick.input, quick.bytes),
+                            .receive = ruct_data_of_bytes(quick.output, quick.bytes),
+                            .reduction = quick.reduction,
+                            .type = quick.type};
+    ruct_comm_retain(comm); /* Its type and op are predefined. */
+    ruct_status status = ruct_coll_resume(&task);
+    ruct_comm_release(comm);
+    return status;
+}
+
 static void on_end(ruct_task *task)
 {
     ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->status);

@@ -2,6 +2,7 @@
  * its call uses, so the program may free them while it runs. */
 #pragma once
 
+#include "coll/allreduce/quick.h"
 #include "coll/coll.h"
 #include "core/op.h"
 #include "core/request.h"
@@ -71,6 +72,9 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_collective_run(ruct_task *task, ruct_
     ruct_progress_tend();
     return RUCT_OK;
 }
+
+/* Completes a call that ruct_quick_run has left unfinished. */
+RUCT_MUST_USE ruct_status ruct_collective_resume(ruct_comm *comm, ruct_quick_call quick);
 
 RUCT_MUST_USE ruct_status ruct_collective_start(const ruct_call *call, ruct_operands operands,
                                                 ruct_request **request);

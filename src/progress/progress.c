@@ -9,7 +9,6 @@
 
 enum {
     POLLERS_MAX = 8,
-    QUIET_TURNS = 48,  /* About a microsecond of spinning on memory alone. */
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
     TURNS_PER_REVIEW = 256,
     TESTS_PER_LULL = 1 << 16,
@@ -71,7 +70,7 @@ bool ruct_progress_is_crowded(void)
     return host_is_crowded;
 }
 
-static bool yields_at_once(void)
+bool ruct_progress_yields_at_once(void)
 {
     return host_is_crowded && ruct_settings.wait != RUCT_WAIT_SPIN;
 }
@@ -124,7 +123,7 @@ void ruct_progress_idle(ruct_describer *describe, const void *subject)
     if (++tests % TESTS_PER_LULL == 0) {
         watch_descriptors(0);
     }
-    ruct_lock_pass(yields_at_once());
+    ruct_lock_pass(ruct_progress_yields_at_once());
 }
 
 static void yield(ruct_wait *wait, int64_t now)
@@ -168,7 +167,8 @@ static void back_off(ruct_wait *wait)
 {
     ruct_wait_choice choice =
         wait->kind == RUCT_WAIT_FOR_DESCRIPTOR ? RUCT_WAIT_SLEEP : ruct_settings.wait;
-    if (choice != RUCT_WAIT_SLEEP && wait->idle_turns < SPIN_TURNS && !yields_at_once()) {
+    if (choice != RUCT_WAIT_SLEEP && wait->idle_turns < SPIN_TURNS &&
+        !ruct_progress_yields_at_once()) {
         ruct_lock_pass(false);
         return;
     }
@@ -217,8 +217,8 @@ void ruct_wait_turn(ruct_wait *wait)
         ruct_lock_wake_sleepers();
     }
 
-    if (wait->kind == RUCT_WAIT_FOR_MEMORY && wait->idle_turns <= QUIET_TURNS &&
-        !yields_at_once()) {
+    if (wait->kind == RUCT_WAIT_FOR_MEMORY && wait->idle_turns <= RUCT_QUIET_TURNS &&
+        !ruct_progress_yields_at_once()) {
         ruct_cpu_relax();
         return;
     }

@@ -30,6 +30,9 @@ void ruct_progress_remove(const ruct_poller *poller);
 void ruct_progress_set_crowded(bool crowded);
 bool ruct_progress_is_crowded(void);
 
+/* True on such a host, unless the user has asked for spinning. */
+bool ruct_progress_yields_at_once(void);
+
 /* Whoever moves an operation on says so, and every wait starts its patience afresh. */
 extern unsigned ruct_progress_events;
 
@@ -61,6 +64,8 @@ RUCT_INLINE void ruct_progress_tend(void)
 
 /* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
 void ruct_progress_idle(ruct_describer *describe, const void *subject);
+
+#define RUCT_QUIET_TURNS 48 /* About a microsecond of spinning on memory alone. */
 
 typedef enum {
     RUCT_WAIT_FOR_MESSAGE,    /* Polls from the first turn. */

@@ -16,6 +16,8 @@ _Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
                    RUCT_SHM_TRAY <= RUCT_SHM_PAYLOAD_MAX,
                "the direct way takes one step");
 
+#define TREE_RANKS_MIN (2 * RUCT_BUTTERFLY_RADIX + 1)
+
 /* The ring takes 2(p - 1) rounds, and pays only once each carries about a round trip's worth. Among
  * few ranks it saves so few bytes that the vector must be longer still. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
@@ -33,8 +35,7 @@ static bool tree_pays(const ruct_call *call)
         return call->bytes <= RUCT_SHM_TREE_MAX;
     }
     int size = call->team->size;
-    if (size <= 2 * RUCT_BUTTERFLY_RADIX || ruct_progress_is_crowded() ||
-        call->bytes > RUCT_SHM_TREE_MAX) {
+    if (size < TREE_RANKS_MIN || ruct_progress_is_crowded() || call->bytes > RUCT_SHM_TREE_MAX) {
         return false;
     }
     size_t lines = call->bytes / RUCT_CACHE_LINE + 1;
@@ -42,21 +43,33 @@ static bool tree_pays(const ruct_call *call)
     return sources * (1 + lines) <= 2 * ((size_t)size + lines);
 }
 
+static size_t direct_max(const ruct_team *team)
+{
+    /* By trading, a pair moves as few lines the direct way as with slices. */
+    if (ruct_circle_has_trays(team->circle)) {
+        return RUCT_SHM_TRAY;
+    }
+    size_t ranks = (size_t)team->size;
+    size_t step_cost = ruct_progress_is_crowded()
+                           ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
+                           : BYTES_PER_STEP;
+    return step_cost / (ranks - 1);
+}
+
 static const ruct_algorithm *on_host(const ruct_call *call)
 {
     if (tree_pays(call) && !ruct_settings.reproducible) {
         return &ruct_allreduce_shm_tree;
     }
-    /* By trading, a pair moves as few lines the direct way as with slices. */
-    if (call->bytes <= RUCT_SHM_TRAY && ruct_circle_has_trays(call->team->circle)) {
-        return &ruct_allreduce_shm_direct;
-    }
-    size_t ranks = (size_t)call->team->size;
-    size_t step_cost = ruct_progress_is_crowded()
-                           ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
-                           : BYTES_PER_STEP;
-    return call->bytes * (ranks - 1) <= step_cost ? &ruct_allreduce_shm_direct
-                                                  : &ruct_allreduce_shm_slices;
+    return call->bytes <= direct_max(call->team) ? &ruct_allreduce_shm_direct
+                                                 : &ruct_allreduce_shm_slices;
+}
+
+size_t ruct_allreduce_surely_direct(const ruct_team *team)
+{
+    bool unforced = ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
+                    ruct_settings.allreduce == RUCT_ALLREDUCE_SHM;
+    return unforced && team->circle != NULL && team->size < TREE_RANKS_MIN ? direct_max(team) : 0;
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)

@@ -4,6 +4,8 @@
  * output: n bytes written, (p - 1) n read from peers. A tiny vector rides in the flag's cache line.
  * Order: a serial loop over the ranks, on every rank.
  * Buffers: the input is published before the output is written.
+ *
+ * quick.h takes the same step, and may hand a call over between its two halves.
  */
 #include "coll/algorithms.h"
 #include "coll/fold.h"
@@ -22,11 +24,8 @@ static ruct_status publish(ruct_task *task, ruct_circle *circle)
 static ruct_status reduce(ruct_task *task, const ruct_circle *circle)
 {
     const ruct_call *call = &task->call;
-    /* The input itself is nearer than its copy, whose lines the peers are pulling away. In place,
-     * the fold's first result overwrites it, when only ranks 0 and 1 have read it. */
-    bool input_survives = call->send.base != call->receive.base || circle->rank < 2;
-    const char *own = ruct_data_is_plain(&call->send) && input_survives
-                          ? call->send.base
+    const char *own = ruct_data_is_plain(&call->send)
+                          ? ruct_fold_own(circle, call->send.base, call->receive.base)
                           : ruct_circle_payload(circle, circle->rank);
     if (RUCT_LIKELY(ruct_data_is_plain(&call->receive))) {
         ruct_fold(circle, call->reduction, call->receive.base, own, 0, call->bytes);
