@@ -27,15 +27,16 @@ typedef struct {
     bool *has_exited; /* By rank. */
     int size;         /* 0 until the ranks are started. */
     int running;
-    int signals;         /* A signalfd. */
-    int never_joined;    /* The first rank that exited with 0 before MPI_Init, or -1. */
-    int culprit;         /* The rank that failed first, while it has yet to exit; or -1. */
-    bool provisional;    /* The culprit's exit status will say more than the verdict does. */
-    bool abandoned;      /* The front is dead. */
-    int end_signal;      /* By which the user has asked the job to end, or 0. */
-    int64_t asked_at;    /* When that came. */
-    int64_t failed_at;   /* When the culprit was found. */
-    int64_t term_at;     /* When the processes get SIGTERM. */
+    int signals;           /* A signalfd. */
+    int never_joined;      /* The first rank that exited with 0 before MPI_Init, or -1. */
+    int culprit;           /* The rank that failed first, while it has yet to exit; or -1. */
+    bool provisional;      /* The culprit's exit status will say more than the verdict does. */
+    bool abandoned;        /* The front is dead. */
+    bool front_has_echoed; /* Or will not. */
+    int end_signal;        /* By which the user has asked the job to end, or 0. */
+    int64_t asked_at;      /* When that came. */
+    int64_t failed_at;     /* When the culprit was found. */
+    int64_t term_at;       /* When the processes get SIGTERM. */
     int64_t idle_until;  /* The same, for what the ranks have left behind; NEVER while one runs. */
     int64_t grace_until; /* NEVER until a death has started the grace. */
     int64_t kill_at;     /* NEVER until they have had it. */

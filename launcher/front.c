@@ -58,7 +58,7 @@ static _Noreturn void relay_signals(pid_t keeper, int relay, sigset_t awaited)
     for (bool interrupted = false;;) {
         siginfo_t info;
         int signal = sigwaitinfo(&awaited, &info);
-        if (signal == SIGCHLD) {
+        if (signal == SIGCHLD && (info.si_code != SI_USER || info.si_pid != keeper)) {
             int wait_status;
             for (pid_t child; (child = ruct_descendants_reap(&wait_status)) > 0;) {
                 if (child == keeper) {
@@ -104,4 +104,10 @@ ruct_status ruct_front_split(ruct_front *front)
     /* Another name, so that killing ructrun by name leaves the keeper to clear up. */
     prctl(PR_SET_NAME, RUCT_KEEPER_NAME);
     return RUCT_OK;
+}
+
+/* Pending signals are taken lowest first, and those that end a job are all below this one. */
+bool ruct_front_ask_for_echo(const ruct_front *front)
+{
+    return getppid() == front->pid && kill(front->pid, RUCT_FRONT_ECHO) == 0;
 }

@@ -27,3 +27,9 @@ typedef struct {
 
 /* Returns in the keeper, a subreaper with all signals blocked. The front exits as it does. */
 RUCT_MUST_USE ruct_status ruct_front_split(ruct_front *front);
+
+#define RUCT_FRONT_ECHO SIGCHLD
+
+/* Has the front relay RUCT_FRONT_ECHO, after any SIGHUP, SIGINT or SIGTERM that has reached it.
+ * Gives false if it is gone. */
+bool ruct_front_ask_for_echo(const ruct_front *front);

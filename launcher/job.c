@@ -87,6 +87,10 @@ static void read_relay(ruct_keeper *j)
     ruct_relayed_signal relayed;
     ssize_t got;
     while ((got = read(j->front->relay, &relayed, sizeof relayed)) == sizeof relayed) {
+        if (relayed.signal == RUCT_FRONT_ECHO) {
+            j->front_has_echoed = true;
+            continue;
+        }
         if (relayed.signal == SIGQUIT) {
             ruct_watch_request(&j->watch);
             continue;
@@ -97,6 +101,22 @@ static void read_relay(ruct_keeper *j)
         }
     }
     j->abandoned = got == 0;
+}
+
+/* A signal to the whole process group can kill a rank before the front has had the CPU to say that
+ * it got one too. */
+static void ask_front_about_verdict(ruct_keeper *j)
+{
+    if (j->front_has_echoed || j->end_signal != 0 || !j->verdict.failed ||
+        !asks_to_end(j->verdict.status - 128) || !ruct_front_ask_for_echo(j->front)) {
+        return;
+    }
+    int64_t deadline = ruct_clock_now() + AFTER_SIGNAL;
+    while (!j->front_has_echoed && !j->abandoned && ruct_clock_now() < deadline) {
+        poll(&(struct pollfd){j->front->relay, POLLIN, 0}, 1, ruct_clock_timeout(deadline));
+        read_relay(j);
+    }
+    j->front_has_echoed = true;
 }
 
 static void read_signals(ruct_keeper *j)
@@ -178,6 +198,7 @@ static void handle_events(ruct_keeper *j, int64_t deadline)
     if (serve(j, RUCT_MIN(deadline, ruct_watch_deadline(&j->watch)))) {
         read_relay(j);
     }
+    ask_front_about_verdict(j);
     ruct_ending_check_ranks(j);
     if (j->verdict.failed) {
         ruct_watch_relent(&j->watch);

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import sys
 import time
 
 import pytest
@@ -164,3 +165,23 @@ def test_under_nohup_a_hang_up_is_ignored(build):
         job.send_signal(signal.SIGHUP)
         job.communicate(b"\n", PATIENCE)
         assert job.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_to_the_group_blames_no_rank_however_late_ructrun_gets_it(build, name):
+    number = signal.Signals[name]
+    # As under a shell: the kernel would hang up on a stopped group with no parent in its session.
+    parent = "import os, subprocess as s, sys; exit(s.call(sys.argv[1:], preexec_fn=os.setpgrp))"
+    command = [build / "bin/ructrun", "-n", 2, "sh", "-c", "echo $$; exec sleep 60"]
+    with started(sys.executable, "-c", parent, *command) as job:
+        ranks = read_pids(job, 2)
+        ructrun = os.getpgid(int(ranks[0]))
+        os.kill(ructrun, signal.SIGSTOP)
+        eventually(lambda: state(ructrun) == "T")
+        os.killpg(ructrun, number)
+        eventually(lambda: gone(ranks))
+        time.sleep(0.1)  # Long enough to have blamed one.
+        os.kill(ructrun, signal.SIGCONT)
+        said = job.communicate(timeout=PATIENCE)[1].decode()
+        assert said == f"ructrun: the job was ended by signal {number.value} ({name})\n"
+        assert job.returncode == 128 + number
