@@ -58,14 +58,17 @@ static _Noreturn void relay_signals(pid_t keeper, int relay, sigset_t awaited)
     for (bool interrupted = false;;) {
         siginfo_t info;
         int signal = sigwaitinfo(&awaited, &info);
-        if (signal == SIGCHLD && (info.si_code != SI_USER || info.si_pid != keeper)) {
+        /* An echo that is pending swallows the news of the keeper's exit, so it must reap too. */
+        if (signal == SIGCHLD) {
             int wait_status;
             for (pid_t child; (child = ruct_descendants_reap(&wait_status)) > 0;) {
                 if (child == keeper) {
                     follow_keeper(wait_status, interrupted);
                 }
             }
-        } else if (signal > 0 && signal != SIGPIPE) {
+        }
+        if (signal == SIGCHLD ? info.si_code == SI_USER && info.si_pid == keeper
+                              : signal > 0 && signal != SIGPIPE) {
             bool is_key = signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP;
             ruct_relayed_signal message = {(unsigned char)signal,
                                            is_key && info.si_code == SI_KERNEL};

@@ -1,5 +1,6 @@
 """How a job ends: failures, signals, and what is left afterwards."""
 
+import contextlib
 import os
 import re
 import signal
@@ -167,17 +168,24 @@ def test_under_nohup_a_hang_up_is_ignored(build):
         assert job.returncode == 0
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal_to_the_group_blames_no_rank_however_late_ructrun_gets_it(build, name):
-    number = signal.Signals[name]
+@contextlib.contextmanager
+def with_ructrun_stopped(build):
+    """Gives the job, its ranks and ructrun's process id, which is also their group."""
     # As under a shell: the kernel would hang up on a stopped group with no parent in its session.
     parent = "import os, subprocess as s, sys; exit(s.call(sys.argv[1:], preexec_fn=os.setpgrp))"
     command = [build / "bin/ructrun", "-n", 2, "sh", "-c", "echo $$; exec sleep 60"]
     with started(sys.executable, "-c", parent, *command) as job:
         ranks = read_pids(job, 2)
-        ructrun = os.getpgid(int(ranks[0]))
+        ructrun = os.getpgid(ranks[0])
         os.kill(ructrun, signal.SIGSTOP)
         eventually(lambda: state(ructrun) == "T")
+        yield job, ranks, ructrun
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_to_the_group_blames_no_rank_though_ructrun_gets_it_late(build, name):
+    number = signal.Signals[name]
+    with with_ructrun_stopped(build) as (job, ranks, ructrun):
         os.killpg(ructrun, number)
         eventually(lambda: gone(ranks))
         time.sleep(0.1)  # Long enough to have blamed one.
@@ -185,3 +193,12 @@ def test_a_signal_to_the_group_blames_no_rank_however_late_ructrun_gets_it(build
         said = job.communicate(timeout=PATIENCE)[1].decode()
         assert said == f"ructrun: the job was ended by signal {number.value} ({name})\n"
         assert job.returncode == 128 + number
+
+
+def test_a_ructrun_that_was_stopped_while_its_job_ended_exits_when_it_goes_on(build):
+    with with_ructrun_stopped(build) as (job, ranks, ructrun):
+        keeper = int(status_fields(ranks[0])[1])
+        os.kill(ranks[0], signal.SIGTERM)
+        eventually(lambda: state(keeper) == "Z")
+        os.kill(ructrun, signal.SIGCONT)
+        assert job.wait(PATIENCE) == 128 + signal.SIGTERM
