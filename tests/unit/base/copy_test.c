@@ -52,6 +52,7 @@ static struct {
 } trial;
 
 /* A trial reads the clock three times. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     (void)clock;

@@ -21,6 +21,7 @@ static struct {
 /* Time passes only by looking at it, and by yielding. */
 static int64_t time_now;
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     (void)clock;
