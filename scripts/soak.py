@@ -77,6 +77,8 @@ class Job:
 @contextlib.contextmanager
 def started(build: Path, options: list[str], seed: int, count: int) -> Iterator[Job]:
     command = [build / "bin/ructrun", *options, build / "tests/programs/soak", seed, count]
+    if "--grace" in options:
+        command.append("whole")
     words = [str(word) for word in command]
     before = shared_memory()
     with (

@@ -1,7 +1,10 @@
-/* soak SEED COUNT: that many mixed collectives, mostly short, with every result checked.
+/* soak SEED COUNT [whole]: that many mixed collectives, mostly short, with every result checked.
  *
  * Each rank prints its memory in KiB after a fifth of them and at the end. A rank that is told of
  * a death prints "survived" and finishes. scripts/soak.py runs this.
+ *
+ * With `whole`, every communicator holds all ranks. On one of survivors alone, a rank that has run
+ * ahead would wait for those that have heard of the death and left.
  */
 #include "support/random.h"
 
@@ -197,8 +200,8 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (argc != 3 || size > RANKS_MAX) {
-        fprintf(stderr, "usage: %s SEED COUNT, on at most %d ranks\n", argv[0], RANKS_MAX);
+    if (argc < 3 || argc > 4 || size > RANKS_MAX) {
+        fprintf(stderr, "usage: %s SEED COUNT [whole], on at most %d ranks\n", argv[0], RANKS_MAX);
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -212,7 +215,7 @@ int main(int argc, char **argv)
     for (long done = 0; done < count; done++) {
         run_one(&source, (unsigned)done);
         if (done % CALLS_PER_SPLIT == 0) {
-            int colors = 1 + (int)random_below(&source, size > 2 ? 2 : 1);
+            int colors = 1 + (int)random_below(&source, size > 2 && argc == 3 ? 2 : 1);
             MPI_Comm_free(&comms[1]);
             go_on_if(MPI_Comm_split(MPI_COMM_WORLD, rank % colors, -rank, &comms[1]));
         }
