@@ -70,7 +70,8 @@ def test_a_ranks_child_is_a_job_of_one_rank(launch, programs):
 
 
 def test_an_abort_is_shown_and_ends_the_job(launch, launcher, programs):
-    job = launch(programs / "steps", "init", "2:abort=42", "barrier", "finalize")
+    # Past the first barrier no rank is fetching an address, which would jam Open MPI 5's daemon.
+    job = launch(programs / "steps", "init", "barrier", "2:abort=42", "barrier", "finalize")
     assert "rank 2 on n2: MPI_Abort was called with code 42" in job.stderr
     # Slurm kills the step, and srun reports that signal in preference to any code.
     assert job.returncode in ([42, 137] if launcher.startswith("srun") else [42])
