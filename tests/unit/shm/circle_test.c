@@ -55,14 +55,21 @@ static void dissolve(const pair *circles)
     ruct_circle_destroy(as(circles, 1));
 }
 
-static char *say(ruct_circle *circle, char letter, size_t size)
+typedef ruct_status outbox_getter(ruct_circle *circle, size_t size, char **outbox);
+
+static char *take_step(ruct_circle *circle, outbox_getter *get_outbox, char letter, size_t size)
 {
     char *outbox = NULL;
     assert_int_equal(ruct_circle_gather(circle), RUCT_OK);
-    assert_int_equal(ruct_circle_outbox(circle, size, &outbox), RUCT_OK);
+    assert_int_equal(get_outbox(circle, size, &outbox), RUCT_OK);
     memset(outbox, letter, size); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
     ruct_circle_publish(circle, signature);
     return outbox;
+}
+
+static char *say(ruct_circle *circle, char letter, size_t size)
+{
+    return take_step(circle, ruct_circle_outbox, letter, size);
 }
 
 static char hear(ruct_circle *circle, int member)
@@ -160,12 +167,7 @@ static void a_block_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
 
 static char *trade(ruct_circle *circle, char letter)
 {
-    char *outbox = NULL;
-    assert_int_equal(ruct_circle_gather(circle), RUCT_OK);
-    assert_int_equal(ruct_circle_trade(circle, RUCT_SHM_TRAY, &outbox), RUCT_OK);
-    memset(outbox, letter, RUCT_SHM_TRAY); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
-    ruct_circle_publish(circle, signature);
-    return outbox;
+    return take_step(circle, ruct_circle_trade, letter, RUCT_SHM_TRAY);
 }
 
 static void a_pair_writes_where_it_read_two_trades_before_whatever_comes_between(UNUSED_STATE)
