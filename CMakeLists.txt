@@ -16,6 +16,7 @@ include(Layers)
 add_subdirectory(src/base)
 
 add_subdirectory(src/tracker)
+add_subdirectory(src/diag)
 add_subdirectory(src/bootstrap)
 
 add_subdirectory(src/datatype)

@@ -33,10 +33,10 @@ static ruct_relay relay;
 static ruct_client clients[EACH_MAX];
 static int first_rank;
 
-static void check(ruct_status status)
+static void check(ruct_error error)
 {
-    if (status != RUCT_OK) {
-        fprintf(stderr, "bootstrap: %s\n", ruct_status_message());
+    if (error != RUCT_OK) {
+        fprintf(stderr, "bootstrap: %s\n", ruct_error_message());
         _exit(1);
     }
 }

@@ -1,4 +1,4 @@
-ruct_add_layer(USES base datatype tracker EXCLUDE main.c)
+ruct_add_layer(USES base datatype diag tracker EXCLUDE main.c)
 target_link_libraries(ruct_launcher PUBLIC ruct::hwloc)
 
 add_executable(ructrun main.c)

@@ -63,7 +63,7 @@ static bool read_line(char *line, int size)
     return whole;
 }
 
-static ruct_status read_ticket(agent *a)
+static ruct_error read_ticket(agent *a)
 {
     char version[32];
     if (!read_line(version, sizeof version) || !read_line(a->address, sizeof a->address) ||
@@ -82,26 +82,26 @@ static ruct_status read_ticket(agent *a)
     return RUCT_OK;
 }
 
-static ruct_status attach(agent *a, int use, int *fd)
+static ruct_error attach(agent *a, int use, int *fd)
 {
     ruct_client client;
     ruct_frame frame = {RUCT_FRAME_ATTACH, 0, use, a->host, strlen(a->host)};
     RUCT_TRY(ruct_client_open(a->address, a->token, &frame, &client));
-    ruct_status status =
+    ruct_error error =
         ruct_client_receive(&client, ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND, &frame);
-    if (status == RUCT_OK) {
+    if (error == RUCT_OK) {
         ruct_network_peer(client.fd, a->address); /* The later connections need not search. */
         *fd = client.fd;
         client.fd = -1;
     }
     ruct_client_close(&client);
-    return status == RUCT_PENDING
+    return error == RUCT_PENDING
                ? ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "ructrun does not answer")
-               : status;
+               : error;
 }
 
 /* A job whose programs all name their own folders has no need of ructrun's. */
-static ruct_status enter_directory(const agent *a)
+static ruct_error enter_directory(const agent *a)
 {
     const char *directory = a->brief.directory;
     if (chdir(directory) == 0) {
@@ -119,7 +119,7 @@ static ruct_status enter_directory(const agent *a)
     return RUCT_OK;
 }
 
-static ruct_status tell_report(agent *a, int kind, int number, char *text)
+static ruct_error tell_report(agent *a, int kind, int number, char *text)
 {
     if (text == NULL) {
         return ruct_fail_no_memory("the report");
@@ -129,7 +129,7 @@ static ruct_status tell_report(agent *a, int kind, int number, char *text)
     return RUCT_OK;
 }
 
-static ruct_status on_brief(agent *a, const ruct_frame *frame)
+static ruct_error on_brief(agent *a, const ruct_frame *frame)
 {
     ruct_brief *brief = &a->brief;
     ruct_policy *policy = &a->options.policy;
@@ -151,7 +151,7 @@ static ruct_status on_brief(agent *a, const ruct_frame *frame)
                        ruct_report_host(&a->options, &a->placement, a->host));
 }
 
-static ruct_status on_ranks(agent *a, const ruct_frame *frame)
+static ruct_error on_ranks(agent *a, const ruct_frame *frame)
 {
     const unsigned char *bytes = (const unsigned char *)frame->payload;
     int count = (int)(frame->length / 2);
@@ -187,7 +187,7 @@ static void reap(agent *a)
     }
 }
 
-static ruct_status on_start(agent *a)
+static ruct_error on_start(agent *a)
 {
     ruct_spawner *spawner = &a->crew.spawner;
     spawner->options = &a->options;
@@ -239,12 +239,12 @@ static void on_end(agent *a)
 
 static void on_look(agent *a, const ruct_frame *request)
 {
-    ruct_queue pages = {0};
+    ruct_byte_queue pages = {0};
     bool held_up = ruct_crew_look(&a->crew, request->number != 0 ? &pages : NULL);
     ruct_link_send(&a->link,
                    (ruct_frame){RUCT_LINK_PAGES, request->rank, held_up, pages.memory,
                                 RUCT_MIN(pages.length, (size_t)RUCT_LINK_MESSAGE_MAX / 2)});
-    ruct_queue_clear(&pages);
+    ruct_byte_queue_clear(&pages);
 }
 
 static void on_suspect(agent *a, const ruct_frame *request)
@@ -257,7 +257,7 @@ static void on_suspect(agent *a, const ruct_frame *request)
     }
 }
 
-static ruct_status obey(agent *a, const ruct_frame *frame)
+static ruct_error obey(agent *a, const ruct_frame *frame)
 {
     switch (frame->kind) {
     case RUCT_LINK_BRIEF:
@@ -288,27 +288,27 @@ static ruct_status obey(agent *a, const ruct_frame *frame)
     }
 }
 
-static void report_failure(agent *a, ruct_status status)
+static void report_failure(agent *a, ruct_error error)
 {
-    if (status != RUCT_OK && a->stage < FAILED) {
-        tell(a, RUCT_LINK_FAILED, 0, status == RUCT_ERR_ARG ? 2 : 1, ruct_status_message());
+    if (error != RUCT_OK && a->stage < FAILED) {
+        tell(a, RUCT_LINK_FAILED, 0, error == RUCT_ERR_ARG ? 2 : 1, ruct_error_message());
         a->stage = FAILED;
     }
 }
 
-static ruct_status hear_ructrun(agent *a)
+static ruct_error hear_ructrun(agent *a)
 {
     ruct_frame frame;
-    ruct_status status;
+    ruct_error error;
     ruct_link_flush(&a->link);
-    while ((status = ruct_link_receive(&a->link, &frame)) == RUCT_OK) {
+    while ((error = ruct_link_receive(&a->link, &frame)) == RUCT_OK) {
         report_failure(a, obey(a, &frame));
     }
-    return status == RUCT_PENDING ? RUCT_OK : status;
+    return error == RUCT_PENDING ? RUCT_OK : error;
 }
 
 /* Slurm sends SIGTSTP before it stops a job's processes, and ructrun may not be among them. */
-static ruct_status hear_front(agent *a)
+static ruct_error hear_front(agent *a)
 {
     ruct_relayed_signal relayed;
     ssize_t got;
@@ -340,7 +340,7 @@ static void check_output(agent *a)
 }
 
 /* It fails when ructrun or the agent's front is gone. */
-static ruct_status handle_events(agent *a)
+static ruct_error handle_events(agent *a)
 {
     ruct_server *relay = a->relay.server;
     struct pollfd polled[] = {
@@ -378,7 +378,7 @@ static ruct_status handle_events(agent *a)
     return RUCT_OK;
 }
 
-static ruct_status join(agent *a)
+static ruct_error join(agent *a)
 {
     RUCT_TRY(read_ticket(a));
     RUCT_TRY(ruct_front_split(&a->front));
@@ -399,7 +399,7 @@ int ruct_agent_run(void)
     /* It lasts as long as the process: a thread may be stuck writing to a host that is cut off. */
     static agent a = {.link = {.fd = -1}, .streams = {-1, -1}};
     if (join(&a) != RUCT_OK) {
-        fprintf(stderr, "%s\n", ruct_status_message());
+        fprintf(stderr, "%s\n", ruct_error_message());
         return 1;
     }
     /* Even after GONE it waits for ructrun to hang up, so that no reset overtakes its last words.

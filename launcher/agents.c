@@ -49,7 +49,7 @@ typedef struct {
 struct ruct_agents {
     ruct_agents_plan plan;
     ruct_shell_plan shell_plan;
-    ruct_queue brief;
+    ruct_byte_queue brief;
     char **host_reports; /* By host, as are the next. */
     char **rank_reports;
     int count;
@@ -113,11 +113,11 @@ static void advance(ruct_agents *all, int host, stage to)
     }
 }
 
-static void fail(ruct_agents *all, ruct_status status)
+static void fail(ruct_agents *all, ruct_error error)
 {
-    if (status != RUCT_OK) {
-        all->plan.hooks.failed(all->plan.hooks.context, -1, status == RUCT_ERR_ARG ? 2 : 1,
-                               ruct_status_message());
+    if (error != RUCT_OK) {
+        all->plan.hooks.failed(all->plan.hooks.context, -1, error == RUCT_ERR_ARG ? 2 : 1,
+                               ruct_error_message());
     }
 }
 
@@ -164,7 +164,7 @@ static void miss_agent(ruct_agents *all, const ruct_shell *shell, const char *wh
     }
 }
 
-static ruct_status start_shells(ruct_agents *all)
+static ruct_error start_shells(ruct_agents *all)
 {
     int total = ruct_shells_are_one(&all->shell_plan) ? 1 : all->count;
     while (!all->ending && all->launched < RUCT_MIN(total, all->reached[ATTACHED] + STARTING_MAX)) {
@@ -204,7 +204,8 @@ void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request)
         a->link.fd = fd;
         advance(all, host, ATTACHED);
         tell(all, host,
-             (ruct_frame){RUCT_LINK_BRIEF, 0, 0, ruct_queue_front(&all->brief), all->brief.length});
+             (ruct_frame){RUCT_LINK_BRIEF, 0, 0, ruct_byte_queue_front(&all->brief),
+                          all->brief.length});
         fail(all, start_shells(all));
     } else if (a != NULL && a->stage == ATTACHED &&
                stream < (unsigned)all->plan.output->shape.count && a->streams[stream] < 0) {
@@ -215,7 +216,7 @@ void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request)
     }
 }
 
-static ruct_status hand_out_ranks(ruct_agents *all)
+static ruct_error hand_out_ranks(ruct_agents *all)
 {
     ruct_layout *layout = all->plan.layout;
     RUCT_TRY(layout->host_of == NULL ? ruct_layout_deal(all->plan.options, layout) : RUCT_OK);
@@ -267,8 +268,8 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
     const ruct_agents_hooks *hooks = &all->plan.hooks;
     const ruct_layout *layout = all->plan.layout;
     stage at = all->agents[host].stage;
-    char text[RUCT_MESSAGE_MAX + RUCT_HOST_NAME_MAX + 8];
-    snprintf(text, sizeof text, "on %s: %.*s", name_of(all, host), RUCT_MESSAGE_MAX,
+    char text[RUCT_ERROR_MESSAGE_MAX + RUCT_HOST_NAME_MAX + 8];
+    snprintf(text, sizeof text, "on %s: %.*s", name_of(all, host), RUCT_ERROR_MESSAGE_MAX,
              frame->payload);
     if (frame->kind == RUCT_LINK_HOST && at == ATTACHED) {
         on_host(all, host, frame);
@@ -305,12 +306,12 @@ static void hear(ruct_agents *all, int host)
     ruct_link_flush(link);
     watch_link(all, host);
     ruct_frame frame;
-    for (ruct_status status = RUCT_OK; status == RUCT_OK && link->fd >= 0;) {
-        status = ruct_link_receive(link, &frame);
-        if (status == RUCT_OK) {
+    for (ruct_error error = RUCT_OK; error == RUCT_OK && link->fd >= 0;) {
+        error = ruct_link_receive(link, &frame);
+        if (error == RUCT_OK) {
             on_frame(all, host, &frame);
-        } else if (status != RUCT_PENDING) {
-            lose(all, host, "lost the agent", ruct_status_message());
+        } else if (error != RUCT_PENDING) {
+            lose(all, host, "lost the agent", ruct_error_message());
         }
     }
 }
@@ -321,7 +322,7 @@ static void beat(ruct_agents *all, int64_t now)
     for (int host = 0; host < all->count; host++) {
         ruct_link *link = &all->agents[host].link;
         if (link->fd >= 0 && ruct_link_beat(link) != RUCT_OK) {
-            lose(all, host, "lost the agent", ruct_status_message());
+            lose(all, host, "lost the agent", ruct_error_message());
         }
         watch_link(all, host);
     }
@@ -356,7 +357,7 @@ void ruct_agents_serve(ruct_agents *all)
     }
 }
 
-static ruct_status prepare(ruct_agents *all)
+static ruct_error prepare(ruct_agents *all)
 {
     const ruct_agents_plan *plan = &all->plan;
     all->host_reports = calloc((size_t)all->count, sizeof(char *));
@@ -371,7 +372,7 @@ static ruct_status prepare(ruct_agents *all)
     return start_shells(all);
 }
 
-ruct_status ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
+ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
 {
     int count = plan->layout->hosts.count;
     ruct_agents *made = calloc(1, sizeof *made + (size_t)count * sizeof(agent));
@@ -387,10 +388,10 @@ ruct_status ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
     for (int host = 0; host < count; host++) {
         made->agents[host] = (agent){.link.fd = -1, .shell.words_from = -1, .streams = {-1, -1}};
     }
-    ruct_status status = prepare(made);
-    if (status != RUCT_OK) {
+    ruct_error error = prepare(made);
+    if (error != RUCT_OK) {
         ruct_agents_close(made);
-        return status;
+        return error;
     }
     *agents = made;
     return RUCT_OK;
@@ -411,7 +412,7 @@ void ruct_agents_close(ruct_agents *all)
         free(all->rank_reports != NULL ? all->rank_reports[host] : NULL);
     }
     close(all->epoll);
-    ruct_queue_clear(&all->brief);
+    ruct_byte_queue_clear(&all->brief);
     free(all->host_reports);
     free(all->rank_reports);
     free(all);
@@ -432,7 +433,7 @@ bool ruct_agents_are_ready(const ruct_agents *all)
     return all->reached[PLACED] == all->count;
 }
 
-ruct_status ruct_agents_report(const ruct_agents *all)
+ruct_error ruct_agents_report(const ruct_agents *all)
 {
     return ruct_report_show(all->plan.options, all->host_reports, all->rank_reports, all->count);
 }

@@ -32,7 +32,7 @@ typedef struct {
 } ruct_agents_plan;
 
 /* The caller must not start a thread, such as the output's, until they are ready. */
-RUCT_MUST_USE ruct_status ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents);
+RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents);
 
 /* After the output is closed, since that reads their connections. */
 void ruct_agents_close(ruct_agents *all);
@@ -47,7 +47,7 @@ void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request);
 
 /* Once they are ready, the layout is complete, and the report that the options ask for is due. */
 bool ruct_agents_are_ready(const ruct_agents *all);
-RUCT_MUST_USE ruct_status ruct_agents_report(const ruct_agents *all);
+RUCT_MUST_USE ruct_error ruct_agents_report(const ruct_agents *all);
 
 void ruct_agents_start(ruct_agents *all);
 void ruct_agents_signal(ruct_agents *all, int signal);

@@ -102,11 +102,11 @@ static bool any_alarm_is_raised(const ruct_board *board)
 
 bool ruct_board_serve(ruct_board *board)
 {
-    ruct_status status = RUCT_OK;
-    for (int i = 0; i < KNOCKS_AT_ONCE && status == RUCT_OK; i++) {
+    ruct_error error = RUCT_OK;
+    for (int i = 0; i < KNOCKS_AT_ONCE && error == RUCT_OK; i++) {
         int stream;
-        status = ruct_socket_accept(board->door, &stream);
-        if (status == RUCT_OK) {
+        error = ruct_socket_accept(board->door, &stream);
+        if (error == RUCT_OK) {
             if (ruct_socket_peer_is_same_user(stream) &&
                 ruct_socket_send_descriptor(stream, board->memory) != RUCT_OK) {
                 shutdown(stream, SHUT_RDWR); /* That rank wanted nothing, or will do without. */
@@ -114,7 +114,7 @@ bool ruct_board_serve(ruct_board *board)
             close(stream);
         }
     }
-    if (status != RUCT_OK && status != RUCT_PENDING) {
+    if (error != RUCT_OK && error != RUCT_PENDING) {
         close_door(board); /* Those in the queue will do without, rather than wait for ever. */
     }
     return any_alarm_is_raised(board);
@@ -148,9 +148,10 @@ static uint16_t read_waits(const ruct_page *page, ruct_page_wait waits[RUCT_PAGE
     for (size_t i = 0; i < RUCT_PAGE_WAITS; i++) {
         count += ruct_page_read_slot(&page->waits[i], &waits[count]);
     }
-    return count +
-           (ruct_page_read_slot(&page->polling, &waits[count]) && waits[count].deed == page->deed &&
-            waits[count].polls_until > ruct_clock_now() && page->phase == RUCT_PHASE_RUNNING);
+    return count + (ruct_page_read_slot(&page->polling, &waits[count]) &&
+                    waits[count].last_op == page->last_op &&
+                    waits[count].polls_until > ruct_clock_now() &&
+                    page->phase == RUCT_PHASE_RUNNING);
 }
 
 bool ruct_board_is_held_up(ruct_board *board, int place, int rank)
@@ -187,13 +188,13 @@ static void read_journals(const ruct_page *page, uint32_t count, reading *r)
         read_journal(page, context, r);
     }
     for (size_t i = 0; i < r->sighting.wait_count; i++) {
-        if (r->waits[i].aim.number != 0 && r->waits[i].aim.context < count) {
-            read_journal(page, r->waits[i].aim.context, r);
+        if (r->waits[i].wait_reason.number != 0 && r->waits[i].wait_reason.context < count) {
+            read_journal(page, r->waits[i].wait_reason.context, r);
         }
     }
-    ruct_deed deed = ruct_deed_unpack(r->sighting.deed);
-    if (deed.verb == RUCT_DEED_COLLECTIVE && (uint32_t)deed.object < count) {
-        read_journal(page, (uint32_t)deed.object, r);
+    ruct_last_op last_op = ruct_last_op_unpack(r->sighting.last_op);
+    if (last_op.verb == RUCT_LAST_OP_COLLECTIVE && (uint32_t)last_op.object < count) {
+        read_journal(page, (uint32_t)last_op.object, r);
     }
 }
 
@@ -204,7 +205,7 @@ static void read_page(ruct_board *board, int place, const ruct_page *page, readi
     sighting->pid = page->pid;
     sighting->alarm = (uint8_t)page->alarm;
     sighting->phase = (uint8_t)page->phase;
-    sighting->deed = page->deed;
+    sighting->last_op = page->last_op;
     sighting->compares = *(const unsigned char *)&page->compares != 0;
     memcpy(sighting->complaint, page->complaint, sizeof sighting->complaint);
     sighting->wait_count = read_waits(page, r->waits);
@@ -217,7 +218,7 @@ static void read_page(ruct_board *board, int place, const ruct_page *page, readi
     }
 }
 
-ruct_status ruct_board_read(ruct_board *board, int place, int rank, pid_t pid, ruct_queue *out)
+ruct_error ruct_board_read(ruct_board *board, int place, int rank, pid_t pid, ruct_byte_queue *out)
 {
     static reading r; /* Too large for the stack. */
     r.sighting = (ruct_sighting){.rank = rank, .pid = pid};
@@ -233,7 +234,7 @@ ruct_status ruct_board_read(ruct_board *board, int place, int rank, pid_t pid, r
     if (process.state == 0 || process.state == 'Z') {
         r.sighting.wait_count = 0;
     }
-    RUCT_TRY(ruct_queue_append(out, &r.sighting, sizeof r.sighting));
-    RUCT_TRY(ruct_queue_append(out, r.waits, r.sighting.wait_count * sizeof r.waits[0]));
-    return ruct_queue_append(out, r.journals, r.sighting.journal_count * sizeof r.journals[0]);
+    RUCT_TRY(ruct_byte_queue_append(out, &r.sighting, sizeof r.sighting));
+    RUCT_TRY(ruct_byte_queue_append(out, r.waits, r.sighting.wait_count * sizeof r.waits[0]));
+    return ruct_byte_queue_append(out, r.journals, r.sighting.journal_count * sizeof r.journals[0]);
 }

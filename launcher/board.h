@@ -1,8 +1,8 @@
-/* The status pages of one host's ranks (tracker/page.h), from the side that reads them. */
+/* The status pages of one host's ranks (diag/status_page.h), from the side that reads them. */
 #pragma once
 
-#include "tracker/page.h"
-#include "tracker/queue.h"
+#include "base/byte_queue.h"
+#include "diag/status_page.h"
 
 #include <sys/types.h>
 
@@ -29,5 +29,5 @@ bool ruct_board_is_held_up(ruct_board *board, int place, int rank);
 
 /* Appends the rank's part of a survey (survey.h). `pid` serves if the rank has not given its own.
  */
-RUCT_MUST_USE ruct_status ruct_board_read(ruct_board *board, int place, int rank, pid_t pid,
-                                          ruct_queue *out);
+RUCT_MUST_USE ruct_error ruct_board_read(ruct_board *board, int place, int rank, pid_t pid,
+                                         ruct_byte_queue *out);

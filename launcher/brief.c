@@ -20,24 +20,24 @@
             &(brief)->output.screens[1].columns                                           \
     }
 
-static ruct_status put(ruct_queue *bytes, const char *text)
+static ruct_error put(ruct_byte_queue *bytes, const char *text)
 {
-    return ruct_queue_append(bytes, text, strlen(text) + 1);
+    return ruct_byte_queue_append(bytes, text, strlen(text) + 1);
 }
 
-static ruct_status put_directory(ruct_queue *bytes)
+static ruct_error put_directory(ruct_byte_queue *bytes)
 {
     /* As the shell names it, which is what works where folders are mounted on demand. */
     char *directory = get_current_dir_name();
-    ruct_status status = directory != NULL
-                             ? put(bytes, directory)
-                             : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot find the working folder");
+    ruct_error error = directory != NULL
+                           ? put(bytes, directory)
+                           : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot find the working folder");
     free(directory);
-    return status;
+    return error;
 }
 
-ruct_status ruct_brief_write(const ruct_options *options, const ruct_layout *layout,
-                             const ruct_output_shape *output, ruct_queue *bytes)
+ruct_error ruct_brief_write(const ruct_options *options, const ruct_layout *layout,
+                            const ruct_output_shape *output, ruct_byte_queue *bytes)
 {
     ruct_brief brief = {.output = *output,
                         .umask = (int)umask(0),
@@ -64,12 +64,12 @@ ruct_status ruct_brief_write(const ruct_options *options, const ruct_layout *lay
     return RUCT_OK;
 }
 
-static ruct_status malformed(void)
+static ruct_error malformed(void)
 {
     return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: this does not describe a job");
 }
 
-ruct_status ruct_brief_read(const char *bytes, size_t length, ruct_brief *brief)
+ruct_error ruct_brief_read(const char *bytes, size_t length, ruct_brief *brief)
 {
     *brief = (ruct_brief){0};
     int *const numbers[] = NUMBERS(brief);

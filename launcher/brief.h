@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "base/byte_queue.h"
 #include "launcher/layout.h"
 #include "launcher/output.h"
-#include "tracker/queue.h"
 
 typedef struct {
     const char *directory;
@@ -22,9 +22,9 @@ typedef struct {
 } ruct_brief;
 
 /* Describes this process and its harvest of variables. */
-RUCT_MUST_USE ruct_status ruct_brief_write(const ruct_options *options, const ruct_layout *layout,
-                                           const ruct_output_shape *output, ruct_queue *bytes);
+RUCT_MUST_USE ruct_error ruct_brief_write(const ruct_options *options, const ruct_layout *layout,
+                                          const ruct_output_shape *output, ruct_byte_queue *bytes);
 
 /* The brief has a copy of the bytes. The caller frees it, even after a failure. */
-RUCT_MUST_USE ruct_status ruct_brief_read(const char *bytes, size_t length, ruct_brief *brief);
+RUCT_MUST_USE ruct_error ruct_brief_read(const char *bytes, size_t length, ruct_brief *brief);
 void ruct_brief_free(ruct_brief *brief);

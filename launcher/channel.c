@@ -34,7 +34,7 @@ struct ruct_channel {
     atomic_bool done;
 
     pthread_mutex_t lock; /* For what follows. */
-    ruct_queue said;
+    ruct_byte_queue said;
     const char *last_words; /* NULL until the channel is to finish. */
 };
 
@@ -61,23 +61,23 @@ static void add(ruct_channel *channel, int writer, const char *bytes, size_t len
 
 static void write_out(ruct_channel *channel)
 {
-    ruct_queue *merged = &channel->lines.merged;
+    ruct_byte_queue *merged = &channel->lines.merged;
     if (ruct_lines_merge(&channel->lines, channel_time(channel)) != RUCT_OK) {
         break_channel(channel, ENOMEM);
     }
     int64_t start = ruct_clock_now();
     while (merged->length > 0 && channel->error == 0) {
         ssize_t written =
-            write(channel->plan.destination, ruct_queue_front(merged), merged->length);
+            write(channel->plan.destination, ruct_byte_queue_front(merged), merged->length);
         if (written >= 0) {
-            ruct_queue_drop(merged, (size_t)written);
+            ruct_byte_queue_drop(merged, (size_t)written);
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = channel->plan.destination, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             break_channel(channel, errno);
         }
     }
-    ruct_queue_drop(merged, merged->length);
+    ruct_byte_queue_drop(merged, merged->length);
     channel->stalled += ruct_clock_now() - start;
 }
 
@@ -108,8 +108,9 @@ static const char *take_mail(ruct_channel *channel)
     eventfd_read(channel->wake, &ignored);
     pthread_mutex_lock(&channel->lock);
     if (channel->said.length > 0) {
-        add(channel, channel->plan.sources, ruct_queue_front(&channel->said), channel->said.length);
-        ruct_queue_clear(&channel->said);
+        add(channel, channel->plan.sources, ruct_byte_queue_front(&channel->said),
+            channel->said.length);
+        ruct_byte_queue_clear(&channel->said);
     }
     const char *last_words = channel->last_words;
     pthread_mutex_unlock(&channel->lock);
@@ -226,7 +227,7 @@ static bool open_terminal(const ruct_screen *like, int ends[2])
     return true;
 }
 
-ruct_status ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd)
+ruct_error ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd)
 {
     int ends[2];
     if (!(channel->plan.screen.is_terminal && open_terminal(&channel->plan.screen, ends)) &&
@@ -245,7 +246,7 @@ void ruct_channel_listen_to(ruct_channel *channel, int source, int fd)
     channel->sources[source] = fd;
 }
 
-ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel)
+ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel)
 {
     ruct_channel *made = malloc(sizeof *made);
     if (made == NULL) {
@@ -263,9 +264,9 @@ ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **chan
     };
     if (made->lines.writers == NULL || made->polled == NULL || made->sources == NULL ||
         made->wake < 0) {
-        ruct_status status = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward the ranks' output");
+        ruct_error error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward the ranks' output");
         ruct_channel_close(made);
-        return status;
+        return error;
     }
     made->lines.count = plan->sources + 1;
     for (size_t i = 0; i <= count; i++) {
@@ -279,7 +280,7 @@ ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **chan
     return RUCT_OK;
 }
 
-ruct_status ruct_channel_start(ruct_channel *channel)
+ruct_error ruct_channel_start(ruct_channel *channel)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -295,7 +296,7 @@ ruct_status ruct_channel_start(ruct_channel *channel)
 void ruct_channel_say(ruct_channel *channel, const char *lines, size_t length)
 {
     pthread_mutex_lock(&channel->lock);
-    if (ruct_queue_append(&channel->said, lines, length) != RUCT_OK) {
+    if (ruct_byte_queue_append(&channel->said, lines, length) != RUCT_OK) {
         break_channel(channel, ENOMEM);
     }
     pthread_mutex_unlock(&channel->lock);
@@ -326,14 +327,14 @@ void ruct_channel_close(ruct_channel *channel)
         pthread_join(channel->thread, NULL);
     }
     for (int i = 0; i < channel->lines.count; i++) {
-        ruct_queue_clear(&channel->lines.writers[i].waiting);
+        ruct_byte_queue_clear(&channel->lines.writers[i].waiting);
         drop_source(channel, i);
     }
     if (channel->wake >= 0) {
         close(channel->wake);
     }
-    ruct_queue_clear(&channel->lines.merged);
-    ruct_queue_clear(&channel->said);
+    ruct_byte_queue_clear(&channel->lines.merged);
+    ruct_byte_queue_clear(&channel->said);
     free(channel->lines.writers);
     free(channel->polled);
     free(channel->sources);

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -37,15 +37,14 @@ typedef struct {
     bool tagged;
 } ruct_channel_plan;
 
-RUCT_MUST_USE ruct_status ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel);
+RUCT_MUST_USE ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel);
 
 /* These make a source, before the start. The first gives the descriptor for a rank to write to,
  * which the caller closes; the second borrows a connection that never blocks. */
-RUCT_MUST_USE ruct_status ruct_channel_connect(ruct_channel *channel, int source, int rank,
-                                               int *fd);
+RUCT_MUST_USE ruct_error ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd);
 void ruct_channel_listen_to(ruct_channel *channel, int source, int fd);
 
-RUCT_MUST_USE ruct_status ruct_channel_start(ruct_channel *channel);
+RUCT_MUST_USE ruct_error ruct_channel_start(ruct_channel *channel);
 
 /* Adds whole lines of ructrun's own. It never blocks. */
 void ruct_channel_say(ruct_channel *channel, const char *lines, size_t length);

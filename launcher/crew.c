@@ -6,23 +6,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static ruct_status start_rank(ruct_crew *crew, ruct_output *output, int place)
+static ruct_error start_rank(ruct_crew *crew, ruct_output *output, int place)
 {
     int streams[2];
     int rank = ruct_placement_rank(crew->spawner.placement, place);
-    ruct_status status = ruct_output_connect(output, place, rank, streams);
-    if (status == RUCT_OK) {
-        status = ruct_spawner_start(&crew->spawner, place, streams, &crew->pids[place]);
+    ruct_error error = ruct_output_connect(output, place, rank, streams);
+    if (error == RUCT_OK) {
+        error = ruct_spawner_start(&crew->spawner, place, streams, &crew->pids[place]);
     }
     for (size_t i = 0; i < RUCT_LENGTH(streams); i++) {
         if (streams[i] >= 0) {
             close(streams[i]);
         }
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output)
+ruct_error ruct_crew_start(ruct_crew *crew, ruct_output *output)
 {
     int count = crew->spawner.placement->size;
     RUCT_TRY(ruct_spawner_open(&crew->spawner));
@@ -50,7 +50,7 @@ static int count_ranks(const ruct_crew *crew)
     return crew->pids != NULL ? crew->spawner.placement->size : 0;
 }
 
-bool ruct_crew_look(ruct_crew *crew, ruct_queue *pages)
+bool ruct_crew_look(ruct_crew *crew, ruct_byte_queue *pages)
 {
     bool held_up = false;
     for (int place = 0; place < count_ranks(crew); place++) {

@@ -20,12 +20,12 @@ typedef void (*ruct_exit_hook)(void *context, int rank, int wait_status, const c
 
 /* Starts the ranks, in the caller's process group, and then leaves that group, so as to outlive a
  * SIGKILL that is sent to it. The caller closes the crew, even after a failure. */
-RUCT_MUST_USE ruct_status ruct_crew_start(ruct_crew *crew, ruct_output *output);
+RUCT_MUST_USE ruct_error ruct_crew_start(ruct_crew *crew, ruct_output *output);
 void ruct_crew_close(ruct_crew *crew);
 
 /* This host's answer to the watch (watch.h): whether a rank is held up, and, unless `pages` is
  * NULL, what their status pages say. */
-bool ruct_crew_look(ruct_crew *crew, ruct_queue *pages);
+bool ruct_crew_look(ruct_crew *crew, ruct_byte_queue *pages);
 
 /* After SIGCHLD. */
 void ruct_crew_reap(ruct_crew *crew, ruct_exit_hook exited, void *context);

@@ -1,10 +1,10 @@
 #include "launcher/descendants.h"
 
+#include "base/byte_queue.h"
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "launcher/segments.h"
-#include "tracker/queue.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -32,23 +32,23 @@ static bool proc_is_ours(void)
            ruct_text_to_long(text, 1, INT_MAX, &pid) && pid == getpid();
 }
 
-static bool list_processes(ruct_queue *list)
+static bool list_processes(ruct_byte_queue *list)
 {
     DIR *proc = proc_is_ours() ? opendir("/proc") : NULL;
     if (proc == NULL) {
         return false;
     }
-    ruct_status status = RUCT_OK;
-    for (struct dirent *entry; status == RUCT_OK && (entry = readdir(proc)) != NULL;) {
+    ruct_error error = RUCT_OK;
+    for (struct dirent *entry; error == RUCT_OK && (entry = readdir(proc)) != NULL;) {
         long pid;
         ruct_process process;
         if (ruct_text_to_long(entry->d_name, 1, INT_MAX, &pid) &&
             ruct_process_read((pid_t)pid, &process)) {
-            status = ruct_queue_append(list, &process, sizeof process);
+            error = ruct_byte_queue_append(list, &process, sizeof process);
         }
     }
     closedir(proc);
-    return status == RUCT_OK && list->length > 0;
+    return error == RUCT_OK && list->length > 0;
 }
 
 /* Moves the descendants to the front, breadth first, and gives their number. */
@@ -71,10 +71,10 @@ static size_t select_descendants(ruct_process *processes, size_t count, bool wit
 
 bool ruct_descendants_signal(int signal, pid_t spared)
 {
-    ruct_queue list = {0};
+    ruct_byte_queue list = {0};
     bool listed = list_processes(&list);
     if (listed) {
-        ruct_process *processes = (void *)ruct_queue_front(&list);
+        ruct_process *processes = (void *)ruct_byte_queue_front(&list);
         size_t count =
             select_descendants(processes, list.length / sizeof *processes, signal == SIGKILL);
         for (size_t i = 0; i < count; i++) {
@@ -86,7 +86,7 @@ bool ruct_descendants_signal(int signal, pid_t spared)
             }
         }
     }
-    ruct_queue_clear(&list);
+    ruct_byte_queue_clear(&list);
     return listed;
 }
 

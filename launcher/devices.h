@@ -1,7 +1,7 @@
 /* The GPUs and network cards of this host, from a topology that was loaded with its devices. */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <hwloc.h>
 #include <stdio.h>

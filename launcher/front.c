@@ -80,7 +80,7 @@ static _Noreturn void relay_signals(pid_t keeper, int relay, sigset_t awaited)
     }
 }
 
-ruct_status ruct_front_split(ruct_front *front)
+ruct_error ruct_front_split(ruct_front *front)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) {

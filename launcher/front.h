@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -26,7 +26,7 @@ typedef struct {
 } ruct_front;
 
 /* Returns in the keeper, a subreaper with all signals blocked. The front exits as it does. */
-RUCT_MUST_USE ruct_status ruct_front_split(ruct_front *front);
+RUCT_MUST_USE ruct_error ruct_front_split(ruct_front *front);
 
 #define RUCT_FRONT_ECHO SIGCHLD
 

@@ -99,7 +99,7 @@ static bool is_ipv6_address(const char *name)
     return inet_pton(AF_INET6, text, &(struct in6_addr){0}) == 1;
 }
 
-static ruct_status check_name(const char *name)
+static ruct_error check_name(const char *name)
 {
     bool good = name[0] != '\0' && name[0] != '-' && strstr(name, "@-") == NULL &&
                 strlen(name) <= RUCT_HOST_NAME_MAX;
@@ -118,7 +118,7 @@ static ruct_status check_name(const char *name)
     return RUCT_OK;
 }
 
-static ruct_status find_or_append(ruct_hosts *hosts, const char *name, int *place)
+static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *place)
 {
     *place = ruct_hosts_find(hosts, name);
     bool is_local = *place < 0 && is_this_host(name);
@@ -141,7 +141,7 @@ static ruct_status find_or_append(ruct_hosts *hosts, const char *name, int *plac
     return RUCT_OK;
 }
 
-ruct_status ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
+ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
 {
     int place;
     if (++hosts->mentions > RUCT_TRACKER_RANKS_MAX) {
@@ -167,7 +167,7 @@ void ruct_hosts_free(ruct_hosts *hosts)
 }
 
 /* `slots` is 0 until the entry has given them. */
-static ruct_status read_slots(const char *text, long *slots)
+static ruct_error read_slots(const char *text, long *slots)
 {
     if (*slots != 0) {
         return ruct_fail(RUCT_ERR_ARG, "the host's slots are given twice");
@@ -215,7 +215,7 @@ static void close_gaps(char *entry)
     *kept = '\0';
 }
 
-static ruct_status read_entry(char *entry, ruct_hosts *hosts)
+static ruct_error read_entry(char *entry, ruct_hosts *hosts)
 {
     char *rest;
     close_gaps(entry);
@@ -239,25 +239,25 @@ static ruct_status read_entry(char *entry, ruct_hosts *hosts)
     return ruct_hosts_add(hosts, host, count > 0 ? (int)count : 1);
 }
 
-ruct_status ruct_hosts_read_list(const char *list, ruct_hosts *hosts)
+ruct_error ruct_hosts_read_list(const char *list, ruct_hosts *hosts)
 {
     char *copy = strdup(list);
     if (copy == NULL) {
         return ruct_fail_no_memory("the list of hosts");
     }
     int before = hosts->mentions;
-    ruct_status status = RUCT_OK;
-    for (char *rest = copy; rest != NULL && status == RUCT_OK;) {
-        status = read_entry(strsep(&rest, ",\n"), hosts);
+    ruct_error error = RUCT_OK;
+    for (char *rest = copy; rest != NULL && error == RUCT_OK;) {
+        error = read_entry(strsep(&rest, ",\n"), hosts);
     }
     free(copy);
-    if (status == RUCT_OK && hosts->mentions == before) {
+    if (error == RUCT_OK && hosts->mentions == before) {
         return ruct_fail(RUCT_ERR_ARG, "the list of hosts is empty");
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_hosts_read_text(char *text, size_t length, const char *path, ruct_hosts *hosts)
+ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path, ruct_hosts *hosts)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (strlen(text) != length) {
@@ -274,13 +274,13 @@ ruct_status ruct_hosts_read_text(char *text, size_t length, const char *path, ru
         size_t mark = strlen(byte_order_mark);
         if (read_entry(line + (strncmp(line, byte_order_mark, mark) == 0 ? mark : 0), hosts) !=
             RUCT_OK) {
-            return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: %s", path, number, ruct_status_message());
+            return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: %s", path, number, ruct_error_message());
         }
     }
     return hosts->mentions > before ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
 }
 
-static ruct_status read_stream(FILE *file, const char *path, char *text, ruct_hosts *hosts)
+static ruct_error read_stream(FILE *file, const char *path, char *text, ruct_hosts *hosts)
 {
     size_t length = fread(text, 1, RUCT_HOSTFILE_MAX + 1, file);
     if (ferror(file)) {
@@ -294,16 +294,16 @@ static ruct_status read_stream(FILE *file, const char *path, char *text, ruct_ho
     return ruct_hosts_read_text(text, length, path, hosts);
 }
 
-ruct_status ruct_hosts_read_file(const char *path, ruct_hosts *hosts)
+ruct_error ruct_hosts_read_file(const char *path, ruct_hosts *hosts)
 {
     FILE *file = fopen(path, "re");
     if (file == NULL) {
         return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
     }
     char *text = malloc(RUCT_HOSTFILE_MAX + 1);
-    ruct_status status =
+    ruct_error error =
         text != NULL ? read_stream(file, path, text, hosts) : ruct_fail_no_memory("the hostfile");
     free(text);
     fclose(file);
-    return status;
+    return error;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -27,7 +27,7 @@ typedef struct {
     int mentions;
 } ruct_hosts;
 
-RUCT_MUST_USE ruct_status ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots);
+RUCT_MUST_USE ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots);
 void ruct_hosts_free(ruct_hosts *hosts);
 
 /* Looks up the names that are this host's own with a domain added, since only that can tell: seen
@@ -38,11 +38,11 @@ void ruct_hosts_recognize(ruct_hosts *hosts);
 int ruct_hosts_find(const ruct_hosts *hosts, const char *name);
 
 /* "a,b:4" */
-RUCT_MUST_USE ruct_status ruct_hosts_read_list(const char *list, ruct_hosts *hosts);
+RUCT_MUST_USE ruct_error ruct_hosts_read_list(const char *list, ruct_hosts *hosts);
 
 /* Lines of "a", "a:4" or "a slots=4", with comments from "#". */
-RUCT_MUST_USE ruct_status ruct_hosts_read_file(const char *path, ruct_hosts *hosts);
+RUCT_MUST_USE ruct_error ruct_hosts_read_file(const char *path, ruct_hosts *hosts);
 
 /* The same from memory, which it overwrites. A NUL follows the `length` bytes. */
-RUCT_MUST_USE ruct_status ruct_hosts_read_text(char *text, size_t length, const char *path,
-                                               ruct_hosts *hosts);
+RUCT_MUST_USE ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path,
+                                              ruct_hosts *hosts);

@@ -32,7 +32,7 @@ static _Noreturn void copy_terminal(int to)
     }
 }
 
-ruct_status ruct_input_open(ruct_input *input)
+ruct_error ruct_input_open(ruct_input *input)
 {
     struct stat file = {0};
     fstat(STDIN_FILENO, &file);
@@ -81,7 +81,7 @@ void ruct_input_take(ruct_input *input, size_t length)
     }
 }
 
-ruct_status ruct_feed_open(ruct_feed *feed)
+ruct_error ruct_feed_open(ruct_feed *feed)
 {
     *feed = (ruct_feed){0};
     if (pipe2(feed->ends, O_CLOEXEC) != 0) {
@@ -92,13 +92,13 @@ ruct_status ruct_feed_open(ruct_feed *feed)
     return RUCT_OK;
 }
 
-ruct_status ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length)
+ruct_error ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length)
 {
     if (length == 0 && feed->ends[1] >= 0) {
         close(feed->ends[1]);
         feed->ends[1] = -1;
     }
-    return ruct_queue_append(&feed->waiting, bytes, length);
+    return ruct_byte_queue_append(&feed->waiting, bytes, length);
 }
 
 int ruct_feed_descriptor(const ruct_feed *feed)
@@ -113,9 +113,10 @@ size_t ruct_feed_serve(ruct_feed *feed)
         feed->given = 0;
         return length;
     }
-    ssize_t written = write(feed->ends[1], ruct_queue_front(&feed->waiting), feed->waiting.length);
+    ssize_t written =
+        write(feed->ends[1], ruct_byte_queue_front(&feed->waiting), feed->waiting.length);
     if (written > 0) {
-        ruct_queue_drop(&feed->waiting, (size_t)written);
+        ruct_byte_queue_drop(&feed->waiting, (size_t)written);
         feed->given += (size_t)written;
     }
     return 0;
@@ -127,6 +128,6 @@ size_t ruct_feed_stop(ruct_feed *feed)
     ioctl(feed->ends[0], FIONREAD, &unread);
     size_t length = feed->given - RUCT_MIN(feed->given, (size_t)unread);
     feed->given = 0;
-    ruct_queue_clear(&feed->waiting);
+    ruct_byte_queue_clear(&feed->waiting);
     return length;
 }

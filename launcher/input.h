@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "tracker/queue.h"
+#include "base/byte_queue.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -22,7 +22,7 @@ typedef struct {
 } ruct_input;
 
 /* For a terminal it starts a process, which stays in the caller's group and must be killed. */
-RUCT_MUST_USE ruct_status ruct_input_open(ruct_input *input);
+RUCT_MUST_USE ruct_error ruct_input_open(ruct_input *input);
 
 /* When `fd` is readable. Gives the number of bytes, 0 at the end, or -1 if there are none yet. */
 ssize_t ruct_input_look(ruct_input *input, char bytes[RUCT_INPUT_CHUNK]);
@@ -31,14 +31,14 @@ void ruct_input_take(ruct_input *input, size_t length);
 /* The agent's end: a pipe so small that it is writable only when it is empty. */
 typedef struct {
     int ends[2]; /* Rank 0 gets the first. */
-    ruct_queue waiting;
+    ruct_byte_queue waiting;
     size_t given; /* Of the chunk in hand, or 0 if there is none. */
 } ruct_feed;
 
-RUCT_MUST_USE ruct_status ruct_feed_open(ruct_feed *feed);
+RUCT_MUST_USE ruct_error ruct_feed_open(ruct_feed *feed);
 
 /* Takes a chunk; an empty one ends the input. */
-RUCT_MUST_USE ruct_status ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length);
+RUCT_MUST_USE ruct_error ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length);
 
 /* To be polled for writing, or -1. */
 int ruct_feed_descriptor(const ruct_feed *feed);

@@ -54,10 +54,10 @@ static void ask_hosts(void *context, int round, bool in_full)
         ruct_agents_ask(j->agents, round, in_full);
         return;
     }
-    ruct_queue pages = {0};
+    ruct_byte_queue pages = {0};
     bool held_up = ruct_crew_look(&j->crew, in_full ? &pages : NULL);
     ruct_watch_hear(&j->watch, round, held_up, pages.memory, pages.length);
-    ruct_queue_clear(&pages);
+    ruct_byte_queue_clear(&pages);
 }
 
 static void locate_rank(void *context, int rank, ruct_surveyed_rank *seen)
@@ -153,7 +153,7 @@ static void check_output(ruct_keeper *j)
 static void serve_tracker(ruct_keeper *j)
 {
     if (ruct_tracker_serve(j->tracker, ruct_clock_now()) != RUCT_OK) {
-        ruct_verdict_fail(&j->verdict, 1, "%s", ruct_status_message());
+        ruct_verdict_fail(&j->verdict, 1, "%s", ruct_error_message());
         ruct_ending_within(j, 0);
     }
 }
@@ -232,7 +232,7 @@ static void supervise(ruct_keeper *j)
     if (ruct_watch_open(j->size, j->agents != NULL ? j->layout->hosts.count : 1,
                         (ruct_watch_hooks){ask_hosts, locate_rank, on_report, j}, ruct_clock_now(),
                         &j->watch) != RUCT_OK) {
-        ruct_ending_on_host_failed(j, -1, 1, ruct_status_message());
+        ruct_ending_on_host_failed(j, -1, 1, ruct_error_message());
     }
     while (!j->abandoned && !is_over(j) && ruct_clock_now() < j->kill_at) {
         handle_events(j, j->kill_at != NEVER ? j->kill_at : RUCT_MIN(j->term_at, j->idle_until));
@@ -301,7 +301,7 @@ static void finish_output(ruct_keeper *j)
     }
 }
 
-static ruct_status open_tracker(ruct_keeper *j, int size)
+static ruct_error open_tracker(ruct_keeper *j, int size)
 {
     RUCT_TRY(ruct_tracker_open(
         size, (ruct_tracker_hooks){on_logged, ruct_ending_on_aborted, ruct_ending_on_lost, j},
@@ -312,7 +312,7 @@ static ruct_status open_tracker(ruct_keeper *j, int size)
     return RUCT_OK;
 }
 
-static ruct_status run_here(ruct_keeper *j, const ruct_placement *placement)
+static ruct_error run_here(ruct_keeper *j, const ruct_placement *placement)
 {
     ruct_spawner *spawner = &j->crew.spawner;
     RUCT_TRY(ruct_output_open(j->options, placement->size, false, &j->output));
@@ -330,7 +330,7 @@ static ruct_status run_here(ruct_keeper *j, const ruct_placement *placement)
     return RUCT_OK;
 }
 
-static ruct_status summon_agents(ruct_keeper *j)
+static ruct_error summon_agents(ruct_keeper *j)
 {
     int hosts = j->layout->hosts.count;
     ruct_agents_plan plan = {.options = j->options,
@@ -356,7 +356,7 @@ static ruct_status summon_agents(ruct_keeper *j)
     return j->verdict.failed || j->abandoned ? RUCT_OK : ruct_agents_report(j->agents);
 }
 
-static ruct_status run_on_hosts(ruct_keeper *j)
+static ruct_error run_on_hosts(ruct_keeper *j)
 {
     RUCT_TRY(summon_agents(j));
     RUCT_TRY(ruct_output_start(&j->output));
@@ -369,7 +369,7 @@ static ruct_status run_on_hosts(ruct_keeper *j)
     return RUCT_OK;
 }
 
-static ruct_status run(ruct_keeper *j, const ruct_placement *placement)
+static ruct_error run(ruct_keeper *j, const ruct_placement *placement)
 {
     ruct_heritage_save(&j->front->signal_mask, &j->crew.spawner.heritage);
     sigset_t watched = j->front->relayed;
@@ -396,7 +396,7 @@ int ruct_job_run(const ruct_options *options, ruct_layout *layout, const ruct_pl
                      .kill_at = NEVER};
     bool started = run(&j, placement) == RUCT_OK;
     if (!started) {
-        fprintf(stderr, "ructrun: %s\n", ruct_status_message());
+        fprintf(stderr, "ructrun: %s\n", ruct_error_message());
     }
     if (!started || j.abandoned) {
         kill_what_is_left(&j);

@@ -42,7 +42,7 @@ static int ascending(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-ruct_status ruct_layout_deal(const ruct_options *options, ruct_layout *layout)
+ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout)
 {
     long slots = 0;
     int most_slots = 1;
@@ -102,7 +102,7 @@ static void spell_as_slurm_does(ruct_hosts *hosts, const ruct_hosts *allocation)
     }
 }
 
-static ruct_status gather_hosts(ruct_options *options, ruct_layout *layout)
+static ruct_error gather_hosts(ruct_options *options, ruct_layout *layout)
 {
     for (int i = 0; i < options->host_list_count; i++) {
         const ruct_host_list *list = &options->host_lists[i];
@@ -110,11 +110,11 @@ static ruct_status gather_hosts(ruct_options *options, ruct_layout *layout)
                                : ruct_hosts_read_list(list->text, &layout->hosts));
     }
     ruct_hosts allocation = {0};
-    ruct_status status = ruct_slurm_read_allocation(&allocation);
-    layout->by_slurm = status == RUCT_OK && is_within(&layout->hosts, &allocation);
+    ruct_error error = ruct_slurm_read_allocation(&allocation);
+    layout->by_slurm = error == RUCT_OK && is_within(&layout->hosts, &allocation);
     if (layout->hosts.count == 0) {
         layout->hosts = allocation;
-        return status;
+        return error;
     }
     if (layout->by_slurm) {
         spell_as_slurm_does(&layout->hosts, &allocation);
@@ -123,7 +123,7 @@ static ruct_status gather_hosts(ruct_options *options, ruct_layout *layout)
     return RUCT_OK;
 }
 
-ruct_status ruct_layout_make(ruct_options *options, ruct_layout *layout)
+ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
 {
     *layout = (ruct_layout){.size = ruct_options_size(options)};
     ruct_policy *policy = &options->policy;

@@ -17,11 +17,11 @@ typedef struct {
 
 /* Deals the ranks and drops the hosts that get none, unless the hosts' slots depend on their
  * hardware. It adds to the policy what Slurm says. The caller frees the layout in any case. */
-RUCT_MUST_USE ruct_status ruct_layout_make(ruct_options *options, ruct_layout *layout);
+RUCT_MUST_USE ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout);
 void ruct_layout_free(ruct_layout *layout);
 
 /* For when the caller has set the slots from the hosts' reports. */
-RUCT_MUST_USE ruct_status ruct_layout_deal(const ruct_options *options, ruct_layout *layout);
+RUCT_MUST_USE ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout);
 
 /* As the user named it. */
 const char *ruct_layout_host_name(const ruct_layout *layout, int rank);

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-ruct_status ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length, int64_t now)
+ruct_error ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length, int64_t now)
 {
     size_t before = writer->waiting.length;
-    RUCT_TRY(ruct_queue_append(&writer->waiting, bytes, length));
+    RUCT_TRY(ruct_byte_queue_append(&writer->waiting, bytes, length));
     const char *newline = memrchr(bytes, '\n', length);
     if (newline != NULL || before == writer->whole) {
         writer->begun = now;
@@ -34,10 +34,10 @@ static int64_t part_line_due(const ruct_writer *writer)
     return RUCT_MIN(writer->touched + RUCT_LINES_SILENCE, writer->begun + RUCT_LINES_PATIENCE);
 }
 
-static ruct_status pass_on(ruct_lines *lines, ruct_writer *writer, size_t length)
+static ruct_error pass_on(ruct_lines *lines, ruct_writer *writer, size_t length)
 {
     if (lines->open != NULL && lines->open != writer) {
-        RUCT_TRY(ruct_queue_append(&lines->merged, "\n", 1));
+        RUCT_TRY(ruct_byte_queue_append(&lines->merged, "\n", 1));
         lines->open = NULL;
     }
     char tag[16];
@@ -45,19 +45,19 @@ static ruct_status pass_on(ruct_lines *lines, ruct_writer *writer, size_t length
         writer->tag < 0 ? 0 : (size_t)snprintf(tag, sizeof tag, "[%d] ", writer->tag);
     writer->whole -= RUCT_MIN(length, writer->whole);
     while (length > 0) {
-        const char *text = ruct_queue_front(&writer->waiting);
+        const char *text = ruct_byte_queue_front(&writer->waiting);
         const char *newline = tag_length > 0 ? memchr(text, '\n', length) : NULL;
         size_t piece = newline != NULL ? (size_t)(newline + 1 - text) : length;
-        RUCT_TRY(ruct_queue_append(&lines->merged, tag, lines->open == NULL ? tag_length : 0));
-        RUCT_TRY(ruct_queue_append(&lines->merged, text, piece));
+        RUCT_TRY(ruct_byte_queue_append(&lines->merged, tag, lines->open == NULL ? tag_length : 0));
+        RUCT_TRY(ruct_byte_queue_append(&lines->merged, text, piece));
         lines->open = text[piece - 1] == '\n' ? NULL : writer;
-        ruct_queue_drop(&writer->waiting, piece);
+        ruct_byte_queue_drop(&writer->waiting, piece);
         length -= piece;
     }
     return RUCT_OK;
 }
 
-static ruct_status give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
+static ruct_error give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
 {
     if (writer->waiting.length == 0 || (lines->open != writer && now < reserved_until(lines))) {
         return RUCT_OK;
@@ -78,7 +78,7 @@ static ruct_status give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now
     return pass_on(lines, writer, part);
 }
 
-ruct_status ruct_lines_merge(ruct_lines *lines, int64_t now)
+ruct_error ruct_lines_merge(ruct_lines *lines, int64_t now)
 {
     /* The open line first, so that it ends whole if it can. The others follow from there on,
      * which makes long lines take turns. */

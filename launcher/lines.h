@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "base/byte_queue.h"
 #include "base/clock.h"
-#include "tracker/queue.h"
 
 #include <stdbool.h>
 
@@ -20,7 +20,7 @@
 #define RUCT_LINES_RENEWAL (4 * RUCT_KIB) /* A line that grows by this much renews its lease. */
 
 typedef struct {
-    ruct_queue waiting;
+    ruct_byte_queue waiting;
     size_t whole;    /* The waiting bytes up to the last newline. */
     int64_t begun;   /* When the part line after those began to wait. */
     int64_t touched; /* When bytes last came. */
@@ -32,17 +32,17 @@ typedef struct {
 typedef struct {
     ruct_writer *writers;
     int count;
-    ruct_queue merged; /* For the caller to write out and drop. */
-    ruct_writer *open; /* Whose line is unfinished, if anyone's. */
+    ruct_byte_queue merged; /* For the caller to write out and drop. */
+    ruct_writer *open;      /* Whose line is unfinished, if anyone's. */
     int64_t lease_end;
     size_t since_renewal;
 } ruct_lines;
 
-RUCT_MUST_USE ruct_status ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length,
-                                          int64_t now);
+RUCT_MUST_USE ruct_error ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length,
+                                         int64_t now);
 
 /* Moves whatever may go out now to `merged`. */
-RUCT_MUST_USE ruct_status ruct_lines_merge(ruct_lines *lines, int64_t now);
+RUCT_MUST_USE ruct_error ruct_lines_merge(ruct_lines *lines, int64_t now);
 
 /* When a merge will move something even if nothing is added, or INT64_MAX. */
 int64_t ruct_lines_deadline(const ruct_lines *lines);

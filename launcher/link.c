@@ -10,15 +10,15 @@ void ruct_link_close(ruct_link *link)
         close(link->fd);
     }
     link->fd = -1;
-    ruct_queue_clear(&link->in);
-    ruct_queue_clear(&link->out);
-    ruct_queue_clear(&link->message);
+    ruct_byte_queue_clear(&link->in);
+    ruct_byte_queue_clear(&link->out);
+    ruct_byte_queue_clear(&link->message);
 }
 
 static void hang_up(ruct_link *link)
 {
     shutdown(link->fd, SHUT_RDWR);
-    ruct_queue_clear(&link->out);
+    ruct_byte_queue_clear(&link->out);
 }
 
 void ruct_link_flush(ruct_link *link)
@@ -26,16 +26,16 @@ void ruct_link_flush(ruct_link *link)
     if (link->out.length == 0) {
         return;
     }
-    ssize_t sent =
-        send(link->fd, ruct_queue_front(&link->out), link->out.length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    ssize_t sent = send(link->fd, ruct_byte_queue_front(&link->out), link->out.length,
+                        MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0) {
-        ruct_queue_drop(&link->out, (size_t)sent);
+        ruct_byte_queue_drop(&link->out, (size_t)sent);
     } else if (errno != EAGAIN && errno != EINTR) {
         hang_up(link);
     }
 }
 
-static ruct_status encode(ruct_frame frame, ruct_queue *out)
+static ruct_error encode(ruct_frame frame, ruct_byte_queue *out)
 {
     ruct_frame more = {.kind = RUCT_LINK_MORE, .length = RUCT_FRAME_PAYLOAD_MAX};
     while (frame.length > more.length) {
@@ -55,7 +55,7 @@ void ruct_link_send(ruct_link *link, ruct_frame frame)
     ruct_link_flush(link);
 }
 
-static ruct_status read_more(ruct_link *link)
+static ruct_error read_more(ruct_link *link)
 {
     char bytes[65536];
     ssize_t got = recv(link->fd, bytes, sizeof bytes, MSG_DONTWAIT);
@@ -69,22 +69,22 @@ static ruct_status read_more(ruct_link *link)
         return ruct_fail_errno(RUCT_ERR_PEER_LOST, "the connection has failed");
     }
     link->silent_beats = 0;
-    return ruct_queue_append(&link->in, bytes, (size_t)got);
+    return ruct_byte_queue_append(&link->in, bytes, (size_t)got);
 }
 
-static ruct_status next_frame(ruct_link *link, ruct_frame *frame)
+static ruct_error next_frame(ruct_link *link, ruct_frame *frame)
 {
-    ruct_status status;
-    while ((status = ruct_frame_decode(&link->in, RUCT_FRAME_PAYLOAD_MAX, frame)) == RUCT_PENDING) {
+    ruct_error error;
+    while ((error = ruct_frame_decode(&link->in, RUCT_FRAME_PAYLOAD_MAX, frame)) == RUCT_PENDING) {
         RUCT_TRY(read_more(link));
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_link_receive(ruct_link *link, ruct_frame *frame)
+ruct_error ruct_link_receive(ruct_link *link, ruct_frame *frame)
 {
     if (link->delivered) {
-        ruct_queue_drop(&link->message, link->message.length);
+        ruct_byte_queue_drop(&link->message, link->message.length);
         link->delivered = false;
     }
     do {
@@ -92,18 +92,18 @@ ruct_status ruct_link_receive(ruct_link *link, ruct_frame *frame)
         if (link->message.length + frame->length > RUCT_LINK_MESSAGE_MAX) {
             return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: its message has no end");
         }
-        RUCT_TRY(ruct_queue_append(&link->message, frame->payload, frame->length));
+        RUCT_TRY(ruct_byte_queue_append(&link->message, frame->payload, frame->length));
     } while (frame->kind == RUCT_LINK_MORE);
 
-    RUCT_TRY(ruct_queue_append(&link->message, "", 1));
-    frame->payload = ruct_queue_front(&link->message);
+    RUCT_TRY(ruct_byte_queue_append(&link->message, "", 1));
+    frame->payload = ruct_byte_queue_front(&link->message);
     frame->length = link->message.length - 1;
     link->delivered = true;
     link->paused = frame->kind == RUCT_LINK_PAUSE;
     return RUCT_OK;
 }
 
-ruct_status ruct_link_beat(ruct_link *link)
+ruct_error ruct_link_beat(ruct_link *link)
 {
     if (link->out.length == 0) {
         ruct_link_send(link,

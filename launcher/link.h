@@ -77,9 +77,9 @@ typedef enum {
 /* The owner sets `fd` and zeroes the rest. No call blocks. */
 typedef struct {
     int fd; /* -1 when closed. */
-    ruct_queue in;
-    ruct_queue out; /* While it holds anything, flush whenever `fd` is writable. */
-    ruct_queue message;
+    ruct_byte_queue in;
+    ruct_byte_queue out; /* While it holds anything, flush whenever `fd` is writable. */
+    ruct_byte_queue message;
     int silent_beats;
     bool paused;  /* The other end's silence means nothing until it speaks again. */
     bool pausing; /* This end beats with PAUSE. The owner sets it. */
@@ -94,8 +94,8 @@ void ruct_link_flush(ruct_link *link);
 
 /* The next message, whose payload is followed by a NUL and lasts until the next call; or
  * RUCT_PENDING. */
-RUCT_MUST_USE ruct_status ruct_link_receive(ruct_link *link, ruct_frame *frame);
+RUCT_MUST_USE ruct_error ruct_link_receive(ruct_link *link, ruct_frame *frame);
 
 /* To be called an interval after the last call, however late that was. Silence is so counted in
  * this process's waking time, and a job that was suspended as a whole wakes up alive. */
-RUCT_MUST_USE ruct_status ruct_link_beat(ruct_link *link);
+RUCT_MUST_USE ruct_error ruct_link_beat(ruct_link *link);

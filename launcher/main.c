@@ -27,21 +27,21 @@ static void open_standard_streams(void)
     }
 }
 
-static int complain(ruct_status status)
+static int complain(ruct_error error)
 {
-    fprintf(stderr, "ructrun: %s\n", ruct_status_message());
-    return status == RUCT_ERR_ARG ? BAD_USAGE : FAILURE;
+    fprintf(stderr, "ructrun: %s\n", ruct_error_message());
+    return error == RUCT_ERR_ARG ? BAD_USAGE : FAILURE;
 }
 
-static ruct_status place_here(const ruct_options *options, int size, ruct_placement *placement)
+static ruct_error place_here(const ruct_options *options, int size, ruct_placement *placement)
 {
     RUCT_TRY(ruct_placement_make(&options->policy, size, ruct_options_report(options), placement));
     char *host = ruct_report_host(options, placement, ruct_host_name());
     char *ranks = ruct_report_ranks(options, placement, ruct_host_name());
-    ruct_status status = ruct_report_show(options, &host, &ranks, 1);
+    ruct_error error = ruct_report_show(options, &host, &ranks, 1);
     free(host);
     free(ranks);
-    return status;
+    return error;
 }
 
 static int launch(ruct_options *options)
@@ -50,16 +50,16 @@ static int launch(ruct_options *options)
     ruct_placement placement = {0};
     ruct_front front;
     int exit_status = 0;
-    ruct_status status = ruct_layout_make(options, &layout);
+    ruct_error error = ruct_layout_make(options, &layout);
     bool is_here = layout.hosts.count == 0;
-    if (status == RUCT_OK && is_here) {
-        status = place_here(options, layout.size, &placement);
+    if (error == RUCT_OK && is_here) {
+        error = place_here(options, layout.size, &placement);
     }
-    if (status == RUCT_OK && !(is_here && options->dry_run) &&
-        (status = ruct_front_split(&front)) == RUCT_OK) {
+    if (error == RUCT_OK && !(is_here && options->dry_run) &&
+        (error = ruct_front_split(&front)) == RUCT_OK) {
         exit_status = ruct_job_run(options, &layout, is_here ? &placement : NULL, &front);
     }
-    exit_status = status == RUCT_OK ? exit_status : complain(status);
+    exit_status = error == RUCT_OK ? exit_status : complain(error);
     ruct_placement_free(&placement);
     ruct_layout_free(&layout);
     return exit_status;
@@ -72,10 +72,10 @@ int main(int argc, char **argv)
         return ruct_agent_run();
     }
     ruct_options options;
-    ruct_status status = ruct_options_parse(argc, argv, &options);
+    ruct_error error = ruct_options_parse(argc, argv, &options);
     int exit_status;
-    if (status != RUCT_OK) {
-        exit_status = complain(status);
+    if (error != RUCT_OK) {
+        exit_status = complain(error);
     } else if (options.help || options.version) {
         fputs(options.help ? ruct_options_help : "ructrun (ructmpi) " RUCT_VERSION "\n", stdout);
         exit_status = fflush(stdout) == 0 ? 0 : FAILURE;
@@ -83,7 +83,7 @@ int main(int argc, char **argv)
         exit_status = ruct_tracker_only_run(&options);
     } else if (options.exec) {
         exit_status = ruct_spawn_in_place(&options);
-        fprintf(stderr, "ructrun: %s\n", ruct_status_message());
+        fprintf(stderr, "ructrun: %s\n", ruct_error_message());
     } else {
         exit_status = launch(&options);
     }

@@ -156,7 +156,7 @@ typedef struct {
     meaning meaning;
 } usage;
 
-static ruct_status find_flag(const char *spelling, const flag **found)
+static ruct_error find_flag(const char *spelling, const flag **found)
 {
     const char *name = spelling + (spelling[1] == '-' ? 2 : 1);
     const char *names[RUCT_LENGTH(flags)];
@@ -181,7 +181,7 @@ static ruct_status find_flag(const char *spelling, const flag **found)
 }
 
 /* Takes a flag and its values off `words`, which ends with NULL. */
-static ruct_status take_flag(char ***words, usage *used)
+static ruct_error take_flag(char ***words, usage *used)
 {
     const char *word = *(*words)++;
     size_t length = strcspn(word, "=");
@@ -215,7 +215,7 @@ static ruct_status take_flag(char ***words, usage *used)
     return RUCT_OK;
 }
 
-static ruct_status read_count(const usage *used, const char *what, int most, int *count)
+static ruct_error read_count(const usage *used, const char *what, int most, int *count)
 {
     long number;
     if (!ruct_text_to_long(used->values[0], 1, most, &number)) {
@@ -226,7 +226,7 @@ static ruct_status read_count(const usage *used, const char *what, int most, int
     return RUCT_OK;
 }
 
-static ruct_status check_command(const usage *used, const char *command)
+static ruct_error check_command(const usage *used, const char *command)
 {
     char **words;
     RUCT_TRY(ruct_words_split(command, 0, &words));
@@ -235,7 +235,7 @@ static ruct_status check_command(const usage *used, const char *command)
     return is_empty ? ruct_fail(RUCT_ERR_ARG, "%s needs a command", used->spelling) : RUCT_OK;
 }
 
-static ruct_status read_grace(const usage *used, int *seconds)
+static ruct_error read_grace(const usage *used, int *seconds)
 {
     long number;
     if (!ruct_text_to_long(used->values[0], 0, INT_MAX, &number)) {
@@ -246,14 +246,14 @@ static ruct_status read_grace(const usage *used, int *seconds)
     return RUCT_OK;
 }
 
-static ruct_status add_filter(ruct_options *options, const char *patterns, bool excludes)
+static ruct_error add_filter(ruct_options *options, const char *patterns, bool excludes)
 {
     options->filters[options->filter_count++] = (ruct_filter){patterns, excludes};
     return RUCT_OK;
 }
 
-static ruct_status add_variable(ruct_options *options, const usage *used, const char *value,
-                                int program)
+static ruct_error add_variable(ruct_options *options, const usage *used, const char *value,
+                               int program)
 {
     if (strcspn(used->values[0], "=") == 0) {
         return ruct_fail(RUCT_ERR_ARG, "%s needs the name of a variable", used->spelling);
@@ -268,7 +268,7 @@ static ruct_status add_variable(ruct_options *options, const usage *used, const 
     return RUCT_OK;
 }
 
-static ruct_status apply_flag(ruct_options *options, const usage *used)
+static ruct_error apply_flag(ruct_options *options, const usage *used)
 {
     ruct_program *program = &options->programs[options->program_count];
     const char *value = used->values[0];
@@ -360,7 +360,7 @@ static ruct_status apply_flag(ruct_options *options, const usage *used)
 }
 
 /* Takes flags, a program and its arguments, and leaves `words` at the ":" or the end. */
-static ruct_status take_program(ruct_options *options, char ***words)
+static ruct_error take_program(ruct_options *options, char ***words)
 {
     while (**words != NULL && (**words)[0] == '-') {
         if (strcmp(**words, "--") == 0) {
@@ -396,7 +396,7 @@ static ruct_status take_program(ruct_options *options, char ***words)
     return RUCT_OK;
 }
 
-static ruct_status settle_ranks(ruct_options *options)
+static ruct_error settle_ranks(ruct_options *options)
 {
     long total = 0;
     for (int i = 0; i < options->program_count; i++) {
@@ -416,7 +416,7 @@ static ruct_status settle_ranks(ruct_options *options)
     return RUCT_OK;
 }
 
-ruct_status ruct_options_parse(int argc, char **argv, ruct_options *options)
+ruct_error ruct_options_parse(int argc, char **argv, ruct_options *options)
 {
     size_t room = (size_t)argc + 1;
     *options = (ruct_options){.argv = argv,

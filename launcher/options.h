@@ -55,7 +55,7 @@ typedef struct {
 } ruct_options;
 
 /* Replaces each ":" in argv with NULL. The caller frees the options, even after a failure. */
-RUCT_MUST_USE ruct_status ruct_options_parse(int argc, char **argv, ruct_options *options);
+RUCT_MUST_USE ruct_error ruct_options_parse(int argc, char **argv, ruct_options *options);
 void ruct_options_free(ruct_options *options);
 
 /* The ranks of all programs together, or 0 if that is left to the hosts. */

@@ -17,9 +17,9 @@ static bool streams_are_one_file(void)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
-static ruct_status open_channels(const ruct_options *options, const ruct_output_shape *shape,
-                                 const int *destinations, ruct_channel_plan plan,
-                                 ruct_output *output)
+static ruct_error open_channels(const ruct_options *options, const ruct_output_shape *shape,
+                                const int *destinations, ruct_channel_plan plan,
+                                ruct_output *output)
 {
     *output = (ruct_output){.shape = *shape,
                             .directory = options->output_directory,
@@ -40,8 +40,8 @@ static ruct_status open_channels(const ruct_options *options, const ruct_output_
     return RUCT_OK;
 }
 
-ruct_status ruct_output_open(const ruct_options *options, int sources, bool are_hosts,
-                             ruct_output *output)
+ruct_error ruct_output_open(const ruct_options *options, int sources, bool are_hosts,
+                            ruct_output *output)
 {
     static const int streams[] = {STDOUT_FILENO, STDERR_FILENO};
     bool is_one = options->output_directory != NULL || streams_are_one_file();
@@ -58,9 +58,9 @@ ruct_status ruct_output_open(const ruct_options *options, int sources, bool are_
     return open_channels(options, &shape, destinations, plan, output);
 }
 
-ruct_status ruct_output_open_to_ructrun(const ruct_options *options, int ranks,
-                                        const ruct_output_shape *shape, const int connections[2],
-                                        ruct_output *output)
+ruct_error ruct_output_open_to_ructrun(const ruct_options *options, int ranks,
+                                       const ruct_output_shape *shape, const int connections[2],
+                                       ruct_output *output)
 {
     ruct_channel_plan plan = {.course = RUCT_CHANNEL_RANKS_TO_RUCTRUN, .sources = ranks};
     return open_channels(options, shape, connections, plan, output);
@@ -76,7 +76,7 @@ void ruct_output_close(ruct_output *output)
     }
 }
 
-static ruct_status create_file(const char *directory, int rank, const char *name, int *fd)
+static ruct_error create_file(const char *directory, int rank, const char *name, int *fd)
 {
     char path[PATH_MAX];
     if (*directory == '\0' ||
@@ -96,7 +96,7 @@ static ruct_status create_file(const char *directory, int rank, const char *name
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot create %s", path);
 }
 
-ruct_status ruct_output_connect(ruct_output *output, int place, int rank, int streams[2])
+ruct_error ruct_output_connect(ruct_output *output, int place, int rank, int streams[2])
 {
     streams[0] = streams[1] = -1;
     if (output->directory != NULL) {
@@ -113,7 +113,7 @@ ruct_status ruct_output_connect(ruct_output *output, int place, int rank, int st
                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for rank %d", rank);
 }
 
-ruct_status ruct_output_start(ruct_output *output)
+ruct_error ruct_output_start(ruct_output *output)
 {
     for (int i = 0; i < output->count; i++) {
         RUCT_TRY(ruct_channel_start(output->channels[i]));

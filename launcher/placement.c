@@ -34,7 +34,7 @@ static bool discover(bool with_devices, hwloc_topology_t *topology)
     return hwloc_topology_load(*topology) == 0;
 }
 
-static ruct_status load_topology(bool with_devices, hwloc_topology_t *topology)
+static ruct_error load_topology(bool with_devices, hwloc_topology_t *topology)
 {
     if (!discover(with_devices, topology)) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM,
@@ -177,8 +177,8 @@ static void add_cpus(hwloc_topology_t topology, const seat *s, hwloc_obj_type_t 
     }
 }
 
-static ruct_status take_share(hwloc_topology_t topology, const ruct_policy *policy, const seat *s,
-                              hwloc_bitmap_t cpus)
+static ruct_error take_share(hwloc_topology_t topology, const ruct_policy *policy, const seat *s,
+                             hwloc_bitmap_t cpus)
 {
     hwloc_obj_type_t unit = type_of(topology, cpu_part(policy));
     long units = hwloc_get_nbobjs_inside_cpuset_by_type(topology, s->domain, unit);
@@ -212,8 +212,8 @@ static ruct_status take_share(hwloc_topology_t topology, const ruct_policy *poli
 }
 
 /* Makes `cpus` the first part that it touches or, to keep the cores of PE=N, all of them. */
-static ruct_status fit_to_part(hwloc_topology_t topology, const ruct_policy *policy,
-                               hwloc_bitmap_t cpus)
+static ruct_error fit_to_part(hwloc_topology_t topology, const ruct_policy *policy,
+                              hwloc_bitmap_t cpus)
 {
     hwloc_bitmap_t share = hwloc_bitmap_dup(cpus);
     if (share == NULL) {
@@ -238,7 +238,7 @@ static bool is_unbound(const ruct_policy *policy)
     return policy->has_bind_to && policy->bind_to == RUCT_PART_HOST;
 }
 
-static ruct_status place_rank(ruct_placement *placement, const ruct_policy *policy, int rank)
+static ruct_error place_rank(ruct_placement *placement, const ruct_policy *policy, int rank)
 {
     hwloc_topology_t topology = placement->topology;
     hwloc_bitmap_t cpus = placement->cpus[rank] = hwloc_bitmap_alloc();
@@ -280,8 +280,8 @@ static bool all_keep_every_cpu(const ruct_policy *policy, int size)
            (sched_getaffinity(0, sizeof given, &given) == 0 && size > CPU_COUNT(&given));
 }
 
-ruct_status ruct_placement_survey(const ruct_policy *policy, bool to_report,
-                                  ruct_placement *placement)
+ruct_error ruct_placement_survey(const ruct_policy *policy, bool to_report,
+                                 ruct_placement *placement)
 {
     *placement = (ruct_placement){0};
     bool with_devices = to_report || policy->gpus_per_rank > 0;
@@ -292,7 +292,7 @@ ruct_status ruct_placement_survey(const ruct_policy *policy, bool to_report,
     return RUCT_OK;
 }
 
-ruct_status ruct_placement_deal(const ruct_policy *policy, int size, ruct_placement *placement)
+ruct_error ruct_placement_deal(const ruct_policy *policy, int size, ruct_placement *placement)
 {
     long gpus = (long)size * policy->gpus_per_rank;
     if (gpus > placement->gpus.count) {
@@ -314,8 +314,8 @@ ruct_status ruct_placement_deal(const ruct_policy *policy, int size, ruct_placem
     return RUCT_OK;
 }
 
-ruct_status ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
-                                ruct_placement *placement)
+ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
+                               ruct_placement *placement)
 {
     if (size > 0 && !to_report && all_keep_every_cpu(policy, size)) {
         *placement = (ruct_placement){.size = size, .job_size = size};
@@ -344,7 +344,7 @@ bool ruct_placement_is_bound(const ruct_placement *placement, int place)
                                  hwloc_topology_get_topology_cpuset(placement->topology));
 }
 
-ruct_status ruct_placement_bind(const ruct_placement *placement, int place)
+ruct_error ruct_placement_bind(const ruct_placement *placement, int place)
 {
     /* A sandbox that forbids binding costs some speed, which is no reason to refuse the job. */
     if (ruct_placement_is_bound(placement, place) &&

@@ -24,16 +24,16 @@ typedef struct {
 /* A size of 0 asks for as many ranks as the policy has room for. The caller frees the placement,
  * even after a failure. HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another machine, on which
  * nothing is bound. */
-RUCT_MUST_USE ruct_status ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
-                                              ruct_placement *placement);
+RUCT_MUST_USE ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
+                                             ruct_placement *placement);
 void ruct_placement_free(ruct_placement *placement);
 
 /* The same in steps, for an agent, which reports its room before it learns its ranks. */
-RUCT_MUST_USE ruct_status ruct_placement_survey(const ruct_policy *policy, bool to_report,
-                                                ruct_placement *placement);
+RUCT_MUST_USE ruct_error ruct_placement_survey(const ruct_policy *policy, bool to_report,
+                                               ruct_placement *placement);
 int ruct_placement_room(const ruct_placement *placement, const ruct_policy *policy);
-RUCT_MUST_USE ruct_status ruct_placement_deal(const ruct_policy *policy, int size,
-                                              ruct_placement *placement);
+RUCT_MUST_USE ruct_error ruct_placement_deal(const ruct_policy *policy, int size,
+                                             ruct_placement *placement);
 
 static inline int ruct_placement_rank(const ruct_placement *placement, int place)
 {
@@ -41,7 +41,7 @@ static inline int ruct_placement_rank(const ruct_placement *placement, int place
 }
 
 /* Binds the calling process. */
-RUCT_MUST_USE ruct_status ruct_placement_bind(const ruct_placement *placement, int place);
+RUCT_MUST_USE ruct_error ruct_placement_bind(const ruct_placement *placement, int place);
 bool ruct_placement_is_bound(const ruct_placement *placement, int place);
 
 /* How many parts of this kind have any of the CPUs. */

@@ -68,7 +68,7 @@ static bool read_modifiers(char *rest, ruct_policy *policy)
     return good;
 }
 
-ruct_status ruct_policy_read_bind_to(const char *text, ruct_policy *policy)
+ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy)
 {
     char copy[128];
     char *rest = copy;
@@ -99,7 +99,7 @@ static bool read_mapping(char *rest, ruct_policy *policy)
     return read_part(word, &policy->domain) && read_modifiers(rest, policy);
 }
 
-ruct_status ruct_policy_read_map_by(const char *text, ruct_policy *policy)
+ruct_error ruct_policy_read_map_by(const char *text, ruct_policy *policy)
 {
     char copy[128];
     if (snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy && read_mapping(copy, policy)) {

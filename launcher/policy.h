@@ -1,7 +1,7 @@
 /* How the user wants ranks laid on a host's CPUs. A zeroed policy is the default. */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -29,5 +29,5 @@ typedef struct {
     bool hwthreads;   /* A CPU is a hardware thread, not a core. */
 } ruct_policy;
 
-RUCT_MUST_USE ruct_status ruct_policy_read_bind_to(const char *text, ruct_policy *policy);
-RUCT_MUST_USE ruct_status ruct_policy_read_map_by(const char *text, ruct_policy *policy);
+RUCT_MUST_USE ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy);
+RUCT_MUST_USE ruct_error ruct_policy_read_map_by(const char *text, ruct_policy *policy);

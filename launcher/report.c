@@ -104,8 +104,8 @@ static void show_table(const char *heading, char *const *parts, int count)
     }
 }
 
-ruct_status ruct_report_show(const ruct_options *options, char *const *hosts, char *const *ranks,
-                             int count)
+ruct_error ruct_report_show(const ruct_options *options, char *const *hosts, char *const *ranks,
+                            int count)
 {
     for (int i = 0; i < count; i++) {
         if (hosts[i] == NULL || ranks[i] == NULL) {

@@ -12,5 +12,5 @@ char *ruct_report_ranks(const ruct_options *options, const ruct_placement *place
                         const char *host);
 
 /* Writes the parts of `count` hosts: tables on stdout, or bindings on stderr. */
-RUCT_MUST_USE ruct_status ruct_report_show(const ruct_options *options, char *const *hosts,
-                                           char *const *ranks, int count);
+RUCT_MUST_USE ruct_error ruct_report_show(const ruct_options *options, char *const *hosts,
+                                          char *const *ranks, int count);

@@ -1,6 +1,6 @@
 #include "launcher/segments.h"
 
-#include "tracker/queue.h"
+#include "base/byte_queue.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 #define UCX_MODE 0660
 
 static time_t begun;
-static ruct_queue suspects;
+static ruct_byte_queue suspects;
 
 void ruct_segments_begin(void)
 {
@@ -22,7 +22,7 @@ void ruct_segments_begin(void)
 static bool is_suspect(pid_t pid)
 {
     for (size_t i = 0; i < suspects.length / sizeof pid; i++) {
-        if (((const pid_t *)(const void *)ruct_queue_front(&suspects))[i] == pid) {
+        if (((const pid_t *)(const void *)ruct_byte_queue_front(&suspects))[i] == pid) {
             return true;
         }
     }
@@ -31,7 +31,7 @@ static bool is_suspect(pid_t pid)
 
 void ruct_segments_suspect(pid_t pid)
 {
-    if (ruct_queue_append(&suspects, &pid, sizeof pid) != RUCT_OK) {
+    if (ruct_byte_queue_append(&suspects, &pid, sizeof pid) != RUCT_OK) {
         ruct_segments_sweep(); /* Which makes room. */
     }
 }
@@ -56,5 +56,5 @@ void ruct_segments_sweep(void)
             shmctl(id, IPC_RMID, NULL);
         }
     }
-    ruct_queue_clear(&suspects);
+    ruct_byte_queue_clear(&suspects);
 }

@@ -64,7 +64,7 @@ static void run_srun(const ruct_shell_plan *plan, char *self)
     execlp("srun", "srun", "--nodes", count, "--ntasks", count, "--ntasks-per-node=1", "--nodelist",
            list, "--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--kill-on-bad-exit=0",
            "--wait=0", "--export=ALL", "--job-name=ructrun", self, RUCT_AGENT_FLAG, NULL);
-    ruct_status_record(1, "cannot run srun");
+    ruct_error_record(1, "cannot run srun");
 }
 
 static void run_remote_shell(const ruct_shell_plan *plan, char *host, const char *self)
@@ -84,7 +84,7 @@ static void run_remote_shell(const ruct_shell_plan *plan, char *host, const char
     end[0] = host;
     end[1] = command;
     execvp(argv[0], argv);
-    ruct_status_record(1, "cannot run %.256s", argv[0]);
+    ruct_error_record(1, "cannot run %.256s", argv[0]);
     free(argv);
 }
 
@@ -99,16 +99,16 @@ static _Noreturn void become_shell(const ruct_shell_plan *plan, int host, int in
     dup2(out, STDERR_FILENO);
     ruct_heritage_restore(plan->heritage);
     if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) {
-        ruct_status_record(1, "cannot find ructrun's own file in /proc");
+        ruct_error_record(1, "cannot find ructrun's own file in /proc");
     } else if (ruct_shells_are_one(plan)) {
         run_srun(plan, self);
     } else if (!target->is_local) {
         run_remote_shell(plan, target->name, self);
     } else {
         execl(self, self, RUCT_AGENT_FLAG, NULL);
-        ruct_status_record(1, "cannot run %.256s", self);
+        ruct_error_record(1, "cannot run %.256s", self);
     }
-    fputs(ruct_status_message(), stderr);
+    fputs(ruct_error_message(), stderr);
     _exit(NOT_FOUND);
 }
 
@@ -123,7 +123,7 @@ static void write_ticket(const ruct_shell_plan *plan, int host, int fd)
             ruct_tracker_token(plan->tracker), for_all ? "" : target->name);
 }
 
-ruct_status ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *shell)
+ruct_error ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *shell)
 {
     int in[2] = {-1, -1};
     int out[2] = {-1, -1};
@@ -131,7 +131,7 @@ ruct_status ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *
     if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && (child = fork()) == 0) {
         become_shell(plan, host, in[0], out[1]);
     }
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     if (child > 0) {
         write_ticket(plan, host, in[1]);
         fcntl(out[0], F_SETFL, O_NONBLOCK);
@@ -139,8 +139,8 @@ ruct_status ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *
         shell->words_from = out[0];
         out[0] = -1;
     } else {
-        status = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start an agent on %s",
-                                 plan->layout->hosts.list[host].name);
+        error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start an agent on %s",
+                                plan->layout->hosts.list[host].name);
     }
     const int spare[] = {in[0], in[1], out[0], out[1]};
     for (size_t i = 0; i < RUCT_LENGTH(spare); i++) {
@@ -148,7 +148,7 @@ ruct_status ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *
             close(spare[i]);
         }
     }
-    return status;
+    return error;
 }
 
 static void remember(ruct_shell *shell, const char *bytes, size_t length)

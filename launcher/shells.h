@@ -31,8 +31,7 @@ typedef struct {
 bool ruct_shells_are_one(const ruct_shell_plan *plan);
 
 /* Gives it a session of its own, where no key of the terminal reaches it. */
-RUCT_MUST_USE ruct_status ruct_shell_start(const ruct_shell_plan *plan, int host,
-                                           ruct_shell *shell);
+RUCT_MUST_USE ruct_error ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *shell);
 
 /* Keeps the last of what it has said, as one line. */
 void ruct_shell_listen(ruct_shell *shell);

@@ -38,7 +38,7 @@ static bool take(const char **text, const char *expected)
     return found;
 }
 
-static ruct_status add_node(reader *r)
+static ruct_error add_node(reader *r)
 {
     if (r->tasks != NULL && r->repeats == 0) {
         r->repeats = 1;
@@ -56,7 +56,7 @@ static ruct_status add_node(reader *r)
 
 /* Adds each name that is the `used` characters so far and then what the pattern, which ends at a
  * comma outside brackets, makes. Every level adds a character, which bounds the recursion. */
-static ruct_status expand(reader *r, size_t used, const char **pattern)
+static ruct_error expand(reader *r, size_t used, const char **pattern)
 {
     size_t plain = strcspn(*pattern, "[,");
     if (used + plain + DIGITS_MAX >= sizeof r->name) {
@@ -89,17 +89,17 @@ static ruct_status expand(reader *r, size_t used, const char **pattern)
     return RUCT_OK;
 }
 
-ruct_status ruct_slurm_read_lists(const char *nodes, const char *tasks, ruct_hosts *hosts)
+ruct_error ruct_slurm_read_lists(const char *nodes, const char *tasks, ruct_hosts *hosts)
 {
     reader r = {.hosts = hosts, .tasks = tasks, .slots = 1};
     const char *rest = nodes;
-    ruct_status status;
+    ruct_error error;
     do {
-        status = expand(&r, 0, &rest);
-    } while (status == RUCT_OK && take(&rest, ","));
-    if (status != RUCT_OK) {
-        return ruct_fail(status, "cannot read Slurm's nodes \"%.100s\" with tasks \"%.64s\": %s",
-                         nodes, tasks != NULL ? tasks : "", ruct_status_message());
+        error = expand(&r, 0, &rest);
+    } while (error == RUCT_OK && take(&rest, ","));
+    if (error != RUCT_OK) {
+        return ruct_fail(error, "cannot read Slurm's nodes \"%.100s\" with tasks \"%.64s\": %s",
+                         nodes, tasks != NULL ? tasks : "", ruct_error_message());
     }
     return RUCT_OK;
 }
@@ -114,7 +114,7 @@ static int read_count(const char *name)
                                                                                       : 0;
 }
 
-ruct_status ruct_slurm_read_allocation(ruct_hosts *hosts)
+ruct_error ruct_slurm_read_allocation(ruct_hosts *hosts)
 {
     const char *nodes = getenv("SLURM_JOB_NODELIST");
     if (nodes == NULL || getenv("SLURM_JOB_ID") == NULL || getenv(RUCT_ENV_TRACKER) != NULL ||

@@ -31,13 +31,13 @@ static const char *const local_size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
                                                    NULL};
 static const char *const appnum_variables[] = {RUCT_ENV_APPNUM, NULL};
 
-static ruct_status set_variable(const char *name, const char *value)
+static ruct_error set_variable(const char *name, const char *value)
 {
     return setenv(name, value, 1) == 0 ? RUCT_OK
                                        : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
 }
 
-static ruct_status set_numbers(const char *const *names, int number)
+static ruct_error set_numbers(const char *const *names, int number)
 {
     char text[16];
     snprintf(text, sizeof text, "%d", number);
@@ -47,7 +47,7 @@ static ruct_status set_numbers(const char *const *names, int number)
     return RUCT_OK;
 }
 
-static ruct_status set_user_variables(const ruct_options *options, int program)
+static ruct_error set_user_variables(const ruct_options *options, int program)
 {
     for (int i = 0; i < options->variable_count; i++) {
         const ruct_variable *variable = &options->variables[i];
@@ -55,17 +55,17 @@ static ruct_status set_user_variables(const ruct_options *options, int program)
             continue;
         }
         char *name = strndup(variable->name, strcspn(variable->name, "="));
-        ruct_status status =
+        ruct_error error =
             name != NULL ? set_variable(name, variable->value) : ruct_fail_no_memory("a variable");
         free(name);
-        RUCT_TRY(status);
+        RUCT_TRY(error);
     }
     return RUCT_OK;
 }
 
 /* A rank's own GPUs come first, so that they are its devices from 0. The others stay visible, since
  * CUDA maps no memory of a GPU that it cannot see, and the GPU ring would lose its direct links. */
-static ruct_status set_gpus(const ruct_gpus *gpus, int first)
+static ruct_error set_gpus(const ruct_gpus *gpus, int first)
 {
     char list[sizeof gpus->list];
     char *end = list;
@@ -76,7 +76,7 @@ static ruct_status set_gpus(const ruct_gpus *gpus, int first)
     return set_variable(RUCT_ENV_VISIBLE_GPUS, list);
 }
 
-static ruct_status set_environment(const ruct_spawner *spawner, int place, int program)
+static ruct_error set_environment(const ruct_spawner *spawner, int place, int program)
 {
     const ruct_placement *placement = spawner->placement;
     int gpus = spawner->options->policy.gpus_per_rank;
@@ -97,7 +97,7 @@ static ruct_status set_environment(const ruct_spawner *spawner, int place, int p
     return set_variable(RUCT_ENV_TOKEN, spawner->token);
 }
 
-static ruct_status set_streams(int rank, int input, const int streams[2])
+static ruct_error set_streams(int rank, int input, const int streams[2])
 {
     bool good = dup2(input, STDIN_FILENO) >= 0 && dup2(streams[0], STDOUT_FILENO) >= 0 &&
                 dup2(streams[1], STDERR_FILENO) >= 0;
@@ -109,7 +109,7 @@ static ruct_status set_streams(int rank, int input, const int streams[2])
                 : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set up the streams of rank %d", rank);
 }
 
-static ruct_status enter_directory(const char *directory)
+static ruct_error enter_directory(const char *directory)
 {
     char path[PATH_MAX];
     if (chdir(directory) != 0 || getcwd(path, sizeof path) == NULL) {
@@ -118,15 +118,14 @@ static ruct_status enter_directory(const char *directory)
     return set_variable("PWD", path);
 }
 
-static ruct_status supply_library(const ruct_options *options, int program)
+static ruct_error supply_library(const ruct_options *options, int program)
 {
     RUCT_TRY(ruct_swap_offer_library());
     return options->no_swap ? ruct_swap_withdraw()
                             : ruct_swap_apply(options->programs[program].argv);
 }
 
-static ruct_status prepare(const ruct_spawner *spawner, int place, int program,
-                           const int streams[2])
+static ruct_error prepare(const ruct_spawner *spawner, int place, int program, const int streams[2])
 {
     const char *directory = spawner->options->programs[program].directory;
     RUCT_TRY(set_streams(ruct_placement_rank(spawner->placement, place), spawner->input, streams));
@@ -167,7 +166,7 @@ static int execute(char **argv)
     } else if (error == ENOENT && bare) {
         cause = "not found on PATH or in the working folder";
     }
-    ruct_status_record(0, "cannot run %.256s: %s", name, cause);
+    ruct_error_record(0, "cannot run %.256s: %s", name, cause);
     return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
 }
 
@@ -194,12 +193,12 @@ static _Noreturn void become_rank(const ruct_spawner *spawner, int place, const 
     int status = prepare(spawner, place, program, streams) == RUCT_OK
                      ? execute(spawner->options->programs[program].argv)
                      : CANNOT_PREPARE;
-    snprintf(spawner->complaints[place], RUCT_MESSAGE_MAX, "%s", ruct_status_message());
+    snprintf(spawner->complaints[place], RUCT_ERROR_MESSAGE_MAX, "%s", ruct_error_message());
     _exit(status);
 }
 
-ruct_status ruct_spawner_start(const ruct_spawner *spawner, int place, const int streams[2],
-                               pid_t *pid)
+ruct_error ruct_spawner_start(const ruct_spawner *spawner, int place, const int streams[2],
+                              pid_t *pid)
 {
     pid_t parent = getpid();
     pid_t child = fork();
@@ -220,7 +219,7 @@ static size_t complaints_size(const ruct_spawner *spawner)
     return (size_t)spawner->placement->size * sizeof *spawner->complaints;
 }
 
-ruct_status ruct_spawner_open(ruct_spawner *spawner)
+ruct_error ruct_spawner_open(ruct_spawner *spawner)
 {
     void *shared = mmap(NULL, complaints_size(spawner), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);

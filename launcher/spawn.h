@@ -29,16 +29,16 @@ typedef struct {
     int input; /* Rank 0's stdin. */
 
     /* By place, and shared with the children: why one could not reach its program. */
-    char (*complaints)[RUCT_MESSAGE_MAX];
+    char (*complaints)[RUCT_ERROR_MESSAGE_MAX];
 } ruct_spawner;
 
 /* The caller has set every field but the last. */
-RUCT_MUST_USE ruct_status ruct_spawner_open(ruct_spawner *spawner);
+RUCT_MUST_USE ruct_error ruct_spawner_open(ruct_spawner *spawner);
 void ruct_spawner_close(ruct_spawner *spawner);
 
 /* The rank is killed if the calling thread ends. `streams` are its stdout and stderr. */
-RUCT_MUST_USE ruct_status ruct_spawner_start(const ruct_spawner *spawner, int place,
-                                             const int streams[2], pid_t *pid);
+RUCT_MUST_USE ruct_error ruct_spawner_start(const ruct_spawner *spawner, int place,
+                                            const int streams[2], pid_t *pid);
 
 /* For a rank that has exited: why its program never started, or NULL if it did. */
 const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place);

@@ -86,15 +86,16 @@ static void find_missing_from_finalize(study *s)
 }
 
 /* The end of the sentence on a wait: ", for rank 2", or nothing. */
-static const char *whom(study *s, int rank, const ruct_aim *aim)
+static const char *whom(study *s, int rank, const ruct_wait_reason *wait_reason)
 {
-    const ruct_journal_view *view =
-        aim->number != 0 ? ruct_survey_journal(s->survey, rank, aim->context) : NULL;
+    const ruct_journal_view *view = wait_reason->number != 0
+                                        ? ruct_survey_journal(s->survey, rank, wait_reason->context)
+                                        : NULL;
     if (view == NULL && s->survey->ranks[rank].sighting.phase != RUCT_PHASE_FINALIZING) {
         return "";
     }
     uint64_t id = view != NULL ? view->id : 0;
-    uint64_t number = view != NULL ? aim->number : 1;
+    uint64_t number = view != NULL ? wait_reason->number : 1;
     if (id != s->missing.id || number != s->missing.number) {
         s->missing.id = id;
         s->missing.number = number;
@@ -116,7 +117,7 @@ static void write_waits(study *s, FILE *stream)
         bool stopped = is_stopped(sighting);
         for (size_t i = 0; i < sighting->wait_count; i++) {
             const ruct_page_wait *wait = &ranks[rank].waits[i];
-            int peer = wait->aim.peer;
+            int peer = wait->wait_reason.peer;
             bool is_near = peer == RUCT_PAGE_ANY || s->marks[rank].in_cycle ||
                            ranks[peer].sighting.wait_count == 0;
             if (peer != RUCT_PAGE_ANY) {
@@ -128,7 +129,7 @@ static void write_waits(study *s, FILE *stream)
                                     : FAR_FROM_IT,
                           "%s%s%s in %s%s", stopped ? stop_words(sighting) : "",
                           stopped ? " while " : "", wait->polls_until != 0 ? "polling" : "waiting",
-                          wait->aim.text, whom(s, rank, &wait->aim));
+                          wait->wait_reason.text, whom(s, rank, &wait->wait_reason));
         }
     }
     ruct_roll_write(&roll, s->survey, true, "waiting in other calls", stream);
@@ -136,11 +137,11 @@ static void write_waits(study *s, FILE *stream)
 
 static void word_deed(const ruct_survey *survey, int rank, char *text, size_t size)
 {
-    ruct_deed deed = ruct_deed_unpack(survey->ranks[rank].sighting.deed);
-    if (deed.verb == RUCT_DEED_NONE) {
+    ruct_last_op last_op = ruct_last_op_unpack(survey->ranks[rank].sighting.last_op);
+    if (last_op.verb == RUCT_LAST_OP_NONE) {
         snprintf(text, size, "no communication since MPI_Init");
-    } else if (deed.verb == RUCT_DEED_COLLECTIVE) {
-        const ruct_journal_view *view = ruct_survey_journal(survey, rank, (unsigned)deed.object);
+    } else if (last_op.verb == RUCT_LAST_OP_COLLECTIVE) {
+        const ruct_journal_view *view = ruct_survey_journal(survey, rank, (unsigned)last_op.object);
         const ruct_journal_run *run = view != NULL ? ruct_journal_find(view, view->calls) : NULL;
         if (run == NULL) {
             snprintf(text, size, "last called a collective");
@@ -152,14 +153,14 @@ static void word_deed(const ruct_survey *survey, int rank, char *text, size_t si
     } else {
         char peer[24] = "any rank";
         char tag[24] = "";
-        if (deed.object != RUCT_PAGE_ANY) {
-            snprintf(peer, sizeof peer, "rank %d", deed.object);
+        if (last_op.object != RUCT_PAGE_ANY) {
+            snprintf(peer, sizeof peer, "rank %d", last_op.object);
         }
-        if (deed.tag != RUCT_PAGE_ANY) {
-            snprintf(tag, sizeof tag, " with tag %d", deed.tag);
+        if (last_op.tag != RUCT_PAGE_ANY) {
+            snprintf(tag, sizeof tag, " with tag %d", last_op.tag);
         }
         snprintf(text, size, "last began a %s %s%s",
-                 deed.verb == RUCT_DEED_SEND ? "send to" : "receive from", peer, tag);
+                 last_op.verb == RUCT_LAST_OP_SEND ? "send to" : "receive from", peer, tag);
     }
 }
 
@@ -183,16 +184,16 @@ static void write_others(const study *s, FILE *stream)
         const ruct_sighting *sighting = &seen->sighting;
         int order = s->marks[rank].awaited ? NEAR_A_CAUSE : FAR_FROM_IT;
         const char *stage = stage_words(seen);
-        char deed[320];
+        char last_op[320];
         if (!seen->heard) {
             ruct_roll_add(&roll, rank, A_CAUSE, "no answer from the host");
         } else if (sighting->wait_count == 0) {
-            word_deed(s->survey, rank, deed, sizeof deed);
+            word_deed(s->survey, rank, last_op, sizeof last_op);
             ruct_roll_add(&roll, rank, is_stopped(sighting) ? A_CAUSE : order, "%s; %s",
                           is_stopped(sighting)                             ? stop_words(sighting)
                           : sighting->state == 0 || sighting->state == 'Z' ? "exited"
                                                                            : "running",
-                          stage != NULL ? stage : deed);
+                          stage != NULL ? stage : last_op);
         }
     }
     ruct_roll_write(&roll, s->survey, true, "not waiting", stream);
@@ -202,7 +203,7 @@ static void write_others(const study *s, FILE *stream)
 static int blocker_of(const ruct_survey *survey, int rank)
 {
     const ruct_surveyed_rank *seen = &survey->ranks[rank];
-    return seen->sighting.wait_count == 1 ? seen->waits[0].aim.peer : RUCT_PAGE_ANY;
+    return seen->sighting.wait_count == 1 ? seen->waits[0].wait_reason.peer : RUCT_PAGE_ANY;
 }
 
 static void mark_cycles(study *s)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-ruct_status ruct_survey_open(int size, ruct_survey *survey)
+ruct_error ruct_survey_open(int size, ruct_survey *survey)
 {
     *survey = (ruct_survey){.ranks = calloc((size_t)size, sizeof *survey->ranks)};
     if (survey->ranks == NULL) {
@@ -39,9 +39,11 @@ static void tame_rank(ruct_surveyed_rank *rank, int job_size)
     ruct_sighting *sighting = &rank->sighting;
     tame(sighting->complaint, sizeof sighting->complaint);
     for (size_t i = 0; i < sighting->wait_count; i++) {
-        ruct_aim *aim = &rank->waits[i].aim;
-        tame(aim->text, sizeof aim->text);
-        aim->peer = aim->peer >= 0 && aim->peer < job_size ? aim->peer : RUCT_PAGE_ANY;
+        ruct_wait_reason *wait_reason = &rank->waits[i].wait_reason;
+        tame(wait_reason->text, sizeof wait_reason->text);
+        wait_reason->peer = wait_reason->peer >= 0 && wait_reason->peer < job_size
+                                ? wait_reason->peer
+                                : RUCT_PAGE_ANY;
     }
     for (size_t i = 0; i < sighting->journal_count; i++) {
         ruct_journal_view *view = &rank->journals[i];
@@ -84,7 +86,7 @@ static int compare_journals(const void *left, const void *right)
     return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : a->owner - b->owner;
 }
 
-ruct_status ruct_survey_index(ruct_survey *survey)
+ruct_error ruct_survey_index(ruct_survey *survey)
 {
     size_t count = 0;
     for (int rank = 0; rank < survey->size; rank++) {

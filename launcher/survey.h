@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "tracker/page.h"
+#include "diag/status_page.h"
 
 typedef struct {
-    uint64_t deed;
+    uint64_t last_op;
     int32_t rank;
     int32_t pid; /* 0 if it is not known. */
     uint16_t wait_count;
@@ -39,14 +39,14 @@ typedef struct {
 } ruct_survey;
 
 /* The caller closes the survey, even after a failure. A zeroed one is closed. */
-RUCT_MUST_USE ruct_status ruct_survey_open(int size, ruct_survey *survey);
+RUCT_MUST_USE ruct_error ruct_survey_open(int size, ruct_survey *survey);
 void ruct_survey_close(ruct_survey *survey);
 
 /* Takes in as much of a host's part as makes sense. */
 void ruct_survey_add(ruct_survey *survey, const char *bytes, size_t length);
 
 /* After the last part, and before the calls below. */
-RUCT_MUST_USE ruct_status ruct_survey_index(ruct_survey *survey);
+RUCT_MUST_USE ruct_error ruct_survey_index(ruct_survey *survey);
 
 /* NULL if the survey does not have it. */
 const ruct_journal_view *ruct_survey_journal(const ruct_survey *survey, int rank, unsigned context);

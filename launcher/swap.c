@@ -33,7 +33,7 @@ typedef enum {
     LAST
 } position;
 
-static ruct_status set_variable(const char *name, const char *value)
+static ruct_error set_variable(const char *name, const char *value)
 {
     return setenv(name, value, 1) == 0 ? RUCT_OK
                                        : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
@@ -41,7 +41,7 @@ static ruct_status set_variable(const char *name, const char *value)
 
 /* Drops the items that end so from a list that colons part. Empty items have a meaning, and stay.
  */
-static ruct_status remove_from_list(const char *variable, const char *ending)
+static ruct_error remove_from_list(const char *variable, const char *ending)
 {
     const char *old = getenv(variable);
     if (old == NULL || strstr(old, ending) == NULL) {
@@ -60,18 +60,18 @@ static ruct_status remove_from_list(const char *variable, const char *ending)
         }
         old += length;
     } while (*old++ != '\0');
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     if (end == list) {
         unsetenv(variable);
     } else {
         end[-1] = '\0';
-        status = set_variable(variable, list);
+        error = set_variable(variable, list);
     }
     free(list);
-    return status;
+    return error;
 }
 
-static ruct_status add_to_list(const char *variable, position where, const char *item)
+static ruct_error add_to_list(const char *variable, position where, const char *item)
 {
     const char *old = getenv(variable);
     old = old != NULL ? old : "";
@@ -80,13 +80,13 @@ static ruct_status add_to_list(const char *variable, position where, const char 
                  where == FIRST ? old : item) < 0) {
         return ruct_fail_no_memory("a variable");
     }
-    ruct_status status = set_variable(variable, list);
+    ruct_error error = set_variable(variable, list);
     free(list);
-    return status;
+    return error;
 }
 
 /* Adds a file of our tree, if the tree has it. */
-static ruct_status add_path(const char *variable, position where, const char *file)
+static ruct_error add_path(const char *variable, position where, const char *file)
 {
     char path[PATH_MAX + 32] = "";
     if (readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0) {
@@ -105,7 +105,7 @@ static ruct_status add_path(const char *variable, position where, const char *fi
     return access(path, R_OK) == 0 ? add_to_list(variable, where, path) : RUCT_OK;
 }
 
-ruct_status ruct_swap_offer_library(void)
+ruct_error ruct_swap_offer_library(void)
 {
     return add_path("LD_LIBRARY_PATH", LAST, "/lib");
 }
@@ -156,14 +156,14 @@ static bool wants_auditor(char *const *argv)
 }
 
 /* Jobs nest, perhaps from different installations, and the inner one decides. */
-static ruct_status remove_outer_swap(void)
+static ruct_error remove_outer_swap(void)
 {
     RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", STAND_INS));
     RUCT_TRY(remove_from_list("GLIBC_TUNABLES", MORE_ROOM));
     return remove_from_list("LD_AUDIT", AUDITOR);
 }
 
-ruct_status ruct_swap_apply(char *const *argv)
+ruct_error ruct_swap_apply(char *const *argv)
 {
     RUCT_TRY(remove_outer_swap());
     RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, STAND_INS));
@@ -174,7 +174,7 @@ ruct_status ruct_swap_apply(char *const *argv)
     return add_path("LD_AUDIT", FIRST, AUDITOR);
 }
 
-ruct_status ruct_swap_withdraw(void)
+ruct_error ruct_swap_withdraw(void)
 {
     for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
         const char *value = getenv(obstacles[i].name);
@@ -185,7 +185,7 @@ ruct_status ruct_swap_withdraw(void)
     return remove_outer_swap();
 }
 
-ruct_status ruct_swap_forbid_others(void)
+ruct_error ruct_swap_forbid_others(void)
 {
     for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
         RUCT_TRY(set_variable(obstacles[i].name, obstacles[i].value));

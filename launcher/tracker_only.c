@@ -48,7 +48,7 @@ static void on_lost(void *context, int rank, const char *cause)
 }
 
 /* No value holds a quote or a backslash, so none needs escapes. */
-static ruct_status print_environment(const session *s, bool as_json)
+static ruct_error print_environment(const session *s, bool as_json)
 {
     printf(as_json ? "{\"" RUCT_ENV_TRACKER "\": \"%s\", \"" RUCT_ENV_TOKEN "\": \"%s\", "
                      "\"" RUCT_ENV_SIZE "\": \"%d\"}\n"
@@ -64,7 +64,7 @@ static ruct_status print_environment(const session *s, bool as_json)
     return RUCT_OK;
 }
 
-static ruct_status watch_signals(session *s)
+static ruct_error watch_signals(session *s)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t watched;
@@ -81,7 +81,7 @@ static ruct_status watch_signals(session *s)
     return s->signals >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch signals");
 }
 
-static ruct_status start(session *s, const ruct_options *options)
+static ruct_error start(session *s, const ruct_options *options)
 {
     struct rlimit files; /* Each worker takes one. */
     getrlimit(RLIMIT_NOFILE, &files);
@@ -109,7 +109,7 @@ static void take_turn(session *s, int64_t deadline)
                           ruct_verdict_name_signal((int)info.ssi_signo));
     }
     if (ruct_tracker_serve(s->tracker, ruct_clock_now()) != RUCT_OK) {
-        ruct_verdict_fail(&s->verdict, 1, "%s", ruct_status_message());
+        ruct_verdict_fail(&s->verdict, 1, "%s", ruct_error_message());
     }
 }
 
@@ -123,7 +123,7 @@ static void serve(session *s)
             deadline = INT64_MAX;
         } else if (ruct_clock_now() >= deadline &&
                    ruct_tracker_check_start(s->tracker) != RUCT_OK) {
-            ruct_verdict_fail(&s->verdict, 1, "%s", ruct_status_message());
+            ruct_verdict_fail(&s->verdict, 1, "%s", ruct_error_message());
         }
     }
     if (s->verdict.failed) {
@@ -141,7 +141,7 @@ int ruct_tracker_only_run(const ruct_options *options)
     if (start(&s, options) == RUCT_OK) {
         serve(&s);
     } else {
-        ruct_verdict_fail(&s.verdict, 1, "%s", ruct_status_message());
+        ruct_verdict_fail(&s.verdict, 1, "%s", ruct_error_message());
     }
     if (s.verdict.failed) {
         fprintf(stderr, "ructrun: %s\n", s.verdict.cause);

@@ -14,8 +14,8 @@
 #define FOR_LATECOMERS RUCT_SECOND
 #define WHILE_SUSPICIOUS (20 * RUCT_MILLISECOND)
 
-ruct_status ruct_watch_open(int size, int hosts, ruct_watch_hooks hooks, int64_t now,
-                            ruct_watch *watch)
+ruct_error ruct_watch_open(int size, int hosts, ruct_watch_hooks hooks, int64_t now,
+                           ruct_watch *watch)
 {
     *watch = (ruct_watch){.hooks = hooks, .size = size, .hosts = hosts, .deadline = now};
     watch->reported = calloc((size_t)size, sizeof *watch->reported);

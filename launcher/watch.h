@@ -37,8 +37,8 @@ typedef struct {
     bool lenient;
 } ruct_watch;
 
-RUCT_MUST_USE ruct_status ruct_watch_open(int size, int hosts, ruct_watch_hooks hooks, int64_t now,
-                                          ruct_watch *watch);
+RUCT_MUST_USE ruct_error ruct_watch_open(int size, int hosts, ruct_watch_hooks hooks, int64_t now,
+                                         ruct_watch *watch);
 void ruct_watch_close(ruct_watch *watch);
 
 /* Serve when the deadline has come. */

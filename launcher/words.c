@@ -30,7 +30,7 @@ static const char *copy_word(const char *next, char *word)
     return quote == '\0' ? next : NULL;
 }
 
-ruct_status ruct_words_split(const char *text, size_t spare, char ***words)
+ruct_error ruct_words_split(const char *text, size_t spare, char ***words)
 {
     size_t length = strlen(text);
     size_t pointers = (length + 1) / 2 + spare + 1;

@@ -105,7 +105,7 @@ static bool read_file(findings *found, const char *path)
 }
 
 /* Only the loader knows which files a program gets, so ldd is asked. */
-static ruct_status read_libraries(findings *found, char *path)
+static ruct_error read_libraries(findings *found, char *path)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
@@ -176,14 +176,14 @@ static void print_verdict(const findings *found)
     }
 }
 
-ruct_status ruct_inspect(const char *command, const char *const *supported, size_t count)
+ruct_error ruct_inspect(const char *command, const char *const *supported, size_t count)
 {
     char *path = ruct_binary_find(command);
     if (path == NULL) {
         return ruct_fail(RUCT_ERR_ARG, "%.256s is no file here or on PATH", command);
     }
     findings found = {.supported = supported, .count = count};
-    ruct_status status =
+    ruct_error error =
         read_file(&found, path)
             ? read_libraries(&found, path)
             : ruct_fail(RUCT_ERR_ARG,
@@ -193,12 +193,12 @@ ruct_status ruct_inspect(const char *command, const char *const *supported, size
     if (found.unsupported > 0) {
         printf("\n");
     }
-    if (status == RUCT_OK) {
+    if (error == RUCT_OK) {
         print_verdict(&found);
     }
     for (size_t i = 0; i < RUCT_LENGTH(found.named); i++) {
         free(found.named[i]);
     }
     free(path);
-    return status;
+    return error;
 }

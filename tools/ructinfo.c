@@ -21,17 +21,17 @@ static const char *const supported[] = {
 #include "supported.inc"
 };
 
-static ruct_status print_cpus(void)
+static ruct_error print_cpus(void)
 {
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc did not start");
     }
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
     if (!allowed || hwloc_topology_load(topology) != 0 ||
         hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_PROCESS) != 0) {
-        status = ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc could not read this host's CPUs");
+        error = ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc could not read this host's CPUs");
     } else {
         hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
         const char *model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
@@ -46,17 +46,17 @@ static ruct_status print_cpus(void)
     }
     hwloc_bitmap_free(allowed);
     hwloc_topology_destroy(topology);
-    return status;
+    return error;
 }
 
-static ruct_status print_kernels(void)
+static ruct_error print_kernels(void)
 {
     ruct_reduce_init();
     printf("Reduction kernels: %s\n", ruct_reduce_set_name());
     return RUCT_OK;
 }
 
-static ruct_status print_transports(void)
+static ruct_error print_transports(void)
 {
     /* The links depend on the settings; print_settings reports a bad one. */
     bool with_cuda = ruct_settings_load() == RUCT_OK && ruct_gpu_is_supported();
@@ -77,7 +77,7 @@ static void print_setting(const ruct_setting *setting)
     printf(")\n      %s\n", setting->help);
 }
 
-static ruct_status print_settings(void)
+static ruct_error print_settings(void)
 {
     size_t count;
     const ruct_setting *table = ruct_settings_table(&count);
@@ -99,7 +99,7 @@ static ruct_status print_settings(void)
     return ruct_settings_load();
 }
 
-static ruct_status print_functions(void)
+static ruct_error print_functions(void)
 {
     printf("\nSupported functions; any other raises MPI_ERR_UNSUPPORTED_OPERATION:");
     int column = 0;
@@ -141,7 +141,7 @@ int main(int argc, char **argv)
     if (option && argc == 2 && option[0] != '-') {
         if (ruct_inspect(option, supported, RUCT_LENGTH(supported)) != RUCT_OK) {
             fflush(stdout);
-            fprintf(stderr, "ructinfo: %s\n", ruct_status_message());
+            fprintf(stderr, "ructinfo: %s\n", ruct_error_message());
             return EXIT_FAILURE;
         }
         return EXIT_SUCCESS;
@@ -155,14 +155,14 @@ int main(int argc, char **argv)
            MPI_ABI_VERSION, MPI_ABI_SUBVERSION);
 
     /* People run this when something is wrong, so one part's failure does not hide the others. */
-    ruct_status (*const parts[])(void) = {print_cpus, print_kernels, print_transports,
-                                          print_settings, print_functions};
+    ruct_error (*const parts[])(void) = {print_cpus, print_kernels, print_transports,
+                                         print_settings, print_functions};
     int result = EXIT_SUCCESS;
     for (size_t i = 0; i < RUCT_LENGTH(parts); i++) {
-        ruct_status status = parts[i]();
+        ruct_error error = parts[i]();
         fflush(stdout);
-        if (status != RUCT_OK) {
-            fprintf(stderr, "ructinfo: %s\n", ruct_status_message());
+        if (error != RUCT_OK) {
+            fprintf(stderr, "ructinfo: %s\n", ruct_error_message());
             result = EXIT_FAILURE;
         }
     }

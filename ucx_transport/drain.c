@@ -25,7 +25,7 @@ void ruct_ucx_drop(ruct_ucx_message *message)
         .cb.recv = forget,
     };
     ruct_ucp.tag_msg_recv_nbx(ruct_ucx.worker, NULL, 0, (ucp_tag_message_h)message, &param);
-    ruct_progress_note();
+    ruct_progress_made();
 }
 
 static void drop_arrivals(void)
@@ -44,7 +44,7 @@ void ruct_ucx_drop_unexpected(void)
 }
 
 /* Messages to one rank are matched in order, so the end of one more, synchronous, is the proof. */
-ruct_status ruct_ucx_confirm_delivery(void)
+ruct_error ruct_ucx_confirm_delivery(void)
 {
     size_t peers = 0;
     for (int peer = 0; peer < ruct_job.size; peer++) {
@@ -59,18 +59,18 @@ ruct_status ruct_ucx_confirm_delivery(void)
             ruct_ucx_send_synchronous(peer, LAST_MESSAGE_TAG, &(ruct_span){0}, &last[sent++]);
         }
     }
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
     for (size_t i = 0; i < peers; i++) {
-        while (last[i].status == RUCT_PENDING && ruct_deaths.count == 0) {
+        while (last[i].error == RUCT_PENDING && ruct_deaths.count == 0) {
             ruct_wait_turn(&wait);
         }
         if (ruct_deaths.count > 0) {
             ruct_ucx_abandon(&last[i], ruct_deaths.first);
-        } else if (status == RUCT_OK) {
-            status = ruct_ucx_result(&last[i]);
+        } else if (error == RUCT_OK) {
+            error = ruct_ucx_result(&last[i]);
         }
     }
     free(last);
-    return status;
+    return error;
 }

@@ -3,8 +3,8 @@
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
-#include "ucx_transport/complaints.h"
 #include "ucx_transport/devices.h"
+#include "ucx_transport/log_handler.h"
 #include "ucx_transport/transport.h"
 
 #include <dlfcn.h>
@@ -130,7 +130,7 @@ void ruct_ucx_guard_leave(const ruct_ucx_guard *guard)
     pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
 }
 
-static ruct_status load(void)
+static ruct_error load(void)
 {
 #define SYMBOL(name) {"ucp_" #name, (void **)&ruct_ucp.name},
     static const struct {
@@ -148,7 +148,7 @@ static ruct_status load(void)
                          strstr(why, strerror(ENOENT)) != NULL ? "install libucx0"
                                                                : "check ulimit -n and ulimit -v");
     }
-    ruct_ucx_hear_complaints(library);
+    ruct_ucx_install_log_handler(library);
     for (size_t i = 0; i < RUCT_LENGTH(symbols); i++) {
         *symbols[i].pointer = dlsym(library, symbols[i].name);
         if (*symbols[i].pointer == NULL) {
@@ -159,7 +159,7 @@ static ruct_status load(void)
     return RUCT_OK;
 }
 
-static ruct_status refuse_start(ucs_status_t status)
+static ruct_error refuse_start(ucs_status_t status)
 {
     return ruct_fail(RUCT_ERR_TRANSPORT,
                      "UCX did not start: %s; check the UCX_ variables, ulimit -n and ulimit -v",
@@ -168,7 +168,7 @@ static ruct_status refuse_start(ucs_status_t status)
 
 /* If the stack of UCX's thread takes the last page that ulimit -v allows, libc ends the process
  * without naming the limit. */
-static ruct_status check_room(void)
+static ruct_error check_room(void)
 {
     size_t stack = 0;
     pthread_attr_t usual;
@@ -187,7 +187,7 @@ static ruct_status check_room(void)
     return RUCT_OK;
 }
 
-static ruct_status create(ucp_context_h *context, ucp_worker_h *worker)
+static ruct_error create(ucp_context_h *context, ucp_worker_h *worker)
 {
     RUCT_TRY(load());
     RUCT_TRY(check_room());
@@ -218,7 +218,7 @@ static bool user_names_cuda_transport(void)
 }
 
 /* Left to itself, UCX would try interfaces that lead nowhere, and wait on them for minutes. */
-static ruct_status create_on_network(ucp_context_h *context, ucp_worker_h *worker)
+static ruct_error create_on_network(ucp_context_h *context, ucp_worker_h *worker)
 {
     const ruct_network *found = &ruct_job.network;
     bool set_devices = found->interfaces[0] != '\0' && getenv("UCX_NET_DEVICES") == NULL;
@@ -234,14 +234,14 @@ static ruct_status create_on_network(ucp_context_h *context, ucp_worker_h *worke
     if (set_family) {
         setenv("UCX_TCP_AF_PRIO", "inet6", 0);
     }
-    ruct_status status = create(context, worker);
+    ruct_error error = create(context, worker);
     if (set_devices) {
         unsetenv("UCX_NET_DEVICES");
     }
     if (set_family) {
         unsetenv("UCX_TCP_AF_PRIO");
     }
-    return status;
+    return error;
 }
 
 static network find_network(bool spans_hosts)
@@ -255,17 +255,17 @@ bool ruct_ucx_copies_on_host(bool spans_hosts)
            getenv("UCX_MODULES") == NULL;
 }
 
-ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
-                          ucp_worker_h *worker)
+ruct_error ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
+                         ucp_worker_h *worker)
 {
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
     occasion when = with_cuda || user_names_cuda_transport() ? WITH_CUDA : WITHOUT_CUDA;
     applied_defaults applied = apply_defaults(find_network(spans_hosts), when);
-    ruct_status status = create_on_network(context, worker);
+    ruct_error error = create_on_network(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);
-    return status;
+    return error;
 }
 
 /* Before 1.19, UCX needs the buffer's CUDA context to be current in whichever thread polls. Only
@@ -294,7 +294,7 @@ static void print_resources(FILE *out, char *info)
     }
 }
 
-ruct_status ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory)
+ruct_error ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory)
 {
     ucp_context_h context;
     ucp_worker_h worker;

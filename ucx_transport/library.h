@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <fenv.h>
 #include <signal.h>
@@ -52,8 +52,8 @@ void ruct_ucx_guard_leave(const ruct_ucx_guard *guard);
 
 /* Loads UCX and makes a context and a worker, with our defaults wherever the user has set nothing.
  * The environment is left as it was. */
-RUCT_MUST_USE ruct_status ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
-                                        ucp_worker_h *worker);
+RUCT_MUST_USE ruct_error ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
+                                       ucp_worker_h *worker);
 
 /* True if device pointers may be passed to this context's workers. */
 bool ruct_ucx_knows_cuda(ucp_context_h context);

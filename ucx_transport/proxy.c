@@ -4,7 +4,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
-#include "ucx_transport/window.h"
+#include "ucx_transport/bounce_buffer.h"
 #include "ucx_transport/worker.h"
 
 #include <stdlib.h>
@@ -35,11 +35,11 @@ static void dismiss(stand_in *s)
     free(s);
 }
 
-static void end(ruct_transfer *transfer, ruct_status status)
+static void end(ruct_transfer *transfer, ruct_error error)
 {
     transfer->request = NULL;
-    transfer->status = status;
-    ruct_progress_note();
+    transfer->error = error;
+    ruct_progress_made();
     if (transfer->on_end != NULL) {
         transfer->on_end(transfer);
     }
@@ -48,12 +48,12 @@ static void end(ruct_transfer *transfer, ruct_status status)
 static void pass_on(stand_in *s)
 {
     ruct_transfer *transfer = s->transfer;
-    ruct_status status = s->proxy.status;
+    ruct_error error = s->proxy.error;
     transfer->cancelled = s->proxy.cancelled;
     transfer->envelope = s->proxy.envelope;
     transfer->cause = s->proxy.cause;
     dismiss(s);
-    end(transfer, status);
+    end(transfer, error);
 }
 
 static void on_proxy_end(ruct_transfer *proxy)
@@ -61,12 +61,12 @@ static void on_proxy_end(ruct_transfer *proxy)
     stand_in *s = RUCT_CONTAINER(proxy, stand_in, proxy);
     /* UCX cancels the sends of an endpoint that has failed. */
     if (proxy->cancelled && s->peer != RUCT_PROXY_NO_PEER) {
-        proxy->status = RUCT_ERR_TRANSPORT;
+        proxy->error = RUCT_ERR_TRANSPORT;
         proxy->cause = "the connection has ended";
     }
     if (s->transfer == NULL) {
         dismiss(s);
-    } else if (proxy->status == RUCT_ERR_TRANSPORT) {
+    } else if (proxy->error == RUCT_ERR_TRANSPORT) {
         s->held_until = ruct_clock_now() + HOLD;
         held_count++;
     } else {
@@ -83,7 +83,7 @@ ruct_transfer *ruct_proxy_open(ruct_transfer *transfer, int peer, ruct_tag tag)
     }
     stand_in *s = malloc(sizeof *s);
     if (s == NULL) {
-        transfer->status = ruct_fail_no_memory("a message");
+        transfer->error = ruct_fail_no_memory("a message");
         return NULL;
     }
     *s = (stand_in){.transfer = transfer, .peer = peer, .collective = collective};
@@ -94,7 +94,7 @@ ruct_transfer *ruct_proxy_open(ruct_transfer *transfer, int peer, ruct_tag tag)
 
 void ruct_proxy_follow(ruct_transfer *proxy)
 {
-    if (proxy->status == RUCT_PENDING) {
+    if (proxy->error == RUCT_PENDING) {
         proxy->on_end = on_proxy_end;
     } else {
         on_proxy_end(proxy);
@@ -106,11 +106,11 @@ static void go_on_from_a_copy(stand_in *s)
 {
     const ruct_span *span = &s->proxy.span;
     s->copy = malloc(RUCT_MAX(span->size, (size_t)1));
-    ruct_status status = s->copy != NULL
-                             ? ruct_data_read(&span->data, span->offset, span->size, s->copy)
-                             : ruct_fail_no_memory("an abandoned message");
-    if (status != RUCT_OK) {
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    ruct_error error = s->copy != NULL
+                           ? ruct_data_read(&span->data, span->offset, span->size, s->copy)
+                           : ruct_fail_no_memory("an abandoned message");
+    if (error != RUCT_OK) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
     ruct_data data = ruct_data_of_bytes(s->copy, span->size);
     s->proxy.span = ruct_span_whole(&data);
@@ -120,17 +120,17 @@ static void detach(stand_in *s)
 {
     ruct_transfer *proxy = &s->proxy;
     s->transfer = NULL;
-    if (proxy->status != RUCT_PENDING) {
+    if (proxy->error != RUCT_PENDING) {
         dismiss(s);
         return;
     }
-    ruct_window_discard(proxy->window);
-    proxy->window = NULL;
+    ruct_bounce_buffer_discard(proxy->bounce);
+    proxy->bounce = NULL;
     if (s->peer != RUCT_PROXY_NO_PEER && !ruct_deaths_include(s->peer)) {
         go_on_from_a_copy(s);
         return;
     }
-    proxy->copy_status = RUCT_ERR_PEER_LOST;
+    proxy->copy_error = RUCT_ERR_PEER_LOST;
     if (s->peer == RUCT_PROXY_NO_PEER) {
         ruct_ucp.request_cancel(ruct_ucx.worker, proxy->request);
     }
@@ -138,12 +138,12 @@ static void detach(stand_in *s)
 
 void ruct_ucx_refuse(ruct_transfer *transfer, int dead)
 {
-    *transfer = (ruct_transfer){.status = RUCT_ERR_PEER_LOST, .dead = dead};
+    *transfer = (ruct_transfer){.error = RUCT_ERR_PEER_LOST, .dead = dead};
 }
 
 void ruct_ucx_abandon(ruct_transfer *transfer, int dead)
 {
-    if (transfer->status == RUCT_PENDING) {
+    if (transfer->error == RUCT_PENDING) {
         detach(RUCT_CONTAINER(transfer->request, stand_in, proxy));
         transfer->dead = dead;
         end(transfer, RUCT_ERR_PEER_LOST);

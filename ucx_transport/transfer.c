@@ -1,9 +1,9 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
+#include "ucx_transport/bounce_buffer.h"
 #include "ucx_transport/proxy.h"
 #include "ucx_transport/transport.h"
-#include "ucx_transport/window.h"
 #include "ucx_transport/worker.h"
 
 #include <stdlib.h>
@@ -29,13 +29,13 @@ static size_t packed_size(void *state)
 }
 
 /* The thread that polls may not be the one that asks for the result, so the cause is kept here. */
-static void keep_first_failure(ruct_transfer *transfer, ruct_status status)
+static void keep_first_failure(ruct_transfer *transfer, ruct_error error)
 {
-    static char latest_cause[RUCT_MESSAGE_MAX];
-    if (RUCT_UNLIKELY(status != RUCT_OK) && transfer->copy_status == RUCT_OK) {
-        snprintf(latest_cause, sizeof latest_cause, "%s", ruct_status_message());
+    static char latest_cause[RUCT_ERROR_MESSAGE_MAX];
+    if (RUCT_UNLIKELY(error != RUCT_OK) && transfer->copy_error == RUCT_OK) {
+        snprintf(latest_cause, sizeof latest_cause, "%s", ruct_error_message());
         transfer->cause = latest_cause;
-        transfer->copy_status = status;
+        transfer->copy_error = error;
     }
 }
 
@@ -44,12 +44,13 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
     size_t size = RUCT_MIN(capacity, span->size - offset);
-    if (transfer->habit != NULL) {
-        ruct_copy_outward(transfer->habit, fragment, ruct_span_bytes(span) + offset, size);
-    } else if (transfer->copy_status == RUCT_OK &&
-               ruct_window_read(&transfer->window, span, offset, size, fragment) != RUCT_OK) {
+    if (transfer->copy_policy != NULL) {
+        ruct_copy_outward(transfer->copy_policy, fragment, ruct_span_bytes(span) + offset, size);
+    } else if (transfer->copy_error == RUCT_OK &&
+               ruct_bounce_buffer_read(&transfer->bounce, span, offset, size, fragment) !=
+                   RUCT_OK) {
         /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
     return size;
 }
@@ -58,9 +59,9 @@ static ucs_status_t unpack(void *state, size_t offset, const void *fragment, siz
 {
     ruct_transfer *transfer = state;
     const ruct_span *span = &transfer->span;
-    if (transfer->copy_status == RUCT_OK) {
-        keep_first_failure(transfer,
-                           ruct_window_write(&transfer->window, span, offset, size, fragment));
+    if (transfer->copy_error == RUCT_OK) {
+        keep_first_failure(
+            transfer, ruct_bounce_buffer_write(&transfer->bounce, span, offset, size, fragment));
     }
     return UCS_OK;
 }
@@ -91,15 +92,15 @@ RUCT_INLINE void use_packing(ruct_transfer *transfer, operands *out)
 
 RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands *out)
 {
-    transfer->status = RUCT_PENDING;
+    transfer->error = RUCT_PENDING;
     transfer->cancelled = false;
     transfer->on_end = NULL;
     transfer->request = NULL;
     transfer->span = *span;
-    transfer->copy_status = RUCT_OK;
+    transfer->copy_error = RUCT_OK;
     transfer->cause = NULL;
-    transfer->window = NULL;
-    transfer->habit = NULL;
+    transfer->bounce = NULL;
+    transfer->copy_policy = NULL;
 
     out->param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     out->param.user_data = transfer;
@@ -118,20 +119,20 @@ RUCT_INLINE void begin(ruct_transfer *transfer, const ruct_span *span, operands 
 
 static void end(ruct_transfer *transfer, ucs_status_t status)
 {
-    if (RUCT_UNLIKELY(transfer->window != NULL)) {
-        keep_first_failure(transfer, ruct_window_close(transfer->window, &transfer->span));
+    if (RUCT_UNLIKELY(transfer->bounce != NULL)) {
+        keep_first_failure(transfer, ruct_bounce_buffer_close(transfer->bounce, &transfer->span));
     }
     transfer->request = NULL;
     transfer->cancelled = status == UCS_ERR_CANCELED;
     if (RUCT_LIKELY(status == UCS_OK) || transfer->cancelled) {
-        transfer->status = transfer->copy_status;
+        transfer->error = transfer->copy_error;
     } else if (status == UCS_ERR_MESSAGE_TRUNCATED) {
-        transfer->status = RUCT_ERR_TRUNCATE;
+        transfer->error = RUCT_ERR_TRUNCATE;
     } else {
-        transfer->status = RUCT_ERR_TRANSPORT;
+        transfer->error = RUCT_ERR_TRANSPORT;
         transfer->cause = ruct_ucx_cause(status);
     }
-    ruct_progress_note();
+    ruct_progress_made();
     if (transfer->on_end != NULL) {
         transfer->on_end(transfer);
     }
@@ -156,7 +157,7 @@ static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_i
 /* The callback may already have run, inside the call that gave `request`. */
 static void track(ruct_transfer *transfer, ucs_status_ptr_t request)
 {
-    if (transfer->status != RUCT_PENDING) {
+    if (transfer->error != RUCT_PENDING) {
         return;
     }
     if (UCS_PTR_IS_PTR(request)) {
@@ -198,7 +199,7 @@ static void send_by_proxy(send_function *send, int peer, ruct_tag tag, ruct_tran
     o.param.cb.send = on_sent;
     if (ruct_deaths_include(peer) ||
         (ruct_ucx.endpoints[peer] == NULL && ruct_ucx_connect(peer) != RUCT_OK)) {
-        proxy->status = RUCT_ERR_TRANSPORT;
+        proxy->error = RUCT_ERR_TRANSPORT;
         proxy->cause = "UCX cannot reach its receiver";
     } else {
         track(proxy, send(ruct_ucx.endpoints[peer], o.buffer, o.count, tag, &o.param));
@@ -223,15 +224,15 @@ RUCT_INLINE void send_with(send_function *send, int peer, ruct_tag tag, const ru
             send_by_proxy(send, peer, tag, transfer);
             return;
         }
-        ruct_status status = ruct_ucx_connect(peer);
-        if (status != RUCT_OK) {
-            transfer->status = status;
+        ruct_error error = ruct_ucx_connect(peer);
+        if (error != RUCT_OK) {
+            transfer->error = error;
             return;
         }
     }
     if (span->size >= RUCT_COPY_OUTWARD_MIN && is_copied_to(peer) &&
         ruct_data_is_plain(&span->data)) {
-        transfer->habit = &ruct_ucx.habits[peer];
+        transfer->copy_policy = &ruct_ucx.copy_policies[peer];
         use_packing(transfer, &o);
     }
     o.param.cb.send = on_sent;
@@ -324,31 +325,31 @@ void ruct_ucx_cancel(ruct_transfer *transfer)
     }
 }
 
-ruct_status ruct_ucx_result(const ruct_transfer *transfer)
+ruct_error ruct_ucx_result(const ruct_transfer *transfer)
 {
-    if (RUCT_LIKELY(transfer->status == RUCT_OK)) {
+    if (RUCT_LIKELY(transfer->error == RUCT_OK)) {
         return RUCT_OK;
     }
     /* A collective's tag would mean nothing to the user. */
-    if (transfer->status == RUCT_ERR_TRUNCATE && (transfer->envelope.tag & RUCT_TAG_COLLECTIVE)) {
+    if (transfer->error == RUCT_ERR_TRUNCATE && (transfer->envelope.tag & RUCT_TAG_COLLECTIVE)) {
         return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes to a buffer of %zu",
                          ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
                          transfer->span.size);
     }
-    if (transfer->status == RUCT_ERR_TRUNCATE) {
+    if (transfer->error == RUCT_ERR_TRUNCATE) {
         return ruct_fail(RUCT_ERR_TRUNCATE, "rank %d sent %zu bytes with tag %d to a buffer of %zu",
                          ruct_tag_source(transfer->envelope.tag), transfer->envelope.bytes,
                          ruct_tag_user(transfer->envelope.tag), transfer->span.size);
     }
-    if (transfer->status == RUCT_ERR_PEER_LOST && ruct_deaths.survivable) {
+    if (transfer->error == RUCT_ERR_PEER_LOST && ruct_deaths.survivable) {
         return ruct_deaths_check(transfer->dead);
     }
-    if (transfer->status == RUCT_ERR_TRANSPORT) {
+    if (transfer->error == RUCT_ERR_TRANSPORT) {
         ruct_deaths_await_news();
     }
     if (transfer->cause != NULL) {
-        RUCT_TRY(transfer->status == RUCT_ERR_TRANSPORT ? ruct_bootstrap_await_news() : RUCT_OK);
-        return ruct_fail(transfer->status, "a message was not moved: %s", transfer->cause);
+        RUCT_TRY(transfer->error == RUCT_ERR_TRANSPORT ? ruct_bootstrap_await_news() : RUCT_OK);
+        return ruct_fail(transfer->error, "a message was not moved: %s", transfer->cause);
     }
-    return transfer->status; /* Failing to connect has recorded why. */
+    return transfer->error; /* Failing to connect has recorded why. */
 }

@@ -38,7 +38,7 @@ typedef struct {
 } ruct_envelope;
 
 typedef struct ruct_transfer {
-    ruct_status status; /* RUCT_PENDING until it ends. */
+    ruct_error error; /* RUCT_PENDING until it ends. */
     bool cancelled;
     ruct_envelope envelope; /* Of the message that a receive matched. */
     /* Starting a transfer clears this; set it while the transfer is pending. It runs inside the
@@ -48,20 +48,20 @@ typedef struct ruct_transfer {
     /* The transport's own. */
     void *request;
     ruct_span span;
-    struct ruct_window *window;
-    ruct_copy_habit *habit; /* For plain data that is packed all the same. */
-    ruct_status copy_status;
+    struct ruct_bounce_buffer *bounce;
+    ruct_copy_policy *copy_policy; /* For plain data that is packed all the same. */
+    ruct_error copy_error;
     const char *cause;
     int dead; /* With RUCT_ERR_PEER_LOST. */
 } ruct_transfer;
 
 /* Loads UCX and puts this rank's address; messages can be sent after the next fence.
  * `with_cuda` loads UCX's CUDA module, if it has one, and that initialises CUDA. */
-RUCT_MUST_USE ruct_status ruct_ucx_start(bool with_cuda);
+RUCT_MUST_USE ruct_error ruct_ucx_start(bool with_cuda);
 
 /* The ranks agree on whether UCX is given device memory. A fence comes before each of these. */
-RUCT_MUST_USE ruct_status ruct_ucx_meet(void);
-RUCT_MUST_USE ruct_status ruct_ucx_settle(void);
+RUCT_MUST_USE ruct_error ruct_ucx_exchange(void);
+RUCT_MUST_USE ruct_error ruct_ucx_finish_start(void);
 
 /* True if device data without gaps goes to UCX as it is. Otherwise it is staged. */
 bool ruct_ucx_takes_device_memory(void);
@@ -82,7 +82,7 @@ void ruct_ucx_send_synchronous(int peer, ruct_tag tag, const ruct_span *span,
 void ruct_ucx_receive(ruct_tag tag, ruct_tag mask, const ruct_span *span, ruct_transfer *transfer);
 
 /* The status of a transfer that has ended, with its cause recorded for this thread. */
-RUCT_MUST_USE ruct_status ruct_ucx_result(const ruct_transfer *transfer);
+RUCT_MUST_USE ruct_error ruct_ucx_result(const ruct_transfer *transfer);
 
 /* Ends a receive that has not been matched, and sets `cancelled`. Sends cannot be cancelled. */
 void ruct_ucx_cancel(ruct_transfer *transfer);
@@ -116,7 +116,7 @@ void ruct_ucx_drop_unexpected(void);
 
 /* Waits until each rank that this one has sent to has had it all, and is dropping the rest. Like
  * ruct_ucx_disconnect, it gives up once any rank has died. */
-RUCT_MUST_USE ruct_status ruct_ucx_confirm_delivery(void);
+RUCT_MUST_USE ruct_error ruct_ucx_confirm_delivery(void);
 
 /* Writes UCX's version and the transports that it offers here. It needs no job. */
-RUCT_MUST_USE ruct_status ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory);
+RUCT_MUST_USE ruct_error ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory);

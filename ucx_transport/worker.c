@@ -16,7 +16,7 @@ ruct_ucx_state ruct_ucx;
 static void poll_worker(void)
 {
     if (ruct_ucp.worker_progress(ruct_ucx.worker) > 0) {
-        ruct_progress_note();
+        ruct_progress_made();
     }
 }
 
@@ -27,22 +27,22 @@ static bool arm_worker(void)
 
 static ruct_poller poller = {.poll = poll_worker, .arm = arm_worker};
 
-static ruct_status check(ucs_status_t status, const char *action)
+static ruct_error check(ucs_status_t status, const char *action)
 {
     return status == UCS_OK
                ? RUCT_OK
                : ruct_fail(RUCT_ERR_TRANSPORT, "UCX cannot %s: %s", action, ruct_ucx_cause(status));
 }
 
-static ruct_status put_address(void)
+static ruct_error put_address(void)
 {
     ucp_address_t *address;
     size_t size;
     RUCT_TRY(
         check(ruct_ucp.worker_get_address(ruct_ucx.worker, &address, &size), "give its address"));
-    ruct_status status = ruct_bootstrap_put(ADDRESS_KEY, address, size);
+    ruct_error error = ruct_bootstrap_put(ADDRESS_KEY, address, size);
     ruct_ucp.worker_release_address(ruct_ucx.worker, address);
-    return status;
+    return error;
 }
 
 bool ruct_ucx_takes_device_memory(void)
@@ -50,12 +50,12 @@ bool ruct_ucx_takes_device_memory(void)
     return ruct_ucx.knows_cuda && !ruct_deaths.survivable;
 }
 
-ruct_status ruct_ucx_start(bool with_cuda)
+ruct_error ruct_ucx_start(bool with_cuda)
 {
     size_t spare = ruct_deaths.survivable ? (size_t)ruct_job.size : 0;
     ruct_ucx.endpoints = calloc((size_t)ruct_job.size + spare, sizeof(ucp_ep_h));
-    ruct_ucx.habits = calloc((size_t)ruct_job.size, sizeof *ruct_ucx.habits);
-    if (ruct_ucx.endpoints == NULL || ruct_ucx.habits == NULL) {
+    ruct_ucx.copy_policies = calloc((size_t)ruct_job.size, sizeof *ruct_ucx.copy_policies);
+    if (ruct_ucx.endpoints == NULL || ruct_ucx.copy_policies == NULL) {
         return ruct_fail_no_memory("endpoints");
     }
     ruct_ucx.direct = ruct_ucx.endpoints + spare;
@@ -74,7 +74,7 @@ ruct_status ruct_ucx_start(bool with_cuda)
 
 /* UCX finds no protocol between device memory and a rank that lacks its CUDA module, and then waits
  * for ever. A receive may not know its sender, so one such rank makes the whole job stage. */
-static ruct_status require_cuda_of(int rank, const char *key)
+static ruct_error require_cuda_of(int rank, const char *key)
 {
     size_t size;
     return ruct_ucx.knows_cuda
@@ -82,7 +82,7 @@ static ruct_status require_cuda_of(int rank, const char *key)
                : RUCT_OK;
 }
 
-ruct_status ruct_ucx_meet(void)
+ruct_error ruct_ucx_exchange(void)
 {
     if (ruct_job.rank != 0) {
         return RUCT_OK;
@@ -93,12 +93,12 @@ ruct_status ruct_ucx_meet(void)
     return ruct_bootstrap_put(ALL_CUDA_KEY, &ruct_ucx.knows_cuda, sizeof(bool));
 }
 
-ruct_status ruct_ucx_settle(void)
+ruct_error ruct_ucx_finish_start(void)
 {
     return require_cuda_of(0, ALL_CUDA_KEY);
 }
 
-ruct_status ruct_ucx_connect(int peer)
+ruct_error ruct_ucx_connect(int peer)
 {
     static char address[RUCT_BOOTSTRAP_VALUE_MAX];
     size_t size;
@@ -162,6 +162,6 @@ void ruct_ucx_stop(bool cuda_is_intact)
     ruct_ucp.dt_destroy(ruct_ucx.packed);
     ruct_ucp.cleanup(ruct_ucx.context);
     free(ruct_ucx.endpoints);
-    free(ruct_ucx.habits);
+    free(ruct_ucx.copy_policies);
     ruct_ucx = (ruct_ucx_state){0};
 }

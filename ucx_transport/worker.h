@@ -12,8 +12,8 @@ typedef struct {
     /* The same array, but where deaths are survivable one that stays NULL, so that the test for a
      * first use sends every message to its proxy too. */
     ucp_ep_h *direct;
-    ruct_copy_habit *habits; /* By rank of the job. */
-    bool copies_on_host;     /* No transport could take a message from where it lies. */
+    ruct_copy_policy *copy_policies; /* By rank of the job. */
+    bool copies_on_host;             /* No transport could take a message from where it lies. */
     bool knows_cuda;
     ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
 } ruct_ucx_state;
@@ -23,4 +23,4 @@ extern ruct_ucx_state ruct_ucx;
 extern const ruct_poller ruct_ucx_dropper;
 extern const ucp_generic_dt_ops_t ruct_ucx_packing;
 
-RUCT_COLD RUCT_MUST_USE ruct_status ruct_ucx_connect(int peer);
+RUCT_COLD RUCT_MUST_USE ruct_error ruct_ucx_connect(int peer);

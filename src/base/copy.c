@@ -125,22 +125,22 @@ static bool streaming_wins(char *to, const char *from, size_t size)
     return 4 * (end - middle) < 3 * (middle - start);
 }
 
-void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size)
+void ruct_copy_outward(ruct_copy_policy *copy_policy, void *to, const void *from, size_t size)
 {
-    if (habit->copied >= STREAMING_SPELL) {
-        *habit = (ruct_copy_habit){0};
+    if (copy_policy->copied >= STREAMING_SPELL) {
+        *copy_policy = (ruct_copy_policy){0};
     }
     if (size < RUCT_COPY_OUTWARD_MIN) {
         ruct_copy(to, from, size);
-    } else if (habit->wins == WINS_NEEDED) {
+    } else if (copy_policy->wins == WINS_NEEDED) {
         stream_and_fence(to, from, size);
-        habit->copied += size;
-    } else if (habit->copied < ORDINARY_SPELL) {
+        copy_policy->copied += size;
+    } else if (copy_policy->copied < ORDINARY_SPELL) {
         ruct_copy(to, from, size);
-        habit->copied += size;
+        copy_policy->copied += size;
     } else if (!streaming_wins(to, from, size)) {
-        *habit = (ruct_copy_habit){0};
+        *copy_policy = (ruct_copy_policy){0};
     } else {
-        habit->wins++;
+        copy_policy->wins++;
     }
 }

@@ -39,7 +39,7 @@ void ruct_copy_fence(void);
 typedef struct {
     size_t copied; /* Bytes since it last chose ordinary stores. */
     int wins;      /* Trials in a row that streaming has won. */
-} ruct_copy_habit;
+} ruct_copy_policy;
 
 /* A shorter copy is too quick to time, and would not make up for the fence. */
 #define RUCT_COPY_OUTWARD_MIN (16 * RUCT_KIB)
@@ -49,4 +49,4 @@ typedef struct {
  * An ordinary store must first take each line back from them. Within a shared cache that is quick;
  * from further away it takes twice as long as streaming through memory. A virtual machine's
  * topology does not tell which holds, and may change, so now and then a copy times both ways. */
-void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size);
+void ruct_copy_outward(ruct_copy_policy *copy_policy, void *to, const void *from, size_t size);

@@ -154,7 +154,7 @@ static int find_word(const char *text, const char *const *words)
     return -1;
 }
 
-static ruct_status refuse_choice(const ruct_setting *setting, const char *text)
+static ruct_error refuse_choice(const ruct_setting *setting, const char *text)
 {
     char list[128] = "";
     for (size_t i = 0, used = 0; setting->choices[i] != NULL && used < sizeof list; i++) {
@@ -165,7 +165,7 @@ static ruct_status refuse_choice(const ruct_setting *setting, const char *text)
     return ruct_fail(RUCT_ERR_SETTING, "%s is \"%.64s\"; it takes %s", setting->name, text, list);
 }
 
-static ruct_status parse(const ruct_setting *setting, const char *text)
+static ruct_error parse(const ruct_setting *setting, const char *text)
 {
     long number;
     switch (setting->kind) {
@@ -197,7 +197,7 @@ static ruct_status parse(const ruct_setting *setting, const char *text)
     return RUCT_OK;
 }
 
-ruct_status ruct_settings_load(void)
+ruct_error ruct_settings_load(void)
 {
     for (size_t i = 0; i < RUCT_LENGTH(table); i++) {
         const char *text = getenv(table[i].name);
@@ -223,7 +223,7 @@ ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name)
     return (ruct_errhandler_choice)choice;
 }
 
-ruct_status ruct_settings_check_errhandler(const char *spelling, const char *text)
+ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text)
 {
     return find_word(text, errhandler_words) >= 0
                ? RUCT_OK
@@ -252,7 +252,7 @@ void ruct_settings_warn_unknown(void)
     }
 }
 
-ruct_status ruct_settings_compare(const ruct_settings_values *of_rank_0)
+ruct_error ruct_settings_compare(const ruct_settings_values *of_rank_0)
 {
     for (size_t i = 0; i < RUCT_LENGTH(table); i++) {
         if (!table[i].collective) {

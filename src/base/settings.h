@@ -1,7 +1,7 @@
 /* Every RUCT_ environment variable, in one table. A name, once released, stays. */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -69,17 +69,17 @@ typedef struct {
 const ruct_setting *ruct_settings_table(size_t *count);
 
 /* Reads the environment. An empty variable counts as unset; a bad value is an error. */
-RUCT_MUST_USE ruct_status ruct_settings_load(void);
+RUCT_MUST_USE ruct_error ruct_settings_load(void);
 
 /* From RUCT_INITIAL_ERRHANDLER, or else from what Open MPI's mpirun sets. It needs no
  * ruct_settings_load, whose own failure it governs. `name` may be NULL, or gets the standard's. */
 ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name);
 
 /* Fails unless `text` names an initial error handler. The message calls it `spelling`. */
-RUCT_MUST_USE ruct_status ruct_settings_check_errhandler(const char *spelling, const char *text);
+RUCT_MUST_USE ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text);
 
 /* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */
 void ruct_settings_warn_unknown(void);
 
 /* Compares the collective settings with those of rank 0. */
-RUCT_MUST_USE ruct_status ruct_settings_compare(const ruct_settings_values *of_rank_0);
+RUCT_MUST_USE ruct_error ruct_settings_compare(const ruct_settings_values *of_rank_0);

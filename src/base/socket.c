@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-ruct_status ruct_random_hex(char *text, size_t size)
+ruct_error ruct_random_hex(char *text, size_t size)
 {
     if (getrandom(text, size, 0) != (ssize_t)size) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot get random bytes");
@@ -44,20 +44,20 @@ socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }
 
-static ruct_status open_socket(int type, int *fd)
+static ruct_error open_socket(int type, int *fd)
 {
     *fd = ruct_descriptor_lift(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a socket");
 }
 
-static ruct_status give_up(const char *verb, const char *name, int *fd)
+static ruct_error give_up(const char *verb, const char *name, int *fd)
 {
     close_keeping_errno(*fd);
     *fd = -1;
     return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot %s socket @%s", verb, name);
 }
 
-ruct_status ruct_socket_bind(const char *name, int type, int *fd)
+ruct_error ruct_socket_bind(const char *name, int type, int *fd)
 {
     struct sockaddr_un address;
     socklen_t length = ruct_socket_address(name, &address);
@@ -69,7 +69,7 @@ ruct_status ruct_socket_bind(const char *name, int type, int *fd)
     return RUCT_OK;
 }
 
-ruct_status ruct_socket_connect(const char *name, int *fd)
+ruct_error ruct_socket_connect(const char *name, int *fd)
 {
     struct sockaddr_un address;
     socklen_t length = ruct_socket_address(name, &address);
@@ -80,7 +80,7 @@ ruct_status ruct_socket_connect(const char *name, int *fd)
     return RUCT_OK;
 }
 
-ruct_status ruct_socket_accept(int listener, int *fd)
+ruct_error ruct_socket_accept(int listener, int *fd)
 {
     *fd = ruct_descriptor_lift(accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (*fd >= 0) {
@@ -118,7 +118,7 @@ static struct cmsghdr *parcel_init(parcel *p)
     return (struct cmsghdr *)(void *)p->control;
 }
 
-ruct_status ruct_socket_send_descriptor(int stream, int fd)
+ruct_error ruct_socket_send_descriptor(int stream, int fd)
 {
     parcel p;
     struct cmsghdr *header = parcel_init(&p);
@@ -127,13 +127,13 @@ ruct_status ruct_socket_send_descriptor(int stream, int fd)
     header->cmsg_len = CMSG_LEN(sizeof fd);
     memcpy(CMSG_DATA(header), &fd, sizeof fd);
     if (TEMP_FAILURE_RETRY(sendmsg(stream, &p.message, MSG_NOSIGNAL)) != 1) {
-        ruct_status status = errno == EPIPE ? RUCT_ERR_PEER_LOST : RUCT_ERR_SYSTEM;
-        return ruct_fail_errno(status, "cannot send a descriptor");
+        ruct_error error = errno == EPIPE ? RUCT_ERR_PEER_LOST : RUCT_ERR_SYSTEM;
+        return ruct_fail_errno(error, "cannot send a descriptor");
     }
     return RUCT_OK;
 }
 
-ruct_status ruct_socket_receive_descriptor(int stream, int *fd)
+ruct_error ruct_socket_receive_descriptor(int stream, int *fd)
 {
     parcel p;
     struct cmsghdr *header = parcel_init(&p);

@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 /* Fills `text` with size - 1 random hexadecimal digits, for a socket's name or a token. */
-RUCT_MUST_USE ruct_status ruct_random_hex(char *text, size_t size);
+RUCT_MUST_USE ruct_error ruct_random_hex(char *text, size_t size);
 
 /* Moves a new descriptor off 0, 1 and 2, where the program's output would land in it. Gives -1,
  * with errno set, if `fd` is -1 or cannot be moved. */
@@ -22,17 +22,17 @@ int ruct_descriptor_lift(int fd);
 socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address);
 
 /* A socket that never blocks: SOCK_STREAM listens, and SOCK_DGRAM receives. */
-RUCT_MUST_USE ruct_status ruct_socket_bind(const char *name, int type, int *fd);
+RUCT_MUST_USE ruct_error ruct_socket_bind(const char *name, int type, int *fd);
 
 /* A stream that blocks. */
-RUCT_MUST_USE ruct_status ruct_socket_connect(const char *name, int *fd);
+RUCT_MUST_USE ruct_error ruct_socket_connect(const char *name, int *fd);
 
 /* A stream that never blocks, or RUCT_PENDING if nobody is waiting. */
-RUCT_MUST_USE ruct_status ruct_socket_accept(int listener, int *fd);
+RUCT_MUST_USE ruct_error ruct_socket_accept(int listener, int *fd);
 
 /* An abstract socket has no permissions, so check who is at the other end. */
 bool ruct_socket_peer_is_same_user(int fd);
 
 /* Both give RUCT_ERR_PEER_LOST if the other end has hung up. */
-RUCT_MUST_USE ruct_status ruct_socket_send_descriptor(int stream, int fd);
-RUCT_MUST_USE ruct_status ruct_socket_receive_descriptor(int stream, int *fd);
+RUCT_MUST_USE ruct_error ruct_socket_send_descriptor(int stream, int fd);
+RUCT_MUST_USE ruct_error ruct_socket_receive_descriptor(int stream, int *fd);

@@ -13,15 +13,15 @@ typedef struct {
     int (*detect)(void);
     /* Fills in ruct_job, and owns its host_of; if it leaves that NULL, the ranks work it out. With
      * *joined false, the rank belongs to another process, and this one is a job of its own. */
-    ruct_status (*init)(bool *joined);
-    ruct_status (*put)(const char *key, const void *value, size_t size);
+    ruct_error (*init)(bool *joined);
+    ruct_error (*put)(const char *key, const void *value, size_t size);
     /* The value is lent until the next call. */
-    ruct_status (*get)(int rank, const char *key, const void **value, size_t *size);
-    ruct_status (*fence_start)(void);
+    ruct_error (*get)(int rank, const char *key, const void **value, size_t *size);
+    ruct_error (*fence_start)(void);
     bool (*fence_ended)(void);
-    ruct_status (*poll)(void);
+    ruct_error (*poll)(void);
     int (*descriptor)(void);
-    ruct_status (*finalize)(void);
+    ruct_error (*finalize)(void);
 
     /* These two are called from any thread, at any stage, and either may be NULL. */
     /* Tells the tracker of an abort. True if the launcher will show the reason. */
@@ -36,13 +36,13 @@ extern const ruct_bootstrap_backend ruct_bootstrap_pmix;
 extern const ruct_bootstrap_backend ruct_bootstrap_singleton;
 
 /* Fails if a launcher that no back end serves has started this process as one of several. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_refuse_foreign_launcher(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_refuse_foreign_launcher(void);
 
 /* The variable's value if that is a number from 0 up, and else `fallback`. */
 int ruct_bootstrap_number(const char *variable, int fallback);
 
 /* Checks a rank and a size that came from a launcher, and puts them in ruct_job. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_set_job(long rank, long size, long appnum);
+RUCT_MUST_USE ruct_error ruct_bootstrap_set_job(long rank, long size, long appnum);
 
 /* A fence that blocks, for at most RUCT_START_TIMEOUT. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_meet(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_exchange(void);

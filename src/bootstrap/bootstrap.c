@@ -36,8 +36,8 @@ static const ruct_bootstrap_backend *_Atomic chosen;
 static int *mapped_hosts; /* ruct_job.host_of, unless the back end has its own. */
 
 static struct {
-    ruct_status status;
-    char message[RUCT_MESSAGE_MAX];
+    ruct_error error;
+    char message[RUCT_ERROR_MESSAGE_MAX];
 } failure;
 
 /* NULL if no launcher that we serve has left its variables. */
@@ -77,7 +77,7 @@ int ruct_bootstrap_number(const char *variable, int fallback)
     return text != NULL && ruct_text_to_long(text, 0, INT_MAX, &number) ? (int)number : fallback;
 }
 
-ruct_status ruct_bootstrap_set_job(long rank, long size, long appnum)
+ruct_error ruct_bootstrap_set_job(long rank, long size, long appnum)
 {
     if (size > RUCT_JOB_SIZE_MAX || rank < 0 || rank >= size) {
         return ruct_fail(RUCT_ERR_WORLD_SIZE,
@@ -95,7 +95,7 @@ int64_t ruct_bootstrap_start_deadline(void)
     return seconds == 0 ? INT64_MAX : ruct_clock_now() + seconds * RUCT_SECOND;
 }
 
-ruct_status ruct_bootstrap_meet(void)
+ruct_error ruct_bootstrap_exchange(void)
 {
     int64_t deadline = ruct_bootstrap_start_deadline();
     RUCT_TRY(ruct_bootstrap_fence_start());
@@ -111,21 +111,21 @@ ruct_status ruct_bootstrap_meet(void)
     return RUCT_OK;
 }
 
-static ruct_status earlier_failure(void)
+static ruct_error earlier_failure(void)
 {
-    return failure.status == RUCT_OK ? RUCT_OK : ruct_fail(failure.status, "%s", failure.message);
+    return failure.error == RUCT_OK ? RUCT_OK : ruct_fail(failure.error, "%s", failure.message);
 }
 
-static ruct_status remember(ruct_status status)
+static ruct_error remember(ruct_error error)
 {
-    if (status != RUCT_OK && status != RUCT_ERR_NO_SUCH_KEY) {
-        failure.status = status;
-        snprintf(failure.message, sizeof failure.message, "%s", ruct_status_message());
+    if (error != RUCT_OK && error != RUCT_ERR_NO_SUCH_KEY) {
+        failure.error = error;
+        snprintf(failure.message, sizeof failure.message, "%s", ruct_error_message());
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_bootstrap_init(void)
+ruct_error ruct_bootstrap_init(void)
 {
     const ruct_bootstrap_backend *candidate = backend();
     if (candidate == &ruct_bootstrap_singleton && !is_child_of_rank()) {
@@ -154,7 +154,7 @@ int ruct_bootstrap_rank(void)
     return chosen != NULL ? ruct_job.rank : backend()->detect();
 }
 
-static ruct_status check_key(const char *key)
+static ruct_error check_key(const char *key)
 {
     if (strlen(key) >= RUCT_BOOTSTRAP_KEY_MAX) {
         return ruct_fail(RUCT_ERR_INTERN, "the bootstrap key \"%s\" is too long", key);
@@ -162,7 +162,7 @@ static ruct_status check_key(const char *key)
     return RUCT_OK;
 }
 
-ruct_status ruct_bootstrap_put(const char *key, const void *value, size_t size)
+ruct_error ruct_bootstrap_put(const char *key, const void *value, size_t size)
 {
     RUCT_TRY(earlier_failure());
     RUCT_TRY(check_key(key));
@@ -173,8 +173,7 @@ ruct_status ruct_bootstrap_put(const char *key, const void *value, size_t size)
     return remember(backend()->put(key, value, size));
 }
 
-ruct_status ruct_bootstrap_get(int rank, const char *key, void *value, size_t capacity,
-                               size_t *size)
+ruct_error ruct_bootstrap_get(int rank, const char *key, void *value, size_t capacity, size_t *size)
 {
     const void *found;
     RUCT_TRY(earlier_failure());
@@ -190,7 +189,7 @@ ruct_status ruct_bootstrap_get(int rank, const char *key, void *value, size_t ca
     return RUCT_OK;
 }
 
-ruct_status ruct_bootstrap_fence_start(void)
+ruct_error ruct_bootstrap_fence_start(void)
 {
     RUCT_TRY(earlier_failure());
     return remember(backend()->fence_start());
@@ -201,13 +200,13 @@ bool ruct_bootstrap_fence_ended(void)
     return backend()->fence_ended();
 }
 
-ruct_status ruct_bootstrap_poll(void)
+ruct_error ruct_bootstrap_poll(void)
 {
     RUCT_TRY(earlier_failure());
     return remember(backend()->poll());
 }
 
-ruct_status ruct_bootstrap_await_news(void)
+ruct_error ruct_bootstrap_await_news(void)
 {
     RUCT_TRY(earlier_failure());
     if (ruct_job.host_count > 1) {
@@ -221,12 +220,12 @@ int ruct_bootstrap_descriptor(void)
     return backend()->descriptor();
 }
 
-ruct_status ruct_bootstrap_finalize(void)
+ruct_error ruct_bootstrap_finalize(void)
 {
-    ruct_status status = backend()->finalize();
+    ruct_error error = backend()->finalize();
     free(mapped_hosts);
     ruct_job.host_of = mapped_hosts = NULL;
-    return status;
+    return error;
 }
 
 static bool knows_its_rank(const ruct_bootstrap_backend *launcher)

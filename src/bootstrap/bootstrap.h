@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,7 +34,7 @@ extern ruct_job_info ruct_job;
 
 /* Joins the job and waits for the other ranks to do so, for at most RUCT_START_TIMEOUT. From
  * then on ruct_log goes through ructrun, if there is one. The settings must have been loaded. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_init(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_init(void);
 
 /* When a wait of the start-up that begins now has to give up, by ruct_clock_now. */
 int64_t ruct_bootstrap_start_deadline(void);
@@ -43,31 +43,31 @@ int64_t ruct_bootstrap_start_deadline(void);
 int ruct_bootstrap_rank(void);
 
 /* Other ranks can get the value once a later fence has ended. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_put(const char *key, const void *value, size_t size);
+RUCT_MUST_USE ruct_error ruct_bootstrap_put(const char *key, const void *value, size_t size);
 
 /* It needs no help from the owner, and may be called during a fence. Ask only for what the owner
  * has put: other launchers than ours wait for a missing key, or crash. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_get(int rank, const char *key, void *value,
-                                             size_t capacity, size_t *size);
+RUCT_MUST_USE ruct_error ruct_bootstrap_get(int rank, const char *key, void *value, size_t capacity,
+                                            size_t *size);
 
 /* A barrier over the whole job, one at a time. It has ended when ruct_bootstrap_fence_ended says
  * so, which only ruct_bootstrap_poll and ruct_bootstrap_get can change. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_fence_start(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_fence_start(void);
 bool ruct_bootstrap_fence_ended(void);
 
 /* Handles whatever has arrived, and never blocks. It fails, now and from now on, when the job
  * has lost a rank or its tracker. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_poll(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_poll(void);
 
 /* For a rank that cannot reach a peer on another host. If that peer has died, the launcher is about
  * to say so, which is the better message; so this is ruct_bootstrap_poll after a short wait. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_await_news(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_await_news(void);
 
 /* Readable when ruct_bootstrap_poll has work; -1 in a job without a launcher. */
 int ruct_bootstrap_descriptor(void);
 
 /* Tells the launcher that this rank has finished with MPI, and leaves the job. */
-RUCT_MUST_USE ruct_status ruct_bootstrap_finalize(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_finalize(void);
 
 /* Flushes stdio and ends the whole job with `code`. The user sees `reason` after this rank's
  * number and host; under ructrun just once, even if many ranks abort. It works before init and

@@ -24,7 +24,7 @@ bool ruct_deaths_include(int rank)
     return (dead[rank / 64] >> rank % 64 & 1) != 0;
 }
 
-ruct_status ruct_deaths_check(int rank)
+ruct_error ruct_deaths_check(int rank)
 {
     return ruct_deaths_include(rank) ? ruct_deaths_blame(rank) : RUCT_OK;
 }
@@ -32,7 +32,7 @@ ruct_status ruct_deaths_check(int rank)
 static void hear_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK) {
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
 }
 

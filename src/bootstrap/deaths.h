@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -28,10 +28,10 @@ void ruct_deaths_note(int rank);
 bool ruct_deaths_include(int rank);
 
 /* RUCT_ERR_PEER_LOST if this rank of the job has died. */
-RUCT_MUST_USE ruct_status ruct_deaths_check(int rank);
+RUCT_MUST_USE ruct_error ruct_deaths_check(int rank);
 
 /* That failure, for a rank that is known to be dead. */
-RUCT_MUST_USE static inline ruct_status ruct_deaths_blame(int rank)
+RUCT_MUST_USE static inline ruct_error ruct_deaths_blame(int rank)
 {
     return ruct_fail(RUCT_ERR_PEER_LOST, "rank %d of MPI_COMM_WORLD has died", rank);
 }

@@ -35,7 +35,7 @@ static const struct {
     {"MV2_COMM_WORLD_SIZE", "MVAPICH's mpirun_rsh", USE_RUCTRUN, true},
 };
 
-ruct_status ruct_bootstrap_refuse_foreign_launcher(void)
+ruct_error ruct_bootstrap_refuse_foreign_launcher(void)
 {
     for (size_t i = 0; i < RUCT_LENGTH(signs); i++) {
         const char *text = getenv(signs[i].variable);

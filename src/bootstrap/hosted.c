@@ -29,7 +29,7 @@ static void on_logged(void *context, int rank, const char *lines, size_t length)
 static void on_aborted(void *context, int rank, int code, const char *reason)
 {
     (void)context, (void)code;
-    char cause[RUCT_MESSAGE_MAX];
+    char cause[RUCT_ERROR_MESSAGE_MAX];
     snprintf(cause, sizeof cause, "rank %d on %s: %s", rank, ruct_tracker_host(tracker, rank),
              reason);
     ruct_tracker_announce_failure(tracker, cause);
@@ -44,13 +44,13 @@ static void *serve(void *unused)
 {
     struct pollfd polled[] = {{.fd = ruct_tracker_descriptor(tracker), .events = POLLIN},
                               {.fd = stop_bell, .events = POLLIN}};
-    ruct_status status = RUCT_OK;
-    while (status == RUCT_OK && polled[1].revents == 0 && !ruct_tracker_is_over(tracker)) {
+    ruct_error error = RUCT_OK;
+    while (error == RUCT_OK && polled[1].revents == 0 && !ruct_tracker_is_over(tracker)) {
         poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(ruct_tracker_deadline(tracker)));
         pthread_mutex_lock(&serving);
-        status = ruct_tracker_serve(tracker, ruct_clock_now());
-        if (status != RUCT_OK) {
-            ruct_tracker_announce_failure(tracker, ruct_status_message());
+        error = ruct_tracker_serve(tracker, ruct_clock_now());
+        if (error != RUCT_OK) {
+            ruct_tracker_announce_failure(tracker, ruct_error_message());
         }
         pthread_mutex_unlock(&serving);
     }
@@ -97,7 +97,7 @@ static void make_room(int size)
     }
 }
 
-static ruct_status start_thread(void)
+static ruct_error start_thread(void)
 {
     stop_bell = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC));
     if (stop_bell >= 0) {
@@ -113,20 +113,20 @@ static ruct_status start_thread(void)
                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start the tracker's thread");
 }
 
-ruct_status ruct_hosted_start(int size, int port, const char *token, char address[RUCT_ADDRESS_MAX])
+ruct_error ruct_hosted_start(int size, int port, const char *token, char address[RUCT_ADDRESS_MAX])
 {
     make_room(size);
     RUCT_TRY(ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, NULL},
                                &tracker));
     ruct_tracker_confirm_seats(tracker);
-    ruct_status status = ruct_tracker_listen(tracker, port, token);
-    if (status == RUCT_OK) {
+    ruct_error error = ruct_tracker_listen(tracker, port, token);
+    if (error == RUCT_OK) {
         snprintf(address, RUCT_ADDRESS_MAX, "%s", ruct_tracker_network_address(tracker));
-        status = start_thread();
+        error = start_thread();
     }
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         release();
-        return status;
+        return error;
     }
     pthread_atfork(before_fork, after_fork, leave_in_forked_child);
     return RUCT_OK;

@@ -4,8 +4,8 @@
 #include "tracker/network.h"
 
 /* Listens on `port`, or on any if that is 0, and gives the addresses. */
-RUCT_MUST_USE ruct_status ruct_hosted_start(int size, int port, const char *token,
-                                            char address[RUCT_ADDRESS_MAX]);
+RUCT_MUST_USE ruct_error ruct_hosted_start(int size, int port, const char *token,
+                                           char address[RUCT_ADDRESS_MAX]);
 
 /* Does nothing if there is no such tracker. With `patient`, it first waits for every rank to
  * finish or to be lost. */

@@ -1,11 +1,11 @@
 #include "bootstrap/network.h"
 
 #include "base/clock.h"
+#include "base/interfaces.h"
 #include "base/log.h"
 #include "base/socket.h"
 #include "bootstrap/backend.h"
 #include "bootstrap/place.h"
-#include "tracker/interfaces.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -69,7 +69,7 @@ static int open_socket(int family)
 }
 
 /* On any port, and in both families if the kernel has both. */
-static ruct_status start_listening(int *fd, in_port_t *port)
+static ruct_error start_listening(int *fd, in_port_t *port)
 {
     *fd = open_socket(AF_INET6);
     if (*fd >= 0) {
@@ -150,7 +150,7 @@ static uint64_t probe(const own_addresses *own, const card *peer)
 }
 
 /* The nearest rank in the direction `step` that has other interfaces than this one, or -1. */
-static ruct_status find_peer(const card *own, int step, int *rank, card *peer)
+static ruct_error find_peer(const card *own, int step, int *rank, card *peer)
 {
     int seen = ruct_job.host_of[ruct_job.rank];
     for (int i = 1; i < ruct_job.size; i++) {
@@ -189,7 +189,7 @@ static void use(const own_addresses *own, uint64_t set)
     }
 }
 
-static ruct_status decide(const own_addresses *own, bool named)
+static ruct_error decide(const own_addresses *own, bool named)
 {
     card peers[2];
     int ranks[2];
@@ -216,26 +216,26 @@ static ruct_status decide(const own_addresses *own, bool named)
     return RUCT_OK;
 }
 
-static ruct_status exchange(const own_addresses *own, bool named)
+static ruct_error exchange(const own_addresses *own, bool named)
 {
     size_t size = offsetof(card, addresses) + own->card.count * sizeof *own->card.addresses;
     RUCT_TRY(ruct_bootstrap_put(CARD_KEY, &own->card, size));
-    RUCT_TRY(ruct_bootstrap_meet());
+    RUCT_TRY(ruct_bootstrap_exchange());
     RUCT_TRY(decide(own, named));
-    return ruct_bootstrap_meet(); /* Until then, a peer may still knock. */
+    return ruct_bootstrap_exchange(); /* Until then, a peer may still knock. */
 }
 
-ruct_status ruct_network_choose(void)
+ruct_error ruct_network_choose(void)
 {
     ruct_interfaces found;
     RUCT_TRY(ruct_interfaces_list(&found));
     own_addresses own = {.card.network = ruct_place_find().network};
     take_addresses(&found, &own);
     int listener;
-    ruct_status status = start_listening(&listener, &own.card.port);
-    status = status == RUCT_OK ? exchange(&own, found.named) : status;
+    ruct_error error = start_listening(&listener, &own.card.port);
+    error = error == RUCT_OK ? exchange(&own, found.named) : error;
     if (listener >= 0) {
         close(listener);
     }
-    return status;
+    return error;
 }

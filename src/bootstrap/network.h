@@ -10,4 +10,4 @@
 #include "bootstrap/bootstrap.h"
 
 /* Every rank of a job of several hosts calls it. It sets ruct_job.network. */
-RUCT_MUST_USE ruct_status ruct_network_choose(void);
+RUCT_MUST_USE ruct_error ruct_network_choose(void);

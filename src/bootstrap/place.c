@@ -30,8 +30,8 @@ ruct_place ruct_place_find(void)
     return (ruct_place){network, add_namespace(network, "/proc/self/ns/ipc")};
 }
 
-static ruct_status get_exactly(const ruct_bootstrap_backend *launcher, int rank, const char *key,
-                               void *value, size_t size)
+static ruct_error get_exactly(const ruct_bootstrap_backend *launcher, int rank, const char *key,
+                              void *value, size_t size)
 {
     const void *found;
     size_t found_size;
@@ -44,8 +44,8 @@ static ruct_status get_exactly(const ruct_bootstrap_backend *launcher, int rank,
 }
 
 /* `hosts` has room for one for each rank. */
-static ruct_status number_hosts(const ruct_bootstrap_backend *launcher, uint64_t *hosts,
-                                uint16_t *map)
+static ruct_error number_hosts(const ruct_bootstrap_backend *launcher, uint64_t *hosts,
+                               uint16_t *map)
 {
     int count = 0;
     for (int rank = 0; rank < ruct_job.size; rank++) {
@@ -61,35 +61,35 @@ static ruct_status number_hosts(const ruct_bootstrap_backend *launcher, uint64_t
 }
 
 /* Rank 0 alone reads every rank's place, or the launcher would answer size * size requests. */
-static ruct_status share_map(const ruct_bootstrap_backend *launcher, uint16_t *map)
+static ruct_error share_map(const ruct_bootstrap_backend *launcher, uint16_t *map)
 {
     size_t size = (size_t)ruct_job.size;
     uint64_t own = ruct_place_find().host;
     RUCT_TRY(launcher->put(HOST_KEY, &own, sizeof own));
-    RUCT_TRY(ruct_bootstrap_meet());
+    RUCT_TRY(ruct_bootstrap_exchange());
     if (ruct_job.rank == 0) {
         uint64_t *hosts = malloc(size * sizeof *hosts);
-        ruct_status status =
+        ruct_error error =
             hosts != NULL ? number_hosts(launcher, hosts, map) : ruct_fail_no_memory("the hosts");
         free(hosts);
-        RUCT_TRY(status);
+        RUCT_TRY(error);
         RUCT_TRY(launcher->put(MAP_KEY, map, size * sizeof *map));
     }
-    RUCT_TRY(ruct_bootstrap_meet());
+    RUCT_TRY(ruct_bootstrap_exchange());
     return get_exactly(launcher, 0, MAP_KEY, map, size * sizeof *map);
 }
 
-ruct_status ruct_place_map_hosts(const ruct_bootstrap_backend *launcher, int **host_of)
+ruct_error ruct_place_map_hosts(const ruct_bootstrap_backend *launcher, int **host_of)
 {
     uint16_t *map = calloc((size_t)ruct_job.size, sizeof *map);
     *host_of = calloc((size_t)ruct_job.size, sizeof **host_of);
-    ruct_status status = map != NULL && *host_of != NULL ? share_map(launcher, map)
-                                                         : ruct_fail_no_memory("the map of hosts");
-    for (int rank = 0; status == RUCT_OK && rank < ruct_job.size; rank++) {
+    ruct_error error = map != NULL && *host_of != NULL ? share_map(launcher, map)
+                                                       : ruct_fail_no_memory("the map of hosts");
+    for (int rank = 0; error == RUCT_OK && rank < ruct_job.size; rank++) {
         (*host_of)[rank] = map[rank];
         ruct_job.host_count = RUCT_MAX(ruct_job.host_count, map[rank] + 1);
     }
     ruct_job.host_of = *host_of;
     free(map);
-    return status;
+    return error;
 }

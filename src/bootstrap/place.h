@@ -16,5 +16,5 @@ typedef struct {
 ruct_place ruct_place_find(void);
 
 /* Every rank calls it. It sets ruct_job's host_count and host_of, which the caller frees. */
-RUCT_MUST_USE ruct_status ruct_place_map_hosts(const ruct_bootstrap_backend *launcher,
-                                               int **host_of);
+RUCT_MUST_USE ruct_error ruct_place_map_hosts(const ruct_bootstrap_backend *launcher,
+                                              int **host_of);

@@ -63,12 +63,12 @@ static int detect(void)
     return greeted || inherited_socket() >= 0 ? ruct_bootstrap_number("PMI_RANK", 0) : -1;
 }
 
-static ruct_status launcher_is_gone(void)
+static ruct_error launcher_is_gone(void)
 {
     return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "the launcher has closed its PMI connection");
 }
 
-static ruct_status send_text(const char *text)
+static ruct_error send_text(const char *text)
 {
     for (size_t left = strlen(text); left > 0;) {
         ssize_t sent = send(launcher, text, left, MSG_NOSIGNAL);
@@ -85,7 +85,7 @@ static ruct_status send_text(const char *text)
 }
 
 /* In one write, so that an abort from another thread does not land inside it. */
-static RUCT_PRINTF(1, 2) ruct_status request(const char *format, ...)
+static RUCT_PRINTF(1, 2) ruct_error request(const char *format, ...)
 {
     char body[RUCT_PMI2_BODY_MAX];
     char message[sizeof body + 16];
@@ -98,7 +98,7 @@ static RUCT_PRINTF(1, 2) ruct_status request(const char *format, ...)
 }
 
 /* Reads no further, so the socket is readable whenever another reply has arrived. */
-static ruct_status read_up_to(size_t length, int64_t deadline)
+static ruct_error read_up_to(size_t length, int64_t deadline)
 {
     while (partial.length < length) {
         ssize_t got =
@@ -124,7 +124,7 @@ static bool answers(const ruct_pmi2_reply *reply, const char *command)
     return strncmp(name, command, length) == 0 && strcmp(name + length, "-response") == 0;
 }
 
-static ruct_status check_result(const ruct_pmi2_reply *reply)
+static ruct_error check_result(const ruct_pmi2_reply *reply)
 {
     const char *result = ruct_pmi2_field(reply, "rc");
     if (*result != '\0' && strcmp(result, "0") != 0) {
@@ -135,7 +135,7 @@ static ruct_status check_result(const ruct_pmi2_reply *reply)
 }
 
 /* A message of PMI-1. It is left in partial.bytes, without its newline. */
-static ruct_status read_line(int64_t deadline)
+static ruct_error read_line(int64_t deadline)
 {
     while (partial.length == 0 ||
            (partial.bytes[partial.length - 1] != '\n' && partial.length < RUCT_PMI2_BODY_MAX)) {
@@ -146,7 +146,7 @@ static ruct_status read_line(int64_t deadline)
     return RUCT_OK;
 }
 
-static ruct_status read_barrier_end(int64_t deadline)
+static ruct_error read_barrier_end(int64_t deadline)
 {
     RUCT_TRY(read_line(deadline));
     if (strstr(partial.bytes, "cmd=barrier_out") == NULL) {
@@ -157,7 +157,7 @@ static ruct_status read_barrier_end(int64_t deadline)
 }
 
 /* The next reply other than the end of a fence. */
-static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
+static ruct_error receive(int64_t deadline, ruct_pmi2_reply *reply)
 {
     for (;; in_fence = false) {
         size_t length;
@@ -177,38 +177,38 @@ static ruct_status receive(int64_t deadline, ruct_pmi2_reply *reply)
     }
 }
 
-static ruct_status unexpected(const ruct_pmi2_reply *reply)
+static ruct_error unexpected(const ruct_pmi2_reply *reply)
 {
     return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher sent %.32s out of turn",
                      ruct_pmi2_field(reply, "cmd"));
 }
 
-static ruct_status too_late(void)
+static ruct_error too_late(void)
 {
     return ruct_fail(RUCT_ERR_START_TIMEOUT,
                      "start-up timed out: the launcher did not answer within RUCT_START_TIMEOUT");
 }
 
-static ruct_status await(const char *command, int64_t deadline, ruct_pmi2_reply *reply)
+static ruct_error await(const char *command, int64_t deadline, ruct_pmi2_reply *reply)
 {
-    ruct_status status = receive(deadline, reply);
-    RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
+    ruct_error error = receive(deadline, reply);
+    RUCT_TRY(error == RUCT_PENDING ? too_late() : error);
     return answers(reply, command) ? RUCT_OK : unexpected(reply);
 }
 
 /* The first exchange is a line of PMI-1, in which the two ends agree on version 2. */
-static ruct_status agree_on_version(int64_t deadline)
+static ruct_error agree_on_version(int64_t deadline)
 {
     RUCT_TRY(send_text("cmd=init pmi_version=2 pmi_subversion=0\n"));
-    ruct_status status = read_line(deadline);
-    RUCT_TRY(status == RUCT_PENDING ? too_late() : status);
+    ruct_error error = read_line(deadline);
+    RUCT_TRY(error == RUCT_PENDING ? too_late() : error);
     if (strstr(partial.bytes, "pmi_version=2") == NULL || strstr(partial.bytes, "rc=0") == NULL) {
         return ruct_fail(RUCT_ERR_VERSION, "it does not speak PMI-2");
     }
     return RUCT_OK;
 }
 
-static ruct_status greet(int64_t deadline, ruct_pmi2_reply *reply)
+static ruct_error greet(int64_t deadline, ruct_pmi2_reply *reply)
 {
     int rank = detect();
     launcher = inherited_socket();
@@ -229,7 +229,7 @@ static long number_field(const ruct_pmi2_reply *reply, const char *key)
     return ruct_text_to_long(ruct_pmi2_field(reply, key), 0, INT_MAX, &number) ? number : -1;
 }
 
-static ruct_status learn_job_id(int64_t deadline)
+static ruct_error learn_job_id(int64_t deadline)
 {
     ruct_pmi2_reply reply;
     RUCT_TRY(request("cmd=job-getid;"));
@@ -256,17 +256,17 @@ static void hang_up(void)
     }
 }
 
-static ruct_status init(bool *joined)
+static ruct_error init(bool *joined)
 {
     ruct_pmi2_reply reply;
     int64_t deadline = ruct_bootstrap_start_deadline();
-    ruct_status status = greet(deadline, &reply);
-    if (status != RUCT_OK) {
+    ruct_error error = greet(deadline, &reply);
+    if (error != RUCT_OK) {
         hang_up();
-        return ruct_fail(status,
+        return ruct_fail(error,
                          "cannot join the launcher's job over PMI_FD: %s; start each MPI program "
                          "by itself, and " CURE,
-                         ruct_status_message());
+                         ruct_error_message());
     }
     /* A child that kept the socket open would hide the rank's death from the launcher. */
     pthread_atfork(NULL, NULL, hang_up);
@@ -280,7 +280,7 @@ static ruct_status init(bool *joined)
     return RUCT_OK;
 }
 
-static ruct_status put(const char *key, const void *value, size_t size)
+static ruct_error put(const char *key, const void *value, size_t size)
 {
     size_t done = 0;
     do {
@@ -300,7 +300,7 @@ static ruct_status put(const char *key, const void *value, size_t size)
 }
 
 /* The first piece sets *size, and makes room in `lent`. */
-static ruct_status get_piece(int rank, const char *key, size_t offset, size_t *size)
+static ruct_error get_piece(int rank, const char *key, size_t offset, size_t *size)
 {
     ruct_pmi2_reply reply;
     RUCT_TRY(request("cmd=kvs-get;jobid=%s;srcid=%d;key=%d-%s-%zu;", job_id, rank, rank, key,
@@ -328,7 +328,7 @@ static ruct_status get_piece(int rank, const char *key, size_t offset, size_t *s
     return RUCT_OK;
 }
 
-static ruct_status get(int rank, const char *key, const void **value, size_t *size)
+static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     *size = 0;
     for (size_t offset = 0; offset == 0 || offset < *size; offset += RUCT_PMI2_PIECE) {
@@ -338,7 +338,7 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
     return RUCT_OK;
 }
 
-static ruct_status fence_start(void)
+static ruct_error fence_start(void)
 {
     in_fence = true;
     return under_hydra ? send_text("cmd=barrier_in\n") : request("cmd=kvs-fence;");
@@ -349,11 +349,11 @@ static bool fence_ended(void)
     return !in_fence;
 }
 
-static ruct_status poll_launcher(void)
+static ruct_error poll_launcher(void)
 {
     ruct_pmi2_reply reply;
-    ruct_status status = receive(0, &reply);
-    return status == RUCT_PENDING ? RUCT_OK : status == RUCT_OK ? unexpected(&reply) : status;
+    ruct_error error = receive(0, &reply);
+    return error == RUCT_PENDING ? RUCT_OK : error == RUCT_OK ? unexpected(&reply) : error;
 }
 
 static int descriptor(void)
@@ -361,15 +361,15 @@ static int descriptor(void)
     return launcher;
 }
 
-static ruct_status finalize(void)
+static ruct_error finalize(void)
 {
     ruct_pmi2_reply reply;
-    ruct_status status = request("cmd=finalize;");
-    status = status == RUCT_OK ? await("finalize", INT64_MAX, &reply) : status;
+    ruct_error error = request("cmd=finalize;");
+    error = error == RUCT_OK ? await("finalize", INT64_MAX, &reply) : error;
     hang_up();
     free(lent);
     lent = NULL;
-    return status;
+    return error;
 }
 
 static void kill_job(int code)

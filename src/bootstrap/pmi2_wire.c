@@ -6,12 +6,12 @@
 
 static const char digits[] = "0123456789abcdef";
 
-static ruct_status malformed(const char *why)
+static ruct_error malformed(const char *why)
 {
     return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher's reply is not PMI-2: %s", why);
 }
 
-ruct_status ruct_pmi2_parse_header(const char *header, size_t *length)
+ruct_error ruct_pmi2_parse_header(const char *header, size_t *length)
 {
     char text[RUCT_PMI2_HEADER + 1] = "";
     long number;
@@ -23,7 +23,7 @@ ruct_status ruct_pmi2_parse_header(const char *header, size_t *length)
     return RUCT_OK;
 }
 
-ruct_status ruct_pmi2_parse_body(const char *body, size_t length, ruct_pmi2_reply *reply)
+ruct_error ruct_pmi2_parse_body(const char *body, size_t length, ruct_pmi2_reply *reply)
 {
     reply->length = 0;
     if (length > sizeof reply->fields || memchr(body, '\0', length) != NULL) {

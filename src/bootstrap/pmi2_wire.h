@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 
@@ -23,11 +23,11 @@ typedef struct {
 } ruct_pmi2_reply;
 
 /* The length is from 1 to RUCT_PMI2_BODY_MAX. */
-RUCT_MUST_USE ruct_status ruct_pmi2_parse_header(const char *header, size_t *length);
+RUCT_MUST_USE ruct_error ruct_pmi2_parse_header(const char *header, size_t *length);
 
 /* A reply that parses has a "cmd". */
-RUCT_MUST_USE ruct_status ruct_pmi2_parse_body(const char *body, size_t length,
-                                               ruct_pmi2_reply *reply);
+RUCT_MUST_USE ruct_error ruct_pmi2_parse_body(const char *body, size_t length,
+                                              ruct_pmi2_reply *reply);
 
 /* "" if the reply has no such field. */
 const char *ruct_pmi2_field(const ruct_pmi2_reply *reply, const char *key);

@@ -16,7 +16,7 @@ static int detect(void)
 
 #ifndef RUCT_HAVE_PMIX
 
-static ruct_status refuse(bool *joined)
+static ruct_error refuse(bool *joined)
 {
     *joined = false;
     return ruct_fail(RUCT_ERR_OTHER,
@@ -67,7 +67,7 @@ static void *lent;
 static atomic_bool fenced;
 static _Atomic pmix_status_t trouble;
 
-static ruct_status check(pmix_status_t status, const char *action)
+static ruct_error check(pmix_status_t status, const char *action)
 {
     return status == PMIX_SUCCESS
                ? RUCT_OK
@@ -81,7 +81,7 @@ static pmix_info_t flag(const char *key)
     return info;
 }
 
-static ruct_status load(void)
+static ruct_error load(void)
 {
 #define SYMBOL(name) {"PMIx_" #name, (void **)&pmix.name},
     static const struct {
@@ -106,7 +106,7 @@ static ruct_status load(void)
 }
 
 /* The threads that libpmix starts inherit the mask, and so take none of the program's signals. */
-static ruct_status connect_to_server(void)
+static ruct_error connect_to_server(void)
 {
     tried = true;
     RUCT_TRY(load());
@@ -160,7 +160,7 @@ static void on_registered(pmix_status_t status, size_t handler, void *context)
     (void)status, (void)handler, (void)context;
 }
 
-static ruct_status init(bool *joined)
+static ruct_error init(bool *joined)
 {
 #ifdef PMIX_ERR_LOST_CONNECTION
     static pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
@@ -183,7 +183,7 @@ static void name_key(const char *key, pmix_key_t name)
     snprintf(name, sizeof(pmix_key_t), "ructmpi.%s", key);
 }
 
-static ruct_status put(const char *key, const void *value, size_t size)
+static ruct_error put(const char *key, const void *value, size_t size)
 {
     pmix_key_t name;
     name_key(key, name);
@@ -192,7 +192,7 @@ static ruct_status put(const char *key, const void *value, size_t size)
     return check(pmix.Put(PMIX_GLOBAL, name, &bytes), "publish a value");
 }
 
-static ruct_status get(int rank, const char *key, const void **value, size_t *size)
+static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     pmix_key_t name;
     name_key(key, name);
@@ -222,7 +222,7 @@ static void on_fenced(pmix_status_t status, void *context)
     eventfd_write(bell, 1);
 }
 
-static ruct_status fence_start(void)
+static ruct_error fence_start(void)
 {
     static pmix_info_t collect; /* libpmix may read it until the fence ends. */
     collect = flag(PMIX_COLLECT_DATA);
@@ -240,7 +240,7 @@ static bool fence_ended(void)
     return !in_fence;
 }
 
-static ruct_status poll_server(void)
+static ruct_error poll_server(void)
 {
     eventfd_t rings;
     eventfd_read(bell, &rings);
@@ -258,15 +258,15 @@ static int descriptor(void)
     return bell;
 }
 
-static ruct_status finalize(void)
+static ruct_error finalize(void)
 {
     connected = false;
-    ruct_status status = check(pmix.Finalize(NULL, 0), "leave the job");
+    ruct_error error = check(pmix.Finalize(NULL, 0), "leave the job");
     close(bell);
     bell = -1;
     free(lent);
     lent = NULL;
-    return status;
+    return error;
 }
 
 static void kill_job(int code)

@@ -37,7 +37,7 @@ typedef struct {
 } meeting;
 
 /* Without the blanks around it: a file saved with CRLF leaves a CR in each value. */
-static ruct_status read_text(const char *variable, char text[TEXT_MAX])
+static ruct_error read_text(const char *variable, char text[TEXT_MAX])
 {
     const char *value = getenv(variable);
     value = value != NULL ? value + strspn(value, " \t") : "";
@@ -64,7 +64,7 @@ static void name_file(meeting *m)
              ruct_hash_text(RUCT_HASH_START, m->job));
 }
 
-static ruct_status read_meeting(meeting *m)
+static ruct_error read_meeting(meeting *m)
 {
     RUCT_TRY(read_text(RUCT_ENV_RENDEZVOUS, m->where));
     RUCT_TRY(read_text(RUCT_ENV_JOB, m->job));
@@ -95,7 +95,7 @@ static void derive_token(const meeting *m, ruct_ticket *ticket)
 }
 
 /* Opening the folder also makes NFS forget that the file was missing. */
-static ruct_status check_folder(const meeting *m)
+static ruct_error check_folder(const meeting *m)
 {
     int fd = open(m->where, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) {
@@ -108,7 +108,7 @@ static ruct_status check_folder(const meeting *m)
     return RUCT_OK;
 }
 
-static ruct_status find(const meeting *m, ruct_ticket *ticket)
+static ruct_error find(const meeting *m, ruct_ticket *ticket)
 {
     if (m->port != 0) {
         snprintf(ticket->address, sizeof ticket->address, "%s", m->where);
@@ -127,36 +127,36 @@ static ruct_status find(const meeting *m, ruct_ticket *ticket)
                        : ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "%.256s is damaged", m->file);
 }
 
-ruct_status ruct_rendezvous_find(ruct_ticket *ticket)
+ruct_error ruct_rendezvous_find(ruct_ticket *ticket)
 {
     meeting m;
     RUCT_TRY(read_meeting(&m));
     return find(&m, ticket);
 }
 
-static ruct_status visit(const meeting *m, ruct_ticket *ticket, ruct_status (*join)(void))
+static ruct_error visit(const meeting *m, ruct_ticket *ticket, ruct_error (*join)(void))
 {
     int64_t began = ruct_clock_now();
     int64_t deadline = ruct_bootstrap_start_deadline();
     for (int pause = SHORTEST_PAUSE_MS;; pause = RUCT_MIN(pause + pause / 2, LONGEST_PAUSE_MS)) {
-        ruct_status status = find(m, ticket);
-        status = status == RUCT_OK ? join() : status;
-        bool foreign = status == RUCT_ERR_TOKEN || status == RUCT_ERR_VERSION;
-        bool absent = status == RUCT_ERR_TRACKER_UNREACHABLE || (foreign && m->port == 0);
-        bool taken = foreign || status == RUCT_ERR_ALREADY_REGISTERED;
+        ruct_error error = find(m, ticket);
+        error = error == RUCT_OK ? join() : error;
+        bool foreign = error == RUCT_ERR_TOKEN || error == RUCT_ERR_VERSION;
+        bool absent = error == RUCT_ERR_TRACKER_UNREACHABLE || (foreign && m->port == 0);
+        bool taken = foreign || error == RUCT_ERR_ALREADY_REGISTERED;
         if (!absent && !(taken && ruct_clock_now() < began + FOR_PREVIOUS_JOB)) {
-            return status != RUCT_ERR_TOKEN
-                       ? status
-                       : ruct_fail(status,
+            return error != RUCT_ERR_TOKEN
+                       ? error
+                       : ruct_fail(error,
                                    "%s; give every rank the same " RUCT_ENV_JOB
                                    " and " RUCT_ENV_TOKEN ", and each job its own port",
-                                   ruct_status_message());
+                                   ruct_error_message());
         }
         if (ruct_clock_now() >= deadline) {
             return ruct_fail(RUCT_ERR_START_TIMEOUT,
                              "start-up timed out: rank 0 of job \"%.64s\" did not appear within "
                              "RUCT_START_TIMEOUT: %s",
-                             m->job, ruct_status_message());
+                             m->job, ruct_error_message());
         }
         poll(NULL, 0, pause);
     }
@@ -174,8 +174,8 @@ static bool is_locked(const char *path)
 }
 
 /* The file is whole, and locked, before it gets its name. */
-static ruct_status fill_and_name(const meeting *m, const ruct_ticket *ticket, const char *draft,
-                                 int fd)
+static ruct_error fill_and_name(const meeting *m, const ruct_ticket *ticket, const char *draft,
+                                int fd)
 {
     flock(fd, LOCK_EX | LOCK_NB);
     if (dprintf(fd, "%s %s\n", ticket->token, ticket->address) < 0 || fsync(fd) != 0) {
@@ -195,8 +195,8 @@ static ruct_status fill_and_name(const meeting *m, const ruct_ticket *ticket, co
                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot replace %.256s", m->file);
 }
 
-static ruct_status post_and_join(const meeting *m, const ruct_ticket *ticket,
-                                 ruct_status (*join)(void))
+static ruct_error post_and_join(const meeting *m, const ruct_ticket *ticket,
+                                ruct_error (*join)(void))
 {
     char suffix[9];
     char draft[sizeof m->file + sizeof suffix + 1];
@@ -207,17 +207,17 @@ static ruct_status post_and_join(const meeting *m, const ruct_ticket *ticket,
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot write in " RUCT_ENV_RENDEZVOUS ", %.256s",
                                m->where);
     }
-    ruct_status status = fill_and_name(m, ticket, draft, fd);
+    ruct_error error = fill_and_name(m, ticket, draft, fd);
     unlink(draft);
-    if (status == RUCT_OK) {
-        status = join();
+    if (error == RUCT_OK) {
+        error = join();
         unlink(m->file);
     }
     close(fd);
-    return status;
+    return error;
 }
 
-static ruct_status host(const meeting *m, ruct_ticket *ticket, ruct_status (*join)(void))
+static ruct_error host(const meeting *m, ruct_ticket *ticket, ruct_error (*join)(void))
 {
     if (m->port != 0) {
         derive_token(m, ticket);
@@ -226,14 +226,14 @@ static ruct_status host(const meeting *m, ruct_ticket *ticket, ruct_status (*joi
         RUCT_TRY(ruct_random_hex(ticket->token, RUCT_TOKEN_LENGTH + 1));
     }
     RUCT_TRY(ruct_hosted_start(ticket->size, m->port, ticket->token, ticket->address));
-    ruct_status status = m->port != 0 ? join() : post_and_join(m, ticket, join);
-    if (status != RUCT_OK) {
+    ruct_error error = m->port != 0 ? join() : post_and_join(m, ticket, join);
+    if (error != RUCT_OK) {
         ruct_hosted_stop(false);
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_rendezvous_join(ruct_ticket *ticket, ruct_status (*join)(void))
+ruct_error ruct_rendezvous_join(ruct_ticket *ticket, ruct_error (*join)(void))
 {
     meeting m;
     RUCT_TRY(read_meeting(&m));

@@ -19,7 +19,7 @@ typedef struct {
 } ruct_ticket;
 
 /* Fills in the address and the token, with no wait, from what is posted now. */
-RUCT_MUST_USE ruct_status ruct_rendezvous_find(ruct_ticket *ticket);
+RUCT_MUST_USE ruct_error ruct_rendezvous_find(ruct_ticket *ticket);
 
 /* Fills them in and calls `join`, again and again while rank 0 may yet come. */
-RUCT_MUST_USE ruct_status ruct_rendezvous_join(ruct_ticket *ticket, ruct_status (*join)(void));
+RUCT_MUST_USE ruct_error ruct_rendezvous_join(ruct_ticket *ticket, ruct_error (*join)(void));

@@ -18,7 +18,7 @@ static int detect(void)
     return 0;
 }
 
-static ruct_status init(bool *joined)
+static ruct_error init(bool *joined)
 {
     static const int host_of[] = {0};
     ruct_job = (ruct_job_info){.size = 1, .host_count = 1, .host_of = host_of};
@@ -26,7 +26,7 @@ static ruct_status init(bool *joined)
     return RUCT_OK;
 }
 
-static ruct_status put(const char *key, const void *value, size_t size)
+static ruct_error put(const char *key, const void *value, size_t size)
 {
     entry *added = malloc(sizeof *added + size);
     if (added == NULL) {
@@ -42,7 +42,7 @@ static ruct_status put(const char *key, const void *value, size_t size)
     return RUCT_OK;
 }
 
-static ruct_status get(int rank, const char *key, const void **value, size_t *size)
+static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     for (const entry *e = newest; e != NULL && rank == 0; e = e->older) {
         if (strcmp(e->key, key) == 0) {
@@ -54,7 +54,7 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
     return ruct_fail(RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%s\"", rank, key);
 }
 
-static ruct_status nothing_to_do(void)
+static ruct_error nothing_to_do(void)
 {
     return RUCT_OK;
 }
@@ -69,7 +69,7 @@ static int descriptor(void)
     return -1;
 }
 
-static ruct_status finalize(void)
+static ruct_error finalize(void)
 {
     while (newest != NULL) {
         entry *older = newest->older;

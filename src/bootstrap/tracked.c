@@ -49,7 +49,7 @@ static bool is_under_ructrun(const ruct_ticket *t)
     return t->address[0] == '@';
 }
 
-static ruct_status read_number(const char *name, long min, long max, int *value)
+static ruct_error read_number(const char *name, long min, long max, int *value)
 {
     const char *text = getenv(name);
     long number;
@@ -71,7 +71,7 @@ static void read_word(const char *name, char *word, size_t size)
     snprintf(word, size, "%.*s", (int)strcspn(text, " \t\r\n"), text);
 }
 
-static ruct_status read_ticket(ruct_ticket *t)
+static ruct_error read_ticket(ruct_ticket *t)
 {
     *t = (ruct_ticket){.rank = RUCT_NO_RANK};
     read_word(RUCT_ENV_TRACKER, t->address, sizeof t->address);
@@ -92,12 +92,12 @@ static int detect(void)
                : -1;
 }
 
-static ruct_status tell(int kind, int number, const void *payload, size_t length)
+static ruct_error tell(int kind, int number, const void *payload, size_t length)
 {
     return ruct_client_send(&client, &(ruct_frame){kind, held.rank, number, payload, length});
 }
 
-static ruct_status unexpected(const ruct_frame *frame)
+static ruct_error unexpected(const ruct_frame *frame)
 {
     return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
                      "malformed frame: the tracker sent kind %d with %zu bytes out of turn",
@@ -106,15 +106,15 @@ static ruct_status unexpected(const ruct_frame *frame)
 
 /* Receives the next frame other than the end of a fence or news of deaths, which may come at any
  * time. */
-static ruct_status receive(int64_t deadline, ruct_frame *frame)
+static ruct_error receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
-        ruct_status status = ruct_client_receive(&client, deadline, frame);
-        if (status == RUCT_ERR_TRACKER_UNREACHABLE && seated_by_rank_0) {
+        ruct_error error = ruct_client_receive(&client, deadline, frame);
+        if (error == RUCT_ERR_TRACKER_UNREACHABLE && seated_by_rank_0) {
             return ruct_fail(RUCT_ERR_PEER_LOST,
                              "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
         }
-        RUCT_TRY(status);
+        RUCT_TRY(error);
         if (frame->kind == RUCT_FRAME_FENCED) {
             in_fence = false;
         } else if (frame->kind == RUCT_FRAME_SEATED) {
@@ -130,7 +130,7 @@ static ruct_status receive(int64_t deadline, ruct_frame *frame)
     }
 }
 
-static ruct_status await(int kind, ruct_frame *frame)
+static ruct_error await(int kind, ruct_frame *frame)
 {
     RUCT_TRY(receive(INT64_MAX, frame));
     return frame->kind == kind ? RUCT_OK : unexpected(frame);
@@ -141,22 +141,22 @@ static bool log_to_tracker(const char *text, size_t length)
     return length <= RUCT_FRAME_PAYLOAD_MAX && tell(RUCT_FRAME_LOG, 0, text, length) == RUCT_OK;
 }
 
-static ruct_status await_other_ranks(ruct_frame *frame)
+static ruct_error await_other_ranks(ruct_frame *frame)
 {
-    ruct_status status = receive(ruct_bootstrap_start_deadline(), frame);
-    if (status == RUCT_PENDING) {
+    ruct_error error = receive(ruct_bootstrap_start_deadline(), frame);
+    if (error == RUCT_PENDING) {
         RUCT_TRY(tell(RUCT_FRAME_GIVE_UP, 0, NULL, 0));
-        status = receive(ruct_clock_now() + LAST_WORD_PATIENCE, frame);
+        error = receive(ruct_clock_now() + LAST_WORD_PATIENCE, frame);
     }
-    if (status == RUCT_PENDING) {
+    if (error == RUCT_PENDING) {
         return ruct_fail(RUCT_ERR_START_TIMEOUT,
                          "start-up timed out: the tracker did not answer within "
                          "RUCT_START_TIMEOUT");
     }
-    return status;
+    return error;
 }
 
-static ruct_status enter_world(const ruct_frame *world)
+static ruct_error enter_world(const ruct_frame *world)
 {
     if (world->kind != RUCT_FRAME_WORLD || world->length != 2 * (size_t)held.size) {
         return unexpected(world);
@@ -199,7 +199,7 @@ static void leave_in_forked_child(void)
     }
 }
 
-static ruct_status send_registration(void)
+static ruct_error send_registration(void)
 {
     char origin[512];
     char task[256];
@@ -212,44 +212,43 @@ static ruct_status send_registration(void)
     return ruct_client_open(held.address, held.token, &frame, &client);
 }
 
-static ruct_status join(void)
+static ruct_error join(void)
 {
     ruct_frame frame;
     RUCT_TRY(send_registration());
-    ruct_status status = await_other_ranks(&frame);
-    if (status == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
+    ruct_error error = await_other_ranks(&frame);
+    if (error == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
         held.rank = frame.rank;
-        status = receive(INT64_MAX, &frame);
+        error = receive(INT64_MAX, &frame);
     }
-    if (status == RUCT_OK && frame.kind == RUCT_FRAME_TAKEN) {
+    if (error == RUCT_OK && frame.kind == RUCT_FRAME_TAKEN) {
         holder = frame.number;
-        status =
-            ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
-                      "rank %d registered twice: process %d has it already", held.rank, holder);
+        error = ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
+                          "rank %d registered twice: process %d has it already", held.rank, holder);
     }
-    status = status == RUCT_OK ? enter_world(&frame) : status;
-    if (status != RUCT_OK) {
+    error = error == RUCT_OK ? enter_world(&frame) : error;
+    if (error != RUCT_OK) {
         ruct_client_close(&client);
     }
-    return status;
+    return error;
 }
 
-static ruct_status init(bool *joined)
+static ruct_error init(bool *joined)
 {
     RUCT_TRY(read_ticket(&held));
     hosted_by_rank_0 = wants_rendezvous();
-    ruct_status status = hosted_by_rank_0 ? ruct_rendezvous_join(&held, join) : join();
-    *joined = status == RUCT_OK;
+    ruct_error error = hosted_by_rank_0 ? ruct_rendezvous_join(&held, join) : join();
+    *joined = error == RUCT_OK;
     if (holder != 0 && is_under_ructrun(&held)) {
         explain_running_alone();
         return RUCT_OK;
     }
     /* A stray worker has no say in the job that turned it away, and rank 0's tracker has gone. */
-    bool stray = status == RUCT_ERR_ALREADY_REGISTERED || status == RUCT_ERR_WORLD_SIZE ||
-                 status == RUCT_ERR_TRACKER_UNREACHABLE;
+    bool stray = error == RUCT_ERR_ALREADY_REGISTERED || error == RUCT_ERR_WORLD_SIZE ||
+                 error == RUCT_ERR_TRACKER_UNREACHABLE;
     nobody_to_tell = (stray && !is_under_ructrun(&held)) ||
-                     (status != RUCT_OK && hosted_by_rank_0 && held.rank == 0);
-    RUCT_TRY(status);
+                     (error != RUCT_OK && hosted_by_rank_0 && held.rank == 0);
+    RUCT_TRY(error);
     pthread_atfork(NULL, NULL, leave_in_forked_child);
     if (!hosted_by_rank_0) {
         ruct_log_set_sink(log_to_tracker);
@@ -257,19 +256,19 @@ static ruct_status init(bool *joined)
     return RUCT_OK;
 }
 
-static ruct_status put(const char *key, const void *value, size_t size)
+static ruct_error put(const char *key, const void *value, size_t size)
 {
-    ruct_queue payload = {0};
-    ruct_status status = ruct_queue_append(&payload, key, strlen(key) + 1);
-    status = status == RUCT_OK ? ruct_queue_append(&payload, value, size) : status;
-    if (status == RUCT_OK) {
-        status = tell(RUCT_FRAME_PUT, 0, ruct_queue_front(&payload), payload.length);
+    ruct_byte_queue payload = {0};
+    ruct_error error = ruct_byte_queue_append(&payload, key, strlen(key) + 1);
+    error = error == RUCT_OK ? ruct_byte_queue_append(&payload, value, size) : error;
+    if (error == RUCT_OK) {
+        error = tell(RUCT_FRAME_PUT, 0, ruct_byte_queue_front(&payload), payload.length);
     }
-    ruct_queue_clear(&payload);
-    return status;
+    ruct_byte_queue_clear(&payload);
+    return error;
 }
 
-static ruct_status get(int rank, const char *key, const void **value, size_t *size)
+static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     ruct_frame frame;
     RUCT_TRY(tell(RUCT_FRAME_GET, rank, key, strlen(key) + 1));
@@ -279,7 +278,7 @@ static ruct_status get(int rank, const char *key, const void **value, size_t *si
     return RUCT_OK;
 }
 
-static ruct_status fence_start(void)
+static ruct_error fence_start(void)
 {
     in_fence = true;
     return tell(RUCT_FRAME_FENCE, 0, NULL, 0);
@@ -290,11 +289,11 @@ static bool fence_ended(void)
     return !in_fence;
 }
 
-static ruct_status poll_tracker(void)
+static ruct_error poll_tracker(void)
 {
     ruct_frame frame;
-    ruct_status status = receive(0, &frame);
-    return status == RUCT_PENDING ? RUCT_OK : status == RUCT_OK ? unexpected(&frame) : status;
+    ruct_error error = receive(0, &frame);
+    return error == RUCT_PENDING ? RUCT_OK : error == RUCT_OK ? unexpected(&frame) : error;
 }
 
 static int descriptor(void)
@@ -303,17 +302,17 @@ static int descriptor(void)
 }
 
 /* It waits for the answer, so that the launcher knows before it sees this process exit. */
-static ruct_status finalize(void)
+static ruct_error finalize(void)
 {
     ruct_frame frame;
     ruct_log_set_sink(NULL);
-    ruct_status status = tell(RUCT_FRAME_FINISH, 0, NULL, 0);
-    status = status == RUCT_OK ? await(RUCT_FRAME_DONE, &frame) : status;
+    ruct_error error = tell(RUCT_FRAME_FINISH, 0, NULL, 0);
+    error = error == RUCT_OK ? await(RUCT_FRAME_DONE, &frame) : error;
     ruct_client_close(&client);
-    ruct_hosted_stop(status == RUCT_OK);
+    ruct_hosted_stop(error == RUCT_OK);
     free(host_of);
     host_of = NULL;
-    return status;
+    return error;
 }
 
 /* On a connection of its own: another thread may be using the rank's, or there may be none. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-ruct_status ruct_keyval_create(void (*copy)(void), void (*destroy)(void), void *extra_state,
-                               ruct_keyval **keyval)
+ruct_error ruct_keyval_create(void (*copy)(void), void (*destroy)(void), void *extra_state,
+                              ruct_keyval **keyval)
 {
     ruct_keyval *made = malloc(sizeof *made);
     if (made == NULL) {
@@ -11,10 +11,10 @@ ruct_status ruct_keyval_create(void (*copy)(void), void (*destroy)(void), void *
     }
     *made = (ruct_keyval){
         .copy = copy, .destroy = destroy, .extra_state = extra_state, .references = 1};
-    ruct_status status = ruct_handle_add(RUCT_KIND_KEYVAL, made, &made->handle);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_handle_add(RUCT_KIND_KEYVAL, made, &made->handle);
+    if (error != RUCT_OK) {
         free(made);
-        return status;
+        return error;
     }
     *keyval = made;
     return RUCT_OK;
@@ -36,7 +36,7 @@ ruct_attribute *ruct_attribute_find(ruct_attribute *list, const ruct_keyval *key
     return list;
 }
 
-ruct_status ruct_attribute_add(ruct_attribute **list, ruct_keyval *keyval, void *value)
+ruct_error ruct_attribute_add(ruct_attribute **list, ruct_keyval *keyval, void *value)
 {
     ruct_attribute *attribute = malloc(sizeof *attribute);
     if (attribute == NULL) {

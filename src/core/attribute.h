@@ -23,8 +23,8 @@ typedef struct ruct_attribute {
     bool dying; /* Its delete callback is running, whose caller alone may remove it. */
 } ruct_attribute;
 
-RUCT_MUST_USE ruct_status ruct_keyval_create(void (*copy)(void), void (*destroy)(void),
-                                             void *extra_state, ruct_keyval **keyval);
+RUCT_MUST_USE ruct_error ruct_keyval_create(void (*copy)(void), void (*destroy)(void),
+                                            void *extra_state, ruct_keyval **keyval);
 
 static inline void ruct_keyval_retain(ruct_keyval *keyval)
 {
@@ -36,8 +36,8 @@ void ruct_keyval_release(ruct_keyval *keyval);
 /* NULL if the list has none with this key. */
 ruct_attribute *ruct_attribute_find(ruct_attribute *list, const ruct_keyval *keyval);
 
-RUCT_MUST_USE ruct_status ruct_attribute_add(ruct_attribute **list, ruct_keyval *keyval,
-                                             void *value);
+RUCT_MUST_USE ruct_error ruct_attribute_add(ruct_attribute **list, ruct_keyval *keyval,
+                                            void *value);
 void ruct_attribute_remove(ruct_attribute **list, ruct_attribute *attribute);
 
 /* Empties the list, and calls no callback. */

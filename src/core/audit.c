@@ -3,9 +3,9 @@
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
-#include "coll/failure.h"
-#include "coll/notes.h"
-#include "tracker/page.h"
+#include "coll/engine/failure.h"
+#include "coll/engine/mismatch_probe.h"
+#include "diag/status_page.h"
 
 #define BALANCE_KEY "balance"
 
@@ -14,16 +14,16 @@ static bool is_wanted(void)
     return ruct_settings.check && ruct_job.size > 1;
 }
 
-ruct_status ruct_audit_submit(void)
+ruct_error ruct_audit_submit(void)
 {
     uint64_t balance = ruct_page_finalize();
-    ruct_notes_expect();
+    ruct_mismatch_probe_expect();
     return is_wanted() ? ruct_bootstrap_put(BALANCE_KEY, &balance, sizeof balance) : RUCT_OK;
 }
 
 void ruct_audit_conclude(void)
 {
-    ruct_notes_stop();
+    ruct_mismatch_probe_stop();
     if (!is_wanted() || ruct_job.rank != 0) {
         return;
     }

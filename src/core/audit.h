@@ -3,10 +3,10 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 /* On entering MPI_Finalize. */
-RUCT_MUST_USE ruct_status ruct_audit_submit(void);
+RUCT_MUST_USE ruct_error ruct_audit_submit(void);
 
 /* After the next fence, and before another. If the ranks have disagreed, it ends the job. */
 void ruct_audit_conclude(void);

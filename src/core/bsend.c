@@ -19,7 +19,7 @@ static struct {
     size_t copies;
 } buffer;
 
-ruct_status ruct_bsend_attach(void *address, size_t size)
+ruct_error ruct_bsend_attach(void *address, size_t size)
 {
     if (buffer.attached) {
         return ruct_fail(RUCT_ERR_BUFFER, "a buffer is attached already; call MPI_Buffer_detach");
@@ -43,7 +43,7 @@ void ruct_bsend_detach(void **address, size_t *size)
 }
 
 /* Earlier copies may lack only a poll to be gone. */
-static ruct_status make_room(size_t size)
+static ruct_error make_room(size_t size)
 {
     for (bool moving = true; size > buffer.size - buffer.used;) {
         if (!buffer.attached) {
@@ -65,9 +65,9 @@ static ruct_status make_room(size_t size)
 static void on_sent(ruct_transfer *transfer)
 {
     /* The program hears of a survivable death from its next call that involves the rank. */
-    if (ruct_ucx_result(transfer) != RUCT_OK && transfer->status != RUCT_ERR_PEER_LOST) {
-        ruct_status_record(0, "a buffered send failed: %s", ruct_status_message());
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+    if (ruct_ucx_result(transfer) != RUCT_OK && transfer->error != RUCT_ERR_PEER_LOST) {
+        ruct_error_record(0, "a buffered send failed: %s", ruct_error_message());
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
     copy *sent = RUCT_CONTAINER(transfer, copy, transfer);
     buffer.used -= sent->size;
@@ -76,7 +76,7 @@ static void on_sent(ruct_transfer *transfer)
     free(sent);
 }
 
-ruct_status ruct_bsend(const ruct_message *message)
+ruct_error ruct_bsend(const ruct_p2p_args *message)
 {
     size_t size = message->data.bytes;
     /* Without this, a program that only ever sends would pile up an unlimited buffer. */
@@ -88,11 +88,11 @@ ruct_status ruct_bsend(const ruct_message *message)
     if (made == NULL) {
         return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", size);
     }
-    ruct_status status = ruct_data_read(&message->data, 0, size, made->bytes);
-    if (status == RUCT_OK) {
+    ruct_error error = ruct_data_read(&message->data, 0, size, made->bytes);
+    if (error == RUCT_OK) {
         ruct_data data = ruct_data_of_bytes(made->bytes, size);
         ruct_p2p_start_send(&message->route, &data, false, &made->transfer);
-        if (made->transfer.status == RUCT_PENDING) {
+        if (made->transfer.error == RUCT_PENDING) {
             made->transfer.on_end = on_sent;
             made->size = size;
             buffer.used += size;
@@ -100,8 +100,8 @@ ruct_status ruct_bsend(const ruct_message *message)
             ruct_progress_pending++;
             return RUCT_OK;
         }
-        status = ruct_ucx_result(&made->transfer);
+        error = ruct_ucx_result(&made->transfer);
     }
     free(made);
-    return status;
+    return error;
 }

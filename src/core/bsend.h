@@ -10,10 +10,10 @@
 
 #define RUCT_BSEND_UNLIMITED SIZE_MAX
 
-RUCT_MUST_USE ruct_status ruct_bsend_attach(void *address, size_t size);
+RUCT_MUST_USE ruct_error ruct_bsend_attach(void *address, size_t size);
 
 /* Waits until every copy has been sent. Gives NULL and 0 if nothing is attached. */
 void ruct_bsend_detach(void **address, size_t *size);
 
 /* Does not wait. A failure after it has returned ends the job, as there is nobody to tell. */
-RUCT_MUST_USE ruct_status ruct_bsend(const ruct_message *message);
+RUCT_MUST_USE ruct_error ruct_bsend(const ruct_p2p_args *message);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-ruct_status ruct_cart_create(int axis_count, ruct_cart **cart)
+ruct_error ruct_cart_create(int axis_count, ruct_cart **cart)
 {
     *cart = malloc(sizeof **cart + (size_t)axis_count * sizeof(ruct_axis));
     if (*cart == NULL) {
@@ -12,7 +12,7 @@ ruct_status ruct_cart_create(int axis_count, ruct_cart **cart)
     return RUCT_OK;
 }
 
-ruct_status ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **copy)
+ruct_error ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **copy)
 {
     RUCT_TRY(ruct_cart_create(cart->axis_count, copy));
     int count = 0;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,10 +22,10 @@ typedef struct {
 } ruct_cart;
 
 /* The caller fills the axes in. */
-RUCT_MUST_USE ruct_status ruct_cart_create(int axis_count, ruct_cart **cart);
+RUCT_MUST_USE ruct_error ruct_cart_create(int axis_count, ruct_cart **cart);
 
 /* Copies the axes for which `keep` is not 0, or all of them if it is NULL. */
-RUCT_MUST_USE ruct_status ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **copy);
+RUCT_MUST_USE ruct_error ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **copy);
 
 /* Numbers the sub-grids that are left when only the axes in `keep` are, and gives that of `rank`.
  */

@@ -1,6 +1,6 @@
 #include "core/collective.h"
 
-#include "coll/team_ops.h"
+#include "coll/engine/team_ops.h"
 #include "gpu/memory.h"
 #include "progress/stall.h"
 
@@ -13,7 +13,7 @@ typedef struct {
     ruct_task task;
 } collective;
 
-ruct_status ruct_collective_resume(ruct_comm *comm, ruct_quick_call quick)
+ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call quick)
 {
     ruct_task task;
     task.call = (ruct_call){.team = quick.team,
@@ -24,17 +24,17 @@ ruct_status ruct_collective_resume(ruct_comm *comm, ruct_quick_call quick)
                             .reduction = quick.reduction,
                             .type = quick.type};
     ruct_comm_retain(comm); /* Its type and op are predefined. */
-    ruct_status status = ruct_coll_resume(&task);
+    ruct_error error = ruct_coll_resume(&task);
     ruct_comm_release(comm);
-    return status;
+    return error;
 }
 
 static void on_end(ruct_task *task)
 {
-    ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->status);
+    ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->error);
 }
 
-static ruct_status start(ruct_request *request)
+static ruct_error start(ruct_request *request)
 {
     ruct_task *task = &((collective *)request)->task;
     if (request->persistent) {
@@ -42,7 +42,7 @@ static ruct_status start(ruct_request *request)
         RUCT_TRY(ruct_gpu_classify(&task->call.receive));
     }
     ruct_coll_start(task);
-    if (task->status == RUCT_PENDING) {
+    if (task->error == RUCT_PENDING) {
         task->on_end = on_end;
     } else {
         on_end(task);
@@ -61,49 +61,49 @@ static void destroy(ruct_request *request)
     }
 }
 
-static void describe(const ruct_request *request, ruct_aim *aim)
+static void describe(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_aim_say(aim, " on ");
-    ruct_task_describe(&((const collective *)request)->task, aim);
+    ruct_wait_reason_add(wait_reason, " on ");
+    ruct_task_describe(&((const collective *)request)->task, wait_reason);
 }
 
 static const ruct_request_kind kind = {.start = start, .destroy = destroy, .describe = describe};
 
-static ruct_status create(const ruct_call *call, const ruct_operands *operands,
-                          ruct_request **request)
+static ruct_error create(const ruct_call *call, const ruct_operands *operands,
+                         ruct_request **request)
 {
-    ruct_status status = ruct_request_create(&kind, sizeof(collective), operands->comm, request);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_request_create(&kind, sizeof(collective), operands->comm, request);
+    if (error != RUCT_OK) {
         free(operands->kinds);
-        return status;
+        return error;
     }
     collective *c = (collective *)*request;
     c->task.call = *call;
     c->operands = *operands;
-    status = ruct_operands_hold(operands, &c->use, &c->task.call);
-    c->holding = status == RUCT_OK;
-    if (status != RUCT_OK) {
+    error = ruct_operands_hold(operands, &c->use, &c->task.call);
+    c->holding = error == RUCT_OK;
+    if (error != RUCT_OK) {
         ruct_request_free(*request);
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_collective_start(const ruct_call *call, ruct_operands operands,
-                                  ruct_request **request)
+ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
+                                 ruct_request **request)
 {
     RUCT_TRY(create(call, &operands, request));
     return ruct_request_launch(*request);
 }
 
-ruct_status ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
-                                    ruct_request **request)
+ruct_error ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
+                                   ruct_request **request)
 {
     RUCT_TRY(create(call, &operands, request));
     collective *c = (collective *)*request;
-    ruct_status status = ruct_team_duplicate(call->team, &c->own_team);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_team_duplicate(call->team, &c->own_team);
+    if (error != RUCT_OK) {
         ruct_request_free(*request);
-        return status;
+        return error;
     }
     ruct_journal_name(c->own_team.journal, "a persistent request of %s",
                       call->team->journal->cover.name);

@@ -2,8 +2,8 @@
  * its call uses, so the program may free them while it runs. */
 #pragma once
 
-#include "coll/allreduce/quick.h"
-#include "coll/coll.h"
+#include "coll/allreduce/fast_path.h"
+#include "coll/engine/task.h"
 #include "core/op.h"
 #include "core/request.h"
 #include "progress/progress.h"
@@ -21,8 +21,8 @@ typedef struct {
 } ruct_operands;
 
 /* Also binds the op, which sets the call's `reduction`. */
-RUCT_MUST_USE RUCT_INLINE ruct_status ruct_operands_hold(const ruct_operands *operands,
-                                                         ruct_op_use *use, ruct_call *call)
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_operands_hold(const ruct_operands *operands,
+                                                        ruct_op_use *use, ruct_call *call)
 {
     if (operands->op != NULL) {
         RUCT_TRY(ruct_op_use_begin(use, operands->op, operands->receive_type));
@@ -62,24 +62,24 @@ RUCT_INLINE void ruct_operands_release(const ruct_operands *operands, ruct_op_us
 
 /* For a task whose call is filled in, but for its reduction. This is inline so that each binding
  * keeps only the lines for the operands that it has. */
-RUCT_MUST_USE RUCT_INLINE ruct_status ruct_collective_run(ruct_task *task, ruct_operands operands)
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run(ruct_task *task, ruct_operands operands)
 {
     ruct_op_use use;
     RUCT_TRY(ruct_operands_hold(&operands, &use, &task->call));
-    ruct_status status = ruct_coll_run(task);
+    ruct_error error = ruct_coll_run(task);
     ruct_operands_release(&operands, &use);
-    RUCT_TRY(status);
-    ruct_progress_tend();
+    RUCT_TRY(error);
+    ruct_progress_poll_if_due();
     return RUCT_OK;
 }
 
-/* Completes a call that ruct_quick_run has left unfinished. */
-RUCT_MUST_USE ruct_status ruct_collective_resume(ruct_comm *comm, ruct_quick_call quick);
+/* Completes a call that ruct_fast_path_run has left unfinished. */
+RUCT_MUST_USE ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call quick);
 
-RUCT_MUST_USE ruct_status ruct_collective_start(const ruct_call *call, ruct_operands operands,
-                                                ruct_request **request);
+RUCT_MUST_USE ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
+                                               ruct_request **request);
 
 /* Makes a persistent request, for a call with no listed blocks. It waits for the other ranks: the
  * request gets a team of its own, so that they may start theirs in any order. */
-RUCT_MUST_USE ruct_status ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
-                                                  ruct_request **request);
+RUCT_MUST_USE ruct_error ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
+                                                 ruct_request **request);

@@ -8,7 +8,7 @@ ruct_comm ruct_comm_world = {.references = 1, .errhandler = &ruct_errors_are_fat
 ruct_comm ruct_comm_self = {.references = 1, .errhandler = &ruct_errors_are_fatal};
 
 /* Of job ranks [first, first + size), all of which reserve the same context. */
-static ruct_status start(ruct_comm *comm, const char *name, int first, int size)
+static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
 {
     uint16_t context;
     RUCT_TRY(ruct_context_reserve(&context));
@@ -24,7 +24,7 @@ static ruct_status start(ruct_comm *comm, const char *name, int first, int size)
     return RUCT_OK;
 }
 
-ruct_status ruct_comm_start_predefined(void)
+ruct_error ruct_comm_start_predefined(void)
 {
     ruct_comm_world.errhandler = ruct_comm_self.errhandler = ruct_errhandler_initial();
     RUCT_TRY(start(&ruct_comm_world, "MPI_COMM_WORLD", 0, ruct_job.size));

@@ -1,7 +1,7 @@
 /* Communicators. One lives until the program has freed it and its last operation has ended. */
 #pragma once
 
-#include "coll/team.h"
+#include "coll/engine/team.h"
 #include "core/attribute.h"
 #include "core/cart.h"
 #include "core/errhandler.h"
@@ -24,7 +24,7 @@ extern ruct_comm ruct_comm_world;
 extern ruct_comm ruct_comm_self;
 
 /* Neither communicates. */
-RUCT_MUST_USE ruct_status ruct_comm_start_predefined(void);
+RUCT_MUST_USE ruct_error ruct_comm_start_predefined(void);
 void ruct_comm_stop_predefined(void);
 
 /* Ends the handle, and the reference that went with it. It does not wait for the other ranks. */

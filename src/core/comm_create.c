@@ -1,8 +1,8 @@
 #include "core/comm_create.h"
 
 #include "bootstrap/bootstrap.h"
-#include "coll/team_ops.h"
-#include "core/huddle.h"
+#include "coll/engine/team_ops.h"
+#include "core/subgroup.h"
 
 #include <stdlib.h>
 
@@ -34,11 +34,11 @@ static int compare_applications(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
 }
 
-static ruct_status exchange(const assembly *a, const application *own, application *all)
+static ruct_error exchange(const assembly *a, const application *own, application *all)
 {
     if (a->chosen != NULL) {
-        ruct_huddle huddle = {a->team, a->chosen, a->size, a->rank, a->tag};
-        RUCT_TRY(ruct_huddle_allgather(&huddle, own, sizeof *own, all));
+        ruct_subgroup subgroup = {a->team, a->chosen, a->size, a->rank, a->tag};
+        RUCT_TRY(ruct_subgroup_allgather(&subgroup, own, sizeof *own, all));
     } else {
         RUCT_TRY(ruct_team_allgather(a->team, own, sizeof *own, all));
     }
@@ -54,7 +54,7 @@ static ruct_status exchange(const assembly *a, const application *own, applicati
 }
 
 /* Moves the applications of this rank's color to the front, in their new order. */
-static ruct_status line_up(const application *own, application *all, int *count)
+static ruct_error line_up(const application *own, application *all, int *count)
 {
     int kept = 0;
     for (int i = 0; i < *count; i++) {
@@ -73,8 +73,8 @@ static ruct_status line_up(const application *own, application *all, int *count)
 }
 
 /* Takes over this rank's context, even if it fails. */
-static ruct_status form_team(const application *own, const application *all, int size,
-                             ruct_team *team)
+static ruct_error form_team(const application *own, const application *all, int size,
+                            ruct_team *team)
 {
     ruct_member *members = malloc((size_t)RUCT_MAX(size, 1) * sizeof *members);
     if (members == NULL) {
@@ -91,7 +91,7 @@ static ruct_status form_team(const application *own, const application *all, int
 }
 
 /* `own` comes with its color, key and digest. `team` is not touched if there is no color. */
-static ruct_status apply(const assembly *a, application own, ruct_team *team)
+static ruct_error apply(const assembly *a, application own, ruct_team *team)
 {
     int size = a->size;
     application *all = malloc((size_t)size * sizeof *all);
@@ -105,21 +105,21 @@ static ruct_status apply(const assembly *a, application own, ruct_team *team)
     own.rank = a->rank;
     own.job_rank = ruct_job.rank;
 
-    ruct_status status = exchange(a, &own, all);
+    ruct_error error = exchange(a, &own, all);
     if (reserved) {
-        status = status == RUCT_OK ? line_up(&own, all, &size) : status;
-        if (status == RUCT_OK) {
-            status = form_team(&own, all, size, team);
+        error = error == RUCT_OK ? line_up(&own, all, &size) : error;
+        if (error == RUCT_OK) {
+            error = form_team(&own, all, size, team);
         } else {
             ruct_context_release(context);
         }
     }
     free(all);
-    return status;
+    return error;
 }
 
 /* The parent is held from begin to end, since another thread may free it during a wait. */
-static ruct_status begin(ruct_comm *parent, ruct_comm **made)
+static ruct_error begin(ruct_comm *parent, ruct_comm **made)
 {
     *made = malloc(sizeof **made);
     if (*made == NULL) {
@@ -130,38 +130,38 @@ static ruct_status begin(ruct_comm *parent, ruct_comm **made)
     return RUCT_OK;
 }
 
-static ruct_status end(ruct_comm *parent, ruct_status status, ruct_comm **made)
+static ruct_error end(ruct_comm *parent, ruct_error error, ruct_comm **made)
 {
-    bool member = status == RUCT_OK && (*made)->team.size > 0;
+    bool member = error == RUCT_OK && (*made)->team.size > 0;
     if (member) {
-        status = ruct_handle_add(RUCT_KIND_COMM, *made, &(*made)->handle);
+        error = ruct_handle_add(RUCT_KIND_COMM, *made, &(*made)->handle);
     }
-    if (!member || status != RUCT_OK) {
+    if (!member || error != RUCT_OK) {
         ruct_comm_destroy(*made);
         *made = NULL;
     }
     ruct_comm_release(parent);
-    return status;
+    return error;
 }
 
-ruct_status ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made)
+ruct_error ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made)
 {
     RUCT_TRY(begin(parent, made));
-    ruct_status status = ruct_team_duplicate(&parent->team, &(*made)->team);
-    if (status == RUCT_OK && parent->cart != NULL) {
-        status = ruct_cart_copy(parent->cart, NULL, &(*made)->cart);
+    ruct_error error = ruct_team_duplicate(&parent->team, &(*made)->team);
+    if (error == RUCT_OK && parent->cart != NULL) {
+        error = ruct_cart_copy(parent->cart, NULL, &(*made)->cart);
     }
-    return end(parent, status, made);
+    return end(parent, error, made);
 }
 
-static ruct_status apply_to_all(ruct_comm *parent, application own, ruct_comm **made)
+static ruct_error apply_to_all(ruct_comm *parent, application own, ruct_comm **made)
 {
     RUCT_TRY(begin(parent, made));
     assembly everyone = {&parent->team, parent->team.size, parent->team.rank, NULL, 0};
     return end(parent, apply(&everyone, own, &(*made)->team), made);
 }
 
-ruct_status ruct_comm_split(ruct_comm *parent, int64_t color, int key, ruct_comm **made)
+ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int key, ruct_comm **made)
 {
     return apply_to_all(parent, (application){.color = color, .key = key}, made);
 }
@@ -177,7 +177,7 @@ static uint64_t digest_of(const ruct_group *group)
 }
 
 /* Checks that all of `group` is in the team, and gives their ranks there unless `ranks` is NULL. */
-static ruct_status locate(const ruct_team *team, const ruct_group *group, int *ranks)
+static ruct_error locate(const ruct_team *team, const ruct_group *group, int *ranks)
 {
     int found = 0;
     for (int i = 0; i < team->size; i++) {
@@ -193,7 +193,7 @@ static ruct_status locate(const ruct_team *team, const ruct_group *group, int *r
                            group->size - found, group->size);
 }
 
-ruct_status ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_comm **made)
+ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_comm **made)
 {
     *made = NULL;
     RUCT_TRY(locate(&parent->team, group, NULL));
@@ -215,7 +215,8 @@ ruct_status ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_co
     return RUCT_OK;
 }
 
-ruct_status ruct_comm_convene(ruct_comm *parent, const ruct_group *group, int tag, ruct_comm **made)
+ruct_error ruct_comm_create_group(ruct_comm *parent, const ruct_group *group, int tag,
+                                  ruct_comm **made)
 {
     *made = NULL;
     int rank = ruct_group_find(group, ruct_job.rank);
@@ -226,13 +227,13 @@ ruct_status ruct_comm_convene(ruct_comm *parent, const ruct_group *group, int ta
     if (chosen == NULL) {
         return ruct_fail_no_memory("a communicator");
     }
-    ruct_status status = locate(&parent->team, group, chosen);
-    status = status == RUCT_OK ? begin(parent, made) : status;
-    if (status == RUCT_OK) {
+    ruct_error error = locate(&parent->team, group, chosen);
+    error = error == RUCT_OK ? begin(parent, made) : error;
+    if (error == RUCT_OK) {
         assembly members = {&parent->team, group->size, rank, chosen, tag};
         application own = {.group_digest = digest_of(group)};
-        status = end(parent, apply(&members, own, &(*made)->team), made);
+        error = end(parent, apply(&members, own, &(*made)->team), made);
     }
     free(chosen);
-    return status;
+    return error;
 }

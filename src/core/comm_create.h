@@ -13,15 +13,15 @@
 #define RUCT_NO_COLOR (-1)
 
 /* These three are collective over `parent`. The first copies its topology too. */
-RUCT_MUST_USE ruct_status ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made);
-RUCT_MUST_USE ruct_status ruct_comm_split(ruct_comm *parent, int64_t color, int key,
-                                          ruct_comm **made);
+RUCT_MUST_USE ruct_error ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made);
+RUCT_MUST_USE ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int key,
+                                         ruct_comm **made);
 
 /* Ranks may give different groups, if those are disjoint. */
-RUCT_MUST_USE ruct_status ruct_comm_select(ruct_comm *parent, const ruct_group *group,
-                                           ruct_comm **made);
+RUCT_MUST_USE ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group,
+                                          ruct_comm **made);
 
 /* Collective over `group` alone, and apart from all else on `parent`. Calls with different tags
  * may run at the same time. */
-RUCT_MUST_USE ruct_status ruct_comm_convene(ruct_comm *parent, const ruct_group *group, int tag,
-                                            ruct_comm **made);
+RUCT_MUST_USE ruct_error ruct_comm_create_group(ruct_comm *parent, const ruct_group *group, int tag,
+                                                ruct_comm **made);

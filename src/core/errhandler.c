@@ -16,17 +16,17 @@ ruct_errhandler *ruct_errhandler_initial(void)
                                          : &ruct_errors_are_fatal;
 }
 
-ruct_status ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler)
+ruct_error ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler)
 {
     ruct_errhandler *made = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("an error handler");
     }
     *made = (ruct_errhandler){.function = function, .references = 1, .handed_out = 1};
-    ruct_status status = ruct_handle_add(RUCT_KIND_ERRHANDLER, made, &made->handle);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_handle_add(RUCT_KIND_ERRHANDLER, made, &made->handle);
+    if (error != RUCT_OK) {
         free(made);
-        return status;
+        return error;
     }
     *handler = made;
     return RUCT_OK;
@@ -51,7 +51,7 @@ void ruct_errhandler_hand_out(ruct_errhandler *handler)
     ruct_errhandler_retain(handler)->handed_out++;
 }
 
-ruct_status ruct_errhandler_take_back(ruct_errhandler *handler)
+ruct_error ruct_errhandler_take_back(ruct_errhandler *handler)
 {
     if (handler->function != NULL && handler->handed_out == 0) {
         return ruct_fail(RUCT_ERR_ERRHANDLER, "errhandler has been freed already");

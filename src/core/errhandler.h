@@ -19,7 +19,7 @@ extern ruct_errhandler ruct_errors_return;
 /* The one that the launch asked for, which also serves before MPI_Init and after MPI_Finalize. */
 ruct_errhandler *ruct_errhandler_initial(void);
 
-RUCT_MUST_USE ruct_status ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler);
+RUCT_MUST_USE ruct_error ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler);
 
 /* Gives `handler` back. */
 ruct_errhandler *ruct_errhandler_retain(ruct_errhandler *handler);
@@ -27,4 +27,4 @@ void ruct_errhandler_release(ruct_errhandler *handler);
 
 /* The same for the program's references, of which it cannot free more than it has. */
 void ruct_errhandler_hand_out(ruct_errhandler *handler);
-RUCT_MUST_USE ruct_status ruct_errhandler_take_back(ruct_errhandler *handler);
+RUCT_MUST_USE ruct_error ruct_errhandler_take_back(ruct_errhandler *handler);

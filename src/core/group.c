@@ -14,7 +14,7 @@ _Static_assert(RUCT_JOB_SIZE_MAX <= 1 << RANK_BITS, "a rank does not fit in half
 ruct_group ruct_group_empty;
 
 /* A group is made by begin, append and end. Its arrays follow it in one block. */
-static ruct_status begin(int capacity, ruct_group **made)
+static ruct_error begin(int capacity, ruct_group **made)
 {
     ruct_group *group = malloc(sizeof *group + (size_t)capacity * (sizeof(int) + sizeof(uint32_t)));
     if (group == NULL) {
@@ -38,7 +38,7 @@ static int compare_job_ranks(const void *a, const void *b)
     return (int)(*(const uint32_t *)a >> RANK_BITS) - (int)(*(const uint32_t *)b >> RANK_BITS);
 }
 
-static ruct_status end(ruct_group *group)
+static ruct_error end(ruct_group *group)
 {
     qsort(group->sorted, (size_t)group->size, sizeof *group->sorted, compare_job_ranks);
     return RUCT_OK;
@@ -60,7 +60,7 @@ int ruct_group_find(const ruct_group *group, int job_rank)
     return found != NULL ? (int)(*found & RANK_MASK) : RUCT_NOT_A_MEMBER;
 }
 
-ruct_status ruct_group_of_team(const ruct_team *team, ruct_group **made)
+ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made)
 {
     RUCT_TRY(begin(team->size, made));
     for (int i = 0; i < team->size; i++) {
@@ -69,8 +69,8 @@ ruct_status ruct_group_of_team(const ruct_team *team, ruct_group **made)
     return end(*made);
 }
 
-ruct_status ruct_group_include(const ruct_group *group, int count, const int *ranks,
-                               ruct_group **made)
+ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,
+                              ruct_group **made)
 {
     RUCT_TRY(begin(count, made));
     for (int i = 0; i < count; i++) {
@@ -79,14 +79,14 @@ ruct_status ruct_group_include(const ruct_group *group, int count, const int *ra
     return end(*made);
 }
 
-ruct_status ruct_group_exclude(const ruct_group *group, int count, const int *ranks,
-                               ruct_group **made)
+ruct_error ruct_group_exclude(const ruct_group *group, int count, const int *ranks,
+                              ruct_group **made)
 {
     ruct_group *excluded;
     RUCT_TRY(ruct_group_include(group, count, ranks, &excluded));
-    ruct_status status = ruct_group_difference(group, excluded, made);
+    ruct_error error = ruct_group_difference(group, excluded, made);
     ruct_group_destroy(excluded);
-    return status;
+    return error;
 }
 
 /* Appends the members of `from` that are in `other`, or else those that are not. */
@@ -100,7 +100,7 @@ static void append_where(ruct_group *group, const ruct_group *from, bool in,
     }
 }
 
-ruct_status ruct_group_union(const ruct_group *a, const ruct_group *b, ruct_group **made)
+ruct_error ruct_group_union(const ruct_group *a, const ruct_group *b, ruct_group **made)
 {
     RUCT_TRY(begin(a->size + b->size, made));
     append_where(*made, a, false, &ruct_group_empty);
@@ -108,14 +108,14 @@ ruct_status ruct_group_union(const ruct_group *a, const ruct_group *b, ruct_grou
     return end(*made);
 }
 
-ruct_status ruct_group_intersection(const ruct_group *a, const ruct_group *b, ruct_group **made)
+ruct_error ruct_group_intersection(const ruct_group *a, const ruct_group *b, ruct_group **made)
 {
     RUCT_TRY(begin(RUCT_MIN(a->size, b->size), made));
     append_where(*made, a, true, b);
     return end(*made);
 }
 
-ruct_status ruct_group_difference(const ruct_group *a, const ruct_group *b, ruct_group **made)
+ruct_error ruct_group_difference(const ruct_group *a, const ruct_group *b, ruct_group **made)
 {
     RUCT_TRY(begin(a->size, made));
     append_where(*made, a, false, b);

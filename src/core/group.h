@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "coll/team.h"
+#include "coll/engine/team.h"
 #include "core/handle.h"
 
 #define RUCT_NOT_A_MEMBER (-1)
@@ -24,21 +24,21 @@ typedef enum {
 
 extern ruct_group ruct_group_empty;
 
-RUCT_MUST_USE ruct_status ruct_group_of_team(const ruct_team *team, ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made);
 
 /* `ranks` are distinct ranks of `group`. */
-RUCT_MUST_USE ruct_status ruct_group_include(const ruct_group *group, int count, const int *ranks,
-                                             ruct_group **made);
-RUCT_MUST_USE ruct_status ruct_group_exclude(const ruct_group *group, int count, const int *ranks,
-                                             ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,
+                                            ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_exclude(const ruct_group *group, int count, const int *ranks,
+                                            ruct_group **made);
 
 /* Members keep their order, and those of `a` come first. */
-RUCT_MUST_USE ruct_status ruct_group_union(const ruct_group *a, const ruct_group *b,
-                                           ruct_group **made);
-RUCT_MUST_USE ruct_status ruct_group_intersection(const ruct_group *a, const ruct_group *b,
-                                                  ruct_group **made);
-RUCT_MUST_USE ruct_status ruct_group_difference(const ruct_group *a, const ruct_group *b,
-                                                ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_union(const ruct_group *a, const ruct_group *b,
+                                          ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_intersection(const ruct_group *a, const ruct_group *b,
+                                                 ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_difference(const ruct_group *a, const ruct_group *b,
+                                               ruct_group **made);
 
 /* Takes NULL too. */
 void ruct_group_destroy(ruct_group *group);

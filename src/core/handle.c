@@ -25,7 +25,7 @@ static void enqueue(uint32_t index)
     free_slots.last = index;
 }
 
-RUCT_COLD static ruct_status grow(void)
+RUCT_COLD static ruct_error grow(void)
 {
     if (ruct_handles.size == RUCT_HANDLE_SLOTS) {
         return ruct_fail(RUCT_ERR_NO_MEM,
@@ -46,7 +46,7 @@ RUCT_COLD static ruct_status grow(void)
     return RUCT_OK;
 }
 
-ruct_status ruct_handle_add(ruct_kind kind, void *object, ruct_handle *handle)
+ruct_error ruct_handle_add(ruct_kind kind, void *object, ruct_handle *handle)
 {
     if (RUCT_UNLIKELY(free_slots.count == 0)) {
         RUCT_TRY(grow());

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdint.h>
 
@@ -41,7 +41,7 @@ extern struct ruct_handle_table {
     uint32_t size;
 } ruct_handles;
 
-RUCT_MUST_USE ruct_status ruct_handle_add(ruct_kind kind, void *object, ruct_handle *handle);
+RUCT_MUST_USE ruct_error ruct_handle_add(ruct_kind kind, void *object, ruct_handle *handle);
 
 /* The object is not touched: operations may still hold it. */
 void ruct_handle_remove(ruct_handle handle);

@@ -6,22 +6,22 @@
 
 ruct_info ruct_info_environment;
 
-ruct_status ruct_info_create(const ruct_info *model, ruct_info **info)
+ruct_error ruct_info_create(const ruct_info *model, ruct_info **info)
 {
     ruct_info *made = calloc(1, sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("an info object");
     }
-    ruct_status status = ruct_handle_add(RUCT_KIND_INFO, made, &made->handle);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_handle_add(RUCT_KIND_INFO, made, &made->handle);
+    if (error != RUCT_OK) {
         free(made);
-        return status;
+        return error;
     }
     for (int i = 0; model != NULL && i < model->count; i++) {
-        status = ruct_info_set(made, model->entries[i].key, model->entries[i].value);
-        if (status != RUCT_OK) {
+        error = ruct_info_set(made, model->entries[i].key, model->entries[i].value);
+        if (error != RUCT_OK) {
             ruct_info_destroy(made);
-            return status;
+            return error;
         }
     }
     *info = made;
@@ -67,7 +67,7 @@ static ruct_info_entry *append(ruct_info *info, const char *key)
     return entries[info->count].key != NULL ? &entries[info->count++] : NULL;
 }
 
-ruct_status ruct_info_set(ruct_info *info, const char *key, const char *value)
+ruct_error ruct_info_set(ruct_info *info, const char *key, const char *value)
 {
     char *copy = strdup(value);
     ruct_info_entry *entry = find(info, key);
@@ -80,14 +80,14 @@ ruct_status ruct_info_set(ruct_info *info, const char *key, const char *value)
     return RUCT_OK;
 }
 
-ruct_status ruct_info_set_number(ruct_info *info, const char *key, long value)
+ruct_error ruct_info_set_number(ruct_info *info, const char *key, long value)
 {
     char text[24];
     snprintf(text, sizeof text, "%ld", value);
     return ruct_info_set(info, key, text);
 }
 
-ruct_status ruct_info_delete(ruct_info *info, const char *key)
+ruct_error ruct_info_delete(ruct_info *info, const char *key)
 {
     ruct_info_entry *entry = find(info, key);
     if (entry == NULL) {

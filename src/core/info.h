@@ -21,12 +21,12 @@ typedef struct {
 extern ruct_info ruct_info_environment;
 
 /* Makes a copy of `model`, which may be NULL, with a handle of its own. */
-RUCT_MUST_USE ruct_status ruct_info_create(const ruct_info *model, ruct_info **info);
+RUCT_MUST_USE ruct_error ruct_info_create(const ruct_info *model, ruct_info **info);
 void ruct_info_destroy(ruct_info *info);
 
 /* NULL if the key is not set, or `info` is NULL. The value lasts until the info changes. */
 const char *ruct_info_get(const ruct_info *info, const char *key);
 
-RUCT_MUST_USE ruct_status ruct_info_set(ruct_info *info, const char *key, const char *value);
-RUCT_MUST_USE ruct_status ruct_info_set_number(ruct_info *info, const char *key, long value);
-RUCT_MUST_USE ruct_status ruct_info_delete(ruct_info *info, const char *key);
+RUCT_MUST_USE ruct_error ruct_info_set(ruct_info *info, const char *key, const char *value);
+RUCT_MUST_USE ruct_error ruct_info_set_number(ruct_info *info, const char *key, long value);
+RUCT_MUST_USE ruct_error ruct_info_delete(ruct_info *info, const char *key);

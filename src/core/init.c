@@ -5,9 +5,9 @@
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
-#include "coll/coll.h"
-#include "coll/notes.h"
-#include "coll/stats.h"
+#include "coll/engine/mismatch_probe.h"
+#include "coll/engine/stats.h"
+#include "coll/engine/task.h"
 #include "core/audit.h"
 #include "core/comm.h"
 #include "core/p2p_request.h"
@@ -32,7 +32,7 @@ static bool started;
 static void hear_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK && started) {
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_status_message());
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
 }
 
@@ -45,7 +45,7 @@ static void review_deaths(void)
 
 static ruct_poller launcher = {.on_readable = hear_launcher};
 
-static ruct_status fence(void)
+static ruct_error fence(void)
 {
     int64_t deadline = started ? INT64_MAX : ruct_bootstrap_start_deadline();
     RUCT_TRY(ruct_bootstrap_fence_start());
@@ -62,7 +62,7 @@ static ruct_status fence(void)
     return RUCT_OK;
 }
 
-static ruct_status get_exactly(int rank, const char *key, void *value, size_t size)
+static ruct_error get_exactly(int rank, const char *key, void *value, size_t size)
 {
     size_t got;
     RUCT_TRY(ruct_bootstrap_get(rank, key, value, size, &got));
@@ -86,7 +86,7 @@ static int host_leader(void)
 }
 
 /* Each rank may be bound to its own CPUs, so only their union says whether there are enough. */
-static ruct_status judge_crowding(void)
+static ruct_error judge_crowding(void)
 {
     ruct_cpus all = {0};
     int ranks = 0;
@@ -98,9 +98,10 @@ static ruct_status judge_crowding(void)
             ranks++;
         }
     }
-    bool crowded = ranks > ruct_cpus_count(&all) ||
-                   (ranks > 1 && ranks > ruct_cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
-    return ruct_bootstrap_put(CROWDED_KEY, &crowded, sizeof crowded);
+    bool oversubscribed =
+        ranks > ruct_cpus_count(&all) ||
+        (ranks > 1 && ranks > ruct_cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    return ruct_bootstrap_put(CROWDED_KEY, &oversubscribed, sizeof oversubscribed);
 }
 
 /* UCX's CUDA module initialises CUDA, and cannot be loaded later. One host has no need of it. */
@@ -111,7 +112,7 @@ static bool wants_cuda_in_ucx(void)
                : ruct_settings.gpu_link == RUCT_GPU_LINK_UCX;
 }
 
-static ruct_status introduce(void)
+static ruct_error introduce(void)
 {
     if (ruct_job.rank == 0) {
         ruct_settings_warn_unknown();
@@ -121,10 +122,10 @@ static ruct_status introduce(void)
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
     RUCT_TRY(ruct_ucx_start(wants_cuda_in_ucx()));
-    return ruct_shm_offer();
+    return ruct_shm_publish();
 }
 
-static ruct_status meet(void)
+static ruct_error meet(void)
 {
     ruct_settings_values of_rank_0;
     RUCT_TRY(get_exactly(0, SETTINGS_KEY, &of_rank_0, sizeof of_rank_0));
@@ -132,23 +133,23 @@ static ruct_status meet(void)
     if (ruct_job.rank == host_leader()) {
         RUCT_TRY(judge_crowding());
     }
-    RUCT_TRY(ruct_ucx_meet());
+    RUCT_TRY(ruct_ucx_exchange());
     return ruct_shm_join();
 }
 
-static ruct_status settle(void)
+static ruct_error settle(void)
 {
-    bool crowded;
-    RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &crowded, sizeof crowded));
-    ruct_progress_set_crowded(crowded);
-    RUCT_TRY(ruct_ucx_settle());
-    ruct_shm_settle();
+    bool oversubscribed;
+    RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &oversubscribed, sizeof oversubscribed));
+    ruct_progress_set_oversubscribed(oversubscribed);
+    RUCT_TRY(ruct_ucx_finish_start());
+    ruct_shm_finish_join();
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
     return ruct_comm_start_predefined();
 }
 
-ruct_status ruct_core_start(void)
+ruct_error ruct_core_start(void)
 {
     RUCT_TRY(ruct_settings_load());
     ruct_reduce_init();
@@ -163,12 +164,13 @@ ruct_status ruct_core_start(void)
     RUCT_TRY(meet());
     RUCT_TRY(fence());
     started = true;
-    ruct_stall_start(ruct_job.rank, (ruct_stall_hooks){ruct_notes_exchange, ruct_bootstrap_abort});
+    ruct_stall_start(ruct_job.rank,
+                     (ruct_stall_hooks){ruct_mismatch_probe_exchange, ruct_bootstrap_abort});
     ruct_own_page->phase = RUCT_PHASE_RUNNING;
     return settle();
 }
 
-ruct_status ruct_core_stop(void)
+ruct_error ruct_core_stop(void)
 {
     RUCT_TRY(ruct_audit_submit());
     RUCT_TRY(ruct_p2p_finish_sends());

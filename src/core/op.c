@@ -9,23 +9,23 @@
 ruct_op ruct_predefined_ops[RUCT_OP_IDS] = {RUCT_REDUCING_OPS(PREDEFINED)};
 #undef PREDEFINED
 
-ruct_status ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op)
+ruct_error ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op)
 {
     ruct_op *made = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("an op");
     }
     *made = (ruct_op){.id = RUCT_OP_USER, .commutative = commutative, .user = user};
-    ruct_status status = ruct_handle_add(RUCT_KIND_OP, made, &made->handle);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_handle_add(RUCT_KIND_OP, made, &made->handle);
+    if (error != RUCT_OK) {
         free(made);
-        return status;
+        return error;
     }
     *op = made;
     return RUCT_OK;
 }
 
-ruct_status ruct_op_free(ruct_op *op)
+ruct_error ruct_op_free(ruct_op *op)
 {
     if (op->id != RUCT_OP_USER) {
         return ruct_fail(RUCT_ERR_OP, "%s is predefined, and cannot be freed",
@@ -36,7 +36,7 @@ ruct_status ruct_op_free(ruct_op *op)
     return RUCT_OK;
 }
 
-ruct_status ruct_op_bind_other(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
+ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
 {
     return op->id == RUCT_OP_USER
                ? ruct_user_op_bind(op, type, reduction)
@@ -49,8 +49,8 @@ void ruct_op_unbind_other(const ruct_reduction *reduction)
     ruct_user_op_unbind(reduction);
 }
 
-static ruct_status reduce_chunks(const ruct_reduction *reduction, const ruct_data *in,
-                                 const ruct_data *inout, char *room, size_t chunk)
+static ruct_error reduce_chunks(const ruct_reduction *reduction, const ruct_data *in,
+                                const ruct_data *inout, char *room, size_t chunk)
 {
     char *left = room;
     char *right = room + chunk;
@@ -64,8 +64,8 @@ static ruct_status reduce_chunks(const ruct_reduction *reduction, const ruct_dat
     return RUCT_OK;
 }
 
-static ruct_status reduce_views(const ruct_reduction *reduction, const ruct_data *in,
-                                const ruct_data *inout)
+static ruct_error reduce_views(const ruct_reduction *reduction, const ruct_data *in,
+                               const ruct_data *inout)
 {
     size_t element = reduction->element_size;
     if (inout->bytes == 0) {
@@ -80,13 +80,13 @@ static ruct_status reduce_views(const ruct_reduction *reduction, const ruct_data
     if (room == NULL) {
         return ruct_fail_no_memory("a local reduction");
     }
-    ruct_status status = reduce_chunks(reduction, in, inout, room, chunk);
+    ruct_error error = reduce_chunks(reduction, in, inout, room, chunk);
     free(room);
-    return status;
+    return error;
 }
 
-ruct_status ruct_op_reduce_local(const ruct_op *op, ruct_type *type, const ruct_data *in,
-                                 const ruct_data *inout)
+ruct_error ruct_op_reduce_local(const ruct_op *op, ruct_type *type, const ruct_data *in,
+                                const ruct_data *inout)
 {
     if (op->id == RUCT_OP_USER && in->memory == NULL && inout->memory == NULL) {
         ruct_user_op_apply(op, type, in, inout);
@@ -94,7 +94,7 @@ ruct_status ruct_op_reduce_local(const ruct_op *op, ruct_type *type, const ruct_
     }
     ruct_op_use use;
     RUCT_TRY(ruct_op_use_begin(&use, op, type));
-    ruct_status status = reduce_views(use.reduction, in, inout);
+    ruct_error error = reduce_views(use.reduction, in, inout);
     ruct_op_use_end(&use);
-    return status;
+    return error;
 }

@@ -22,10 +22,10 @@ typedef struct {
 
 extern ruct_op ruct_predefined_ops[RUCT_OP_IDS];
 
-RUCT_MUST_USE ruct_status ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op);
+RUCT_MUST_USE ruct_error ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op);
 
 /* Uses that have begun go on. */
-RUCT_MUST_USE ruct_status ruct_op_free(ruct_op *op);
+RUCT_MUST_USE ruct_error ruct_op_free(ruct_op *op);
 
 /* An op bound to a type. From begin to end it works even if the program frees either.
  *
@@ -37,12 +37,12 @@ typedef struct {
 } ruct_op_use;
 
 /* Where there is no predefined kernel. */
-RUCT_MUST_USE ruct_status ruct_op_bind_other(const ruct_op *op, ruct_type *type,
-                                             const ruct_reduction **reduction);
+RUCT_MUST_USE ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type,
+                                            const ruct_reduction **reduction);
 void ruct_op_unbind_other(const ruct_reduction *reduction);
 
-RUCT_MUST_USE RUCT_INLINE ruct_status ruct_op_use_begin(ruct_op_use *use, const ruct_op *op,
-                                                        ruct_type *type)
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_op_use_begin(ruct_op_use *use, const ruct_op *op,
+                                                       ruct_type *type)
 {
     use->reduction = ruct_reduce_find(op->id, type->element);
     if (RUCT_UNLIKELY(use->reduction == NULL)) {
@@ -62,5 +62,5 @@ RUCT_INLINE void ruct_op_use_end(ruct_op_use *use)
 }
 
 /* inout = in op inout, for two views of equally many items of `type`. */
-RUCT_MUST_USE ruct_status ruct_op_reduce_local(const ruct_op *op, ruct_type *type,
-                                               const ruct_data *in, const ruct_data *inout);
+RUCT_MUST_USE ruct_error ruct_op_reduce_local(const ruct_op *op, ruct_type *type,
+                                              const ruct_data *in, const ruct_data *inout);

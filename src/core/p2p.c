@@ -18,11 +18,11 @@ static ruct_tag mask_to_match(const ruct_route *route)
              (route->tag == RUCT_ANY ? RUCT_TAG_USER_BITS : 0));
 }
 
-static ruct_receipt receipt_for(const ruct_envelope *envelope)
+static ruct_status receipt_for(const ruct_envelope *envelope)
 {
-    return (ruct_receipt){.source = ruct_tag_source(envelope->tag),
-                          .tag = ruct_tag_user(envelope->tag),
-                          .bytes = envelope->bytes};
+    return (ruct_status){.source = ruct_tag_source(envelope->tag),
+                         .tag = ruct_tag_user(envelope->tag),
+                         .bytes = envelope->bytes};
 }
 
 /* The job rank of a source that the route accepts and that has died, or RUCT_NONE_DEAD. */
@@ -57,30 +57,30 @@ static int job_rank_of(const ruct_route *route)
     return route->rank >= 0 ? route->comm->team.members[route->rank].job_rank : RUCT_PAGE_ANY;
 }
 
-static void describe_label(const ruct_route *route, ruct_aim *aim)
+static void describe_label(const ruct_route *route, ruct_wait_reason *wait_reason)
 {
     if (route->tag != RUCT_ANY) {
-        ruct_aim_say(aim, " with tag %d", route->tag);
+        ruct_wait_reason_add(wait_reason, " with tag %d", route->tag);
     }
-    ruct_aim_say(aim, " on %s", route->comm->team.journal->cover.name);
+    ruct_wait_reason_add(wait_reason, " on %s", route->comm->team.journal->cover.name);
 }
 
-void ruct_p2p_describe_send(const void *route, ruct_aim *aim)
+void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason)
 {
-    aim->peer = job_rank_of(route);
-    ruct_aim_say(aim, " for rank %d to take a message", aim->peer);
-    describe_label(route, aim);
+    wait_reason->peer = job_rank_of(route);
+    ruct_wait_reason_add(wait_reason, " for rank %d to take a message", wait_reason->peer);
+    describe_label(route, wait_reason);
 }
 
-void ruct_p2p_describe_receive(const void *route, ruct_aim *aim)
+void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason)
 {
-    aim->peer = job_rank_of(route);
-    if (aim->peer == RUCT_PAGE_ANY) {
-        ruct_aim_say(aim, " for a message from any rank");
+    wait_reason->peer = job_rank_of(route);
+    if (wait_reason->peer == RUCT_PAGE_ANY) {
+        ruct_wait_reason_add(wait_reason, " for a message from any rank");
     } else {
-        ruct_aim_say(aim, " for a message from rank %d", aim->peer);
+        ruct_wait_reason_add(wait_reason, " for a message from rank %d", wait_reason->peer);
     }
-    describe_label(route, aim);
+    describe_label(route, wait_reason);
 }
 
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
@@ -90,7 +90,7 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
     const ruct_member *peer = &team->members[route->rank];
     ruct_tag tag = ruct_tag_make(peer->context, team->rank, route->tag);
     ruct_span span = ruct_span_whole(data);
-    ruct_page_note(ruct_deed_make(RUCT_DEED_SEND, peer->job_rank, route->tag));
+    ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_SEND, peer->job_rank, route->tag));
     if (synchronous) {
         ruct_ucx_send_synchronous(peer->job_rank, tag, &span, transfer);
     } else {
@@ -98,11 +98,11 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
     }
 }
 
-void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer)
+void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer)
 {
     const ruct_route *route = &message->route;
     ruct_span span = ruct_span_whole(&message->data);
-    ruct_page_note(ruct_deed_make(RUCT_DEED_RECEIVE, job_rank_of(route), route->tag));
+    ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_RECEIVE, job_rank_of(route), route->tag));
     int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         ruct_ucx_refuse(transfer, dead);
@@ -113,25 +113,25 @@ void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer
     }
 }
 
-ruct_status ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_receipt *receipt)
+ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status)
 {
-    bool unmatched = transfer->cancelled || transfer->status == RUCT_ERR_PEER_LOST;
-    *receipt = unmatched ? RUCT_EMPTY_RECEIPT : receipt_for(&transfer->envelope);
-    receipt->cancelled = transfer->cancelled;
-    if (RUCT_UNLIKELY(transfer->status != RUCT_OK)) {
-        receipt->bytes = 0;
+    bool unmatched = transfer->cancelled || transfer->error == RUCT_ERR_PEER_LOST;
+    *status = unmatched ? RUCT_EMPTY_STATUS : receipt_for(&transfer->envelope);
+    status->cancelled = transfer->cancelled;
+    if (RUCT_UNLIKELY(transfer->error != RUCT_OK)) {
+        status->bytes = 0;
     }
     return ruct_ucx_result(transfer);
 }
 
 /* Another thread may free the communicator or the type while this one waits. */
-static void hold(const ruct_message *message)
+static void hold(const ruct_p2p_args *message)
 {
     ruct_comm_retain(message->route.comm);
     ruct_type_retain(message->type);
 }
 
-static void let_go(const ruct_message *message)
+static void let_go(const ruct_p2p_args *message)
 {
     ruct_type_release(message->type);
     ruct_comm_release(message->route.comm);
@@ -140,7 +140,7 @@ static void let_go(const ruct_message *message)
 static void await_send(const ruct_route *route, const ruct_transfer *transfer)
 {
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_send, route);
-         transfer->status == RUCT_PENDING;) {
+         transfer->error == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
     }
 }
@@ -149,17 +149,17 @@ static void await_receive(const ruct_route *route, ruct_transfer *transfer)
 {
     for (ruct_wait wait =
              ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
-         transfer->status == RUCT_PENDING;) {
+         transfer->error == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
-        if (transfer->status == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
+        if (transfer->error == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
             ruct_p2p_review_receive(route, transfer);
         }
     }
 }
 
-ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode)
+ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
 {
-    if (message->route.rank == RUCT_NOBODY) {
+    if (message->route.rank == RUCT_PROC_NULL) {
         return RUCT_OK;
     }
     if (mode == RUCT_SEND_BUFFERED) {
@@ -167,20 +167,20 @@ ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode)
     }
     ruct_transfer transfer;
     ruct_p2p_start_send(&message->route, &message->data, mode == RUCT_SEND_SYNCHRONOUS, &transfer);
-    if (transfer.status == RUCT_PENDING) {
+    if (transfer.error == RUCT_PENDING) {
         hold(message);
         await_send(&message->route, &transfer);
         let_go(message);
-    } else if (transfer.status == RUCT_OK) {
-        ruct_progress_tend();
+    } else if (transfer.error == RUCT_OK) {
+        ruct_progress_poll_if_due();
     }
     return ruct_ucx_result(&transfer);
 }
 
-ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt)
+ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
 {
-    if (message->route.rank == RUCT_NOBODY) {
-        *receipt = RUCT_RECEIPT_FROM_NOBODY;
+    if (message->route.rank == RUCT_PROC_NULL) {
+        *status = RUCT_PROC_NULL_STATUS;
         return RUCT_OK;
     }
     ruct_transfer transfer;
@@ -188,57 +188,56 @@ ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt)
     hold(message);
     await_receive(&message->route, &transfer);
     let_go(message);
-    ruct_progress_tend();
-    return ruct_p2p_end_receive(&transfer, receipt);
+    ruct_progress_poll_if_due();
+    return ruct_p2p_end_receive(&transfer, status);
 }
 
-ruct_status ruct_p2p_exchange(const ruct_message *out, const ruct_message *in,
-                              ruct_receipt *receipt)
+ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
 {
-    if (in->route.rank == RUCT_NOBODY) {
-        *receipt = RUCT_RECEIPT_FROM_NOBODY;
+    if (in->route.rank == RUCT_PROC_NULL) {
+        *status = RUCT_PROC_NULL_STATUS;
         return ruct_p2p_send(out, RUCT_SEND_STANDARD);
     }
     ruct_transfer transfer;
     ruct_p2p_start_receive(in, &transfer);
     hold(in);
-    ruct_status sent = ruct_p2p_send(out, RUCT_SEND_STANDARD);
+    ruct_error sent = ruct_p2p_send(out, RUCT_SEND_STANDARD);
     if (RUCT_UNLIKELY(sent != RUCT_OK)) {
         ruct_ucx_cancel(&transfer);
     }
     await_receive(&in->route, &transfer);
     let_go(in);
-    *receipt = RUCT_EMPTY_RECEIPT;
-    return sent != RUCT_OK ? sent : ruct_p2p_end_receive(&transfer, receipt);
+    *status = RUCT_EMPTY_STATUS;
+    return sent != RUCT_OK ? sent : ruct_p2p_end_receive(&transfer, status);
 }
 
-ruct_status ruct_p2p_replace(const ruct_message *out, const ruct_message *in, ruct_receipt *receipt)
+ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
 {
-    if (out->route.rank == RUCT_NOBODY || in->route.rank == RUCT_NOBODY) {
-        return ruct_p2p_exchange(out, in, receipt);
+    if (out->route.rank == RUCT_PROC_NULL || in->route.rank == RUCT_PROC_NULL) {
+        return ruct_p2p_exchange(out, in, status);
     }
-    *receipt = RUCT_EMPTY_RECEIPT;
+    *status = RUCT_EMPTY_STATUS;
     char small[4 * RUCT_KIB];
     size_t size = out->data.bytes;
     char *bytes = size <= sizeof small ? small : malloc(size);
     if (bytes == NULL) {
         return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", size);
     }
-    ruct_status status = ruct_data_read(&out->data, 0, size, bytes);
-    if (status == RUCT_OK) {
-        ruct_message copy = {out->route, out->type, ruct_data_of_bytes(bytes, size)};
-        status = ruct_p2p_exchange(&copy, in, receipt);
+    ruct_error error = ruct_data_read(&out->data, 0, size, bytes);
+    if (error == RUCT_OK) {
+        ruct_p2p_args copy = {out->route, out->type, ruct_data_of_bytes(bytes, size)};
+        error = ruct_p2p_exchange(&copy, in, status);
     }
     if (bytes != small) {
         free(bytes);
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receipt *receipt)
+ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status *status)
 {
-    if (route->rank == RUCT_NOBODY) {
-        *receipt = RUCT_RECEIPT_FROM_NOBODY;
+    if (route->rank == RUCT_PROC_NULL) {
+        *status = RUCT_PROC_NULL_STATUS;
         return RUCT_OK;
     }
     ruct_tag tag = tag_to_match(route);
@@ -262,10 +261,10 @@ ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_receip
             return RUCT_PENDING;
         }
     }
-    *receipt = receipt_for(&envelope);
+    *status = receipt_for(&envelope);
     if (claim) {
         route->claimed = found;
-        route->rank = receipt->source;
+        route->rank = status->source;
     }
     return RUCT_OK;
 }

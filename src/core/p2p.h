@@ -10,7 +10,7 @@
 /* Whom a message is for, or whom a receive or a probe accepts one from. */
 typedef struct {
     ruct_comm *comm;
-    int rank; /* May be RUCT_NOBODY, and for a source RUCT_ANY. */
+    int rank; /* May be RUCT_PROC_NULL, and for a source RUCT_ANY. */
     int tag;  /* For a source, may be RUCT_ANY. */
     /* NULL, or the message that a receive must take, which ruct_p2p_probe has claimed. */
     ruct_ucx_message *claimed;
@@ -21,7 +21,7 @@ typedef struct {
     ruct_route route;
     ruct_type *type;
     ruct_data data;
-} ruct_message;
+} ruct_p2p_args;
 
 /* A ready send is a standard one. */
 typedef enum {
@@ -30,35 +30,34 @@ typedef enum {
     RUCT_SEND_BUFFERED,
 } ruct_send_mode;
 
-#define RUCT_RECEIPT_FROM_NOBODY ((ruct_receipt){.source = RUCT_NOBODY, .tag = RUCT_ANY})
+#define RUCT_PROC_NULL_STATUS ((ruct_status){.source = RUCT_PROC_NULL, .tag = RUCT_ANY})
 
-RUCT_MUST_USE ruct_status ruct_p2p_send(const ruct_message *message, ruct_send_mode mode);
+RUCT_MUST_USE ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode);
 
 /* These fill in the receipt even if they fail. Of a message that does not fit, no byte counts as
  * received. */
-RUCT_MUST_USE ruct_status ruct_p2p_receive(const ruct_message *message, ruct_receipt *receipt);
-RUCT_MUST_USE ruct_status ruct_p2p_exchange(const ruct_message *out, const ruct_message *in,
-                                            ruct_receipt *receipt);
+RUCT_MUST_USE ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status);
+RUCT_MUST_USE ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in,
+                                           ruct_status *status);
 /* For two messages in the same buffer, of which it needs a copy. */
-RUCT_MUST_USE ruct_status ruct_p2p_replace(const ruct_message *out, const ruct_message *in,
-                                           ruct_receipt *receipt);
+RUCT_MUST_USE ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p2p_args *in,
+                                          ruct_status *status);
 
 /* Without `wait`, gives RUCT_PENDING if no message has arrived. With `claim`, the route then names
  * that message, unless it is from nobody, and no other receive can take it. */
-RUCT_MUST_USE ruct_status ruct_p2p_probe(ruct_route *route, bool wait, bool claim,
-                                         ruct_receipt *receipt);
+RUCT_MUST_USE ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim,
+                                        ruct_status *status);
 
 /* The steps that nonblocking calls share with those above. A transfer may end at once. */
 
 /* As a ruct_describer, for a ruct_route. */
-RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_aim *aim);
-RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_aim *aim);
+RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason);
+RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason);
 
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer);
-void ruct_p2p_start_receive(const ruct_message *message, ruct_transfer *transfer);
-RUCT_MUST_USE ruct_status ruct_p2p_end_receive(const ruct_transfer *transfer,
-                                               ruct_receipt *receipt);
+void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer);
+RUCT_MUST_USE ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status);
 
 /* Abandons a pending receive if a rank that it could match has died. */
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer);

@@ -2,7 +2,7 @@
 
 #include "bootstrap/deaths.h"
 #include "core/bsend.h"
-#include "core/claim.h"
+#include "core/matched_message.h"
 #include "gpu/memory.h"
 #include "progress/progress.h"
 
@@ -10,7 +10,7 @@
 
 typedef struct operation {
     ruct_request request;
-    ruct_message message;
+    ruct_p2p_args message;
     ruct_send_mode mode;
     ruct_transfer transfer;
     TAILQ_ENTRY(operation) link;
@@ -27,7 +27,7 @@ static operation *operation_of(ruct_request *request)
 
 /* Since the last start, the address may have passed to another kind of memory, and the program
  * may have queued work on it. */
-static ruct_status classify_again(operation *op)
+static ruct_error classify_again(operation *op)
 {
     if (!op->request.persistent || op->message.data.bytes == 0) {
         return RUCT_OK;
@@ -43,11 +43,11 @@ static void on_sent(ruct_transfer *transfer)
                      ruct_ucx_result(transfer));
 }
 
-static ruct_status start_send(ruct_request *request)
+static ruct_error start_send(ruct_request *request)
 {
     operation *op = operation_of(request);
     RUCT_TRY(classify_again(op));
-    if (op->message.route.rank == RUCT_NOBODY || op->mode == RUCT_SEND_BUFFERED) {
+    if (op->message.route.rank == RUCT_PROC_NULL || op->mode == RUCT_SEND_BUFFERED) {
         RUCT_TRY(ruct_p2p_send(&op->message, op->mode)); /* Which does not wait for these. */
         ruct_request_end(request, RUCT_OK);
         return RUCT_OK;
@@ -56,7 +56,7 @@ static ruct_status start_send(ruct_request *request)
                         &op->transfer);
     pending_sends++;
     op->transfer.on_end = on_sent;
-    if (op->transfer.status != RUCT_PENDING) {
+    if (op->transfer.error != RUCT_PENDING) {
         on_sent(&op->transfer);
     }
     return RUCT_OK;
@@ -72,22 +72,22 @@ static void on_received(ruct_transfer *transfer)
 {
     operation *op = RUCT_CONTAINER(transfer, operation, transfer);
     TAILQ_REMOVE(&pending_receives, op, link);
-    ruct_request_end(&op->request, ruct_p2p_end_receive(transfer, &op->request.receipt));
+    ruct_request_end(&op->request, ruct_p2p_end_receive(transfer, &op->request.status));
 }
 
-static ruct_status start_receive(ruct_request *request)
+static ruct_error start_receive(ruct_request *request)
 {
     operation *op = operation_of(request);
     RUCT_TRY(classify_again(op));
-    if (op->message.route.rank == RUCT_NOBODY) {
-        request->receipt = RUCT_RECEIPT_FROM_NOBODY;
+    if (op->message.route.rank == RUCT_PROC_NULL) {
+        request->status = RUCT_PROC_NULL_STATUS;
         ruct_request_end(request, RUCT_OK);
         return RUCT_OK;
     }
     ruct_p2p_start_receive(&op->message, &op->transfer);
     TAILQ_INSERT_TAIL(&pending_receives, op, link);
     op->transfer.on_end = on_received;
-    if (op->transfer.status != RUCT_PENDING) {
+    if (op->transfer.error != RUCT_PENDING) {
         on_received(&op->transfer);
     }
     return RUCT_OK;
@@ -98,14 +98,14 @@ static void cancel_receive(ruct_request *request)
     ruct_ucx_cancel(&operation_of(request)->transfer);
 }
 
-static void describe_send(const ruct_request *request, ruct_aim *aim)
+static void describe_send(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_p2p_describe_send(&((const operation *)request)->message.route, aim);
+    ruct_p2p_describe_send(&((const operation *)request)->message.route, wait_reason);
 }
 
-static void describe_receive(const ruct_request *request, ruct_aim *aim)
+static void describe_receive(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_p2p_describe_receive(&((const operation *)request)->message.route, aim);
+    ruct_p2p_describe_receive(&((const operation *)request)->message.route, wait_reason);
 }
 
 static const ruct_request_kind sending = {
@@ -113,8 +113,8 @@ static const ruct_request_kind sending = {
 static const ruct_request_kind receiving = {
     .start = start_receive, .cancel = cancel_receive, .describe = describe_receive};
 
-static ruct_status make(const ruct_request_kind *kind, const ruct_message *message,
-                        ruct_send_mode mode, bool persistent, ruct_request **request)
+static ruct_error make(const ruct_request_kind *kind, const ruct_p2p_args *message,
+                       ruct_send_mode mode, bool persistent, ruct_request **request)
 {
     RUCT_TRY(ruct_request_create(kind, sizeof(operation), message->route.comm, request));
     operation *op = operation_of(*request);
@@ -125,14 +125,14 @@ static ruct_status make(const ruct_request_kind *kind, const ruct_message *messa
     return persistent ? RUCT_OK : ruct_request_launch(*request);
 }
 
-ruct_status ruct_p2p_request_send(const ruct_message *message, ruct_send_mode mode, bool persistent,
-                                  ruct_request **request)
+ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mode, bool persistent,
+                                 ruct_request **request)
 {
     return make(&sending, message, mode, persistent, request);
 }
 
-ruct_status ruct_p2p_request_receive(const ruct_message *message, bool persistent,
-                                     ruct_request **request)
+ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persistent,
+                                    ruct_request **request)
 {
     return make(&receiving, message, RUCT_SEND_STANDARD, persistent, request);
 }
@@ -150,9 +150,9 @@ void ruct_p2p_review_requests(void)
     }
 }
 
-ruct_status ruct_p2p_finish_sends(void)
+ruct_error ruct_p2p_finish_sends(void)
 {
-    ruct_claim_drop_all();
+    ruct_matched_message_drop_all();
     ruct_ucx_drop_unexpected();
 
     void *address;

@@ -4,14 +4,14 @@
 #include "core/p2p.h"
 
 /* A persistent request is left inactive, and any other is started. */
-RUCT_MUST_USE ruct_status ruct_p2p_request_send(const ruct_message *message, ruct_send_mode mode,
-                                                bool persistent, ruct_request **request);
-RUCT_MUST_USE ruct_status ruct_p2p_request_receive(const ruct_message *message, bool persistent,
-                                                   ruct_request **request);
+RUCT_MUST_USE ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mode,
+                                               bool persistent, ruct_request **request);
+RUCT_MUST_USE ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persistent,
+                                                  ruct_request **request);
 
 /* From here on, this rank drops each message that no posted receive takes. Returns once all that
  * it has sent has reached its receiver, which for a dropped message means that it has come here. */
-RUCT_MUST_USE ruct_status ruct_p2p_finish_sends(void);
+RUCT_MUST_USE ruct_error ruct_p2p_finish_sends(void);
 
 /* Once every rank has done that: ends the matched receives, and cancels the others. */
 void ruct_p2p_finish_receives(void);

@@ -10,18 +10,18 @@
 unsigned ruct_requests_ended;
 unsigned ruct_requests_failed;
 
-ruct_status ruct_request_create(const ruct_request_kind *kind, size_t size, ruct_comm *comm,
-                                ruct_request **request)
+ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size, ruct_comm *comm,
+                               ruct_request **request)
 {
     ruct_request *made = malloc(size);
     if (made == NULL) {
         return ruct_fail_no_memory("a request");
     }
     *made = (ruct_request){.kind = kind, .comm = comm};
-    ruct_status status = ruct_handle_add(RUCT_KIND_REQUEST, made, &made->handle);
-    if (status != RUCT_OK) {
+    ruct_error error = ruct_handle_add(RUCT_KIND_REQUEST, made, &made->handle);
+    if (error != RUCT_OK) {
         free(made);
-        return status;
+        return error;
     }
     ruct_comm_retain(comm);
     *request = made;
@@ -43,46 +43,46 @@ static void destroy(ruct_request *request)
     free(request);
 }
 
-ruct_status ruct_request_start(ruct_request *request)
+ruct_error ruct_request_start(ruct_request *request)
 {
     request->state = RUCT_REQUEST_ACTIVE;
-    request->receipt = RUCT_EMPTY_RECEIPT;
+    request->status = RUCT_EMPTY_STATUS;
     ruct_progress_pending++;
-    ruct_status status = request->kind->start(request);
-    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+    ruct_error error = request->kind->start(request);
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
         ruct_progress_pending--;
         request->state = RUCT_REQUEST_INACTIVE;
     }
-    return status;
+    return error;
 }
 
-ruct_status ruct_request_launch(ruct_request *request)
+ruct_error ruct_request_launch(ruct_request *request)
 {
-    ruct_status status = ruct_request_start(request);
-    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+    ruct_error error = ruct_request_start(request);
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
         ruct_request_free(request);
     }
-    return status;
+    return error;
 }
 
 RUCT_COLD static void keep_cause(ruct_request *request)
 {
     ruct_requests_failed++;
     free(request->cause);
-    request->cause = strdup(ruct_status_message());
+    request->cause = strdup(ruct_error_message());
     if (request->handle == 0) {
         ruct_log("rank %d: an operation failed after MPI_Request_free: %s", ruct_job.rank,
-                 ruct_status_message());
+                 ruct_error_message());
     }
 }
 
-void ruct_request_end(ruct_request *request, ruct_status status)
+void ruct_request_end(ruct_request *request, ruct_error error)
 {
     request->state = RUCT_REQUEST_ENDED;
-    request->status = status;
+    request->error = error;
     ruct_progress_pending--;
     ruct_requests_ended++;
-    if (RUCT_UNLIKELY(status != RUCT_OK)) {
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
         keep_cause(request);
     }
     if (request->handle == 0) {
@@ -90,13 +90,13 @@ void ruct_request_end(ruct_request *request, ruct_status status)
     }
 }
 
-ruct_status ruct_request_result(const ruct_request *request)
+ruct_error ruct_request_result(const ruct_request *request)
 {
-    if (RUCT_LIKELY(request->status == RUCT_OK)) {
+    if (RUCT_LIKELY(request->error == RUCT_OK)) {
         return RUCT_OK;
     }
-    return ruct_fail(request->status, "%s",
-                     request->cause != NULL ? request->cause : ruct_status_name(request->status));
+    return ruct_fail(request->error, "%s",
+                     request->cause != NULL ? request->cause : ruct_error_name(request->error));
 }
 
 void ruct_request_retire(ruct_request *request)

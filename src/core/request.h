@@ -14,12 +14,12 @@
 
 #include "core/comm.h"
 #include "datatype/type.h"
-#include "tracker/page.h"
+#include "diag/status_page.h"
 
 /* In place of a rank or a tag. The bindings translate these to and from their ABI's values. */
 enum {
     RUCT_ANY = -1,
-    RUCT_NOBODY = -2,
+    RUCT_PROC_NULL = -2,
 };
 
 /* What goes into an MPI_Status. */
@@ -28,23 +28,23 @@ typedef struct {
     int tag;
     size_t bytes;
     bool cancelled;
-} ruct_receipt;
+} ruct_status;
 
-#define RUCT_EMPTY_RECEIPT ((ruct_receipt){.source = RUCT_ANY, .tag = RUCT_ANY})
+#define RUCT_EMPTY_STATUS ((ruct_status){.source = RUCT_ANY, .tag = RUCT_ANY})
 
 typedef struct ruct_request ruct_request;
 
 typedef struct {
     /* Begins the operation; MPI_Start calls it again and again. Either it fails, and nothing has
      * begun, or ruct_request_end is called once: before it returns, or later from a poller. */
-    ruct_status (*start)(ruct_request *request);
+    ruct_error (*start)(ruct_request *request);
     /* Only for an active request. If this is NULL, MPI_Cancel is an error. */
     void (*cancel)(ruct_request *request);
     /* Releases what the kind holds, but not the request's memory. It may be NULL, and may run
      * inside a poller. */
     void (*destroy)(ruct_request *request);
     /* Adds what an active request waits for, for a report. It may be NULL. */
-    void (*describe)(const ruct_request *request, ruct_aim *aim);
+    void (*describe)(const ruct_request *request, ruct_wait_reason *wait_reason);
 } ruct_request_kind;
 
 typedef enum {
@@ -60,9 +60,9 @@ struct ruct_request {
     ruct_handle handle; /* 0 once the program has freed it. */
     ruct_request_state state;
     bool persistent; /* Completion leaves it inactive instead of freeing it. */
-    ruct_status status;
-    char *cause;          /* Of a failure, since any thread may be the one to complete it. */
-    ruct_receipt receipt; /* Empty at each start; a kind may fill it in before the end. */
+    ruct_error error;
+    char *cause;        /* Of a failure, since any thread may be the one to complete it. */
+    ruct_status status; /* Empty at each start; a kind may fill it in before the end. */
 };
 
 /* These grow whenever a request ends, or fails, so a wait for many need not look at each turn. */
@@ -70,8 +70,8 @@ extern unsigned ruct_requests_ended;
 extern unsigned ruct_requests_failed;
 
 /* Makes an inactive request at the head of `size` bytes, of which the rest is not initialised. */
-RUCT_MUST_USE ruct_status ruct_request_create(const ruct_request_kind *kind, size_t size,
-                                              ruct_comm *comm, ruct_request **request);
+RUCT_MUST_USE ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size,
+                                             ruct_comm *comm, ruct_request **request);
 
 /* For up to two types. A kind that has more releases them in `destroy`. */
 static inline void ruct_request_hold(ruct_request *request, ruct_type *type)
@@ -81,17 +81,17 @@ static inline void ruct_request_hold(ruct_request *request, ruct_type *type)
 }
 
 /* For an inactive request, which stays so if this fails. */
-RUCT_MUST_USE ruct_status ruct_request_start(ruct_request *request);
+RUCT_MUST_USE ruct_error ruct_request_start(ruct_request *request);
 
 /* The same for a new request that is not persistent, which is freed if this fails. */
-RUCT_MUST_USE ruct_status ruct_request_launch(ruct_request *request);
+RUCT_MUST_USE ruct_error ruct_request_launch(ruct_request *request);
 
 /* The cause of a failure must be the one that this thread recorded last. This may destroy the
  * request and its communicator. */
-void ruct_request_end(ruct_request *request, ruct_status status);
+void ruct_request_end(ruct_request *request, ruct_error error);
 
 /* The status of a request that has ended, with its cause recorded for this thread. */
-RUCT_MUST_USE ruct_status ruct_request_result(const ruct_request *request);
+RUCT_MUST_USE ruct_error ruct_request_result(const ruct_request *request);
 
 /* The program has been told of the end: frees the request, unless it is persistent. */
 void ruct_request_retire(ruct_request *request);

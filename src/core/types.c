@@ -1,6 +1,6 @@
 #include "core/types.h"
 
-ruct_status ruct_type_hand_out(ruct_type *type)
+ruct_error ruct_type_hand_out(ruct_type *type)
 {
     if (type->predefined) {
         return RUCT_OK;
@@ -21,7 +21,7 @@ static void drop_handle_if_unused(ruct_type *type)
     }
 }
 
-ruct_status ruct_type_take_back(ruct_type *type)
+ruct_error ruct_type_take_back(ruct_type *type)
 {
     if (type->predefined) {
         return ruct_fail(RUCT_ERR_TYPE, "%s is predefined, and cannot be freed",

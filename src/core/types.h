@@ -9,10 +9,10 @@
 #include "datatype/type.h"
 
 /* Makes the program an owner, once more. The type gets a handle if it has none. */
-RUCT_MUST_USE ruct_status ruct_type_hand_out(ruct_type *type);
+RUCT_MUST_USE ruct_error ruct_type_hand_out(ruct_type *type);
 
 /* MPI_Type_free. This may destroy the type. */
-RUCT_MUST_USE ruct_status ruct_type_take_back(ruct_type *type);
+RUCT_MUST_USE ruct_error ruct_type_take_back(ruct_type *type);
 
 /* Between these two calls the type keeps the handle that it has, even if the program frees it. */
 void ruct_type_pin_handle(ruct_type *type);

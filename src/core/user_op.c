@@ -66,7 +66,7 @@ static void kernel(void *out, const void *left, const void *right, size_t count,
     }
 }
 
-ruct_status ruct_user_op_bind(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
+ruct_error ruct_user_op_bind(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
 {
     /* The function may assign whole structs, so an item needs room for its padding too. */
     __int128_t ub = (__int128_t)type->lb + type->extent;

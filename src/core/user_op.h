@@ -8,8 +8,8 @@
 #include "core/op.h"
 
 /* An element of the reduction is one item of `type`. It keeps a copy of what it needs of `op`. */
-RUCT_MUST_USE ruct_status ruct_user_op_bind(const ruct_op *op, ruct_type *type,
-                                            const ruct_reduction **reduction);
+RUCT_MUST_USE ruct_error ruct_user_op_bind(const ruct_op *op, ruct_type *type,
+                                           const ruct_reduction **reduction);
 void ruct_user_op_unbind(const ruct_reduction *reduction);
 
 /* Calls the function on the program's own buffers, which are on the host. */

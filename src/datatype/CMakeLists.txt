@@ -1,1 +1,1 @@
-ruct_add_layer(USES base)
+ruct_add_layer(USES base diag)

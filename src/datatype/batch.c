@@ -51,7 +51,7 @@ static ruct_rows leading_rows(const entry *entries, size_t count)
 }
 
 /* Reads the entries' own bytes and no others. */
-static ruct_status read_exactly(const ruct_batch *batch, const entry *entries, size_t count)
+static ruct_error read_exactly(const ruct_batch *batch, const entry *entries, size_t count)
 {
     char *stage = batch->space->stage;
     for (size_t i = 0; i < count;) {
@@ -80,7 +80,7 @@ static size_t leading_span(const entry *entries, size_t count, size_t *span)
 }
 
 /* Takes whichever covers more entries: regular rows, or a span with its gaps. */
-static ruct_status read_entries(const ruct_batch *batch)
+static ruct_error read_entries(const ruct_batch *batch)
 {
     ruct_batch_space *space = batch->space;
     size_t taken;
@@ -126,7 +126,7 @@ static void stage_entries(ruct_batch_space *space)
 }
 
 /* The gaps may belong to another receive, so they cannot be read and written back. */
-static ruct_status write_entries(const ruct_batch *batch)
+static ruct_error write_entries(const ruct_batch *batch)
 {
     const ruct_memory *memory = batch->memory;
     ruct_batch_space *space = batch->space;
@@ -153,19 +153,19 @@ static ruct_status write_entries(const ruct_batch *batch)
     return RUCT_OK;
 }
 
-static ruct_status flush(const ruct_batch *batch)
+static ruct_error flush(const ruct_batch *batch)
 {
     ruct_batch_space *space = batch->space;
     if (space->unsorted) {
         qsort(space->entries, space->count, sizeof(entry), by_address);
     }
-    ruct_status status = batch->writing ? write_entries(batch) : read_entries(batch);
+    ruct_error error = batch->writing ? write_entries(batch) : read_entries(batch);
     space->count = space->bytes = 0;
     space->unsorted = false;
-    return status;
+    return error;
 }
 
-static ruct_status hold(ruct_batch *batch, entry next)
+static ruct_error hold(ruct_batch *batch, entry next)
 {
     if (batch->space == NULL) {
         batch->space = malloc(sizeof *batch->space);
@@ -185,8 +185,7 @@ static ruct_status hold(ruct_batch *batch, entry next)
     return RUCT_OK;
 }
 
-static ruct_status move_now(const ruct_batch *batch, uintptr_t address, ruct_rows rows,
-                            char *packed)
+static ruct_error move_now(const ruct_batch *batch, uintptr_t address, ruct_rows rows, char *packed)
 {
     const ruct_memory *memory = batch->memory;
     return batch->writing ? memory->write(memory, (void *)address, packed, rows)
@@ -196,26 +195,26 @@ static ruct_status move_now(const ruct_batch *batch, uintptr_t address, ruct_row
 void ruct_batch_add(ruct_batch *batch, uintptr_t address, size_t width, size_t count,
                     int64_t stride, char *packed)
 {
-    if (batch->status == RUCT_OK && stride >= (int64_t)width &&
+    if (batch->error == RUCT_OK && stride >= (int64_t)width &&
         (count >= DIRECT_ROWS || count * width >= DIRECT_BYTES)) {
-        batch->status = move_now(batch, address, (ruct_rows){width, count, (size_t)stride}, packed);
+        batch->error = move_now(batch, address, (ruct_rows){width, count, (size_t)stride}, packed);
         return;
     }
-    for (; count > 0 && batch->status == RUCT_OK; count--) {
-        batch->status = width >= DIRECT_BYTES
-                            ? move_now(batch, address, (ruct_rows){width, 1, width}, packed)
-                            : hold(batch, (entry){address, width, packed});
+    for (; count > 0 && batch->error == RUCT_OK; count--) {
+        batch->error = width >= DIRECT_BYTES
+                           ? move_now(batch, address, (ruct_rows){width, 1, width}, packed)
+                           : hold(batch, (entry){address, width, packed});
         address += (uintptr_t)stride;
         packed += width;
     }
 }
 
-ruct_status ruct_batch_finish(ruct_batch *batch)
+ruct_error ruct_batch_finish(ruct_batch *batch)
 {
-    if (batch->space != NULL && batch->status == RUCT_OK) {
-        batch->status = flush(batch);
+    if (batch->space != NULL && batch->error == RUCT_OK) {
+        batch->error = flush(batch);
     }
     free(batch->space);
     batch->space = NULL;
-    return batch->status;
+    return batch->error;
 }

@@ -13,7 +13,7 @@ typedef struct ruct_batch_space ruct_batch_space;
 typedef struct {
     const ruct_memory *memory;
     bool writing;
-    ruct_status status;      /* The first failure; nothing moves after it. */
+    ruct_error error;        /* The first failure; nothing moves after it. */
     ruct_batch_space *space; /* Allocated when first needed. */
 } ruct_batch;
 
@@ -22,4 +22,4 @@ void ruct_batch_add(ruct_batch *batch, uintptr_t address, size_t width, size_t c
                     int64_t stride, char *packed);
 
 /* Moves what still waits, and frees the batch's space. */
-RUCT_MUST_USE ruct_status ruct_batch_finish(ruct_batch *batch);
+RUCT_MUST_USE ruct_error ruct_batch_finish(ruct_batch *batch);

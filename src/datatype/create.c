@@ -84,13 +84,13 @@ static bool include(builder *b, const ruct_type *part, int64_t items, interval o
     return !b->overflowed;
 }
 
-static ruct_status allocate_runs(ruct_type *type, int64_t count)
+static ruct_error allocate_runs(ruct_type *type, int64_t count)
 {
     type->runs = malloc((size_t)RUCT_MAX(count, 1) * sizeof(ruct_run));
     return type->runs != NULL ? RUCT_OK : ruct_fail_no_memory("a datatype");
 }
 
-static ruct_status check_count(const char *what, int64_t count)
+static ruct_error check_count(const char *what, int64_t count)
 {
     if (count < 0) {
         return ruct_fail(RUCT_ERR_COUNT, "%s is %" PRId64 ", which is negative", what, count);
@@ -98,8 +98,8 @@ static ruct_status check_count(const char *what, int64_t count)
     return RUCT_OK;
 }
 
-static ruct_status build_vector(builder *b, const ruct_type *part, int64_t count, int64_t length,
-                                int64_t stride)
+static ruct_error build_vector(builder *b, const ruct_type *part, int64_t count, int64_t length,
+                               int64_t stride)
 {
     RUCT_TRY(check_count("count", count));
     RUCT_TRY(check_count("blocklength", length));
@@ -149,7 +149,7 @@ static void adopt_runs(ruct_type *type, size_t count)
 }
 
 /* The indexed constructors, and struct. */
-static ruct_status build_blocks(builder *b, const ruct_recipe *recipe)
+static ruct_error build_blocks(builder *b, const ruct_recipe *recipe)
 {
     ruct_combiner how = recipe->combiner;
     bool one_length = how == RUCT_COMBINER_INDEXED_BLOCK || how == RUCT_COMBINER_HINDEXED_BLOCK;
@@ -190,7 +190,7 @@ static ruct_status build_blocks(builder *b, const ruct_recipe *recipe)
     return RUCT_OK;
 }
 
-static ruct_status check_dimension(int64_t i, int64_t size, int64_t subsize, int64_t start)
+static ruct_error check_dimension(int64_t i, int64_t size, int64_t subsize, int64_t start)
 {
     if (size < 1) {
         return ruct_fail(RUCT_ERR_ARG,
@@ -210,7 +210,7 @@ static ruct_status check_dimension(int64_t i, int64_t size, int64_t subsize, int
     return RUCT_OK;
 }
 
-static ruct_status build_subarray(builder *b, const ruct_type *part, const int64_t *numbers)
+static ruct_error build_subarray(builder *b, const ruct_type *part, const int64_t *numbers)
 {
     int64_t dimensions = numbers[0];
     const int64_t *sizes = numbers + 1;
@@ -246,7 +246,7 @@ static ruct_status build_subarray(builder *b, const ruct_type *part, const int64
     return RUCT_OK;
 }
 
-static ruct_status build(builder *b, const ruct_recipe *recipe)
+static ruct_error build(builder *b, const ruct_recipe *recipe)
 {
     const int64_t *n = recipe->numbers;
     const ruct_type *part = recipe->type_count > 0 ? recipe->types[0] : NULL;
@@ -275,7 +275,7 @@ static ruct_status build(builder *b, const ruct_recipe *recipe)
     }
 }
 
-static ruct_status finish(builder *b)
+static ruct_error finish(builder *b)
 {
     ruct_type *type = b->type;
     type->resized = b->marked.used;
@@ -302,7 +302,7 @@ static ruct_status finish(builder *b)
     return RUCT_OK;
 }
 
-ruct_status ruct_type_create(ruct_recipe *recipe, ruct_type **type)
+ruct_error ruct_type_create(ruct_recipe *recipe, ruct_type **type)
 {
     ruct_type *made = malloc(sizeof *made);
     if (made == NULL) {
@@ -319,13 +319,13 @@ ruct_status ruct_type_create(ruct_recipe *recipe, ruct_type **type)
         made->depth = RUCT_MAX(made->depth, recipe->types[i]->depth + 1);
     }
     builder b = {.type = made};
-    ruct_status status = build(&b, recipe);
-    if (status == RUCT_OK) {
-        status = finish(&b);
+    ruct_error error = build(&b, recipe);
+    if (error == RUCT_OK) {
+        error = finish(&b);
     }
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         ruct_type_destroy(made);
-        return status;
+        return error;
     }
     *type = made;
     return RUCT_OK;

@@ -145,8 +145,8 @@ static char *move_range(mover how, const ruct_run *run, uintptr_t origin, int64_
     return tail > 0 ? move_part(how, run, address, 0, tail, packed) : packed;
 }
 
-static ruct_status move(const ruct_data *data, size_t offset, size_t size, char *packed,
-                        bool unpacking)
+static ruct_error move(const ruct_data *data, size_t offset, size_t size, char *packed,
+                       bool unpacking)
 {
     const ruct_memory *memory = data->memory;
     const ruct_type *type = data->layout;
@@ -169,12 +169,12 @@ static ruct_status move(const ruct_data *data, size_t offset, size_t size, char 
     return memory != NULL ? ruct_batch_finish(&batch) : RUCT_OK;
 }
 
-ruct_status ruct_data_pack(const ruct_data *data, size_t offset, size_t size, void *packed)
+ruct_error ruct_data_pack(const ruct_data *data, size_t offset, size_t size, void *packed)
 {
     return move(data, data->skipped + offset, size, packed, false);
 }
 
-ruct_status ruct_data_unpack(const ruct_data *data, size_t offset, size_t size, const void *packed)
+ruct_error ruct_data_unpack(const ruct_data *data, size_t offset, size_t size, const void *packed)
 {
     return move(data, data->skipped + offset, size, (char *)packed, true);
 }
@@ -188,8 +188,8 @@ static bool same_bytes(const ruct_data *a, size_t a_offset, const ruct_data *b, 
            a->skipped + a_offset == b->skipped + b_offset;
 }
 
-static ruct_status copy_through(const ruct_data *to, size_t to_offset, const ruct_data *from,
-                                size_t from_offset, size_t size, char *bounce, size_t capacity)
+static ruct_error copy_through(const ruct_data *to, size_t to_offset, const ruct_data *from,
+                               size_t from_offset, size_t size, char *bounce, size_t capacity)
 {
     for (size_t done = 0; done < size; done += capacity) {
         size_t piece = RUCT_MIN(capacity, size - done);
@@ -199,8 +199,8 @@ static ruct_status copy_through(const ruct_data *to, size_t to_offset, const ruc
     return RUCT_OK;
 }
 
-ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset, const ruct_data *from,
-                           size_t from_offset, size_t size)
+ruct_error ruct_data_copy(const ruct_data *to, size_t to_offset, const ruct_data *from,
+                          size_t from_offset, size_t size)
 {
     if (size == 0 || same_bytes(to, to_offset, from, from_offset)) {
         return RUCT_OK;
@@ -225,7 +225,7 @@ ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset, const ruct_dat
     if (bounce == NULL) {
         return ruct_fail_no_memory("copying device data");
     }
-    ruct_status status = copy_through(to, to_offset, from, from_offset, size, bounce, capacity);
+    ruct_error error = copy_through(to, to_offset, from, from_offset, size, bounce, capacity);
     free(bounce);
-    return status;
+    return error;
 }

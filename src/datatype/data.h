@@ -25,16 +25,16 @@ typedef struct {
 /* Memory that the host cannot load from or store to. The host's side of a copy has no gaps, and
  * the copy is complete when the call returns. */
 typedef struct ruct_memory {
-    ruct_status (*read)(const struct ruct_memory *memory, void *host, const void *from,
+    ruct_error (*read)(const struct ruct_memory *memory, void *host, const void *from,
+                       ruct_rows rows);
+    ruct_error (*write)(const struct ruct_memory *memory, void *to, const void *host,
                         ruct_rows rows);
-    ruct_status (*write)(const struct ruct_memory *memory, void *to, const void *host,
-                         ruct_rows rows);
     /* Writes up to 8,192 pieces, 1 MiB in all, at ascending offsets from `to`, and nothing between
      * them. If this is NULL, irregular pieces cost one `write` each. */
-    ruct_status (*scatter)(const struct ruct_memory *memory, void *to, const void *host,
-                           const ruct_piece *pieces, size_t count);
+    ruct_error (*scatter)(const struct ruct_memory *memory, void *to, const void *host,
+                          const ruct_piece *pieces, size_t count);
     /* From one place in this memory to another; may be NULL. */
-    ruct_status (*copy)(const struct ruct_memory *memory, void *to, const void *from, size_t size);
+    ruct_error (*copy)(const struct ruct_memory *memory, void *to, const void *from, size_t size);
 } ruct_memory;
 
 typedef struct {
@@ -92,15 +92,15 @@ static inline bool ruct_data_is_plain(const ruct_data *data)
 }
 
 /* The general cases of the two functions below. */
-RUCT_MUST_USE ruct_status ruct_data_pack(const ruct_data *data, size_t offset, size_t size,
-                                         void *packed);
-RUCT_MUST_USE ruct_status ruct_data_unpack(const ruct_data *data, size_t offset, size_t size,
-                                           const void *packed);
+RUCT_MUST_USE ruct_error ruct_data_pack(const ruct_data *data, size_t offset, size_t size,
+                                        void *packed);
+RUCT_MUST_USE ruct_error ruct_data_unpack(const ruct_data *data, size_t offset, size_t size,
+                                          const void *packed);
 
 /* These copy packed bytes [offset, offset + size), which may start and end anywhere, to or from
  * the host's memory. The cost does not grow with the offset, and gaps are never written. */
-RUCT_MUST_USE static inline ruct_status ruct_data_read(const ruct_data *data, size_t offset,
-                                                       size_t size, void *packed)
+RUCT_MUST_USE static inline ruct_error ruct_data_read(const ruct_data *data, size_t offset,
+                                                      size_t size, void *packed)
 {
     if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
         return ruct_data_pack(data, offset, size, packed);
@@ -109,8 +109,8 @@ RUCT_MUST_USE static inline ruct_status ruct_data_read(const ruct_data *data, si
     return RUCT_OK;
 }
 
-RUCT_MUST_USE static inline ruct_status ruct_data_write(const ruct_data *data, size_t offset,
-                                                        size_t size, const void *packed)
+RUCT_MUST_USE static inline ruct_error ruct_data_write(const ruct_data *data, size_t offset,
+                                                       size_t size, const void *packed)
 {
     if (RUCT_UNLIKELY(!ruct_data_is_plain(data))) {
         return ruct_data_unpack(data, offset, size, packed);
@@ -121,5 +121,5 @@ RUCT_MUST_USE static inline ruct_status ruct_data_write(const ruct_data *data, s
 
 /* Copies between any two views, through a bounded buffer if neither is plain. Copying bytes onto
  * themselves does nothing; other overlaps are not allowed. */
-RUCT_MUST_USE ruct_status ruct_data_copy(const ruct_data *to, size_t to_offset,
-                                         const ruct_data *from, size_t from_offset, size_t size);
+RUCT_MUST_USE ruct_error ruct_data_copy(const ruct_data *to, size_t to_offset,
+                                        const ruct_data *from, size_t from_offset, size_t size);

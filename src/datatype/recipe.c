@@ -28,8 +28,7 @@ static size_t numbers_of(ruct_combiner combiner, size_t length)
     }
 }
 
-ruct_status ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length,
-                            ruct_recipe **recipe)
+ruct_error ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length, ruct_recipe **recipe)
 {
     if (length < 0) {
         return ruct_fail(RUCT_ERR_COUNT, "count is %" PRId64 ", which is negative", length);

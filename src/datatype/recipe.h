@@ -51,11 +51,11 @@ typedef enum {
 
 /* Allocates a recipe for the caller to fill in, and to free() unless it goes to ruct_type_create.
  * `length` is that of the constructor's arrays, and 0 if it has none. */
-RUCT_MUST_USE ruct_status ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length,
-                                          ruct_recipe **recipe);
+RUCT_MUST_USE ruct_error ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length,
+                                         ruct_recipe **recipe);
 
 ruct_slot ruct_recipe_slot(const ruct_recipe *recipe, size_t index);
 
 /* Checks a recipe and gives its type, with one reference, in time and memory proportional to the
  * recipe's size. Takes the recipe even if it fails. */
-RUCT_MUST_USE ruct_status ruct_type_create(ruct_recipe *recipe, ruct_type **type);
+RUCT_MUST_USE ruct_error ruct_type_create(ruct_recipe *recipe, ruct_type **type);

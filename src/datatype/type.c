@@ -30,7 +30,7 @@ const char *ruct_type_name(const ruct_type *type)
                                                         : ruct_type_id_name(type->made_of);
 }
 
-ruct_status ruct_type_set_name(ruct_type *type, const char *name, size_t length)
+ruct_error ruct_type_set_name(ruct_type *type, const char *name, size_t length)
 {
     char *copy = strndup(name, length);
     if (copy == NULL) {

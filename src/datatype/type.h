@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "base/status.h"
+#include "base/error.h"
 #include "datatype/run.h"
 
 #include <stdbool.h>
@@ -96,7 +96,7 @@ static inline void ruct_type_release(ruct_type *type)
 
 /* The name that the user gave, else that of a predefined type, else "". */
 const char *ruct_type_name(const ruct_type *type);
-RUCT_MUST_USE ruct_status ruct_type_set_name(ruct_type *type, const char *name, size_t length);
+RUCT_MUST_USE ruct_error ruct_type_set_name(ruct_type *type, const char *name, size_t length);
 
 /* How many basic elements the first `bytes` packed bytes of a series of items hold; -1 if they
  * end inside one. A pair such as MPI_DOUBLE_INT holds two. */

@@ -1,7 +1,7 @@
 /* A collective's signature in a user's words, for the library's messages and the launcher's. */
 #pragma once
 
-#include "base/signature.h"
+#include "diag/signature.h"
 
 typedef struct {
     char text[128];

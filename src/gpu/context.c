@@ -22,7 +22,7 @@ int ruct_gpu_device_attribute(int device, unsigned attribute)
                                                                                           : 0;
 }
 
-ruct_status ruct_gpu_context_enter(const ruct_gpu_context *context)
+ruct_error ruct_gpu_context_enter(const ruct_gpu_context *context)
 {
     return RUCT_CUDA(cuCtxPushCurrent_v2, context->handle);
 }
@@ -34,7 +34,7 @@ void ruct_gpu_context_leave(void)
 }
 
 /* Retains anew each time, because that is what revives a context after a reset. */
-static ruct_status hold_primary(int device, ruct_cu_context *handle)
+static ruct_error hold_primary(int device, ruct_cu_context *handle)
 {
     RUCT_TRY(RUCT_CUDA(cuDevicePrimaryCtxRetain, handle, device));
     for (const hold *held = holds; held != NULL; held = held->next) {
@@ -53,7 +53,7 @@ static ruct_status hold_primary(int device, ruct_cu_context *handle)
 }
 
 /* The thread's own context serves if it is on the right device: a second one would be costly. */
-static ruct_status adopt_ownerless(int device, ruct_cu_context *handle)
+static ruct_error adopt_ownerless(int device, ruct_cu_context *handle)
 {
     int current = -1;
     if (ruct_cuda.cuCtxGetDevice(&current) == RUCT_CUDA_SUCCESS && current == device) {
@@ -72,7 +72,7 @@ static bool must_flush_remote_writes(int device)
            (options & RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST) != 0;
 }
 
-static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_context **found)
+static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_context **found)
 {
     int device = 0;
     RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
@@ -108,12 +108,12 @@ static ruct_status find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_con
     return RUCT_OK;
 }
 
-ruct_status ruct_gpu_context_find(ruct_cu_context owner, int ordinal, ruct_gpu_context **context)
+ruct_error ruct_gpu_context_find(ruct_cu_context owner, int ordinal, ruct_gpu_context **context)
 {
     pthread_mutex_lock(&lists_lock);
-    ruct_status status = find_or_add(owner, ordinal, context);
+    ruct_error error = find_or_add(owner, ordinal, context);
     pthread_mutex_unlock(&lists_lock);
-    return status;
+    return error;
 }
 
 static bool has_id(ruct_cu_context handle, unsigned long long id)

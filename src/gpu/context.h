@@ -38,11 +38,11 @@ static inline ruct_gpu_context *ruct_gpu_context_of(const ruct_memory *memory)
 
 /* The record for memory that `owner` allocated. Memory from a pool or from cuMemCreate has no
  * owner, and is known by its device's ordinal. */
-RUCT_MUST_USE ruct_status ruct_gpu_context_find(ruct_cu_context owner, int ordinal,
-                                                ruct_gpu_context **context);
+RUCT_MUST_USE ruct_error ruct_gpu_context_find(ruct_cu_context owner, int ordinal,
+                                               ruct_gpu_context **context);
 
 /* Makes the context current, until ruct_gpu_context_leave restores the thread's own. */
-RUCT_MUST_USE ruct_status ruct_gpu_context_enter(const ruct_gpu_context *context);
+RUCT_MUST_USE ruct_error ruct_gpu_context_enter(const ruct_gpu_context *context);
 void ruct_gpu_context_leave(void);
 
 /* The same for a context that the program may have destroyed; false unless it surely has not. */

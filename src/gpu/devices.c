@@ -104,7 +104,7 @@ static const char *link_name(bool by_ipc, bool through_ucx)
                                                            : "staged";
 }
 
-static ruct_status describe_device(FILE *out, int ordinal, int count, bool through_ucx)
+static ruct_error describe_device(FILE *out, int ordinal, int count, bool through_ucx)
 {
     int device;
     char name[128];
@@ -138,7 +138,7 @@ static ruct_status describe_device(FILE *out, int ordinal, int count, bool throu
     return RUCT_OK;
 }
 
-static ruct_status describe_devices(FILE *out, bool through_ucx)
+static ruct_error describe_devices(FILE *out, bool through_ucx)
 {
     int version;
     int count;
@@ -163,6 +163,6 @@ void ruct_gpu_describe(FILE *out, bool through_ucx)
     fprintf(out, "GPU kernels: %s\n",
             targets != NULL ? targets : "none; built without nvcc, so device buffers are staged");
     if (describe_devices(out, through_ucx) != RUCT_OK) {
-        fprintf(out, "GPUs: none; %s\n", ruct_status_message());
+        fprintf(out, "GPUs: none; %s\n", ruct_error_message());
     }
 }

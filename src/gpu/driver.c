@@ -65,7 +65,7 @@ bool ruct_gpu_driver_load(void)
     return is_attached();
 }
 
-ruct_status ruct_gpu_driver_check(void)
+ruct_error ruct_gpu_driver_check(void)
 {
     if (missing_symbol != NULL) {
         return ruct_fail(RUCT_ERR_DEVICE,
@@ -82,8 +82,8 @@ void ruct_gpu_driver_record_failure(const char *symbol, ruct_cu_result result)
     const char *words = NULL;
     if (ruct_cuda.cuGetErrorName(result, &name) == RUCT_CUDA_SUCCESS &&
         ruct_cuda.cuGetErrorString(result, &words) == RUCT_CUDA_SUCCESS) {
-        ruct_status_record(0, "%s failed: %s (%s)", symbol, words, name);
+        ruct_error_record(0, "%s failed: %s (%s)", symbol, words, name);
     } else {
-        ruct_status_record(0, "%s failed with CUDA error %u", symbol, result);
+        ruct_error_record(0, "%s failed with CUDA error %u", symbol, result);
     }
 }

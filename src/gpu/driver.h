@@ -1,7 +1,7 @@
 /* CUDA's driver, found at run time. Once found it is never unloaded. Any thread may call these. */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 #include "gpu/cuda_api.h"
 
 #include <stdbool.h>
@@ -23,11 +23,11 @@ bool ruct_gpu_driver_attach(void);
 bool ruct_gpu_driver_load(void);
 
 /* Fails if the attached driver is too old to have all our functions. */
-RUCT_MUST_USE ruct_status ruct_gpu_driver_check(void);
+RUCT_MUST_USE ruct_error ruct_gpu_driver_check(void);
 
 RUCT_COLD void ruct_gpu_driver_record_failure(const char *symbol, ruct_cu_result result);
 
-static inline ruct_status ruct_gpu_driver_status(const char *symbol, ruct_cu_result result)
+static inline ruct_error ruct_gpu_driver_error(const char *symbol, ruct_cu_result result)
 {
     if (RUCT_UNLIKELY(result != RUCT_CUDA_SUCCESS)) {
         ruct_gpu_driver_record_failure(symbol, result);
@@ -37,4 +37,4 @@ static inline ruct_status ruct_gpu_driver_status(const char *symbol, ruct_cu_res
 }
 
 /* Calls the driver and gives a status, whose message names the call and CUDA's error. */
-#define RUCT_CUDA(symbol, ...) ruct_gpu_driver_status(#symbol, ruct_cuda.symbol(__VA_ARGS__))
+#define RUCT_CUDA(symbol, ...) ruct_gpu_driver_error(#symbol, ruct_cuda.symbol(__VA_ARGS__))

@@ -80,7 +80,7 @@ static ruct_cu_result load(ruct_gpu_kernels *kernels)
     return result;
 }
 
-ruct_status ruct_gpu_kernels_load(ruct_gpu_kernels *kernels)
+ruct_error ruct_gpu_kernels_load(ruct_gpu_kernels *kernels)
 {
     if (image == NULL) {
         return ruct_fail(RUCT_ERR_DEVICE, "ructmpi was built without nvcc, so it has no kernels");
@@ -93,7 +93,7 @@ ruct_status ruct_gpu_kernels_load(ruct_gpu_kernels *kernels)
     if (result != RUCT_CUDA_ERROR_OUT_OF_MEMORY) {
         kernels->refusal = result;
     }
-    return ruct_gpu_driver_status("loading the kernels", result);
+    return ruct_gpu_driver_error("loading the kernels", result);
 }
 
 void ruct_gpu_kernels_unload(ruct_gpu_kernels *kernels)
@@ -104,16 +104,16 @@ void ruct_gpu_kernels_unload(ruct_gpu_kernels *kernels)
     *kernels = (ruct_gpu_kernels){0};
 }
 
-static ruct_status launch(ruct_cu_function kernel, size_t threads, ruct_cu_stream stream,
-                          void **arguments)
+static ruct_error launch(ruct_cu_function kernel, size_t threads, ruct_cu_stream stream,
+                         void **arguments)
 {
     unsigned blocks = (unsigned)ruct_divide_up(threads, BLOCK_THREADS);
     return RUCT_CUDA(cuLaunchKernel, kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
                      arguments, NULL);
 }
 
-ruct_status ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
-                                     const ruct_gpu_combination *work)
+ruct_error ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
+                                    const ruct_gpu_combination *work)
 {
     char *out = work->out;
     char *copy = work->copy != NULL ? work->copy : out;
@@ -128,9 +128,9 @@ ruct_status ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels, ruct_cu_st
                   ruct_divide_up(bytes, VECTORS_PER_THREAD * RUCT_GPU_VECTOR), stream, arguments);
 }
 
-ruct_status ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
-                                     void *to, const void *from, const ruct_gpu_piece *pieces,
-                                     unsigned count)
+ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
+                                    void *to, const void *from, const ruct_gpu_piece *pieces,
+                                    unsigned count)
 {
     void *arguments[] = {(void *)&to, (void *)&from, (void *)&pieces, &count};
     return launch(kernels->scatter, (size_t)count * RUCT_GPU_SCATTER_THREADS, stream, arguments);

@@ -38,15 +38,14 @@ const char *ruct_gpu_kernels_targets(void);
 /* True if there is a kernel for every op that the standard allows on this element. */
 bool ruct_gpu_kernels_cover(ruct_element element);
 
-RUCT_MUST_USE ruct_status ruct_gpu_kernels_load(ruct_gpu_kernels *kernels);
+RUCT_MUST_USE ruct_error ruct_gpu_kernels_load(ruct_gpu_kernels *kernels);
 void ruct_gpu_kernels_unload(ruct_gpu_kernels *kernels);
 
-RUCT_MUST_USE ruct_status ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels,
-                                                   ruct_cu_stream stream,
-                                                   const ruct_gpu_combination *work);
+RUCT_MUST_USE ruct_error ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels,
+                                                  ruct_cu_stream stream,
+                                                  const ruct_gpu_combination *work);
 
 /* The device must be able to read `from` and `pieces`. */
-RUCT_MUST_USE ruct_status ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels,
-                                                   ruct_cu_stream stream, void *to,
-                                                   const void *from, const ruct_gpu_piece *pieces,
-                                                   unsigned count);
+RUCT_MUST_USE ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels,
+                                                  ruct_cu_stream stream, void *to, const void *from,
+                                                  const ruct_gpu_piece *pieces, unsigned count);

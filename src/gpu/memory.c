@@ -38,7 +38,7 @@ static void wait_for_default_stream(ruct_gpu_context *context)
     ruct_gpu_context_leave();
 }
 
-ruct_status ruct_gpu_ask_driver(ruct_data *data)
+ruct_error ruct_gpu_ask_driver(ruct_data *data)
 {
     if (data->bytes == 0 || !ruct_gpu_driver_attach()) {
         return RUCT_OK;

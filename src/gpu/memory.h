@@ -4,7 +4,7 @@
 #include "datatype/data.h"
 #include "gpu/loaded.h"
 
-RUCT_MUST_USE ruct_status ruct_gpu_ask_driver(ruct_data *data);
+RUCT_MUST_USE ruct_error ruct_gpu_ask_driver(ruct_data *data);
 
 /* Sets data->memory if the data is in device or managed memory, after waiting for the work in the
  * legacy default stream of its context. The view can then be read and written like any other,
@@ -12,7 +12,7 @@ RUCT_MUST_USE ruct_status ruct_gpu_ask_driver(ruct_data *data);
  *
  * Call it for each buffer of each call, and again whenever a persistent operation starts. It needs
  * no lock, never initialises CUDA, and costs three loads in a program without the driver. */
-RUCT_MUST_USE static inline ruct_status ruct_gpu_classify(ruct_data *data)
+RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)
 {
     return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_ask_driver(data) : RUCT_OK;
 }

@@ -14,11 +14,11 @@ static void destroy_handles(const ruct_gpu_queue *queue)
     }
 }
 
-static ruct_status create_handles(ruct_gpu_queue *queue)
+static ruct_error create_handles(ruct_gpu_queue *queue)
 {
     ruct_gpu_context *context = queue->context;
     pthread_mutex_lock(&context->lock);
-    ruct_status loaded = ruct_gpu_kernels_load(&context->kernels);
+    ruct_error loaded = ruct_gpu_kernels_load(&context->kernels);
     pthread_mutex_unlock(&context->lock);
     RUCT_TRY(loaded);
 
@@ -29,24 +29,24 @@ static ruct_status create_handles(ruct_gpu_queue *queue)
     return RUCT_OK;
 }
 
-static ruct_status create(ruct_gpu_context *context, ruct_gpu_queue **created)
+static ruct_error create(ruct_gpu_context *context, ruct_gpu_queue **created)
 {
     ruct_gpu_queue *queue = malloc(sizeof *queue);
     if (queue == NULL) {
         return ruct_fail_no_memory("a CUDA stream");
     }
     *queue = (ruct_gpu_queue){.context = context};
-    ruct_status status = create_handles(queue);
-    if (status != RUCT_OK) {
+    ruct_error error = create_handles(queue);
+    if (error != RUCT_OK) {
         destroy_handles(queue);
         free(queue);
-        return status;
+        return error;
     }
     *created = queue;
     return RUCT_OK;
 }
 
-ruct_status ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue)
+ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue)
 {
     for (ruct_gpu_queue **link = &idle; *link != NULL; link = &(*link)->next) {
         if ((*link)->context == context) {
@@ -56,9 +56,9 @@ ruct_status ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queu
         }
     }
     RUCT_TRY(ruct_gpu_context_enter(context));
-    ruct_status status = create(context, queue);
+    ruct_error error = create(context, queue);
     ruct_gpu_context_leave();
-    return status;
+    return error;
 }
 
 void ruct_gpu_queue_give_back(ruct_gpu_queue *queue)
@@ -68,19 +68,19 @@ void ruct_gpu_queue_give_back(ruct_gpu_queue *queue)
     idle = queue;
 }
 
-ruct_status ruct_gpu_queue_start(ruct_gpu_queue *queue, const ruct_gpu_combination *work)
+ruct_error ruct_gpu_queue_start(ruct_gpu_queue *queue, const ruct_gpu_combination *work)
 {
     RUCT_TRY(ruct_gpu_context_enter(queue->context));
-    ruct_status status = ruct_gpu_kernels_combine(&queue->context->kernels, queue->stream, work);
-    if (status == RUCT_OK) {
+    ruct_error error = ruct_gpu_kernels_combine(&queue->context->kernels, queue->stream, work);
+    if (error == RUCT_OK) {
         ruct_cu_event done = queue->events[queue->started++ % RUCT_GPU_QUEUE_DEPTH];
-        status = RUCT_CUDA(cuEventRecord, done, queue->stream);
+        error = RUCT_CUDA(cuEventRecord, done, queue->stream);
     }
     ruct_gpu_context_leave();
-    return status;
+    return error;
 }
 
-ruct_status ruct_gpu_queue_poll(ruct_gpu_queue *queue)
+ruct_error ruct_gpu_queue_poll(ruct_gpu_queue *queue)
 {
     if (queue->finished == queue->started) {
         return RUCT_OK;
@@ -93,7 +93,7 @@ ruct_status ruct_gpu_queue_poll(ruct_gpu_queue *queue)
     }
     ruct_gpu_context_leave();
     return result == RUCT_CUDA_ERROR_NOT_READY ? RUCT_OK
-                                               : ruct_gpu_driver_status("a kernel", result);
+                                               : ruct_gpu_driver_error("a kernel", result);
 }
 
 void ruct_gpu_queue_abandon(ruct_gpu_queue *queue)
@@ -106,17 +106,17 @@ void ruct_gpu_queue_abandon(ruct_gpu_queue *queue)
     queue->finished = queue->started;
 }
 
-ruct_status ruct_gpu_queue_flush_remote_writes(const ruct_gpu_queue *queue)
+ruct_error ruct_gpu_queue_flush_remote_writes(const ruct_gpu_queue *queue)
 {
     if (!queue->context->flushes_remote_writes) {
         return RUCT_OK;
     }
     RUCT_TRY(ruct_gpu_context_enter(queue->context));
-    ruct_status status = RUCT_CUDA(cuFlushGPUDirectRDMAWrites,
-                                   RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
-                                   RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER);
+    ruct_error error = RUCT_CUDA(cuFlushGPUDirectRDMAWrites,
+                                 RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
+                                 RUCT_CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER);
     ruct_gpu_context_leave();
-    return status;
+    return error;
 }
 
 void ruct_gpu_queue_finalize(void)

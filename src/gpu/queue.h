@@ -17,19 +17,19 @@ typedef struct ruct_gpu_queue {
 } ruct_gpu_queue;
 
 /* Gives an empty queue whose counts are 0. Fails if the context cannot run our kernels. */
-RUCT_MUST_USE ruct_status ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue);
+RUCT_MUST_USE ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue);
 void ruct_gpu_queue_give_back(ruct_gpu_queue *queue);
 
-RUCT_MUST_USE ruct_status ruct_gpu_queue_start(ruct_gpu_queue *queue,
-                                               const ruct_gpu_combination *work);
+RUCT_MUST_USE ruct_error ruct_gpu_queue_start(ruct_gpu_queue *queue,
+                                              const ruct_gpu_combination *work);
 
 /* Brings `finished` up to date. */
-RUCT_MUST_USE ruct_status ruct_gpu_queue_poll(ruct_gpu_queue *queue);
+RUCT_MUST_USE ruct_error ruct_gpu_queue_poll(ruct_gpu_queue *queue);
 
 /* After a failure: returns once no kernel of the queue can write any more. */
 void ruct_gpu_queue_abandon(ruct_gpu_queue *queue);
 
 /* Lets later kernels see what a network card has written to the device's memory. */
-RUCT_MUST_USE ruct_status ruct_gpu_queue_flush_remote_writes(const ruct_gpu_queue *queue);
+RUCT_MUST_USE ruct_error ruct_gpu_queue_flush_remote_writes(const ruct_gpu_queue *queue);
 
 void ruct_gpu_queue_finalize(void);

@@ -35,7 +35,7 @@ static ruct_gpu_bank *find_bank(ruct_gpu_bank *banks, size_t count, const ruct_g
     return vacant;
 }
 
-static ruct_status allocate_device(ruct_gpu_bank *bank)
+static ruct_error allocate_device(ruct_gpu_bank *bank)
 {
     ruct_cu_address base = 0;
     RUCT_TRY(RUCT_CUDA(cuMemAlloc_v2, &base, BANK_SIZE));
@@ -47,14 +47,14 @@ static ruct_status allocate_device(ruct_gpu_bank *bank)
 }
 
 /* With unified addressing, kernels reach it at the host's address. */
-static ruct_status allocate_pinned(ruct_gpu_bank *bank)
+static ruct_error allocate_pinned(ruct_gpu_bank *bank)
 {
     return RUCT_CUDA(cuMemHostAlloc, (void **)&bank->base, BANK_SIZE,
                      RUCT_CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
-static ruct_status take(ruct_gpu_bank *bank, ruct_status (*allocate)(ruct_gpu_bank *),
-                        ruct_gpu_context *context, ruct_gpu_bank **taken)
+static ruct_error take(ruct_gpu_bank *bank, ruct_error (*allocate)(ruct_gpu_bank *),
+                       ruct_gpu_context *context, ruct_gpu_bank **taken)
 {
     if (bank == NULL) {
         return ruct_fail(RUCT_ERR_DEVICE, "other operations hold all the scratch memory");
@@ -62,9 +62,9 @@ static ruct_status take(ruct_gpu_bank *bank, ruct_status (*allocate)(ruct_gpu_ba
     if (bank->context != context) {
         *bank = (ruct_gpu_bank){0};
         RUCT_TRY(ruct_gpu_context_enter(context));
-        ruct_status status = allocate(bank);
+        ruct_error error = allocate(bank);
         ruct_gpu_context_leave();
-        RUCT_TRY(status);
+        RUCT_TRY(error);
         bank->context = context;
     }
     bank->taken = true;
@@ -72,13 +72,13 @@ static ruct_status take(ruct_gpu_bank *bank, ruct_status (*allocate)(ruct_gpu_ba
     return RUCT_OK;
 }
 
-ruct_status ruct_gpu_slots_take_device(ruct_gpu_context *context, ruct_gpu_bank **bank)
+ruct_error ruct_gpu_slots_take_device(ruct_gpu_context *context, ruct_gpu_bank **bank)
 {
     return take(find_bank(device_banks, RUCT_LENGTH(device_banks), context), allocate_device,
                 context, bank);
 }
 
-ruct_status ruct_gpu_slots_take_pinned(ruct_gpu_context *context, ruct_gpu_bank **bank)
+ruct_error ruct_gpu_slots_take_pinned(ruct_gpu_context *context, ruct_gpu_bank **bank)
 {
     return take(find_bank(pinned_banks, RUCT_LENGTH(pinned_banks), context), allocate_pinned,
                 context, bank);

@@ -26,10 +26,10 @@ typedef struct {
 } ruct_gpu_bank;
 
 /* These fail if memory is short, or if other operations hold all the banks that we allow. */
-RUCT_MUST_USE ruct_status ruct_gpu_slots_take_device(ruct_gpu_context *context,
-                                                     ruct_gpu_bank **bank);
-RUCT_MUST_USE ruct_status ruct_gpu_slots_take_pinned(ruct_gpu_context *context,
-                                                     ruct_gpu_bank **bank);
+RUCT_MUST_USE ruct_error ruct_gpu_slots_take_device(ruct_gpu_context *context,
+                                                    ruct_gpu_bank **bank);
+RUCT_MUST_USE ruct_error ruct_gpu_slots_take_pinned(ruct_gpu_context *context,
+                                                    ruct_gpu_bank **bank);
 
 /* Does nothing to NULL. */
 void ruct_gpu_slots_give_back(ruct_gpu_bank *bank);

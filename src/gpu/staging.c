@@ -14,7 +14,7 @@ typedef enum {
     TO_DEVICE,
 } direction;
 
-static ruct_status prepare(ruct_gpu_context *context)
+static ruct_error prepare(ruct_gpu_context *context)
 {
     if (context->copy_stream != NULL) {
         return RUCT_OK;
@@ -30,27 +30,27 @@ static ruct_status prepare(ruct_gpu_context *context)
     return RUCT_OK;
 }
 
-static ruct_status end(ruct_gpu_context *context, ruct_status status)
+static ruct_error end(ruct_gpu_context *context, ruct_error error)
 {
     pthread_mutex_unlock(&context->lock);
     ruct_gpu_context_leave();
-    return status;
+    return error;
 }
 
 /* If it succeeds, the context is current and its stream is the caller's, until `end`. */
-static ruct_status begin(ruct_gpu_context *context)
+static ruct_error begin(ruct_gpu_context *context)
 {
     RUCT_TRY(ruct_gpu_context_enter(context));
     pthread_mutex_lock(&context->lock);
-    ruct_status status = prepare(context);
-    return status == RUCT_OK ? RUCT_OK : end(context, status);
+    ruct_error error = prepare(context);
+    return error == RUCT_OK ? RUCT_OK : end(context, error);
 }
 
 /* Even after a failure, what has been queued must not outlive the call. */
-static ruct_status finish_copies(const ruct_gpu_context *context, ruct_status queued)
+static ruct_error finish_copies(const ruct_gpu_context *context, ruct_error queued)
 {
     ruct_cu_result result = ruct_cuda.cuStreamSynchronize(context->copy_stream);
-    return queued != RUCT_OK ? queued : ruct_gpu_driver_status("cuStreamSynchronize", result);
+    return queued != RUCT_OK ? queued : ruct_gpu_driver_error("cuStreamSynchronize", result);
 }
 
 /* The bytes from here to the end of the allocation; 0 if CUDA knows of none. */
@@ -74,8 +74,8 @@ static ruct_cu_result try_row(const ruct_gpu_context *context, direction way, ui
 }
 
 /* A datatype joins blocks that touch, but CUDA refuses a copy that leaves its allocation. */
-static ruct_status queue_row(const ruct_gpu_context *context, direction way, uintptr_t device,
-                             const char *host, size_t size)
+static ruct_error queue_row(const ruct_gpu_context *context, direction way, uintptr_t device,
+                            const char *host, size_t size)
 {
     ruct_cu_result result;
     while ((result = try_row(context, way, device, host, size)) == RUCT_CUDA_ERROR_INVALID_VALUE) {
@@ -88,7 +88,7 @@ static ruct_status queue_row(const ruct_gpu_context *context, direction way, uin
         host += part;
         size -= part;
     }
-    return ruct_gpu_driver_status("cuMemcpyAsync", result);
+    return ruct_gpu_driver_error("cuMemcpyAsync", result);
 }
 
 static ruct_cu_result try_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
@@ -108,8 +108,8 @@ static ruct_cu_result try_rows(const ruct_gpu_context *context, direction way, u
 }
 
 /* CUDA refuses rows that lie in several allocations, as any two equal blocks may. */
-static ruct_status queue_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
-                              const char *host, ruct_rows rows)
+static ruct_error queue_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
+                             const char *host, ruct_rows rows)
 {
     if (rows.height == 1 || rows.pitch == rows.width) {
         return queue_row(context, way, device, host, rows.width * rows.height);
@@ -117,7 +117,7 @@ static ruct_status queue_rows(const ruct_gpu_context *context, direction way, ui
     if (rows.pitch <= context->max_pitch) {
         ruct_cu_result result = try_rows(context, way, device, host, rows);
         if (result != RUCT_CUDA_ERROR_INVALID_VALUE) {
-            return ruct_gpu_driver_status("cuMemcpy2DAsync", result);
+            return ruct_gpu_driver_error("cuMemcpy2DAsync", result);
         }
     }
     for (size_t row = 0; row < rows.height; row++) {
@@ -127,8 +127,8 @@ static ruct_status queue_rows(const ruct_gpu_context *context, direction way, ui
     return RUCT_OK;
 }
 
-static ruct_status copy_in_context(ruct_gpu_context *context, direction way, uintptr_t device,
-                                   char *host, ruct_rows rows)
+static ruct_error copy_in_context(ruct_gpu_context *context, direction way, uintptr_t device,
+                                  char *host, ruct_rows rows)
 {
     size_t size = rows.width * rows.height;
     char *near = size <= PINNED_SIZE && context->pinned != NULL ? context->pinned : host;
@@ -142,8 +142,8 @@ static ruct_status copy_in_context(ruct_gpu_context *context, direction way, uin
     return RUCT_OK;
 }
 
-static ruct_status copy(const ruct_memory *memory, direction way, uintptr_t device, char *host,
-                        ruct_rows rows)
+static ruct_error copy(const ruct_memory *memory, direction way, uintptr_t device, char *host,
+                       ruct_rows rows)
 {
     if (rows.width == 0 || rows.height == 0) {
         return RUCT_OK;
@@ -153,19 +153,18 @@ static ruct_status copy(const ruct_memory *memory, direction way, uintptr_t devi
     return end(context, copy_in_context(context, way, device, host, rows));
 }
 
-static ruct_status read_rows(const ruct_memory *memory, void *host, const void *from,
-                             ruct_rows rows)
+static ruct_error read_rows(const ruct_memory *memory, void *host, const void *from, ruct_rows rows)
 {
     return copy(memory, TO_HOST, (uintptr_t)from, host, rows);
 }
 
-static ruct_status write_rows(const ruct_memory *memory, void *to, const void *host, ruct_rows rows)
+static ruct_error write_rows(const ruct_memory *memory, void *to, const void *host, ruct_rows rows)
 {
     return copy(memory, TO_DEVICE, (uintptr_t)to, (char *)host, rows);
 }
 
-static ruct_status queue_scatter_kernel(ruct_gpu_context *context, void *to, const char *host,
-                                        const ruct_piece *pieces, size_t count)
+static ruct_error queue_scatter_kernel(ruct_gpu_context *context, void *to, const char *host,
+                                       const ruct_piece *pieces, size_t count)
 {
     ruct_gpu_piece *list = (void *)((char *)context->pinned + PINNED_SIZE);
     unsigned listed = 0;
@@ -183,8 +182,8 @@ static ruct_status queue_scatter_kernel(ruct_gpu_context *context, void *to, con
                                     list, listed);
 }
 
-static ruct_status queue_pieces(ruct_gpu_context *context, void *to, const char *host,
-                                const ruct_piece *pieces, size_t count)
+static ruct_error queue_pieces(ruct_gpu_context *context, void *to, const char *host,
+                               const ruct_piece *pieces, size_t count)
 {
     if (context->pinned != NULL && ruct_gpu_kernels_load(&context->kernels) == RUCT_OK) {
         return queue_scatter_kernel(context, to, host, pieces, count);
@@ -196,20 +195,20 @@ static ruct_status queue_pieces(ruct_gpu_context *context, void *to, const char 
     return RUCT_OK;
 }
 
-static ruct_status scatter(const ruct_memory *memory, void *to, const void *host,
-                           const ruct_piece *pieces, size_t count)
+static ruct_error scatter(const ruct_memory *memory, void *to, const void *host,
+                          const ruct_piece *pieces, size_t count)
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
     RUCT_TRY(begin(context));
     return end(context, finish_copies(context, queue_pieces(context, to, host, pieces, count)));
 }
 
-static ruct_status copy_within(const ruct_memory *memory, void *to, const void *from, size_t size)
+static ruct_error copy_within(const ruct_memory *memory, void *to, const void *from, size_t size)
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
     RUCT_TRY(begin(context));
-    ruct_status status = queue_row(context, TO_DEVICE, (uintptr_t)to, from, size);
-    return end(context, finish_copies(context, status));
+    ruct_error error = queue_row(context, TO_DEVICE, (uintptr_t)to, from, size);
+    return end(context, finish_copies(context, error));
 }
 
 const ruct_memory ruct_gpu_staging = {

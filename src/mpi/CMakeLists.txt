@@ -3,7 +3,8 @@
 include(Exports)
 include(Programs)
 
-file(GLOB bindings CONFIGURE_DEPENDS *.c)
+file(GLOB bindings CONFIGURE_DEPENDS *.c */*.c)
+list(FILTER bindings EXCLUDE REGEX "/abi/removed\\.c$")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 ruct_generate_exports("${generated}")
 

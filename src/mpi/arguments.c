@@ -23,17 +23,17 @@ void ruct_index_predefined_handles(void)
 void ruct_record_bad_handle(const char *name, const char *kind, const char *null_name)
 {
     if (null_name != NULL) {
-        ruct_status_record(0, "%s is %s", name, null_name);
+        ruct_error_record(0, "%s is %s", name, null_name);
     } else {
-        ruct_status_record(0, "%s is not a valid %s: it has been freed, or was never made", name,
-                           kind);
+        ruct_error_record(0, "%s is not a valid %s: it has been freed, or was never made", name,
+                          kind);
     }
 }
 
 void ruct_record_bad_count(const char *name, MPI_Count count)
 {
-    ruct_status_record(0, "%s is %lld, which is %s", name, (long long)count,
-                       count < 0 ? "negative" : "more than any memory holds");
+    ruct_error_record(0, "%s is %lld, which is %s", name, (long long)count,
+                      count < 0 ? "negative" : "more than any memory holds");
 }
 
 int ruct_give_string(char *buffer, size_t capacity, const char *text)

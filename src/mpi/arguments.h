@@ -7,17 +7,17 @@
 
 #include "core/op.h"
 #include "gpu/memory.h"
+#include "mpi/abi/wrong_abi.h"
 #include "mpi/binding.h"
-#include "mpi/wrong_abi.h"
 
-RUCT_MUST_USE static inline ruct_status ruct_check_pointer(const char *name, const void *pointer)
+RUCT_MUST_USE static inline ruct_error ruct_check_pointer(const char *name, const void *pointer)
 {
     return pointer != NULL ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s is a null pointer", name);
 }
 
 #define RUCT_REQUIRE_POINTER(pointer) RUCT_TRY(ruct_check_pointer(#pointer, (pointer)))
 
-RUCT_MUST_USE static inline ruct_status ruct_check_not_negative(const char *name, int value)
+RUCT_MUST_USE static inline ruct_error ruct_check_not_negative(const char *name, int value)
 {
     return value >= 0 ? RUCT_OK
                       : ruct_fail(RUCT_ERR_ARG, "%s is %d, which is negative", name, value);
@@ -42,7 +42,7 @@ static inline ruct_comm *ruct_find_comm(MPI_Comm handle)
                                      : ruct_handle_find(RUCT_KIND_COMM, RUCT_ABI_UNWRAP(handle));
 }
 
-RUCT_MUST_USE static inline ruct_status ruct_check_comm(MPI_Comm handle, ruct_comm **comm)
+RUCT_MUST_USE static inline ruct_error ruct_check_comm(MPI_Comm handle, ruct_comm **comm)
 {
     *comm = ruct_find_comm(handle);
     return RUCT_CHECK_FOUND(*comm, RUCT_ERR_COMM, "comm", "communicator", handle, MPI_COMM_NULL);
@@ -67,8 +67,8 @@ extern uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
 /* Fills those two tables. */
 void ruct_index_predefined_handles(void);
 
-RUCT_MUST_USE static inline ruct_status ruct_check_type(const char *name, MPI_Datatype handle,
-                                                        ruct_type **type)
+RUCT_MUST_USE static inline ruct_error ruct_check_type(const char *name, MPI_Datatype handle,
+                                                       ruct_type **type)
 {
     unsigned id = ruct_type_of_key[RUCT_ABI_KEY(handle)];
     *type = RUCT_LIKELY(ruct_type_handles[id] == handle)
@@ -88,7 +88,7 @@ static inline MPI_Datatype ruct_type_handle(const ruct_type *type)
                             : RUCT_ABI_WRAP(MPI_Datatype, type->handle);
 }
 
-RUCT_MUST_USE static inline ruct_status ruct_check_op(MPI_Op handle, ruct_op **op)
+RUCT_MUST_USE static inline ruct_error ruct_check_op(MPI_Op handle, ruct_op **op)
 {
     unsigned id = ruct_op_of_key[RUCT_ABI_KEY(handle)];
     *op = RUCT_LIKELY(ruct_op_handles[id] == handle)
@@ -113,8 +113,8 @@ typedef struct {
 
 RUCT_COLD void ruct_record_bad_count(const char *name, MPI_Count count);
 
-RUCT_MUST_USE static inline ruct_status ruct_check_count(const char *name, MPI_Count count,
-                                                         const ruct_type *type)
+RUCT_MUST_USE static inline ruct_error ruct_check_count(const char *name, MPI_Count count,
+                                                        const ruct_type *type)
 {
     int64_t bytes;
     if (RUCT_UNLIKELY(count < 0 || __builtin_mul_overflow(count, type->size, &bytes) ||
@@ -126,9 +126,9 @@ RUCT_MUST_USE static inline ruct_status ruct_check_count(const char *name, MPI_C
 }
 
 /* Checks a buffer that data moves from or to, and gives its view, on the host or on a device. */
-RUCT_MUST_USE RUCT_INLINE ruct_status ruct_check_buffer(ruct_buffer_names names, const void *buffer,
-                                                        MPI_Count count, const ruct_type *type,
-                                                        ruct_data *data)
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, const void *buffer,
+                                                       MPI_Count count, const ruct_type *type,
+                                                       ruct_data *data)
 {
     RUCT_TRY(ruct_check_count(names.count, count, type));
     if (RUCT_UNLIKELY(!type->committed)) {
@@ -151,8 +151,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_status ruct_check_buffer(ruct_buffer_names names,
 }
 
 /* Refuses an input that shares memory with the output, as far as that is cheap to see. */
-RUCT_MUST_USE static inline ruct_status ruct_check_apart(const ruct_data *send,
-                                                         const ruct_data *receive)
+RUCT_MUST_USE static inline ruct_error ruct_check_apart(const ruct_data *send,
+                                                        const ruct_data *receive)
 {
     uintptr_t from = (uintptr_t)send->base;
     uintptr_t to = (uintptr_t)receive->base;
@@ -168,7 +168,7 @@ RUCT_MUST_USE static inline ruct_status ruct_check_apart(const ruct_data *send,
 /* Writes `text` into a buffer of `capacity` bytes, cut if need be, and gives its length. */
 int ruct_give_string(char *buffer, size_t capacity, const char *text);
 
-RUCT_MUST_USE static inline ruct_status ruct_give_int(const char *name, int *result, int value)
+RUCT_MUST_USE static inline ruct_error ruct_give_int(const char *name, int *result, int value)
 {
     RUCT_TRY(ruct_check_pointer(name, result));
     *result = value;

@@ -1,6 +1,6 @@
 /* The frame of every binding.
  *
- *     static ruct_status comm_rank(MPI_Comm comm, int *rank) { ...check, then work... }
+ *     static ruct_error comm_rank(MPI_Comm comm, int *rank) { ...check, then work... }
  *
  *     int PMPI_Comm_rank(MPI_Comm comm, int *rank)
  *     {
@@ -15,7 +15,7 @@
 #include RUCT_ABI_HEADER
 
 #include "core/comm.h"
-#include "mpi/forked.h"
+#include "mpi/env/forked.h"
 #include "progress/lock.h"
 #include "progress/stall.h"
 
@@ -47,16 +47,16 @@ RUCT_INLINE bool ruct_mpi_enter(const char *function)
            ruct_forked_may_call(function);
 }
 
-RUCT_COLD ruct_status ruct_mpi_refuse(void);
+RUCT_COLD ruct_error ruct_mpi_refuse(void);
 
 /* Calls the handler, releases the lock, and gives the error code. */
-RUCT_COLD int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_status status);
+RUCT_COLD int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error);
 
-RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_status status)
+RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_error error)
 {
     ruct_stall_leave();
-    if (RUCT_UNLIKELY(status != RUCT_OK)) {
-        return ruct_mpi_raise(function, comm, status);
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
+        return ruct_mpi_raise(function, comm, error);
     }
     ruct_unlock();
     return MPI_SUCCESS;
@@ -67,11 +67,11 @@ RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_status 
 RUCT_COLD void ruct_mpi_blame(ruct_comm *comm);
 
 /* For a failure that a program's callback reported: raise the callback's own code. */
-RUCT_COLD ruct_status ruct_mpi_pass_on(int code, const char *callback);
+RUCT_COLD ruct_error ruct_mpi_pass_on(int code, const char *callback);
 
 /* For a call that completes many requests: gives RUCT_ERR_IN_STATUS, and has the handler called
  * with the code of the request that failed. */
-RUCT_COLD ruct_status ruct_mpi_fail_in_status(ruct_status of_request);
+RUCT_COLD ruct_error ruct_mpi_fail_in_status(ruct_error of_request);
 
 /* The error code for a status, such as goes into MPI_Status. */
-int ruct_mpi_code(ruct_status status);
+int ruct_mpi_code(ruct_error error);

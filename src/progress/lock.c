@@ -23,7 +23,7 @@ static struct {
     bool watcher_was_woken; /* Otherwise sleepers would take each other's time-outs for news. */
 } sleepers;
 
-ruct_status ruct_lock_enable(void)
+ruct_error ruct_lock_enable(void)
 {
     sleepers.alarm = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (sleepers.alarm < 0) {

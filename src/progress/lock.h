@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +13,7 @@
 extern bool ruct_lock_enabled;
 
 /* Called once, before any other thread is in the library, and without the lock. */
-RUCT_MUST_USE ruct_status ruct_lock_enable(void);
+RUCT_MUST_USE ruct_error ruct_lock_enable(void);
 
 /* For a forked child, in which the threads that held the lock or slept are gone. */
 void ruct_lock_reset(void);

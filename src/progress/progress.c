@@ -26,12 +26,12 @@ enum {
 #define LONGEST_ABSTINENCE (128 * RUCT_MILLISECOND)
 
 unsigned ruct_progress_events;
-unsigned ruct_progress_lulls;
+unsigned ruct_progress_idle_ticks;
 unsigned ruct_progress_pending;
 
 static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;
-static bool host_is_crowded;
+static bool host_is_oversubscribed;
 
 /* Beside a process that computes, every yield costs a slice, whereas a sleeper that is woken runs
  * at once. So waits then sleep instead of yielding, for twice as long each time that it happens
@@ -60,19 +60,19 @@ void ruct_progress_remove(const ruct_poller *poller)
     }
 }
 
-void ruct_progress_set_crowded(bool crowded)
+void ruct_progress_set_oversubscribed(bool oversubscribed)
 {
-    host_is_crowded = crowded;
+    host_is_oversubscribed = oversubscribed;
 }
 
-bool ruct_progress_is_crowded(void)
+bool ruct_progress_is_oversubscribed(void)
 {
-    return host_is_crowded;
+    return host_is_oversubscribed;
 }
 
 bool ruct_progress_yields_at_once(void)
 {
-    return host_is_crowded && ruct_settings.wait != RUCT_WAIT_SPIN;
+    return host_is_oversubscribed && ruct_settings.wait != RUCT_WAIT_SPIN;
 }
 
 void ruct_progress_poll(void)
@@ -111,7 +111,7 @@ static bool watch_descriptors(int milliseconds)
         }
     }
     if (!woken || milliseconds == 0) {
-        ruct_progress_lulls++;
+        ruct_progress_idle_ticks++;
     }
     return woken;
 }
@@ -130,8 +130,8 @@ static void yield(ruct_wait *wait, int64_t now)
 {
     ruct_lock_pass(true);
     int64_t later = ruct_clock_now();
-    wait->yielded_dearly = later - now >= DEAR_YIELD;
-    if (wait->yielded_dearly) {
+    wait->yield_was_slow = later - now >= DEAR_YIELD;
+    if (wait->yield_was_slow) {
         earlier_abstinence = abstinence;
         bool again = now - abstinence.until < abstinence.length;
         abstinence.length =
@@ -174,8 +174,8 @@ static void back_off(ruct_wait *wait)
     }
     /* A dear yield after which there is still nothing to do has delayed nothing. On a crowded host
      * it has most likely gone to the very rank that is awaited. */
-    if (wait->yielded_dearly) {
-        wait->yielded_dearly = false;
+    if (wait->yield_was_slow) {
+        wait->yield_was_slow = false;
         abstinence = earlier_abstinence;
     }
     int64_t now = ruct_clock_now();

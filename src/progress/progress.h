@@ -27,8 +27,8 @@ void ruct_progress_add(const ruct_poller *poller);
 void ruct_progress_remove(const ruct_poller *poller);
 
 /* Says that the host's ranks outnumber its CPUs, so that to spin is to keep a peer from running. */
-void ruct_progress_set_crowded(bool crowded);
-bool ruct_progress_is_crowded(void);
+void ruct_progress_set_oversubscribed(bool oversubscribed);
+bool ruct_progress_is_oversubscribed(void);
 
 /* True on such a host, unless the user has asked for spinning. */
 bool ruct_progress_yields_at_once(void);
@@ -36,14 +36,14 @@ bool ruct_progress_yields_at_once(void);
 /* Whoever moves an operation on says so, and every wait starts its patience afresh. */
 extern unsigned ruct_progress_events;
 
-static inline void ruct_progress_note(void)
+static inline void ruct_progress_made(void)
 {
     ruct_progress_events++;
 }
 
 /* Grows about once a millisecond or less, and only while a wait or a test loop gets nowhere. Work
  * that is too dear for every turn watches it. */
-extern unsigned ruct_progress_lulls;
+extern unsigned ruct_progress_idle_ticks;
 
 /* Runs each poller once. */
 void ruct_progress_poll(void);
@@ -54,7 +54,7 @@ extern unsigned ruct_progress_pending;
 /* For a blocking call, which may have ended with no turn of the loop: a rank that always comes
  * last to a collective would otherwise never move its other operations on. With none pending it
  * still polls now and then, as a transport may owe a peer an answer. May release the lock. */
-RUCT_INLINE void ruct_progress_tend(void)
+RUCT_INLINE void ruct_progress_poll_if_due(void)
 {
     static uint8_t calls;
     if (RUCT_UNLIKELY(ruct_progress_pending > 0 || ++calls == 0)) {
@@ -82,7 +82,7 @@ typedef struct {
     int sleep_ms;
     ruct_wait_kind kind;
     bool armed;
-    bool yielded_dearly; /* In the last turn. */
+    bool yield_was_slow; /* In the last turn. */
 } ruct_wait;
 
 /* `describe` is called only if the wait lasts. */

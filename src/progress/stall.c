@@ -38,12 +38,12 @@ static struct {
     int reports;
 } self;
 
-void ruct_aim_say(ruct_aim *aim, const char *format, ...)
+void ruct_wait_reason_add(ruct_wait_reason *wait_reason, const char *format, ...)
 {
-    size_t length = strlen(aim->text);
+    size_t length = strlen(wait_reason->text);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(aim->text + length, sizeof aim->text - length, format, arguments);
+    vsnprintf(wait_reason->text + length, sizeof wait_reason->text - length, format, arguments);
     va_end(arguments);
 }
 
@@ -92,10 +92,10 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
     ruct_page_wait *wait = &v->wait;
     wait->serial = wait->serial != 0 ? wait->serial : ++self.serial;
     wait->patience = ruct_settings.stall_seconds * RUCT_SECOND;
-    wait->aim = (ruct_aim){.peer = RUCT_PAGE_ANY};
-    ruct_aim_say(&wait->aim, "%s", ruct_stall_call());
+    wait->wait_reason = (ruct_wait_reason){.peer = RUCT_PAGE_ANY};
+    ruct_wait_reason_add(&wait->wait_reason, "%s", ruct_stall_call());
     if (describe != NULL) {
-        describe(subject, &wait->aim);
+        describe(subject, &wait->wait_reason);
     }
     if (v->slot != NULL) {
         ruct_page_write_slot(v->slot, wait);
@@ -107,7 +107,7 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
         v->reported = true;
         self.reports++;
         ruct_log("rank %d on %s (pid %d) has been %s for %d s in %s", self.rank, ruct_host_name(),
-                 getpid(), verb, (int)(wait->waited / RUCT_SECOND), wait->aim.text);
+                 getpid(), verb, (int)(wait->waited / RUCT_SECOND), wait->wait_reason.text);
     }
 }
 
@@ -121,13 +121,13 @@ static ruct_page_slot *empty_slot(void)
     return NULL;
 }
 
-static void time_out(const ruct_aim *aim)
+static void time_out(const ruct_wait_reason *wait_reason)
 {
-    char reason[RUCT_MESSAGE_MAX];
+    char reason[RUCT_ERROR_MESSAGE_MAX];
     snprintf(reason, sizeof reason, "timed out after %d s (RUCT_TIMEOUT)", ruct_settings.timeout);
     ruct_page_raise(RUCT_ALARM_TIMEOUT, reason);
     size_t length = strlen(reason);
-    snprintf(reason + length, sizeof reason - length, " in %s", aim->text);
+    snprintf(reason + length, sizeof reason - length, " in %s", wait_reason->text);
     self.hooks.end_job(EXIT_FAILURE, reason);
 }
 
@@ -145,7 +145,7 @@ void ruct_stall_review_wait(ruct_describer *describe, const void *subject)
     v->slot = v->slot != NULL ? v->slot : empty_slot();
     publish(v, "waiting", describe, subject);
     if (ruct_settings.timeout > 0 && v->wait.waited >= ruct_settings.timeout * RUCT_SECOND) {
-        time_out(&v->wait.aim);
+        time_out(&v->wait.wait_reason);
     }
 }
 
@@ -183,8 +183,8 @@ void ruct_stall_review_test(ruct_describer *describe, const void *subject)
     }
     vigil *v = &polling.vigil;
     int64_t cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    uint64_t deed = ruct_own_page->deed;
-    if (now < v->wait.polls_until && deed == v->wait.deed &&
+    uint64_t last_op = ruct_own_page->last_op;
+    if (now < v->wait.polls_until && last_op == v->wait.last_op &&
         polling.events == ruct_progress_events &&
         cpu_time - polling.cpu_time < polling.tests * WORK_BETWEEN_TESTS) {
         advance(v, now);
@@ -193,7 +193,7 @@ void ruct_stall_review_test(ruct_describer *describe, const void *subject)
         reset(v);
     }
     v->wait.polls_until = now + LONGEST_GAP;
-    v->wait.deed = deed;
+    v->wait.last_op = last_op;
     if (v->slot != NULL) {
         publish(v, "polling", describe, subject);
     }

@@ -5,13 +5,13 @@
  */
 #pragma once
 
+#include "diag/status_page.h"
 #include "progress/lock.h"
-#include "tracker/page.h"
 
 /* Adds to `aim`, whose text is the MPI function's name, what `subject` waits for. */
-typedef void ruct_describer(const void *subject, ruct_aim *aim);
+typedef void ruct_describer(const void *subject, ruct_wait_reason *wait_reason);
 
-RUCT_PRINTF(2, 3) void ruct_aim_say(ruct_aim *aim, const char *format, ...);
+RUCT_PRINTF(2, 3) void ruct_wait_reason_add(ruct_wait_reason *wait_reason, const char *format, ...);
 
 typedef struct {
     void (*lasts)(const ruct_page_wait *wait);     /* Whenever a wait is written down anew. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "base/status.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 

@@ -1,1 +1,1 @@
-ruct_add_layer(USES base bootstrap progress)
+ruct_add_layer(USES base bootstrap diag progress)

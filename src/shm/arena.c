@@ -15,15 +15,16 @@ ruct_shm_arena ruct_arena;
 
 static size_t trays_offset(int size)
 {
-    return HEADER_SIZE + (size_t)size * RUCT_SHM_CONTEXTS * sizeof(ruct_shm_lines);
+    return HEADER_SIZE + (size_t)size * RUCT_SHM_CONTEXTS * sizeof(ruct_shm_control);
 }
 
 static size_t fixed_size(int size)
 {
-    return trays_offset(size) + (size_t)size * RUCT_SHM_TRAY_CONTEXTS * sizeof(ruct_shm_trays);
+    return trays_offset(size) +
+           (size_t)size * RUCT_SHM_PAIR_CONTEXTS * sizeof(ruct_shm_pair_buffers);
 }
 
-ruct_status ruct_arena_create(int size, int *fd)
+ruct_error ruct_arena_create(int size, int *fd)
 {
     /* A rank never holds more blocks than contexts. */
     size_t length = fixed_size(size) + (size_t)size * RUCT_SHM_CONTEXTS * RUCT_SHM_BLOCK;
@@ -39,9 +40,9 @@ ruct_status ruct_arena_create(int size, int *fd)
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a memfd");
     }
     if (ftruncate(*fd, (off_t)length) != 0) {
-        ruct_status status = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot size a memfd");
+        ruct_error error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot size a memfd");
         close(*fd);
-        return status;
+        return error;
     }
     return RUCT_OK;
 }
@@ -59,7 +60,7 @@ static void *map(int fd, size_t offset, size_t length)
     return address;
 }
 
-ruct_status ruct_arena_map(int fd, int rank, int size)
+ruct_error ruct_arena_map(int fd, int rank, int size)
 {
     char *base = map(fd, 0, fixed_size(size));
     if (base == NULL) {
@@ -68,7 +69,7 @@ ruct_status ruct_arena_map(int fd, int rank, int size)
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)base,
                                   .lines = (void *)(base + HEADER_SIZE),
-                                  .trays = (void *)(base + trays_offset(size)),
+                                  .pair_buffers = (void *)(base + trays_offset(size)),
                                   .rank = rank,
                                   .size = size,
                                   .fd = fd};

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 #include "progress/cpus.h"
 
 #include <stdalign.h>
@@ -23,9 +23,9 @@
 #define RUCT_SHM_BLOCK (2 * RUCT_SHM_PAYLOAD_MAX)
 #define RUCT_SHM_NO_BLOCK UINT16_MAX
 
-#define RUCT_SHM_TRAY_CONTEXTS 16 /* Contexts from here on have no trays. */
-#define RUCT_SHM_TRAY (32 * RUCT_KIB)
-#define RUCT_SHM_IN_TRAY (UINT16_MAX - 1) /* In place of a block. */
+#define RUCT_SHM_PAIR_CONTEXTS 16 /* Contexts from here on have no trays. */
+#define RUCT_SHM_PAIR_BUFFER (32 * RUCT_KIB)
+#define RUCT_SHM_IN_PAIR_BUFFER (UINT16_MAX - 1) /* In place of a block. */
 
 /* CPUs fetch lines in pairs, so whatever has its own writer or rhythm gets two. */
 #define RUCT_SHM_ALIGN (2 * RUCT_CACHE_LINE)
@@ -33,8 +33,8 @@
 /* One step's message. The first 48 bytes of payload share the flag's cache line. */
 typedef struct {
     alignas(RUCT_SHM_ALIGN) _Atomic uint16_t step; /* Written last. */
-    uint16_t block;                                /* Or RUCT_SHM_NO_BLOCK, or RUCT_SHM_IN_TRAY. */
-    uint32_t call;                                 /* With `shape`, a ruct_signature. */
+    uint16_t block; /* Or RUCT_SHM_NO_BLOCK, or RUCT_SHM_IN_PAIR_BUFFER. */
+    uint32_t call;  /* With `shape`, a ruct_signature. */
     uint64_t shape;
     char payload[RUCT_SHM_INLINE]; /* With no block. */
 } ruct_shm_slot;
@@ -46,12 +46,12 @@ typedef struct {
      * since one collective may take 65,536 steps. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
     atomic_int holders; /* Ranks that may still read these lines; each takes itself off. */
-} ruct_shm_lines;
+} ruct_shm_control;
 
 /* What a rank brings to a communicator of two, for both to write in turn. */
 typedef struct {
-    alignas(RUCT_SHM_ALIGN) char by_parity[2][RUCT_SHM_TRAY];
-} ruct_shm_trays;
+    alignas(RUCT_SHM_ALIGN) char by_parity[2][RUCT_SHM_PAIR_BUFFER];
+} ruct_shm_pair_buffers;
 
 typedef struct {
     alignas(RUCT_SHM_ALIGN) atomic_int joined;
@@ -61,8 +61,8 @@ typedef struct {
 
 typedef struct {
     ruct_shm_header *header; /* NULL while there is no arena. */
-    ruct_shm_lines *lines;
-    ruct_shm_trays *trays;
+    ruct_shm_control *lines;
+    ruct_shm_pair_buffers *pair_buffers;
     int rank;
     int size;
     char **blocks; /* Those mapped so far, by block * size + rank. */
@@ -73,20 +73,20 @@ typedef struct {
 extern ruct_shm_arena ruct_arena;
 
 /* Makes the memfd for `size` ranks. The caller maps it or closes it. */
-RUCT_MUST_USE ruct_status ruct_arena_create(int size, int *fd);
+RUCT_MUST_USE ruct_error ruct_arena_create(int size, int *fd);
 
 /* Takes `fd` over, even if it fails. */
-RUCT_MUST_USE ruct_status ruct_arena_map(int fd, int rank, int size);
+RUCT_MUST_USE ruct_error ruct_arena_map(int fd, int rank, int size);
 void ruct_arena_unmap(void);
 
-static inline ruct_shm_lines *ruct_arena_lines(int rank, unsigned context)
+static inline ruct_shm_control *ruct_arena_control(int rank, unsigned context)
 {
     return &ruct_arena.lines[(size_t)rank * RUCT_SHM_CONTEXTS + context];
 }
 
-static inline ruct_shm_trays *ruct_arena_trays(int rank, unsigned context)
+static inline ruct_shm_pair_buffers *ruct_arena_pair_buffers(int rank, unsigned context)
 {
-    return &ruct_arena.trays[(size_t)rank * RUCT_SHM_TRAY_CONTEXTS + context];
+    return &ruct_arena.pair_buffers[(size_t)rank * RUCT_SHM_PAIR_CONTEXTS + context];
 }
 
 RUCT_COLD char *ruct_arena_map_block(size_t index);

@@ -38,7 +38,7 @@ static void drain(void)
     }
 }
 
-ruct_status ruct_doorbell_open(const char *name)
+ruct_error ruct_doorbell_open(const char *name)
 {
     char own[NAME_SIZE];
     snprintf(stem, sizeof stem, "%s", name);

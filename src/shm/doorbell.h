@@ -9,7 +9,7 @@
 #include "shm/arena.h"
 
 /* The arena must be mapped. `name` is the same on all of the host's ranks. */
-RUCT_MUST_USE ruct_status ruct_doorbell_open(const char *name);
+RUCT_MUST_USE ruct_error ruct_doorbell_open(const char *name);
 void ruct_doorbell_close(void);
 
 RUCT_COLD void ruct_doorbell_wake(size_t word, uint64_t ranks);

@@ -23,7 +23,7 @@ static struct {
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
     /* Logged only after the last fence, so that trouble which comes of a death is never told. */
-    char trouble[RUCT_MESSAGE_MAX];
+    char trouble[RUCT_ERROR_MESSAGE_MAX];
 } host;
 
 static void serve(void);
@@ -39,17 +39,17 @@ static void stop_serving(void)
     }
 }
 
-static void note_trouble(ruct_status status)
+static void note_trouble(ruct_error error)
 {
     /* A peer that hangs up has either died, or has a trouble of its own to tell of. */
-    if (status != RUCT_OK && status != RUCT_ERR_PEER_LOST) {
-        snprintf(host.trouble, sizeof host.trouble, "%s", ruct_status_message());
+    if (error != RUCT_OK && error != RUCT_ERR_PEER_LOST) {
+        snprintf(host.trouble, sizeof host.trouble, "%s", ruct_error_message());
     }
 }
 
-static void give_up(ruct_status status)
+static void give_up(ruct_error error)
 {
-    note_trouble(status);
+    note_trouble(error);
     stop_serving();
     ruct_doorbell_close();
     ruct_arena_unmap();
@@ -58,25 +58,25 @@ static void give_up(ruct_status status)
 static void serve(void)
 {
     int stream;
-    ruct_status status;
-    while ((status = ruct_socket_accept(server.fd, &stream)) == RUCT_OK) {
+    ruct_error error;
+    while ((error = ruct_socket_accept(server.fd, &stream)) == RUCT_OK) {
         note_trouble(ruct_socket_peer_is_same_user(stream)
                          ? ruct_socket_send_descriptor(stream, ruct_arena.fd)
                          : ruct_fail(RUCT_ERR_SYSTEM,
                                      "a process of another user was refused shared memory"));
         close(stream);
     }
-    if (status != RUCT_PENDING) {
-        note_trouble(status);
+    if (error != RUCT_PENDING) {
+        note_trouble(error);
         stop_serving();
     }
 }
 
-static ruct_status enter(int fd)
+static ruct_error enter(int fd)
 {
     RUCT_TRY(ruct_arena_map(fd, host.rank_of[ruct_job.rank], host.size));
     RUCT_TRY(ruct_doorbell_open(host.name));
-    /* Release, to pair with ruct_shm_settle's acquire, which follows a bootstrap fence. */
+    /* Release, to pair with ruct_shm_finish_join's acquire, which follows a bootstrap fence. */
     atomic_fetch_add_explicit(&ruct_arena.header->joined, 1, memory_order_release);
     return RUCT_OK;
 }
@@ -89,7 +89,7 @@ static ruct_caches find_caches(void)
     return ruct_cpus_caches(folder, (int)sysconf(_SC_NPROCESSORS_ONLN), host.size);
 }
 
-static ruct_status create(void)
+static ruct_error create(void)
 {
     int fd;
     size_t prefix = strlen(NAME_PREFIX);
@@ -103,14 +103,14 @@ static ruct_status create(void)
     return RUCT_OK;
 }
 
-static ruct_status fetch(void)
+static ruct_error fetch(void)
 {
     int stream;
     int fd;
     RUCT_TRY(ruct_socket_connect(host.name, &stream));
-    ruct_status status = ruct_socket_receive_descriptor(stream, &fd);
+    ruct_error error = ruct_socket_receive_descriptor(stream, &fd);
     close(stream);
-    return status == RUCT_OK ? enter(fd) : status;
+    return error == RUCT_OK ? enter(fd) : error;
 }
 
 static bool wanted(void)
@@ -118,7 +118,7 @@ static bool wanted(void)
     return ruct_settings.shm && host.size > 1;
 }
 
-ruct_status ruct_shm_offer(void)
+ruct_error ruct_shm_publish(void)
 {
     host.rank_of = malloc((size_t)ruct_job.size * sizeof *host.rank_of);
     if (host.rank_of == NULL) {
@@ -133,29 +133,29 @@ ruct_status ruct_shm_offer(void)
     if (ruct_job.rank != host.leader) {
         return RUCT_OK;
     }
-    ruct_status status = wanted() ? create() : RUCT_OK;
-    if (status != RUCT_OK) {
-        give_up(status);
+    ruct_error error = wanted() ? create() : RUCT_OK;
+    if (error != RUCT_OK) {
+        give_up(error);
         host.name[0] = '\0';
     }
     return ruct_bootstrap_put(NAME_KEY, host.name, sizeof host.name);
 }
 
-ruct_status ruct_shm_join(void)
+ruct_error ruct_shm_join(void)
 {
     if (!wanted() || ruct_job.rank == host.leader) {
         return RUCT_OK;
     }
     size_t size;
     RUCT_TRY(ruct_bootstrap_get(host.leader, NAME_KEY, host.name, sizeof host.name, &size));
-    ruct_status status = host.name[0] != '\0' ? fetch() : RUCT_OK;
-    if (status != RUCT_OK) {
-        give_up(status);
+    ruct_error error = host.name[0] != '\0' ? fetch() : RUCT_OK;
+    if (error != RUCT_OK) {
+        give_up(error);
     }
     return RUCT_OK;
 }
 
-void ruct_shm_settle(void)
+void ruct_shm_finish_join(void)
 {
     stop_serving();
     if (ruct_arena.header != NULL &&

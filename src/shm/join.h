@@ -7,11 +7,11 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/error.h"
 
-RUCT_MUST_USE ruct_status ruct_shm_offer(void);
-RUCT_MUST_USE ruct_status ruct_shm_join(void);
-void ruct_shm_settle(void);
+RUCT_MUST_USE ruct_error ruct_shm_publish(void);
+RUCT_MUST_USE ruct_error ruct_shm_join(void);
+void ruct_shm_finish_join(void);
 
 void ruct_shm_leave(void);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-ruct_status ruct_origin_read(const ruct_frame *frame, ruct_origin *origin)
+ruct_error ruct_origin_read(const ruct_frame *frame, ruct_origin *origin)
 {
     char *copy = calloc(1, frame->length + 3); /* A NUL for each field, since any may be absent. */
     if (copy == NULL) {
@@ -17,7 +17,7 @@ ruct_status ruct_origin_read(const ruct_frame *frame, ruct_origin *origin)
     return RUCT_OK;
 }
 
-static ruct_status check_task(const ruct_lobby *lobby, const char *task)
+static ruct_error check_task(const ruct_lobby *lobby, const char *task)
 {
     if (*task == '\0') {
         return ruct_fail(RUCT_ERR_SETTING, "the tracker numbers workers by task, and this one has "
@@ -33,7 +33,7 @@ static ruct_status check_task(const ruct_lobby *lobby, const char *task)
     return RUCT_OK;
 }
 
-ruct_status ruct_lobby_enter(ruct_lobby *lobby, ruct_peer *peer, const ruct_frame *frame)
+ruct_error ruct_lobby_enter(ruct_lobby *lobby, ruct_peer *peer, const ruct_frame *frame)
 {
     ruct_guest *guests = realloc(lobby->guests, ((size_t)lobby->count + 1) * sizeof *guests);
     if (guests == NULL) {
@@ -42,14 +42,14 @@ ruct_status ruct_lobby_enter(ruct_lobby *lobby, ruct_peer *peer, const ruct_fram
     lobby->guests = guests;
     ruct_origin origin;
     RUCT_TRY(ruct_origin_read(frame, &origin));
-    ruct_status status =
+    ruct_error error =
         lobby->numbering == RUCT_NUMBER_BY_TASK ? check_task(lobby, origin.task) : RUCT_OK;
-    if (status == RUCT_OK) {
+    if (error == RUCT_OK) {
         guests[lobby->count++] = (ruct_guest){peer, origin};
     } else {
         free(origin.host);
     }
-    return status;
+    return error;
 }
 
 void ruct_lobby_leave(ruct_lobby *lobby, const ruct_peer *peer)

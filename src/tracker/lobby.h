@@ -28,10 +28,10 @@ typedef struct {
     ruct_numbering numbering;
 } ruct_lobby;
 
-RUCT_MUST_USE ruct_status ruct_origin_read(const ruct_frame *frame, ruct_origin *origin);
+RUCT_MUST_USE ruct_error ruct_origin_read(const ruct_frame *frame, ruct_origin *origin);
 
-RUCT_MUST_USE ruct_status ruct_lobby_enter(ruct_lobby *lobby, ruct_peer *peer,
-                                           const ruct_frame *frame);
+RUCT_MUST_USE ruct_error ruct_lobby_enter(ruct_lobby *lobby, ruct_peer *peer,
+                                          const ruct_frame *frame);
 
 /* Forgets the peer, if it is there. Another worker may then take its place. */
 void ruct_lobby_leave(ruct_lobby *lobby, const ruct_peer *peer);

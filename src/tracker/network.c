@@ -73,7 +73,7 @@ static void offer(const ruct_interfaces *own, int family, int port, char list[RU
     }
 }
 
-static ruct_status list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS_MAX])
+static ruct_error list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS_MAX])
 {
     ruct_interfaces own;
     RUCT_TRY(ruct_interfaces_list(&own));
@@ -88,7 +88,7 @@ static ruct_status list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS
     return RUCT_OK;
 }
 
-ruct_status ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX])
+ruct_error ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX])
 {
     ruct_endpoint own = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port)}};
     socklen_t length = sizeof own.v6;
@@ -105,14 +105,14 @@ ruct_status ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX
     }
     set_option(made, SOL_SOCKET, SO_REUSEADDR, 1);
     bool is_v6 = own.any.sa_family == AF_INET6;
-    ruct_status status =
+    ruct_error error =
         bind(made, &own.any, length) == 0 && listen(made, SOMAXCONN) == 0 &&
                 getsockname(made, &own.any, &length) == 0
             ? list_addresses(ntohs(is_v6 ? own.v6.sin6_port : own.v4.sin_port), is_v6, address)
             : ruct_fail_errno(RUCT_ERR_SYSTEM, "the tracker cannot listen on port %d", port);
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         close(made);
-        return status;
+        return error;
     }
     *fd = made;
     return RUCT_OK;
@@ -130,7 +130,7 @@ ruct_frame ruct_network_greeting(const char *token)
 typedef struct {
     const char *name;    /* As the list has it. */
     const char *failure; /* NULL while it may be right. */
-    ruct_queue greeting;
+    ruct_byte_queue greeting;
     int fd;
     bool right;
 } candidate;
@@ -139,7 +139,7 @@ typedef struct {
     candidate candidates[CANDIDATES_MAX];
     int count;
     int32_t fingerprint;
-    ruct_status refusal; /* To give if none is right. */
+    ruct_error refusal; /* To give if none is right. */
 } race;
 
 static void enter(race *r, const char *name, const struct addrinfo *address, const char *failure)
@@ -189,13 +189,13 @@ static void hear(race *r, candidate *c)
         return;
     }
     ruct_frame frame;
-    ruct_status status = ruct_queue_append(&c->greeting, bytes, (size_t)got);
-    status = status == RUCT_OK ? ruct_frame_decode(&c->greeting, 0, &frame) : status;
-    if (status == RUCT_ERR_VERSION) {
+    ruct_error error = ruct_byte_queue_append(&c->greeting, bytes, (size_t)got);
+    error = error == RUCT_OK ? ruct_frame_decode(&c->greeting, 0, &frame) : error;
+    if (error == RUCT_ERR_VERSION) {
         c->failure = "it is the tracker of another version of ructmpi";
         r->refusal = RUCT_ERR_VERSION;
-    } else if (status != RUCT_OK || frame.kind != RUCT_FRAME_GREETING) {
-        c->failure = status == RUCT_PENDING ? NULL : "it is not a tracker";
+    } else if (error != RUCT_OK || frame.kind != RUCT_FRAME_GREETING) {
+        c->failure = error == RUCT_PENDING ? NULL : "it is not a tracker";
     } else if (frame.number != r->fingerprint) {
         c->failure = "it is the tracker of a job with another token";
         r->refusal = RUCT_ERR_TOKEN;
@@ -233,7 +233,7 @@ static candidate *run_race(race *r)
     }
 }
 
-ruct_status ruct_network_connect(const char *address, const char *token, int *fd)
+ruct_error ruct_network_connect(const char *address, const char *token, int *fd)
 {
     char list[RUCT_ADDRESS_MAX];
     snprintf(list, sizeof list, "%s", address);
@@ -243,13 +243,13 @@ ruct_status ruct_network_connect(const char *address, const char *token, int *fd
         enter_all(&r, strsep(&rest, ","));
     }
     const candidate *best = run_race(&r);
-    char failures[RUCT_MESSAGE_MAX - 128] = "";
+    char failures[RUCT_ERROR_MESSAGE_MAX - 128] = "";
     for (candidate *c = r.candidates; c < r.candidates + r.count; c++) {
         char item[192];
         snprintf(item, sizeof item, "%.100s: %s", c->name,
                  c->failure != NULL ? c->failure : "no answer");
         append(failures, sizeof failures, "; ", item);
-        ruct_queue_clear(&c->greeting);
+        ruct_byte_queue_clear(&c->greeting);
         if (c != best && c->fd >= 0) {
             close(c->fd);
         }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "tracker/interfaces.h"
+#include "base/interfaces.h"
 #include "tracker/protocol.h"
 
 #include <stdbool.h>
@@ -18,7 +18,7 @@ enum {
 };
 
 /* Listens on IPv4 and IPv6, and lists the addresses of RUCT_IFACE or else of every interface. */
-RUCT_MUST_USE ruct_status ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX]);
+RUCT_MUST_USE ruct_error ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX]);
 
 /* It gives away 32 of the token's 128 bits. */
 ruct_frame ruct_network_greeting(const char *token);
@@ -26,7 +26,7 @@ ruct_frame ruct_network_greeting(const char *token);
 /* A stream that blocks, to the earliest address in the list that soon proves right, so that hosts
  * agree on a network. It fails within RUCT_CONNECT_SECONDS and says what became of each address:
  * with RUCT_ERR_TOKEN if another job's tracker answered, or else RUCT_ERR_TRACKER_UNREACHABLE. */
-RUCT_MUST_USE ruct_status ruct_network_connect(const char *address, const char *token, int *fd);
+RUCT_MUST_USE ruct_error ruct_network_connect(const char *address, const char *token, int *fd);
 
 /* Replaces `address` with that of the other end, if this is a connection over the network. */
 void ruct_network_peer(int fd, char address[RUCT_ADDRESS_MAX]);

@@ -16,7 +16,7 @@ static void tell_relay(ruct_server *server, const ruct_peer *peer, int kind)
     ruct_server_send(server, peer->relay, &(ruct_frame){.kind = kind, .rank = peer->number});
 }
 
-static ruct_status open_carried(ruct_peer *relay, const ruct_frame *frame)
+static ruct_error open_carried(ruct_peer *relay, const ruct_frame *frame)
 {
     ruct_peer *peer = malloc(sizeof *peer);
     if (peer == NULL) {
@@ -27,7 +27,7 @@ static ruct_status open_carried(ruct_peer *relay, const ruct_frame *frame)
     return RUCT_OK;
 }
 
-static void close_carried(ruct_server *server, ruct_peer *peer, ruct_status why)
+static void close_carried(ruct_server *server, ruct_peer *peer, ruct_error why)
 {
     server->handler.closed(server->handler.context, peer, why);
     TAILQ_REMOVE(&peer->relay->carried, peer, link);
@@ -36,12 +36,12 @@ static void close_carried(ruct_server *server, ruct_peer *peer, ruct_status why)
 
 static void pass_on(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
-    ruct_status status = server->handler.frame(server->handler.context, peer, frame);
-    if (status != RUCT_OK) {
-        ruct_frame fault = ruct_frame_from_fault(status);
+    ruct_error error = server->handler.frame(server->handler.context, peer, frame);
+    if (error != RUCT_OK) {
+        ruct_frame fault = ruct_frame_from_fault(error);
         ruct_server_send(server, peer, &fault);
         tell_relay(server, peer, RUCT_FRAME_LINK_CLOSE);
-        close_carried(server, peer, status);
+        close_carried(server, peer, error);
     }
 }
 
@@ -52,7 +52,7 @@ bool ruct_carried_claims(const ruct_peer *relay, const ruct_frame *frame)
 }
 
 /* A connection that is not found has been closed here, which its relay has yet to hear. */
-ruct_status ruct_carried_handle(ruct_server *server, ruct_peer *relay, const ruct_frame *frame)
+ruct_error ruct_carried_handle(ruct_server *server, ruct_peer *relay, const ruct_frame *frame)
 {
     ruct_peer *peer;
     if (relay->has_next) {

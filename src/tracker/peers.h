@@ -18,8 +18,8 @@ struct ruct_peer {
     bool subscribed;
     bool cut_off;
 
-    ruct_queue in;
-    ruct_queue out;
+    ruct_byte_queue in;
+    ruct_byte_queue out;
     int64_t deadline; /* For showing the token. */
     int fd;
     uint32_t events;
@@ -51,8 +51,8 @@ struct ruct_server {
 bool ruct_carried_claims(const ruct_peer *relay, const ruct_frame *frame);
 
 /* A failure is the relay's; that of a connection which it carries ends only that connection. */
-RUCT_MUST_USE ruct_status ruct_carried_handle(ruct_server *server, ruct_peer *relay,
-                                              const ruct_frame *frame);
+RUCT_MUST_USE ruct_error ruct_carried_handle(ruct_server *server, ruct_peer *relay,
+                                             const ruct_frame *frame);
 
 /* Tells the handler that they have all ended with their relay. */
 void ruct_carried_close_all(ruct_server *server, ruct_peer *relay);

@@ -50,7 +50,7 @@
  */
 #pragma once
 
-#include "tracker/queue.h"
+#include "base/byte_queue.h"
 
 #include <stdint.h>
 
@@ -114,20 +114,21 @@ typedef struct {
 } ruct_frame;
 
 /* Appends the frame whole, or not at all. */
-RUCT_MUST_USE ruct_status ruct_frame_encode(const ruct_frame *frame, ruct_queue *out);
+RUCT_MUST_USE ruct_error ruct_frame_encode(const ruct_frame *frame, ruct_byte_queue *out);
 
 /* Takes the next frame off `in`; its payload lasts until the next append to `in`. RUCT_PENDING
  * asks for more bytes. A payload over `payload_max` is refused from its header alone. */
-RUCT_MUST_USE ruct_status ruct_frame_decode(ruct_queue *in, size_t payload_max, ruct_frame *frame);
+RUCT_MUST_USE ruct_error ruct_frame_decode(ruct_byte_queue *in, size_t payload_max,
+                                           ruct_frame *frame);
 
 /* After RUCT_PENDING: how many more bytes the header, or else the frame, needs. */
-size_t ruct_frame_missing(const ruct_queue *in);
+size_t ruct_frame_missing(const ruct_byte_queue *in);
 
 /* A FAULT that carries `status` and borrows this thread's status message. */
-ruct_frame ruct_frame_from_fault(ruct_status status);
+ruct_frame ruct_frame_from_fault(ruct_error error);
 
 /* Records a FAULT's cause and gives its status. */
-RUCT_MUST_USE ruct_status ruct_frame_to_fault(const ruct_frame *frame);
+RUCT_MUST_USE ruct_error ruct_frame_to_fault(const ruct_frame *frame);
 
 /* The exit status for an ABORT's code: its low byte, but never 0 for a code that is not. */
 static inline int ruct_abort_exit_status(int code)

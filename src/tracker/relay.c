@@ -9,7 +9,7 @@ static void tell_tracker(ruct_relay *relay, int kind, const ruct_peer *about)
     ruct_server_send(relay->server, relay->tracker, &frame);
 }
 
-static ruct_status from_rank(ruct_relay *relay, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error from_rank(ruct_relay *relay, ruct_peer *peer, const ruct_frame *frame)
 {
     if (relay->tracker == NULL) {
         return ruct_fail(RUCT_ERR_PEER_LOST, "this host has lost its connection to ructrun");
@@ -46,7 +46,7 @@ static void from_tracker(ruct_relay *relay, const ruct_frame *frame)
     }
 }
 
-static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
 {
     ruct_relay *relay = context;
     if (peer != relay->tracker) {
@@ -56,7 +56,7 @@ static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *fr
     return RUCT_OK;
 }
 
-static void on_closed(void *context, ruct_peer *peer, ruct_status why)
+static void on_closed(void *context, ruct_peer *peer, ruct_error why)
 {
     ruct_relay *relay = context;
     if (peer == relay->tracker) {
@@ -72,20 +72,20 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     }
 }
 
-ruct_status ruct_relay_open(const char *address, const char *token, int ranks, ruct_relay *relay)
+ruct_error ruct_relay_open(const char *address, const char *token, int ranks, ruct_relay *relay)
 {
     *relay = (ruct_relay){0};
     ruct_client client;
     RUCT_TRY(
         ruct_server_open(ranks, (ruct_server_handler){on_frame, on_closed, relay}, &relay->server));
-    ruct_status status = ruct_client_open(address, token, NULL, &client);
-    if (status == RUCT_OK) {
-        status = ruct_server_adopt(relay->server, client.fd, &relay->tracker);
+    ruct_error error = ruct_client_open(address, token, NULL, &client);
+    if (error == RUCT_OK) {
+        error = ruct_server_adopt(relay->server, client.fd, &relay->tracker);
     }
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         ruct_relay_close(relay);
     }
-    return status;
+    return error;
 }
 
 void ruct_relay_close(ruct_relay *relay)

@@ -15,6 +15,6 @@ typedef struct {
 } ruct_relay;
 
 /* Connects to the tracker. The relay must stay where it is. */
-RUCT_MUST_USE ruct_status ruct_relay_open(const char *address, const char *token, int ranks,
-                                          ruct_relay *relay);
+RUCT_MUST_USE ruct_error ruct_relay_open(const char *address, const char *token, int ranks,
+                                         ruct_relay *relay);
 void ruct_relay_close(ruct_relay *relay);

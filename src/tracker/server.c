@@ -16,7 +16,7 @@ enum {
     BACKLOG_MAX = 1 << 18, /* A peer with more unread answers than this is not listened to. */
 };
 
-static ruct_status watch(ruct_server *server, int operation, int fd, uint32_t events, void *owner)
+static ruct_error watch(ruct_server *server, int operation, int fd, uint32_t events, void *owner)
 {
     struct epoll_event event = {.events = events, .data.ptr = owner};
     if (epoll_ctl(server->epoll, operation, fd, &event) != 0) {
@@ -39,8 +39,8 @@ static void free_peer(ruct_server *server, ruct_peer *peer)
         epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
         close(peer->fd);
     }
-    ruct_queue_clear(&peer->in);
-    ruct_queue_clear(&peer->out);
+    ruct_byte_queue_clear(&peer->in);
+    ruct_byte_queue_clear(&peer->out);
     free(peer);
 }
 
@@ -48,21 +48,22 @@ static void free_peer(ruct_server *server, ruct_peer *peer)
 void ruct_peer_hang_up(ruct_peer *peer)
 {
     shutdown(peer->fd, SHUT_RDWR);
-    ruct_queue_clear(&peer->out);
+    ruct_byte_queue_clear(&peer->out);
 }
 
 static void flush(ruct_server *server, ruct_peer *peer)
 {
     if (peer->out.length > 0) {
-        ssize_t sent = send(peer->fd, ruct_queue_front(&peer->out), peer->out.length, MSG_NOSIGNAL);
+        ssize_t sent =
+            send(peer->fd, ruct_byte_queue_front(&peer->out), peer->out.length, MSG_NOSIGNAL);
         if (sent >= 0) {
-            ruct_queue_drop(&peer->out, (size_t)sent);
+            ruct_byte_queue_drop(&peer->out, (size_t)sent);
         } else if (errno != EAGAIN && errno != EINTR) {
             ruct_peer_hang_up(peer);
         }
     }
     if (peer->out.length == 0) {
-        ruct_queue_clear(&peer->out);
+        ruct_byte_queue_clear(&peer->out);
     }
     bool heeded = peer->adopted || peer->out.length <= BACKLOG_MAX;
     uint32_t events = (peer->out.length > 0 ? EPOLLOUT : 0) | (heeded ? EPOLLIN : 0);
@@ -94,7 +95,7 @@ void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame)
     }
 }
 
-static void dismiss(ruct_server *server, ruct_peer *peer, ruct_status why)
+static void dismiss(ruct_server *server, ruct_peer *peer, ruct_error why)
 {
     if (why != RUCT_OK) {
         ruct_frame fault = ruct_frame_from_fault(why);
@@ -120,7 +121,7 @@ static bool is_token(const ruct_server *server, const ruct_frame *hello)
     return difference == 0;
 }
 
-static ruct_status admit(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error admit(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
     if (frame->kind != RUCT_FRAME_HELLO || !is_token(server, frame)) {
         return ruct_fail(RUCT_ERR_TOKEN, "the tracker refused this process's token: " RUCT_ENV_TOKEN
@@ -134,7 +135,7 @@ static ruct_status admit(ruct_server *server, ruct_peer *peer, const ruct_frame 
     return RUCT_OK;
 }
 
-static ruct_status handle_frame(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error handle_frame(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
     if (!peer->admitted) {
         return admit(server, peer, frame);
@@ -146,7 +147,7 @@ static ruct_status handle_frame(ruct_server *server, ruct_peer *peer, const ruct
 }
 
 /* RUCT_PENDING once every whole frame has been handled; RUCT_OK if the peer was released. */
-static ruct_status handle_frames(ruct_server *server, ruct_peer *peer)
+static ruct_error handle_frames(ruct_server *server, ruct_peer *peer)
 {
     while (peer->fd >= 0) {
         ruct_frame frame;
@@ -165,15 +166,15 @@ static bool receive(ruct_server *server, ruct_peer *peer)
     if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
         return true;
     }
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     if (got > 0) {
-        status = ruct_queue_append(&peer->in, bytes, (size_t)got);
-        status = status == RUCT_OK ? handle_frames(server, peer) : status;
+        error = ruct_byte_queue_append(&peer->in, bytes, (size_t)got);
+        error = error == RUCT_OK ? handle_frames(server, peer) : error;
     }
-    if (status != RUCT_PENDING) {
-        dismiss(server, peer, status);
+    if (error != RUCT_PENDING) {
+        dismiss(server, peer, error);
     }
-    return status == RUCT_PENDING;
+    return error == RUCT_PENDING;
 }
 
 /* Its token may be waiting unread, if it is the tracker that was slow or stopped. */
@@ -185,15 +186,15 @@ static void settle_oldest_stranger(ruct_server *server)
     }
 }
 
-static ruct_status make_peer(ruct_server *server, int fd, ruct_peer **peer)
+static ruct_error make_peer(ruct_server *server, int fd, ruct_peer **peer)
 {
     ruct_peer *made = calloc(1, sizeof *made);
-    ruct_status status = made != NULL ? watch(server, EPOLL_CTL_ADD, fd, EPOLLIN, made)
-                                      : ruct_fail_no_memory("a connection to the tracker");
-    if (status != RUCT_OK) {
+    ruct_error error = made != NULL ? watch(server, EPOLL_CTL_ADD, fd, EPOLLIN, made)
+                                    : ruct_fail_no_memory("a connection to the tracker");
+    if (error != RUCT_OK) {
         close(fd);
         free(made);
-        return status;
+        return error;
     }
     made->fd = fd;
     made->events = EPOLLIN;
@@ -203,7 +204,7 @@ static ruct_status make_peer(ruct_server *server, int fd, ruct_peer **peer)
     return RUCT_OK;
 }
 
-static ruct_status add_stranger(ruct_server *server, int fd, bool by_network, int64_t now)
+static ruct_error add_stranger(ruct_server *server, int fd, bool by_network, int64_t now)
 {
     ruct_peer *peer;
     RUCT_TRY(make_peer(server, fd, &peer));
@@ -218,17 +219,17 @@ static ruct_status add_stranger(ruct_server *server, int fd, bool by_network, in
 }
 
 /* One a turn: accept fails for want of a descriptor even when nobody is waiting. */
-static ruct_status accept_peer(ruct_server *server, int listener, int64_t now)
+static ruct_error accept_peer(ruct_server *server, int listener, int64_t now)
 {
     int fd;
-    ruct_status status = ruct_socket_accept(listener, &fd);
-    if (status == RUCT_PENDING) {
+    ruct_error error = ruct_socket_accept(listener, &fd);
+    if (error == RUCT_PENDING) {
         return RUCT_OK;
     }
-    if (status != RUCT_OK && server->stranger_count == 0) {
-        return ruct_fail(status, "the tracker %s", ruct_status_message());
+    if (error != RUCT_OK && server->stranger_count == 0) {
+        return ruct_fail(error, "the tracker %s", ruct_error_message());
     }
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         settle_oldest_stranger(server);
         return RUCT_OK;
     }
@@ -242,7 +243,7 @@ static ruct_status accept_peer(ruct_server *server, int listener, int64_t now)
     return add_stranger(server, fd, listener != server->listener, now);
 }
 
-ruct_status ruct_server_serve(ruct_server *server, int64_t now)
+ruct_error ruct_server_serve(ruct_server *server, int64_t now)
 {
     struct epoll_event events[BATCH];
     int count = epoll_wait(server->epoll, events, BATCH, 0);
@@ -268,7 +269,7 @@ ruct_status ruct_server_serve(ruct_server *server, int64_t now)
     return knocked != NULL ? accept_peer(server, *knocked, now) : RUCT_OK;
 }
 
-static ruct_status start_listening(ruct_server *server)
+static ruct_error start_listening(ruct_server *server)
 {
     static const char prefix[] = "@ructmpi-";
     memcpy(server->address, prefix, sizeof prefix);
@@ -283,7 +284,7 @@ static ruct_status start_listening(ruct_server *server)
     return watch(server, EPOLL_CTL_ADD, server->listener, EPOLLIN, &server->listener);
 }
 
-ruct_status ruct_server_listen(ruct_server *server, int port, const char *token)
+ruct_error ruct_server_listen(ruct_server *server, int port, const char *token)
 {
     if (token != NULL && strlen(token) != RUCT_TOKEN_LENGTH) {
         return ruct_fail(RUCT_ERR_TOKEN, "a token has %d characters", RUCT_TOKEN_LENGTH);
@@ -295,7 +296,7 @@ ruct_status ruct_server_listen(ruct_server *server, int port, const char *token)
     return watch(server, EPOLL_CTL_ADD, server->port, EPOLLIN, &server->port);
 }
 
-ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
+ruct_error ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
 {
     RUCT_TRY(make_peer(server, fd, peer));
     fcntl(fd, F_SETFL, O_NONBLOCK);
@@ -304,7 +305,7 @@ ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
     return RUCT_OK;
 }
 
-ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd)
+ruct_error ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd)
 {
     if (peer->relay != NULL || peer->subscribed || peer->in.length > 0) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: this connection is in use");
@@ -315,7 +316,7 @@ ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd)
     return RUCT_OK;
 }
 
-ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler, ruct_server **server)
+ruct_error ruct_server_open(int expected_peers, ruct_server_handler handler, ruct_server **server)
 {
     ruct_server *made = malloc(sizeof *made);
     if (made == NULL) {
@@ -328,10 +329,10 @@ ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler, ru
                           .port = -1};
     TAILQ_INIT(&made->strangers);
     TAILQ_INIT(&made->admitted);
-    ruct_status status = start_listening(made);
-    if (status != RUCT_OK) {
+    ruct_error error = start_listening(made);
+    if (error != RUCT_OK) {
         ruct_server_close(made);
-        return status;
+        return error;
     }
     *server = made;
     return RUCT_OK;

@@ -22,18 +22,18 @@ typedef struct ruct_peer ruct_peer;
 
 typedef struct {
     /* A failure is sent to the peer as a FAULT, and closes its connection. */
-    ruct_status (*frame)(void *context, ruct_peer *peer, const ruct_frame *frame);
+    ruct_error (*frame)(void *context, ruct_peer *peer, const ruct_frame *frame);
     /* The last use of `peer`. `why` is RUCT_OK if it hung up, and else has a recorded cause. */
-    void (*closed)(void *context, ruct_peer *peer, ruct_status why);
+    void (*closed)(void *context, ruct_peer *peer, ruct_error why);
     void *context;
 } ruct_server_handler;
 
-RUCT_MUST_USE ruct_status ruct_server_open(int expected_peers, ruct_server_handler handler,
-                                           ruct_server **server);
+RUCT_MUST_USE ruct_error ruct_server_open(int expected_peers, ruct_server_handler handler,
+                                          ruct_server **server);
 void ruct_server_close(ruct_server *server);
 
 /* As ruct_tracker_listen. */
-RUCT_MUST_USE ruct_status ruct_server_listen(ruct_server *server, int port, const char *token);
+RUCT_MUST_USE ruct_error ruct_server_listen(ruct_server *server, int port, const char *token);
 
 const char *ruct_server_address(const ruct_server *server);
 const char *ruct_server_network_address(const ruct_server *server);
@@ -42,7 +42,7 @@ const char *ruct_server_token(const ruct_server *server);
 /* As ruct_tracker_descriptor, ruct_tracker_deadline and ruct_tracker_serve. */
 int ruct_server_descriptor(const ruct_server *server);
 int64_t ruct_server_deadline(const ruct_server *server);
-RUCT_MUST_USE ruct_status ruct_server_serve(ruct_server *server, int64_t now);
+RUCT_MUST_USE ruct_error ruct_server_serve(ruct_server *server, int64_t now);
 
 /* Neither calls the handler: a peer that cannot be written to is closed by a later serve. */
 void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *frame);
@@ -62,10 +62,10 @@ int *ruct_peer_note(ruct_peer *peer);
 int ruct_peer_pid(const ruct_peer *peer);
 
 /* From the handler: gives it the peer's socket, and forgets the peer without a word. */
-RUCT_MUST_USE ruct_status ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd);
+RUCT_MUST_USE ruct_error ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd);
 
 /* For a relay: makes a peer of its connection to the tracker, which the server then owns. */
-RUCT_MUST_USE ruct_status ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer);
+RUCT_MUST_USE ruct_error ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer);
 
 /* For a relay: the peers that have sockets, by numbers that are never used twice. */
 int ruct_peer_number(const ruct_peer *peer);

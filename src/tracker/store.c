@@ -9,7 +9,7 @@ struct ruct_store {
     char bytes[]; /* As in a PUT: the key, a NUL and the value. */
 };
 
-static ruct_status check_key(const ruct_frame *frame)
+static ruct_error check_key(const ruct_frame *frame)
 {
     if (memchr(frame->payload, '\0', frame->length) == NULL) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: its key has no end");
@@ -26,7 +26,7 @@ static ruct_store **find(ruct_store **place, const char *key)
     return place;
 }
 
-ruct_status ruct_store_put(ruct_store **store, const ruct_frame *put)
+ruct_error ruct_store_put(ruct_store **store, const ruct_frame *put)
 {
     RUCT_TRY(check_key(put));
     ruct_store **place = find(store, put->payload);
@@ -42,7 +42,7 @@ ruct_status ruct_store_put(ruct_store **store, const ruct_frame *put)
     return RUCT_OK;
 }
 
-ruct_status ruct_store_get(ruct_store *store, const ruct_frame *get, ruct_frame *reply)
+ruct_error ruct_store_get(ruct_store *store, const ruct_frame *get, ruct_frame *reply)
 {
     RUCT_TRY(check_key(get));
     const ruct_store *found = *find(&store, get->payload);

@@ -28,9 +28,9 @@ struct ruct_tracker {
     int in_fence;
     bool allows_deaths;
     bool confirms_seats;
-    int dead;                       /* Lost, and announced as such. */
-    int first_finished;             /* -1 until a rank has finished. */
-    char failure[RUCT_MESSAGE_MAX]; /* Empty until one is announced. */
+    int dead;                             /* Lost, and announced as such. */
+    int first_finished;                   /* -1 until a rank has finished. */
+    char failure[RUCT_ERROR_MESSAGE_MAX]; /* Empty until one is announced. */
     member *members;
     ruct_lobby lobby;
 };
@@ -62,7 +62,7 @@ static int map_hosts(const ruct_tracker *tracker, int *lowest, unsigned char *ma
     return host_count;
 }
 
-static ruct_status start_job(ruct_tracker *tracker)
+static ruct_error start_job(ruct_tracker *tracker)
 {
     size_t size = (size_t)tracker->size;
     int *lowest = malloc(size * sizeof *lowest);
@@ -92,7 +92,7 @@ static void seat(ruct_tracker *tracker, int rank, ruct_peer *peer, ruct_origin o
     ruct_server_subscribe(tracker->server, peer);
 }
 
-static ruct_status start_if_complete(ruct_tracker *tracker)
+static ruct_error start_if_complete(ruct_tracker *tracker)
 {
     ruct_lobby *lobby = &tracker->lobby;
     if (tracker->registered + lobby->count < tracker->size) {
@@ -112,7 +112,7 @@ static ruct_status start_if_complete(ruct_tracker *tracker)
     return start_job(tracker);
 }
 
-static ruct_status on_guest(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_guest(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     if (tracker->failure[0] != '\0') {
         return ruct_fail(RUCT_ERR_PEER_LOST, "%s", tracker->failure);
@@ -126,7 +126,7 @@ static ruct_status on_guest(ruct_tracker *tracker, ruct_peer *peer, const ruct_f
     return start_if_complete(tracker);
 }
 
-static ruct_status on_register(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_register(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     member *m = &tracker->members[frame->rank];
     if (m->state != RUCT_MEMBER_ABSENT) {
@@ -175,7 +175,7 @@ static void list_absent(const ruct_tracker *tracker, char *list, size_t capacity
     }
 }
 
-ruct_status ruct_tracker_check_start(const ruct_tracker *tracker)
+ruct_error ruct_tracker_check_start(const ruct_tracker *tracker)
 {
     int late = tracker->size - tracker->registered;
     if (late == 0) {
@@ -196,7 +196,7 @@ ruct_status ruct_tracker_check_start(const ruct_tracker *tracker)
                      late == 1 ? "" : "s", list);
 }
 
-static ruct_status on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     int owner = frame->number;
     ruct_store *store = owner >= 0 && owner < tracker->size ? tracker->members[owner].store : NULL;
@@ -224,7 +224,7 @@ static void settle_fence(ruct_tracker *tracker)
     }
 }
 
-static ruct_status on_fence(ruct_tracker *tracker, int rank)
+static ruct_error on_fence(ruct_tracker *tracker, int rank)
 {
     if (tracker->members[rank].in_fence) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
@@ -236,7 +236,7 @@ static ruct_status on_fence(ruct_tracker *tracker, int rank)
     return RUCT_OK;
 }
 
-static ruct_status on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
+static ruct_error on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
 {
     tracker->members[rank].state = RUCT_MEMBER_FINISHED;
     tracker->members[rank].peer = NULL;
@@ -249,7 +249,7 @@ static ruct_status on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
     return RUCT_OK;
 }
 
-static ruct_status on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     const member *m = frame->rank != RUCT_NO_RANK ? &tracker->members[frame->rank] : NULL;
     if (m != NULL && m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
@@ -266,7 +266,7 @@ static ruct_status on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_f
     return RUCT_OK;
 }
 
-static ruct_status on_unnumbered(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_unnumbered(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     if (tracker->lobby.numbering == RUCT_NUMBER_NEVER) {
         return ruct_fail(RUCT_ERR_SETTING,
@@ -290,7 +290,7 @@ static ruct_status on_unnumbered(ruct_tracker *tracker, ruct_peer *peer, const r
     return ruct_fail(RUCT_ERR_NOT_REGISTERED, "a worker used the tracker without having a rank");
 }
 
-static ruct_status on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
 {
     ruct_tracker *tracker = context;
     int rank = frame->rank;
@@ -367,7 +367,7 @@ static void lose(ruct_tracker *tracker, int rank, const char *cause)
     }
 }
 
-static void on_closed(void *context, ruct_peer *peer, ruct_status why)
+static void on_closed(void *context, ruct_peer *peer, ruct_error why)
 {
     ruct_tracker *tracker = context;
     if (!ruct_peer_is_subscribed(peer)) {
@@ -375,8 +375,8 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     }
     ruct_lobby_leave(&tracker->lobby, peer);
     /* A copy, since a hook may record another message. */
-    char cause[RUCT_MESSAGE_MAX];
-    snprintf(cause, sizeof cause, "%s", ruct_status_message());
+    char cause[RUCT_ERROR_MESSAGE_MAX];
+    snprintf(cause, sizeof cause, "%s", ruct_error_message());
     for (int rank = *ruct_peer_note(peer) - 1; rank >= 0;
          rank = tracker->members[rank].sibling - 1) {
         if (tracker->members[rank].peer == peer) {
@@ -386,7 +386,7 @@ static void on_closed(void *context, ruct_peer *peer, ruct_status why)
     }
 }
 
-ruct_status ruct_tracker_resize(ruct_tracker *tracker, int size)
+ruct_error ruct_tracker_resize(ruct_tracker *tracker, int size)
 {
     if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_WORLD_SIZE, "a job has 1 to %d ranks, not %d",
@@ -402,7 +402,7 @@ ruct_status ruct_tracker_resize(ruct_tracker *tracker, int size)
     return RUCT_OK;
 }
 
-ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **tracker)
+ruct_error ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **tracker)
 {
     ruct_tracker *made = calloc(1, sizeof *made);
     if (made == NULL) {
@@ -410,21 +410,21 @@ ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker *
     }
     made->hooks = hooks;
     made->first_finished = -1;
-    ruct_status status = ruct_tracker_resize(made, size);
-    if (status == RUCT_OK) {
-        status =
+    ruct_error error = ruct_tracker_resize(made, size);
+    if (error == RUCT_OK) {
+        error =
             ruct_server_open(size, (ruct_server_handler){on_frame, on_closed, made}, &made->server);
     }
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         free(made->members);
         free(made);
-        return status;
+        return error;
     }
     *tracker = made;
     return RUCT_OK;
 }
 
-ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token)
+ruct_error ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token)
 {
     return ruct_server_listen(tracker->server, port, token);
 }
@@ -476,7 +476,7 @@ int64_t ruct_tracker_deadline(const ruct_tracker *tracker)
     return ruct_server_deadline(tracker->server);
 }
 
-ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
+ruct_error ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
 {
     return ruct_server_serve(tracker->server, now);
 }

@@ -32,13 +32,13 @@ typedef struct {
 typedef void (*ruct_tracker_attach_hook)(void *context, int fd, const ruct_frame *request);
 
 /* Listens on an abstract Unix socket with a random name, for `size` ranks. */
-RUCT_MUST_USE ruct_status ruct_tracker_open(int size, ruct_tracker_hooks hooks,
-                                            ruct_tracker **tracker);
+RUCT_MUST_USE ruct_error ruct_tracker_open(int size, ruct_tracker_hooks hooks,
+                                           ruct_tracker **tracker);
 void ruct_tracker_close(ruct_tracker *tracker);
 
 /* Listens on TCP as well, for a job that spans hosts. Port 0 is any. A `token`, of
  * RUCT_TOKEN_LENGTH characters, replaces the random one; NULL keeps that. */
-RUCT_MUST_USE ruct_status ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token);
+RUCT_MUST_USE ruct_error ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token);
 
 /* Admits workers that bring no rank. Once all have come, they get the ranks that are left. */
 void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering);
@@ -47,7 +47,7 @@ void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering);
 void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook);
 
 /* For a launcher that learns the size from its agents. Only before any rank has connected. */
-RUCT_MUST_USE ruct_status ruct_tracker_resize(ruct_tracker *tracker, int size);
+RUCT_MUST_USE ruct_error ruct_tracker_resize(ruct_tracker *tracker, int size);
 
 /* The values for RUCT_ENV_TRACKER, on this host and on others, and for RUCT_ENV_TOKEN. */
 const char *ruct_tracker_address(const ruct_tracker *tracker);
@@ -59,7 +59,7 @@ int ruct_tracker_descriptor(const ruct_tracker *tracker);
 int64_t ruct_tracker_deadline(const ruct_tracker *tracker);
 
 /* Does a bounded amount of work. It fails only if the tracker itself cannot go on. */
-RUCT_MUST_USE ruct_status ruct_tracker_serve(ruct_tracker *tracker, int64_t now);
+RUCT_MUST_USE ruct_error ruct_tracker_serve(ruct_tracker *tracker, int64_t now);
 
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
 
@@ -76,7 +76,7 @@ int ruct_tracker_registered(const ruct_tracker *tracker);
 const char *ruct_tracker_host(const ruct_tracker *tracker, int rank);
 
 /* Gives RUCT_ERR_START_TIMEOUT, and says who is late, unless every rank has registered. */
-RUCT_MUST_USE ruct_status ruct_tracker_check_start(const ruct_tracker *tracker);
+RUCT_MUST_USE ruct_error ruct_tracker_check_start(const ruct_tracker *tracker);
 
 /* True once every rank has finished or been lost. */
 bool ruct_tracker_is_over(const ruct_tracker *tracker);

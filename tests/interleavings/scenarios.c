@@ -1,7 +1,7 @@
 /* Explores each scenario, or the one named, with the library's own algorithms. */
-#include "coll/algorithms.h"
+#include "coll/engine/algorithms.h"
 #include "explorer.h"
-#include "shm/circle.h"
+#include "shm/team.h"
 #include "world.h"
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     ruct_task task;
-    ruct_status status;
+    ruct_error error;
     uint32_t salt;
     uint32_t in[COUNT_MAX];
     uint32_t out[COUNT_MAX];
@@ -32,18 +32,18 @@ typedef struct {
 
 static int ranks;
 
-static void form_at(group *g, int rank, const ruct_circle_seat *seats)
+static void form_at(group *g, int rank, const ruct_shm_team_address *seats)
 {
     *g = (group){.team = {.rank = rank, .size = ranks}, .context = seats[rank].context};
-    if (ruct_circle_create(rank, ranks, seats, &g->team.circle) != RUCT_OK) {
+    if (ruct_shm_team_create(rank, ranks, seats, &g->team.shm) != RUCT_OK) {
         explorer_fail("no circle");
     }
 }
 
 static void form(group *g, int rank, unsigned context)
 {
-    ruct_circle_prepare_context(context);
-    form_at(g, rank, (ruct_circle_seat[]){{0, context}, {1, context}, {2, context}});
+    ruct_shm_team_prepare_context(context);
+    form_at(g, rank, (ruct_shm_team_address[]){{0, context}, {1, context}, {2, context}});
 }
 
 /* A Bcast is from rank 0, and anything else is a sum. */
@@ -52,7 +52,7 @@ static void describe(operation *op, group *g, const ruct_algorithm *algorithm, s
     bool sums = algorithm != &ruct_bcast_shm;
     size_t bytes = count * sizeof(uint32_t);
     op->salt = ++g->calls;
-    op->status = RUCT_PENDING;
+    op->error = RUCT_PENDING;
     for (size_t i = 0; i < count; i++) {
         op->in[i] = op->out[i] = (op->salt * 1000 + (uint32_t)i) << 8 * g->team.rank;
     }
@@ -70,18 +70,18 @@ static void describe(operation *op, group *g, const ruct_algorithm *algorithm, s
 
 static void test(operation *op)
 {
-    if (op->status == RUCT_PENDING) {
-        op->status = op->task.algorithm->step(&op->task);
+    if (op->error == RUCT_PENDING) {
+        op->error = op->task.algorithm->step(&op->task);
     }
 }
 
 static void complete(operation *op)
 {
     bool armed = false;
-    for (test(op); op->status == RUCT_PENDING; test(op)) {
+    for (test(op); op->error == RUCT_PENDING; test(op)) {
         world_wait(&armed);
     }
-    if (op->status != RUCT_OK) {
+    if (op->error != RUCT_OK) {
         explorer_fail("a false mismatch");
     }
 }
@@ -176,7 +176,7 @@ static void opposite_orders(int rank)
     group groups[2];
     operation sums[2];
     for (unsigned i = 0; i < 2; i++) {
-        form(&groups[i], rank, RUCT_SHM_TRAY_CONTEXTS + i); /* So that they need blocks. */
+        form(&groups[i], rank, RUCT_SHM_PAIR_CONTEXTS + i); /* So that they need blocks. */
         groups[i].calls = 10 * i;
         describe(&sums[i], &groups[i], &ruct_allreduce_shm_direct, STAGED);
     }
@@ -191,17 +191,17 @@ static void duplicate(group *parent, group *copy)
 {
     int rank = parent->team.rank;
     unsigned context = 1;
-    while (!ruct_circle_context_is_free(context)) {
+    while (!ruct_shm_team_context_is_free(context)) {
         context++;
     }
-    ruct_circle_prepare_context(context);
+    ruct_shm_team_prepare_context(context);
     operation op;
     describe(&op, parent, &ruct_allreduce_shm_direct, INLINE);
     op.in[0] = context << 8 * rank;
     complete(&op);
-    ruct_circle_seat seats[EXPLORER_RANKS_MAX] = {0};
+    ruct_shm_team_address seats[EXPLORER_RANKS_MAX] = {0};
     for (int i = 0; i < ranks; i++) {
-        seats[i] = (ruct_circle_seat){i, op.out[0] >> 8 * i & 0xff};
+        seats[i] = (ruct_shm_team_address){i, op.out[0] >> 8 * i & 0xff};
     }
     form_at(copy, rank, seats);
     copy->calls = 10 * parent->calls;
@@ -214,7 +214,7 @@ static void use_copies(int rank, const ruct_algorithm *algorithm)
     for (int i = 0; i < 3; i++) {
         duplicate(&world, &copy);
         call(&copy, algorithm, STAGED);
-        ruct_circle_destroy(copy.team.circle);
+        ruct_shm_team_destroy(copy.team.shm);
     }
 }
 
@@ -234,7 +234,7 @@ static void block_of_a_freed_circle(int rank)
     form(&freed, rank, 0);
     form(&next, rank, 1);
     call(&freed, &ruct_bcast_shm, STAGED);
-    ruct_circle_destroy(freed.team.circle);
+    ruct_shm_team_destroy(freed.team.shm);
     next.calls = 10;
     call(&next, &ruct_bcast_shm, STAGED);
 }

@@ -3,7 +3,7 @@
 
 #include "base/socket.h"
 #include "explorer.h"
-#include "shm/circle.h"
+#include "shm/team.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@ enum {
 };
 
 static struct {
-    ruct_shm_lines lines[RANKS * RUCT_SHM_CONTEXTS];
+    ruct_shm_control lines[RANKS * RUCT_SHM_CONTEXTS];
     alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     atomic_int datagrams[RANKS];
     alignas(16) char heap[8192]; /* A run that is dropped frees nothing. */
@@ -22,7 +22,7 @@ static struct {
 } shared;
 
 static alignas(RUCT_SHM_ALIGN) char staging[BLOCKS][RUCT_SHM_BLOCK];
-static ruct_shm_trays trays[RANKS * RUCT_SHM_TRAY_CONTEXTS];
+static ruct_shm_pair_buffers pair_buffers[RANKS * RUCT_SHM_PAIR_CONTEXTS];
 static char *mapped[BLOCKS];
 static bool sleeps;
 
@@ -63,8 +63,8 @@ socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address)
 #define recv(fd, byte, size, flags) ((void)(byte), take_datagram())
 #define sendto(fd, byte, size, flags, address, rank) \
     atomic_fetch_add_explicit(&shared.datagrams[rank], 1, memory_order_relaxed)
-#include "shm/circle.c"   /* NOLINT(bugprone-suspicious-include) */
 #include "shm/doorbell.c" /* NOLINT(bugprone-suspicious-include) */
+#include "shm/team.c"     /* NOLINT(bugprone-suspicious-include) */
 #undef memset
 
 static struct {
@@ -95,7 +95,7 @@ void explorer_on_reset(void)
 {
     memset(&shared, 0, sizeof shared);
     memset(statics, 0, sizeof statics);
-    memset(trays, 0, sizeof trays);
+    memset(pair_buffers, 0, sizeof pair_buffers);
     for (size_t i = 0; i < BLOCKS; i++) {
         if (mapped[i] != NULL) {
             memset(mapped[i], 0, RUCT_SHM_BLOCK);
@@ -104,7 +104,7 @@ void explorer_on_reset(void)
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)shared.header,
                                   .lines = shared.lines,
-                                  .trays = trays,
+                                  .pair_buffers = pair_buffers,
                                   .size = RANKS,
                                   .blocks = mapped,
                                   .block_capacity = BLOCKS};
@@ -157,9 +157,9 @@ void ruct_copy_long(void *to, const void *from, size_t size)
     memcpy(to, from, size);
 }
 
-void ruct_copy_outward(ruct_copy_habit *habit, void *to, const void *from, size_t size)
+void ruct_copy_outward(ruct_copy_policy *copy_policy, void *to, const void *from, size_t size)
 {
-    (void)habit;
+    (void)copy_policy;
     ruct_copy_long(to, from, size);
 }
 
@@ -172,7 +172,7 @@ void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool 
 
 unsigned ruct_progress_events;
 
-bool ruct_progress_is_crowded(void)
+bool ruct_progress_is_oversubscribed(void)
 {
     return false;
 }

@@ -1,7 +1,7 @@
 /* What stands round the shared-memory code when one process plays all of a host's ranks. */
 #pragma once
 
-#include "coll/coll.h"
+#include "coll/engine/task.h"
 
 /* Whether waits go through the doorbell. Set it before a scenario is explored. */
 void world_set_sleeping(bool sleeping);

@@ -9,7 +9,7 @@ import shutil
 import pytest
 from conftest import ROOT
 
-CIRCLE_H, CIRCLE_C = "shm/circle.h", "shm/circle.c"
+TEAM_H, TEAM_C = "shm/team.h", "shm/team.c"
 TREE = "coll/allreduce/shm_tree.c"
 SLICES = "coll/allreduce/shm_slices.c"
 ALGORITHMS = [
@@ -22,7 +22,7 @@ ALGORITHMS = [
 SHRINK = [
     ("base/compiler.h", "RUCT_KIB ((size_t)1 << 10)", "RUCT_KIB ((size_t)16)"),
     ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 5"),
-    ("shm/arena.h", "RUCT_SHM_TRAY_CONTEXTS 16", "RUCT_SHM_TRAY_CONTEXTS 3"),
+    ("shm/arena.h", "RUCT_SHM_PAIR_CONTEXTS 16", "RUCT_SHM_PAIR_CONTEXTS 3"),
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
     # Every copy is shown to the explorer.
     ("base/copy.h", "size >= 8 && size <= 16", "false"),
@@ -36,24 +36,24 @@ def weakened(file, text):
 
 # Each fault, and the scenario that must find it.
 FAULTS = {
-    "weak-flag": ("steps", weakened(CIRCLE_H, "step, memory_order_release);\n\n")),
-    "weak-look": ("steps", weakened(CIRCLE_H, "&slot->step, memory_order_acquire")),
-    "one-buffer": ("steps", (CIRCLE_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
-    "no-gather": ("steps", ("coll/stepper.h", "step == task->state.stepper.count &&", "")),
-    "one-tray": ("trades", (CIRCLE_H, "by_parity[circle->trades & 1]", "by_parity[0]")),
-    "weak-post": ("tree", weakened(TREE, "circle->flags, memory_order_release")),
+    "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
+    "weak-look": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
+    "one-buffer": ("steps", (TEAM_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
+    "no-gather": ("steps", ("coll/engine/shm_pipeline.h", "step == task->state.stepper.count &&", "")),
+    "one-tray": ("trades", (TEAM_H, "by_parity[shm->trades & 1]", "by_parity[0]")),
+    "weak-post": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
     "stale-post": ("tree", (TREE, "level == 0 ? POSTED : 0", "POSTED")),
     "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),
     "weak-done": (
         "block-taken-back",
-        weakened(CIRCLE_H, "done, circle->step, memory_order_release"),
+        weakened(TEAM_H, "done, shm->step, memory_order_release"),
     ),
-    "unread-block": ("block-taken-back", (CIRCLE_C, "|| !all_have_read(holder->circle)", "")),
-    "freed-block": ("block-of-a-freed-circle", (CIRCLE_C, "? NULL : circle->own", "? NULL : NULL")),
-    "weak-let-go": ("reuse", weakened(CIRCLE_C, "holders, 1, memory_order_release")),
-    "held-lines": ("reuse", (CIRCLE_C, "!has_lines(context) || all", "true || all")),
-    "stale-lines": ("reuse", (CIRCLE_C, "memset(lines, 0, sizeof *lines);", "")),
-    "no-ring": ("doorbell", (CIRCLE_H, "    ruct_circle_ring(circle);\n", "")),
+    "unread-block": ("block-taken-back", (TEAM_C, "|| !all_have_read(holder->shm)", "")),
+    "freed-block": ("block-of-a-freed-circle", (TEAM_C, "? NULL : shm->own", "? NULL : NULL")),
+    "weak-let-go": ("reuse", weakened(TEAM_C, "holders, 1, memory_order_release")),
+    "held-lines": ("reuse", (TEAM_C, "!has_lines(context) || all", "true || all")),
+    "stale-lines": ("reuse", (TEAM_C, "memset(lines, 0, sizeof *lines);", "")),
+    "no-ring": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
 }
 
 

@@ -5,8 +5,8 @@
  * that wraps around the end of the buffer goes as two messages.
  * Buffers: no scratch. The input is read once, at the start.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 /* The part of `count` blocks from `first` on that lies before the buffer's end, or the part that
  * wraps. Gives false if it has no blocks. */

@@ -5,8 +5,8 @@
  * Buffers: the blocks collect in scratch, this rank's first and without gaps, and then go to their
  * places.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static ruct_plan_shape shape(const ruct_call *call)
 {

@@ -4,9 +4,9 @@
  * Buffers: a piece of every block at a time is collected in scratch, where the blocks lie host by
  * host whatever the placement, and is copied from there to the output.
  */
-#include "coll/algorithms.h"
-#include "coll/hosts.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/hosts.h"
+#include "coll/engine/phases.h"
 
 #define PIECES_MAX (4 * RUCT_MIB) /* Of all ranks together. */
 
@@ -24,7 +24,7 @@ static size_t lists_size(const ruct_call *call)
     return 2 * (size_t)call->team->hosts->count * sizeof(int64_t);
 }
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     size_t ranks = (size_t)call->team->size;
@@ -58,7 +58,7 @@ static ruct_call exchange(const ruct_task *task, ruct_data all, ruct_data of_hos
                                           .kind.type = &ruct_predefined_types[RUCT_TYPE_BYTE]}};
 }
 
-static ruct_status place(const ruct_call *call, const char *pieces, ruct_range piece)
+static ruct_error place(const ruct_call *call, const char *pieces, ruct_range piece)
 {
     for (int i = 0; i < call->team->size; i++, pieces += piece.size) {
         ruct_span block = ruct_call_receive_block(call, call->team->hosts->ranks[i]);
@@ -67,7 +67,7 @@ static ruct_status place(const ruct_call *call, const char *pieces, ruct_range p
     return RUCT_OK;
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     ruct_hosts *hosts = call->team->hosts;
@@ -99,7 +99,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     }
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

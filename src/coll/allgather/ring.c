@@ -6,8 +6,8 @@
  * Buffers: no scratch. A rank sends its own block and then what it has received, in that order. A
  * block takes at least one round, so a piece has always arrived before its turn to leave.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static ruct_plan_shape shape(const ruct_call *call)
 {

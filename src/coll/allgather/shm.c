@@ -4,12 +4,12 @@
  * other block once.
  * Buffers: no scratch.
  */
-#include "coll/algorithms.h"
-#include "coll/stepper.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/shm_pipeline.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
-    ruct_stepper_begin(task, task->call.receive_blocks.longest, RUCT_STEPPER_CHUNK);
+    ruct_pipeline_begin(task, task->call.receive_blocks.longest, RUCT_PIPELINE_CHUNK);
     return RUCT_OK;
 }
 
@@ -18,9 +18,9 @@ static ruct_span input_at(const ruct_task *task, size_t step)
     return ruct_span_piece(ruct_span_whole(&task->call.send), task->steps.chunk, step);
 }
 
-static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    return ruct_stepper_offer(circle, input_at(task, step));
+    return ruct_pipeline_offer(shm, input_at(task, step));
 }
 
 static ruct_span output_at(const ruct_task *task, int member, size_t step)
@@ -28,27 +28,27 @@ static ruct_span output_at(const ruct_task *task, int member, size_t step)
     return ruct_span_piece(ruct_call_receive_block(&task->call, member), task->steps.chunk, step);
 }
 
-static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (!task->call.in_place) {
         /* The input itself is nearer than its copy, whose lines the peers are pulling away. */
         ruct_span input = input_at(task, step);
-        RUCT_TRY(ruct_span_write(output_at(task, circle->rank, step),
+        RUCT_TRY(ruct_span_write(output_at(task, shm->rank, step),
                                  ruct_data_is_plain(&input.data)
                                      ? ruct_span_bytes(&input)
-                                     : ruct_circle_payload(circle, circle->rank)));
+                                     : ruct_shm_team_payload(shm, shm->rank)));
     }
     /* Each rank starts with another peer, so that they do not all pull on one core. */
-    for (int i = 1; i < circle->size; i++) {
-        int peer = (circle->rank + i) % circle->size;
-        RUCT_TRY(ruct_span_write(output_at(task, peer, step), ruct_circle_payload(circle, peer)));
+    for (int i = 1; i < shm->size; i++) {
+        int peer = (shm->rank + i) % shm->size;
+        RUCT_TRY(ruct_span_write(output_at(task, peer, step), ruct_shm_team_payload(shm, peer)));
     }
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
 }
 
 const ruct_algorithm ruct_allgather_shm = {.name = "shm", .begin = begin, .step = step};

@@ -9,9 +9,9 @@
  * Order: each host's ranks in order, and then the hosts as the Allreduce between them has it.
  * Buffers: no scratch of its own. A slice's owner reduces into its output.
  */
-#include "coll/algorithms.h"
-#include "coll/hosts.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/hosts.h"
+#include "coll/engine/phases.h"
 
 #define SLICES_MAX 8
 #define SLICE_MIN (256 * RUCT_KIB)
@@ -19,7 +19,7 @@
 /* Each host's share of a slice keeps the ring's lanes full. */
 #define SLICE_MAX_PER_HOST (512 * RUCT_KIB)
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     const ruct_hosts *hosts = call->team->hosts;
@@ -40,7 +40,7 @@ static ruct_data slice_of(const ruct_task *task, const ruct_data *data, size_t w
 }
 
 /* Round w reduces wave w on the host, sends it across, and spreads wave w - 1 meanwhile. */
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     ruct_team *local = &call->team->hosts->local;
@@ -64,7 +64,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

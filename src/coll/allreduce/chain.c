@@ -4,15 +4,15 @@
  * Order: a serial loop over the ranks.
  * Buffers: no scratch of its own.
  */
-#include "coll/algorithms.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/phases.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     return ruct_phases_begin(task, 2, 0);
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     int last = call->team->size - 1;
@@ -22,7 +22,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

@@ -7,8 +7,8 @@
  * compute the same expression, and so the same bits.
  * Buffers: the output is written only after the round's send has ended.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT_MAX (128 * RUCT_KIB)
 

@@ -4,15 +4,15 @@
  * Order: a serial loop over the ranks.
  * Buffers: pn bytes of scratch.
  */
-#include "coll/algorithms.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/phases.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     return ruct_phases_begin(task, 2, (size_t)task->call.team->size * task->call.bytes);
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     size_t ranks = (size_t)call->team->size;
@@ -33,7 +33,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     return ruct_data_write(&call->receive, 0, call->bytes, inputs);
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

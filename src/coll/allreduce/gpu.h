@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "coll/coll.h"
+#include "coll/engine/task.h"
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
@@ -55,7 +55,7 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring);
 
 /* When CUDA fails, the rank sets `failed` and goes on passing messages without data, so that the
  * ring ends on every rank; nobody's result is then valid. */
-RUCT_MUST_USE ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring);
+RUCT_MUST_USE ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring);
 
 /* Returns once no kernel or message of the ring can touch the call's buffers any more. */
 void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
@@ -64,8 +64,8 @@ void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
 extern const ruct_algorithm ruct_allreduce_gpu_ring;
 
 /* Turns the task, in one of its steps, into another algorithm for the same call, and steps that. */
-RUCT_MUST_USE static inline ruct_status ruct_task_become(ruct_task *task,
-                                                         const ruct_algorithm *algorithm)
+RUCT_MUST_USE static inline ruct_error ruct_task_become(ruct_task *task,
+                                                        const ruct_algorithm *algorithm)
 {
     RUCT_TRY(ruct_task_begin(task, algorithm));
     return algorithm->step(task);

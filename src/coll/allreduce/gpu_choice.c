@@ -6,11 +6,11 @@
  * loaded it votes only now and then, so a host-only program does not pay for a GPU that it ignores.
  */
 #include "base/settings.h"
-#include "coll/algorithms.h"
 #include "coll/allreduce/gpu.h"
+#include "coll/engine/algorithms.h"
 #include "gpu/devices.h"
 #include "gpu/loaded.h"
-#include "shm/circle.h"
+#include "shm/team.h"
 
 #include <stdlib.h>
 
@@ -43,7 +43,7 @@ static unsigned own_vote(const ruct_call *call)
            (ruct_gpu_may_be_loaded() && ruct_gpu_driver_attach() ? HAS_LOADED_DRIVER : 0);
 }
 
-static ruct_status obey(ruct_task *task, unsigned votes)
+static ruct_error obey(ruct_task *task, unsigned votes)
 {
     ruct_team *team = task->call.team;
     team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
@@ -54,19 +54,19 @@ static ruct_status obey(ruct_task *task, unsigned votes)
                                                    : &ruct_allreduce_gpu_ring);
 }
 
-static ruct_status vote_in_circle(ruct_task *task)
+static ruct_error vote_in_circle(ruct_task *task)
 {
-    ruct_circle *circle = task->call.team->circle;
+    ruct_shm_team *shm = task->call.team->shm;
     if (task->steps.published == 0) {
-        RUCT_TRY(ruct_circle_gather(circle));
+        RUCT_TRY(ruct_shm_team_test_all(shm));
         ruct_signature signature = task->signature;
         ruct_signature_add_flags(&signature, own_vote(&task->call));
-        ruct_circle_publish(circle, signature);
+        ruct_shm_team_publish(shm, signature);
         task->steps.published = 1;
     }
-    RUCT_TRY(ruct_circle_gather(circle));
-    ruct_circle_finish(circle);
-    return obey(task, circle->flags);
+    RUCT_TRY(ruct_shm_team_test_all(shm));
+    ruct_shm_team_finish(shm);
+    return obey(task, shm->flags);
 }
 
 typedef struct {
@@ -74,7 +74,7 @@ typedef struct {
     uint8_t votes;
 } ballot;
 
-static ruct_status open_ballot(ruct_task *task)
+static ruct_error open_ballot(ruct_task *task)
 {
     ballot *held = task->state.other = malloc(sizeof *held);
     if (held == NULL) {
@@ -93,7 +93,7 @@ static ruct_status open_ballot(ruct_task *task)
     return ruct_task_begin(&held->task, ruct_allreduce_select(&held->task.call));
 }
 
-static ruct_status vote_by_messages(ruct_task *task)
+static ruct_error vote_by_messages(ruct_task *task)
 {
     ballot *held = task->state.other;
     RUCT_TRY(ruct_task_step(&held->task));
@@ -102,19 +102,19 @@ static ruct_status vote_by_messages(ruct_task *task)
     return obey(task, votes);
 }
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
-    return task->call.team->circle != NULL ? RUCT_OK : open_ballot(task);
+    return task->call.team->shm != NULL ? RUCT_OK : open_ballot(task);
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    return task->call.team->circle != NULL ? vote_in_circle(task) : vote_by_messages(task);
+    return task->call.team->shm != NULL ? vote_in_circle(task) : vote_by_messages(task);
 }
 
 static void abandon(ruct_task *task, int dead)
 {
-    if (task->call.team->circle == NULL) {
+    if (task->call.team->shm == NULL) {
         ballot *held = task->state.other;
         ruct_task_abandon(&held->task, dead);
         free(held);

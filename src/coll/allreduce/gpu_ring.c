@@ -83,17 +83,17 @@ static void expect(const ruct_gpu_ring *ring, ruct_link *link, news what, size_t
                      what == FULL ? &link->full[slot] : &link->freed[slot]);
 }
 
-static ruct_status transfer_status(const ruct_transfer *transfer)
+static ruct_error transfer_error(const ruct_transfer *transfer)
 {
-    return transfer->status == RUCT_PENDING ? RUCT_PENDING : ruct_ucx_result(transfer);
+    return transfer->error == RUCT_PENDING ? RUCT_PENDING : ruct_ucx_result(transfer);
 }
 
 /* RUCT_OK when no message about the slot is under way: one of `in` is then full, and one of `out`
  * is free. */
-static ruct_status slot_is_ready(const ruct_link *link, size_t slot)
+static ruct_error slot_is_ready(const ruct_link *link, size_t slot)
 {
-    RUCT_TRY(transfer_status(&link->full[slot]));
-    return transfer_status(&link->freed[slot]);
+    RUCT_TRY(transfer_error(&link->full[slot]));
+    return transfer_error(&link->freed[slot]);
 }
 
 typedef struct {
@@ -137,12 +137,12 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring)
     }
 }
 
-static void check_device(ruct_gpu_ring *ring, ruct_status status)
+static void check_device(ruct_gpu_ring *ring, ruct_error error)
 {
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         ring->failed = true;
         snprintf(ring->cause, sizeof ring->cause, "%.*s", (int)sizeof ring->cause - 1,
-                 ruct_status_message());
+                 ruct_error_message());
         ruct_gpu_queue_abandon(ring->queue);
     }
 }
@@ -152,7 +152,7 @@ static char *slot_of(const ruct_link *link, size_t number)
     return link->slots.base + number % RUCT_GPU_SLOTS * RUCT_GPU_SLOT_SIZE;
 }
 
-static ruct_status start_kernel(const ruct_gpu_ring *ring, move next)
+static ruct_error start_kernel(const ruct_gpu_ring *ring, move next)
 {
     const ruct_call *call = &ring->task->call;
     const char *input = call->send.base + next.range.offset;
@@ -172,7 +172,7 @@ static ruct_status start_kernel(const ruct_gpu_ring *ring, move next)
     return ruct_gpu_queue_start(ring->queue, &work);
 }
 
-static ruct_status begin_move(ruct_gpu_ring *ring)
+static ruct_error begin_move(ruct_gpu_ring *ring)
 {
     if (ring->begun == ring->moves || ring->begun - ring->ended == RUCT_GPU_QUEUE_DEPTH) {
         return RUCT_PENDING;
@@ -227,7 +227,7 @@ static void end_finished_moves(ruct_gpu_ring *ring)
         if (done.receives) {
             release(ring);
         }
-        ruct_progress_note();
+        ruct_progress_made();
     }
 }
 
@@ -238,19 +238,19 @@ static void stop_running(void)
     }
 }
 
-ruct_status ruct_gpu_ring_step(ruct_gpu_ring *ring)
+ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring)
 {
     /* Moves without a kernel end at once, and may let others begin. */
-    ruct_status status;
+    ruct_error error;
     do {
         end_finished_moves(ring);
-        status = begin_move(ring);
-        if (status == RUCT_OK) {
-            ruct_progress_note();
+        error = begin_move(ring);
+        if (error == RUCT_OK) {
+            ruct_progress_made();
         }
-    } while (status == RUCT_OK);
-    if (status != RUCT_PENDING || ring->ended < ring->moves) {
-        return status;
+    } while (error == RUCT_OK);
+    if (error != RUCT_PENDING || ring->ended < ring->moves) {
+        return error;
     }
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
         RUCT_TRY(slot_is_ready(&ring->out, slot));

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
-#include "coll/algorithms.h"
 #include "coll/allreduce/gpu.h"
+#include "coll/engine/algorithms.h"
 #include "gpu/devices.h"
 #include "progress/progress.h"
 
@@ -44,7 +44,7 @@ typedef struct {
     card cards[]; /* By rank. */
 } setup;
 
-static ruct_status exchange_cards(setup *s, stage next)
+static ruct_error exchange_cards(setup *s, stage next)
 {
     ruct_team *team = s->ring.task->call.team;
     s->stage = next;
@@ -60,17 +60,17 @@ static ruct_status exchange_cards(setup *s, stage next)
 }
 
 /* Gives true if the status is good, and otherwise puts its cause on the card. */
-static bool succeeds(setup *s, ruct_status status)
+static bool succeeds(setup *s, ruct_error error)
 {
-    if (status != RUCT_OK) {
+    if (error != RUCT_OK) {
         s->own.failed = true;
         snprintf(s->own.cause, sizeof s->own.cause, "%.*s", (int)sizeof s->own.cause - 1,
-                 ruct_status_message());
+                 ruct_error_message());
     }
-    return status == RUCT_OK;
+    return error == RUCT_OK;
 }
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     setup *s = task->state.other = calloc(1, sizeof *s + (size_t)call->team->size * sizeof(card));
@@ -189,7 +189,7 @@ static unsigned link_kinds(const setup *s)
 }
 
 /* Over UCX the vote carries no signature, so ranks that disagree can get this far. */
-static ruct_status check_signatures(const setup *s)
+static ruct_error check_signatures(const setup *s)
 {
     for (int rank = 0; rank < s->ring.task->call.team->size; rank++) {
         if (!ruct_signature_matches(s->cards[rank].signature, s->own.signature)) {
@@ -223,7 +223,7 @@ static void dismantle(setup *s)
 }
 
 /* The result is right, but far slower than the user expects, so say why, once. */
-static ruct_status fall_back(ruct_task *task, setup *s, int culprit)
+static ruct_error fall_back(ruct_task *task, setup *s, int culprit)
 {
     static bool warned;
     if (culprit == task->call.team->rank && !warned) {
@@ -236,7 +236,7 @@ static ruct_status fall_back(ruct_task *task, setup *s, int culprit)
     return ruct_task_become(task, ruct_allreduce_select(&task->call));
 }
 
-static ruct_status conclude(ruct_task *task, setup *s, int culprit)
+static ruct_error conclude(ruct_task *task, setup *s, int culprit)
 {
     /* Only their names differ, which RUCT_STATS shows. */
     static const ruct_algorithm by_links[] = {
@@ -250,16 +250,16 @@ static ruct_status conclude(ruct_task *task, setup *s, int culprit)
         {.name = "gpu-ring:ipc+ucx+staged"},
     };
     task->algorithm = &by_links[link_kinds(s)];
-    ruct_status status = RUCT_OK;
+    ruct_error error = RUCT_OK;
     if (culprit != RUCT_NO_PEER) {
-        status = ruct_fail(RUCT_ERR_AGREED, "the GPU of rank %d failed: %s",
-                           job_rank_of(s, culprit), s->cards[culprit].cause);
+        error = ruct_fail(RUCT_ERR_AGREED, "the GPU of rank %d failed: %s", job_rank_of(s, culprit),
+                          s->cards[culprit].cause);
     }
     dismantle(s);
-    return status;
+    return error;
 }
 
-static ruct_status run_ring(setup *s)
+static ruct_error run_ring(setup *s)
 {
     s->stage = RUNNING;
     ruct_gpu_ring_begin(&s->ring);
@@ -267,7 +267,7 @@ static ruct_status run_ring(setup *s)
 }
 
 /* What follows the end of a stage at which no rank has failed. */
-static ruct_status next_stage(setup *s)
+static ruct_error next_stage(setup *s)
 {
     switch (s->stage) {
     case OFFERING:
@@ -287,7 +287,7 @@ static ruct_status next_stage(setup *s)
     }
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     setup *s = task->state.other;
     for (;;) {
@@ -300,7 +300,7 @@ static ruct_status step(ruct_task *task)
             return fall_back(task, s, culprit);
         }
         RUCT_TRY(next_stage(s));
-        ruct_progress_note();
+        ruct_progress_made();
     }
 }
 

@@ -7,8 +7,8 @@
  * bits, but the op must commute.
  * Buffers: a slice of the input is read before that slice of the output is written.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 /* Below TCP's rendezvous threshold, which would add a round trip to every hop. */
 #define SLICE_MAX (128 * RUCT_KIB)

@@ -1,10 +1,10 @@
 /* Which Allreduce, and which Barrier: an Allreduce of nothing. */
 #include "base/settings.h"
-#include "coll/algorithms.h"
 #include "coll/allreduce/butterfly.h"
-#include "coll/hosts.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/hosts.h"
 #include "progress/progress.h"
-#include "shm/circle.h"
+#include "shm/team.h"
 
 /* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
  * as reading this from other cores; far more, where it means a context switch for each rank. */
@@ -13,7 +13,7 @@
 #define SWITCHES_MAX 8 /* More ranks are likely to have more CPUs. */
 
 _Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
-                   RUCT_SHM_TRAY <= RUCT_SHM_PAYLOAD_MAX,
+                   RUCT_SHM_PAIR_BUFFER <= RUCT_SHM_PAYLOAD_MAX,
                "the direct way takes one step");
 
 #define TREE_RANKS_MIN (2 * RUCT_BUTTERFLY_RADIX + 1)
@@ -35,7 +35,8 @@ static bool tree_pays(const ruct_call *call)
         return call->bytes <= RUCT_SHM_TREE_MAX;
     }
     int size = call->team->size;
-    if (size < TREE_RANKS_MIN || ruct_progress_is_crowded() || call->bytes > RUCT_SHM_TREE_MAX) {
+    if (size < TREE_RANKS_MIN || ruct_progress_is_oversubscribed() ||
+        call->bytes > RUCT_SHM_TREE_MAX) {
         return false;
     }
     size_t lines = call->bytes / RUCT_CACHE_LINE + 1;
@@ -46,11 +47,11 @@ static bool tree_pays(const ruct_call *call)
 static size_t direct_max(const ruct_team *team)
 {
     /* By trading, a pair moves as few lines the direct way as with slices. */
-    if (ruct_circle_has_trays(team->circle)) {
-        return RUCT_SHM_TRAY;
+    if (ruct_shm_team_has_pair_buffers(team->shm)) {
+        return RUCT_SHM_PAIR_BUFFER;
     }
     size_t ranks = (size_t)team->size;
-    size_t step_cost = ruct_progress_is_crowded()
+    size_t step_cost = ruct_progress_is_oversubscribed()
                            ? RUCT_MIN(ranks, (size_t)SWITCHES_MAX) * BYTES_PER_SWITCH
                            : BYTES_PER_STEP;
     return step_cost / (ranks - 1);
@@ -69,14 +70,14 @@ size_t ruct_allreduce_surely_direct(const ruct_team *team)
 {
     bool unforced = ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
                     ruct_settings.allreduce == RUCT_ALLREDUCE_SHM;
-    return unforced && team->circle != NULL && team->size < TREE_RANKS_MIN ? direct_max(team) : 0;
+    return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN ? direct_max(team) : 0;
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 {
     ruct_allreduce_choice choice = ruct_settings.allreduce;
     bool automatic = choice != RUCT_ALLREDUCE_RING && choice != RUCT_ALLREDUCE_DOUBLING;
-    if (automatic && call->team->circle != NULL &&
+    if (automatic && call->team->shm != NULL &&
         call->reduction->element_size <= RUCT_SHM_ELEMENT_MAX) {
         return on_host(call);
     }
@@ -95,7 +96,7 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call)
 {
-    if (call->team->circle == NULL) {
+    if (call->team->shm == NULL) {
         return call->team->hosts != NULL ? &ruct_barrier_by_host : &ruct_barrier_dissemination;
     }
     return tree_pays(call) ? &ruct_allreduce_shm_tree : &ruct_barrier_shm;

@@ -11,8 +11,8 @@
  * Buffers: a part of the input is last read before that part of the output is written.
  */
 #include "base/copy.h"
-#include "coll/algorithms.h"
-#include "shm/circle.h"
+#include "coll/engine/algorithms.h"
+#include "shm/team.h"
 
 /* A shorter slice would not hide a step. */
 #define SLICE_MIN (16 * RUCT_KIB)
@@ -28,8 +28,8 @@ _Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hol
 static size_t longest_chunk(size_t ranks)
 {
     size_t slice = RUCT_MAX(ruct_arena.header->caches.own / 16, SLICE_MIN);
-    return ruct_progress_is_crowded() ? RUCT_SHM_PAYLOAD_MAX
-                                      : RUCT_MIN(ranks * slice, RUCT_SHM_PAYLOAD_MAX);
+    return ruct_progress_is_oversubscribed() ? RUCT_SHM_PAYLOAD_MAX
+                                             : RUCT_MIN(ranks * slice, RUCT_SHM_PAYLOAD_MAX);
 }
 
 /* True once input and output would take half of this rank's share. Lines start to miss from there
@@ -39,7 +39,7 @@ static bool outgrows_cache(size_t bytes)
     return bytes >= RUCT_MIB && 4 * bytes >= ruct_arena.header->caches.share;
 }
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     size_t ranks = (size_t)call->team->size;
@@ -70,7 +70,7 @@ static ruct_range chunk_at(const ruct_task *task, ptrdiff_t index)
                      : ruct_range_piece(task->call.bytes, task->steps.chunk, (size_t)index);
 }
 
-static ruct_status deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
+static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
 {
     if (task->state.slices.streaming) {
         ruct_copy_streaming(task->call.receive.base + offset, result, size);
@@ -81,48 +81,48 @@ static ruct_status deliver(const ruct_task *task, size_t offset, size_t size, co
 
 /* Reduces bytes [at, at + size) of a chunk in the first peer's payload, and copies them from there
  * to the other peers' and to the output. `own` is this rank's input of the chunk. */
-static ruct_status reduce_tile(const ruct_task *task, const ruct_circle *circle, const char *own,
-                               ruct_range chunk, size_t at, size_t size)
+static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, const char *own,
+                              ruct_range chunk, size_t at, size_t size)
 {
     const ruct_reduction *reduction = task->call.reduction;
     size_t count = size / reduction->element_size;
-    int first_peer = circle->rank == 0 ? 1 : 0;
-    char *result = ruct_circle_payload(circle, first_peer) + at;
+    int first_peer = shm->rank == 0 ? 1 : 0;
+    char *result = ruct_shm_team_payload(shm, first_peer) + at;
 
-    const char *left = circle->rank == 0 ? own + at : result;
-    for (int i = 1; i < circle->size; i++) {
-        const char *right = (i == circle->rank ? own : ruct_circle_payload(circle, i)) + at;
+    const char *left = shm->rank == 0 ? own + at : result;
+    for (int i = 1; i < shm->size; i++) {
+        const char *right = (i == shm->rank ? own : ruct_shm_team_payload(shm, i)) + at;
         ruct_reduce(reduction, result, left, right, count);
         left = result;
     }
-    for (int i = first_peer + 1; i < circle->size; i++) {
-        if (i != circle->rank) {
-            ruct_copy(ruct_circle_payload(circle, i) + at, result, size);
+    for (int i = first_peer + 1; i < shm->size; i++) {
+        if (i != shm->rank) {
+            ruct_copy(ruct_shm_team_payload(shm, i) + at, result, size);
         }
     }
     return deliver(task, chunk.offset + at, size, result);
 }
 
-static ruct_status reduce_slice(const ruct_task *task, const ruct_circle *circle, ruct_range chunk)
+static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk)
 {
     const ruct_call *call = &task->call;
-    ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)circle->rank);
+    ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)shm->rank);
     const char *own = ruct_data_is_plain(&call->send) ? call->send.base + chunk.offset
-                                                      : ruct_circle_payload(circle, circle->rank);
+                                                      : ruct_shm_team_payload(shm, shm->rank);
     /* Each call of a user's op or of a packer costs too much for short tiles. */
     size_t tile = call->reduction->op != RUCT_OP_USER && ruct_data_is_plain(&call->receive)
                       ? ruct_call_whole_elements(call, TILE)
                       : slice.size;
     for (size_t done = 0; done < slice.size; done += tile) {
-        RUCT_TRY(reduce_tile(task, circle, own, chunk, slice.offset + done,
+        RUCT_TRY(reduce_tile(task, shm, own, chunk, slice.offset + done,
                              RUCT_MIN(tile, slice.size - done)));
     }
     return RUCT_OK;
 }
 
 /* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
-static ruct_status turn_over(const ruct_task *task, char *payload, ruct_range old, ruct_range next,
-                             size_t from, size_t to)
+static ruct_error turn_over(const ruct_task *task, char *payload, ruct_range old, ruct_range next,
+                            size_t from, size_t to)
 {
     const ruct_call *call = &task->call;
     size_t old_end = RUCT_MIN(old.size, to);
@@ -143,7 +143,7 @@ static ruct_status turn_over(const ruct_task *task, char *payload, ruct_range ol
     return RUCT_OK;
 }
 
-static ruct_status exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
+static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
 {
     const ruct_call *call = &task->call;
     size_t slice = task->state.slices.slice;
@@ -157,34 +157,34 @@ static ruct_status exchange(const ruct_task *task, char *payload, ruct_range old
 }
 
 /* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    ruct_circle *circle = task->call.team->circle;
+    ruct_shm_team *shm = task->call.team->shm;
     ptrdiff_t chunks = (ptrdiff_t)task->state.slices.chunks;
     for (;;) {
-        RUCT_TRY(ruct_circle_gather(circle));
+        RUCT_TRY(ruct_shm_team_test_all(shm));
         ptrdiff_t k = (ptrdiff_t)task->steps.published;
         if (k >= 1 && k <= chunks) {
-            RUCT_TRY(reduce_slice(task, circle, chunk_at(task, k - 1)));
+            RUCT_TRY(reduce_slice(task, shm, chunk_at(task, k - 1)));
         }
         if (k < chunks) {
             char *outbox;
-            RUCT_TRY(ruct_circle_outbox(circle, RUCT_SHM_PAYLOAD_MAX, &outbox));
+            RUCT_TRY(ruct_shm_team_outbox(shm, RUCT_SHM_PAYLOAD_MAX, &outbox));
             RUCT_TRY(exchange(task, outbox, chunk_at(task, k - 2), chunk_at(task, k)));
         } else if (k >= 2) {
-            RUCT_TRY(exchange(task, ruct_circle_replies(circle), chunk_at(task, k - 2),
+            RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), chunk_at(task, k - 2),
                               chunk_at(task, k)));
         }
         if (k > chunks) {
             break;
         }
-        ruct_circle_publish(circle, task->signature);
+        ruct_shm_team_publish(shm, task->signature);
         task->steps.published++;
     }
     if (task->state.slices.streaming) {
         ruct_copy_fence();
     }
-    ruct_circle_finish(circle);
+    ruct_shm_team_finish(shm);
     return RUCT_OK;
 }
 

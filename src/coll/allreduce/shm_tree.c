@@ -9,9 +9,9 @@
  * expression, and so the same bits.
  * Buffers: the whole input is published before the output is written.
  */
-#include "coll/algorithms.h"
 #include "coll/allreduce/butterfly.h"
-#include "shm/circle.h"
+#include "coll/engine/algorithms.h"
+#include "shm/team.h"
 
 typedef struct {
     _Atomic unsigned state; /* 0, or POSTED and the block's signature flags. */
@@ -32,39 +32,39 @@ static post *post_at(const ruct_task *task, char *payload, int level)
     return (post *)(void *)(payload + (size_t)level * stride);
 }
 
-static ruct_status publish(ruct_task *task, ruct_circle *circle, int levels)
+static ruct_error publish(ruct_task *task, ruct_shm_team *shm, int levels)
 {
     char *outbox;
-    RUCT_TRY(ruct_circle_gather(circle));
-    RUCT_TRY(ruct_circle_outbox(circle, RUCT_SHM_PAYLOAD_MAX, &outbox));
+    RUCT_TRY(ruct_shm_team_test_all(shm));
+    RUCT_TRY(ruct_shm_team_outbox(shm, RUCT_SHM_PAYLOAD_MAX, &outbox));
     /* Relaxed, as publishing releases them. */
     for (int level = 0; level < levels; level++) {
         atomic_store_explicit(&post_at(task, outbox, level)->state, level == 0 ? POSTED : 0,
                               memory_order_relaxed);
     }
     RUCT_TRY(ruct_data_read(&task->call.send, 0, task->call.bytes, post_at(task, outbox, 0)->sum));
-    ruct_circle_publish(circle, task->signature);
+    ruct_shm_team_publish(shm, task->signature);
     return RUCT_OK;
 }
 
-static ruct_status climb(ruct_task *task, ruct_circle *circle, int level)
+static ruct_error climb(ruct_task *task, ruct_shm_team *shm, int level)
 {
     int sources[RUCT_BUTTERFLY_RADIX];
     const post *posts[RUCT_BUTTERFLY_RADIX];
-    int count = ruct_butterfly_sources(circle->rank, circle->size, level, sources);
+    int count = ruct_butterfly_sources(shm->rank, shm->size, level, sources);
     for (int i = 0; i < count; i++) {
-        RUCT_TRY(ruct_circle_see(circle, sources[i]));
-        posts[i] = post_at(task, ruct_circle_payload(circle, sources[i]), level);
+        RUCT_TRY(ruct_shm_team_test(shm, sources[i]));
+        posts[i] = post_at(task, ruct_shm_team_payload(shm, sources[i]), level);
         /* Acquire, to pair with the release below. */
         unsigned state = atomic_load_explicit(&posts[i]->state, memory_order_acquire);
         if (state == 0) {
             return RUCT_PENDING;
         }
-        circle->flags |= state % POSTED;
+        shm->flags |= state % POSTED;
     }
 
     const ruct_call *call = &task->call;
-    post *next = post_at(task, ruct_circle_payload(circle, circle->rank), level + 1);
+    post *next = post_at(task, ruct_shm_team_payload(shm, shm->rank), level + 1);
     if (count == 1) {
         ruct_copy(next->sum, posts[0]->sum, call->bytes);
     }
@@ -72,27 +72,27 @@ static ruct_status climb(ruct_task *task, ruct_circle *circle, int level)
         ruct_reduce(call->reduction, next->sum, i == 1 ? posts[0]->sum : next->sum, posts[i]->sum,
                     call->bytes / call->reduction->element_size);
     }
-    atomic_store_explicit(&next->state, POSTED | circle->flags, memory_order_release);
-    ruct_circle_ring(circle);
+    atomic_store_explicit(&next->state, POSTED | shm->flags, memory_order_release);
+    ruct_shm_team_notify(shm);
     return RUCT_OK;
 }
 
 /* steps.published counts the posts filled. */
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    ruct_circle *circle = task->call.team->circle;
-    int levels = ruct_butterfly_levels(circle->size);
+    ruct_shm_team *shm = task->call.team->shm;
+    int levels = ruct_butterfly_levels(shm->size);
     if (task->steps.published == 0) {
-        RUCT_TRY(publish(task, circle, levels));
+        RUCT_TRY(publish(task, shm, levels));
         task->steps.published++;
     }
     for (; task->steps.published <= (size_t)levels; task->steps.published++) {
-        RUCT_TRY(climb(task, circle, (int)task->steps.published - 1));
+        RUCT_TRY(climb(task, shm, (int)task->steps.published - 1));
     }
-    const post *result = post_at(task, ruct_circle_payload(circle, circle->rank), levels);
+    const post *result = post_at(task, ruct_shm_team_payload(shm, shm->rank), levels);
     RUCT_TRY(ruct_data_write(&task->call.receive, 0, task->call.bytes, result->sum));
-    ruct_circle_vouch_for_all(circle);
-    ruct_circle_finish(circle);
+    ruct_shm_team_vouch_for_all(shm);
+    ruct_shm_team_finish(shm);
     return RUCT_OK;
 }
 

@@ -5,8 +5,8 @@
  * Buffers: scratch of 2pn bytes: the slots, a message to send and one received. All input is read
  * before any output is written, so it works in place.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static ruct_plan_shape shape(const ruct_call *call)
 {

@@ -4,8 +4,8 @@
  * everyone's target at once. Each lane takes a turn at a time. No byte is sent twice.
  * Buffers: no scratch.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {

@@ -8,8 +8,8 @@
  * Buffers: in place, all ranks cut pieces of one size, so a piece is published before its
  * counterpart replaces it.
  */
-#include "coll/algorithms.h"
-#include "coll/stepper.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/shm_pipeline.h"
 
 #define MORE_TO_COME 1U
 
@@ -24,40 +24,40 @@ static ruct_span outgoing(const ruct_call *call, int peer)
     return none ? (ruct_span){0} : ruct_call_send_block(call, peer);
 }
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     task->state.stepper.count = 1;
     task->state.stepper.offset = 0;
     return ruct_call_copy_own_block(&task->call);
 }
 
-static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     (void)step;
     const ruct_call *call = &task->call;
     size_t offset = task->state.stepper.offset;
     size_t unfinished = 0;
     size_t left = 0;
-    for (int peer = 0; peer < circle->size; peer++) {
+    for (int peer = 0; peer < shm->size; peer++) {
         size_t size = outgoing(call, peer).size;
         unfinished += size > offset;
         left += size - RUCT_MIN(size, offset);
     }
     bool swapping =
         call->in_place && (call->kind == RUCT_COLL_ALLTOALLV || call->kind == RUCT_COLL_ALLTOALLW);
-    size_t piece = RUCT_STEPPER_CHUNK / (swapping ? (size_t)circle->size : RUCT_MAX(unfinished, 1));
-    size_t used = sizeof(table) + ((size_t)circle->size + 1) * sizeof(uint32_t);
+    size_t piece = RUCT_PIPELINE_CHUNK / (swapping ? (size_t)shm->size : RUCT_MAX(unfinished, 1));
+    size_t used = sizeof(table) + ((size_t)shm->size + 1) * sizeof(uint32_t);
 
     char *outbox;
-    RUCT_TRY(ruct_circle_outbox(circle, used + RUCT_MIN(left, RUCT_STEPPER_CHUNK), &outbox));
+    RUCT_TRY(ruct_shm_team_outbox(shm, used + RUCT_MIN(left, RUCT_PIPELINE_CHUNK), &outbox));
     table *contents = (table *)(void *)outbox;
     contents->offset = offset;
     contents->bounds[0] = (uint32_t)used;
-    for (int peer = 0; peer < circle->size; peer++) {
+    for (int peer = 0; peer < shm->size; peer++) {
         ruct_span block = outgoing(call, peer);
         size_t size = block.size > offset ? RUCT_MIN(block.size - offset, piece) : 0;
-        RUCT_TRY(ruct_stepper_fill(circle, ruct_span_of(&block.data, block.offset + offset, size),
-                                   outbox + used));
+        RUCT_TRY(ruct_pipeline_fill(shm, ruct_span_of(&block.data, block.offset + offset, size),
+                                    outbox + used));
         used += size;
         left -= size;
         contents->bounds[peer + 1] = (uint32_t)used;
@@ -68,12 +68,12 @@ static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
     return RUCT_OK;
 }
 
-static ruct_status take_from(const ruct_call *call, const ruct_circle *circle, int peer)
+static ruct_error take_from(const ruct_call *call, const ruct_shm_team *shm, int peer)
 {
-    const char *payload = ruct_circle_payload(circle, peer);
+    const char *payload = ruct_shm_team_payload(shm, peer);
     const table *contents = (const table *)(const void *)payload;
-    size_t start = contents->bounds[circle->rank];
-    size_t size = contents->bounds[circle->rank + 1] - start;
+    size_t start = contents->bounds[shm->rank];
+    size_t size = contents->bounds[shm->rank + 1] - start;
     if (size == 0) {
         return RUCT_OK;
     }
@@ -86,19 +86,19 @@ static ruct_status take_from(const ruct_call *call, const ruct_circle *circle, i
     return ruct_data_write(&block.data, block.offset + contents->offset, size, payload + start);
 }
 
-static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     (void)step;
-    for (int i = 1; i < circle->size; i++) {
-        RUCT_TRY(take_from(&task->call, circle, (circle->rank + i) % circle->size));
+    for (int i = 1; i < shm->size; i++) {
+        RUCT_TRY(take_from(&task->call, shm, (shm->rank + i) % shm->size));
     }
-    task->state.stepper.count += (circle->flags & MORE_TO_COME) != 0;
+    task->state.stepper.count += (shm->flags & MORE_TO_COME) != 0;
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
 }
 
 const ruct_algorithm ruct_alltoall_shm_listed = {

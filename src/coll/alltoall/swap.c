@@ -4,8 +4,8 @@
  * lane takes a turn at a time. No byte is sent twice.
  * Buffers: a segment arrives in scratch, and replaces its counterpart once that has been sent.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (256 * RUCT_KIB)
 

@@ -1,15 +1,15 @@
 /* Barrier over several hosts: each host's ranks meet, then the hosts' leaders, then each host's
  * ranks again. Cost: ceil(log2 h) messages for each of h hosts. */
-#include "coll/algorithms.h"
-#include "coll/hosts.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/hosts.h"
+#include "coll/engine/phases.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     return ruct_phases_begin(task, 3, 0);
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_team *team = task->call.team;
     *part = (ruct_call){.team = index == 1 ? ruct_hosts_across(team, 0) : &team->hosts->local,
@@ -17,7 +17,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

@@ -1,6 +1,6 @@
 /* Dissemination barrier: in round k a rank signals the one 2^k ahead. ceil(log2 p) rounds. */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static ruct_plan_shape shape(const ruct_call *call)
 {

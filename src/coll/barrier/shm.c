@@ -1,17 +1,17 @@
 /* Barrier in shared memory: one step with no payload. Each rank writes one line and reads p - 1. */
-#include "coll/algorithms.h"
-#include "shm/circle.h"
+#include "coll/engine/algorithms.h"
+#include "shm/team.h"
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    ruct_circle *circle = task->call.team->circle;
+    ruct_shm_team *shm = task->call.team->shm;
     if (task->steps.published == 0) {
-        RUCT_TRY(ruct_circle_gather(circle));
-        ruct_circle_publish(circle, task->signature);
+        RUCT_TRY(ruct_shm_team_test_all(shm));
+        ruct_shm_team_publish(shm, task->signature);
         task->steps.published = 1;
     }
-    RUCT_TRY(ruct_circle_gather(circle));
-    ruct_circle_finish(circle);
+    RUCT_TRY(ruct_shm_team_test_all(shm));
+    ruct_shm_team_finish(shm);
     return RUCT_OK;
 }
 

@@ -4,9 +4,9 @@
  * more than 2n bytes, and the levels work on different segments at once.
  * Buffers: no scratch. A segment is passed on from where it has arrived.
  */
-#include "coll/tree.h"
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/tree.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (128 * RUCT_KIB)
 

@@ -4,9 +4,9 @@
  * Buffers: a rank other than the root collects its subtree's blocks in scratch, at most half of
  * all.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
-#include "coll/tree.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
+#include "coll/engine/tree.h"
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {

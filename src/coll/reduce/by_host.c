@@ -4,13 +4,13 @@
  * Order: each host's ranks in order, and then the hosts in order.
  * Buffers: a leader holds one piece of its host's sum at a time.
  */
-#include "coll/algorithms.h"
-#include "coll/hosts.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/hosts.h"
+#include "coll/engine/phases.h"
 
 #define PIECE (4 * RUCT_MIB)
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     size_t piece = task->state.phases.piece = ruct_call_piece_size(call, call->bytes, PIECE);
@@ -18,7 +18,7 @@ static ruct_status begin(ruct_task *task)
     return ruct_phases_begin(task, 2 * ruct_piece_count(call->bytes, piece), leads ? piece : 0);
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     ruct_hosts *hosts = call->team->hosts;
@@ -37,7 +37,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
     return RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

@@ -6,8 +6,8 @@
  * Buffers: two segments of scratch a lane. A segment of the input is read before that segment of
  * the output is written.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (128 * RUCT_KIB)
 

@@ -4,43 +4,42 @@
  * Order: a serial loop over the ranks.
  * Buffers: a rank other than the root returns once its last chunk is published.
  */
-#include "coll/algorithms.h"
-#include "coll/stepper.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/shm_pipeline.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    ruct_stepper_begin(task, call->bytes,
-                       ruct_call_piece_size(call, call->bytes, RUCT_STEPPER_CHUNK));
-    return ruct_stepper_prepare_target(task);
+    ruct_pipeline_begin(task, call->bytes,
+                        ruct_call_piece_size(call, call->bytes, RUCT_PIPELINE_CHUNK));
+    return ruct_pipeline_prepare_target(task);
 }
 
-static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
-    if (circle->rank == call->root && ruct_stepper_input_is_at_hand(call)) {
+    if (shm->rank == call->root && ruct_pipeline_input_is_at_hand(call)) {
         return RUCT_OK;
     }
-    return ruct_stepper_offer(circle, ruct_span_at(&call->send, ruct_stepper_chunk(task, step)));
+    return ruct_pipeline_offer(shm, ruct_span_at(&call->send, ruct_pipeline_chunk(task, step)));
 }
 
-static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
-    ruct_range chunk = ruct_stepper_chunk(task, step);
-    if (circle->rank != call->root || chunk.size == 0) {
+    ruct_range chunk = ruct_pipeline_chunk(task, step);
+    if (shm->rank != call->root || chunk.size == 0) {
         return RUCT_OK;
     }
-    const char *own = ruct_stepper_input_is_at_hand(call)
-                          ? call->send.base + chunk.offset
-                          : ruct_circle_payload(circle, circle->rank);
-    ruct_fold(circle, call->reduction, ruct_stepper_target(task, chunk), own, 0, chunk.size);
-    return ruct_stepper_deliver(task, chunk);
+    const char *own = ruct_pipeline_input_is_at_hand(call) ? call->send.base + chunk.offset
+                                                           : ruct_shm_team_payload(shm, shm->rank);
+    ruct_fold(shm, call->reduction, ruct_pipeline_target(task, chunk), own, 0, chunk.size);
+    return ruct_pipeline_deliver(task, chunk);
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    return ruct_stepper_run(task, ruct_stepper_all_to_root(&task->call), offer, take);
+    return ruct_pipeline_run(task, ruct_pipeline_all_to_root(&task->call), offer, take);
 }
 
 const ruct_algorithm ruct_reduce_shm_direct = {.name = "shm-direct", .begin = begin, .step = step};

@@ -6,9 +6,9 @@
  * commute. Where the brackets fall depends on the root.
  * Buffers: two segments of scratch a lane. Only the root writes its output.
  */
-#include "coll/tree.h"
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/tree.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (128 * RUCT_KIB)
 

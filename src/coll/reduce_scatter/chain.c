@@ -5,19 +5,19 @@
  * Order: the Allreduce's, which with RUCT_REPRODUCIBLE is a serial loop over the ranks.
  * Buffers: a piece of scratch. In place, the output never overtakes the input that has been read.
  */
-#include "coll/algorithms.h"
-#include "coll/phases.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/phases.h"
 
 #define PIECE (2 * RUCT_MIB)
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     size_t piece = task->state.phases.piece = ruct_call_piece_size(call, call->send.bytes, PIECE);
     return ruct_phases_begin(task, 2 * ruct_piece_count(call->send.bytes, piece), piece);
 }
 
-static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
+static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;
     ruct_range piece = ruct_range_piece(call->send.bytes, task->state.phases.piece, index / 2);
@@ -36,7 +36,7 @@ static ruct_status phase(ruct_task *task, size_t index, ruct_call *part)
                      : RUCT_OK;
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
     return ruct_phases_step(task, phase);
 }

@@ -8,8 +8,8 @@
  * place has the same bits in reverse.
  * Buffers: scratch of 2n bytes. The output is written last.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 /* Places number the active ranks from 0. */
 typedef struct {

@@ -7,8 +7,8 @@
  * Buffers: three segments of scratch a lane. In place, segment k of the output covers no later
  * segment of any block. If blocks are unequal it may cover earlier ones, so there is one lane then.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (256 * RUCT_KIB)
 

@@ -6,55 +6,55 @@
  * Buffers: in place, piece k of the output covers no later piece of any block, so what it replaces
  * has been published.
  */
-#include "coll/algorithms.h"
-#include "coll/stepper.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/shm_pipeline.h"
 
-static ruct_status begin(ruct_task *task)
+static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
     size_t longest = call->send_blocks.longest;
     size_t cell = RUCT_SHM_SLICES_MAX / (size_t)call->team->size;
-    ruct_stepper_begin(task, longest, ruct_call_piece_size(call, longest, cell));
+    ruct_pipeline_begin(task, longest, ruct_call_piece_size(call, longest, cell));
     task->state.stepper.offset = ruct_blocks_total(&call->send_blocks, 0, call->team->rank);
-    return ruct_stepper_prepare_target(task);
+    return ruct_pipeline_prepare_target(task);
 }
 
-static ruct_status offer(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
     size_t cell = task->steps.chunk;
     char *outbox;
-    RUCT_TRY(ruct_circle_outbox(circle, (size_t)circle->size * cell, &outbox));
+    RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)shm->size * cell, &outbox));
     ruct_span block = ruct_span_of(&call->send, 0, 0);
-    for (int i = 0; i < circle->size; i++, block.offset += block.size) {
+    for (int i = 0; i < shm->size; i++, block.offset += block.size) {
         block.size = ruct_blocks_size(&call->send_blocks, i);
-        if (i != circle->rank || !ruct_stepper_input_is_at_hand(call)) {
-            RUCT_TRY(ruct_stepper_fill(circle, ruct_span_piece(block, cell, step),
-                                       outbox + (size_t)i * cell));
+        if (i != shm->rank || !ruct_pipeline_input_is_at_hand(call)) {
+            RUCT_TRY(ruct_pipeline_fill(shm, ruct_span_piece(block, cell, step),
+                                        outbox + (size_t)i * cell));
         }
     }
     return RUCT_OK;
 }
 
-static ruct_status take(ruct_task *task, ruct_circle *circle, size_t step)
+static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
     ruct_range piece = ruct_range_piece(call->receive.bytes, task->steps.chunk, step);
     if (piece.size == 0) {
         return RUCT_OK;
     }
-    size_t cell_offset = (size_t)circle->rank * task->steps.chunk;
-    const char *own = ruct_stepper_input_is_at_hand(call)
+    size_t cell_offset = (size_t)shm->rank * task->steps.chunk;
+    const char *own = ruct_pipeline_input_is_at_hand(call)
                           ? call->send.base + task->state.stepper.offset + piece.offset
-                          : ruct_circle_payload(circle, circle->rank) + cell_offset;
-    ruct_fold(circle, call->reduction, ruct_stepper_target(task, piece), own, cell_offset,
+                          : ruct_shm_team_payload(shm, shm->rank) + cell_offset;
+    ruct_fold(shm, call->reduction, ruct_pipeline_target(task, piece), own, cell_offset,
               piece.size);
-    return ruct_stepper_deliver(task, piece);
+    return ruct_pipeline_deliver(task, piece);
 }
 
-static ruct_status step(ruct_task *task)
+static ruct_error step(ruct_task *task)
 {
-    return ruct_stepper_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
 }
 
 const ruct_algorithm ruct_reduce_scatter_shm = {.name = "shm", .begin = begin, .step = step};

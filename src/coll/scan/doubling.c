@@ -6,8 +6,8 @@
  * Buffers: a segment of scratch a lane. The output is written only after the round's send has
  * ended, and Exscan never writes rank 0's.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 #define SEGMENT (256 * RUCT_KIB)
 

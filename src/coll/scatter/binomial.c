@@ -3,9 +3,9 @@
  * Cost: ceil(log2 p) rounds, in which the root sends (p - 1) n bytes, for blocks of n.
  * Buffers: a rank other than the root takes its subtree's blocks into scratch, at most half of all.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
-#include "coll/tree.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
+#include "coll/engine/tree.h"
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {

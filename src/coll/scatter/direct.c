@@ -4,8 +4,8 @@
  * Cost: p - 1 messages, a lane's worth at a time, and no byte sent twice.
  * Buffers: no scratch.
  */
-#include "coll/algorithms.h"
-#include "coll/executor.h"
+#include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* The C library would keep every value that setenv is given. */
     char *entry;
     REQUIRE(asprintf(&entry, "%s=%s", setting->name, value) > 0 && putenv(entry) == 0);
-    REQUIRE(ruct_settings_load() == RUCT_OK || strstr(ruct_status_message(), "RUCT_") != NULL);
+    REQUIRE(ruct_settings_load() == RUCT_OK || strstr(ruct_error_message(), "RUCT_") != NULL);
     unsetenv(setting->name);
     free(entry);
     free(value);

@@ -62,7 +62,7 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 }
 
 /* Copies about `total` bytes, in pieces of odd sizes and places, and gives the number of trials. */
-static int copy_outward(ruct_copy_habit *habit, size_t total, long ordinary, long streaming)
+static int copy_outward(ruct_copy_policy *copy_policy, size_t total, long ordinary, long streaming)
 {
     static char from[5 * RUCT_COPY_OUTWARD_MIN];
     static char to[sizeof from];
@@ -78,7 +78,7 @@ static int copy_outward(ruct_copy_habit *habit, size_t total, long ordinary, lon
         char *target = to + 1 + random_below(&random, 128);
         const char *source = from + random_below(&random, 128);
         memset(to, 0, sizeof to);
-        ruct_copy_outward(habit, target, source, size);
+        ruct_copy_outward(copy_policy, target, source, size);
         assert_true(memcmp(target, source, size) == 0 && target[-1] == 0 && target[size] == 0);
     }
     return trial.readings / 3;
@@ -86,16 +86,16 @@ static int copy_outward(ruct_copy_habit *habit, size_t total, long ordinary, lon
 
 static void outward_copies_stream_only_while_that_is_clearly_faster(UNUSED_STATE)
 {
-    ruct_copy_habit habit = {0};
-    assert_int_equal(copy_outward(&habit, 3 * RUCT_MIB, 3000, 1000), 0);
-    assert_in_range(copy_outward(&habit, 20 * RUCT_MIB, 1100, 1000), 4, 5);
-    assert_int_equal(habit.wins, 0);
+    ruct_copy_policy copy_policy = {0};
+    assert_int_equal(copy_outward(&copy_policy, 3 * RUCT_MIB, 3000, 1000), 0);
+    assert_in_range(copy_outward(&copy_policy, 20 * RUCT_MIB, 1100, 1000), 4, 5);
+    assert_int_equal(copy_policy.wins, 0);
 
-    assert_int_equal(copy_outward(&habit, 100 * RUCT_MIB, 3000, 1000), 3);
-    assert_int_equal(habit.wins, 3);
+    assert_int_equal(copy_outward(&copy_policy, 100 * RUCT_MIB, 3000, 1000), 3);
+    assert_int_equal(copy_policy.wins, 3);
 
-    copy_outward(&habit, 40 * RUCT_MIB, 500, 1000);
-    assert_int_equal(habit.wins, 0);
+    copy_outward(&copy_policy, 40 * RUCT_MIB, 500, 1000);
+    assert_int_equal(copy_policy.wins, 0);
 }
 
 int main(void)

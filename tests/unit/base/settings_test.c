@@ -53,8 +53,8 @@ static void a_bad_value_is_an_error_that_names_the_good_ones(UNUSED_STATE)
     for (size_t i = 0; i < RUCT_LENGTH(cases); i++) {
         setenv(cases[i][0], cases[i][1], 1);
         assert_int_equal(ruct_settings_load(), RUCT_ERR_SETTING);
-        assert_contains(ruct_status_message(), cases[i][0]);
-        assert_contains(ruct_status_message(), cases[i][2]);
+        assert_contains(ruct_error_message(), cases[i][0]);
+        assert_contains(ruct_error_message(), cases[i][2]);
         unsetenv(cases[i][0]);
     }
 }
@@ -76,7 +76,7 @@ static void ranks_may_differ_only_in_settings_of_their_own(UNUSED_STATE)
     assert_int_equal(ruct_settings_compare(&of_rank_0), RUCT_OK);
     of_rank_0.shm = 0;
     assert_int_equal(ruct_settings_compare(&of_rank_0), RUCT_ERR_SETTING);
-    assert_contains(ruct_status_message(), "RUCT_SHM");
+    assert_contains(ruct_error_message(), "RUCT_SHM");
 }
 
 int main(void)

@@ -19,7 +19,7 @@
 static void require(bool holds, const char *condition)
 {
     if (!holds) {
-        fprintf(stderr, "%s is false; last failure: %s\n", condition, ruct_status_message());
+        fprintf(stderr, "%s is false; last failure: %s\n", condition, ruct_error_message());
         _exit(99);
     }
 }
@@ -87,7 +87,7 @@ static int run_job(int size, void (*rank_main)(int rank))
     return statuses;
 }
 
-static ruct_status fence(void)
+static ruct_error fence(void)
 {
     RUCT_TRY(ruct_bootstrap_fence_start());
     while (!ruct_bootstrap_fence_ended()) {
@@ -170,7 +170,7 @@ static void meet_other_launchers(int rank)
         clearenv();
         setenv(variables[i], "2", 1);
         REQUIRE(ruct_bootstrap_init() == RUCT_ERR_OTHER);
-        REQUIRE(strstr(ruct_status_message(), "start the program with ructrun") != NULL);
+        REQUIRE(strstr(ruct_error_message(), "start the program with ructrun") != NULL);
     }
     clearenv();
     setenv("SLURM_STEP_NUM_TASKS", "1", 1);
@@ -188,9 +188,9 @@ static void outlive_rank_1(int rank)
     REQUIRE(ruct_bootstrap_init() == RUCT_OK);
     if (rank == 0) {
         REQUIRE(fence() == RUCT_ERR_PEER_LOST);
-        ruct_status_record(0, "something else");
+        ruct_error_record(0, "something else");
         REQUIRE(ruct_bootstrap_poll() == RUCT_ERR_PEER_LOST);
-        REQUIRE(strcmp(ruct_status_message(), "a rank left") == 0);
+        REQUIRE(strcmp(ruct_error_message(), "a rank left") == 0);
     }
 }
 

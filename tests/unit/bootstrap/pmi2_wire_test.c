@@ -6,7 +6,7 @@
 
 static ruct_pmi2_reply reply;
 
-static ruct_status parse(const char *body)
+static ruct_error parse(const char *body)
 {
     return ruct_pmi2_parse_body(body, strlen(body), &reply);
 }

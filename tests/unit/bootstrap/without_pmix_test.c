@@ -11,7 +11,7 @@ static void a_pmix_launcher_is_refused_with_the_cure(UNUSED_STATE)
     setenv("PMIX_NAMESPACE", "job", 1);
     setenv("PMIX_RANK", "1", 1);
     assert_int_equal(ruct_bootstrap_init(), RUCT_ERR_OTHER);
-    assert_non_null(strstr(ruct_status_message(), "built without PMIx; install libpmix-dev"));
+    assert_non_null(strstr(ruct_error_message(), "built without PMIx; install libpmix-dev"));
 }
 
 int main(void)

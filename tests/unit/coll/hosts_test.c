@@ -1,4 +1,4 @@
-#include "coll/hosts.h"
+#include "coll/engine/hosts.h"
 
 #include "support/unit.h"
 

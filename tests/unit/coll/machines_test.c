@@ -3,9 +3,9 @@
  * hwloc describes each machine, ructrun's own code places a rank on every core, and the library
  * picks the algorithm. One process then plays every rank, with an op that keeps the count.
  */
-#include "coll/algorithms.h"
+#include "coll/engine/algorithms.h"
 #include "launcher/placement.h"
-#include "shm/circle.h"
+#include "shm/team.h"
 
 #include "support/unit.h"
 
@@ -59,7 +59,7 @@ static hwloc_obj_t holder(const ruct_placement *placement, int rank, hwloc_obj_t
 /* Gives the number of ranks. */
 static int start_job(const machine *m)
 {
-    static ruct_circle_seat seats[RANKS_MAX];
+    static ruct_shm_team_address seats[RANKS_MAX];
     ruct_placement placement;
     setenv("HWLOC_SYNTHETIC", m->description, 1);
     assert_int_equal(ruct_placement_make(&(ruct_policy){0}, 0, true, &placement), RUCT_OK);
@@ -72,13 +72,13 @@ static int start_job(const machine *m)
 
     memset(ranks, 0, sizeof ranks);
     for (int rank = 0; rank < size; rank++) {
-        seats[rank] = (ruct_circle_seat){rank, 0};
+        seats[rank] = (ruct_shm_team_address){rank, 0};
     }
     for (int rank = 0; rank < size; rank++) {
         ranks[rank].cache = holder(&placement, rank, HWLOC_OBJ_L3CACHE)->logical_index;
         ranks[rank].socket = holder(&placement, rank, HWLOC_OBJ_PACKAGE)->logical_index;
         ranks[rank].team = (ruct_team){.rank = rank, .size = size};
-        assert_int_equal(ruct_circle_create(rank, size, seats, &ranks[rank].team.circle), RUCT_OK);
+        assert_int_equal(ruct_shm_team_create(rank, size, seats, &ranks[rank].team.shm), RUCT_OK);
     }
     ruct_placement_free(&placement);
     return size;
@@ -87,7 +87,7 @@ static int start_job(const machine *m)
 static void end_job(int size)
 {
     for (int rank = 0; rank < size; rank++) {
-        ruct_circle_destroy(ranks[rank].team.circle);
+        ruct_shm_team_destroy(ranks[rank].team.shm);
     }
     ruct_arena_unmap();
 }
@@ -101,7 +101,7 @@ static void begin(int rank, const ruct_reduction *op, void *input, void *output,
                              .send = ruct_data_of_bytes(input, bytes),
                              .receive = ruct_data_of_bytes(output, bytes),
                              .reduction = op};
-    task->status = RUCT_PENDING;
+    task->error = RUCT_PENDING;
     assert_int_equal(ruct_task_begin(task, ruct_allreduce_select(&task->call)), RUCT_OK);
 }
 
@@ -110,8 +110,8 @@ static void complete_all(int size)
     for (int running = size, rank = 0; running > 0; rank = (rank + 1) % size) {
         ruct_task *task = &ranks[rank].task;
         ruct_arena.rank = rank;
-        if (task->status == RUCT_PENDING && (task->status = ruct_task_step(task)) != RUCT_PENDING) {
-            assert_int_equal(task->status, RUCT_OK);
+        if (task->error == RUCT_PENDING && (task->error = ruct_task_step(task)) != RUCT_PENDING) {
+            assert_int_equal(task->error, RUCT_OK);
             running--;
         }
     }
@@ -120,11 +120,11 @@ static void complete_all(int size)
 /* The rank whose payload holds an operand, or else the one that runs. */
 static int writer_of(const void *operand)
 {
-    const ruct_circle *circle = ranks[ruct_arena.rank].team.circle;
-    int nearest = circle->rank;
+    const ruct_shm_team *shm = ranks[ruct_arena.rank].team.shm;
+    int nearest = shm->rank;
     uintptr_t least = RUCT_SHM_TREE_MAX;
-    for (int member = 0; member < circle->size; member++) {
-        uintptr_t offset = (uintptr_t)operand - (uintptr_t)ruct_circle_payload(circle, member);
+    for (int member = 0; member < shm->size; member++) {
+        uintptr_t offset = (uintptr_t)operand - (uintptr_t)ruct_shm_team_payload(shm, member);
         if (offset < least) {
             nearest = member;
             least = offset;
@@ -206,7 +206,7 @@ static void in_a_long_call_no_rank_takes_much_more_than_twice_the_vector(UNUSED_
         /* Its slice of each peer's payload, as many replies, and each peer's flag at each step. */
         size_t most = 0;
         for (int rank = 0; rank < size; rank++) {
-            size_t flags = ranks[rank].team.circle->step * (size_t)(size - 1);
+            size_t flags = ranks[rank].team.shm->step * (size_t)(size - 1);
             most = RUCT_MAX(most, 2 * ranks[rank].bytes_taken + flags * RUCT_CACHE_LINE);
         }
         assert_in_range(most, twice * 7 / 8, twice + twice / 50);

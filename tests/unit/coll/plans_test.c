@@ -1,5 +1,5 @@
 /* Every network plan gives the serial model's result, at the cost that its file states. */
-#include "coll/algorithms.h"
+#include "coll/engine/algorithms.h"
 
 #include "unit/coll/simulator.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "coll/plan.h"
+#include "coll/engine/plan.h"
 
 #include "support/collective_model.h"
 #include "support/unit.h"

@@ -10,8 +10,8 @@ static struct {
     const char *hole; /* A read that covers this byte fails. */
 } fake;
 
-static inline ruct_status fake_read(const ruct_memory *memory, void *host, const void *from,
-                                    ruct_rows rows)
+static inline ruct_error fake_read(const ruct_memory *memory, void *host, const void *from,
+                                   ruct_rows rows)
 {
     (void)memory;
     fake.calls++;
@@ -26,8 +26,8 @@ static inline ruct_status fake_read(const ruct_memory *memory, void *host, const
     return RUCT_OK;
 }
 
-static inline ruct_status fake_write(const ruct_memory *memory, void *to, const void *host,
-                                     ruct_rows rows)
+static inline ruct_error fake_write(const ruct_memory *memory, void *to, const void *host,
+                                    ruct_rows rows)
 {
     (void)memory;
     fake.calls++;
@@ -38,8 +38,8 @@ static inline ruct_status fake_write(const ruct_memory *memory, void *to, const 
     return RUCT_OK;
 }
 
-static inline ruct_status fake_scatter(const ruct_memory *memory, void *to, const void *host,
-                                       const ruct_piece *pieces, size_t count)
+static inline ruct_error fake_scatter(const ruct_memory *memory, void *to, const void *host,
+                                      const ruct_piece *pieces, size_t count)
 {
     (void)memory;
     fake.calls++;

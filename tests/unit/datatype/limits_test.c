@@ -8,11 +8,11 @@
 
 static int64_t buffer[8 * BLOCKS], other[8 * BLOCKS], packed[2 * BLOCKS];
 
-static void assert_refused(ruct_recipe *recipe, ruct_status status, const char *cause)
+static void assert_refused(ruct_recipe *recipe, ruct_error error, const char *cause)
 {
     ruct_type *type;
-    assert_int_equal(ruct_type_create(recipe, &type), status);
-    assert_contains(ruct_status_message(), cause);
+    assert_int_equal(ruct_type_create(recipe, &type), error);
+    assert_contains(ruct_error_message(), cause);
 }
 
 static void every_predefined_type_is_in_the_table(UNUSED_STATE)

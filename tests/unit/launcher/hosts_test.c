@@ -8,16 +8,16 @@
 static ruct_hosts hosts;
 
 /* The list as "a:1 b:2", or the error. */
-static const char *outcome(ruct_status status)
+static const char *outcome(ruct_error error)
 {
     static char text[256];
     int used = 0;
-    for (int i = 0; i < hosts.count && status == RUCT_OK; i++) {
+    for (int i = 0; i < hosts.count && error == RUCT_OK; i++) {
         used += snprintf(text + used, sizeof text - (size_t)used, " %s:%d", hosts.list[i].name,
                          hosts.list[i].slots);
     }
     ruct_hosts_free(&hosts);
-    return status == RUCT_OK ? text + 1 : ruct_status_message();
+    return error == RUCT_OK ? text + 1 : ruct_error_message();
 }
 
 static const char *hostfile(const char *content)

@@ -15,9 +15,9 @@ static int set_up(UNUSED_STATE)
 
 static int tear_down(UNUSED_STATE)
 {
-    ruct_queue_clear(&writers[0].waiting);
-    ruct_queue_clear(&writers[1].waiting);
-    ruct_queue_clear(&lines.merged);
+    ruct_byte_queue_clear(&writers[0].waiting);
+    ruct_byte_queue_clear(&writers[1].waiting);
+    ruct_byte_queue_clear(&lines.merged);
     return 0;
 }
 
@@ -29,9 +29,9 @@ static void say(int writer, const char *text)
 static void expect(const char *text)
 {
     assert_int_equal(ruct_lines_merge(&lines, now), RUCT_OK);
-    assert_int_equal(ruct_queue_append(&lines.merged, "", 1), RUCT_OK);
-    assert_string_equal(ruct_queue_front(&lines.merged), text);
-    ruct_queue_drop(&lines.merged, lines.merged.length);
+    assert_int_equal(ruct_byte_queue_append(&lines.merged, "", 1), RUCT_OK);
+    assert_string_equal(ruct_byte_queue_front(&lines.merged), text);
+    ruct_byte_queue_drop(&lines.merged, lines.merged.length);
 }
 
 static void show_prompt(void)

@@ -23,7 +23,7 @@ static int tear_down(UNUSED_STATE)
     return 0;
 }
 
-static void beat(ruct_link *link, int times, ruct_status last)
+static void beat(ruct_link *link, int times, ruct_error last)
 {
     for (int i = 1; i <= times; i++) {
         assert_int_equal(ruct_link_beat(link), i < times ? RUCT_OK : last);

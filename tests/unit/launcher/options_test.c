@@ -8,7 +8,7 @@
 static ruct_options options;
 static ruct_layout layout;
 
-static ruct_status parse(const char *line)
+static ruct_error parse(const char *line)
 {
     static char text[512];
     static char *argv[64];
@@ -102,7 +102,7 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
     };
     for (size_t i = 0; i < RUCT_LENGTH(cases); i++) {
         assert_int_equal(parse(cases[i][0]), RUCT_ERR_ARG);
-        assert_contains(ruct_status_message(), cases[i][1]);
+        assert_contains(ruct_error_message(), cases[i][1]);
     }
 }
 

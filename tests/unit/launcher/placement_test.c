@@ -16,14 +16,14 @@ static const char *place(const char *machine, int size, const char *map_by, cons
     setenv("HWLOC_SYNTHETIC", machine, 1);
     assert_true(map_by == NULL || ruct_policy_read_map_by(map_by, &policy) == RUCT_OK);
     assert_true(bind_to == NULL || ruct_policy_read_bind_to(bind_to, &policy) == RUCT_OK);
-    ruct_status status = ruct_placement_make(&policy, size, true, &placement);
+    ruct_error error = ruct_placement_make(&policy, size, true, &placement);
     char *end = text;
-    for (int rank = 0; status == RUCT_OK && rank < placement.size; rank++) {
+    for (int rank = 0; error == RUCT_OK && rank < placement.size; rank++) {
         *end++ = ' ';
         end += hwloc_bitmap_list_snprintf(end, 32, placement.cpus[rank]);
     }
     ruct_placement_free(&placement);
-    return status == RUCT_OK ? text + 1 : ruct_status_message();
+    return error == RUCT_OK ? text + 1 : ruct_error_message();
 }
 
 static void by_default_the_ranks_divide_every_core(UNUSED_STATE)

@@ -1,9 +1,9 @@
 /* The watch and its reports, over a job of 1,000 ranks that exist only as journals and waits. */
+#include "base/byte_queue.h"
 #include "base/clock.h"
 #include "datatype/type.h"
 #include "launcher/watch.h"
 #include "support/unit.h"
-#include "tracker/queue.h"
 
 #include <stdio.h>
 
@@ -27,15 +27,15 @@ static struct {
     char report[4096];
 } job;
 
-static void append(ruct_queue *pages, const void *bytes, size_t length)
+static void append(ruct_byte_queue *pages, const void *bytes, size_t length)
 {
-    assert_int_equal(ruct_queue_append(pages, bytes, length), RUCT_OK);
+    assert_int_equal(ruct_byte_queue_append(pages, bytes, length), RUCT_OK);
 }
 
 static void answer(int host, int round, bool in_full)
 {
     static unsigned noise = 1;
-    ruct_queue pages = {0};
+    ruct_byte_queue pages = {0};
     bool held_up = false;
     for (int rank = host * PER_HOST; rank < (host + 1) * PER_HOST; rank++) {
         ruct_journal_view view;
@@ -50,7 +50,7 @@ static void answer(int host, int round, bool in_full)
         pages.memory[(noise >> 8) % pages.length] = (char)noise;
     }
     ruct_watch_hear(&job.watch, round, held_up, pages.memory, in_full ? pages.length : 0);
-    ruct_queue_clear(&pages);
+    ruct_byte_queue_clear(&pages);
 }
 
 static void ask(void *context, int round, bool in_full)
@@ -120,7 +120,7 @@ static void allreduce(int rank, unsigned count, ruct_type_id type, ruct_op_id op
     ruct_signature signature = ruct_signature_make(RUCT_COLL_ALLREDUCE, count * UINT64_C(4), 0);
     ruct_signature_add_reduction(&signature, op, RUCT_ELEMENT_I32, type);
     ruct_journal_add(&job.journals[rank], signature);
-    job.sightings[rank].deed = ruct_deed_make(RUCT_DEED_COLLECTIVE, 0, 0);
+    job.sightings[rank].last_op = ruct_last_op_make(RUCT_LAST_OP_COLLECTIVE, 0, 0);
 }
 
 static void sum(int rank, unsigned count)
@@ -132,12 +132,13 @@ static void sum(int rank, unsigned count)
 static void wait_for(int rank, int peer, int seconds)
 {
     ruct_page_wait *wait = &job.waits[rank];
-    *wait =
-        (ruct_page_wait){.aim = {.peer = peer, .number = peer < 0 ? job.journals[rank].calls : 0},
-                         .serial = wait->serial + 1,
-                         .waited = seconds * RUCT_SECOND,
-                         .patience = 60 * RUCT_SECOND};
-    snprintf(wait->aim.text, sizeof wait->aim.text, peer < 0 ? "a sum" : "a receive from %d", peer);
+    *wait = (ruct_page_wait){
+        .wait_reason = {.peer = peer, .number = peer < 0 ? job.journals[rank].calls : 0},
+        .serial = wait->serial + 1,
+        .waited = seconds * RUCT_SECOND,
+        .patience = 60 * RUCT_SECOND};
+    snprintf(wait->wait_reason.text, sizeof wait->wait_reason.text,
+             peer < 0 ? "a sum" : "a receive from %d", peer);
     job.sightings[rank].wait_count = 1;
 }
 
@@ -238,7 +239,7 @@ static void a_stall_names_the_missing_and_what_they_last_did(UNUSED_STATE)
         }
     }
     job.sightings[501].state = 'T';
-    job.sightings[501].deed = ruct_deed_make(RUCT_DEED_RECEIVE, RUCT_PAGE_ANY, 9);
+    job.sightings[501].last_op = ruct_last_op_make(RUCT_LAST_OP_RECEIVE, RUCT_PAGE_ANY, 9);
     let_pass(500);
     assert_false(job.fatal);
     assert_string_equal(

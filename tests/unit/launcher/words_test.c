@@ -10,7 +10,7 @@ static const char *split(const char *text)
     static char shown[256];
     char **words;
     if (ruct_words_split(text, 0, &words) != RUCT_OK) {
-        return ruct_status_message();
+        return ruct_error_message();
     }
     char *end = stpcpy(shown, "");
     for (char **word = words; *word != NULL; word++) {

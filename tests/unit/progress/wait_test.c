@@ -41,7 +41,7 @@ static void on_poll(void)
 {
     mock.polls++;
     if (mock.busy) {
-        ruct_progress_note();
+        ruct_progress_made();
     }
 }
 
@@ -64,7 +64,7 @@ static int add_poller(UNUSED_STATE)
     memset(&mock, 0, sizeof mock);
     time_now += RUCT_SECOND;
     ruct_settings.wait = RUCT_WAIT_AUTO;
-    ruct_progress_set_crowded(false);
+    ruct_progress_set_oversubscribed(false);
     poller.fd = eventfd(1, 0);
     ruct_progress_add(&poller);
     return 0;
@@ -92,9 +92,9 @@ static void a_wait_for_memory_spins_first_and_then_polls_too(UNUSED_STATE)
     assert_true(mock.polls > 0);
 }
 
-static void a_crowded_host_does_not_spin(UNUSED_STATE)
+static void a_oversubscribed_host_does_not_spin(UNUSED_STATE)
 {
-    ruct_progress_set_crowded(true);
+    ruct_progress_set_oversubscribed(true);
     ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MEMORY);
     turn(&wait, 1);
     assert_int_equal(mock.polls, 1);
@@ -142,7 +142,7 @@ static void a_spinning_wait_still_hears_its_descriptors(UNUSED_STATE)
 /* Has a wait lose its CPU for a time slice and go on for `more_turns`. Then begins another. */
 static bool yields_again_after_a_dear_yield(int more_turns)
 {
-    ruct_progress_set_crowded(true);
+    ruct_progress_set_oversubscribed(true);
     mock.yield_lasts = 3 * RUCT_MILLISECOND;
     ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MEMORY);
     turn(&wait, 1 + more_turns);
@@ -171,7 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_wait_for_memory_spins_first_and_then_polls_too),
-        TEST(a_crowded_host_does_not_spin),
+        TEST(a_oversubscribed_host_does_not_spin),
         TEST(the_caller_looks_again_between_arming_and_sleeping),
         TEST(a_wait_does_not_sleep_while_work_goes_on),
         TEST(a_poller_that_cannot_be_armed_is_polled_again),

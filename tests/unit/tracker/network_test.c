@@ -86,7 +86,7 @@ static void the_tracker_of_another_job_is_named_as_such(UNUSED_STATE)
     int fd;
     assert_int_equal(ruct_network_connect(ruct_tracker_network_address(tracker), "other", &fd),
                      RUCT_ERR_TOKEN);
-    assert_contains(ruct_status_message(), "a job with another token");
+    assert_contains(ruct_error_message(), "a job with another token");
 }
 
 static void an_interface_that_does_not_exist_is_named(UNUSED_STATE)
@@ -95,7 +95,7 @@ static void an_interface_that_does_not_exist_is_named(UNUSED_STATE)
     char address[RUCT_ADDRESS_MAX];
     setenv(RUCT_ENV_IFACE, "none0\r", 1);
     assert_int_equal(ruct_network_listen(0, &fd, address), RUCT_ERR_SETTING);
-    assert_contains(ruct_status_message(), "RUCT_IFACE is \"none0\"");
+    assert_contains(ruct_error_message(), "RUCT_IFACE is \"none0\"");
 }
 
 int main(void)

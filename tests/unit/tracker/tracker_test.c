@@ -94,21 +94,21 @@ static void tell(ruct_client *client, ruct_frame frame)
 static ruct_frame expect(ruct_client *client, int kind)
 {
     ruct_frame frame = {0};
-    ruct_status status;
-    for (int turn = 0;
-         (status = ruct_client_receive(client, 0, &frame)) == RUCT_PENDING && turn < 9; turn++) {
+    ruct_error error;
+    for (int turn = 0; (error = ruct_client_receive(client, 0, &frame)) == RUCT_PENDING && turn < 9;
+         turn++) {
         serve();
     }
-    assert_int_equal(status, RUCT_OK);
+    assert_int_equal(error, RUCT_OK);
     assert_int_equal(frame.kind, kind);
     return frame;
 }
 
-static void expect_status(ruct_client *client, ruct_status status)
+static void expect_status(ruct_client *client, ruct_error error)
 {
     ruct_frame frame;
-    assert_string_equal(ruct_status_name(ruct_client_receive(client, 0, &frame)),
-                        ruct_status_name(status));
+    assert_string_equal(ruct_error_name(ruct_client_receive(client, 0, &frame)),
+                        ruct_error_name(error));
 }
 
 static void join(int rank, const char *host)
@@ -201,7 +201,7 @@ static void a_fence_that_can_never_end_fails(UNUSED_STATE)
     tell(&ranks[0], text_frame(RUCT_FRAME_FENCE, 0, 0, ""));
     tell(&ranks[3], text_frame(RUCT_FRAME_FINISH, 3, 0, ""));
     expect_status(&ranks[0], RUCT_ERR_PEER_LOST);
-    assert_contains(ruct_status_message(), "rank 3 has finished");
+    assert_contains(ruct_error_message(), "rank 3 has finished");
 }
 
 static void one_connection_can_carry_every_rank(UNUSED_STATE)
@@ -244,7 +244,7 @@ static void each_bad_first_request_has_its_own_error(UNUSED_STATE)
 {
     static const struct {
         int kind, rank, number;
-        ruct_status fault;
+        ruct_error fault;
     } cases[] = {
         {RUCT_FRAME_REGISTER, 0, SIZE + 1, RUCT_ERR_WORLD_SIZE},
         {RUCT_FRAME_REGISTER, SIZE, SIZE, RUCT_ERR_WORLD_SIZE},
@@ -294,7 +294,7 @@ static void a_stranger_with_a_bad_header_is_dropped_at_once(UNUSED_STATE)
 {
     static const struct {
         const char *header;
-        ruct_status fault;
+        ruct_error fault;
     } cases[] = {
         {"GET / HTTP/1.1\r\n", RUCT_ERR_MALFORMED_FRAME},
         {"RU\x09\x01rankpid.\0\0\0\0", RUCT_ERR_VERSION},
@@ -347,7 +347,7 @@ static void giving_up_names_the_late_ranks(UNUSED_STATE)
     join(1, "host");
     tell(&ranks[1], text_frame(RUCT_FRAME_GIVE_UP, 1, 0, ""));
     expect_status(&ranks[1], RUCT_ERR_START_TIMEOUT);
-    assert_contains(ruct_status_message(), "ranks 0,2-3 did not call MPI_Init");
+    assert_contains(ruct_error_message(), "ranks 0,2-3 did not call MPI_Init");
 }
 
 static void a_failure_reaches_present_and_future_ranks(UNUSED_STATE)
@@ -363,7 +363,7 @@ static void a_failure_reaches_present_and_future_ranks(UNUSED_STATE)
     join(2, "host");
     for (int rank = 0; rank <= 2; rank += 2) {
         expect_status(&ranks[rank], RUCT_ERR_PEER_LOST);
-        assert_string_equal(ruct_status_message(), "first");
+        assert_string_equal(ruct_error_message(), "first");
     }
 }
 

@@ -1,0 +1,40 @@
+/* This host's IP addresses, from which a tracker makes its offer and a rank picks UCX's devices. */
+#pragma once
+
+#include "base/error.h"
+
+#include <net/if.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+
+#define RUCT_ENV_IFACE "RUCT_IFACE"
+
+enum {
+    RUCT_INTERFACES_MAX = 64
+};
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} ruct_endpoint;
+
+typedef struct {
+    char name[IF_NAMESIZE];
+    struct in6_addr address;
+    bool is_loopback; /* The device, which may also hold an address that others can reach. */
+} ruct_interface;
+
+/* An interface is listed once for each of its addresses. */
+typedef struct {
+    ruct_interface list[RUCT_INTERFACES_MAX];
+    int count;
+    bool named; /* By RUCT_IFACE. */
+} ruct_interfaces;
+
+/* One form for both families: IPv4 is mapped into IPv6. */
+struct in6_addr ruct_endpoint_address(const ruct_endpoint *endpoint);
+
+/* Those that are up, or only RUCT_IFACE, which must be. Link-local addresses are left out, since
+ * they would need the name of an interface on the other host. */
+RUCT_MUST_USE ruct_error ruct_interfaces_list(ruct_interfaces *interfaces);

@@ -1,0 +1,89 @@
+/* Every algorithm. Each one's file opens with its cost, its order of reduction and its use of
+ * buffers, for p ranks and n bytes. */
+#pragma once
+
+#include "coll/engine/task.h"
+
+/* Any collective on a team of one. */
+extern const ruct_algorithm ruct_alone;
+
+extern const ruct_algorithm ruct_barrier_shm;
+extern const ruct_algorithm ruct_barrier_dissemination;
+
+/* Those on shared memory take elements of at most this size, and the tree vectors of that. */
+#define RUCT_SHM_ELEMENT_MAX (128 * RUCT_KIB)
+#define RUCT_SHM_TREE_MAX (64 * RUCT_KIB)
+
+extern const ruct_algorithm ruct_allreduce_shm_direct; /* At most one payload. */
+extern const ruct_algorithm ruct_allreduce_shm_slices;
+extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
+extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */
+extern const ruct_algorithm ruct_allreduce_doubling;
+
+/* Among the host's algorithms, which stage device data. */
+const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
+
+/* Every Allreduce on this team of 1 byte up to this many runs shm-direct. It may be 0. */
+size_t ruct_allreduce_surely_direct(const ruct_team *team);
+
+/* The GPU ring's 2(p - 1) round trips to the host pay once each carries about this much. */
+#define RUCT_GPU_RING_SLICE_MIN (128 * RUCT_KIB)
+
+/* Among those and the GPU ring. */
+const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call);
+
+const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
+
+extern const ruct_algorithm ruct_bcast_shm;
+extern const ruct_algorithm ruct_bcast_binomial;
+extern const ruct_algorithm ruct_bcast_pipeline;
+
+/* Those that give each rank a slice of a payload need room in it for an element of each. */
+#define RUCT_SHM_SLICES_MAX (256 * RUCT_KIB)
+
+extern const ruct_algorithm ruct_reduce_shm_direct;
+extern const ruct_algorithm ruct_reduce_shm_slices; /* At least one byte. */
+extern const ruct_algorithm ruct_reduce_binomial;
+extern const ruct_algorithm ruct_reduce_pipeline;
+
+/* Also for Exscan. */
+extern const ruct_algorithm ruct_scan_shm_direct;
+extern const ruct_algorithm ruct_scan_shm_slices; /* At least one byte. */
+extern const ruct_algorithm ruct_scan_doubling;
+
+/* Also for Reduce_scatter_block. */
+extern const ruct_algorithm ruct_reduce_scatter_shm;
+extern const ruct_algorithm ruct_reduce_scatter_halving;
+extern const ruct_algorithm ruct_reduce_scatter_pairwise;
+
+extern const ruct_algorithm ruct_gather_shm;
+extern const ruct_algorithm ruct_gather_binomial;
+extern const ruct_algorithm ruct_gather_direct; /* Also for Gatherv. */
+
+extern const ruct_algorithm ruct_scatter_shm;
+extern const ruct_algorithm ruct_scatter_binomial;
+extern const ruct_algorithm ruct_scatter_direct; /* Also for Scatterv. */
+
+extern const ruct_algorithm ruct_allgather_shm; /* Also for Allgatherv. */
+extern const ruct_algorithm ruct_allgather_bruck;
+extern const ruct_algorithm ruct_allgatherv_bruck;
+extern const ruct_algorithm ruct_allgather_ring; /* Also for Allgatherv. */
+
+extern const ruct_algorithm ruct_alltoall_shm;
+extern const ruct_algorithm ruct_alltoall_shm_listed; /* Alltoallv and w, Gatherv and Scatterv. */
+extern const ruct_algorithm ruct_alltoall_bruck;
+extern const ruct_algorithm ruct_alltoall_pairwise; /* Also for Alltoallv and w; not in place. */
+extern const ruct_algorithm ruct_alltoall_swap;     /* The same, in place. */
+
+/* For a team with `hosts`. The two that reduce need ruct_hosts_keep_order. */
+extern const ruct_algorithm ruct_barrier_by_host;
+extern const ruct_algorithm ruct_bcast_by_host;
+extern const ruct_algorithm ruct_reduce_by_host;
+extern const ruct_algorithm ruct_allreduce_by_host;
+extern const ruct_algorithm ruct_allgather_by_host;
+
+/* For RUCT_REPRODUCIBLE, where there is no circle. */
+extern const ruct_algorithm ruct_reduce_chain; /* Also for Scan and Exscan. */
+extern const ruct_algorithm ruct_allreduce_chain;
+extern const ruct_algorithm ruct_allreduce_gathered; /* Needs scratch for every rank's input. */
+extern const ruct_algorithm ruct_reduce_scatter_chain;

@@ -1,0 +1,126 @@
+/* One collective call, after its arguments have been checked. It owns nothing. */
+#pragma once
+
+#include "base/settings.h"
+#include "coll/engine/blocks.h"
+#include "coll/engine/team.h"
+#include "diag/signature.h"
+#include "reduce/reduce.h"
+
+typedef struct {
+    ruct_team *team;
+    ruct_coll_kind kind;
+    union {
+        int root;     /* 0 if the collective has neither. */
+        int division; /* For Allgatherv and Reduce_scatter: ruct_blocks_digest of the counts. */
+    };
+    /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
+     * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
+    size_t bytes;
+
+    /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. A buffer
+     * that does not matter on this rank is empty. Bcast has only `receive`. */
+    ruct_data send;
+    ruct_data receive;
+
+    const ruct_reduction *reduction; /* NULL if the collective does not reduce. */
+    ruct_type_id type;               /* What the reduced type is made of. */
+
+    /* Barrier and Allreduce neither set nor read the rest. */
+    bool in_place;
+    ruct_blocks send_blocks;
+    ruct_blocks receive_blocks;
+} ruct_call;
+
+static inline ruct_signature ruct_call_signature(const ruct_call *call)
+{
+    ruct_signature signature = ruct_signature_make(call->kind, call->bytes, call->root);
+    if (call->reduction != NULL) {
+        ruct_signature_add_reduction(&signature, call->reduction->op, call->reduction->element,
+                                     call->type);
+    }
+    return signature;
+}
+
+/* What the ranks compare of a signature: with RUCT_CHECK=0, nothing. */
+static inline ruct_signature ruct_call_compared(ruct_signature signature)
+{
+    return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
+}
+
+/* Whether a block that only two ranks know the size of takes a message. An empty one does while
+ * calls are compared, or a peer that thinks otherwise would wait for ever, or never learn of it. */
+static inline bool ruct_call_block_travels(size_t size)
+{
+    return size > 0 || ruct_settings.check;
+}
+
+/* The most whole elements that fit in `bytes`, and at least one, in bytes. */
+static inline size_t ruct_call_whole_elements(const ruct_call *call, size_t bytes)
+{
+    size_t element = call->reduction->element_size;
+    return element >= bytes ? element : bytes - bytes % element;
+}
+
+/* A range of packed bytes. */
+typedef struct {
+    size_t offset;
+    size_t size;
+} ruct_range;
+
+/* The index-th piece of `piece` bytes of [0, total); empty beyond the end. */
+static inline ruct_range ruct_range_piece(size_t total, size_t piece, size_t index)
+{
+    size_t offset = RUCT_MIN(index * piece, total);
+    return (ruct_range){offset, RUCT_MIN(piece, total - offset)};
+}
+
+static inline ruct_span ruct_span_at(const ruct_data *data, ruct_range range)
+{
+    return ruct_span_of(data, range.offset, range.size);
+}
+
+/* The index-th piece of `piece` bytes of a span; empty beyond the end. */
+static inline ruct_span ruct_span_piece(ruct_span span, size_t piece, size_t index)
+{
+    ruct_range range = ruct_range_piece(span.size, piece, index);
+    return ruct_span_of(&span.data, span.offset + range.offset, range.size);
+}
+
+static inline ruct_span ruct_call_send_block(const ruct_call *call, int rank)
+{
+    return ruct_blocks_at(&call->send_blocks, &call->send, rank);
+}
+
+static inline ruct_span ruct_call_receive_block(const ruct_call *call, int rank)
+{
+    return ruct_blocks_at(&call->receive_blocks, &call->receive, rank);
+}
+
+/* A piece of a vector of `total` bytes: all of it, or as much as `limit` allows without cutting an
+ * element that is to be reduced. */
+static inline size_t ruct_call_piece_size(const ruct_call *call, size_t total, size_t limit)
+{
+    if (total <= limit) {
+        return total;
+    }
+    return call->reduction != NULL ? ruct_call_whole_elements(call, limit) : limit;
+}
+
+/* An empty vector still takes one piece, which carries the signature. */
+static inline size_t ruct_piece_count(size_t total, size_t piece)
+{
+    return total <= piece ? 1 : ruct_divide_up(total, piece);
+}
+
+/* In a collective that only moves data, copies the block that a rank gives itself. */
+RUCT_MUST_USE static inline ruct_error ruct_call_copy_own_block(const ruct_call *call)
+{
+    if (call->in_place) {
+        return RUCT_OK;
+    }
+    ruct_span from = ruct_call_send_block(call, call->team->rank);
+    ruct_span to = ruct_call_receive_block(call, call->team->rank);
+    return ruct_data_copy(&to.data, to.offset, &from.data, from.offset,
+                          RUCT_MIN(from.size, to.size));
+}

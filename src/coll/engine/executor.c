@@ -1,0 +1,137 @@
+/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones,
+ * and then its lane. Ranks that disagree therefore never exchange data, and two that both sent as
+ * root and returned are found out at the next call. The source is the sender's rank in the job, as
+ * the parts of a team share its contexts but number their own members.
+ */
+#include "coll/engine/executor.h"
+
+#include "progress/progress.h"
+
+enum {
+    LANE_BITS = 3,
+    HASH_BITS = 31 - LANE_BITS,
+};
+
+_Static_assert(RUCT_LANES_MAX <= 1 << LANE_BITS, "the tag has no room for the lane");
+
+static ruct_tag tag_for(const ruct_task *task, const ruct_lane *lane, int sender, int receiver)
+{
+    const ruct_member *members = task->call.team->members;
+    return task->state.executor.tag |
+           ruct_tag_make(members[receiver].context, members[sender].job_rank, (int)lane->at.lane);
+}
+
+static void start_round(ruct_task *task, ruct_lane *lane)
+{
+    const ruct_team *team = task->call.team;
+    ruct_round *round = &lane->round;
+    ruct_round_clear(round);
+    lane->ended = !task->algorithm->plan->round(&task->call, &lane->at, round);
+    lane->send.error = RUCT_OK;
+    lane->receive.error = RUCT_OK;
+    if (lane->ended) {
+        return;
+    }
+    /* The send goes first: nothing arrives before the next poll, and the peer is waiting. */
+    if (round->to != RUCT_NO_PEER) {
+        ruct_ucx_send(team->members[round->to].job_rank, tag_for(task, lane, team->rank, round->to),
+                      &round->send, &lane->send);
+    }
+    if (round->from != RUCT_NO_PEER) {
+        ruct_ucx_receive(tag_for(task, lane, round->from, team->rank), RUCT_TAG_ALL_BITS,
+                         &round->receive, &lane->receive);
+    }
+}
+
+ruct_error ruct_executor_begin(ruct_task *task)
+{
+    ruct_plan_shape shape = task->algorithm->plan->shape(&task->call);
+    size_t stride = ruct_round_up(shape.scratch, 16);
+    char *scratch;
+    RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride, &scratch));
+
+    uint64_t hash = task->history >> (64 - HASH_BITS);
+    task->state.executor.tag = RUCT_TAG_COLLECTIVE | hash << LANE_BITS;
+    task->state.executor.lulls_seen = ruct_progress_idle_ticks;
+    task->state.executor.lane_count = shape.lanes;
+    for (unsigned i = 0; i < shape.lanes; i++) {
+        ruct_lane *lane = &task->state.executor.lanes[i];
+        lane->at = (ruct_plan_position){
+            .shape = shape,
+            .lane = i,
+            .scratch = ruct_data_of_bytes(scratch + i * stride, shape.scratch),
+        };
+        memset(lane->round.marks, 0, sizeof lane->round.marks);
+        start_round(task, lane);
+    }
+    return RUCT_OK;
+}
+
+/* A peer's messages arrive in order, and it begins a collective only after it has sent all of the
+ * last one's. So if a message of another call has come while this receive is still unmatched, the
+ * one that it waits for never will. To cancel is the only way to ask UCX whether it is unmatched.
+ */
+RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *lane)
+{
+    const ruct_team *team = task->call.team;
+    ruct_tag expected = tag_for(task, lane, lane->round.from, team->rank);
+    ruct_envelope earliest;
+    if (ruct_ucx_probe(expected, ~RUCT_TAG_USER_BITS, false, &earliest) == NULL ||
+        earliest.tag >> LANE_BITS == expected >> LANE_BITS) {
+        return RUCT_PENDING;
+    }
+    ruct_ucx_cancel(&lane->receive);
+    if (!lane->receive.cancelled) {
+        return RUCT_PENDING;
+    }
+    return ruct_fail(RUCT_ERR_MISMATCH,
+                     "ranks disagree: rank %d has another collective, count, type, op or root, in "
+                     "this call or in an earlier one",
+                     team->members[lane->round.from].job_rank);
+}
+
+static ruct_error step_lane(ruct_task *task, ruct_lane *lane, bool stalled)
+{
+    while (!lane->ended) {
+        if (lane->send.error != RUCT_PENDING) {
+            RUCT_TRY(ruct_ucx_result(&lane->send));
+        }
+        if (lane->receive.error == RUCT_PENDING) {
+            return stalled ? check_stalled_receive(task, lane) : RUCT_PENDING;
+        }
+        RUCT_TRY(ruct_ucx_result(&lane->receive));
+        if (lane->send.error == RUCT_PENDING) {
+            return RUCT_PENDING;
+        }
+        RUCT_TRY(ruct_round_finish(&task->call, &lane->round));
+        lane->at.round++;
+        start_round(task, lane);
+        ruct_progress_made();
+    }
+    return RUCT_OK;
+}
+
+ruct_error ruct_executor_step(ruct_task *task)
+{
+    bool stalled = task->state.executor.lulls_seen != ruct_progress_idle_ticks;
+    task->state.executor.lulls_seen = ruct_progress_idle_ticks;
+
+    ruct_error overall = RUCT_OK;
+    for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
+        ruct_error error = step_lane(task, &task->state.executor.lanes[i], stalled);
+        if (error == RUCT_PENDING) {
+            overall = RUCT_PENDING;
+        } else if (error != RUCT_OK) {
+            return error;
+        }
+    }
+    return overall;
+}
+
+void ruct_executor_abandon(ruct_task *task, int dead)
+{
+    for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
+        ruct_ucx_abandon(&task->state.executor.lanes[i].send, dead);
+        ruct_ucx_abandon(&task->state.executor.lanes[i].receive, dead);
+    }
+}

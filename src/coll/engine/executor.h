@@ -1,0 +1,14 @@
+/* Runs a plan over UCX. */
+#pragma once
+
+#include "coll/engine/task.h"
+
+RUCT_MUST_USE ruct_error ruct_executor_begin(ruct_task *task);
+RUCT_MUST_USE ruct_error ruct_executor_step(ruct_task *task);
+void ruct_executor_abandon(ruct_task *task, int dead);
+
+/* The initialiser of an algorithm that is a plan. */
+#define RUCT_PLANNED(name, plan)                                                        \
+    {                                                                                   \
+        (name), ruct_executor_begin, ruct_executor_step, &(plan), ruct_executor_abandon \
+    }

@@ -1,0 +1,50 @@
+/* What Scatter and Alltoall in shared memory have in common: a payload has a cell for each of its
+ * sender's peers, and step k carries piece k of every block. */
+#pragma once
+
+#include "coll/engine/shm_pipeline.h"
+
+static inline ruct_error ruct_peer_slots_begin(ruct_task *task)
+{
+    const ruct_call *call = &task->call;
+    size_t cell = RUCT_PIPELINE_CHUNK / (size_t)(call->team->size - 1);
+    ruct_pipeline_begin(task, call->bytes, RUCT_MIN(call->bytes, cell));
+    return RUCT_OK;
+}
+
+/* Where in a sender's payload a receiver's cell lies. */
+static inline size_t ruct_peer_slots_offset(const ruct_task *task, int sender, int receiver)
+{
+    return (size_t)(receiver - (receiver > sender)) * task->steps.chunk;
+}
+
+static inline ruct_error ruct_peer_slots_offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+{
+    char *outbox;
+    RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)(shm->size - 1) * task->steps.chunk, &outbox));
+    for (int peer = 0; peer < shm->size; peer++) {
+        if (peer != shm->rank) {
+            ruct_span block = ruct_call_send_block(&task->call, peer);
+            RUCT_TRY(ruct_pipeline_fill(shm, ruct_span_piece(block, task->steps.chunk, step),
+                                        outbox + ruct_peer_slots_offset(task, shm->rank, peer)));
+        }
+    }
+    return RUCT_OK;
+}
+
+/* Takes the step's piece of the block from `sender`, which may be this rank. */
+RUCT_MUST_USE static inline ruct_error
+ruct_peer_slots_take(const ruct_task *task, const ruct_shm_team *shm, size_t step, int sender)
+{
+    const ruct_call *call = &task->call;
+    ruct_span to = ruct_span_piece(ruct_call_receive_block(call, sender), task->steps.chunk, step);
+    if (sender != shm->rank) {
+        return ruct_span_write(to, ruct_shm_team_payload(shm, sender) +
+                                       ruct_peer_slots_offset(task, sender, shm->rank));
+    }
+    if (call->in_place) {
+        return RUCT_OK;
+    }
+    ruct_span from = ruct_span_piece(ruct_call_send_block(call, sender), task->steps.chunk, step);
+    return ruct_data_copy(&to.data, to.offset, &from.data, from.offset, to.size);
+}

@@ -1,0 +1,141 @@
+/* A network algorithm is a plan: a pure function that says what a rank does in each round.
+ *
+ * A plan runs on one or more lanes. A lane's rounds run in order; lanes run side by side, which is
+ * how a plan overlaps its messages. A message goes to the same lane of its receiver. Any send may
+ * wait until its receive has been posted, so a plan must not rely on buffering.
+ */
+#pragma once
+
+#include "coll/engine/call.h"
+
+enum {
+    RUCT_LANES_MAX = 8,
+    RUCT_NO_PEER = -1,
+};
+
+typedef struct {
+    unsigned lanes;
+    size_t scratch; /* Bytes for each lane, which keep their contents between its rounds. */
+    size_t segment; /* The plan's own. */
+} ruct_plan_shape;
+
+typedef struct {
+    ruct_plan_shape shape;
+    unsigned lane;
+    size_t round;
+    ruct_data scratch;
+} ruct_plan_position;
+
+typedef enum {
+    RUCT_THEN_NOTHING,
+    RUCT_THEN_COPY,   /* out = left */
+    RUCT_THEN_REDUCE, /* out = left op right; `out` may be the same span as either. */
+} ruct_then;
+
+/* How far a walk over blocks of unequal sizes has come. */
+typedef struct {
+    int block;
+    size_t offset;
+} ruct_plan_mark;
+
+/* A send and a receive together, and when both have ended, a local step. Each is optional. */
+typedef struct {
+    int to;
+    int from;
+    ruct_then then;
+    ruct_span send;
+    ruct_span receive;
+    ruct_span out;
+    ruct_span left;
+    ruct_span right;
+    /* The plan's own: zero at first, and then as the lane's last round left them. They spare it
+     * adding up the counts again in every round. */
+    ruct_plan_mark marks[2];
+} ruct_round;
+
+typedef struct {
+    ruct_plan_shape (*shape)(const ruct_call *call);
+    /* Adds to a round that starts empty. Gives false when the lane has no more rounds. */
+    bool (*round)(const ruct_call *call, const ruct_plan_position *at, ruct_round *round);
+} ruct_plan;
+
+/* How often 1 must be doubled to reach `ranks`. */
+static inline unsigned ruct_log2_up(int ranks)
+{
+    return ranks > 1 ? 32 - (unsigned)__builtin_clz((unsigned)ranks - 1) : 0;
+}
+
+static inline void ruct_round_clear(ruct_round *round)
+{
+    round->to = RUCT_NO_PEER;
+    round->from = RUCT_NO_PEER;
+    round->then = RUCT_THEN_NOTHING;
+}
+
+static inline void ruct_round_send(ruct_round *round, int to, ruct_span span)
+{
+    round->to = to;
+    round->send = span;
+}
+
+static inline void ruct_round_receive(ruct_round *round, int from, ruct_span span)
+{
+    round->from = from;
+    round->receive = span;
+}
+
+static inline void ruct_round_copy(ruct_round *round, ruct_span out, ruct_span from)
+{
+    round->then = RUCT_THEN_COPY;
+    round->out = out;
+    round->left = from;
+}
+
+static inline void ruct_round_reduce(ruct_round *round, ruct_span out, ruct_span left,
+                                     ruct_span right)
+{
+    round->then = RUCT_THEN_REDUCE;
+    round->out = out;
+    round->left = left;
+    round->right = right;
+}
+
+/* Reduces `ours` with what came from a rank that lies below this one or above it. */
+static inline void ruct_round_combine(ruct_round *round, ruct_span out, ruct_span ours,
+                                      ruct_span theirs, bool theirs_is_lower)
+{
+    ruct_round_reduce(round, out, theirs_is_lower ? theirs : ours, theirs_is_lower ? ours : theirs);
+}
+
+/* In a collective that only moves data, copies the block that a rank gives itself. */
+void ruct_round_copy_own_block(ruct_round *round, const ruct_call *call);
+
+/* The shape of a plan that needs one lane and no scratch. */
+ruct_plan_shape ruct_plan_one_lane(const ruct_call *call);
+
+/* The shape of a plan that has a lane for each of several peers at a time, and no scratch. */
+ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call);
+
+/* The shape of a plan that cuts a vector of `total` bytes into segments of at most about `limit`,
+ * deals them to its lanes, and needs scratch for `buffers` segments on each. */
+ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_t limit,
+                                      size_t buffers);
+
+typedef struct {
+    size_t index;
+    ruct_range range;
+    int turn; /* The round, counted from the segment's first. */
+} ruct_segment;
+
+/* Where such a plan is, if each segment takes `turns` rounds. Gives false beyond the last. */
+bool ruct_plan_find_segment(const ruct_plan_position *at, size_t total, int turns,
+                            ruct_segment *segment);
+
+/* The first `size` bytes of the index-th buffer of such a plan's scratch. */
+static inline ruct_span ruct_plan_buffer(const ruct_plan_position *at, size_t index, size_t size)
+{
+    return ruct_span_of(&at->scratch, index * at->shape.segment, size);
+}
+
+/* Does the round's local step, on data of any layout in any memory. */
+RUCT_MUST_USE ruct_error ruct_round_finish(const ruct_call *call, const ruct_round *round);

@@ -1,0 +1,115 @@
+/* Runs an algorithm over a circle, as the executor runs a plan over UCX.
+ *
+ * In step k every rank offers a payload, which may be empty, and then takes what it needs from the
+ * others'. There is always a first step, which carries the signature.
+ */
+#pragma once
+
+#include "coll/engine/fold.h"
+#include "coll/engine/task.h"
+
+/* With the next chunk and the output, it stays in a core's own cache. */
+#define RUCT_PIPELINE_CHUNK (256 * RUCT_KIB)
+
+#define RUCT_EVERYONE (-1)
+
+typedef ruct_error ruct_pipeline_action(ruct_task *task, ruct_shm_team *shm, size_t step);
+
+/* Begins a task that has a step for each `chunk` bytes of `total`. */
+static inline void ruct_pipeline_begin(ruct_task *task, size_t total, size_t chunk)
+{
+    task->steps.chunk = chunk;
+    task->state.stepper.count = ruct_piece_count(total, chunk);
+}
+
+/* The chunk of the call's vector that belongs to a step. */
+static inline ruct_range ruct_pipeline_chunk(const ruct_task *task, size_t step)
+{
+    return ruct_range_piece(task->call.bytes, task->steps.chunk, step);
+}
+
+/* `source` is whose payloads `take` reads: RUCT_EVERYONE's, or one member's, which may be this one.
+ * The last step waits for no others; the circle's next collective checks their signatures. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int source,
+                                                       ruct_pipeline_action *offer,
+                                                       ruct_pipeline_action *take)
+{
+    ruct_shm_team *shm = task->call.team->shm;
+    for (;;) {
+        size_t step = task->steps.published;
+        bool one_is_enough = step == task->state.stepper.count && source != RUCT_EVERYONE;
+        RUCT_TRY(one_is_enough ? ruct_shm_team_test(shm, source) : ruct_shm_team_test_all(shm));
+        if (step > 0) {
+            RUCT_TRY(take(task, shm, step - 1));
+        }
+        if (step == task->state.stepper.count) {
+            ruct_shm_team_finish(shm);
+            return RUCT_OK;
+        }
+        RUCT_TRY(offer(task, shm, step));
+        ruct_shm_team_publish(shm, task->signature);
+        task->steps.published++;
+    }
+}
+
+/* The `source` of an algorithm in which only the root reads. */
+static inline int ruct_pipeline_all_to_root(const ruct_call *call)
+{
+    return call->team->rank == call->root ? RUCT_EVERYONE : call->team->rank;
+}
+
+/* Copies a span into a part of the outbox. */
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_fill(ruct_shm_team *shm, ruct_span span,
+                                                          char *outbox)
+{
+    if (span.size < RUCT_COPY_OUTWARD_MIN || !ruct_data_is_plain(&span.data)) {
+        return ruct_data_read(&span.data, span.offset, span.size, outbox);
+    }
+    ruct_copy_outward(&shm->copy_policy, outbox, ruct_span_bytes(&span), span.size);
+    return RUCT_OK;
+}
+
+RUCT_MUST_USE static inline ruct_error ruct_span_write(ruct_span span, const char *packed)
+{
+    return ruct_data_write(&span.data, span.offset, span.size, packed);
+}
+
+/* Makes a span the next payload. */
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_offer(ruct_shm_team *shm, ruct_span span)
+{
+    char *outbox;
+    RUCT_TRY(ruct_shm_team_outbox(shm, span.size, &outbox));
+    return ruct_pipeline_fill(shm, span, outbox);
+}
+
+/* The rest is for reductions. Their kernels need plain memory, so other output goes through
+ * scratch for one chunk: ask for that at the start, then fold into the target and deliver it. */
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_prepare_target(ruct_task *task)
+{
+    if (ruct_data_is_plain(&task->call.receive)) {
+        return RUCT_OK;
+    }
+    return ruct_task_scratch(task, task->steps.chunk, &task->state.stepper.scratch);
+}
+
+static inline char *ruct_pipeline_target(const ruct_task *task, ruct_range range)
+{
+    const ruct_data *output = &task->call.receive;
+    return ruct_data_is_plain(output) ? output->base + range.offset : task->state.stepper.scratch;
+}
+
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_deliver(const ruct_task *task,
+                                                             ruct_range range)
+{
+    const ruct_data *output = &task->call.receive;
+    if (ruct_data_is_plain(output)) {
+        return RUCT_OK;
+    }
+    return ruct_data_write(output, range.offset, range.size, task->state.stepper.scratch);
+}
+
+/* True if a fold can read this rank's input where it lies, so that it need not be offered. */
+static inline bool ruct_pipeline_input_is_at_hand(const ruct_call *call)
+{
+    return ruct_data_is_plain(&call->send) && !call->in_place;
+}

@@ -1,0 +1,135 @@
+/* Collectives. A task is one call in progress, and an algorithm is a function that moves it on.
+ *
+ * The task belongs to its caller: a blocking call keeps it on the stack, and a nonblocking one in
+ * its request. Either fills in `call` and nothing else. A team runs its tasks in the order in which
+ * they were started.
+ *
+ * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
+ * the job, with its cause, unless the team has one member or the status is RUCT_ERR_AGREED. In a
+ * job that survives deaths, each rank abandons the tasks of a team that has lost a member, with
+ * RUCT_ERR_PEER_LOST, as soon as it hears.
+ */
+#pragma once
+
+#include "coll/engine/plan.h"
+#include "diag/status_page.h"
+#include "ucx_transport/transport.h"
+
+#include <stdalign.h>
+
+typedef struct ruct_task ruct_task;
+
+typedef struct {
+    const char *name; /* As RUCT_STATS shows it. */
+    /* Sets up the task's state; may be NULL. */
+    ruct_error (*begin)(ruct_task *task);
+    /* Does all that can be done without waiting, and gives RUCT_PENDING if more is left. It calls
+     * ruct_progress_made, or something that does, whenever it gets further. */
+    ruct_error (*step)(ruct_task *task);
+    const ruct_plan *plan; /* For the executor, if that is what `step` is. */
+    /* For a task that is pending: lets go of its transfers and of what it has allocated. `dead` is
+     * a rank of the job. It may be NULL. */
+    void (*abandon)(ruct_task *task, int dead);
+} ruct_algorithm;
+
+typedef struct {
+    ruct_plan_position at;
+    ruct_round round;
+    ruct_transfer send;
+    ruct_transfer receive;
+    bool ended;
+} ruct_lane;
+
+struct ruct_task {
+    ruct_call call;
+    ruct_error error;                /* RUCT_PENDING from ruct_coll_start until it ends. */
+    void (*on_end)(ruct_task *task); /* As for a transfer: set it while the task is pending. */
+
+    const ruct_algorithm *algorithm;
+    ruct_signature signature;
+    uint64_t number;  /* In the team's journal. */
+    uint64_t history; /* The team's, with this call. */
+    int64_t started;  /* Only with RUCT_STATS. */
+    ruct_task *next;
+
+    void *allocated; /* By ruct_task_scratch. */
+    alignas(16) char small_scratch[256];
+
+    /* For algorithms that step a circle; both are 0 at first. */
+    struct {
+        size_t published;
+        size_t chunk;
+    } steps;
+    union {
+        struct {
+            ruct_tag tag;
+            unsigned lulls_seen;
+            unsigned lane_count;
+            ruct_lane lanes[RUCT_LANES_MAX];
+        } executor;
+        struct {
+            size_t chunks;
+            size_t slice;
+            bool streaming;
+        } slices;
+        struct {
+            size_t count;  /* Of steps in all. */
+            size_t offset; /* The algorithm's own. */
+            char *scratch;
+        } stepper;
+        struct {
+            ruct_task *parts; /* The one in the foreground, and the one in the background. */
+            bool running[2];
+            size_t next;
+            size_t count;
+            size_t period; /* Of the background phases; 0 if there are none. */
+            size_t piece;  /* The algorithm's own, like the scratch. */
+            char *scratch;
+        } phases;
+        void *other;
+    } state;
+};
+
+/* Call it once the job has been joined. */
+void ruct_coll_init(void);
+
+/* Runs the task to its end. */
+RUCT_MUST_USE ruct_error ruct_coll_run(ruct_task *task);
+
+/* The same, for an Allreduce that ruct_fast_path_run has left unfinished. */
+RUCT_MUST_USE ruct_error ruct_coll_resume(ruct_task *task);
+
+/* For a team that is otherwise complete. */
+size_t ruct_coll_fast_path_max(const ruct_team *team);
+
+/* Records a call when the program makes it, even if earlier ones delay its start. Gives its number.
+ */
+RUCT_INLINE uint64_t ruct_coll_record(const ruct_team *team, ruct_signature signature)
+{
+    uint64_t number = ruct_journal_add(team->journal, signature);
+    ruct_page_set_last_op(team->journal->last_op);
+    return number;
+}
+
+/* Starts the task, which may end at once; every wait and poll then moves it on. */
+void ruct_coll_start(ruct_task *task);
+
+/* Adds the call and its communicator to what a wait is for. */
+RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason);
+
+/* The rest is for algorithms. */
+
+/* Picks the same algorithm on every rank that makes the same call. */
+const ruct_algorithm *ruct_coll_select(const ruct_call *call);
+
+/* For an algorithm that is made of others: begins a task whose `call` is filled in, outside its
+ * team's queue; then steps it until it is no longer pending. */
+RUCT_MUST_USE ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
+RUCT_MUST_USE ruct_error ruct_task_step(ruct_task *task);
+void ruct_task_abandon(ruct_task *task, int dead);
+
+/* Begins one that only some of the ranks may run, under the signature of the whole. */
+RUCT_MUST_USE ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole);
+
+/* Memory that lasts until the task ends, aligned to 16. A task asks at most once. */
+RUCT_MUST_USE ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch);

@@ -1,0 +1,13 @@
+/* The collectives that the library runs for itself. They block, take their turn in the team's order
+ * like any other, and do not show in RUCT_STATS. */
+#pragma once
+
+#include "coll/engine/team.h"
+
+/* Gives every member each member's `size` bytes, in rank order. `own` may be its place in `all`. */
+RUCT_MUST_USE ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size,
+                                             void *all);
+
+/* Makes a team of the same members with contexts of its own. If any member has no context left, it
+ * fails on all of them. */
+RUCT_MUST_USE ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy);

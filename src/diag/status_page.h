@@ -1,0 +1,136 @@
+/* The status page: what a rank last did and what it waits for, where its launcher can read it even
+ * while the rank is outside MPI, or stopped.
+ *
+ * ructrun, or its agent, keeps one sparse memfd with a page for each rank of the job. It hands that
+ * to whoever knocks at a Unix socket, and looks at the pages after every knock. A rank that has no
+ * such launcher keeps a page for itself. Only the rank writes, under the library's lock.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "diag/journal.h"
+
+/* After the tracker's name, it names the socket. The number changes with the layout below. */
+#define RUCT_PAGE_SOCKET_SUFFIX ".pages2"
+
+enum {
+    RUCT_PAGE_WAITS = 8,
+    RUCT_PAGE_JOURNALS = 1 << 15, /* One for each context. */
+    RUCT_PAGE_ANY = -1,           /* As a peer or a tag. */
+};
+
+/* A job's first report is due after RUCT_STALL_SECONDS, and each later one only after a wait four
+ * times as long as the one before needed, so that a slow job is not flooded. */
+static inline bool ruct_page_report_is_due(int64_t waited, int64_t patience, int reports)
+{
+    return patience > 0 && waited >> RUCT_MIN(2 * reports, 62) >= patience;
+}
+
+/* What a wait is for. */
+typedef struct {
+    char text[240];   /* The call, and its object in words. */
+    uint64_t number;  /* Of a collective, or 0. */
+    uint32_t context; /* Of that collective. */
+    int32_t peer;     /* The one rank of the job without which it cannot end, or RUCT_PAGE_ANY. */
+} ruct_wait_reason;
+
+typedef struct {
+    ruct_wait_reason wait_reason;
+    uint64_t serial;  /* Counts the rank's waits from 1. It is 0 in an empty slot. */
+    int64_t waited;   /* In nanoseconds, less the time for which the rank was suspended. */
+    int64_t patience; /* RUCT_STALL_SECONDS, in nanoseconds. */
+    /* A loop of MPI_Test has no end that the library sees, so it counts only until this time, and
+     * while `deed` is the rank's last. For a blocking call both are 0. */
+    int64_t polls_until;
+    uint64_t last_op;
+} ruct_page_wait;
+
+typedef struct {
+    _Atomic uint64_t version; /* Odd while the wait is being written. */
+    ruct_page_wait wait;
+} ruct_page_slot;
+
+typedef enum {
+    RUCT_PHASE_STARTING,
+    RUCT_PHASE_RUNNING,
+    RUCT_PHASE_FINALIZING,
+    RUCT_PHASE_FINISHED,
+} ruct_page_phase;
+
+typedef enum {
+    RUCT_ALARM_NONE,
+    RUCT_ALARM_MISMATCH,
+    RUCT_ALARM_TIMEOUT,
+} ruct_page_alarm;
+
+typedef struct {
+    _Atomic uint64_t last_op;    /* The latest communication that it began. */
+    _Atomic bool has_unfinished; /* Nonblocking collectives. Relaxed, as it guards no data. */
+    _Atomic int32_t pid;         /* 0 until a rank has taken the page. */
+    _Atomic ruct_page_phase phase;
+    _Atomic uint32_t journal_count;
+    _Atomic ruct_page_alarm alarm;
+    bool compares; /* RUCT_CHECK */
+    char complaint[RUCT_ERROR_MESSAGE_MAX];
+    ruct_page_slot polling;
+    ruct_page_slot waits[RUCT_PAGE_WAITS]; /* One for each thread that waits. */
+    ruct_journal journals[];
+} ruct_page;
+
+/* From one page to the next in the memfd: a multiple of any machine's page size. */
+#define RUCT_PAGE_STRIDE \
+    ruct_round_up(sizeof(ruct_page) + RUCT_PAGE_JOURNALS * sizeof(ruct_journal), 64 * RUCT_KIB)
+
+typedef enum {
+    RUCT_LAST_OP_NONE,
+    RUCT_LAST_OP_SEND,
+    RUCT_LAST_OP_RECEIVE,
+    RUCT_LAST_OP_COLLECTIVE,
+} ruct_last_op_verb;
+
+/* A deed is one word. `object` is a rank of the job, or a collective's context. */
+static inline uint64_t ruct_last_op_make(ruct_last_op_verb verb, int object, int tag)
+{
+    return (uint64_t)verb << 48 | (uint64_t)(uint16_t)object << 32 | (uint32_t)tag;
+}
+
+typedef struct {
+    ruct_last_op_verb verb;
+    int object;
+    int tag;
+} ruct_last_op;
+
+static inline ruct_last_op ruct_last_op_unpack(uint64_t last_op)
+{
+    uint16_t object = (uint16_t)(last_op >> 32);
+    return (ruct_last_op){last_op >> 48 & 3, object == UINT16_MAX ? RUCT_PAGE_ANY : object,
+                          (int32_t)(uint32_t)last_op};
+}
+
+/* For any process: false if the slot is empty, or stays half written. */
+bool ruct_page_read_slot(const ruct_page_slot *slot, ruct_page_wait *wait);
+
+/* The rest is for the rank. Its page is NULL before ruct_page_open, and then lasts for ever. */
+extern ruct_page *ruct_own_page;
+
+RUCT_MUST_USE ruct_error ruct_page_open(int rank, int size);
+
+/* Whether a launcher reads it. */
+bool ruct_page_is_watched(void);
+
+RUCT_INLINE void ruct_page_set_last_op(uint64_t last_op)
+{
+    atomic_store_explicit(&ruct_own_page->last_op, last_op, memory_order_relaxed);
+}
+
+void ruct_page_write_slot(ruct_page_slot *slot, const ruct_page_wait *wait);
+
+ruct_journal *ruct_page_open_journal(unsigned context, uint64_t id, int rank, int size);
+void ruct_page_free_journal(ruct_journal *journal);
+
+/* Closes every journal. Over all ranks, the results add up to 0 if all agreed in every call. */
+uint64_t ruct_page_finalize(void);
+
+/* Has the launcher end the job with a report on all ranks. It returns only if there is no launcher,
+ * or that does nothing; the caller then ends the job itself. */
+RUCT_COLD void ruct_page_raise(ruct_page_alarm alarm, const char *complaint);

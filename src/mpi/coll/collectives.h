@@ -1,0 +1,102 @@
+/* What the bindings of collectives share.
+ *
+ * Each collective has one function that checks its arguments, describes the call and ends in
+ * ruct_launch. Its blocking, nonblocking, persistent and large-count bindings differ only in the
+ * mode and the widths that they pass.
+ */
+#pragma once
+
+#include "core/collective.h"
+#include "mpi/info/info.h"
+#include "mpi/p2p/requests.h"
+
+typedef struct {
+    enum {
+        RUCT_MODE_BLOCKING,
+        RUCT_MODE_NONBLOCKING,
+        RUCT_MODE_PERSISTENT
+    } kind;
+    MPI_Request *request;
+} ruct_mode;
+
+#define RUCT_BLOCKING ((ruct_mode){RUCT_MODE_BLOCKING, NULL})
+#define RUCT_NONBLOCKING(request) ((ruct_mode){RUCT_MODE_NONBLOCKING, (request)})
+#define RUCT_PERSISTENT(request) ((ruct_mode){RUCT_MODE_PERSISTENT, (request)})
+
+RUCT_MUST_USE ruct_error ruct_launch_request(const ruct_call *call, ruct_operands operands,
+                                             ruct_mode mode);
+
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_launch(ruct_task *task, ruct_operands operands,
+                                                 ruct_mode mode)
+{
+    return mode.kind == RUCT_MODE_BLOCKING ? ruct_collective_run(task, operands)
+                                           : ruct_launch_request(&task->call, operands, mode);
+}
+
+/* Begins the description of a call, whose buffers are empty until they are checked. */
+RUCT_MUST_USE static inline ruct_error ruct_check_call(ruct_coll_kind kind, int root, MPI_Comm comm,
+                                                       ruct_call *call, ruct_operands *operands)
+{
+    *operands = (ruct_operands){0};
+    RUCT_TRY(ruct_check_comm(comm, &operands->comm));
+    ruct_team *team = &operands->comm->team;
+    if (RUCT_UNLIKELY(root < 0 || root >= team->size)) {
+        return ruct_fail(RUCT_ERR_ROOT, "root is %d, but the communicator has ranks 0 to %d", root,
+                         team->size - 1);
+    }
+    *call = (ruct_call){.team = team, .kind = kind, .root = root};
+    return RUCT_OK;
+}
+
+/* The arguments for one side of a collective that moves data. */
+typedef struct {
+    ruct_buffer_names names;
+    ruct_blocks_form form;
+    const void *buffer;
+    MPI_Count count;
+    MPI_Datatype type;
+
+    bool wide;
+    const void *counts;
+    const void *displacements;
+    const char *displacements_name;
+    const MPI_Datatype *types; /* For Alltoallw. */
+} ruct_side;
+
+_Static_assert(sizeof(MPI_Count) == sizeof(int64_t) && sizeof(MPI_Aint) == sizeof(int64_t),
+               "wide counts and displacements are read as 64 bits");
+
+/* These take a binding's parameters, whose names then serve the messages. */
+#define RUCT_ONE(buf, n, datatype) \
+    (&(ruct_side){{#buf, #n, #datatype}, RUCT_BLOCKS_ONE, (buf), (n), .type = (datatype)})
+#define RUCT_EQUAL(buf, n, datatype) \
+    (&(ruct_side){{#buf, #n, #datatype}, RUCT_BLOCKS_EQUAL, (buf), (n), .type = (datatype)})
+#define RUCT_LISTS(ns, places)                                                     \
+    .wide = sizeof *(ns) > sizeof(int), .counts = (ns), .displacements = (places), \
+    .displacements_name = #places
+#define RUCT_LISTED(buf, ns, places, datatype) \
+    (&(ruct_side){{#buf, #ns, #datatype},      \
+                  RUCT_BLOCKS_LISTED,          \
+                  (buf),                       \
+                  .type = (datatype),          \
+                  RUCT_LISTS(ns, places)})
+#define RUCT_TYPED(buf, ns, places, datatypes) \
+    (&(ruct_side){{#buf, #ns, #datatypes},     \
+                  RUCT_BLOCKS_LISTED,          \
+                  (buf),                       \
+                  .types = (datatypes),        \
+                  RUCT_LISTS(ns, places)})
+
+/* Checks a side with one type, and gives that type, the view and the blocks. */
+RUCT_MUST_USE ruct_error ruct_check_side(const ruct_side *side, int ranks, ruct_type **type,
+                                         ruct_data *data, ruct_blocks *blocks);
+
+/* The same for Alltoallw. It fills in one of `kinds` for each rank. */
+RUCT_MUST_USE ruct_error ruct_check_typed_side(const ruct_side *side, int ranks,
+                                               ruct_block_kind *kinds, ruct_blocks *blocks);
+
+/* Checks each count of listed blocks whose types are known, and sets `longest`. */
+RUCT_MUST_USE ruct_error ruct_check_counts(const char *name, int ranks, ruct_blocks *blocks);
+
+/* Checks that the block which a rank sends itself fits. If `exactly`, it must fill its place. */
+RUCT_MUST_USE ruct_error ruct_check_own_block(const ruct_call *call, bool exactly);

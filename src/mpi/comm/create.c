@@ -1,0 +1,137 @@
+/* Making and freeing communicators. */
+#include "core/comm_create.h"
+
+#include "mpi/arguments.h"
+#include "mpi/comm/attributes.h"
+#include "mpi/comm/groups.h"
+#include "mpi/comm/hints.h"
+#include "mpi/info/info.h"
+
+static ruct_error check_parent(MPI_Comm handle, MPI_Comm *newcomm, ruct_comm **parent)
+{
+    RUCT_TRY(ruct_check_comm(handle, parent));
+    RUCT_REQUIRE_POINTER(newcomm);
+    *newcomm = MPI_COMM_NULL;
+    return RUCT_OK;
+}
+
+static ruct_error give_comm(const ruct_comm *made, MPI_Comm *newcomm)
+{
+    *newcomm = made != NULL ? ruct_comm_handle(made) : MPI_COMM_NULL;
+    return RUCT_OK;
+}
+
+/* Attributes are copied last, so that a callback that fails here leaves no other rank waiting. */
+static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm)
+{
+    ruct_comm *parent, *made;
+    const ruct_info *hints;
+    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    RUCT_TRY(ruct_check_hints(info, &hints));
+    unsigned assertions = ruct_apply_hints(0, hints);
+
+    ruct_comm_retain(parent);
+    ruct_error error = ruct_comm_duplicate(parent, &made);
+    if (error == RUCT_OK) {
+        made->assertions = assertions;
+        error = ruct_copy_attributes(parent, made);
+        if (error != RUCT_OK) {
+            ruct_comm_close(made);
+        }
+    }
+    ruct_comm_release(parent);
+    return error == RUCT_OK ? give_comm(made, newcomm) : error;
+}
+
+int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, duplicate(comm, MPI_INFO_NULL, newcomm));
+}
+
+int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, duplicate(comm, info, newcomm));
+}
+
+static ruct_error split(MPI_Comm handle, int color, int key, MPI_Comm *newcomm)
+{
+    ruct_comm *parent, *made;
+    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    if (color < 0 && color != MPI_UNDEFINED) {
+        return ruct_fail(RUCT_ERR_ARG, "color is %d, which is negative and not MPI_UNDEFINED",
+                         color);
+    }
+    RUCT_TRY(ruct_comm_split(parent, color != MPI_UNDEFINED ? color : RUCT_NO_COLOR, key, &made));
+    return give_comm(made, newcomm);
+}
+
+int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, split(comm, color, key, newcomm));
+}
+
+static ruct_error create(MPI_Comm handle, MPI_Group group_handle, MPI_Comm *newcomm)
+{
+    ruct_comm *parent, *made;
+    ruct_group *group;
+    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    RUCT_TRY(ruct_check_group("group", group_handle, &group));
+    RUCT_TRY(ruct_comm_select(parent, group, &made));
+    return give_comm(made, newcomm);
+}
+
+int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, create(comm, group, newcomm));
+}
+
+static ruct_error create_group(MPI_Comm handle, MPI_Group group_handle, int tag, MPI_Comm *newcomm)
+{
+    ruct_comm *parent, *made;
+    ruct_group *group;
+    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    RUCT_TRY(ruct_check_group("group", group_handle, &group));
+    if (tag < 0) {
+        return ruct_fail(RUCT_ERR_TAG, "tag is %d, which is negative", tag);
+    }
+    RUCT_TRY(ruct_comm_create_group(parent, group, tag, &made));
+    return give_comm(made, newcomm);
+}
+
+int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, create_group(comm, group, tag, newcomm));
+}
+
+/* Delete callbacks run here, because the last release may come from inside a poller. */
+static ruct_error release(MPI_Comm *result)
+{
+    RUCT_TRY(ruct_check_pointer("comm", result));
+    MPI_Comm handle = *result;
+    if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
+        return ruct_fail(RUCT_ERR_COMM, "comm is %s, which cannot be freed",
+                         handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    }
+    ruct_comm *comm;
+    RUCT_TRY(ruct_check_comm(handle, &comm));
+    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+        *result = MPI_COMM_NULL; /* The rank still uses the communicator's shared memory. */
+        return RUCT_OK;
+    }
+    ruct_comm_retain(comm);
+    ruct_error error = ruct_delete_attributes(comm);
+    ruct_comm_release(comm);
+    RUCT_TRY(error);
+    comm = ruct_find_comm(handle); /* A callback may have freed it already. */
+    if (comm != NULL) {
+        ruct_comm_close(comm);
+    }
+    *result = MPI_COMM_NULL;
+    return RUCT_OK;
+}
+
+int PMPI_Comm_free(MPI_Comm *comm)
+{
+    MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
+    return RUCT_CALL(handle, release(comm));
+}

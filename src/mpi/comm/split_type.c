@@ -1,0 +1,115 @@
+/* MPI_Comm_split_type: by host, or by the hardware that each rank's CPU affinity confines it to. */
+#include "bootstrap/bootstrap.h"
+#include "coll/engine/team_ops.h"
+#include "core/comm_create.h"
+#include "core/hardware.h"
+#include "mpi/arguments.h"
+#include "mpi/comm/hints.h"
+#include "mpi/info/info.h"
+
+#include <stdlib.h>
+
+#define RESOURCE_KEY "mpi_hw_resource_type"
+#define CPU_FOLDERS "/sys/devices/system/cpu"
+
+/* The same on two ranks only if they are confined to the same instance of the same part. */
+static int64_t color_of(ruct_part part)
+{
+    if (part == RUCT_PARTS) {
+        return RUCT_NO_COLOR;
+    }
+    ruct_cpus cpus;
+    ruct_cpus_get_own(&cpus);
+    int instance = ruct_part_instance(part, &cpus, CPU_FOLDERS);
+    int64_t host = ruct_job.host_of[ruct_job.rank];
+    return instance != RUCT_NO_INSTANCE ? (host * RUCT_PARTS + part) << 32 | instance
+                                        : RUCT_NO_COLOR;
+}
+
+/* All RUCT_NO_COLOR on a rank that has not asked for the unguided split. */
+typedef struct {
+    int64_t colors[RUCT_PARTS];
+} place;
+
+/* Finds the largest part that the ranks do not all share, or RUCT_PARTS if there is none. Every
+ * rank calls it, as one that gave MPI_UNDEFINED cannot know what the others gave. */
+static ruct_error find_dividing_part(ruct_team *team, bool unguided, ruct_part *dividing)
+{
+    place *all = malloc((size_t)team->size * sizeof *all);
+    if (all == NULL) {
+        return ruct_fail_no_memory("a communicator");
+    }
+    place own;
+    for (ruct_part part = 0; part < RUCT_PARTS; part++) {
+        own.colors[part] = unguided ? color_of(part) : RUCT_NO_COLOR;
+    }
+    ruct_error error = ruct_team_allgather(team, &own, sizeof own, all);
+    *dividing = RUCT_PARTS;
+    for (int i = 0; error == RUCT_OK && i < team->size; i++) {
+        bool asked = all[i].colors[RUCT_PART_HOST] != RUCT_NO_COLOR;
+        for (ruct_part part = 0; asked && part < *dividing; part++) {
+            if (all[i].colors[part] != own.colors[part]) {
+                *dividing = part;
+            }
+        }
+    }
+    free(all);
+    return error;
+}
+
+static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_part *part)
+{
+    const char *resource = ruct_info_get(hints, RESOURCE_KEY);
+    if (split_type == MPI_COMM_TYPE_SHARED) {
+        *part = RUCT_PART_HOST;
+    } else if (split_type == MPI_COMM_TYPE_HW_GUIDED ||
+               split_type == MPI_COMM_TYPE_RESOURCE_GUIDED) {
+        *part = resource != NULL ? ruct_part_named(resource) : RUCT_PARTS;
+    } else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED || split_type == MPI_UNDEFINED) {
+        *part = RUCT_PARTS;
+    } else {
+        return ruct_fail(RUCT_ERR_ARG, "split_type is %d, which is no way to split", split_type);
+    }
+    return RUCT_OK;
+}
+
+/* The unguided split tells the program, in its own info, what it has split by. */
+static ruct_error report_part(MPI_Info handle, ruct_part part)
+{
+    ruct_info *info = ruct_handle_find(RUCT_KIND_INFO, RUCT_ABI_UNWRAP(handle));
+    return info != NULL ? ruct_info_set(info, RESOURCE_KEY, ruct_part_name(part)) : RUCT_OK;
+}
+
+static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_Info info,
+                                MPI_Comm *newcomm)
+{
+    ruct_comm *parent;
+    const ruct_info *hints;
+    ruct_part part, dividing = RUCT_PARTS;
+    RUCT_TRY(ruct_check_comm(handle, &parent));
+    RUCT_TRY(ruct_check_hints(info, &hints));
+    RUCT_TRY(check_split_type(split_type, hints, &part));
+    RUCT_REQUIRE_POINTER(newcomm);
+    *newcomm = MPI_COMM_NULL;
+    unsigned assertions = ruct_apply_hints(0, hints);
+    bool unguided = split_type == MPI_COMM_TYPE_HW_UNGUIDED;
+
+    ruct_comm *made = NULL;
+    ruct_comm_retain(parent);
+    ruct_error error = find_dividing_part(&parent->team, unguided, &dividing);
+    if (error == RUCT_OK) {
+        error = ruct_comm_split(parent, color_of(unguided ? dividing : part), key, &made);
+    }
+    ruct_comm_release(parent);
+    if (made == NULL) {
+        return error;
+    }
+    made->assertions = assertions;
+    *newcomm = ruct_comm_handle(made);
+    return unguided ? report_part(info, dividing) : RUCT_OK;
+}
+
+int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
+{
+    return RUCT_CALL(comm, split_by_type(comm, split_type, key, info, newcomm));
+}

@@ -1,0 +1,260 @@
+/* The constructors of derived datatypes. Each copies its arguments into a recipe. */
+#include "core/types.h"
+#include "datatype/recipe.h"
+#include "mpi/arguments.h"
+
+#include <stdlib.h>
+
+/* An array argument: of int, or of MPI_Aint or MPI_Count, which are 64 bits wide. */
+typedef struct {
+    const char *name;
+    const void *values;
+    size_t width;
+} list;
+
+#define LIST(name, values) ((list){(name), (values), sizeof *(values)})
+#define LENGTHS(values) LIST("array_of_blocklengths", values)
+#define DISPLACEMENTS(values) LIST("array_of_displacements", values)
+
+/* A constructor's arguments, in the order of its recipe's numbers. */
+typedef struct {
+    ruct_combiner combiner;
+    bool large;
+    int64_t scalars[3];
+    list lists[3]; /* The first scalar is their length. */
+    int order;     /* Of a subarray. */
+    const MPI_Datatype *types;
+} constructor_call;
+
+static int64_t number_at(list array, int64_t index)
+{
+    if (array.width == sizeof(int)) {
+        return ((const int *)array.values)[index];
+    }
+    int64_t number;
+    memcpy(&number, (const char *)array.values + (size_t)index * sizeof number, sizeof number);
+    return number;
+}
+
+static ruct_error fill_numbers(ruct_recipe *recipe, const constructor_call *call, int64_t length)
+{
+    size_t lists = 0;
+    while (lists < RUCT_LENGTH(call->lists) && call->lists[lists].name != NULL) {
+        lists++;
+    }
+    size_t end = recipe->number_count;
+    if (call->combiner == RUCT_COMBINER_SUBARRAY) {
+        recipe->numbers[--end] = call->order == MPI_ORDER_C ? RUCT_ORDER_C : RUCT_ORDER_FORTRAN;
+    }
+    size_t next = end - lists * (size_t)length;
+    memcpy(recipe->numbers, call->scalars, next * sizeof(int64_t));
+    for (size_t i = 0; i < lists && length > 0; i++) {
+        RUCT_TRY(ruct_check_pointer(call->lists[i].name, call->lists[i].values));
+        for (int64_t j = 0; j < length; j++) {
+            recipe->numbers[next++] = number_at(call->lists[i], j);
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_error fill_types(ruct_recipe *recipe, const constructor_call *call)
+{
+    if (call->combiner != RUCT_COMBINER_STRUCT) {
+        return ruct_check_type("oldtype", call->types[0], &recipe->types[0]);
+    }
+    for (size_t i = 0; i < recipe->type_count; i++) {
+        RUCT_TRY(ruct_check_pointer("array_of_types", call->types));
+        if (ruct_check_type("of array_of_types", call->types[i], &recipe->types[i]) != RUCT_OK) {
+            return ruct_fail(RUCT_ERR_TYPE, "entry %zu %s", i, ruct_error_message());
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_error create(const constructor_call *call, MPI_Datatype *newtype)
+{
+    RUCT_REQUIRE_POINTER(newtype);
+    int64_t length = call->lists[0].name != NULL ? call->scalars[0] : 0;
+    if (call->combiner == RUCT_COMBINER_SUBARRAY) {
+        if (length < 1) {
+            return ruct_fail(RUCT_ERR_ARG, "ndims is %d, which is not positive", (int)length);
+        }
+        if (call->order != MPI_ORDER_C && call->order != MPI_ORDER_FORTRAN) {
+            return ruct_fail(RUCT_ERR_ARG, "order is neither MPI_ORDER_C nor MPI_ORDER_FORTRAN");
+        }
+    }
+    ruct_recipe *recipe;
+    RUCT_TRY(ruct_recipe_new(call->combiner, call->large, length, &recipe));
+    ruct_error error = fill_numbers(recipe, call, length);
+    if (error == RUCT_OK) {
+        error = fill_types(recipe, call);
+    }
+    if (error != RUCT_OK) {
+        free(recipe);
+        return error;
+    }
+    ruct_type *type;
+    RUCT_TRY(ruct_type_create(recipe, &type));
+    error = ruct_type_hand_out(type);
+    if (error == RUCT_OK) {
+        *newtype = ruct_type_handle(type);
+    }
+    ruct_type_release(type);
+    return error;
+}
+
+#define CREATE(how, ...)     \
+    RUCT_CALL(MPI_COMM_NULL, \
+              create(&(constructor_call){.combiner = RUCT_COMBINER_##how, __VA_ARGS__}, newtype))
+
+int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(CONTIGUOUS, .scalars = {count}, .types = &oldtype);
+}
+
+int PMPI_Type_contiguous_c(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(CONTIGUOUS, .large = true, .scalars = {count}, .types = &oldtype);
+}
+
+int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype,
+                     MPI_Datatype *newtype)
+{
+    return CREATE(VECTOR, .scalars = {count, blocklength, stride}, .types = &oldtype);
+}
+
+int PMPI_Type_vector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
+                       MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(VECTOR, .large = true, .scalars = {count, blocklength, stride},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_create_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype,
+                             MPI_Datatype *newtype)
+{
+    return CREATE(HVECTOR, .scalars = {count, blocklength, stride}, .types = &oldtype);
+}
+
+int PMPI_Type_create_hvector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
+                               MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(HVECTOR, .large = true, .scalars = {count, blocklength, stride},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_indexed(int count, const int blocklengths[], const int displacements[],
+                      MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(INDEXED, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_indexed_c(MPI_Count count, const MPI_Count blocklengths[],
+                        const MPI_Count displacements[], MPI_Datatype oldtype,
+                        MPI_Datatype *newtype)
+{
+    return CREATE(INDEXED, .large = true, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_create_hindexed(int count, const int blocklengths[], const MPI_Aint displacements[],
+                              MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(HINDEXED, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_create_hindexed_c(MPI_Count count, const MPI_Count blocklengths[],
+                                const MPI_Count displacements[], MPI_Datatype oldtype,
+                                MPI_Datatype *newtype)
+{
+    return CREATE(HINDEXED, .large = true, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)},
+                  .types = &oldtype);
+}
+
+int PMPI_Type_create_indexed_block(int count, int blocklength, const int displacements[],
+                                   MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(INDEXED_BLOCK, .scalars = {count, blocklength},
+                  .lists = {DISPLACEMENTS(displacements)}, .types = &oldtype);
+}
+
+int PMPI_Type_create_indexed_block_c(MPI_Count count, MPI_Count blocklength,
+                                     const MPI_Count displacements[], MPI_Datatype oldtype,
+                                     MPI_Datatype *newtype)
+{
+    return CREATE(INDEXED_BLOCK, .large = true, .scalars = {count, blocklength},
+                  .lists = {DISPLACEMENTS(displacements)}, .types = &oldtype);
+}
+
+int PMPI_Type_create_hindexed_block(int count, int blocklength, const MPI_Aint displacements[],
+                                    MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(HINDEXED_BLOCK, .scalars = {count, blocklength},
+                  .lists = {DISPLACEMENTS(displacements)}, .types = &oldtype);
+}
+
+int PMPI_Type_create_hindexed_block_c(MPI_Count count, MPI_Count blocklength,
+                                      const MPI_Count displacements[], MPI_Datatype oldtype,
+                                      MPI_Datatype *newtype)
+{
+    return CREATE(HINDEXED_BLOCK, .large = true, .scalars = {count, blocklength},
+                  .lists = {DISPLACEMENTS(displacements)}, .types = &oldtype);
+}
+
+int PMPI_Type_create_struct(int count, const int blocklengths[], const MPI_Aint displacements[],
+                            const MPI_Datatype types[], MPI_Datatype *newtype)
+{
+    return CREATE(STRUCT, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)}, .types = types);
+}
+
+int PMPI_Type_create_struct_c(MPI_Count count, const MPI_Count blocklengths[],
+                              const MPI_Count displacements[], const MPI_Datatype types[],
+                              MPI_Datatype *newtype)
+{
+    return CREATE(STRUCT, .large = true, .scalars = {count},
+                  .lists = {LENGTHS(blocklengths), DISPLACEMENTS(displacements)}, .types = types);
+}
+
+int PMPI_Type_create_subarray(int ndims, const int sizes[], const int subsizes[],
+                              const int starts[], int order, MPI_Datatype oldtype,
+                              MPI_Datatype *newtype)
+{
+    return CREATE(SUBARRAY, .scalars = {ndims},
+                  .lists = {LIST("array_of_sizes", sizes), LIST("array_of_subsizes", subsizes),
+                            LIST("array_of_starts", starts)},
+                  .order = order, .types = &oldtype);
+}
+
+int PMPI_Type_create_subarray_c(int ndims, const MPI_Count sizes[], const MPI_Count subsizes[],
+                                const MPI_Count starts[], int order, MPI_Datatype oldtype,
+                                MPI_Datatype *newtype)
+{
+    return CREATE(SUBARRAY, .large = true, .scalars = {ndims},
+                  .lists = {LIST("array_of_sizes", sizes), LIST("array_of_subsizes", subsizes),
+                            LIST("array_of_starts", starts)},
+                  .order = order, .types = &oldtype);
+}
+
+int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent,
+                             MPI_Datatype *newtype)
+{
+    return CREATE(RESIZED, .scalars = {lb, extent}, .types = &oldtype);
+}
+
+int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count extent,
+                               MPI_Datatype *newtype)
+{
+    return CREATE(RESIZED, .large = true, .scalars = {lb, extent}, .types = &oldtype);
+}
+
+int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(DUP, .types = &oldtype);
+}

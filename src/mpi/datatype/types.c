@@ -1,0 +1,222 @@
+/* Committing and freeing datatypes, their sizes, bounds and names, and address arithmetic. */
+#include "core/types.h"
+#include "mpi/arguments.h"
+
+#include <limits.h>
+
+static ruct_error commit(const MPI_Datatype *datatype)
+{
+    ruct_type *type;
+    RUCT_REQUIRE_POINTER(datatype);
+    RUCT_TRY(ruct_check_type("datatype", *datatype, &type));
+    /* The constructor did all the work. */
+    type->committed = true;
+    return RUCT_OK;
+}
+
+int PMPI_Type_commit(MPI_Datatype *datatype)
+{
+    return RUCT_CALL(MPI_COMM_NULL, commit(datatype));
+}
+
+static ruct_error release(MPI_Datatype *datatype)
+{
+    ruct_type *type;
+    RUCT_REQUIRE_POINTER(datatype);
+    RUCT_TRY(ruct_check_type("datatype", *datatype, &type));
+    RUCT_TRY(ruct_type_take_back(type));
+    *datatype = MPI_DATATYPE_NULL;
+    return RUCT_OK;
+}
+
+int PMPI_Type_free(MPI_Datatype *datatype)
+{
+    return RUCT_CALL(MPI_COMM_NULL, release(datatype));
+}
+
+static ruct_error size_as_int(MPI_Datatype datatype, int *size)
+{
+    ruct_type *type;
+    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    return ruct_give_int("size", size, type->size <= INT_MAX ? (int)type->size : MPI_UNDEFINED);
+}
+
+int PMPI_Type_size(MPI_Datatype datatype, int *size)
+{
+    return RUCT_CALL(MPI_COMM_NULL, size_as_int(datatype, size));
+}
+
+/* `result` is an MPI_Aint or an MPI_Count. */
+static ruct_error give_wide(const char *name, void *result, int64_t value)
+{
+    _Static_assert(sizeof(MPI_Aint) == sizeof value && sizeof(MPI_Count) == sizeof value, "LP64");
+    RUCT_TRY(ruct_check_pointer(name, result));
+    memcpy(result, &value, sizeof value);
+    return RUCT_OK;
+}
+
+static ruct_error size_as_count(MPI_Datatype datatype, MPI_Count *size)
+{
+    ruct_type *type;
+    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    return give_wide("size", size, type->size);
+}
+
+int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
+{
+    return RUCT_CALL(MPI_COMM_NULL, size_as_count(datatype, size));
+}
+
+int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
+{
+    return RUCT_CALL(MPI_COMM_NULL, size_as_count(datatype, size));
+}
+
+static ruct_error get_extent(MPI_Datatype datatype, void *lb, void *extent)
+{
+    ruct_type *type;
+    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(give_wide("lb", lb, type->lb));
+    return give_wide("extent", extent, type->extent);
+}
+
+int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_extent(datatype, lb, extent));
+}
+
+int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_extent(datatype, lb, extent));
+}
+
+int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_extent(datatype, lb, extent));
+}
+
+static ruct_error get_true_extent(MPI_Datatype datatype, void *true_lb, void *true_extent)
+{
+    ruct_type *type;
+    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(give_wide("true_lb", true_lb, type->true_lb));
+    return give_wide("true_extent", true_extent, type->true_extent);
+}
+
+int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_true_extent(datatype, true_lb, true_extent));
+}
+
+int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_true_extent(datatype, true_lb, true_extent));
+}
+
+int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_true_extent(datatype, true_lb, true_extent));
+}
+
+static ruct_error get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
+{
+    RUCT_REQUIRE_POINTER(type_name);
+    const char *name = "MPI_DATATYPE_NULL";
+    if (datatype != MPI_DATATYPE_NULL) {
+        ruct_type *type;
+        RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+        name = ruct_type_name(type);
+    }
+    return ruct_give_int("resultlen", resultlen,
+                         ruct_give_string(type_name, MPI_MAX_OBJECT_NAME, name));
+}
+
+int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_name(datatype, type_name, resultlen));
+}
+
+static ruct_error set_name(MPI_Datatype datatype, const char *type_name)
+{
+    ruct_type *type;
+    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_REQUIRE_POINTER(type_name);
+    size_t length = strnlen(type_name, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && type_name[length - 1] == ' ') {
+        length--;
+    }
+    return ruct_type_set_name(type, type_name, length);
+}
+
+int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
+{
+    return RUCT_CALL(MPI_COMM_NULL, set_name(datatype, type_name));
+}
+
+static ruct_error match_size(int typeclass, int size, MPI_Datatype *datatype)
+{
+    /* Each class's types are neighbours in RUCT_PREDEFINED_TYPES. */
+    static const struct {
+        int typeclass;
+        ruct_type_id first, last;
+    } classes[] = {
+        {MPI_TYPECLASS_INTEGER, RUCT_TYPE_INTEGER1, RUCT_TYPE_INTEGER16},
+        {MPI_TYPECLASS_REAL, RUCT_TYPE_REAL2, RUCT_TYPE_REAL16},
+        {MPI_TYPECLASS_COMPLEX, RUCT_TYPE_COMPLEX4, RUCT_TYPE_COMPLEX32},
+    };
+    RUCT_REQUIRE_POINTER(datatype);
+    for (size_t i = 0; i < RUCT_LENGTH(classes); i++) {
+        if (classes[i].typeclass != typeclass) {
+            continue;
+        }
+        for (ruct_type_id id = classes[i].first; id <= classes[i].last; id++) {
+            if (ruct_predefined_types[id].size == size) {
+                *datatype = ruct_type_handles[id];
+                return RUCT_OK;
+            }
+        }
+        return ruct_fail(RUCT_ERR_ARG, "size is %d, and no type of this class has that size", size);
+    }
+    return ruct_fail(RUCT_ERR_ARG, "typeclass is %d, which is no MPI_TYPECLASS_ constant",
+                     typeclass);
+}
+
+int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
+{
+    return RUCT_CALL(MPI_COMM_NULL, match_size(typeclass, size, datatype));
+}
+
+int PMPI_Get_address(const void *location, MPI_Aint *address)
+{
+    return RUCT_CALL_ANYTIME(give_wide("address", address, (intptr_t)location));
+}
+
+MPI_Aint PMPI_Aint_add(MPI_Aint base, MPI_Aint disp)
+{
+    return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);
+}
+
+MPI_Aint PMPI_Aint_diff(MPI_Aint addr1, MPI_Aint addr2)
+{
+    return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
+}
+
+int PMPI_Type_toint(MPI_Datatype datatype)
+{
+    return RUCT_ABI_TO_INT(MPI_Datatype, datatype);
+}
+
+MPI_Datatype PMPI_Type_fromint(int datatype)
+{
+    return RUCT_ABI_FROM_INT(MPI_Datatype, datatype);
+}
+
+MPI_Fint PMPI_Type_c2f(MPI_Datatype datatype)
+{
+    return RUCT_ABI_TO_INT(MPI_Datatype, datatype);
+}
+
+MPI_Datatype PMPI_Type_f2c(MPI_Fint datatype)
+{
+    return RUCT_ABI_FROM_INT(MPI_Datatype, datatype);
+}

@@ -1,0 +1,253 @@
+#include "mpi/env/error_codes.h"
+
+#include "mpi/arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    int code;
+    const char *name;
+    const char *words;
+} error_class;
+
+#define CLASS(name, words)                        \
+    {                                             \
+        MPI_ERR_##name, "MPI_ERR_" #name, (words) \
+    }
+
+static const error_class classes[] = {
+    {MPI_SUCCESS, "MPI_SUCCESS", "no error"},
+    CLASS(BUFFER, "bad buffer"),
+    CLASS(COUNT, "bad count"),
+    CLASS(TYPE, "bad datatype"),
+    CLASS(TAG, "bad tag"),
+    CLASS(COMM, "bad communicator"),
+    CLASS(RANK, "bad rank"),
+    CLASS(REQUEST, "bad request"),
+    CLASS(ROOT, "bad root"),
+    CLASS(GROUP, "bad group"),
+    CLASS(OP, "bad reduction operator"),
+    CLASS(TOPOLOGY, "bad topology"),
+    CLASS(DIMS, "bad dimensions"),
+    CLASS(ARG, "bad argument"),
+    CLASS(UNKNOWN, "error of no known kind"),
+    CLASS(TRUNCATE, "message too long for its buffer"),
+    CLASS(OTHER, "error of another kind"),
+    CLASS(INTERN, "fault inside the library"),
+    CLASS(PENDING, "request still pending"),
+    CLASS(IN_STATUS, "the statuses hold the errors"),
+    CLASS(ACCESS, "access denied"),
+    CLASS(AMODE, "bad file mode"),
+    CLASS(ASSERT, "bad assertion"),
+    CLASS(BAD_FILE, "bad file name"),
+    CLASS(BASE, "bad base address"),
+    CLASS(CONVERSION, "data conversion failed"),
+    CLASS(DISP, "bad displacement"),
+    CLASS(DUP_DATAREP, "data representation defined twice"),
+    CLASS(FILE_EXISTS, "file already exists"),
+    CLASS(FILE_IN_USE, "file in use"),
+    CLASS(FILE, "bad file handle"),
+    CLASS(INFO_KEY, "bad info key"),
+    CLASS(INFO_NOKEY, "no such info key"),
+    CLASS(INFO_VALUE, "bad info value"),
+    CLASS(INFO, "bad info object"),
+    CLASS(IO, "input or output failed"),
+    CLASS(KEYVAL, "bad attribute key"),
+    CLASS(LOCKTYPE, "bad kind of lock"),
+    CLASS(NAME, "no such service name"),
+    CLASS(NO_MEM, "out of memory"),
+    CLASS(NOT_SAME, "ranks disagree in a collective"),
+    CLASS(NO_SPACE, "out of disk space"),
+    CLASS(NO_SUCH_FILE, "no such file"),
+    CLASS(PORT, "bad port name"),
+    CLASS(QUOTA, "over quota"),
+    CLASS(READ_ONLY, "file is read-only"),
+    CLASS(RMA_ATTACH, "memory cannot be attached to the window"),
+    CLASS(RMA_CONFLICT, "accesses to a window conflict"),
+    CLASS(RMA_RANGE, "access outside the window"),
+    CLASS(RMA_SHARED, "memory cannot be shared"),
+    CLASS(RMA_SYNC, "window wrongly synchronised"),
+    CLASS(SERVICE, "bad service name"),
+    CLASS(SIZE, "bad size"),
+    CLASS(SPAWN, "processes could not be started"),
+    CLASS(UNSUPPORTED_DATAREP, "unsupported data representation"),
+    CLASS(UNSUPPORTED_OPERATION, "unsupported operation"),
+    CLASS(WIN, "bad window"),
+    CLASS(RMA_FLAVOR, "wrong kind of window"),
+    CLASS(PROC_ABORTED, "a rank has died"),
+    CLASS(VALUE_TOO_LARGE, "value too large for its argument"),
+    CLASS(SESSION, "bad session"),
+    CLASS(ERRHANDLER, "bad error handler"),
+    CLASS(ABI, "wrong ABI"),
+    CLASS(LASTCODE, "last predefined error code"),
+};
+
+/* What the program has added; entry i is code MPI_ERR_LASTCODE + 1 + i. */
+typedef struct {
+    int error_class;
+    char *words;
+} added_code;
+
+static added_code *added;
+
+int ruct_last_used_code = MPI_ERR_LASTCODE;
+
+static _Thread_local struct {
+    int code;
+    char detail[RUCT_ERROR_MESSAGE_MAX];
+} latest;
+
+int ruct_mpi_code(ruct_error error)
+{
+#define CODE(name, mpi_class) MPI_ERR_##mpi_class,
+    static const int codes[] = {MPI_SUCCESS, MPI_ERR_PENDING, RUCT_ERRORS(CODE)};
+#undef CODE
+    return codes[error];
+}
+
+static const error_class *find_predefined(int code)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(classes); i++) {
+        if (classes[i].code == code) {
+            return &classes[i];
+        }
+    }
+    return NULL;
+}
+
+static added_code *find_added(int code)
+{
+    return code > MPI_ERR_LASTCODE && code <= ruct_last_used_code
+               ? &added[code - MPI_ERR_LASTCODE - 1]
+               : NULL;
+}
+
+const char *ruct_mpi_error_name(int code)
+{
+    const error_class *predefined = find_predefined(code);
+    return predefined != NULL ? predefined->name : NULL;
+}
+
+const char *ruct_error_words(int code)
+{
+    const added_code *own = find_added(code);
+    if (own != NULL) {
+        return own->words != NULL ? own->words : "";
+    }
+    const error_class *predefined = find_predefined(code);
+    return predefined != NULL ? predefined->words : NULL;
+}
+
+void ruct_error_remember(int code, const char *detail)
+{
+    latest.code = code;
+    ruct_give_string(latest.detail, sizeof latest.detail, detail);
+}
+
+static ruct_error check_code(int code)
+{
+    return ruct_error_words(code) != NULL
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_ARG, "errorcode is %d, which is no error code", code);
+}
+
+static ruct_error error_string(int code, char *string, int *resultlen)
+{
+    RUCT_TRY(check_code(code));
+    RUCT_REQUIRE_POINTER(string);
+    RUCT_REQUIRE_POINTER(resultlen);
+    const char *name = ruct_mpi_error_name(code);
+    const char *words = ruct_error_words(code);
+    char text[2 * RUCT_ERROR_MESSAGE_MAX];
+    if (name != NULL) {
+        bool recent = code == latest.code && code != MPI_SUCCESS;
+        snprintf(text, sizeof text, "%s: %s%s%s", name, words, recent ? "; last seen in " : "",
+                 recent ? latest.detail : "");
+        words = text;
+    }
+    *resultlen = ruct_give_string(string, MPI_MAX_ERROR_STRING, words);
+    return RUCT_OK;
+}
+
+int PMPI_Error_string(int errorcode, char *string, int *resultlen)
+{
+    return RUCT_CALL_ANYTIME(error_string(errorcode, string, resultlen));
+}
+
+static ruct_error class_of(int code, int *errorclass)
+{
+    RUCT_TRY(check_code(code));
+    RUCT_REQUIRE_POINTER(errorclass);
+    const added_code *own = find_added(code);
+    *errorclass = own != NULL ? own->error_class : code;
+    return RUCT_OK;
+}
+
+int PMPI_Error_class(int errorcode, int *errorclass)
+{
+    return RUCT_CALL_ANYTIME(class_of(errorcode, errorclass));
+}
+
+static ruct_error add(int error_class_of_code, int *code)
+{
+    size_t count = (size_t)(ruct_last_used_code - MPI_ERR_LASTCODE);
+    added_code *grown = realloc(added, (count + 1) * sizeof *grown);
+    if (grown == NULL) {
+        return ruct_fail_no_memory("an error code");
+    }
+    added = grown;
+    added[count] = (added_code){.error_class = error_class_of_code};
+    *code = ++ruct_last_used_code;
+    return RUCT_OK;
+}
+
+static ruct_error add_class(int *errorclass)
+{
+    RUCT_REQUIRE_POINTER(errorclass);
+    return add(ruct_last_used_code + 1, errorclass);
+}
+
+int PMPI_Add_error_class(int *errorclass)
+{
+    return RUCT_CALL_ANYTIME(add_class(errorclass));
+}
+
+static ruct_error add_code(int errorclass, int *errorcode)
+{
+    RUCT_REQUIRE_POINTER(errorcode);
+    const added_code *own = find_added(errorclass);
+    if (own != NULL ? own->error_class != errorclass : find_predefined(errorclass) == NULL) {
+        return ruct_fail(RUCT_ERR_ARG, "errorclass is %d, which is no error class", errorclass);
+    }
+    return add(errorclass, errorcode);
+}
+
+int PMPI_Add_error_code(int errorclass, int *errorcode)
+{
+    return RUCT_CALL_ANYTIME(add_code(errorclass, errorcode));
+}
+
+static ruct_error add_string(int code, const char *string)
+{
+    RUCT_REQUIRE_POINTER(string);
+    added_code *own = find_added(code);
+    if (own == NULL) {
+        return ruct_fail(RUCT_ERR_ARG, "errorcode is %d, which the program has not added", code);
+    }
+    if (strnlen(string, MPI_MAX_ERROR_STRING) == MPI_MAX_ERROR_STRING) {
+        return ruct_fail(RUCT_ERR_ARG, "string is longer than MPI_MAX_ERROR_STRING allows");
+    }
+    char *words = strdup(string);
+    if (words == NULL) {
+        return ruct_fail_no_memory("an error string");
+    }
+    free(own->words);
+    own->words = words;
+    return RUCT_OK;
+}
+
+int PMPI_Add_error_string(int errorcode, const char *string)
+{
+    return RUCT_CALL_ANYTIME(add_string(errorcode, string));
+}

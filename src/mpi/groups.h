@@ -1,7 +1,0 @@
-/* Groups as the arguments of other bindings. */
-#pragma once
-
-#include "core/group.h"
-#include "mpi/binding.h"
-
-RUCT_MUST_USE ruct_status ruct_check_group(const char *name, MPI_Group handle, ruct_group **group);

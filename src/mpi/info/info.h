@@ -1,0 +1,16 @@
+/* Info objects as the arguments and results of other bindings. */
+#pragma once
+
+#include "core/info.h"
+#include "mpi/binding.h"
+
+/* For an argument that may be MPI_INFO_NULL, which gives NULL. */
+RUCT_MUST_USE ruct_error ruct_check_hints(MPI_Info handle, const ruct_info **info);
+
+/* Gives the program a new info, once `fill` has filled it. */
+RUCT_MUST_USE ruct_error ruct_give_info(const char *name, MPI_Info *result,
+                                        ruct_error (*fill)(ruct_info *info, const void *source),
+                                        const void *source);
+
+/* Fills MPI_INFO_ENV, once the job has started. */
+RUCT_MUST_USE ruct_error ruct_describe_environment(int thread_level);

@@ -1,0 +1,61 @@
+/* MPI_INFO_ENV: how this process was started. */
+#include "base/log.h"
+#include "base/settings.h"
+#include "bootstrap/bootstrap.h"
+#include "gpu/devices.h"
+#include "mpi/info/info.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* From /proc, because programs may pass MPI_Init no arguments. Long ones are cut. */
+static ruct_error describe_command(ruct_info *info)
+{
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    if (file == NULL) {
+        return RUCT_OK;
+    }
+    char words[MPI_MAX_INFO_VAL] = {0};
+    size_t length = fread(words, 1, sizeof words - 1, file);
+    fclose(file);
+    RUCT_TRY(ruct_info_set(info, "command", words));
+
+    size_t first = strlen(words) + 1;
+    for (size_t i = first; i + 1 < length; i++) {
+        if (words[i] == '\0') {
+            words[i] = ' ';
+        }
+    }
+    return first < length ? ruct_info_set(info, "argv", &words[first]) : RUCT_OK;
+}
+
+static const char *name_of_level(int level)
+{
+    return level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
+           : level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
+           : level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
+                                            : "MPI_THREAD_MULTIPLE";
+}
+
+ruct_error ruct_describe_environment(int thread_level)
+{
+    ruct_info *info = &ruct_info_environment;
+    RUCT_TRY(describe_command(info));
+    RUCT_TRY(ruct_info_set_number(info, "maxprocs", ruct_job.size));
+    RUCT_TRY(ruct_info_set(info, "host", ruct_host_name()));
+    struct utsname system;
+    if (uname(&system) == 0) {
+        RUCT_TRY(ruct_info_set(info, "arch", system.machine));
+    }
+    char folder[MPI_MAX_INFO_VAL];
+    if (getcwd(folder, sizeof folder) != NULL) {
+        RUCT_TRY(ruct_info_set(info, "wdir", folder));
+    }
+    RUCT_TRY(ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds()));
+    const char *errhandler;
+    ruct_settings_initial_errhandler(&errhandler);
+    RUCT_TRY(ruct_info_set(info, "mpi_initial_errhandler", errhandler));
+    return ruct_info_set(info, "thread_level", name_of_level(thread_level));
+}

@@ -1,0 +1,351 @@
+/* The Wait and Test families.
+ *
+ * A turn of the wait loop may let other threads in, so a request is looked up by its handle each
+ * time, and no pointer to it is kept across a turn.
+ */
+#include "mpi/p2p/requests.h"
+#include "progress/progress.h"
+
+/* MPI_REQUEST_NULL counts as inactive. */
+static ruct_request_state state_of(MPI_Request handle)
+{
+    const ruct_request *request = ruct_find_request(handle);
+    return request != NULL ? request->state : RUCT_REQUEST_INACTIVE;
+}
+
+/* The requests that a call waits for. */
+typedef struct {
+    const MPI_Request *handles;
+    int count;
+    bool any_will_do;
+} awaited;
+
+static void describe(const void *subject, ruct_wait_reason *wait_reason)
+{
+    const awaited *all = subject;
+    int active = 0;
+    for (int i = 0; i < all->count; i++) {
+        const ruct_request *request = ruct_find_request(all->handles[i]);
+        if (state_of(all->handles[i]) == RUCT_REQUEST_ACTIVE && active++ == 0 &&
+            request->kind->describe != NULL) {
+            request->kind->describe(request, wait_reason);
+        }
+    }
+    if (active > 1) {
+        ruct_wait_reason_add(wait_reason, " (%s %d other request%s)",
+                             all->any_will_do ? "or" : "and", active - 1, active > 2 ? "s" : "");
+        wait_reason->peer = all->any_will_do ? RUCT_PAGE_ANY : wait_reason->peer;
+    }
+}
+
+static void give_error(MPI_Status *status, ruct_error error)
+{
+    if (ruct_status_is_wanted(status)) {
+        status->MPI_ERROR = ruct_mpi_code(error);
+    }
+}
+
+static void give_empty(MPI_Status *status)
+{
+    ruct_give_status(status, &RUCT_EMPTY_STATUS);
+    give_error(status, RUCT_OK);
+}
+
+/* For a request that is not active. */
+RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status)
+{
+    if (request == NULL || request->state == RUCT_REQUEST_INACTIVE) {
+        give_empty(status);
+        return RUCT_OK;
+    }
+    ruct_give_status(status, &request->status);
+    if (RUCT_UNLIKELY(request->error != RUCT_OK)) {
+        ruct_mpi_blame(request->comm);
+    }
+    return ruct_request_result(request);
+}
+
+static ruct_error complete(MPI_Request *handle, MPI_Status *status)
+{
+    ruct_request *request = ruct_find_request(*handle);
+    ruct_error result = report(request, status);
+    if (request != NULL) {
+        if (!request->persistent) {
+            *handle = MPI_REQUEST_NULL;
+        }
+        ruct_request_retire(request);
+    }
+    return result;
+}
+
+/* One request */
+
+static ruct_error check_one(const MPI_Request *request)
+{
+    ruct_request *found;
+    RUCT_REQUIRE_POINTER(request);
+    return *request == MPI_REQUEST_NULL ? RUCT_OK : ruct_check_request(*request, &found);
+}
+
+static ruct_error wait_one(MPI_Request *handle, MPI_Status *status)
+{
+    ruct_progress_poll_if_due();
+    RUCT_TRY(check_one(handle));
+    awaited one = {handle, 1, false};
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &one);
+         state_of(*handle) == RUCT_REQUEST_ACTIVE;) {
+        ruct_wait_turn(&wait);
+    }
+    return complete(handle, status);
+}
+
+int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    return RUCT_CALL(MPI_COMM_NULL, wait_one(request, status));
+}
+
+static ruct_error look(const MPI_Request *handle, int *flag)
+{
+    RUCT_TRY(check_one(handle));
+    RUCT_REQUIRE_POINTER(flag);
+    if (state_of(*handle) != RUCT_REQUEST_ENDED) {
+        ruct_progress_poll();
+    }
+    *flag = state_of(*handle) != RUCT_REQUEST_ACTIVE;
+    if (!*flag) {
+        ruct_progress_idle(describe, &(awaited){handle, 1, false});
+    }
+    return RUCT_OK;
+}
+
+static ruct_error test_one(MPI_Request *handle, int *flag, MPI_Status *status)
+{
+    RUCT_TRY(look(handle, flag));
+    return *flag ? complete(handle, status) : RUCT_OK;
+}
+
+int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    return RUCT_CALL(MPI_COMM_NULL, test_one(request, flag, status));
+}
+
+static ruct_error get_status(MPI_Request handle, int *flag, MPI_Status *status)
+{
+    RUCT_TRY(look(&handle, flag));
+    return *flag ? report(ruct_find_request(handle), status) : RUCT_OK;
+}
+
+int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    return RUCT_CALL(MPI_COMM_NULL, get_status(request, flag, status));
+}
+
+/* Arrays of requests */
+
+typedef struct {
+    int active;
+    int ended;
+    int first_ended;
+    int first_failed; /* Or -1, as is first_ended. */
+} census;
+
+static ruct_error take_census(int count, const MPI_Request *handles, census *found)
+{
+    RUCT_TRY(ruct_check_request_array(count, handles));
+    census sum = {.first_ended = -1, .first_failed = -1};
+    for (int i = count - 1; i >= 0; i--) {
+        if (handles[i] == MPI_REQUEST_NULL) {
+            continue;
+        }
+        const ruct_request *request = ruct_find_request(handles[i]);
+        if (request == NULL) {
+            ruct_record_bad_request_at(handles, i);
+            return RUCT_ERR_REQUEST;
+        }
+        sum.active += request->state == RUCT_REQUEST_ACTIVE;
+        if (request->state == RUCT_REQUEST_ENDED) {
+            sum.ended++;
+            sum.first_ended = i;
+            sum.first_failed = request->error != RUCT_OK ? i : sum.first_failed;
+        }
+    }
+    *found = sum;
+    return RUCT_OK;
+}
+
+static void await_any_end(const awaited *all)
+{
+    unsigned seen = ruct_requests_ended;
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, all);
+         seen == ruct_requests_ended;) {
+        ruct_wait_turn(&wait);
+    }
+}
+
+static MPI_Status *status_at(MPI_Status *statuses, int index)
+{
+    return statuses != NULL && statuses != MPI_STATUSES_IGNORE ? &statuses[index]
+                                                               : MPI_STATUS_IGNORE;
+}
+
+/* Completes what has ended, and reports the first failure. With `indices`, the statuses are of
+ * those requests alone; without, there is one for each request. */
+static ruct_error complete_many(int count, MPI_Request *handles, const census *found, int *indices,
+                                MPI_Status *statuses)
+{
+    bool failed = found->first_failed >= 0;
+    ruct_error first_failure = RUCT_OK;
+    int place = found->ended;
+    /* Backwards, so that the first failure is the one whose cause and blame remain. */
+    for (int i = count - 1; i >= 0; i--) {
+        ruct_request_state state = state_of(handles[i]);
+        MPI_Status *status;
+        if (indices == NULL) {
+            status = status_at(statuses, i);
+        } else if (state == RUCT_REQUEST_ENDED) {
+            indices[--place] = i;
+            status = status_at(statuses, place);
+        } else {
+            continue;
+        }
+        ruct_error result =
+            state == RUCT_REQUEST_ACTIVE ? RUCT_PENDING : complete(&handles[i], status);
+        if (RUCT_UNLIKELY(failed)) {
+            give_error(status, result);
+            first_failure = result != RUCT_OK && result != RUCT_PENDING ? result : first_failure;
+        }
+    }
+    if (indices != NULL && place > 0) {
+        return ruct_fail(RUCT_ERR_REQUEST, "a request is in array_of_requests twice");
+    }
+    if (RUCT_LIKELY(!failed)) {
+        return RUCT_OK;
+    }
+    ruct_error_record(0, "array_of_requests[%d]: %s", found->first_failed, ruct_error_message());
+    return ruct_mpi_fail_in_status(first_failure);
+}
+
+/* A failure ends the wait, as it may be why the others never end. */
+static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses)
+{
+    ruct_progress_poll_if_due();
+    census found;
+    RUCT_TRY(take_census(count, handles, &found));
+    awaited all = {handles, count, false};
+    ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &all);
+    for (int next = 0; found.active > 0 && found.first_failed < 0;) {
+        for (unsigned failures = ruct_requests_failed;
+             next < count && failures == ruct_requests_failed;) {
+            if (state_of(handles[next]) == RUCT_REQUEST_ACTIVE) {
+                ruct_wait_turn(&wait);
+            } else {
+                next++;
+            }
+        }
+        RUCT_TRY(take_census(count, handles, &found));
+        next = next < count ? next : 0;
+    }
+    return complete_many(count, handles, &found, NULL, statuses);
+}
+
+int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+{
+    return RUCT_CALL(MPI_COMM_NULL, wait_all(count, requests, statuses));
+}
+
+static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses)
+{
+    census found;
+    RUCT_REQUIRE_POINTER(flag);
+    ruct_progress_poll();
+    RUCT_TRY(take_census(count, handles, &found));
+    *flag = found.active == 0;
+    if (*flag || found.first_failed >= 0) {
+        return complete_many(count, handles, &found, NULL, statuses);
+    }
+    ruct_progress_idle(describe, &(awaited){handles, count, false});
+    return RUCT_OK;
+}
+
+int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+{
+    return RUCT_CALL(MPI_COMM_NULL, test_all(count, requests, flag, statuses));
+}
+
+static bool is_fruitless(const census *found)
+{
+    return found->ended == 0 && found->active > 0;
+}
+
+/* Takes a census once some request has ended or none is active, or, unless `wait`, after a poll. */
+static ruct_error seek(bool wait, int count, const MPI_Request *handles, census *found)
+{
+    ruct_progress_poll();
+    RUCT_TRY(take_census(count, handles, found));
+    while (wait && is_fruitless(found)) {
+        await_any_end(&(awaited){handles, count, true});
+        RUCT_TRY(take_census(count, handles, found));
+    }
+    if (is_fruitless(found)) {
+        ruct_progress_idle(describe, &(awaited){handles, count, true});
+    }
+    return RUCT_OK;
+}
+
+static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *index, int *flag,
+                               MPI_Status *status)
+{
+    census found;
+    RUCT_REQUIRE_POINTER(index);
+    RUCT_REQUIRE_POINTER(flag);
+    RUCT_TRY(seek(wait, count, handles, &found));
+    *flag = !is_fruitless(&found);
+    if (found.ended > 0) {
+        *index = found.first_ended;
+        return complete(&handles[*index], status);
+    }
+    *index = MPI_UNDEFINED;
+    if (*flag) {
+        give_empty(status);
+    }
+    return RUCT_OK;
+}
+
+int PMPI_Waitany(int count, MPI_Request requests[], int *which, MPI_Status *status)
+{
+    int flag;
+    return RUCT_CALL(MPI_COMM_NULL, complete_any(true, count, requests, which, &flag, status));
+}
+
+int PMPI_Testany(int count, MPI_Request requests[], int *which, int *flag, MPI_Status *status)
+{
+    return RUCT_CALL(MPI_COMM_NULL, complete_any(false, count, requests, which, flag, status));
+}
+
+static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int *outcount,
+                                int *array_of_indices, MPI_Status *statuses)
+{
+    census found;
+    RUCT_REQUIRE_POINTER(outcount);
+    if (count > 0) {
+        RUCT_REQUIRE_POINTER(array_of_indices);
+    }
+    RUCT_TRY(seek(wait, count, handles, &found));
+    *outcount = found.ended + found.active > 0 ? found.ended : MPI_UNDEFINED;
+    return found.ended > 0 ? complete_many(count, handles, &found, array_of_indices, statuses)
+                           : RUCT_OK;
+}
+
+int PMPI_Waitsome(int incount, MPI_Request requests[], int *outcount, int indices[],
+                  MPI_Status *statuses)
+{
+    return RUCT_CALL(MPI_COMM_NULL,
+                     complete_some(true, incount, requests, outcount, indices, statuses));
+}
+
+int PMPI_Testsome(int incount, MPI_Request requests[], int *outcount, int indices[],
+                  MPI_Status *statuses)
+{
+    return RUCT_CALL(MPI_COMM_NULL,
+                     complete_some(false, incount, requests, outcount, indices, statuses));
+}

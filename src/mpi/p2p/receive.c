@@ -1,0 +1,135 @@
+/* Receives, alone and together with a send. */
+#include "mpi/p2p/arguments.h"
+
+static ruct_error receive_now(void *buf, MPI_Count count, MPI_Datatype datatype, int source,
+                              int tag, MPI_Comm comm, MPI_Status *status)
+{
+    ruct_p2p_args message;
+    ruct_status outcome;
+    RUCT_TRY(ruct_check_p2p_args(RUCT_PLAIN_NAMES, RUCT_FROM, buf, count, datatype, source, tag,
+                                 comm, &message));
+    ruct_error result = ruct_p2p_receive(&message, &outcome);
+    ruct_give_status(status, &outcome);
+    return result;
+}
+
+int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Status *status)
+{
+    return RUCT_CALL(comm, receive_now(buf, count, datatype, source, tag, comm, status));
+}
+
+int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                MPI_Comm comm, MPI_Status *status)
+{
+    return RUCT_CALL(comm, receive_now(buf, count, datatype, source, tag, comm, status));
+}
+
+static ruct_error request_receive(bool persistent, void *buf, MPI_Count count,
+                                  MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                                  MPI_Request *request)
+{
+    ruct_p2p_args message;
+    ruct_request *made;
+    RUCT_TRY(ruct_check_p2p_args(RUCT_PLAIN_NAMES, RUCT_FROM, buf, count, datatype, source, tag,
+                                 comm, &message));
+    RUCT_REQUIRE_POINTER(request);
+    RUCT_TRY(ruct_p2p_request_receive(&message, persistent, &made));
+    *request = ruct_request_handle(made);
+    return RUCT_OK;
+}
+
+int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    return RUCT_CALL(comm,
+                     request_receive(false, buf, count, datatype, source, tag, comm, request));
+}
+
+int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                 MPI_Comm comm, MPI_Request *request)
+{
+    return RUCT_CALL(comm,
+                     request_receive(false, buf, count, datatype, source, tag, comm, request));
+}
+
+int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                   MPI_Request *request)
+{
+    return RUCT_CALL(comm, request_receive(true, buf, count, datatype, source, tag, comm, request));
+}
+
+int PMPI_Recv_init_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                     MPI_Comm comm, MPI_Request *request)
+{
+    return RUCT_CALL(comm, request_receive(true, buf, count, datatype, source, tag, comm, request));
+}
+
+static ruct_error exchange(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                           int dest, int sendtag, void *recvbuf, MPI_Count recvcount,
+                           MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+                           MPI_Status *status)
+{
+    const ruct_p2p_names out_names = {{"sendbuf", "sendcount", "sendtype"}, "sendtag"};
+    const ruct_p2p_names in_names = {{"recvbuf", "recvcount", "recvtype"}, "recvtag"};
+    ruct_p2p_args out;
+    ruct_p2p_args in;
+    ruct_status outcome;
+    RUCT_TRY(ruct_check_p2p_args(out_names, RUCT_TO, sendbuf, sendcount, sendtype, dest, sendtag,
+                                 comm, &out));
+    RUCT_TRY(ruct_check_p2p_args(in_names, RUCT_FROM, recvbuf, recvcount, recvtype, source, recvtag,
+                                 comm, &in));
+    /* The standard forbids one buffer for both, but other libraries get small messages right. */
+    ruct_error result = sendbuf == recvbuf && sendtype == recvtype
+                            ? ruct_p2p_replace(&out, &in, &outcome)
+                            : ruct_p2p_exchange(&out, &in, &outcome);
+    ruct_give_status(status, &outcome);
+    return result;
+}
+
+int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+                  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
+                  MPI_Comm comm, MPI_Status *status)
+{
+    return RUCT_CALL(comm, exchange(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
+                                    recvtype, source, recvtag, comm, status));
+}
+
+int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
+                    int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
+                    int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+    return RUCT_CALL(comm, exchange(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
+                                    recvtype, source, recvtag, comm, status));
+}
+
+static ruct_error replace(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,
+                          int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+    const ruct_p2p_names out_names = {{"buf", "count", "datatype"}, "sendtag"};
+    const ruct_p2p_names in_names = {{"buf", "count", "datatype"}, "recvtag"};
+    ruct_p2p_args out;
+    ruct_p2p_args in;
+    ruct_status outcome;
+    RUCT_TRY(
+        ruct_check_p2p_args(out_names, RUCT_TO, buf, count, datatype, dest, sendtag, comm, &out));
+    RUCT_TRY(
+        ruct_check_p2p_args(in_names, RUCT_FROM, buf, count, datatype, source, recvtag, comm, &in));
+    ruct_error result = ruct_p2p_replace(&out, &in, &outcome);
+    ruct_give_status(status, &outcome);
+    return result;
+}
+
+int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag,
+                          int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+    return RUCT_CALL(comm,
+                     replace(buf, count, datatype, dest, sendtag, source, recvtag, comm, status));
+}
+
+int PMPI_Sendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
+                            int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+    return RUCT_CALL(comm,
+                     replace(buf, count, datatype, dest, sendtag, source, recvtag, comm, status));
+}

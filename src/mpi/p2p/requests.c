@@ -1,0 +1,124 @@
+/* Starting, cancelling and freeing requests. */
+#include "mpi/p2p/requests.h"
+
+#include <stdio.h>
+
+ruct_error ruct_check_request_array(int count, const MPI_Request *handles)
+{
+    if (count < 0) {
+        return ruct_fail(RUCT_ERR_COUNT, "the number of requests is %d, which is negative", count);
+    }
+    return count > 0 ? ruct_check_pointer("array_of_requests", handles) : RUCT_OK;
+}
+
+void ruct_record_bad_request_at(const MPI_Request *handles, int index)
+{
+    char name[48];
+    snprintf(name, sizeof name, "array_of_requests[%d]", index);
+    ruct_record_bad_handle(name, "request",
+                           handles[index] == MPI_REQUEST_NULL ? "MPI_REQUEST_NULL" : NULL);
+    ruct_suspect_handle(RUCT_ERR_REQUEST, (uintptr_t)handles[index]);
+}
+
+static ruct_error start(ruct_request *request)
+{
+    ruct_error error;
+    if (!request->persistent) {
+        error = ruct_fail(RUCT_ERR_REQUEST, "the request is not persistent");
+    } else if (request->state != RUCT_REQUEST_INACTIVE) {
+        error = ruct_fail(RUCT_ERR_REQUEST, "the request is still active; complete it first");
+    } else {
+        error = ruct_request_start(request);
+    }
+    if (error != RUCT_OK) {
+        ruct_mpi_blame(request->comm);
+    }
+    return error;
+}
+
+static ruct_error start_one(MPI_Request *request)
+{
+    ruct_request *found;
+    RUCT_REQUIRE_POINTER(request);
+    RUCT_TRY(ruct_check_request(*request, &found));
+    return start(found);
+}
+
+int PMPI_Start(MPI_Request *request)
+{
+    return RUCT_CALL(MPI_COMM_NULL, start_one(request));
+}
+
+static ruct_error start_all(int count, MPI_Request *handles)
+{
+    RUCT_TRY(ruct_check_request_array(count, handles));
+    for (int i = 0; i < count; i++) {
+        ruct_request *request = ruct_find_request(handles[i]);
+        if (request == NULL) {
+            ruct_record_bad_request_at(handles, i);
+            return RUCT_ERR_REQUEST;
+        }
+        RUCT_TRY(start(request));
+    }
+    return RUCT_OK;
+}
+
+int PMPI_Startall(int count, MPI_Request requests[])
+{
+    return RUCT_CALL(MPI_COMM_NULL, start_all(count, requests));
+}
+
+static ruct_error cancel(MPI_Request *request)
+{
+    ruct_request *found;
+    RUCT_REQUIRE_POINTER(request);
+    RUCT_TRY(ruct_check_request(*request, &found));
+    if (found->kind->cancel == NULL) {
+        ruct_mpi_blame(found->comm);
+        return ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled");
+    }
+    if (found->state == RUCT_REQUEST_ACTIVE) {
+        found->kind->cancel(found);
+    }
+    return RUCT_OK;
+}
+
+int PMPI_Cancel(MPI_Request *request)
+{
+    return RUCT_CALL(MPI_COMM_NULL, cancel(request));
+}
+
+static ruct_error release(MPI_Request *request)
+{
+    ruct_request *found;
+    RUCT_REQUIRE_POINTER(request);
+    RUCT_TRY(ruct_check_request(*request, &found));
+    ruct_request_free(found);
+    *request = MPI_REQUEST_NULL;
+    return RUCT_OK;
+}
+
+int PMPI_Request_free(MPI_Request *request)
+{
+    return RUCT_CALL(MPI_COMM_NULL, release(request));
+}
+
+int PMPI_Request_toint(MPI_Request request)
+{
+    return RUCT_ABI_TO_INT(MPI_Request, request);
+}
+
+MPI_Request PMPI_Request_fromint(int request)
+{
+    return RUCT_ABI_FROM_INT(MPI_Request, request);
+}
+
+MPI_Fint PMPI_Request_c2f(MPI_Request request)
+{
+    return RUCT_ABI_TO_INT(MPI_Request, request);
+}
+
+MPI_Request PMPI_Request_f2c(MPI_Fint request)
+{
+    return RUCT_ABI_FROM_INT(MPI_Request, request);
+}

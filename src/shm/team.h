@@ -1,0 +1,222 @@
+/* A circle is a set of one host's ranks that exchange messages in numbered steps.
+ *
+ * In each step every member publishes one message, which all may read. One rule makes it safe:
+ *
+ *     A member publishes step s + 1 only after it has seen step s of every member,
+ *     and after it has finished reading them.
+ *
+ * So whoever has seen all of step s knows that nobody still reads step s - 1, and may overwrite it:
+ * two buffers suffice, and no acknowledgement is ever sent. Each message carries its call's
+ * signature, so the same rule finds every mismatch by the next step at the latest.
+ *
+ * A member may overwrite a part of a payload that it alone reads, as a reply. By the same rule, two
+ * members may trade buffers: each writes where it read two trades before.
+ *
+ *     ruct_shm_team_test_all    until it is no longer pending; then read any payload
+ *     ruct_shm_team_outbox    and fill it; the payloads stay readable meanwhile
+ *     ruct_shm_team_publish
+ *     ...
+ *     ruct_shm_team_finish    at the end of a collective, which need not gather its last step
+ */
+#pragma once
+
+#include "base/copy.h"
+#include "diag/signature.h"
+#include "progress/progress.h"
+#include "shm/doorbell.h"
+
+#define RUCT_SHM_TEAM_NO_DISSENTER (-1)
+
+typedef struct {
+    ruct_shm_control *lines;
+    ruct_shm_pair_buffers *pair_buffers; /* NULL unless both members of a pair have some. */
+    char *payload;                       /* Of the current step, once it has been seen. */
+    int arena_rank;
+} ruct_shm_team_member;
+
+typedef struct ruct_shm_team {
+    ruct_shm_control *own;
+    int rank;
+    int size;
+    int seen;                     /* Members [0, seen) have been seen at the current step. */
+    uint32_t step;                /* The latest that this rank has published. */
+    uint16_t block;               /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
+    uint16_t next_block;          /* Where the next payload lies, as its slot will say. */
+    char *next_payload;           /* The latest outbox. */
+    unsigned trades;              /* Steps whose payloads went into the trays. */
+    uint32_t traded_at;           /* The latest of them. */
+    unsigned flags;               /* The signature flags of the members seen, ORed. */
+    bool busy;                    /* A collective is using the block. */
+    ruct_copy_policy copy_policy; /* For filling the block. */
+    ruct_signature signature; /* Of the current step. A copy, as peers pull the slot's line away. */
+    struct {
+        int member;
+        ruct_signature signature;
+    } dissenter; /* Set with RUCT_ERR_MISMATCH, for which no message is recorded. */
+    size_t peer_words;
+    uint64_t *peers; /* A bit for each other member, by arena rank. */
+    ruct_shm_team_member members[];
+} ruct_shm_team;
+
+/* True if every rank has let go of this rank's lines for `context`. */
+bool ruct_shm_team_context_is_free(unsigned context);
+
+/* Clears the lines. Call it before any peer learns of the context. */
+void ruct_shm_team_prepare_context(unsigned context);
+
+/* Where a member's lines are. */
+typedef struct {
+    int arena_rank;
+    unsigned context;
+} ruct_shm_team_address;
+
+RUCT_MUST_USE ruct_error ruct_shm_team_create(int rank, int size,
+                                              const ruct_shm_team_address *seats,
+                                              ruct_shm_team **shm);
+
+/* Does not wait for the other members. */
+void ruct_shm_team_destroy(ruct_shm_team *shm);
+
+static inline bool ruct_shm_team_has_pair_buffers(const ruct_shm_team *shm)
+{
+    return shm->members[0].pair_buffers != NULL;
+}
+
+/* Where a member writes in the latest trade. */
+static inline char *ruct_shm_team_pair_buffer(const ruct_shm_team *shm, int member)
+{
+    int owner = member ^ (int)(shm->trades >> 1 & 1);
+    return shm->members[owner].pair_buffers->by_parity[shm->trades & 1];
+}
+
+/* RUCT_OK once `member` has published the current step; its payload can then be read. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int member)
+{
+    if (member == shm->rank) {
+        return RUCT_OK;
+    }
+    ruct_shm_team_member *peer = &shm->members[member];
+    ruct_shm_slot *slot = &peer->lines->slots[shm->step & 1];
+    /* Acquire, to pair with the release in ruct_shm_team_publish. */
+    if (atomic_load_explicit(&slot->step, memory_order_acquire) != (uint16_t)shm->step) {
+        return RUCT_PENDING;
+    }
+    ruct_signature signature = {slot->shape, slot->call};
+    if (RUCT_UNLIKELY(!ruct_signature_matches(signature, shm->signature))) {
+        shm->dissenter.member = member;
+        shm->dissenter.signature = signature;
+        return RUCT_ERR_MISMATCH;
+    }
+    shm->flags |= ruct_signature_unpack(signature).flags;
+    if (slot->block == RUCT_SHM_NO_BLOCK) {
+        peer->payload = slot->payload;
+        return RUCT_OK;
+    }
+    if (slot->block == RUCT_SHM_IN_PAIR_BUFFER) {
+        /* Unless calls are compared, the peer may have traded alone. The counts must not part. */
+        shm->trades += shm->traded_at != shm->step;
+        shm->traded_at = shm->step;
+        peer->payload = ruct_shm_team_pair_buffer(shm, member);
+        return RUCT_OK;
+    }
+    char *block = ruct_arena_block(peer->arena_rank, slot->block);
+    if (RUCT_UNLIKELY(block == NULL)) {
+        return RUCT_ERR_NO_MEM;
+    }
+    peer->payload = block + (shm->step & 1) * RUCT_SHM_PAYLOAD_MAX;
+    return RUCT_OK;
+}
+
+/* RUCT_OK once every member has. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test_all(ruct_shm_team *shm)
+{
+    for (; shm->seen < shm->size; shm->seen++) {
+        RUCT_TRY(ruct_shm_team_test(shm, shm->seen));
+    }
+    return RUCT_OK;
+}
+
+static inline char *ruct_shm_team_payload(const ruct_shm_team *shm, int member)
+{
+    return shm->members[member].payload;
+}
+
+/* This rank's payload of the step before the current one, with the replies in it. That payload must
+ * have been staged, in the same collective. The next outbox is the same memory. */
+static inline char *ruct_shm_team_replies(const ruct_shm_team *shm)
+{
+    return ruct_arena_block(ruct_arena.rank, shm->block) +
+           ((shm->step + 1) & 1) * RUCT_SHM_PAYLOAD_MAX;
+}
+
+RUCT_MUST_USE ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, char **outbox);
+
+/* Room for the next step's payload of at most RUCT_SHM_PAYLOAD_MAX bytes, aligned to 16. It never
+ * waits for a buffer. A step with no payload needs no outbox. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_outbox(ruct_shm_team *shm, size_t size,
+                                                          char **outbox)
+{
+    if (size > RUCT_SHM_INLINE) {
+        return ruct_shm_team_staged_outbox(shm, outbox);
+    }
+    *outbox = shm->next_payload = shm->own->slots[(shm->step + 1) & 1].payload;
+    return RUCT_OK;
+}
+
+/* The same, for a step in which all members ask for this size and read all of it. A pair then
+ * trades buffers, so that a cache line changes cores once in each use and not twice. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_pair_outbox(ruct_shm_team *shm, size_t size,
+                                                               char **outbox)
+{
+    if (size <= RUCT_SHM_INLINE || size > RUCT_SHM_PAIR_BUFFER ||
+        !ruct_shm_team_has_pair_buffers(shm)) {
+        return ruct_shm_team_outbox(shm, size, outbox);
+    }
+    shm->trades++;
+    shm->traded_at = shm->step + 1;
+    shm->next_block = RUCT_SHM_IN_PAIR_BUFFER;
+    *outbox = shm->next_payload = ruct_shm_team_pair_buffer(shm, shm->rank);
+    return RUCT_OK;
+}
+
+/* Wakes the members that sleep, after this rank has written something for them. */
+RUCT_INLINE void ruct_shm_team_notify(const ruct_shm_team *shm)
+{
+    for (size_t word = 0; word < shm->peer_words; word++) {
+        ruct_doorbell_ring(word, shm->peers[word]);
+    }
+    ruct_progress_made();
+}
+
+RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signature)
+{
+    uint16_t step = (uint16_t)++shm->step;
+    ruct_shm_slot *slot = &shm->own->slots[step & 1];
+    slot->block = shm->next_block;
+    slot->call = signature.call;
+    slot->shape = signature.shape;
+    /* Release: this rank's payload is written, and its reading of the last step is over. */
+    atomic_store_explicit(&slot->step, step, memory_order_release);
+
+    shm->members[shm->rank].payload = shm->next_payload;
+    shm->signature = signature;
+    shm->flags = ruct_signature_unpack(signature).flags;
+    shm->next_block = RUCT_SHM_NO_BLOCK;
+    shm->seen = 0;
+    ruct_shm_team_notify(shm);
+}
+
+/* In place of ruct_shm_team_test_all, for an algorithm that has learnt at second hand that every
+ * member has published the current step with the same signature. */
+static inline void ruct_shm_team_vouch_for_all(ruct_shm_team *shm)
+{
+    shm->seen = shm->size;
+}
+
+/* Says that this rank reads no more payloads of the current step. */
+static inline void ruct_shm_team_finish(ruct_shm_team *shm)
+{
+    /* Release, to pair with the acquire of a peer that wants its staging block back. */
+    atomic_store_explicit(&shm->own->done, shm->step, memory_order_release);
+    shm->busy = false;
+}

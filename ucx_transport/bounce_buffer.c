@@ -1,0 +1,80 @@
+#include "ucx_transport/bounce_buffer.h"
+
+#include <stdlib.h>
+
+#define CAPACITY RUCT_MIB
+
+struct ruct_bounce_buffer {
+    size_t offset;
+    size_t size;
+    bool unwritten;
+    char bytes[];
+};
+
+/* Without memory for a window, fragments are copied one by one. */
+static bool has_window(ruct_bounce_buffer **bounce, const ruct_span *span, size_t fragment)
+{
+    if (span->data.memory == NULL || fragment >= RUCT_MIN(span->size, CAPACITY)) {
+        return false;
+    }
+    if (*bounce == NULL) {
+        *bounce = malloc(sizeof **bounce + RUCT_MIN(span->size, CAPACITY));
+        if (*bounce != NULL) {
+            **bounce = (ruct_bounce_buffer){0};
+        }
+    }
+    return *bounce != NULL;
+}
+
+ruct_error ruct_bounce_buffer_read(ruct_bounce_buffer **bounce, const ruct_span *span,
+                                   size_t offset, size_t size, void *fragment)
+{
+    if (!has_window(bounce, span, size)) {
+        return ruct_data_read(&span->data, span->offset + offset, size, fragment);
+    }
+    ruct_bounce_buffer *held = *bounce;
+    if (offset < held->offset || offset + size > held->offset + held->size) {
+        held->offset = offset;
+        held->size = RUCT_MIN(span->size - offset, CAPACITY);
+        RUCT_TRY(ruct_data_read(&span->data, span->offset + offset, held->size, held->bytes));
+    }
+    memcpy(fragment, held->bytes + (offset - held->offset), size);
+    return RUCT_OK;
+}
+
+static ruct_error flush(ruct_bounce_buffer *bounce, const ruct_span *span)
+{
+    size_t size = bounce->size;
+    bounce->size = 0;
+    return ruct_data_write(&span->data, span->offset + bounce->offset, size, bounce->bytes);
+}
+
+ruct_error ruct_bounce_buffer_write(ruct_bounce_buffer **bounce, const ruct_span *span,
+                                    size_t offset, size_t size, const void *fragment)
+{
+    if (!has_window(bounce, span, size)) {
+        return ruct_data_write(&span->data, span->offset + offset, size, fragment);
+    }
+    /* Fragments that take different routes may arrive out of order. */
+    ruct_bounce_buffer *held = *bounce;
+    if (offset != held->offset + held->size || held->size + size > CAPACITY) {
+        RUCT_TRY(flush(held, span));
+        held->offset = offset;
+    }
+    memcpy(held->bytes + held->size, fragment, size);
+    held->size += size;
+    held->unwritten = true;
+    return RUCT_OK;
+}
+
+ruct_error ruct_bounce_buffer_close(ruct_bounce_buffer *bounce, const ruct_span *span)
+{
+    ruct_error error = bounce->unwritten ? flush(bounce, span) : RUCT_OK;
+    free(bounce);
+    return error;
+}
+
+void ruct_bounce_buffer_discard(ruct_bounce_buffer *bounce)
+{
+    free(bounce);
+}
