@@ -1,10 +1,10 @@
 /* ructrun: starts the ranks of an MPI job, and hosts their tracker. */
 #include "base/log.h"
-#include "launcher/agent.h"
-#include "launcher/job.h"
-#include "launcher/report.h"
-#include "launcher/shells.h"
-#include "launcher/tracker_only.h"
+#include "launcher/job/supervisor.h"
+#include "launcher/job/tracker_only.h"
+#include "launcher/remote/agent.h"
+#include "launcher/remote/shells.h"
+#include "launcher/resources/placement_report.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -36,9 +36,9 @@ static int complain(ruct_error error)
 static ruct_error place_here(const ruct_options *options, int size, ruct_placement *placement)
 {
     RUCT_TRY(ruct_placement_make(&options->policy, size, ruct_options_report(options), placement));
-    char *host = ruct_report_host(options, placement, ruct_host_name());
-    char *ranks = ruct_report_ranks(options, placement, ruct_host_name());
-    ruct_error error = ruct_report_show(options, &host, &ranks, 1);
+    char *host = ruct_placement_report_host(options, placement, ruct_host_name());
+    char *ranks = ruct_placement_report_ranks(options, placement, ruct_host_name());
+    ruct_error error = ruct_placement_report_show(options, &host, &ranks, 1);
     free(host);
     free(ranks);
     return error;
@@ -48,7 +48,7 @@ static int launch(ruct_options *options)
 {
     ruct_layout layout;
     ruct_placement placement = {0};
-    ruct_front front;
+    ruct_frontend frontend;
     int exit_status = 0;
     ruct_error error = ruct_layout_make(options, &layout);
     bool is_here = layout.hosts.count == 0;
@@ -56,8 +56,8 @@ static int launch(ruct_options *options)
         error = place_here(options, layout.size, &placement);
     }
     if (error == RUCT_OK && !(is_here && options->dry_run) &&
-        (error = ruct_front_split(&front)) == RUCT_OK) {
-        exit_status = ruct_job_run(options, &layout, is_here ? &placement : NULL, &front);
+        (error = ruct_frontend_split(&frontend)) == RUCT_OK) {
+        exit_status = ruct_supervisor_run(options, &layout, is_here ? &placement : NULL, &frontend);
     }
     exit_status = error == RUCT_OK ? exit_status : complain(error);
     ruct_placement_free(&placement);

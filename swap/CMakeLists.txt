@@ -1,4 +1,4 @@
-# lib/ructmpi: what lets a binary that was built for another MPI load ours. launcher/swap.h says
+# lib/ructmpi: what lets a binary that was built for another MPI load ours. launcher/procs/swap.h says
 # how a job is pointed at it.
 
 include(Exports)

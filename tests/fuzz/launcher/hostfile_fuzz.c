@@ -1,4 +1,4 @@
-#include "launcher/hosts.h"
+#include "launcher/resources/hosts.h"
 
 #include "support/fuzz.h"
 

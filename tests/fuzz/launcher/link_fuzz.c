@@ -1,22 +1,23 @@
-/* What arrives on the link between ructrun and an agent. The input is also tried as a brief. */
-#include "launcher/brief.h"
-#include "launcher/link.h"
+/* What arrives on the link between ructrun and an agent. The input is also tried as a launch spec.
+ */
+#include "launcher/remote/launch_spec.h"
+#include "launcher/remote/link.h"
 
 #include "support/fuzz.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-static void read_brief(const char *bytes, size_t length)
+static void read_launch_spec(const char *bytes, size_t length)
 {
-    ruct_brief brief;
-    if (ruct_brief_read(bytes, length, &brief) == RUCT_OK) {
+    ruct_launch_spec spec;
+    if (ruct_launch_spec_read(bytes, length, &spec) == RUCT_OK) {
         ruct_options options;
-        REQUIRE(brief.argv[brief.argc] == NULL);
-        REQUIRE(ruct_options_parse(brief.argc, brief.argv, &options) != RUCT_PENDING);
+        REQUIRE(spec.argv[spec.argc] == NULL);
+        REQUIRE(ruct_options_parse(spec.argc, spec.argv, &options) != RUCT_PENDING);
         ruct_options_free(&options);
     }
-    ruct_brief_free(&brief);
+    ruct_launch_spec_free(&spec);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -28,9 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ruct_link link = {.fd = ends[0]};
     for (ruct_frame frame; ruct_link_receive(&link, &frame) == RUCT_OK;) {
         REQUIRE(frame.length <= size && frame.payload[frame.length] == '\0');
-        read_brief(frame.payload, frame.length);
+        read_launch_spec(frame.payload, frame.length);
     }
     ruct_link_close(&link);
-    read_brief((const char *)data, size);
+    read_launch_spec((const char *)data, size);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* A list of nodes, and after a NUL their tasks. */
-#include "launcher/slurm.h"
+#include "launcher/resources/slurm.h"
 
 #include "support/fuzz.h"
 

@@ -4,7 +4,7 @@
  * picks the algorithm. One process then plays every rank, with an op that keeps the count.
  */
 #include "coll/engine/algorithms.h"
-#include "launcher/placement.h"
+#include "launcher/resources/placement.h"
 #include "shm/team.h"
 
 #include "support/unit.h"

@@ -1,4 +1,4 @@
-#include "launcher/slurm.h"
+#include "launcher/resources/slurm.h"
 
 #include "support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "launcher/lines.h"
+#include "launcher/io/lines.h"
 
 #include "support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "launcher/link.h"
+#include "launcher/remote/link.h"
 
 #include "support/unit.h"
 
@@ -26,7 +26,7 @@ static int tear_down(UNUSED_STATE)
 static void beat(ruct_link *link, int times, ruct_error last)
 {
     for (int i = 1; i <= times; i++) {
-        assert_int_equal(ruct_link_beat(link), i < times ? RUCT_OK : last);
+        assert_int_equal(ruct_link_heartbeat(link), i < times ? RUCT_OK : last);
     }
 }
 
@@ -39,10 +39,10 @@ static void hear(int kind)
 
 static void only_unbroken_silence_counts_as_death(UNUSED_STATE)
 {
-    beat(&ours, RUCT_LINK_SILENT_BEATS, RUCT_OK);
+    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
     beat(&theirs, 1, RUCT_OK);
-    hear(RUCT_LINK_BEAT);
-    beat(&ours, RUCT_LINK_SILENT_BEATS + 1, RUCT_ERR_PEER_LOST);
+    hear(RUCT_LINK_HEARTBEAT);
+    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
 }
 
 static void an_end_that_has_announced_a_pause_may_be_silent_until_it_speaks(UNUSED_STATE)
@@ -50,11 +50,11 @@ static void an_end_that_has_announced_a_pause_may_be_silent_until_it_speaks(UNUS
     theirs.pausing = true;
     beat(&theirs, 1, RUCT_OK);
     hear(RUCT_LINK_PAUSE);
-    beat(&ours, 3 * RUCT_LINK_SILENT_BEATS, RUCT_OK);
+    beat(&ours, 3 * RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
     theirs.pausing = false;
     beat(&theirs, 1, RUCT_OK);
-    hear(RUCT_LINK_BEAT);
-    beat(&ours, RUCT_LINK_SILENT_BEATS + 1, RUCT_ERR_PEER_LOST);
+    hear(RUCT_LINK_HEARTBEAT);
+    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
 }
 
 static void a_message_longer_than_a_frame_arrives_whole(UNUSED_STATE)
@@ -63,12 +63,12 @@ static void a_message_longer_than_a_frame_arrives_whole(UNUSED_STATE)
     for (size_t i = 0; i < sizeof text; i++) {
         text[i] = (char)(i % 251);
     }
-    ruct_frame frame = {RUCT_LINK_BRIEF, 1, 2, text, sizeof text};
+    ruct_frame frame = {RUCT_LINK_LAUNCH_SPEC, 1, 2, text, sizeof text};
     ruct_link_send(&theirs, frame);
     while (ruct_link_receive(&ours, &frame) == RUCT_PENDING) {
         ruct_link_flush(&theirs);
     }
-    assert_int_equal(frame.kind, RUCT_LINK_BRIEF);
+    assert_int_equal(frame.kind, RUCT_LINK_LAUNCH_SPEC);
     assert_int_equal(frame.length, sizeof text);
     assert_true(frame.payload != text);
     assert_memory_equal(frame.payload, text, sizeof text);

@@ -1,4 +1,4 @@
-#include "launcher/layout.h"
+#include "launcher/resources/layout.h"
 
 #include "support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "launcher/placement.h"
+#include "launcher/resources/placement.h"
 
 #include "support/unit.h"
 

@@ -1,0 +1,71 @@
+/* ructrun's command line. The options point into argv, which must outlive them. */
+#pragma once
+
+#include "launcher/resources/placement.h"
+
+typedef struct {
+    const char *name; /* It ends at the first "=", if it has one. */
+    const char *value;
+    int program; /* -1 for every program. */
+} ruct_variable;
+
+typedef struct {
+    char **argv;
+    const char *directory; /* NULL for ructrun's own. */
+    int ranks;             /* 0 if the command line does not say. */
+} ruct_program;
+
+/* Read only where the job is laid out: the file may not exist on other hosts. */
+typedef struct {
+    const char *text; /* The list, or the file's name. */
+    bool is_file;
+} ruct_host_list;
+
+typedef struct {
+    const char *patterns; /* For the names of variables, with commas between. */
+    bool excludes;
+} ruct_filter;
+
+typedef struct {
+    char **argv; /* As it was given, but for the colons. */
+    ruct_program *programs;
+    ruct_variable *variables;
+    ruct_host_list *host_lists;
+    ruct_filter *filters;
+    const char *remote_shell;     /* NULL for ssh or srun. */
+    const char *output_directory; /* NULL to forward the output. */
+    ruct_policy policy;
+    int argc;
+    int host_list_count;
+    int filter_count;
+    int program_count;
+    int variable_count;
+    int ranks_per_host; /* 0 if not given. */
+    int grace;          /* In seconds; with 0, a death ends the job. */
+    bool dry_run;
+    bool tag_output;
+    bool report_bindings;
+    bool no_swap;
+    bool exec;
+    bool tracker_only; /* Then there is no program, but the first has the number of ranks. */
+    bool json;
+    bool number_by_task;
+    bool help;
+    bool version;
+} ruct_options;
+
+/* Replaces each ":" in argv with NULL. The caller frees the options, even after a failure. */
+RUCT_MUST_USE ruct_error ruct_options_parse(int argc, char **argv, ruct_options *options);
+void ruct_options_free(ruct_options *options);
+
+/* The ranks of all programs together, or 0 if that is left to the hosts. */
+int ruct_options_size(const ruct_options *options);
+int ruct_options_program_of(const ruct_options *options, int rank);
+
+/* Whether the placement is to be shown. */
+static inline bool ruct_options_report(const ruct_options *options)
+{
+    return options->report_bindings || options->dry_run;
+}
+
+extern const char ruct_options_help[];

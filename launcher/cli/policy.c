@@ -1,0 +1,112 @@
+#include "launcher/cli/policy.h"
+
+#include "base/text.h"
+#include "tracker/protocol.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    ruct_part part;
+} parts[] = {
+    {"none", RUCT_PART_HOST},         {"slot", RUCT_PART_HOST},      {"node", RUCT_PART_HOST},
+    {"socket", RUCT_PART_SOCKET},     {"package", RUCT_PART_SOCKET}, {"numa", RUCT_PART_NUMA},
+    {"l3cache", RUCT_PART_L3},        {"l2cache", RUCT_PART_L2},     {"core", RUCT_PART_CORE},
+    {"hwthread", RUCT_PART_HWTHREAD},
+};
+
+/* Open MPI's, for what is always allowed here or makes no difference. */
+static const char *const idle_modifiers[] = {"oversubscribe", "nooversubscribe", "overload-allowed",
+                                             "if-supported", "span"};
+
+static bool read_part(const char *word, ruct_part *part)
+{
+    for (size_t i = 0; word != NULL && i < RUCT_LENGTH(parts); i++) {
+        if (strcasecmp(word, parts[i].name) == 0) {
+            *part = parts[i].part;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_count(const char *word, int *count)
+{
+    long number;
+    if (word == NULL || !ruct_text_to_long(word, 1, RUCT_TRACKER_RANKS_MAX, &number)) {
+        return false;
+    }
+    *count = (int)number;
+    return true;
+}
+
+static bool read_modifier(const char *word, ruct_policy *policy)
+{
+    if (strncasecmp(word, "PE=", strlen("PE=")) == 0) {
+        return read_count(word + strlen("PE="), &policy->cpus_per_rank);
+    }
+    if (strcasecmp(word, "hwtcpus") == 0) {
+        policy->hwthreads = true;
+        return true;
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(idle_modifiers); i++) {
+        if (strcasecmp(word, idle_modifiers[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_modifiers(char *rest, ruct_policy *policy)
+{
+    bool good = true;
+    while (rest != NULL && good) {
+        good = read_modifier(strsep(&rest, ":,"), policy);
+    }
+    return good;
+}
+
+ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy)
+{
+    char copy[128];
+    char *rest = copy;
+    policy->has_bind_to = true;
+    if (snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy &&
+        read_part(strsep(&rest, ":"), &policy->bind_to) && read_modifiers(rest, policy)) {
+        return RUCT_OK;
+    }
+    return ruct_fail(RUCT_ERR_ARG,
+                     "--bind-to takes none, hwthread, core, l2cache, l3cache, numa or socket, "
+                     "not \"%.64s\"",
+                     text);
+}
+
+static bool read_mapping(char *rest, ruct_policy *policy)
+{
+    const char *word = strsep(&rest, ":");
+    policy->ranks_per_domain = 0;
+    policy->by_host = strcasecmp(word, "node") == 0;
+    if (strcasecmp(word, "ppr") == 0) {
+        if (!read_count(strsep(&rest, ":"), &policy->ranks_per_domain)) {
+            return false;
+        }
+        word = strsep(&rest, ":");
+    } else if (*word == '\0' && rest != NULL) {
+        word = "slot";
+    }
+    return read_part(word, &policy->domain) && read_modifiers(rest, policy);
+}
+
+ruct_error ruct_policy_read_map_by(const char *text, ruct_policy *policy)
+{
+    char copy[128];
+    if (snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy && read_mapping(copy, policy)) {
+        return RUCT_OK;
+    }
+    return ruct_fail(RUCT_ERR_ARG,
+                     "--map-by takes slot, node, socket, numa, l3cache, l2cache, core or hwthread, "
+                     "with ppr:N: before it or :PE=N after it, not \"%.64s\"",
+                     text);
+}

@@ -1,0 +1,242 @@
+#include "launcher/diagnose/monitor.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/socket.h"
+#include "launcher/diagnose/snapshot.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    /* A snapshot has a rank's first journals, and any other that its waits or its deed name. */
+    FIRST_JOURNALS = 128,
+    JOURNALS_MAX = FIRST_JOURNALS + RUCT_PAGE_WAITS + 2,
+    ACCEPTS_AT_ONCE = 64,
+};
+
+/* As much of a page as its rank has used. */
+typedef struct ruct_page_mapping {
+    const ruct_page *page;
+    size_t length;
+} mapping;
+
+static int make_memory(size_t length)
+{
+    /* To pass this limit would raise SIGXFSZ, though the file is nearly all holes. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < length) {
+        return -1;
+    }
+    int fd = ruct_descriptor_lift(memfd_create("ructmpi-status", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (fd >= 0 &&
+        (ftruncate(fd, (off_t)length) != 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+void ruct_monitor_open(const char *tracker, int job_size, int count, ruct_monitor *monitor)
+{
+    char name[100];
+    snprintf(name, sizeof name, "%s" RUCT_PAGE_SOCKET_SUFFIX, tracker + 1);
+    *monitor = (ruct_monitor){.mappings = calloc((size_t)count, sizeof(mapping)), .count = count};
+    if (monitor->mappings == NULL) {
+        return;
+    }
+    monitor->memory = make_memory((size_t)job_size * RUCT_PAGE_STRIDE);
+    if (monitor->memory < 0 || ruct_socket_bind(name, SOCK_STREAM, &monitor->listener) != RUCT_OK) {
+        monitor->listener = -1;
+        ruct_monitor_close(monitor);
+    }
+}
+
+static void close_listener(ruct_monitor *monitor)
+{
+    if (monitor->listener >= 0) {
+        close(monitor->listener);
+        monitor->listener = -1;
+    }
+}
+
+void ruct_monitor_close(ruct_monitor *monitor)
+{
+    if (monitor->mappings == NULL) {
+        return;
+    }
+    for (int place = 0; place < monitor->count; place++) {
+        if (monitor->mappings[place].page != NULL) {
+            munmap((void *)monitor->mappings[place].page, monitor->mappings[place].length);
+        }
+    }
+    if (monitor->memory >= 0) {
+        close(monitor->memory);
+    }
+    close_listener(monitor);
+    free(monitor->mappings);
+    *monitor = (ruct_monitor){0};
+}
+
+int ruct_monitor_descriptor(const ruct_monitor *monitor)
+{
+    return monitor->mappings != NULL ? monitor->listener : -1;
+}
+
+static bool any_alarm_is_raised(const ruct_monitor *monitor)
+{
+    for (int place = 0; place < monitor->count; place++) {
+        const ruct_page *page = monitor->mappings[place].page;
+        if (page != NULL && page->alarm != RUCT_ALARM_NONE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ruct_monitor_serve(ruct_monitor *monitor)
+{
+    ruct_error error = RUCT_OK;
+    for (int i = 0; i < ACCEPTS_AT_ONCE && error == RUCT_OK; i++) {
+        int stream;
+        error = ruct_socket_accept(monitor->listener, &stream);
+        if (error == RUCT_OK) {
+            if (ruct_socket_peer_is_same_user(stream) &&
+                ruct_socket_send_descriptor(stream, monitor->memory) != RUCT_OK) {
+                shutdown(stream, SHUT_RDWR); /* That rank wanted nothing, or will do without. */
+            }
+            close(stream);
+        }
+    }
+    if (error != RUCT_OK && error != RUCT_PENDING) {
+        close_listener(
+            monitor); /* Those in the queue will do without, rather than wait for ever. */
+    }
+    return any_alarm_is_raised(monitor);
+}
+
+/* NULL if it cannot be mapped that far. Whatever was given before is then still good. */
+static const ruct_page *page_of(ruct_monitor *monitor, int place, int rank, size_t journals)
+{
+    if (monitor->mappings == NULL) {
+        return NULL;
+    }
+    mapping *w = &monitor->mappings[place];
+    size_t length =
+        ruct_round_up(sizeof(ruct_page) + journals * sizeof(ruct_journal), 64 * RUCT_KIB);
+    if (length > w->length) {
+        void *page = w->page != NULL ? mremap((void *)w->page, w->length, length, MREMAP_MAYMOVE)
+                                     : mmap(NULL, length, PROT_READ, MAP_SHARED, monitor->memory,
+                                            (off_t)((size_t)rank * RUCT_PAGE_STRIDE));
+        if (page == MAP_FAILED) {
+            return NULL;
+        }
+        *w = (mapping){page, length};
+    }
+    return w->page;
+}
+
+/* Gives their number. */
+static uint16_t read_waits(const ruct_page *page, ruct_page_wait waits[RUCT_PAGE_WAITS + 1])
+{
+    uint16_t count = 0;
+    for (size_t i = 0; i < RUCT_PAGE_WAITS; i++) {
+        count += ruct_page_read_slot(&page->waits[i], &waits[count]);
+    }
+    return count + (ruct_page_read_slot(&page->polling, &waits[count]) &&
+                    waits[count].last_op == page->last_op &&
+                    waits[count].polls_until > ruct_clock_now() &&
+                    page->phase == RUCT_PHASE_RUNNING);
+}
+
+bool ruct_monitor_is_blocked(ruct_monitor *monitor, int place, int rank)
+{
+    const ruct_page *page = page_of(monitor, place, rank, 0);
+    ruct_page_wait waits[RUCT_PAGE_WAITS + 1];
+    return page != NULL &&
+           (page->alarm != RUCT_ALARM_NONE || page->has_unfinished || read_waits(page, waits) > 0);
+}
+
+typedef struct {
+    ruct_rank_state state;
+    ruct_page_wait waits[RUCT_PAGE_WAITS + 1];
+    ruct_journal_view journals[JOURNALS_MAX];
+} reading;
+
+static void read_journal(const ruct_page *page, uint32_t context, reading *r)
+{
+    ruct_journal_view *view = &r->journals[r->state.journal_count];
+    for (const ruct_journal_view *had = r->journals; had < view; had++) {
+        if (had->context == context) {
+            return;
+        }
+    }
+    if (ruct_journal_copy(&page->journals[context], view) && view->cover.size > 1) {
+        view->context = context;
+        r->state.journal_count++;
+    }
+}
+
+static void read_journals(const ruct_page *page, uint32_t count, reading *r)
+{
+    for (uint32_t context = 0; context < count && context < FIRST_JOURNALS; context++) {
+        read_journal(page, context, r);
+    }
+    for (size_t i = 0; i < r->state.wait_count; i++) {
+        if (r->waits[i].wait_reason.number != 0 && r->waits[i].wait_reason.context < count) {
+            read_journal(page, r->waits[i].wait_reason.context, r);
+        }
+    }
+    ruct_last_op last_op = ruct_last_op_unpack(r->state.last_op);
+    if (last_op.verb == RUCT_LAST_OP_COLLECTIVE && (uint32_t)last_op.object < count) {
+        read_journal(page, (uint32_t)last_op.object, r);
+    }
+}
+
+static void read_page(ruct_monitor *monitor, int place, const ruct_page *page, reading *r)
+{
+    ruct_rank_state *state = &r->state;
+    state->has_page = true;
+    state->pid = page->pid;
+    state->alarm = (uint8_t)page->alarm;
+    state->phase = (uint8_t)page->phase;
+    state->last_op = page->last_op;
+    state->compares = *(const unsigned char *)&page->compares != 0;
+    memcpy(state->complaint, page->complaint, sizeof state->complaint);
+    state->wait_count = read_waits(page, r->waits);
+
+    uint32_t count = page->journal_count;
+    count = RUCT_MIN(count, (uint32_t)RUCT_PAGE_JOURNALS);
+    page = page_of(monitor, place, state->rank, count);
+    if (page != NULL) {
+        read_journals(page, count, r);
+    }
+}
+
+ruct_error ruct_monitor_read(ruct_monitor *monitor, int place, int rank, pid_t pid,
+                             ruct_byte_queue *out)
+{
+    static reading r; /* Too large for the stack. */
+    r.state = (ruct_rank_state){.rank = rank, .pid = pid};
+    const ruct_page *page = page_of(monitor, place, rank, 0);
+    if (page != NULL && page->pid != 0) {
+        read_page(monitor, place, page, &r);
+    }
+    ruct_process process = {0};
+    /* In a container of its own, the rank's word for its process means nothing here. */
+    if (ruct_process_read(r.state.pid, &process) || ruct_process_read(pid, &process)) {
+        r.state.process_state = process.state;
+    }
+    if (process.state == 0 || process.state == 'Z') {
+        r.state.wait_count = 0;
+    }
+    RUCT_TRY(ruct_byte_queue_append(out, &r.state, sizeof r.state));
+    RUCT_TRY(ruct_byte_queue_append(out, r.waits, r.state.wait_count * sizeof r.waits[0]));
+    return ruct_byte_queue_append(out, r.journals, r.state.journal_count * sizeof r.journals[0]);
+}

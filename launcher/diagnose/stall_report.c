@@ -1,0 +1,276 @@
+#include "launcher/diagnose/stall_report.h"
+
+#include "datatype/wording.h"
+#include "launcher/diagnose/rank_sets.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CYCLES_MAX = 3,
+    CYCLE_RANKS_MAX = 8,
+};
+
+/* Where a line comes, if there is room for only some. */
+enum {
+    A_CAUSE,
+    NEAR_A_CAUSE,
+    FAR_FROM_IT,
+};
+
+typedef struct {
+    bool awaited;
+    bool in_cycle;
+    int walk; /* The first rank from which it was reached, plus 1. */
+} mark;
+
+typedef struct {
+    const ruct_snapshot *snapshot;
+    mark *marks;  /* By rank. */
+    int *scratch; /* As many. */
+    /* Who is missing from the collective that was asked about last. Id 0 is MPI_Finalize. */
+    struct {
+        uint64_t id;
+        uint64_t number;
+        char text[160];
+    } missing;
+} study;
+
+static bool is_stopped(const ruct_rank_state *state)
+{
+    return state->process_state == 'T' || state->process_state == 't';
+}
+
+static const char *stop_words(const ruct_rank_state *state)
+{
+    return state->process_state == 'T' ? "stopped by a signal" : "stopped by a debugger";
+}
+
+static void list_missing(study *s, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        s->marks[s->scratch[i]].awaited = true;
+    }
+    snprintf(s->missing.text, sizeof s->missing.text, ", for %s",
+             ruct_format_ranks(s->scratch, count).text);
+    if (count == 0) {
+        s->missing.text[0] = '\0';
+    }
+}
+
+static void find_missing_from_collective(study *s, uint64_t id, uint64_t number)
+{
+    ruct_snapshot_comm team = ruct_snapshot_find_comm(s->snapshot, id);
+    size_t count = 0;
+    for (size_t i = 0; i < team.count && count < (size_t)s->snapshot->size; i++) {
+        if (team.members[i]->calls < number) {
+            s->scratch[count++] = team.members[i]->owner;
+        }
+    }
+    list_missing(s, count);
+    if (count == 0 && team.count == (size_t)team.members[0]->cover.size) {
+        snprintf(s->missing.text, sizeof s->missing.text, ", which every member has begun");
+    }
+}
+
+static void find_missing_from_finalize(study *s)
+{
+    size_t count = 0;
+    for (int rank = 0; rank < s->snapshot->size; rank++) {
+        if (s->snapshot->ranks[rank].state.phase < RUCT_PHASE_FINALIZING) {
+            s->scratch[count++] = rank;
+        }
+    }
+    list_missing(s, count);
+}
+
+/* The end of the sentence on a wait: ", for rank 2", or nothing. */
+static const char *whom(study *s, int rank, const ruct_wait_reason *wait_reason)
+{
+    const ruct_journal_view *view =
+        wait_reason->number != 0 ? ruct_snapshot_journal(s->snapshot, rank, wait_reason->context)
+                                 : NULL;
+    if (view == NULL && s->snapshot->ranks[rank].state.phase != RUCT_PHASE_FINALIZING) {
+        return "";
+    }
+    uint64_t id = view != NULL ? view->id : 0;
+    uint64_t number = view != NULL ? wait_reason->number : 1;
+    if (id != s->missing.id || number != s->missing.number) {
+        s->missing.id = id;
+        s->missing.number = number;
+        if (view != NULL) {
+            find_missing_from_collective(s, id, number);
+        } else {
+            find_missing_from_finalize(s);
+        }
+    }
+    return s->missing.text;
+}
+
+static void write_waits(study *s, FILE *stream)
+{
+    const ruct_snapshot_rank *ranks = s->snapshot->ranks;
+    ruct_rank_sets sets = {0};
+    for (int rank = 0; rank < s->snapshot->size; rank++) {
+        const ruct_rank_state *state = &ranks[rank].state;
+        bool stopped = is_stopped(state);
+        for (size_t i = 0; i < state->wait_count; i++) {
+            const ruct_page_wait *wait = &ranks[rank].waits[i];
+            int peer = wait->wait_reason.peer;
+            bool is_near = peer == RUCT_PAGE_ANY || s->marks[rank].in_cycle ||
+                           ranks[peer].state.wait_count == 0;
+            if (peer != RUCT_PAGE_ANY) {
+                s->marks[peer].awaited = true;
+            }
+            ruct_rank_sets_add(&sets, rank,
+                               stopped   ? A_CAUSE
+                               : is_near ? NEAR_A_CAUSE
+                                         : FAR_FROM_IT,
+                               "%s%s%s in %s%s", stopped ? stop_words(state) : "",
+                               stopped ? " while " : "",
+                               wait->polls_until != 0 ? "polling" : "waiting",
+                               wait->wait_reason.text, whom(s, rank, &wait->wait_reason));
+        }
+    }
+    ruct_rank_sets_write(&sets, s->snapshot, true, "waiting in other calls", stream);
+}
+
+static void word_deed(const ruct_snapshot *snapshot, int rank, char *text, size_t size)
+{
+    ruct_last_op last_op = ruct_last_op_unpack(snapshot->ranks[rank].state.last_op);
+    if (last_op.verb == RUCT_LAST_OP_NONE) {
+        snprintf(text, size, "no communication since MPI_Init");
+    } else if (last_op.verb == RUCT_LAST_OP_COLLECTIVE) {
+        const ruct_journal_view *view =
+            ruct_snapshot_journal(snapshot, rank, (unsigned)last_op.object);
+        const ruct_journal_run *run = view != NULL ? ruct_journal_find(view, view->calls) : NULL;
+        if (run == NULL) {
+            snprintf(text, size, "last called a collective");
+            return;
+        }
+        snprintf(text, size, "last called %s, collective %" PRIu64 " on %s",
+                 ruct_word_signature(run->signature, view->cover.maker).text, view->calls,
+                 view->cover.name);
+    } else {
+        char peer[24] = "any rank";
+        char tag[24] = "";
+        if (last_op.object != RUCT_PAGE_ANY) {
+            snprintf(peer, sizeof peer, "rank %d", last_op.object);
+        }
+        if (last_op.tag != RUCT_PAGE_ANY) {
+            snprintf(tag, sizeof tag, " with tag %d", last_op.tag);
+        }
+        snprintf(text, size, "last began a %s %s%s",
+                 last_op.verb == RUCT_LAST_OP_SEND ? "send to" : "receive from", peer, tag);
+    }
+}
+
+/* NULL between MPI_Init and MPI_Finalize. */
+static const char *stage_words(const ruct_snapshot_rank *rank)
+{
+    if (!rank->state.has_page) {
+        return rank->has_joined ? "in MPI_Init, or with no status page" : "before MPI_Init";
+    }
+    return rank->state.phase == RUCT_PHASE_STARTING     ? "in MPI_Init"
+           : rank->state.phase == RUCT_PHASE_FINALIZING ? "in MPI_Finalize"
+           : rank->state.phase == RUCT_PHASE_FINISHED   ? "after MPI_Finalize"
+                                                        : NULL;
+}
+
+static void write_others(const study *s, FILE *stream)
+{
+    ruct_rank_sets sets = {0};
+    for (int rank = 0; rank < s->snapshot->size; rank++) {
+        const ruct_snapshot_rank *seen = &s->snapshot->ranks[rank];
+        const ruct_rank_state *state = &seen->state;
+        int order = s->marks[rank].awaited ? NEAR_A_CAUSE : FAR_FROM_IT;
+        const char *stage = stage_words(seen);
+        char last_op[320];
+        if (!seen->heard) {
+            ruct_rank_sets_add(&sets, rank, A_CAUSE, "no answer from the host");
+        } else if (state->wait_count == 0) {
+            word_deed(s->snapshot, rank, last_op, sizeof last_op);
+            ruct_rank_sets_add(&sets, rank, is_stopped(state) ? A_CAUSE : order, "%s; %s",
+                               is_stopped(state) ? stop_words(state)
+                               : state->process_state == 0 || state->process_state == 'Z'
+                                   ? "exited"
+                                   : "running",
+                               stage != NULL ? stage : last_op);
+        }
+    }
+    ruct_rank_sets_write(&sets, s->snapshot, true, "not waiting", stream);
+}
+
+/* The one rank without which this one cannot go on. With several threads there is no telling. */
+static int blocker_of(const ruct_snapshot *snapshot, int rank)
+{
+    const ruct_snapshot_rank *seen = &snapshot->ranks[rank];
+    return seen->state.wait_count == 1 ? seen->waits[0].wait_reason.peer : RUCT_PAGE_ANY;
+}
+
+static void mark_cycles(study *s)
+{
+    for (int start = 0; start < s->snapshot->size; start++) {
+        int rank = start;
+        for (; rank != RUCT_PAGE_ANY && s->marks[rank].walk == 0;
+             rank = blocker_of(s->snapshot, rank)) {
+            s->marks[rank].walk = start + 1;
+        }
+        while (rank != RUCT_PAGE_ANY && s->marks[rank].walk == start + 1 &&
+               !s->marks[rank].in_cycle) {
+            s->marks[rank].in_cycle = true;
+            rank = blocker_of(s->snapshot, rank);
+        }
+    }
+}
+
+/* Takes the cycle's marks off as it goes. */
+static void follow_cycle(study *s, int first, FILE *stream)
+{
+    int length = 0;
+    for (int rank = first; s->marks[rank].in_cycle; rank = blocker_of(s->snapshot, rank)) {
+        s->marks[rank].in_cycle = false;
+        s->scratch[length++] = rank;
+    }
+    if (stream == NULL) {
+        return;
+    }
+    fputs("  cycle of waits: rank ", stream);
+    for (int i = 0; i < length && i < CYCLE_RANKS_MAX; i++) {
+        fprintf(stream, "%d -> ", s->scratch[i]);
+    }
+    if (length > CYCLE_RANKS_MAX) {
+        fprintf(stream, "... -> %d (%d ranks)\n", first, length);
+    } else {
+        fprintf(stream, "%d\n", first);
+    }
+}
+
+static void write_cycles(study *s, FILE *stream)
+{
+    int count = 0;
+    for (int rank = 0; rank < s->snapshot->size; rank++) {
+        if (s->marks[rank].in_cycle) {
+            follow_cycle(s, rank, count++ < CYCLES_MAX ? stream : NULL);
+        }
+    }
+    if (count > CYCLES_MAX) {
+        fprintf(stream, "  %d cycles in all\n", count);
+    }
+}
+
+void ruct_stall_report_write(const ruct_snapshot *snapshot, FILE *stream)
+{
+    study s = {.snapshot = snapshot,
+               .marks = calloc((size_t)snapshot->size, sizeof *s.marks),
+               .scratch = calloc((size_t)snapshot->size, sizeof *s.scratch)};
+    if (s.marks != NULL && s.scratch != NULL) {
+        mark_cycles(&s);
+        write_waits(&s, stream);
+        write_others(&s, stream);
+        write_cycles(&s, stream);
+    }
+    free(s.marks);
+    free(s.scratch);
+}

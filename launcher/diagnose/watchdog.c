@@ -1,0 +1,210 @@
+#include "launcher/diagnose/watchdog.h"
+
+#include "base/clock.h"
+#include "launcher/diagnose/mismatch.h"
+#include "launcher/diagnose/stall_report.h"
+
+#include <stdlib.h>
+
+#define INTERVAL (250 * RUCT_MILLISECOND)
+/* Full rounds that take long are spaced out, up to this. */
+#define LONGEST_INTERVAL (750 * RUCT_MILLISECOND)
+#define FOR_ANSWERS RUCT_SECOND
+/* For the other members to reach a call in which some already disagree. */
+#define FOR_LATECOMERS RUCT_SECOND
+#define WHILE_SUSPICIOUS (20 * RUCT_MILLISECOND)
+
+ruct_error ruct_watchdog_open(int size, int hosts, ruct_watchdog_hooks hooks, int64_t now,
+                              ruct_watchdog *watchdog)
+{
+    *watchdog = (ruct_watchdog){.hooks = hooks, .size = size, .hosts = hosts, .deadline = now};
+    watchdog->reported = calloc((size_t)size, sizeof *watchdog->reported);
+    return watchdog->reported != NULL ? RUCT_OK : ruct_fail_no_memory("the table of ranks");
+}
+
+void ruct_watchdog_close(ruct_watchdog *watchdog)
+{
+    ruct_snapshot_close(&watchdog->snapshot);
+    free(watchdog->reported);
+    *watchdog = (ruct_watchdog){0};
+}
+
+int64_t ruct_watchdog_deadline(const ruct_watchdog *watchdog)
+{
+    if (watchdog->reported == NULL) {
+        return INT64_MAX;
+    }
+    bool is_due =
+        watchdog->asked_at != 0 ? watchdog->answers >= watchdog->hosts : watchdog->hurried;
+    return is_due ? 0 : watchdog->deadline;
+}
+
+void ruct_watchdog_add_reply(ruct_watchdog *watchdog, int round, bool blocked, const char *pages,
+                             size_t length)
+{
+    if (watchdog->asked_at != 0 && round == watchdog->round) {
+        watchdog->answers++;
+        watchdog->blocked |= blocked;
+        ruct_snapshot_add(&watchdog->snapshot, pages, length);
+    }
+}
+
+void ruct_watchdog_alarm(ruct_watchdog *watchdog)
+{
+    watchdog->hurried = true;
+}
+
+void ruct_watchdog_request_report(ruct_watchdog *watchdog)
+{
+    watchdog->requested = watchdog->hurried = true;
+}
+
+void ruct_watchdog_stop_comparing(ruct_watchdog *watchdog)
+{
+    watchdog->lenient = true;
+}
+
+/* The lowest rank that has raised it, or NULL. */
+static const ruct_snapshot_rank *raiser_of(const ruct_snapshot *snapshot, ruct_page_alarm alarm)
+{
+    for (int rank = 0; rank < snapshot->size; rank++) {
+        if (snapshot->ranks[rank].state.alarm == alarm) {
+            return &snapshot->ranks[rank];
+        }
+    }
+    return NULL;
+}
+
+static bool has_waited_enough(ruct_watchdog *watchdog, int64_t now)
+{
+    watchdog->suspected_at = watchdog->suspected_at != 0 ? watchdog->suspected_at : now;
+    return now - watchdog->suspected_at >= FOR_LATECOMERS;
+}
+
+/* Gives true if the job must end. */
+static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
+{
+    const ruct_snapshot *snapshot = &watchdog->snapshot;
+    const ruct_snapshot_rank *dissenter = raiser_of(snapshot, RUCT_ALARM_MISMATCH);
+    const ruct_snapshot_rank *impatient = raiser_of(snapshot, RUCT_ALARM_TIMEOUT);
+    ruct_mismatch found;
+    if ((!watchdog->lenient || dissenter != NULL) && ruct_mismatch_find(snapshot, &found)) {
+        if (found.has_latecomers && !has_waited_enough(watchdog, now)) {
+            return false;
+        }
+        ruct_mismatch_write(snapshot, &found, stream);
+        return true;
+    }
+    /* The other rank's page may have been read a moment too early. */
+    if (dissenter != NULL && has_waited_enough(watchdog, now)) {
+        fprintf(stream, "ructmpi: rank %d on %s: %s\n", dissenter->state.rank, dissenter->host,
+                dissenter->state.complaint);
+        return true;
+    }
+    if (dissenter == NULL && impatient != NULL) {
+        fprintf(stream, "ructmpi: rank %d %s\n", impatient->state.rank, impatient->state.complaint);
+        ruct_stall_report_write(snapshot, stream);
+        return true;
+    }
+    watchdog->suspected_at = dissenter != NULL ? watchdog->suspected_at : 0;
+    return false;
+}
+
+static void write_stall(ruct_watchdog *watchdog, FILE *stream)
+{
+    const ruct_snapshot *snapshot = &watchdog->snapshot;
+    int64_t longest = 0;
+    int who = 0;
+    for (int rank = 0; rank < snapshot->size; rank++) {
+        for (size_t i = 0; i < snapshot->ranks[rank].state.wait_count; i++) {
+            const ruct_page_wait *wait = &snapshot->ranks[rank].waits[i];
+            if (wait->serial > watchdog->reported[rank] && wait->waited > longest &&
+                ruct_page_report_is_due(wait->waited, wait->patience, watchdog->reports)) {
+                longest = wait->waited;
+                who = rank;
+            }
+        }
+    }
+    if (longest == 0) {
+        return;
+    }
+    fprintf(stream, "ructmpi: rank %d has waited for %d s (RUCT_STALL_SECONDS); the job goes on\n",
+            who, (int)(longest / RUCT_SECOND));
+    ruct_stall_report_write(snapshot, stream);
+    watchdog->reports++;
+    for (int rank = 0; rank < snapshot->size; rank++) {
+        for (size_t i = 0; i < snapshot->ranks[rank].state.wait_count; i++) {
+            uint64_t serial = snapshot->ranks[rank].waits[i].serial;
+            watchdog->reported[rank] = RUCT_MAX(watchdog->reported[rank], serial);
+        }
+    }
+}
+
+/* Gives true if the job must end. */
+static bool judge(ruct_watchdog *watchdog, int64_t now)
+{
+    char *lines = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&lines, &length);
+    if (stream == NULL) {
+        return false;
+    }
+    for (int rank = 0; rank < watchdog->size; rank++) {
+        watchdog->hooks.locate(watchdog->hooks.context, rank, &watchdog->snapshot.ranks[rank]);
+    }
+    bool fatal = write_fault(watchdog, now, stream);
+    if (!fatal && watchdog->requested) {
+        watchdog->requested = false;
+        fputs("ructmpi: what the ranks are doing (SIGQUIT); the job goes on\n", stream);
+        ruct_stall_report_write(&watchdog->snapshot, stream);
+    } else if (!fatal && watchdog->suspected_at == 0) {
+        write_stall(watchdog, stream);
+    }
+    if (fclose(stream) == 0 && length > 0) {
+        watchdog->hooks.report(watchdog->hooks.context, lines, fatal);
+    }
+    free(lines);
+    return fatal;
+}
+
+static void end_round(ruct_watchdog *watchdog, int64_t now)
+{
+    bool was_full = watchdog->snapshot.size > 0;
+    if (was_full && ruct_snapshot_index(&watchdog->snapshot) == RUCT_OK && judge(watchdog, now)) {
+        ruct_watchdog_close(watchdog);
+        return;
+    }
+    ruct_snapshot_close(&watchdog->snapshot);
+    int64_t pause = RUCT_MIN(INTERVAL + 4 * (now - watchdog->asked_at), LONGEST_INTERVAL);
+    if (watchdog->suspected_at != 0) {
+        pause = WHILE_SUSPICIOUS;
+    } else if (watchdog->blocked && !was_full) {
+        pause = 0;
+    }
+    watchdog->deadline = now + pause;
+    watchdog->asked_at = 0;
+}
+
+static void begin_round(ruct_watchdog *watchdog, int64_t now)
+{
+    bool with_pages = (watchdog->blocked || watchdog->hurried || watchdog->suspected_at != 0) &&
+                      ruct_snapshot_open(watchdog->size, &watchdog->snapshot) == RUCT_OK;
+    watchdog->blocked = watchdog->hurried = false;
+    watchdog->answers = 0;
+    watchdog->asked_at = now;
+    watchdog->deadline = now + FOR_ANSWERS;
+    watchdog->round = (watchdog->round + 1) & INT16_MAX;
+    watchdog->hooks.ask(watchdog->hooks.context, watchdog->round, with_pages);
+}
+
+void ruct_watchdog_serve(ruct_watchdog *watchdog, int64_t now)
+{
+    if (now < ruct_watchdog_deadline(watchdog)) {
+        return;
+    }
+    if (watchdog->asked_at != 0) {
+        end_round(watchdog, now);
+    } else {
+        begin_round(watchdog, now);
+    }
+}

@@ -1,0 +1,342 @@
+#include "launcher/io/channel.h"
+
+#include "launcher/io/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* How long a job may go on in silence once its reader has left, so that one which has said all
+ * that it had to keeps its own exit status. */
+#define UNREAD_GRACE RUCT_SECOND
+
+struct ruct_channel {
+    /* Writers are the sources and then ructrun. Polled are those, `wake` and the destination. */
+    ruct_lines lines;
+    struct pollfd *polled;
+    int *sources;
+    ruct_channel_plan plan;
+    int wake;
+    int64_t stalled;      /* The time spent in writes, which counts against nobody's lease. */
+    int64_t unread_until; /* INT64_MAX while the destination has a reader. */
+    pthread_t thread;
+    bool started;
+    atomic_int error;
+    atomic_bool done;
+
+    pthread_mutex_t lock; /* For what follows. */
+    ruct_byte_queue said;
+    const char *last_words; /* NULL until the channel is to finish. */
+};
+
+static void break_channel(ruct_channel *channel, int error)
+{
+    if (channel->error == 0) {
+        channel->error = error;
+        eventfd_write(channel->plan.bell, 1);
+    }
+}
+
+static int64_t channel_time(const ruct_channel *channel)
+{
+    return ruct_clock_now() - channel->stalled;
+}
+
+static void add(ruct_channel *channel, int writer, const char *bytes, size_t length)
+{
+    if (ruct_writer_add(&channel->lines.writers[writer], bytes, length, channel_time(channel)) !=
+        RUCT_OK) {
+        break_channel(channel, ENOMEM);
+    }
+}
+
+static void write_out(ruct_channel *channel)
+{
+    ruct_byte_queue *merged = &channel->lines.merged;
+    if (ruct_lines_merge(&channel->lines, channel_time(channel)) != RUCT_OK) {
+        break_channel(channel, ENOMEM);
+    }
+    int64_t start = ruct_clock_now();
+    while (merged->length > 0 && channel->error == 0) {
+        ssize_t written =
+            write(channel->plan.destination, ruct_byte_queue_front(merged), merged->length);
+        if (written >= 0) {
+            ruct_byte_queue_drop(merged, (size_t)written);
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = channel->plan.destination, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            break_channel(channel, errno);
+        }
+    }
+    ruct_byte_queue_drop(merged, merged->length);
+    channel->stalled += ruct_clock_now() - start;
+}
+
+static void drop_source(ruct_channel *channel, int source)
+{
+    if (channel->sources[source] >= 0 && channel->plan.course != RUCT_CHANNEL_HOSTS_TO_USER) {
+        close(channel->sources[source]);
+    }
+    channel->sources[source] = -1;
+    channel->lines.writers[source].ended = true;
+}
+
+static void read_source(ruct_channel *channel, int source, bool finishing)
+{
+    char bytes[65536];
+    ssize_t got = read(channel->sources[source], bytes, sizeof bytes);
+    if (got > 0) {
+        add(channel, source, bytes, (size_t)got);
+    } else if (got == 0 || errno != EAGAIN || finishing) {
+        drop_source(channel, source);
+    }
+}
+
+/* Gives the last words, once there are any. */
+static const char *take_mail(ruct_channel *channel)
+{
+    eventfd_t ignored;
+    eventfd_read(channel->wake, &ignored);
+    pthread_mutex_lock(&channel->lock);
+    if (channel->said.length > 0) {
+        add(channel, channel->plan.sources, ruct_byte_queue_front(&channel->said),
+            channel->said.length);
+        ruct_byte_queue_clear(&channel->said);
+    }
+    const char *last_words = channel->last_words;
+    pthread_mutex_unlock(&channel->lock);
+    return last_words;
+}
+
+static bool has_room(const ruct_channel *channel, int source)
+{
+    return channel->sources[source] >= 0 &&
+           channel->lines.writers[source].waiting.length < RUCT_LINES_HOLD;
+}
+
+static void wait_for_work(ruct_channel *channel)
+{
+    for (int source = 0; source < channel->plan.sources; source++) {
+        int fd = has_room(channel, source) ? channel->sources[source] : -1;
+        channel->polled[source] = (struct pollfd){.fd = fd, .events = POLLIN};
+    }
+    int64_t deadline = ruct_lines_deadline(&channel->lines);
+    deadline = deadline == INT64_MAX ? deadline : deadline + channel->stalled;
+    if (poll(channel->polled, (nfds_t)channel->plan.sources + 2,
+             ruct_clock_timeout(RUCT_MIN(deadline, channel->unread_until))) < 0 &&
+        errno != EINTR) {
+        break_channel(channel, errno);
+    }
+
+    struct pollfd *destination = &channel->polled[channel->plan.sources + 1];
+    if (destination->revents != 0) {
+        destination->fd = -1;
+        if (destination->revents & POLLERR) {
+            channel->unread_until = ruct_clock_now() + UNREAD_GRACE;
+        }
+    } else if (ruct_clock_now() >= channel->unread_until) {
+        channel->unread_until = INT64_MAX;
+        break_channel(channel, EPIPE);
+    }
+}
+
+/* The ranks are gone, so a source with nothing to read has ended. */
+static void drain(ruct_channel *channel)
+{
+    for (bool busy = true; busy;) {
+        busy = false;
+        for (int source = 0; source < channel->plan.sources; source++) {
+            if (has_room(channel, source)) {
+                read_source(channel, source, true);
+            }
+            busy |= channel->sources[source] >= 0;
+        }
+        write_out(channel);
+    }
+}
+
+/* What a host has sent may still be on its way. */
+static bool awaits_hosts(const ruct_channel *channel)
+{
+    bool found = false;
+    for (int source = 0; source < channel->plan.sources && !found; source++) {
+        found = channel->sources[source] >= 0;
+    }
+    return found && channel->plan.course == RUCT_CHANNEL_HOSTS_TO_USER;
+}
+
+static void *forward(void *argument)
+{
+    ruct_channel *channel = argument;
+    const char *last_words = NULL;
+    while (last_words == NULL || awaits_hosts(channel)) {
+        wait_for_work(channel);
+        for (int source = 0; source < channel->plan.sources; source++) {
+            if (channel->polled[source].revents != 0) {
+                read_source(channel, source, false);
+            }
+        }
+        if (channel->polled[channel->plan.sources].revents != 0 || channel->error != 0) {
+            last_words = take_mail(channel);
+        }
+        write_out(channel);
+    }
+    drain(channel);
+    add(channel, channel->plan.sources, last_words, strlen(last_words));
+    write_out(channel);
+    if (channel->plan.course == RUCT_CHANNEL_RANKS_TO_RUCTRUN) {
+        shutdown(channel->plan.destination, SHUT_WR);
+    }
+    channel->done = true;
+    eventfd_write(channel->plan.bell, 1);
+    return NULL;
+}
+
+/* A terminal for the rank, so that it buffers and colours its output as it would on ours. */
+static bool open_terminal(const ruct_screen *like, int ends[2])
+{
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] < 0) {
+        return false;
+    }
+    char name[64];
+    ends[1] = unlockpt(ends[0]) == 0 && ptsname_r(ends[0], name, sizeof name) == 0
+                  ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)
+                  : -1;
+    if (ends[1] < 0) {
+        close(ends[0]);
+        return false;
+    }
+    struct termios modes;
+    if (tcgetattr(ends[1], &modes) == 0) {
+        modes.c_oflag &= ~(tcflag_t)OPOST;
+        tcsetattr(ends[1], TCSANOW, &modes);
+    }
+    ioctl(ends[1], TIOCSWINSZ,
+          &(struct winsize){.ws_row = (unsigned short)like->rows,
+                            .ws_col = (unsigned short)like->columns});
+    return true;
+}
+
+ruct_error ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd)
+{
+    int ends[2];
+    if (!(channel->plan.screen.is_terminal && open_terminal(&channel->plan.screen, ends)) &&
+        pipe2(ends, O_CLOEXEC) != 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for rank %d", rank);
+    }
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    channel->sources[source] = ends[0];
+    channel->lines.writers[source].tag = channel->plan.tagged ? rank : -1;
+    *fd = ends[1];
+    return RUCT_OK;
+}
+
+void ruct_channel_listen_to(ruct_channel *channel, int source, int fd)
+{
+    channel->sources[source] = fd;
+}
+
+ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel)
+{
+    ruct_channel *made = malloc(sizeof *made);
+    if (made == NULL) {
+        return ruct_fail_no_memory("the ranks' output");
+    }
+    size_t count = (size_t)plan->sources;
+    *made = (ruct_channel){
+        .lines = {.writers = calloc(count + 1, sizeof(ruct_writer))},
+        .polled = calloc(count + 2, sizeof(struct pollfd)),
+        .sources = calloc(count + 1, sizeof(int)),
+        .plan = *plan,
+        .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .unread_until = INT64_MAX,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (made->lines.writers == NULL || made->polled == NULL || made->sources == NULL ||
+        made->wake < 0) {
+        ruct_error error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward the ranks' output");
+        ruct_channel_close(made);
+        return error;
+    }
+    made->lines.count = plan->sources + 1;
+    for (size_t i = 0; i <= count; i++) {
+        made->sources[i] = -1;
+        made->lines.writers[i].tag = -1;
+    }
+    made->lines.writers[count].ended = true; /* So ructrun's own text never waits for more. */
+    made->polled[count] = (struct pollfd){.fd = made->wake, .events = POLLIN};
+    made->polled[count + 1] = (struct pollfd){.fd = plan->destination};
+    *channel = made;
+    return RUCT_OK;
+}
+
+ruct_error ruct_channel_start(ruct_channel *channel)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 512 * RUCT_KIB); /* Not ulimit -s, which may be huge. */
+    errno = pthread_create(&channel->thread, &attributes, forward, channel);
+    channel->started = errno == 0;
+    pthread_attr_destroy(&attributes);
+    return channel->started
+               ? RUCT_OK
+               : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start a thread (see ulimit -u and -v)");
+}
+
+void ruct_channel_say(ruct_channel *channel, const char *lines, size_t length)
+{
+    pthread_mutex_lock(&channel->lock);
+    if (ruct_byte_queue_append(&channel->said, lines, length) != RUCT_OK) {
+        break_channel(channel, ENOMEM);
+    }
+    pthread_mutex_unlock(&channel->lock);
+    eventfd_write(channel->wake, 1);
+}
+
+void ruct_channel_finish(ruct_channel *channel, const char *last_words)
+{
+    pthread_mutex_lock(&channel->lock);
+    channel->last_words = last_words;
+    pthread_mutex_unlock(&channel->lock);
+    eventfd_write(channel->wake, 1);
+}
+
+bool ruct_channel_is_done(const ruct_channel *channel)
+{
+    return channel->done;
+}
+
+int ruct_channel_error(const ruct_channel *channel)
+{
+    return channel->error;
+}
+
+void ruct_channel_close(ruct_channel *channel)
+{
+    if (channel->started) {
+        pthread_join(channel->thread, NULL);
+    }
+    for (int i = 0; i < channel->lines.count; i++) {
+        ruct_byte_queue_clear(&channel->lines.writers[i].waiting);
+        drop_source(channel, i);
+    }
+    if (channel->wake >= 0) {
+        close(channel->wake);
+    }
+    ruct_byte_queue_clear(&channel->lines.merged);
+    ruct_byte_queue_clear(&channel->said);
+    free(channel->lines.writers);
+    free(channel->polled);
+    free(channel->sources);
+    free(channel);
+}

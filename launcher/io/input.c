@@ -1,0 +1,134 @@
+#include "launcher/io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    BACKGROUND_MILLISECONDS = 100
+};
+
+/* Only the foreground group may read a terminal, and the supervisor has left it. With SIGTTIN
+ * blocked, a read from the background fails; polling first keeps one from being under way at
+ * Ctrl-Z. */
+static _Noreturn void copy_terminal(int to)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;) {
+        char bytes[PIPE_BUF];
+        struct pollfd terminal = {.fd = STDIN_FILENO, .events = POLLIN};
+        poll(&terminal, 1, -1);
+        ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
+        if (got < 0 && terminal.revents == POLLIN && (errno == EIO || errno == EAGAIN)) {
+            poll(NULL, 0, BACKGROUND_MILLISECONDS);
+        } else if (got <= 0 || write(to, bytes, (size_t)got) != got) {
+            _exit(0);
+        }
+    }
+}
+
+ruct_error ruct_input_open(ruct_input *input)
+{
+    struct stat file = {0};
+    fstat(STDIN_FILENO, &file);
+    *input = (ruct_input){.fd = STDIN_FILENO, .mirror = {-1, -1}, .is_file = S_ISREG(file.st_mode)};
+    bool good = !S_ISFIFO(file.st_mode) || pipe2(input->mirror, O_CLOEXEC) == 0;
+    if (isatty(STDIN_FILENO)) {
+        int ends[2];
+        pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+        if (child == 0) {
+            copy_terminal(ends[1]);
+        }
+        good = child > 0;
+        if (good) {
+            close(ends[1]);
+            input->fd = ends[0];
+        }
+    }
+    return good ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward stdin");
+}
+
+ssize_t ruct_input_look(ruct_input *input, char bytes[RUCT_INPUT_CHUNK])
+{
+    ssize_t got;
+    if (input->is_file) {
+        got = pread(input->fd, bytes, RUCT_INPUT_CHUNK, lseek(input->fd, 0, SEEK_CUR));
+    } else if (input->mirror[0] >= 0) {
+        got = tee(input->fd, input->mirror[1], RUCT_INPUT_CHUNK, SPLICE_F_NONBLOCK);
+        got = got > 0 ? read(input->mirror[0], bytes, (size_t)got) : got;
+    } else {
+        got = read(input->fd, bytes, RUCT_INPUT_CHUNK);
+    }
+    return got < 0 && errno != EAGAIN && errno != EINTR ? 0 : got;
+}
+
+void ruct_input_take(ruct_input *input, size_t length)
+{
+    char bytes[RUCT_INPUT_CHUNK];
+    int held = 0;
+    if (input->is_file) {
+        lseek(input->fd, (off_t)length, SEEK_CUR);
+    } else if (input->mirror[0] >= 0 && ioctl(input->fd, FIONREAD, &held) == 0) {
+        /* No more than is there, since another reader may have been first. */
+        length = RUCT_MIN(RUCT_MIN(length, (size_t)held), sizeof bytes);
+        while (read(input->fd, bytes, length) < 0 && errno == EINTR) {
+        }
+    }
+}
+
+ruct_error ruct_feed_open(ruct_feed *feed)
+{
+    *feed = (ruct_feed){0};
+    if (pipe2(feed->ends, O_CLOEXEC) != 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for stdin");
+    }
+    fcntl(feed->ends[1], F_SETFL, O_NONBLOCK);
+    fcntl(feed->ends[1], F_SETPIPE_SZ, 1); /* It is rounded up to a page. */
+    return RUCT_OK;
+}
+
+ruct_error ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length)
+{
+    if (length == 0 && feed->ends[1] >= 0) {
+        close(feed->ends[1]);
+        feed->ends[1] = -1;
+    }
+    return ruct_byte_queue_append(&feed->waiting, bytes, length);
+}
+
+int ruct_feed_descriptor(const ruct_feed *feed)
+{
+    return feed->waiting.length > 0 || feed->given > 0 ? feed->ends[1] : -1;
+}
+
+size_t ruct_feed_serve(ruct_feed *feed)
+{
+    if (feed->waiting.length == 0) {
+        size_t length = feed->given;
+        feed->given = 0;
+        return length;
+    }
+    ssize_t written =
+        write(feed->ends[1], ruct_byte_queue_front(&feed->waiting), feed->waiting.length);
+    if (written > 0) {
+        ruct_byte_queue_drop(&feed->waiting, (size_t)written);
+        feed->given += (size_t)written;
+    }
+    return 0;
+}
+
+size_t ruct_feed_stop(ruct_feed *feed)
+{
+    int unread = 0;
+    ioctl(feed->ends[0], FIONREAD, &unread);
+    size_t length = feed->given - RUCT_MIN(feed->given, (size_t)unread);
+    feed->given = 0;
+    ruct_byte_queue_clear(&feed->waiting);
+    return length;
+}

@@ -1,0 +1,254 @@
+#include "launcher/procs/spawn.h"
+
+#include "launcher/procs/swap.h"
+#include "tracker/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The exit statuses that shells use. */
+enum {
+    CANNOT_PREPARE = 1,
+    CANNOT_EXECUTE = 126,
+    NOT_FOUND = 127,
+};
+
+/* Ours, and then those from which scripts written for other launchers pick a GPU or a file. */
+static const char *const rank_variables[] = {RUCT_ENV_RANK, "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                             NULL};
+static const char *const size_variables[] = {RUCT_ENV_SIZE, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                             NULL};
+static const char *const local_rank_variables[] = {
+    "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID", NULL};
+static const char *const local_size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                                   NULL};
+static const char *const appnum_variables[] = {RUCT_ENV_APPNUM, NULL};
+
+static ruct_error set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, 1) == 0 ? RUCT_OK
+                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
+}
+
+static ruct_error set_numbers(const char *const *names, int number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    for (; *names != NULL; names++) {
+        RUCT_TRY(set_variable(*names, text));
+    }
+    return RUCT_OK;
+}
+
+static ruct_error set_user_variables(const ruct_options *options, int program)
+{
+    for (int i = 0; i < options->variable_count; i++) {
+        const ruct_variable *variable = &options->variables[i];
+        if (variable->program != program) {
+            continue;
+        }
+        char *name = strndup(variable->name, strcspn(variable->name, "="));
+        ruct_error error =
+            name != NULL ? set_variable(name, variable->value) : ruct_fail_no_memory("a variable");
+        free(name);
+        RUCT_TRY(error);
+    }
+    return RUCT_OK;
+}
+
+/* A rank's own GPUs come first, so that they are its devices from 0. The others stay visible, since
+ * CUDA maps no memory of a GPU that it cannot see, and the GPU ring would lose its direct links. */
+static ruct_error set_gpus(const ruct_gpus *gpus, int first)
+{
+    char list[sizeof gpus->list];
+    char *end = list;
+    for (int i = 0; i < gpus->count; i++) {
+        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), gpus->list[(first + i) % gpus->count].name);
+    }
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
+    return set_variable(RUCT_ENV_VISIBLE_GPUS, list);
+}
+
+static ruct_error set_environment(const ruct_spawner *spawner, int place, int program)
+{
+    const ruct_placement *placement = spawner->placement;
+    int gpus = spawner->options->policy.gpus_per_rank;
+    RUCT_TRY(set_user_variables(spawner->options, -1));
+    RUCT_TRY(set_user_variables(spawner->options, program));
+    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, place * gpus) : RUCT_OK);
+    RUCT_TRY(set_numbers(rank_variables, ruct_placement_rank(placement, place)));
+    RUCT_TRY(set_numbers(size_variables, placement->job_size));
+    RUCT_TRY(set_numbers(local_rank_variables, place));
+    RUCT_TRY(set_numbers(local_size_variables, placement->size));
+    RUCT_TRY(set_numbers(appnum_variables, program));
+    /* These are an outer launcher's. MPI_Init takes any that it finds for an inner one's. */
+    unsetenv("PMI_FD");
+    unsetenv("PMIX_NAMESPACE");
+    unsetenv("PMIX_RANK");
+    unsetenv("I_MPI_HYDRA_UUID");
+    RUCT_TRY(set_variable(RUCT_ENV_TRACKER, spawner->tracker));
+    return set_variable(RUCT_ENV_TOKEN, spawner->token);
+}
+
+static ruct_error set_streams(int rank, int input, const int streams[2])
+{
+    bool good = dup2(input, STDIN_FILENO) >= 0 && dup2(streams[0], STDOUT_FILENO) >= 0 &&
+                dup2(streams[1], STDERR_FILENO) >= 0;
+    if (good && rank > 0) {
+        close(STDIN_FILENO);
+        good = open("/dev/null", O_RDONLY) == STDIN_FILENO;
+    }
+    return good ? RUCT_OK
+                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set up the streams of rank %d", rank);
+}
+
+static ruct_error enter_directory(const char *directory)
+{
+    char path[PATH_MAX];
+    if (chdir(directory) != 0 || getcwd(path, sizeof path) == NULL) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot enter %s", directory);
+    }
+    return set_variable("PWD", path);
+}
+
+static ruct_error supply_library(const ruct_options *options, int program)
+{
+    RUCT_TRY(ruct_swap_offer_library());
+    return options->no_swap ? ruct_swap_withdraw()
+                            : ruct_swap_apply(options->programs[program].argv);
+}
+
+static ruct_error prepare(const ruct_spawner *spawner, int place, int program, const int streams[2])
+{
+    const char *directory = spawner->options->programs[program].directory;
+    RUCT_TRY(set_streams(ruct_placement_rank(spawner->placement, place), spawner->input, streams));
+    RUCT_TRY(set_environment(spawner, place, program));
+    RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
+    RUCT_TRY(supply_library(spawner->options, program));
+    RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
+    RUCT_TRY(ruct_placement_bind(spawner->placement, place));
+    /* A terminal sends its quit key to the ranks too, and it only asks for a report. */
+    signal(SIGQUIT, SIG_IGN);
+    ruct_inherited_state_restore(&spawner->inherited);
+    return RUCT_OK;
+}
+
+static bool is_file(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+/* Returns only on failure, with the exit status. A bare name is sought on PATH and then, as other
+ * MPIs' launchers do, in the working folder. */
+static int execute(char **argv)
+{
+    const char *name = argv[0];
+    bool bare = strchr(name, '/') == NULL;
+    execvp(name, argv);
+    int error = errno;
+    bool exists = is_file(name);
+    char path[PATH_MAX];
+    if (bare && exists && snprintf(path, sizeof path, "./%s", name) < (int)sizeof path) {
+        execvp(path, argv);
+        error = errno;
+    }
+    const char *cause = strerror(error);
+    if (error == ENOENT && exists) {
+        cause = "its interpreter is missing (check a script's first line, and for CRLF line ends)";
+    } else if (error == ENOENT && bare) {
+        cause = "not found on PATH or in the working folder";
+    }
+    ruct_error_record(0, "cannot run %.256s: %s", name, cause);
+    return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+}
+
+int ruct_spawn_in_place(const ruct_options *options)
+{
+    const char *directory = options->programs[0].directory;
+    bool ready = set_user_variables(options, -1) == RUCT_OK &&
+                 set_user_variables(options, 0) == RUCT_OK &&
+                 (directory == NULL || enter_directory(directory) == RUCT_OK) &&
+                 supply_library(options, 0) == RUCT_OK;
+    return ready ? execute(options->programs[0].argv) : CANNOT_PREPARE;
+}
+
+static _Noreturn void become_rank(const ruct_spawner *spawner, int place, const int streams[2],
+                                  pid_t parent)
+{
+    /* The last resort, for when both of ructrun's processes are killed at once. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) {
+        _exit(CANNOT_PREPARE);
+    }
+    int program =
+        ruct_options_program_of(spawner->options, ruct_placement_rank(spawner->placement, place));
+    int status = prepare(spawner, place, program, streams) == RUCT_OK
+                     ? execute(spawner->options->programs[program].argv)
+                     : CANNOT_PREPARE;
+    snprintf(spawner->complaints[place], RUCT_ERROR_MESSAGE_MAX, "%s", ruct_error_message());
+    _exit(status);
+}
+
+ruct_error ruct_spawner_start(const ruct_spawner *spawner, int place, const int streams[2],
+                              pid_t *pid)
+{
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start rank %d%s",
+                               ruct_placement_rank(spawner->placement, place),
+                               errno == EAGAIN ? " (see ulimit -u)" : "");
+    }
+    if (child == 0) {
+        become_rank(spawner, place, streams, parent);
+    }
+    *pid = child;
+    return RUCT_OK;
+}
+
+static size_t complaints_size(const ruct_spawner *spawner)
+{
+    return (size_t)spawner->placement->size * sizeof *spawner->complaints;
+}
+
+ruct_error ruct_spawner_open(ruct_spawner *spawner)
+{
+    void *shared = mmap(NULL, complaints_size(spawner), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    spawner->complaints = shared != MAP_FAILED ? shared : NULL;
+    return shared != MAP_FAILED ? RUCT_OK : ruct_fail_no_memory("the table of ranks");
+}
+
+void ruct_spawner_close(ruct_spawner *spawner)
+{
+    if (spawner->complaints != NULL) {
+        munmap(spawner->complaints, complaints_size(spawner));
+    }
+}
+
+const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place)
+{
+    return spawner->complaints[place][0] != '\0' ? spawner->complaints[place] : NULL;
+}
+
+void ruct_inherited_state_save(const sigset_t *signal_mask, ruct_inherited_state *inherited)
+{
+    struct rlimit *limit = &inherited->open_files;
+    inherited->signal_mask = *signal_mask;
+    getrlimit(RLIMIT_NOFILE, limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+}
+
+void ruct_inherited_state_restore(const ruct_inherited_state *inherited)
+{
+    setrlimit(RLIMIT_NOFILE, &inherited->open_files);
+    sigprocmask(SIG_SETMASK, &inherited->signal_mask, NULL);
+}

@@ -1,0 +1,194 @@
+/* There are two means. lib/ructmpi, first on LD_LIBRARY_PATH, disturbs nothing, but loses to a
+ * DT_RPATH, an absolute path or a script that sets the variable. The auditor (swap/auditor.c) beats
+ * them all, but a few programs cannot bear it.
+ */
+#include "launcher/procs/swap.h"
+
+#include "base/abi.h"
+#include "base/binary.h"
+#include "base/compiler.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define STAND_INS "/lib/ructmpi"
+#define AUDITOR STAND_INS "/auditor.so"
+/* For libraries such as jemalloc; see names_a_fragile_library. Every thread's stack pays for it. */
+#define MORE_ROOM "glibc.rtld.optional_static_tls=8192"
+
+/* MPICH fails to write to this descriptor, and Open MPI prints the name that it cannot find. */
+static const struct {
+    const char *name;
+    const char *value;
+} obstacles[] = {
+    {"PMI_FD", "2147483647"},
+    {"OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI"},
+};
+
+typedef enum {
+    FIRST,
+    LAST
+} position;
+
+static ruct_error set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, 1) == 0 ? RUCT_OK
+                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
+}
+
+/* Drops the items that end so from a list that colons part. Empty items have a meaning, and stay.
+ */
+static ruct_error remove_from_list(const char *variable, const char *ending)
+{
+    const char *old = getenv(variable);
+    if (old == NULL || strstr(old, ending) == NULL) {
+        return RUCT_OK;
+    }
+    char *list = malloc(strlen(old) + 2);
+    if (list == NULL) {
+        return ruct_fail_no_memory("a variable");
+    }
+    char *end = list;
+    size_t tail = strlen(ending);
+    do {
+        size_t length = strcspn(old, ":");
+        if (length < tail || memcmp(old + length - tail, ending, tail) != 0) {
+            end = stpcpy(mempcpy(end, old, length), ":");
+        }
+        old += length;
+    } while (*old++ != '\0');
+    ruct_error error = RUCT_OK;
+    if (end == list) {
+        unsetenv(variable);
+    } else {
+        end[-1] = '\0';
+        error = set_variable(variable, list);
+    }
+    free(list);
+    return error;
+}
+
+static ruct_error add_to_list(const char *variable, position where, const char *item)
+{
+    const char *old = getenv(variable);
+    old = old != NULL ? old : "";
+    char *list;
+    if (asprintf(&list, "%s%s%s", where == FIRST ? item : old, *old != '\0' ? ":" : "",
+                 where == FIRST ? old : item) < 0) {
+        return ruct_fail_no_memory("a variable");
+    }
+    ruct_error error = set_variable(variable, list);
+    free(list);
+    return error;
+}
+
+/* Adds a file of our tree, if the tree has it. */
+static ruct_error add_path(const char *variable, position where, const char *file)
+{
+    char path[PATH_MAX + 32] = "";
+    if (readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0) {
+        return RUCT_OK;
+    }
+    for (int level = 0; level < 2 && strrchr(path, '/') != NULL; level++) {
+        *strrchr(path, '/') = '\0';
+    }
+    if (strpbrk(path, ":;") != NULL) {
+        return ruct_fail(RUCT_ERR_SYSTEM,
+                         "ructmpi is installed in %.256s, and the loader takes no path with : or ; "
+                         "in it; move the installation",
+                         path);
+    }
+    snprintf(path + strlen(path), sizeof path - strlen(path), "%s", file);
+    return access(path, R_OK) == 0 ? add_to_list(variable, where, path) : RUCT_OK;
+}
+
+ruct_error ruct_swap_offer_library(void)
+{
+    return add_path("LD_LIBRARY_PATH", LAST, "/lib");
+}
+
+/* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
+static bool names_a_fragile_library(const char *text)
+{
+    return text != NULL && (strstr(text, "libtsan.") != NULL || strstr(text, "liblsan.") != NULL);
+}
+
+typedef struct {
+    bool for_us;     /* Linked with our standard library. */
+    bool for_others; /* Linked for another ABI, so its libraries may name another MPI's. */
+    bool fragile;
+} command_traits;
+
+static void note_library(const char *name, void *context)
+{
+    command_traits *traits = context;
+    ruct_library library = ruct_abi_classify(name);
+    if (library.abi == RUCT_ABI_STANDARD && library.kind == RUCT_LIBRARY_OURS) {
+        traits->for_us = true;
+    } else if (library.abi != RUCT_ABI_NONE) {
+        traits->for_others = true;
+    }
+    traits->fragile |= names_a_fragile_library(name);
+}
+
+/* A fragile program may follow env, time or gdb, so every word is looked at. Only the first can
+ * show that no auditor is needed: a later program of ours may be a mere argument. */
+static bool wants_auditor(char *const *argv)
+{
+    command_traits traits = {.fragile = names_a_fragile_library(getenv("LD_PRELOAD"))};
+    bool needless = false;
+    for (char *const *word = argv; *word != NULL; word++) {
+        /* With any auditor, Valgrind reports a bad free in the loader. */
+        traits.fragile |= strcmp(basename(*word), "valgrind") == 0;
+        traits.fragile |= strncmp(*word, "LD_PRELOAD=", 11) == 0 && names_a_fragile_library(*word);
+        char *path = word == argv ? ruct_binary_find(*word) : NULL;
+        if (path != NULL || access(*word, X_OK) == 0) {
+            ruct_binary_visit(path != NULL ? path : *word, RUCT_BINARY_NEEDS, note_library,
+                              &traits);
+        }
+        free(path);
+        needless |= word == argv && traits.for_us && !traits.for_others;
+    }
+    return !traits.fragile && !needless;
+}
+
+/* Jobs nest, perhaps from different installations, and the inner one decides. */
+static ruct_error remove_outer_swap(void)
+{
+    RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", STAND_INS));
+    RUCT_TRY(remove_from_list("GLIBC_TUNABLES", MORE_ROOM));
+    return remove_from_list("LD_AUDIT", AUDITOR);
+}
+
+ruct_error ruct_swap_apply(char *const *argv)
+{
+    RUCT_TRY(remove_outer_swap());
+    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, STAND_INS));
+    if (!wants_auditor(argv)) {
+        return RUCT_OK;
+    }
+    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, MORE_ROOM));
+    return add_path("LD_AUDIT", FIRST, AUDITOR);
+}
+
+ruct_error ruct_swap_withdraw(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
+        const char *value = getenv(obstacles[i].name);
+        if (value != NULL && strcmp(value, obstacles[i].value) == 0) {
+            unsetenv(obstacles[i].name);
+        }
+    }
+    return remove_outer_swap();
+}
+
+ruct_error ruct_swap_forbid_others(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
+        RUCT_TRY(set_variable(obstacles[i].name, obstacles[i].value));
+    }
+    return RUCT_OK;
+}

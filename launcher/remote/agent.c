@@ -1,0 +1,411 @@
+#include "launcher/remote/agent.h"
+
+#include "launcher/io/input.h"
+#include "launcher/procs/descendants.h"
+#include "launcher/procs/frontend.h"
+#include "launcher/procs/local_procs.h"
+#include "launcher/remote/launch_spec.h"
+#include "launcher/remote/link.h"
+#include "launcher/resources/placement_report.h"
+#include "tracker/client.h"
+#include "tracker/relay.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef enum {
+    ATTACHED,
+    CONFIGURED,
+    PLACED,
+    RUNNING,
+    FAILED, /* It waits to be ended. */
+    WRITING,
+    GONE,
+} stage;
+
+typedef struct {
+    char address[RUCT_ADDRESS_MAX + 1];
+    char token[RUCT_TOKEN_LENGTH + 2];
+    char host[RUCT_HOST_NAME_MAX + 2];
+    stage stage;
+    ruct_frontend frontend;
+    ruct_link link;
+    ruct_launch_spec spec;
+    ruct_options options;
+    ruct_placement placement;
+    ruct_relay relay;
+    ruct_output output;
+    ruct_feed feed;
+    ruct_local_procs procs;
+    int streams[2];
+    int children; /* A signalfd. */
+    int *ranks;
+    bool has_output;
+    int64_t next_heartbeat;
+} agent;
+
+static void tell(agent *a, int kind, int rank, int number, const char *text)
+{
+    ruct_link_send(&a->link,
+                   (ruct_frame){kind, rank, number, text, text != NULL ? strlen(text) : 0});
+}
+
+static bool read_line(char *line, int size)
+{
+    bool whole = fgets(line, size, stdin) != NULL && strchr(line, '\n') != NULL;
+    line[whole ? strcspn(line, "\n") : 0] = '\0';
+    return whole;
+}
+
+static ruct_error read_ticket(agent *a)
+{
+    char version[32];
+    if (!read_line(version, sizeof version) || !read_line(a->address, sizeof a->address) ||
+        !read_line(a->token, sizeof a->token) || !read_line(a->host, sizeof a->host)) {
+        return ruct_fail(RUCT_ERR_ARG, "the agent found no ticket on its stdin; a remote shell "
+                                       "must pass that on, and no start-up file may read it");
+    }
+    if (strcmp(version, RUCT_VERSION) != 0) {
+        return ruct_fail(RUCT_ERR_VERSION,
+                         "this host has version " RUCT_VERSION ", and the job needs %s", version);
+    }
+    const char *node = getenv("SLURMD_NODENAME");
+    if (a->host[0] == '\0' && node != NULL) {
+        snprintf(a->host, sizeof a->host, "%s", node);
+    }
+    return RUCT_OK;
+}
+
+static ruct_error attach(agent *a, int use, int *fd)
+{
+    ruct_client client;
+    ruct_frame frame = {RUCT_FRAME_ATTACH, 0, use, a->host, strlen(a->host)};
+    RUCT_TRY(ruct_client_open(a->address, a->token, &frame, &client));
+    ruct_error error =
+        ruct_client_receive(&client, ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND, &frame);
+    if (error == RUCT_OK) {
+        ruct_network_peer(client.fd, a->address); /* The later connections need not search. */
+        *fd = client.fd;
+        client.fd = -1;
+    }
+    ruct_client_close(&client);
+    return error == RUCT_PENDING
+               ? ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "ructrun does not answer")
+               : error;
+}
+
+/* A job whose programs all name their own folders has no need of ructrun's. */
+static ruct_error enter_directory(const agent *a)
+{
+    const char *directory = a->spec.directory;
+    if (chdir(directory) == 0) {
+        setenv("PWD", directory, 1);
+        return RUCT_OK;
+    }
+    for (int i = 0; i < a->options.program_count; i++) {
+        const char *own = a->options.programs[i].directory;
+        if (own == NULL || own[0] != '/') {
+            return ruct_fail_errno(RUCT_ERR_SYSTEM,
+                                   "cannot enter the working folder %.300s (-wdir names another)",
+                                   directory);
+        }
+    }
+    return RUCT_OK;
+}
+
+static ruct_error tell_report(agent *a, int kind, int number, char *text)
+{
+    if (text == NULL) {
+        return ruct_fail_no_memory("the report");
+    }
+    tell(a, kind, 0, number, text);
+    free(text);
+    return RUCT_OK;
+}
+
+static ruct_error on_launch_spec(agent *a, const ruct_frame *frame)
+{
+    ruct_launch_spec *spec = &a->spec;
+    ruct_policy *policy = &a->options.policy;
+    RUCT_TRY(ruct_launch_spec_read(frame->payload, frame->length, spec));
+    for (char **entry = spec->variables; *entry != NULL; entry++) {
+        putenv(*entry);
+    }
+    umask((mode_t)spec->umask);
+    RUCT_TRY(ruct_options_parse(spec->argc, spec->argv, &a->options));
+    policy->cpus_if_free = spec->cpus_if_free;
+    policy->gpus_per_rank = spec->gpus_per_rank;
+    RUCT_TRY(enter_directory(a));
+    for (int i = 0; i < spec->output.count; i++) {
+        RUCT_TRY(attach(a, RUCT_LINK_FOR_OUTPUT + i, &a->streams[i]));
+    }
+    RUCT_TRY(ruct_placement_discover(policy, a->options.dry_run, &a->placement));
+    a->stage = CONFIGURED;
+    return tell_report(a, RUCT_LINK_HOST, ruct_placement_room(&a->placement, policy),
+                       ruct_placement_report_host(&a->options, &a->placement, a->host));
+}
+
+static ruct_error on_ranks(agent *a, const ruct_frame *frame)
+{
+    const unsigned char *bytes = (const unsigned char *)frame->payload;
+    int count = (int)(frame->length / 2);
+    a->ranks = calloc((size_t)count + 1, sizeof *a->ranks);
+    if (a->ranks == NULL) {
+        return ruct_fail_no_memory("the table of ranks");
+    }
+    for (int place = 0; place < count; place++, bytes += 2) {
+        a->ranks[place] = bytes[0] << 8 | bytes[1];
+    }
+    RUCT_TRY(ruct_placement_deal(&a->options.policy, count, &a->placement));
+    a->placement.ranks = a->ranks;
+    a->placement.job_size = frame->number;
+    RUCT_TRY(ruct_relay_open(a->address, a->token, count, &a->relay));
+    a->stage = PLACED;
+    return tell_report(a, RUCT_LINK_PLACED, 0,
+                       ruct_placement_report_ranks(&a->options, &a->placement, a->host));
+}
+
+static void on_rank_exit(void *context, int rank, int wait_status, const char *complaint)
+{
+    tell(context, RUCT_LINK_EXITED, rank, wait_status, complaint);
+}
+
+static void reap(agent *a)
+{
+    struct signalfd_siginfo info;
+    while (read(a->children, &info, sizeof info) == sizeof info) {
+    }
+    ruct_local_procs_reap(&a->procs, on_rank_exit, a);
+    if (a->procs.childless) {
+        tell(a, RUCT_LINK_EMPTY, 0, 0, NULL);
+    }
+}
+
+static ruct_error on_start(agent *a)
+{
+    ruct_spawner *spawner = &a->procs.spawner;
+    spawner->options = &a->options;
+    spawner->placement = &a->placement;
+    spawner->tracker = ruct_server_address(a->relay.server);
+    spawner->token = ruct_server_token(a->relay.server);
+    spawner->input = a->feed.ends[0];
+    RUCT_TRY(ruct_output_open_to_ructrun(&a->options, a->placement.size, &a->spec.output,
+                                         a->streams, &a->output));
+    RUCT_TRY(a->placement.size > 0 ? ruct_local_procs_start(&a->procs, &a->output) : RUCT_OK);
+    RUCT_TRY(ruct_output_start(&a->output));
+    a->has_output = true;
+    a->stage = RUNNING;
+    reap(a);
+    return RUCT_OK;
+}
+
+/* The ranks go before their relay, or they would complain of its loss. */
+static bool kill_ranks(agent *a)
+{
+    ruct_local_procs_signal(&a->procs, SIGKILL, -1);
+    ruct_relay_close(&a->relay);
+    a->procs.childless = ruct_descendants_kill();
+    return a->procs.childless;
+}
+
+static void leave(agent *a)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(a->streams); i++) {
+        shutdown(a->streams[i], SHUT_WR);
+    }
+    tell(a, RUCT_LINK_GONE, 0, 0, NULL);
+    a->stage = GONE;
+}
+
+static void on_end(agent *a)
+{
+    if (!kill_ranks(a)) {
+        tell(a, RUCT_LINK_FAILED, 0, 1, "the job has left processes that cannot be killed");
+    }
+    tell(a, RUCT_LINK_CONSUMED, 0, (int)ruct_feed_stop(&a->feed), NULL);
+    a->stage = WRITING;
+    if (a->has_output) {
+        ruct_output_finish(&a->output, "");
+    } else {
+        leave(a);
+    }
+}
+
+static void on_probe(agent *a, const ruct_frame *request)
+{
+    ruct_byte_queue pages = {0};
+    bool blocked = ruct_local_procs_probe(&a->procs, request->number != 0 ? &pages : NULL);
+    ruct_link_send(&a->link,
+                   (ruct_frame){RUCT_LINK_PAGES, request->rank, blocked, pages.memory,
+                                RUCT_MIN(pages.length, (size_t)RUCT_LINK_MESSAGE_MAX / 2)});
+    ruct_byte_queue_clear(&pages);
+}
+
+static void on_check_exit(agent *a, const ruct_frame *request)
+{
+    for (int place = 0; a->stage == RUNNING && place < a->placement.size; place++) {
+        if (a->ranks[place] == request->rank &&
+            !ruct_local_procs_is_exiting(&a->procs, place, request->number)) {
+            tell(a, RUCT_LINK_NOT_EXITING, request->rank, 0, NULL);
+        }
+    }
+}
+
+static ruct_error obey(agent *a, const ruct_frame *frame)
+{
+    switch (frame->kind) {
+    case RUCT_LINK_LAUNCH_SPEC:
+        return a->stage == ATTACHED ? on_launch_spec(a, frame) : RUCT_OK;
+    case RUCT_LINK_RANKS:
+        return a->stage == CONFIGURED ? on_ranks(a, frame) : RUCT_OK;
+    case RUCT_LINK_START:
+        return a->stage == PLACED ? on_start(a) : RUCT_OK;
+    case RUCT_LINK_INPUT:
+        return a->stage == RUNNING ? ruct_feed_add(&a->feed, frame->payload, frame->length)
+                                   : RUCT_OK;
+    case RUCT_LINK_SIGNAL:
+        ruct_local_procs_signal(&a->procs, frame->number, -1);
+        return RUCT_OK;
+    case RUCT_LINK_PROBE:
+        on_probe(a, frame);
+        return RUCT_OK;
+    case RUCT_LINK_CHECK_EXIT:
+        on_check_exit(a, frame);
+        return RUCT_OK;
+    case RUCT_LINK_END:
+        if (a->stage < WRITING) {
+            on_end(a);
+        }
+        return RUCT_OK;
+    default:
+        return RUCT_OK;
+    }
+}
+
+static void report_failure(agent *a, ruct_error error)
+{
+    if (error != RUCT_OK && a->stage < FAILED) {
+        tell(a, RUCT_LINK_FAILED, 0, error == RUCT_ERR_ARG ? 2 : 1, ruct_error_message());
+        a->stage = FAILED;
+    }
+}
+
+static ruct_error hear_ructrun(agent *a)
+{
+    ruct_frame frame;
+    ruct_error error;
+    ruct_link_flush(&a->link);
+    while ((error = ruct_link_receive(&a->link, &frame)) == RUCT_OK) {
+        report_failure(a, obey(a, &frame));
+    }
+    return error == RUCT_PENDING ? RUCT_OK : error;
+}
+
+/* Slurm sends SIGTSTP before it stops a job's processes, and ructrun may not be among them. */
+static ruct_error read_frontend(agent *a)
+{
+    ruct_relayed_signal relayed;
+    ssize_t got;
+    while ((got = read(a->frontend.relay, &relayed, sizeof relayed)) == sizeof relayed) {
+        ruct_local_procs_signal(&a->procs, relayed.signal, -1);
+        if (relayed.signal == SIGTSTP || relayed.signal == SIGCONT) {
+            a->link.pausing = relayed.signal == SIGTSTP;
+            tell(a, a->link.pausing ? RUCT_LINK_PAUSE : RUCT_LINK_HEARTBEAT, 0, 0, NULL);
+        }
+    }
+    return got == 0 ? ruct_fail(RUCT_ERR_PEER_LOST, "the agent was killed") : RUCT_OK;
+}
+
+static void serve_input(agent *a)
+{
+    size_t taken = ruct_feed_serve(&a->feed);
+    if (taken > 0) {
+        tell(a, RUCT_LINK_CONSUMED, 0, (int)taken, NULL);
+    }
+}
+
+static void check_output(agent *a)
+{
+    eventfd_t ignored;
+    eventfd_read(a->output.bell, &ignored);
+    if (a->stage == WRITING && ruct_output_is_done(&a->output)) {
+        leave(a);
+    }
+}
+
+/* It fails when ructrun or the agent's frontend is gone. */
+static ruct_error handle_events(agent *a)
+{
+    ruct_server *relay = a->relay.server;
+    struct pollfd polled[] = {
+        {relay != NULL ? ruct_server_descriptor(relay) : -1, POLLIN, 0},
+        {a->stage == RUNNING ? a->children : -1, POLLIN, 0},
+        {ruct_feed_descriptor(&a->feed), POLLOUT, 0},
+        {a->has_output ? a->output.bell : -1, POLLIN, 0},
+        {a->frontend.relay, POLLIN, 0},
+        {a->link.fd, (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0)), 0},
+        {ruct_monitor_descriptor(&a->procs.monitor), POLLIN, 0}};
+    int64_t deadline = relay != NULL ? ruct_server_deadline(relay) : INT64_MAX;
+    poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(RUCT_MIN(deadline, a->next_heartbeat)));
+    int64_t now = ruct_clock_now();
+    if (polled[0].revents != 0 || now >= deadline) {
+        report_failure(a, ruct_server_serve(relay, now));
+    }
+    if (polled[1].revents != 0) {
+        reap(a);
+    }
+    if (polled[2].revents != 0) {
+        serve_input(a);
+    }
+    if (polled[3].revents != 0) {
+        check_output(a);
+    }
+    if (polled[6].revents != 0 && ruct_monitor_serve(&a->procs.monitor)) {
+        tell(a, RUCT_LINK_ALARM, 0, 0, NULL);
+    }
+    RUCT_TRY(polled[4].revents != 0 ? read_frontend(a) : RUCT_OK);
+    RUCT_TRY(polled[5].revents != 0 ? hear_ructrun(a) : RUCT_OK);
+    if (now >= a->next_heartbeat) {
+        a->next_heartbeat = now + RUCT_LINK_HEARTBEAT_INTERVAL;
+        return ruct_link_heartbeat(&a->link);
+    }
+    return RUCT_OK;
+}
+
+static ruct_error join(agent *a)
+{
+    RUCT_TRY(read_ticket(a));
+    RUCT_TRY(ruct_frontend_split(&a->frontend));
+    ruct_inherited_state_save(&a->frontend.signal_mask, &a->procs.spawner.inherited);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    a->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (a->children < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
+    }
+    RUCT_TRY(ruct_feed_open(&a->feed));
+    return attach(a, RUCT_LINK_FOR_CONTROL, &a->link.fd);
+}
+
+int ruct_agent_run(void)
+{
+    /* It lasts as long as the process: a thread may be stuck writing to a host that is cut off. */
+    static agent a = {.link = {.fd = -1}, .streams = {-1, -1}};
+    if (join(&a) != RUCT_OK) {
+        fprintf(stderr, "%s\n", ruct_error_message());
+        return 1;
+    }
+    /* Even after GONE it waits for ructrun to hang up, so that no reset overtakes its last words.
+     */
+    while (handle_events(&a) == RUCT_OK) {
+    }
+    kill_ranks(&a);
+    return a.stage == GONE ? 0 : 1;
+}

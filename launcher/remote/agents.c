@@ -1,0 +1,489 @@
+#include "launcher/remote/agents.h"
+
+#include "base/settings.h"
+#include "launcher/remote/launch_spec.h"
+#include "launcher/remote/link.h"
+#include "launcher/resources/placement_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* For ssh or srun to follow its agents out, so that Slurm sees the step end in good order. */
+#define FOR_SHELLS (2 * RUCT_SECOND)
+
+enum {
+    STARTING_MAX = 64, /* Remote shells that are logging in at one time. */
+    BATCH = 64,
+};
+
+typedef enum {
+    ABSENT,
+    ATTACHED,
+    DESCRIBED,
+    PLACED,
+    EMPTY,
+    GONE,
+    STAGES
+} stage;
+
+/* An event's data is one of these, plus SOURCES times the host. */
+enum {
+    FROM_LINK,
+    FROM_SHELL,
+    FROM_INPUT,
+    SOURCES
+};
+
+typedef struct {
+    ruct_link link;
+    ruct_shell shell;
+    int streams[2];
+    stage stage;
+    bool awaits_room; /* To write on its link. */
+} agent;
+
+struct ruct_agents {
+    ruct_agents_plan plan;
+    ruct_shell_plan shell_plan;
+    ruct_byte_queue spec;
+    char **host_reports; /* By host, as are the next. */
+    char **rank_reports;
+    int count;
+    int reached[STAGES]; /* How many are at each stage or beyond it. */
+    int launched;
+    int shells;    /* That are running, and worth waiting for. */
+    int lingering; /* The rank of the last LINGERS, or -1. */
+    int epoll;
+    bool ending;
+    bool srun_has_lost_a_task;
+    int64_t next_heartbeat;
+    int64_t start_by;
+    int64_t shells_end_by;
+    agent agents[];
+};
+
+static const char *name_of(const ruct_agents *all, int host)
+{
+    return all->plan.layout->hosts.list[host].name;
+}
+
+static bool set_interest(ruct_agents *all, int operation, int fd, uint32_t events, int host,
+                         int source)
+{
+    struct epoll_event event = {.events = events, .data.u32 = (uint32_t)(host * SOURCES + source)};
+    return epoll_ctl(all->epoll, operation, fd, &event) == 0;
+}
+
+static void watch_link(ruct_agents *all, int host)
+{
+    agent *a = &all->agents[host];
+    if (a->link.fd >= 0 && a->awaits_room != (a->link.out.length > 0)) {
+        a->awaits_room = !a->awaits_room;
+        set_interest(all, EPOLL_CTL_MOD, a->link.fd, EPOLLIN | (a->awaits_room ? EPOLLOUT : 0),
+                     host, FROM_LINK);
+    }
+}
+
+static void tell(ruct_agents *all, int host, ruct_frame frame)
+{
+    ruct_link_send(&all->agents[host].link, frame);
+    watch_link(all, host);
+}
+
+static void tell_all(ruct_agents *all, int kind, int number)
+{
+    for (int host = 0; host < all->count; host++) {
+        tell(all, host, (ruct_frame){.kind = kind, .number = number});
+    }
+}
+
+static void advance(ruct_agents *all, int host, stage to)
+{
+    agent *a = &all->agents[host];
+    while (a->stage < to) {
+        all->reached[++a->stage]++;
+    }
+    if (to == GONE) {
+        epoll_ctl(all->epoll, EPOLL_CTL_DEL, a->link.fd, NULL);
+        ruct_link_close(&a->link);
+        all->shells_end_by = ruct_clock_now() + FOR_SHELLS;
+    }
+}
+
+static void fail(ruct_agents *all, ruct_error error)
+{
+    if (error != RUCT_OK) {
+        all->plan.hooks.failed(all->plan.hooks.context, -1, error == RUCT_ERR_ARG ? 2 : 1,
+                               ruct_error_message());
+    }
+}
+
+static ruct_shell *shell_of(ruct_agents *all, int host)
+{
+    return &all->agents[ruct_shells_are_one(&all->shell_plan) ? 0 : host].shell;
+}
+
+/* Its output ends with what has arrived, and its shell may be as stuck as it is. */
+static void give_up_on(ruct_agents *all, int host)
+{
+    agent *a = &all->agents[host];
+    for (size_t i = 0; i < RUCT_LENGTH(a->streams); i++) {
+        shutdown(a->streams[i], SHUT_RD);
+    }
+    if (a->shell.pid != 0 && !ruct_shells_are_one(&all->shell_plan)) {
+        kill(a->shell.pid, SIGKILL);
+    }
+    advance(all, host, GONE);
+}
+
+static void lose(ruct_agents *all, int host, const char *what, const char *why)
+{
+    char cause[2048];
+    size_t length = strlen(why);
+    snprintf(cause, sizeof cause, "%s on %s: %.*s", what, name_of(all, host),
+             (int)(length - (length > 0 && why[length - 1] == ' ')), why);
+    give_up_on(all, host);
+    all->plan.hooks.failed(all->plan.hooks.context, host, 1, cause);
+}
+
+/* Blames the first host that `shell` (NULL: any) should have brought an agent to, and has not. */
+static void miss_agent(ruct_agents *all, const ruct_shell *shell, const char *why)
+{
+    for (int host = 0; host < all->count; host++) {
+        const ruct_shell *own = shell_of(all, host);
+        if (all->agents[host].stage == ABSENT && (shell == NULL || shell == own)) {
+            char words[sizeof own->words + 128];
+            snprintf(words, sizeof words, "%s%s%s", why,
+                     *why != '\0' && own->words[0] != '\0' ? ": " : "", own->words);
+            lose(all, host, "cannot start an agent", words);
+            return;
+        }
+    }
+}
+
+static ruct_error start_shells(ruct_agents *all)
+{
+    int total = ruct_shells_are_one(&all->shell_plan) ? 1 : all->count;
+    while (!all->ending && all->launched < RUCT_MIN(total, all->reached[ATTACHED] + STARTING_MAX)) {
+        int host = all->launched++;
+        ruct_shell *shell = &all->agents[host].shell;
+        RUCT_TRY(ruct_shell_start(&all->shell_plan, host, shell));
+        set_interest(all, EPOLL_CTL_ADD, shell->words_from, EPOLLIN, host, FROM_SHELL);
+        all->shells++;
+    }
+    return RUCT_OK;
+}
+
+void ruct_agents_reap(ruct_agents *all)
+{
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
+        for (int host = 0; host < all->launched; host++) {
+            ruct_shell *shell = &all->agents[host].shell;
+            if (shell->pid == pid) {
+                shell->pid = 0;
+                all->shells--;
+                ruct_shell_listen(shell);
+                miss_agent(all, shell, shell->words[0] == '\0' ? "its shell ended in silence" : "");
+            }
+        }
+    }
+}
+
+void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request)
+{
+    char name[RUCT_HOST_NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", (int)request->length, request->payload);
+    int host = ruct_hosts_find(&all->plan.layout->hosts, name);
+    agent *a = host >= 0 && !all->ending ? &all->agents[host] : NULL;
+    unsigned stream = (unsigned)request->number - RUCT_LINK_FOR_OUTPUT;
+    if (a != NULL && a->stage == ABSENT && request->number == RUCT_LINK_FOR_CONTROL &&
+        set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN, host, FROM_LINK)) {
+        a->link.fd = fd;
+        advance(all, host, ATTACHED);
+        tell(all, host,
+             (ruct_frame){RUCT_LINK_LAUNCH_SPEC, 0, 0, ruct_byte_queue_front(&all->spec),
+                          all->spec.length});
+        fail(all, start_shells(all));
+    } else if (a != NULL && a->stage == ATTACHED &&
+               stream < (unsigned)all->plan.output->shape.count && a->streams[stream] < 0) {
+        a->streams[stream] = fd;
+        ruct_channel_listen_to(all->plan.output->channels[stream], host, fd);
+    } else {
+        close(fd);
+    }
+}
+
+static ruct_error hand_out_ranks(ruct_agents *all)
+{
+    ruct_layout *layout = all->plan.layout;
+    RUCT_TRY(layout->host_of == NULL ? ruct_layout_deal(all->plan.options, layout) : RUCT_OK);
+    RUCT_TRY(ruct_tracker_resize(all->plan.tracker, layout->size));
+    static char list[2 * RUCT_TRACKER_RANKS_MAX];
+    for (int host = 0; host < all->count; host++) {
+        size_t length = 0;
+        for (int rank = 0; rank < layout->size; rank++) {
+            if (layout->host_of[rank] == host) {
+                list[length++] = (char)(rank >> 8);
+                list[length++] = (char)rank;
+            }
+        }
+        tell(all, host, (ruct_frame){RUCT_LINK_RANKS, 0, layout->size, list, length});
+    }
+    return RUCT_OK;
+}
+
+/* The first host always has rank 0. Only a file cannot be watched, and that is always ready. */
+static void send_input(ruct_agents *all, bool is_ready)
+{
+    char bytes[RUCT_INPUT_CHUNK];
+    int fd = all->plan.input.fd;
+    ssize_t length = is_ready ? ruct_input_look(&all->plan.input, bytes) : -1;
+    if (length < 0 &&
+        !set_interest(all, EPOLL_CTL_MOD, fd, EPOLLIN | EPOLLONESHOT, 0, FROM_INPUT) &&
+        !set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLONESHOT, 0, FROM_INPUT)) {
+        length = ruct_input_look(&all->plan.input, bytes);
+    }
+    if (length >= 0) {
+        tell(all, 0, (ruct_frame){RUCT_LINK_INPUT, 0, 0, bytes, (size_t)length});
+    }
+}
+
+static void on_host(ruct_agents *all, int host, const ruct_frame *frame)
+{
+    ruct_layout *layout = all->plan.layout;
+    if (layout->host_of == NULL) {
+        layout->hosts.list[host].slots = RUCT_MAX(frame->number, 1);
+    }
+    all->host_reports[host] = strdup(frame->payload);
+    advance(all, host, DESCRIBED);
+    if (all->reached[DESCRIBED] == all->count && !all->ending) {
+        fail(all, hand_out_ranks(all));
+    }
+}
+
+static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
+{
+    const ruct_agents_hooks *hooks = &all->plan.hooks;
+    const ruct_layout *layout = all->plan.layout;
+    stage at = all->agents[host].stage;
+    char text[RUCT_ERROR_MESSAGE_MAX + RUCT_HOST_NAME_MAX + 8];
+    snprintf(text, sizeof text, "on %s: %.*s", name_of(all, host), RUCT_ERROR_MESSAGE_MAX,
+             frame->payload);
+    if (frame->kind == RUCT_LINK_HOST && at == ATTACHED) {
+        on_host(all, host, frame);
+    } else if (frame->kind == RUCT_LINK_PLACED && at == DESCRIBED) {
+        all->rank_reports[host] = strdup(frame->payload);
+        advance(all, host, PLACED);
+    } else if (frame->kind == RUCT_LINK_EXITED && at == PLACED && frame->rank >= 0 &&
+               frame->rank < layout->size) {
+        hooks->exited(hooks->context, frame->rank, frame->number, frame->length > 0 ? text : NULL);
+    } else if (frame->kind == RUCT_LINK_EMPTY && at == PLACED) {
+        advance(all, host, EMPTY);
+    } else if (frame->kind == RUCT_LINK_CONSUMED && host == 0 && frame->number > 0) {
+        ruct_input_take(&all->plan.input, (size_t)frame->number);
+        if (!all->ending) {
+            send_input(all, false);
+        }
+    } else if (frame->kind == RUCT_LINK_PAGES) {
+        ruct_watchdog_add_reply(all->plan.watchdog, frame->rank, frame->number != 0, frame->payload,
+                                frame->length);
+    } else if (frame->kind == RUCT_LINK_ALARM) {
+        ruct_watchdog_alarm(all->plan.watchdog);
+    } else if (frame->kind == RUCT_LINK_NOT_EXITING) {
+        all->lingering = frame->rank;
+    } else if (frame->kind == RUCT_LINK_FAILED) {
+        hooks->failed(hooks->context, -1, frame->number, text);
+    } else if (frame->kind == RUCT_LINK_GONE) {
+        advance(all, host, GONE);
+    }
+}
+
+static void hear(ruct_agents *all, int host)
+{
+    ruct_link *link = &all->agents[host].link;
+    ruct_link_flush(link);
+    watch_link(all, host);
+    ruct_frame frame;
+    for (ruct_error error = RUCT_OK; error == RUCT_OK && link->fd >= 0;) {
+        error = ruct_link_receive(link, &frame);
+        if (error == RUCT_OK) {
+            on_frame(all, host, &frame);
+        } else if (error != RUCT_PENDING) {
+            lose(all, host, "lost the agent", ruct_error_message());
+        }
+    }
+}
+
+static void beat(ruct_agents *all, int64_t now)
+{
+    all->next_heartbeat = now + RUCT_LINK_HEARTBEAT_INTERVAL;
+    for (int host = 0; host < all->count; host++) {
+        ruct_link *link = &all->agents[host].link;
+        if (link->fd >= 0 && ruct_link_heartbeat(link) != RUCT_OK) {
+            lose(all, host, "lost the agent", ruct_error_message());
+        }
+        watch_link(all, host);
+    }
+    /* A beat late, so that the other agents have come, and the node has had its say. */
+    if (all->srun_has_lost_a_task) {
+        miss_agent(all, NULL, "");
+    }
+    all->srun_has_lost_a_task = ruct_shell_has_lost_a_task(shell_of(all, 0));
+    if (now >= all->start_by && all->reached[ATTACHED] < all->count) {
+        miss_agent(all, NULL, "none called back within RUCT_START_TIMEOUT");
+    }
+}
+
+void ruct_agents_serve(ruct_agents *all)
+{
+    struct epoll_event events[BATCH];
+    int count = epoll_wait(all->epoll, events, BATCH, 0);
+    for (int i = 0; i < count; i++) {
+        int host = (int)events[i].data.u32 / SOURCES;
+        int source = (int)events[i].data.u32 % SOURCES;
+        if (source == FROM_LINK) {
+            hear(all, host);
+        } else if (source == FROM_SHELL) {
+            ruct_shell_listen(&all->agents[host].shell);
+        } else if (!all->ending) {
+            send_input(all, true);
+        }
+    }
+    int64_t now = ruct_clock_now();
+    if (now >= all->next_heartbeat) {
+        beat(all, now);
+    }
+}
+
+static ruct_error prepare(ruct_agents *all)
+{
+    const ruct_agents_plan *plan = &all->plan;
+    all->host_reports = calloc((size_t)all->count, sizeof(char *));
+    all->rank_reports = calloc((size_t)all->count, sizeof(char *));
+    if (all->epoll < 0 || all->host_reports == NULL || all->rank_reports == NULL) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the agents");
+    }
+    RUCT_TRY(ruct_settings_load());
+    int seconds = ruct_settings.start_timeout;
+    all->start_by = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : INT64_MAX;
+    RUCT_TRY(ruct_launch_spec_write(plan->options, plan->layout, &plan->output->shape, &all->spec));
+    return start_shells(all);
+}
+
+ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
+{
+    int count = plan->layout->hosts.count;
+    ruct_agents *made = calloc(1, sizeof *made + (size_t)count * sizeof(agent));
+    if (made == NULL) {
+        return ruct_fail_no_memory("the agents");
+    }
+    made->plan = *plan;
+    made->shell_plan =
+        (ruct_shell_plan){plan->options, plan->layout, plan->tracker, plan->inherited};
+    made->count = count;
+    made->lingering = -1;
+    made->epoll = epoll_create1(EPOLL_CLOEXEC);
+    for (int host = 0; host < count; host++) {
+        made->agents[host] = (agent){.link.fd = -1, .shell.words_from = -1, .streams = {-1, -1}};
+    }
+    ruct_error error = prepare(made);
+    if (error != RUCT_OK) {
+        ruct_agents_close(made);
+        return error;
+    }
+    *agents = made;
+    return RUCT_OK;
+}
+
+void ruct_agents_close(ruct_agents *all)
+{
+    for (int host = 0; host < all->count; host++) {
+        agent *a = &all->agents[host];
+        ruct_link_close(&a->link);
+        const int fds[] = {a->shell.words_from, a->streams[0], a->streams[1]};
+        for (size_t i = 0; i < RUCT_LENGTH(fds); i++) {
+            if (fds[i] >= 0) {
+                close(fds[i]);
+            }
+        }
+        free(all->host_reports != NULL ? all->host_reports[host] : NULL);
+        free(all->rank_reports != NULL ? all->rank_reports[host] : NULL);
+    }
+    close(all->epoll);
+    ruct_byte_queue_clear(&all->spec);
+    free(all->host_reports);
+    free(all->rank_reports);
+    free(all);
+}
+
+int ruct_agents_descriptor(const ruct_agents *all)
+{
+    return all->epoll;
+}
+
+int64_t ruct_agents_deadline(const ruct_agents *all)
+{
+    return all->next_heartbeat;
+}
+
+bool ruct_agents_are_ready(const ruct_agents *all)
+{
+    return all->reached[PLACED] == all->count;
+}
+
+ruct_error ruct_agents_report(const ruct_agents *all)
+{
+    return ruct_placement_report_show(all->plan.options, all->host_reports, all->rank_reports,
+                                      all->count);
+}
+
+void ruct_agents_start(ruct_agents *all)
+{
+    tell_all(all, RUCT_LINK_START, 0);
+    send_input(all, false);
+}
+
+void ruct_agents_signal(ruct_agents *all, int signal)
+{
+    tell_all(all, RUCT_LINK_SIGNAL, signal);
+}
+
+void ruct_agents_probe(ruct_agents *all, int round, bool with_pages)
+{
+    for (int host = 0; host < all->count; host++) {
+        tell(all, host, (ruct_frame){RUCT_LINK_PROBE, round, with_pages, NULL, 0});
+    }
+}
+
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member)
+{
+    tell(all, all->plan.layout->host_of[rank],
+         (ruct_frame){RUCT_LINK_CHECK_EXIT, rank, member, NULL, 0});
+    return all->lingering != rank;
+}
+
+bool ruct_agents_are_empty(const ruct_agents *all)
+{
+    return all->reached[EMPTY] == all->count;
+}
+
+void ruct_agents_end(ruct_agents *all)
+{
+    all->ending = true;
+    for (int host = 0; host < all->count; host++) {
+        if (all->agents[host].stage == ABSENT) {
+            give_up_on(all, host);
+        }
+    }
+    tell_all(all, RUCT_LINK_END, 0);
+}
+
+bool ruct_agents_are_gone(const ruct_agents *all)
+{
+    return all->reached[GONE] == all->count &&
+           (all->shells == 0 || ruct_clock_now() >= all->shells_end_by);
+}

@@ -1,0 +1,67 @@
+/* ructrun's side of a job on several hosts: it starts an agent on each, and speaks for their crews.
+ *
+ * No rank starts until every agent has reported its hardware and placed its ranks, so a job that
+ * cannot run on one host runs on none.
+ */
+#pragma once
+
+#include "launcher/diagnose/watchdog.h"
+#include "launcher/io/input.h"
+#include "launcher/procs/local_procs.h"
+#include "launcher/remote/shells.h"
+
+typedef struct ruct_agents ruct_agents;
+
+typedef struct {
+    ruct_exit_hook exited;
+    /* The job cannot go on. `host` is the one whose agent is lost, or -1. */
+    void (*failed)(void *context, int host, int exit_status, const char *cause);
+    void *context;
+} ruct_agents_hooks;
+
+/* All of it is borrowed. The tracker listens on TCP, and the output has a source for each host. */
+typedef struct {
+    const ruct_options *options;
+    const ruct_inherited_state *inherited;
+    ruct_layout *layout;
+    ruct_tracker *tracker;
+    ruct_output *output;
+    ruct_watchdog *watchdog;
+    ruct_input input;
+    ruct_agents_hooks hooks;
+} ruct_agents_plan;
+
+/* The caller must not start a thread, such as the output's, until they are ready. */
+RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents);
+
+/* After the output is closed, since that reads their connections. */
+void ruct_agents_close(ruct_agents *all);
+
+/* Serve when the descriptor is readable or the deadline has come, reap after SIGCHLD, and pass on
+ * what the tracker's hook for ATTACH gets. */
+int ruct_agents_descriptor(const ruct_agents *all);
+int64_t ruct_agents_deadline(const ruct_agents *all);
+void ruct_agents_serve(ruct_agents *all);
+void ruct_agents_reap(ruct_agents *all);
+void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request);
+
+/* Once they are ready, the layout is complete, and the report that the options ask for is due. */
+bool ruct_agents_are_ready(const ruct_agents *all);
+RUCT_MUST_USE ruct_error ruct_agents_report(const ruct_agents *all);
+
+void ruct_agents_start(ruct_agents *all);
+void ruct_agents_signal(ruct_agents *all, int signal);
+
+/* As the watchdog's hook. */
+void ruct_agents_probe(ruct_agents *all, int round, bool with_pages);
+
+/* As ruct_local_procs_is_exiting. It asks the rank's agent, and is true until that has said
+ * otherwise. */
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member);
+
+/* Whether no process of the job is left on any host that can be heard. */
+bool ruct_agents_are_empty(const ruct_agents *all);
+
+/* Has every process of the job killed, and its output sent. Serve on until they are gone. */
+void ruct_agents_end(ruct_agents *all);
+bool ruct_agents_are_gone(const ruct_agents *all);

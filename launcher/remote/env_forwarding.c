@@ -1,0 +1,58 @@
+#include "launcher/remote/env_forwarding.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char by_default[] = "CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*";
+
+/* They describe the launching host, or a job that ructrun is itself a part of. */
+static const char of_this_host[] =
+    "CUDA_VISIBLE_DEVICES,NCCL_HOSTID,RUCT_TRACKER,RUCT_TOKEN,RUCT_RANK,RUCT_SIZE,RUCT_APPNUM,"
+    "RUCT_RENDEZVOUS,RUCT_JOB";
+
+/* They describe a login session, which even a pattern such as "*" does not mean. */
+static const char of_this_session[] =
+    "HOST,HOSTNAME,DISPLAY,SSH_*,XDG_RUNTIME_DIR,XDG_SESSION_*,DBUS_*,SLURM*";
+
+static bool matches(const char *patterns, const char *name, bool literally)
+{
+    for (const char *next = patterns; *next != '\0'; next += *next == ',') {
+        char pattern[256];
+        size_t length = strcspn(next, ",");
+        snprintf(pattern, sizeof pattern, "%.*s", (int)length, next);
+        if (literally ? strcmp(pattern, name) == 0 : fnmatch(pattern, name, 0) == 0) {
+            return true;
+        }
+        next += length;
+    }
+    return false;
+}
+
+static bool user_says(const ruct_options *options, bool exclude, const char *name, bool literally)
+{
+    bool found = false;
+    for (int i = 0; i < options->filter_count && !found; i++) {
+        const ruct_filter *filter = &options->filters[i];
+        found = filter->excludes == exclude && matches(filter->patterns, name, literally);
+    }
+    return found;
+}
+
+ruct_env_forwarding ruct_env_forwarding_of(const ruct_options *options, const char *entry)
+{
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, "="), entry);
+    if (user_says(options, false, name, true)) {
+        return RUCT_ENV_FORWARD;
+    }
+    if (matches(of_this_session, name, false)) {
+        return RUCT_ENV_SLURM_ONLY;
+    }
+    if (matches(of_this_host, name, false) || user_says(options, true, name, false)) {
+        return RUCT_ENV_WITHHOLD;
+    }
+    return matches(by_default, name, false) || user_says(options, false, name, false)
+               ? RUCT_ENV_FORWARD
+               : RUCT_ENV_SLURM_ONLY;
+}

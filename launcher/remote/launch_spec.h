@@ -1,0 +1,33 @@
+/* What ructrun tells every agent of the job. It goes over their link, never on a command line.
+ *
+ * It holds ructrun's own command line, which the agent reads again, so that an option needs no
+ * code of its own to reach other hosts. On the wire it is strings, each ended by a NUL.
+ */
+#pragma once
+
+#include "base/byte_queue.h"
+#include "launcher/io/output.h"
+#include "launcher/resources/layout.h"
+
+typedef struct {
+    const char *directory;
+    ruct_output_shape output;
+    int umask;
+    int cpus_if_free; /* As in the policy, with what Slurm added to it. */
+    int gpus_per_rank;
+    int argc;
+    char **argv;
+    char **variables; /* "NAME=VALUE", and then NULL. */
+    char **memory;
+} ruct_launch_spec;
+
+/* Describes this process and its harvest of variables. */
+RUCT_MUST_USE ruct_error ruct_launch_spec_write(const ruct_options *options,
+                                                const ruct_layout *layout,
+                                                const ruct_output_shape *output,
+                                                ruct_byte_queue *bytes);
+
+/* The launch spec has a copy of the bytes. The caller frees it, even after a failure. */
+RUCT_MUST_USE ruct_error ruct_launch_spec_read(const char *bytes, size_t length,
+                                               ruct_launch_spec *spec);
+void ruct_launch_spec_free(ruct_launch_spec *spec);

@@ -1,0 +1,164 @@
+#include "launcher/resources/layout.h"
+
+#include "base/log.h"
+#include "launcher/resources/slurm.h"
+#include "tracker/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* -N and ppr:N:node replace the slots. */
+static int ranks_per_host(const ruct_options *options)
+{
+    const ruct_policy *policy = &options->policy;
+    return options->ranks_per_host > 0        ? options->ranks_per_host
+           : policy->domain == RUCT_PART_HOST ? policy->ranks_per_domain
+                                              : 0;
+}
+
+/* Each host takes a turn while it has a slot left in this round. */
+static void deal_by_host(ruct_layout *layout, int most_slots)
+{
+    for (int rank = 0, turn = 0; rank < layout->size; turn = (turn + 1) % most_slots) {
+        for (int host = 0; host < layout->hosts.count && rank < layout->size; host++) {
+            if (turn < layout->hosts.list[host].slots) {
+                layout->host_of[rank++] = host;
+            }
+        }
+    }
+}
+
+static void deal_by_slot(ruct_layout *layout)
+{
+    for (int rank = 0, host = 0; rank < layout->size; host = (host + 1) % layout->hosts.count) {
+        for (int slot = 0; slot < layout->hosts.list[host].slots && rank < layout->size; slot++) {
+            layout->host_of[rank++] = host;
+        }
+    }
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout)
+{
+    long slots = 0;
+    int most_slots = 1;
+    for (int host = 0; host < layout->hosts.count; host++) {
+        slots += layout->hosts.list[host].slots;
+        most_slots = RUCT_MAX(most_slots, layout->hosts.list[host].slots);
+    }
+    long size = layout->size > 0 ? layout->size : slots;
+    if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
+        return ruct_fail(RUCT_ERR_ARG, "the hosts have %ld slots, and a job has at most %d ranks",
+                         size, RUCT_TRACKER_RANKS_MAX);
+    }
+    layout->size = (int)size;
+    layout->host_of = calloc((size_t)size, sizeof *layout->host_of);
+    if (layout->host_of == NULL) {
+        return ruct_fail_no_memory("the ranks' hosts");
+    }
+    if (options->policy.by_host) {
+        deal_by_host(layout, most_slots);
+        return RUCT_OK;
+    }
+    deal_by_slot(layout);
+    /* Neighbouring ranks talk most, so they share a host unless the user has set a pattern. */
+    if (ranks_per_host(options) == 0 && options->policy.ranks_per_domain == 0) {
+        qsort(layout->host_of, (size_t)size, sizeof *layout->host_of, ascending);
+    }
+    return RUCT_OK;
+}
+
+/* Either way of dealing starts at the first host and leaves no gap. */
+static void drop_idle_hosts(ruct_layout *layout)
+{
+    int last = 0;
+    for (int rank = 0; rank < layout->size; rank++) {
+        last = RUCT_MAX(last, layout->host_of[rank]);
+    }
+    while (layout->hosts.count > last + 1) {
+        free(layout->hosts.list[--layout->hosts.count].name);
+    }
+}
+
+static bool is_within(const ruct_hosts *hosts, const ruct_hosts *allocation)
+{
+    bool within = allocation->count > 0;
+    for (int i = 0; i < hosts->count && within; i++) {
+        within = ruct_hosts_find(allocation, hosts->list[i].name) >= 0;
+    }
+    return within;
+}
+
+/* Letter case matters to srun alone. */
+static void spell_as_slurm_does(ruct_hosts *hosts, const ruct_hosts *allocation)
+{
+    for (int i = 0; i < hosts->count; i++) {
+        char *name = hosts->list[i].name;
+        memcpy(name, allocation->list[ruct_hosts_find(allocation, name)].name, strlen(name) + 1);
+    }
+}
+
+static ruct_error gather_hosts(ruct_options *options, ruct_layout *layout)
+{
+    for (int i = 0; i < options->host_list_count; i++) {
+        const ruct_host_list *list = &options->host_lists[i];
+        RUCT_TRY(list->is_file ? ruct_hosts_read_file(list->text, &layout->hosts)
+                               : ruct_hosts_read_list(list->text, &layout->hosts));
+    }
+    ruct_hosts allocation = {0};
+    ruct_error error = ruct_slurm_read_allocation(&allocation);
+    layout->by_slurm = error == RUCT_OK && is_within(&layout->hosts, &allocation);
+    if (layout->hosts.count == 0) {
+        layout->hosts = allocation;
+        return error;
+    }
+    if (layout->by_slurm) {
+        spell_as_slurm_does(&layout->hosts, &allocation);
+    }
+    ruct_hosts_free(&allocation);
+    return RUCT_OK;
+}
+
+ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
+{
+    *layout = (ruct_layout){.size = ruct_options_size(options)};
+    ruct_policy *policy = &options->policy;
+    ruct_hosts *hosts = &layout->hosts;
+    RUCT_TRY(gather_hosts(options, layout));
+    if (layout->by_slurm) {
+        policy->cpus_if_free = ruct_slurm_cpus_per_task();
+        policy->gpus_per_rank =
+            policy->gpus_per_rank > 0 ? policy->gpus_per_rank : ruct_slurm_gpus_per_task();
+    }
+    int each = ranks_per_host(options);
+    for (int host = 0; host < hosts->count && each > 0; host++) {
+        hosts->list[host].slots = each;
+    }
+    if (hosts->count == 0) {
+        layout->size = layout->size > 0 ? layout->size : each;
+    } else if (each > 0 || policy->ranks_per_domain == 0) {
+        RUCT_TRY(ruct_layout_deal(options, layout));
+        drop_idle_hosts(layout);
+    }
+    ruct_hosts_recognize(hosts);
+    if (hosts->count == 1 && hosts->list[0].is_local) {
+        ruct_hosts_free(hosts);
+    }
+    return RUCT_OK;
+}
+
+void ruct_layout_free(ruct_layout *layout)
+{
+    ruct_hosts_free(&layout->hosts);
+    free(layout->host_of);
+}
+
+const char *ruct_layout_host_name(const ruct_layout *layout, int rank)
+{
+    return layout->hosts.count > 0 ? layout->hosts.list[layout->host_of[rank]].name
+                                   : ruct_host_name();
+}

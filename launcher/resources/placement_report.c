@@ -1,0 +1,124 @@
+#include "launcher/resources/placement_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COLUMNS_MAX = 8
+};
+
+static char *close_text(FILE *stream, char **text)
+{
+    return stream != NULL && fclose(stream) == 0 ? *text : NULL;
+}
+
+char *ruct_placement_report_host(const ruct_options *options, const ruct_placement *placement,
+                                 const char *host)
+{
+    char *text;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream != NULL && options->dry_run) {
+        hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(placement->topology);
+        fprintf(stream, "%s\t%d\t%d\t%d\t", host,
+                ruct_placement_count(placement, all, RUCT_PART_SOCKET),
+                ruct_placement_count(placement, all, RUCT_PART_CORE), placement->gpus.count);
+        ruct_devices_write_cards(placement->topology, all, stream);
+        fputc('\n', stream);
+    }
+    return close_text(stream, &text);
+}
+
+static void write_binding(const ruct_placement *placement, int place, const char *host,
+                          const char *list, FILE *stream)
+{
+    hwloc_const_cpuset_t cpus = placement->cpus[place];
+    int cores = ruct_placement_count(placement, cpus, RUCT_PART_CORE);
+    int sockets = ruct_placement_count(placement, cpus, RUCT_PART_SOCKET);
+    fprintf(stream, "ructrun: rank %d on %s %s CPU%s %s (%d core%s, %d socket%s)\n",
+            ruct_placement_rank(placement, place), host,
+            ruct_placement_is_bound(placement, place) ? "is bound to" : "is not bound, and may use",
+            hwloc_bitmap_weight(cpus) == 1 ? "" : "s", list, cores, cores == 1 ? "" : "s", sockets,
+            sockets == 1 ? "" : "s");
+}
+
+static void write_row(const ruct_options *options, const ruct_placement *placement, int place,
+                      const char *host, const char *list, FILE *stream)
+{
+    int rank = ruct_placement_rank(placement, place);
+    int each = options->policy.gpus_per_rank;
+    fprintf(stream, "%d\t%s\t%s\t%s", rank, host, list, each == 0 ? "-" : "");
+    for (int i = 0; i < each; i++) {
+        fprintf(stream, "%s%s", i > 0 ? "," : "", placement->gpus.list[place * each + i].name);
+    }
+    fputc('\t', stream);
+    ruct_devices_write_cards(placement->topology, placement->cpus[place], stream);
+    const char *program = options->programs[ruct_options_program_of(options, rank)].argv[0];
+    fprintf(stream, "\t%.*s\n", (int)strcspn(program, "\t\n"), program);
+}
+
+char *ruct_placement_report_ranks(const ruct_options *options, const ruct_placement *placement,
+                                  const char *host)
+{
+    char *text;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    for (int place = 0; stream != NULL && ruct_options_report(options) && place < placement->size;
+         place++) {
+        char list[1024];
+        hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[place]);
+        if (options->dry_run) {
+            write_row(options, placement, place, host, list, stream);
+        } else {
+            write_binding(placement, place, host, list, stream);
+        }
+    }
+    return close_text(stream, &text);
+}
+
+/* Widens the columns to fit rows of cells between tabs, and writes them if there is a stream. */
+static void lay_out(const char *rows, int widths[COLUMNS_MAX], FILE *stream)
+{
+    for (int column = 0; *rows != '\0';) {
+        int length = (int)strcspn(rows, "\t\n");
+        bool is_last = rows[length] != '\t';
+        widths[column] = RUCT_MAX(widths[column], length);
+        if (stream != NULL) {
+            fprintf(stream, "%-*.*s%s", is_last ? 0 : widths[column], length, rows,
+                    is_last ? "\n" : "  ");
+        }
+        column = is_last ? 0 : RUCT_MIN(column + 1, COLUMNS_MAX - 1);
+        rows += length + (rows[length] != '\0');
+    }
+}
+
+static void show_table(const char *heading, char *const *parts, int count)
+{
+    int widths[COLUMNS_MAX] = {0};
+    FILE *const passes[] = {NULL, stdout};
+    for (size_t pass = 0; pass < RUCT_LENGTH(passes); pass++) {
+        lay_out(heading, widths, passes[pass]);
+        for (int i = 0; i < count; i++) {
+            lay_out(parts[i], widths, passes[pass]);
+        }
+    }
+}
+
+ruct_error ruct_placement_report_show(const ruct_options *options, char *const *hosts,
+                                      char *const *ranks, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (hosts[i] == NULL || ranks[i] == NULL) {
+            return ruct_fail_no_memory("the report");
+        }
+        fputs(options->dry_run ? "" : ranks[i], stderr);
+    }
+    if (!options->dry_run) {
+        return RUCT_OK;
+    }
+    show_table("HOST\tSOCKETS\tCORES\tGPUS\tNETWORK CARDS\n", hosts, count);
+    putchar('\n');
+    show_table("RANK\tHOST\tCPUS\tGPUS\tNEAREST CARDS\tPROGRAM\n", ranks, count);
+    return fflush(stdout) == 0 ? RUCT_OK
+                               : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot write the table");
+}
