@@ -25,7 +25,6 @@
     X(TRUNCATE, TRUNCATE)                                                       \
     X(OTHER, OTHER)                                                             \
     X(INTERN, INTERN)                                                           \
-    X(IN_STATUS, IN_STATUS)                                                     \
     X(INFO, INFO)                                                               \
     X(INFO_KEY, INFO_KEY)                                                       \
     X(INFO_NOKEY, INFO_NOKEY)                                                   \
@@ -35,6 +34,8 @@
     X(NO_MEM, NO_MEM)                                                           \
     X(UNSUPPORTED, UNSUPPORTED_OPERATION)                                       \
     X(VALUE_TOO_LARGE, VALUE_TOO_LARGE)                                         \
+    /* Only within a binding: its ruct_mpi_failure says what to raise. */       \
+    X(DETAILED, INTERN)                                                         \
     X(MISMATCH, NOT_SAME)                                                       \
     X(SETTING, OTHER)                                                           \
     X(SYSTEM, OTHER)                                                            \

@@ -1,30 +1,40 @@
-/* Attributes and their keys. The core only keeps them; src/mpi calls the keys' callbacks. */
+/* Attributes of objects, and their keyvals. An object owns its attributes, and each attribute holds
+ * a reference to its keyval.
+ *
+ * Callbacks run without the library's lock and may call MPI, so any object's attributes may change
+ * across one. Whoever calls a function that runs callbacks holds a reference to each object and
+ * keyval that it passes. A callback's code is an MPI error code, and 0 for success.
+ */
 #pragma once
 
-#include "core/handle.h"
+#include "core/object.h"
 
-#include <stdbool.h>
+struct ruct_keyval;
 
-/* The handle lasts as long as the key, because callbacks use it after the program has freed it. */
+/* The program's functions, and the trampolines of the binding that they came through. A trampoline
+ * calls its function with the handle of `object` in that binding's ABI and language, and returns
+ * its code. It is entered with the library's lock, and releases it around the call. */
 typedef struct {
-    void (*copy)(void); /* Both are of the ABI's types, or NULL. */
-    void (*destroy)(void);
+    void (*copy)(void);    /* NULL if a duplicate does not get the attribute. */
+    void (*destroy)(void); /* NULL if there is nothing to call. */
     void *extra_state;
+    /* Replaces *value with that of the copy, and says in *keep whether there is to be one. */
+    int (*invoke_copy)(const struct ruct_keyval *keyval, ruct_object *object, void **value,
+                       bool *keep);
+    int (*invoke_destroy)(const struct ruct_keyval *keyval, ruct_object *object, void *value);
+} ruct_attribute_callbacks;
+
+/* The handle lasts as long as the keyval, because callbacks use it after the program has freed it.
+ */
+typedef struct ruct_keyval {
+    ruct_attribute_callbacks callbacks;
     size_t references; /* The program's until `freed`, and each attribute's. */
     bool freed;
     ruct_handle handle;
 } ruct_keyval;
 
-/* A communicator has a list of these, the latest first. */
-typedef struct ruct_attribute {
-    struct ruct_attribute *next;
-    ruct_keyval *keyval;
-    void *value;
-    bool dying; /* Its delete callback is running, whose caller alone may remove it. */
-} ruct_attribute;
-
-RUCT_MUST_USE ruct_error ruct_keyval_create(void (*copy)(void), void (*destroy)(void),
-                                            void *extra_state, ruct_keyval **keyval);
+RUCT_MUST_USE ruct_error ruct_keyval_create(ruct_attribute_callbacks callbacks,
+                                            ruct_keyval **keyval);
 
 static inline void ruct_keyval_retain(ruct_keyval *keyval)
 {
@@ -33,12 +43,22 @@ static inline void ruct_keyval_retain(ruct_keyval *keyval)
 
 void ruct_keyval_release(ruct_keyval *keyval);
 
-/* NULL if the list has none with this key. */
-ruct_attribute *ruct_attribute_find(ruct_attribute *list, const ruct_keyval *keyval);
+/* False if the object has no attribute with this keyval. */
+bool ruct_attribute_get(const ruct_object *object, const ruct_keyval *keyval, void **value);
 
-RUCT_MUST_USE ruct_error ruct_attribute_add(ruct_attribute **list, ruct_keyval *keyval,
-                                            void *value);
-void ruct_attribute_remove(ruct_attribute **list, ruct_attribute *attribute);
+/* Adds an attribute as the object's newest. The caller has deleted any old value. */
+RUCT_MUST_USE ruct_error ruct_attribute_add(ruct_object *object, ruct_keyval *keyval, void *value);
 
-/* Empties the list, and calls no callback. */
-void ruct_attributes_drop(ruct_attribute **list);
+/* Deletes the attribute with this keyval or, if `keyval` is NULL, all of them, the newest first.
+ * Stops at one whose callback fails, which stays, and returns that callback's code. */
+RUCT_MUST_USE int ruct_attributes_delete(ruct_object *object, const ruct_keyval *keyval);
+
+/* Deletes all of them even if callbacks fail, and returns the code of the first that does. */
+int ruct_attributes_force_delete(ruct_object *object);
+
+/* Deletes all of them, and runs no callback. */
+void ruct_attributes_drop(ruct_object *object);
+
+/* Runs the copy callbacks, the oldest attribute's first. If one fails, its code is in *code. After
+ * that, or after an error, the copies made so far have been deleted. */
+RUCT_MUST_USE ruct_error ruct_attributes_copy(ruct_object *from, ruct_object *to, int *code);

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-ruct_comm ruct_comm_world = {.references = 1, .errhandler = &ruct_errors_are_fatal};
-ruct_comm ruct_comm_self = {.references = 1, .errhandler = &ruct_errors_are_fatal};
+ruct_comm ruct_comm_world = {.object = {.references = 1, .errhandler = &ruct_errors_are_fatal}};
+ruct_comm ruct_comm_self = {.object = {.references = 1, .errhandler = &ruct_errors_are_fatal}};
 
 /* Of job ranks [first, first + size), all of which reserve the same context. */
 static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
@@ -26,7 +26,8 @@ static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
 
 ruct_error ruct_comm_start_predefined(void)
 {
-    ruct_comm_world.errhandler = ruct_comm_self.errhandler = ruct_errhandler_initial();
+    ruct_comm_world.object.errhandler = ruct_comm_self.object.errhandler =
+        ruct_errhandler_initial();
     RUCT_TRY(start(&ruct_comm_world, "MPI_COMM_WORLD", 0, ruct_job.size));
     return start(&ruct_comm_self, "MPI_COMM_SELF", ruct_job.rank, 1);
 }
@@ -37,10 +38,19 @@ void ruct_comm_stop_predefined(void)
     ruct_team_destroy(&ruct_comm_world.team);
 }
 
-void ruct_comm_close(ruct_comm *comm)
+static void destroy_object(ruct_object *object)
 {
-    ruct_handle_remove(comm->handle);
-    ruct_comm_release(comm);
+    ruct_comm_destroy(ruct_comm_of(object));
+}
+
+ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm)
+{
+    *comm = calloc(1, sizeof **comm);
+    if (*comm == NULL) {
+        return ruct_fail_no_memory("a communicator");
+    }
+    ruct_object_init(&(*comm)->object, parent->object.errhandler, destroy_object);
+    return RUCT_OK;
 }
 
 void ruct_comm_destroy(ruct_comm *comm)
@@ -48,9 +58,7 @@ void ruct_comm_destroy(ruct_comm *comm)
     if (comm->team.size > 0) {
         ruct_team_destroy(&comm->team);
     }
-    ruct_attributes_drop(&comm->attributes);
+    ruct_object_cleanup(&comm->object);
     free(comm->cart);
-    free(comm->name);
-    ruct_errhandler_release(comm->errhandler);
     free(comm);
 }

@@ -2,45 +2,47 @@
 #pragma once
 
 #include "coll/engine/team.h"
-#include "core/attribute.h"
 #include "core/cart.h"
-#include "core/errhandler.h"
+#include "core/object.h"
 
-#include <stdbool.h>
+#include <stddef.h>
 
 typedef struct ruct_comm {
-    ruct_team team;
-    size_t references; /* The program's handle, and each operation under way. */
-    ruct_handle handle;
-    ruct_errhandler *errhandler;
-    bool errhandler_was_set;
-    unsigned assertions; /* Hints, as bits that the bindings define. */
-    char *name;          /* From malloc, or NULL if the program has set none. */
+    ruct_team team; /* First, so that a collective needs no arithmetic to reach it. */
+    ruct_object object;
+    unsigned assertions; /* Info hints, as bits that the bindings define. */
     ruct_cart *cart;     /* NULL if it has no topology. */
-    ruct_attribute *attributes;
 } ruct_comm;
 
 extern ruct_comm ruct_comm_world;
 extern ruct_comm ruct_comm_self;
 
-/* Neither communicates. */
+/* Set up and tear down those two. Neither call communicates. */
 RUCT_MUST_USE ruct_error ruct_comm_start_predefined(void);
 void ruct_comm_stop_predefined(void);
 
-/* Ends the handle, and the reference that went with it. It does not wait for the other ranks. */
-void ruct_comm_close(ruct_comm *comm);
+/* Gives a communicator with the parent's error handler and one reference, but as yet no team and
+ * no handle. */
+RUCT_MUST_USE ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm);
 
-/* For the last reference. It may run inside a poller, so it calls no callback of the program's. */
+/* For the last reference. It does not wait for the other ranks. */
 void ruct_comm_destroy(ruct_comm *comm);
+
+/* The communicator that has this header. */
+static inline ruct_comm *ruct_comm_of(ruct_object *object)
+{
+    return (ruct_comm *)(void *)((char *)object - offsetof(ruct_comm, object));
+}
 
 static inline void ruct_comm_retain(ruct_comm *comm)
 {
-    comm->references++;
+    ruct_object_retain(&comm->object);
 }
 
+/* ruct_object_release without the indirect call, for the paths of messages and collectives. */
 static inline void ruct_comm_release(ruct_comm *comm)
 {
-    if (RUCT_UNLIKELY(--comm->references == 0)) {
+    if (RUCT_UNLIKELY(--comm->object.references == 0)) {
         ruct_comm_destroy(comm);
     }
 }

@@ -121,11 +121,7 @@ static ruct_error apply(const assembly *a, application own, ruct_team *team)
 /* The parent is held from begin to end, since another thread may free it during a wait. */
 static ruct_error begin(ruct_comm *parent, ruct_comm **made)
 {
-    *made = malloc(sizeof **made);
-    if (*made == NULL) {
-        return ruct_fail_no_memory("a communicator");
-    }
-    **made = (ruct_comm){.references = 1, .errhandler = ruct_errhandler_retain(parent->errhandler)};
+    RUCT_TRY(ruct_comm_allocate(parent, made));
     ruct_comm_retain(parent);
     return RUCT_OK;
 }
@@ -134,7 +130,7 @@ static ruct_error end(ruct_comm *parent, ruct_error error, ruct_comm **made)
 {
     bool member = error == RUCT_OK && (*made)->team.size > 0;
     if (member) {
-        error = ruct_handle_add(RUCT_KIND_COMM, *made, &(*made)->handle);
+        error = ruct_handle_add(RUCT_KIND_COMM, *made, &(*made)->object.handle);
     }
     if (!member || error != RUCT_OK) {
         ruct_comm_destroy(*made);
@@ -206,7 +202,7 @@ ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_com
     RUCT_TRY(apply_to_all(parent, own, made));
     if (*made != NULL && (*made)->team.size != size) {
         int missing = size - (*made)->team.size;
-        ruct_comm_close(*made);
+        ruct_object_close(&(*made)->object);
         *made = NULL;
         return ruct_fail(RUCT_ERR_GROUP,
                          "ranks disagree: %d of the group's %d members gave another group", missing,

@@ -16,13 +16,13 @@ ruct_errhandler *ruct_errhandler_initial(void)
                                          : &ruct_errors_are_fatal;
 }
 
-ruct_error ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler)
+ruct_error ruct_errhandler_create(ruct_error_callback callback, ruct_errhandler **handler)
 {
     ruct_errhandler *made = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("an error handler");
     }
-    *made = (ruct_errhandler){.function = function, .references = 1, .handed_out = 1};
+    *made = (ruct_errhandler){.callback = callback, .references = 1, .user_references = 1};
     ruct_error error = ruct_handle_add(RUCT_KIND_ERRHANDLER, made, &made->handle);
     if (error != RUCT_OK) {
         free(made);
@@ -40,23 +40,23 @@ ruct_errhandler *ruct_errhandler_retain(ruct_errhandler *handler)
 
 void ruct_errhandler_release(ruct_errhandler *handler)
 {
-    if (handler->function != NULL && --handler->references == 0) {
+    if (handler->callback.function != NULL && --handler->references == 0) {
         ruct_handle_remove(handler->handle);
         free(handler);
     }
 }
 
-void ruct_errhandler_hand_out(ruct_errhandler *handler)
+void ruct_errhandler_user_retain(ruct_errhandler *handler)
 {
-    ruct_errhandler_retain(handler)->handed_out++;
+    ruct_errhandler_retain(handler)->user_references++;
 }
 
-ruct_error ruct_errhandler_take_back(ruct_errhandler *handler)
+ruct_error ruct_errhandler_user_release(ruct_errhandler *handler)
 {
-    if (handler->function != NULL && handler->handed_out == 0) {
+    if (handler->callback.function != NULL && handler->user_references == 0) {
         return ruct_fail(RUCT_ERR_ERRHANDLER, "errhandler has been freed already");
     }
-    handler->handed_out--;
+    handler->user_references--;
     ruct_errhandler_release(handler);
     return RUCT_OK;
 }

@@ -1,14 +1,25 @@
-/* Error handlers. The core only keeps them; src/mpi calls them. */
+/* Error handlers. The core counts their references; src/mpi decides when to call one. */
 #pragma once
 
 #include "core/handle.h"
 
+struct ruct_object;
+
+/* The program's function, and the trampoline of the binding that it came through. `invoke` calls
+ * `function` with the handle of `object` in that binding's ABI and language. It is entered with
+ * the library's lock, and releases it around the call. */
+typedef struct ruct_error_callback {
+    void (*function)(void);
+    void (*invoke)(const struct ruct_error_callback *callback, struct ruct_object *object,
+                   int code);
+} ruct_error_callback;
+
 typedef struct {
-    void (*function)(void); /* Of the ABI's type; NULL in the predefined ones. */
-    /* The program's handles and the communicators both count, and the handle lasts as long as the
-     * object, because MPI_Comm_get_errhandler hands it out again. */
+    ruct_error_callback callback; /* All NULL in the predefined handlers. */
+    /* The program's handles and the objects that use it both count. The handle lasts as long as
+     * the handler, because MPI_Comm_get_errhandler gives it out again. */
     size_t references;
-    size_t handed_out; /* Those of the references that are the program's. */
+    size_t user_references; /* Those of the references that are the program's. */
     ruct_handle handle;
 } ruct_errhandler;
 
@@ -19,12 +30,14 @@ extern ruct_errhandler ruct_errors_return;
 /* The one that the launch asked for, which also serves before MPI_Init and after MPI_Finalize. */
 ruct_errhandler *ruct_errhandler_initial(void);
 
-RUCT_MUST_USE ruct_error ruct_errhandler_create(void (*function)(void), ruct_errhandler **handler);
+/* The new handler has one reference, which is the program's. */
+RUCT_MUST_USE ruct_error ruct_errhandler_create(ruct_error_callback callback,
+                                                ruct_errhandler **handler);
 
-/* Gives `handler` back. */
+/* Returns `handler`. */
 ruct_errhandler *ruct_errhandler_retain(ruct_errhandler *handler);
 void ruct_errhandler_release(ruct_errhandler *handler);
 
-/* The same for the program's references, of which it cannot free more than it has. */
-void ruct_errhandler_hand_out(ruct_errhandler *handler);
-RUCT_MUST_USE ruct_error ruct_errhandler_take_back(ruct_errhandler *handler);
+/* The same for the program's references. The release fails if the program has none left. */
+void ruct_errhandler_user_retain(ruct_errhandler *handler);
+RUCT_MUST_USE ruct_error ruct_errhandler_user_release(ruct_errhandler *handler);

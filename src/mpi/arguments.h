@@ -52,7 +52,7 @@ static inline MPI_Comm ruct_comm_handle(const ruct_comm *comm)
 {
     return comm == &ruct_comm_world  ? MPI_COMM_WORLD
            : comm == &ruct_comm_self ? MPI_COMM_SELF
-                                     : RUCT_ABI_WRAP(MPI_Comm, comm->handle);
+                                     : RUCT_ABI_WRAP(MPI_Comm, comm->object.handle);
 }
 
 /* Datatypes and ops */

@@ -9,6 +9,9 @@
  *
  * The frame refuses a call before MPI_Init or after MPI_Finalize, holds the lock, and raises a
  * failure on the communicator's error handler. Bindings never call each other's PMPI_ names.
+ *
+ * A binding that learns only from its work which object or code to raise, as MPI_Wait does, keeps
+ * a ruct_mpi_failure on its stack and uses RUCT_CALL_DETAILED.
  */
 #pragma once
 
@@ -31,9 +34,22 @@ typedef enum {
 /* Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at any time. */
 extern _Atomic ruct_mpi_phase ruct_mpi_now;
 
+/* What to raise. It is valid only if the work returns RUCT_ERR_DETAILED, so it needs no initial
+ * value, and a call that succeeds never touches it. */
+typedef struct {
+    ruct_object *object; /* Holds a reference. NULL stands for the frame's communicator. */
+    int code;            /* The binding returns this. */
+    int handler_code;    /* The same, but under MPI_ERR_IN_STATUS that of the failed request. */
+} ruct_mpi_failure;
+
 /* `comm` is the call's communicator, or MPI_COMM_NULL if it has none. */
 #define RUCT_CALL(comm, work) \
     ruct_mpi_leave(__func__, (comm), ruct_mpi_enter(__func__) ? (work) : ruct_mpi_refuse())
+
+/* The same, for work that may fill in `failure` and return RUCT_ERR_DETAILED. */
+#define RUCT_CALL_DETAILED(comm, failure, work)          \
+    ruct_mpi_leave_detailed(__func__, (comm), (failure), \
+                            ruct_mpi_enter(__func__) ? (work) : ruct_mpi_refuse())
 
 /* For the functions that the standard allows before MPI_Init and after MPI_Finalize. */
 #define RUCT_CALL_ANYTIME(work) ruct_mpi_leave(__func__, MPI_COMM_NULL, (ruct_lock(), (work)))
@@ -49,8 +65,10 @@ RUCT_INLINE bool ruct_mpi_enter(const char *function)
 
 RUCT_COLD ruct_error ruct_mpi_refuse(void);
 
-/* Calls the handler, releases the lock, and gives the error code. */
+/* Both call the error handler, release the lock, and return the error code. */
 RUCT_COLD int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error);
+RUCT_COLD int ruct_mpi_raise_failure(const char *function, MPI_Comm comm,
+                                     const ruct_mpi_failure *failure);
 
 RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_error error)
 {
@@ -62,16 +80,37 @@ RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_error e
     return MPI_SUCCESS;
 }
 
-/* For a failure that the binding is about to return: raise it on this communicator, not on the
- * frame's. A call that completes a request blames the request's. */
-RUCT_COLD void ruct_mpi_blame(ruct_comm *comm);
+RUCT_INLINE int ruct_mpi_leave_detailed(const char *function, MPI_Comm comm,
+                                        const ruct_mpi_failure *failure, ruct_error error)
+{
+    ruct_stall_leave();
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
+        return error == RUCT_ERR_DETAILED ? ruct_mpi_raise_failure(function, comm, failure)
+                                          : ruct_mpi_raise(function, comm, error);
+    }
+    ruct_unlock();
+    return MPI_SUCCESS;
+}
 
-/* For a failure that a program's callback reported: raise the callback's own code. */
-RUCT_COLD ruct_error ruct_mpi_pass_on(int code, const char *callback);
-
-/* For a call that completes many requests: gives RUCT_ERR_IN_STATUS, and has the handler called
- * with the code of the request that failed. */
-RUCT_COLD ruct_error ruct_mpi_fail_in_status(ruct_error of_request);
-
-/* The error code for a status, such as goes into MPI_Status. */
+/* The MPI error code for `error`, such as goes into an MPI_Status. */
 int ruct_mpi_code(ruct_error error);
+
+/* Has `error` raised on `object`, such as the communicator of a request. Returns RUCT_ERR_DETAILED.
+ */
+RUCT_MUST_USE static inline ruct_error ruct_mpi_fail_on(ruct_object *object, ruct_error error,
+                                                        ruct_mpi_failure *failure)
+{
+    int code = ruct_mpi_code(error);
+    ruct_object_retain(object);
+    *failure = (ruct_mpi_failure){object, code, code};
+    return RUCT_ERR_DETAILED;
+}
+
+/* Has the `code` that the program's `callback` returned raised as it is, if it is an error code.
+ * Returns RUCT_ERR_DETAILED, or RUCT_OK for MPI_SUCCESS. */
+RUCT_MUST_USE ruct_error ruct_mpi_check_callback(int code, const char *callback,
+                                                 ruct_mpi_failure *failure);
+
+/* Calls the object's error handler, or ends the job with `detail` if that is a fatal one. The
+ * caller holds the lock, which a program's handler runs without. */
+void ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail);

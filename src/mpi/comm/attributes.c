@@ -1,7 +1,8 @@
-/* Attributes of communicators. A callback may call MPI, so any list may change across one. */
+/* The bindings of keyvals, and of the attributes of communicators. */
 #include "mpi/comm/attributes.h"
 
 #include "bootstrap/bootstrap.h"
+#include "core/attribute.h"
 #include "mpi/arguments.h"
 #include "mpi/env/error_codes.h"
 
@@ -30,7 +31,7 @@ static const int *predefined_value(int key)
     case MPI_UNIVERSE_SIZE:
         return &ruct_job.size;
     case MPI_LASTUSEDCODE:
-        return &ruct_last_used_code;
+        return &ruct_mpi_last_used_code;
     default:
         return NULL;
     }
@@ -46,16 +47,50 @@ static ruct_error check_keyval(int key, ruct_keyval **keyval)
                             MPI_KEYVAL_INVALID);
 }
 
+static int invoke_copy(const ruct_keyval *keyval, ruct_object *object, void **value, bool *keep)
+{
+    MPI_Comm_copy_attr_function *copy = (MPI_Comm_copy_attr_function *)keyval->callbacks.copy;
+    if (copy == MPI_COMM_DUP_FN) { /* In the standard ABI it is a constant, not a function. */
+        *keep = true;
+        return MPI_SUCCESS;
+    }
+    MPI_Comm handle = ruct_comm_handle(ruct_comm_of(object));
+    void *original = *value;
+    int flag = 0;
+    *value = NULL;
+    ruct_unlock();
+    int code =
+        copy(handle, (int)keyval->handle, keyval->callbacks.extra_state, original, value, &flag);
+    ruct_lock();
+    *keep = flag != 0;
+    return code;
+}
+
+static int invoke_destroy(const ruct_keyval *keyval, ruct_object *object, void *value)
+{
+    MPI_Comm_delete_attr_function *destroy =
+        (MPI_Comm_delete_attr_function *)keyval->callbacks.destroy;
+    MPI_Comm handle = ruct_comm_handle(ruct_comm_of(object));
+    ruct_unlock();
+    int code = destroy(handle, (int)keyval->handle, value, keyval->callbacks.extra_state);
+    ruct_lock();
+    return code;
+}
+
 static ruct_error create_keyval(MPI_Comm_copy_attr_function *copy,
                                 MPI_Comm_delete_attr_function *destroy, int *key, void *extra_state)
 {
     RUCT_TRY(ruct_check_pointer("keyval", key));
+    ruct_attribute_callbacks callbacks = {
+        .copy = copy == MPI_COMM_NULL_COPY_FN ? NULL : (void (*)(void))copy,
+        .destroy = destroy == MPI_COMM_NULL_DELETE_FN ? NULL : (void (*)(void))destroy,
+        .extra_state = extra_state,
+        .invoke_copy = invoke_copy,
+        .invoke_destroy = invoke_destroy,
+    };
     for (;;) {
         ruct_keyval *keyval;
-        RUCT_TRY(
-            ruct_keyval_create(copy == MPI_COMM_NULL_COPY_FN ? NULL : (void (*)(void))copy,
-                               destroy == MPI_COMM_NULL_DELETE_FN ? NULL : (void (*)(void))destroy,
-                               extra_state, &keyval));
+        RUCT_TRY(ruct_keyval_create(callbacks, &keyval));
         /* A key is the core's handle as it is, unless the ABI has a meaning for that number. */
         int number = (int)keyval->handle;
         if (number != MPI_KEYVAL_INVALID && predefined_value(number) == NULL) {
@@ -109,130 +144,29 @@ int PMPI_Keyval_free(int *keyval)
     return RUCT_CALL(MPI_COMM_NULL, free_keyval(keyval));
 }
 
-/* Gives the callback's code. The attribute can be read during the callback, and stays if it fails.
- */
-static int delete_one(ruct_comm *comm, ruct_attribute *attribute)
+ruct_error ruct_delete_attributes(ruct_comm *comm, ruct_mpi_failure *failure)
 {
-    const ruct_keyval *keyval = attribute->keyval;
-    int code = MPI_SUCCESS;
-    if (keyval->destroy != NULL) {
-        MPI_Comm_delete_attr_function *destroy = (MPI_Comm_delete_attr_function *)keyval->destroy;
-        attribute->dying = true;
-        ruct_unlock();
-        code = destroy(ruct_comm_handle(comm), (int)keyval->handle, attribute->value,
-                       keyval->extra_state);
-        ruct_lock();
-        attribute->dying = false;
-    }
-    if (code == MPI_SUCCESS) {
-        ruct_attribute_remove(&comm->attributes, attribute);
-    }
-    return code;
+    return ruct_mpi_check_callback(ruct_attributes_delete(&comm->object, NULL), DELETE_CALLBACK,
+                                   failure);
 }
 
-/* The latest attribute that nobody is deleting, of this key unless it is NULL. */
-static ruct_attribute *next_to_delete(const ruct_comm *comm, const ruct_keyval *keyval)
+ruct_error ruct_delete_last_attributes(ruct_mpi_failure *failure)
 {
-    ruct_attribute *attribute = comm->attributes;
-    while (attribute != NULL &&
-           (attribute->dying || (keyval != NULL && attribute->keyval != keyval))) {
-        attribute = attribute->next;
-    }
-    return attribute;
+    int of_self = ruct_attributes_force_delete(&ruct_comm_self.object);
+    int of_world = ruct_attributes_force_delete(&ruct_comm_world.object);
+    return ruct_mpi_check_callback(of_self != MPI_SUCCESS ? of_self : of_world, DELETE_CALLBACK,
+                                   failure);
 }
 
-static ruct_error delete_until_failure(ruct_comm *comm, const ruct_keyval *keyval)
+ruct_error ruct_copy_attributes(ruct_comm *from, ruct_comm *to, ruct_mpi_failure *failure)
 {
-    for (ruct_attribute *attribute; (attribute = next_to_delete(comm, keyval)) != NULL;) {
-        int code = delete_one(comm, attribute);
-        if (code != MPI_SUCCESS) {
-            return ruct_mpi_pass_on(code, DELETE_CALLBACK);
-        }
-    }
-    return RUCT_OK;
-}
-
-/* Gives the code of the first callback that fails. */
-static int delete_regardless(ruct_comm *comm)
-{
-    int first_code = MPI_SUCCESS;
-    for (ruct_attribute *attribute; (attribute = next_to_delete(comm, NULL)) != NULL;) {
-        int code = delete_one(comm, attribute);
-        if (code != MPI_SUCCESS) {
-            ruct_attribute_remove(&comm->attributes, attribute);
-            first_code = first_code != MPI_SUCCESS ? first_code : code;
-        }
-    }
-    return first_code;
-}
-
-ruct_error ruct_delete_attributes(ruct_comm *comm)
-{
-    return delete_until_failure(comm, NULL);
-}
-
-ruct_error ruct_delete_last_attributes(void)
-{
-    int of_self = delete_regardless(&ruct_comm_self);
-    int of_world = delete_regardless(&ruct_comm_world);
-    int code = of_self != MPI_SUCCESS ? of_self : of_world;
-    return code == MPI_SUCCESS ? RUCT_OK : ruct_mpi_pass_on(code, DELETE_CALLBACK);
-}
-
-/* Gives the callback's code. `copied` says whether `value` is to be set. */
-static int call_copy(ruct_comm *comm, const ruct_keyval *keyval, void **value, bool *copied)
-{
-    MPI_Comm_copy_attr_function *copy = (MPI_Comm_copy_attr_function *)keyval->copy;
-    const ruct_attribute *attribute = ruct_attribute_find(comm->attributes, keyval);
-    *copied = attribute != NULL && !attribute->dying;
-    if (!*copied) {
-        return MPI_SUCCESS;
-    }
-    void *original = attribute->value;
-    if (copy == MPI_COMM_DUP_FN) {
-        *value = original;
-        return MPI_SUCCESS;
-    }
-    int flag = 0;
-    ruct_unlock();
-    int code = copy(ruct_comm_handle(comm), (int)keyval->handle, keyval->extra_state, original,
-                    value, &flag);
-    ruct_lock();
-    *copied = code == MPI_SUCCESS && flag;
-    return code;
-}
-
-ruct_error ruct_copy_attributes(ruct_comm *from, ruct_comm *to)
-{
-    /* The keys to copy, the earliest first, in a list that no callback can reach. */
-    ruct_attribute *keys = NULL;
-    ruct_error error = RUCT_OK;
-    for (ruct_attribute *a = from->attributes; a != NULL && error == RUCT_OK; a = a->next) {
-        if (a->keyval->copy != NULL && !a->dying) {
-            error = ruct_attribute_add(&keys, a->keyval, NULL);
-        }
-    }
-    int code = MPI_SUCCESS;
-    for (ruct_attribute *a = keys; a != NULL && error == RUCT_OK && code == MPI_SUCCESS;
-         a = a->next) {
-        bool copied;
-        code = call_copy(from, a->keyval, &a->value, &copied);
-        if (copied) {
-            error = ruct_attribute_add(&to->attributes, a->keyval, a->value);
-        }
-    }
-    ruct_attributes_drop(&keys);
-    if (error == RUCT_OK && code == MPI_SUCCESS) {
-        return RUCT_OK;
-    }
-    /* The cause is recorded last, since these callbacks may meet errors of their own. */
-    delete_regardless(to);
-    return code != MPI_SUCCESS ? ruct_mpi_pass_on(code, "copy callback for an attribute")
-                               : ruct_fail_no_memory("an attribute");
+    int code;
+    RUCT_TRY(ruct_attributes_copy(&from->object, &to->object, &code));
+    return ruct_mpi_check_callback(code, "copy callback for an attribute", failure);
 }
 
 /* Deletes the attribute if it is set, and then sets it to *value unless `value` is NULL. */
-static ruct_error replace(MPI_Comm handle, int key, void *const *value)
+static ruct_error replace(MPI_Comm handle, int key, void *const *value, ruct_mpi_failure *failure)
 {
     ruct_comm *comm;
     ruct_keyval *keyval;
@@ -240,9 +174,10 @@ static ruct_error replace(MPI_Comm handle, int key, void *const *value)
     RUCT_TRY(check_keyval(key, &keyval));
     ruct_comm_retain(comm);
     ruct_keyval_retain(keyval);
-    ruct_error error = delete_until_failure(comm, keyval);
+    ruct_error error = ruct_mpi_check_callback(ruct_attributes_delete(&comm->object, keyval),
+                                               DELETE_CALLBACK, failure);
     if (error == RUCT_OK && value != NULL) {
-        error = ruct_attribute_add(&comm->attributes, keyval, *value);
+        error = ruct_attribute_add(&comm->object, keyval, *value);
     }
     ruct_keyval_release(keyval);
     ruct_comm_release(comm);
@@ -251,22 +186,26 @@ static ruct_error replace(MPI_Comm handle, int key, void *const *value)
 
 int PMPI_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
 {
-    return RUCT_CALL(comm, replace(comm, comm_keyval, &attribute_val));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, replace(comm, comm_keyval, &attribute_val, &failure));
 }
 
 int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-    return RUCT_CALL(comm, replace(comm, keyval, &attribute_val));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, replace(comm, keyval, &attribute_val, &failure));
 }
 
 int PMPI_Comm_delete_attr(MPI_Comm comm, int comm_keyval)
 {
-    return RUCT_CALL(comm, replace(comm, comm_keyval, NULL));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, replace(comm, comm_keyval, NULL, &failure));
 }
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
 {
-    return RUCT_CALL(comm, replace(comm, keyval, NULL));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, replace(comm, keyval, NULL, &failure));
 }
 
 static ruct_error get(MPI_Comm handle, int key, void *attribute_val, int *flag)
@@ -279,12 +218,12 @@ static ruct_error get(MPI_Comm handle, int key, void *attribute_val, int *flag)
     if (value == NULL) {
         ruct_keyval *keyval;
         RUCT_TRY(check_keyval(key, &keyval));
-        const ruct_attribute *attribute = ruct_attribute_find(comm->attributes, keyval);
-        if (attribute == NULL) {
+        void *stored;
+        if (!ruct_attribute_get(&comm->object, keyval, &stored)) {
             *flag = false;
             return RUCT_OK;
         }
-        value = attribute->value;
+        value = stored;
     }
     memcpy(attribute_val, &value, sizeof value);
     *flag = true;

@@ -2,8 +2,6 @@
 #include "core/group.h"
 #include "mpi/arguments.h"
 
-#include <stdlib.h>
-
 static ruct_error comm_rank(MPI_Comm handle, int *rank)
 {
     ruct_comm *comm;
@@ -77,14 +75,9 @@ static ruct_error set_name(MPI_Comm handle, const char *comm_name)
     while (length > 0 && comm_name[length - 1] == ' ') {
         length--;
     }
-    char *name = strndup(comm_name, length);
-    if (name == NULL) {
-        return ruct_fail_no_memory("a name");
-    }
-    free(comm->name);
-    comm->name = name;
+    RUCT_TRY(ruct_object_set_name(&comm->object, comm_name, length));
     if (length > 0) {
-        ruct_journal_name(comm->team.journal, "%s", name);
+        ruct_journal_name(comm->team.journal, "%s", comm->object.name);
     }
     return RUCT_OK;
 }
@@ -100,7 +93,7 @@ static ruct_error get_name(MPI_Comm handle, char *comm_name, int *resultlen)
     if (handle != MPI_COMM_NULL) {
         ruct_comm *comm;
         RUCT_TRY(ruct_check_comm(handle, &comm));
-        name = comm->name != NULL         ? comm->name
+        name = comm->object.name != NULL  ? comm->object.name
                : handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD"
                : handle == MPI_COMM_SELF  ? "MPI_COMM_SELF"
                                           : "";

@@ -22,7 +22,8 @@ static ruct_error give_comm(const ruct_comm *made, MPI_Comm *newcomm)
 }
 
 /* Attributes are copied last, so that a callback that fails here leaves no other rank waiting. */
-static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm)
+static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm,
+                            ruct_mpi_failure *failure)
 {
     ruct_comm *parent, *made;
     const ruct_info *hints;
@@ -34,9 +35,9 @@ static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm)
     ruct_error error = ruct_comm_duplicate(parent, &made);
     if (error == RUCT_OK) {
         made->assertions = assertions;
-        error = ruct_copy_attributes(parent, made);
+        error = ruct_copy_attributes(parent, made, failure);
         if (error != RUCT_OK) {
-            ruct_comm_close(made);
+            ruct_object_close(&made->object);
         }
     }
     ruct_comm_release(parent);
@@ -45,12 +46,14 @@ static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm)
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
-    return RUCT_CALL(comm, duplicate(comm, MPI_INFO_NULL, newcomm));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, duplicate(comm, MPI_INFO_NULL, newcomm, &failure));
 }
 
 int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
-    return RUCT_CALL(comm, duplicate(comm, info, newcomm));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure, duplicate(comm, info, newcomm, &failure));
 }
 
 static ruct_error split(MPI_Comm handle, int color, int key, MPI_Comm *newcomm)
@@ -104,7 +107,7 @@ int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *ne
 }
 
 /* Delete callbacks run here, because the last release may come from inside a poller. */
-static ruct_error release(MPI_Comm *result)
+static ruct_error release(MPI_Comm *result, ruct_mpi_failure *failure)
 {
     RUCT_TRY(ruct_check_pointer("comm", result));
     MPI_Comm handle = *result;
@@ -119,12 +122,12 @@ static ruct_error release(MPI_Comm *result)
         return RUCT_OK;
     }
     ruct_comm_retain(comm);
-    ruct_error error = ruct_delete_attributes(comm);
+    ruct_error error = ruct_delete_attributes(comm, failure);
     ruct_comm_release(comm);
     RUCT_TRY(error);
     comm = ruct_find_comm(handle); /* A callback may have freed it already. */
     if (comm != NULL) {
-        ruct_comm_close(comm);
+        ruct_object_close(&comm->object);
     }
     *result = MPI_COMM_NULL;
     return RUCT_OK;
@@ -133,5 +136,6 @@ static ruct_error release(MPI_Comm *result)
 int PMPI_Comm_free(MPI_Comm *comm)
 {
     MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
-    return RUCT_CALL(handle, release(comm));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(handle, &failure, release(comm, &failure));
 }

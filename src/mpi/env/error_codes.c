@@ -91,7 +91,7 @@ typedef struct {
 
 static added_code *added;
 
-int ruct_last_used_code = MPI_ERR_LASTCODE;
+int ruct_mpi_last_used_code = MPI_ERR_LASTCODE;
 
 static _Thread_local struct {
     int code;
@@ -118,7 +118,7 @@ static const error_class *find_predefined(int code)
 
 static added_code *find_added(int code)
 {
-    return code > MPI_ERR_LASTCODE && code <= ruct_last_used_code
+    return code > MPI_ERR_LASTCODE && code <= ruct_mpi_last_used_code
                ? &added[code - MPI_ERR_LASTCODE - 1]
                : NULL;
 }
@@ -129,7 +129,7 @@ const char *ruct_mpi_error_name(int code)
     return predefined != NULL ? predefined->name : NULL;
 }
 
-const char *ruct_error_words(int code)
+const char *ruct_mpi_error_text(int code)
 {
     const added_code *own = find_added(code);
     if (own != NULL) {
@@ -139,7 +139,7 @@ const char *ruct_error_words(int code)
     return predefined != NULL ? predefined->words : NULL;
 }
 
-void ruct_error_remember(int code, const char *detail)
+void ruct_mpi_error_remember(int code, const char *detail)
 {
     latest.code = code;
     ruct_give_string(latest.detail, sizeof latest.detail, detail);
@@ -147,7 +147,7 @@ void ruct_error_remember(int code, const char *detail)
 
 static ruct_error check_code(int code)
 {
-    return ruct_error_words(code) != NULL
+    return ruct_mpi_error_text(code) != NULL
                ? RUCT_OK
                : ruct_fail(RUCT_ERR_ARG, "errorcode is %d, which is no error code", code);
 }
@@ -158,7 +158,7 @@ static ruct_error error_string(int code, char *string, int *resultlen)
     RUCT_REQUIRE_POINTER(string);
     RUCT_REQUIRE_POINTER(resultlen);
     const char *name = ruct_mpi_error_name(code);
-    const char *words = ruct_error_words(code);
+    const char *words = ruct_mpi_error_text(code);
     char text[2 * RUCT_ERROR_MESSAGE_MAX];
     if (name != NULL) {
         bool recent = code == latest.code && code != MPI_SUCCESS;
@@ -191,21 +191,21 @@ int PMPI_Error_class(int errorcode, int *errorclass)
 
 static ruct_error add(int error_class_of_code, int *code)
 {
-    size_t count = (size_t)(ruct_last_used_code - MPI_ERR_LASTCODE);
+    size_t count = (size_t)(ruct_mpi_last_used_code - MPI_ERR_LASTCODE);
     added_code *grown = realloc(added, (count + 1) * sizeof *grown);
     if (grown == NULL) {
         return ruct_fail_no_memory("an error code");
     }
     added = grown;
     added[count] = (added_code){.error_class = error_class_of_code};
-    *code = ++ruct_last_used_code;
+    *code = ++ruct_mpi_last_used_code;
     return RUCT_OK;
 }
 
 static ruct_error add_class(int *errorclass)
 {
     RUCT_REQUIRE_POINTER(errorclass);
-    return add(ruct_last_used_code + 1, errorclass);
+    return add(ruct_mpi_last_used_code + 1, errorclass);
 }
 
 int PMPI_Add_error_class(int *errorclass)

@@ -4,13 +4,13 @@
 #include "mpi/binding.h"
 
 /* The value of the attribute MPI_LASTUSEDCODE. */
-extern int ruct_last_used_code;
+extern int ruct_mpi_last_used_code;
 
 /* Such as "MPI_ERR_COUNT"; NULL if the code is not predefined. */
 const char *ruct_mpi_error_name(int code);
 
 /* NULL if there is no such code. */
-const char *ruct_error_words(int code);
+const char *ruct_mpi_error_text(int code);
 
 /* Until this thread's next error, MPI_Error_string adds `detail` to the words for `code`. */
-void ruct_error_remember(int code, const char *detail);
+void ruct_mpi_error_remember(int code, const char *detail);

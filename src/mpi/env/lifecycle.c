@@ -74,7 +74,9 @@ int PMPI_Finalize(void)
     if (ruct_mpi_now == RUCT_MPI_FORKED) {
         return MPI_SUCCESS;
     }
-    int of_callbacks = RUCT_CALL(MPI_COMM_NULL, ruct_delete_last_attributes());
+    ruct_mpi_failure failure;
+    int of_callbacks =
+        RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, ruct_delete_last_attributes(&failure));
     int code = RUCT_CALL(MPI_COMM_NULL, finalize());
     return code != MPI_SUCCESS ? code : of_callbacks;
 }

@@ -38,21 +38,22 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
     }
 }
 
-static void give_error(MPI_Status *status, ruct_error error)
+static void give_error(MPI_Status *status, int code)
 {
     if (ruct_status_is_wanted(status)) {
-        status->MPI_ERROR = ruct_mpi_code(error);
+        status->MPI_ERROR = code;
     }
 }
 
 static void give_empty(MPI_Status *status)
 {
     ruct_give_status(status, &RUCT_EMPTY_STATUS);
-    give_error(status, RUCT_OK);
+    give_error(status, MPI_SUCCESS);
 }
 
 /* For a request that is not active. */
-RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status)
+RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
+                              ruct_mpi_failure *failure)
 {
     if (request == NULL || request->state == RUCT_REQUEST_INACTIVE) {
         give_empty(status);
@@ -60,15 +61,16 @@ RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status)
     }
     ruct_give_status(status, &request->status);
     if (RUCT_UNLIKELY(request->error != RUCT_OK)) {
-        ruct_mpi_blame(request->comm);
+        return ruct_mpi_fail_on(&request->comm->object, ruct_request_result(request), failure);
     }
-    return ruct_request_result(request);
+    return RUCT_OK;
 }
 
-static ruct_error complete(MPI_Request *handle, MPI_Status *status)
+/* Reports a request that is not active, and retires it. Returns RUCT_OK or RUCT_ERR_DETAILED. */
+RUCT_INLINE ruct_error complete(MPI_Request *handle, MPI_Status *status, ruct_mpi_failure *failure)
 {
     ruct_request *request = ruct_find_request(*handle);
-    ruct_error result = report(request, status);
+    ruct_error result = report(request, status, failure);
     if (request != NULL) {
         if (!request->persistent) {
             *handle = MPI_REQUEST_NULL;
@@ -87,7 +89,7 @@ static ruct_error check_one(const MPI_Request *request)
     return *request == MPI_REQUEST_NULL ? RUCT_OK : ruct_check_request(*request, &found);
 }
 
-static ruct_error wait_one(MPI_Request *handle, MPI_Status *status)
+static ruct_error wait_one(MPI_Request *handle, MPI_Status *status, ruct_mpi_failure *failure)
 {
     ruct_progress_poll_if_due();
     RUCT_TRY(check_one(handle));
@@ -96,12 +98,13 @@ static ruct_error wait_one(MPI_Request *handle, MPI_Status *status)
          state_of(*handle) == RUCT_REQUEST_ACTIVE;) {
         ruct_wait_turn(&wait);
     }
-    return complete(handle, status);
+    return complete(handle, status, failure);
 }
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, wait_one(request, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, wait_one(request, status, &failure));
 }
 
 static ruct_error look(const MPI_Request *handle, int *flag)
@@ -118,26 +121,30 @@ static ruct_error look(const MPI_Request *handle, int *flag)
     return RUCT_OK;
 }
 
-static ruct_error test_one(MPI_Request *handle, int *flag, MPI_Status *status)
+static ruct_error test_one(MPI_Request *handle, int *flag, MPI_Status *status,
+                           ruct_mpi_failure *failure)
 {
     RUCT_TRY(look(handle, flag));
-    return *flag ? complete(handle, status) : RUCT_OK;
+    return *flag ? complete(handle, status, failure) : RUCT_OK;
 }
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, test_one(request, flag, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, test_one(request, flag, status, &failure));
 }
 
-static ruct_error get_status(MPI_Request handle, int *flag, MPI_Status *status)
+static ruct_error get_status(MPI_Request handle, int *flag, MPI_Status *status,
+                             ruct_mpi_failure *failure)
 {
     RUCT_TRY(look(&handle, flag));
-    return *flag ? report(ruct_find_request(handle), status) : RUCT_OK;
+    return *flag ? report(ruct_find_request(handle), status, failure) : RUCT_OK;
 }
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, get_status(request, flag, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, get_status(request, flag, status, &failure));
 }
 
 /* Arrays of requests */
@@ -191,12 +198,12 @@ static MPI_Status *status_at(MPI_Status *statuses, int index)
 /* Completes what has ended, and reports the first failure. With `indices`, the statuses are of
  * those requests alone; without, there is one for each request. */
 static ruct_error complete_many(int count, MPI_Request *handles, const census *found, int *indices,
-                                MPI_Status *statuses)
+                                MPI_Status *statuses, ruct_mpi_failure *failure)
 {
     bool failed = found->first_failed >= 0;
-    ruct_error first_failure = RUCT_OK;
+    ruct_mpi_failure first = {0};
     int place = found->ended;
-    /* Backwards, so that the first failure is the one whose cause and blame remain. */
+    /* Backwards, so that the first failure is the one whose cause remains. */
     for (int i = count - 1; i >= 0; i--) {
         ruct_request_state state = state_of(handles[i]);
         MPI_Status *status;
@@ -208,25 +215,34 @@ static ruct_error complete_many(int count, MPI_Request *handles, const census *f
         } else {
             continue;
         }
-        ruct_error result =
-            state == RUCT_REQUEST_ACTIVE ? RUCT_PENDING : complete(&handles[i], status);
+        int code = state == RUCT_REQUEST_ACTIVE ? MPI_ERR_PENDING : MPI_SUCCESS;
+        ruct_mpi_failure own;
+        if (state != RUCT_REQUEST_ACTIVE && complete(&handles[i], status, &own) != RUCT_OK) {
+            if (first.object != NULL) {
+                ruct_object_release(first.object);
+            }
+            first = own;
+            code = own.code;
+        }
         if (RUCT_UNLIKELY(failed)) {
-            give_error(status, result);
-            first_failure = result != RUCT_OK && result != RUCT_PENDING ? result : first_failure;
+            give_error(status, code);
         }
     }
     if (indices != NULL && place > 0) {
-        return ruct_fail(RUCT_ERR_REQUEST, "a request is in array_of_requests twice");
+        *failure = (ruct_mpi_failure){first.object, MPI_ERR_REQUEST, MPI_ERR_REQUEST};
+        return ruct_fail(RUCT_ERR_DETAILED, "a request is in array_of_requests twice");
     }
     if (RUCT_LIKELY(!failed)) {
         return RUCT_OK;
     }
-    ruct_error_record(0, "array_of_requests[%d]: %s", found->first_failed, ruct_error_message());
-    return ruct_mpi_fail_in_status(first_failure);
+    *failure = (ruct_mpi_failure){first.object, MPI_ERR_IN_STATUS, first.code};
+    return ruct_fail(RUCT_ERR_DETAILED, "array_of_requests[%d]: %s", found->first_failed,
+                     ruct_error_message());
 }
 
 /* A failure ends the wait, as it may be why the others never end. */
-static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses)
+static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses,
+                           ruct_mpi_failure *failure)
 {
     ruct_progress_poll_if_due();
     census found;
@@ -245,15 +261,18 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
         RUCT_TRY(take_census(count, handles, &found));
         next = next < count ? next : 0;
     }
-    return complete_many(count, handles, &found, NULL, statuses);
+    return complete_many(count, handles, &found, NULL, statuses, failure);
 }
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
-    return RUCT_CALL(MPI_COMM_NULL, wait_all(count, requests, statuses));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              wait_all(count, requests, statuses, &failure));
 }
 
-static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses)
+static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses,
+                           ruct_mpi_failure *failure)
 {
     census found;
     RUCT_REQUIRE_POINTER(flag);
@@ -261,7 +280,7 @@ static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Statu
     RUCT_TRY(take_census(count, handles, &found));
     *flag = found.active == 0;
     if (*flag || found.first_failed >= 0) {
-        return complete_many(count, handles, &found, NULL, statuses);
+        return complete_many(count, handles, &found, NULL, statuses, failure);
     }
     ruct_progress_idle(describe, &(awaited){handles, count, false});
     return RUCT_OK;
@@ -269,7 +288,9 @@ static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Statu
 
 int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
-    return RUCT_CALL(MPI_COMM_NULL, test_all(count, requests, flag, statuses));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              test_all(count, requests, flag, statuses, &failure));
 }
 
 static bool is_fruitless(const census *found)
@@ -293,7 +314,7 @@ static ruct_error seek(bool wait, int count, const MPI_Request *handles, census 
 }
 
 static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *index, int *flag,
-                               MPI_Status *status)
+                               MPI_Status *status, ruct_mpi_failure *failure)
 {
     census found;
     RUCT_REQUIRE_POINTER(index);
@@ -302,7 +323,7 @@ static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *
     *flag = !is_fruitless(&found);
     if (found.ended > 0) {
         *index = found.first_ended;
-        return complete(&handles[*index], status);
+        return complete(&handles[*index], status, failure);
     }
     *index = MPI_UNDEFINED;
     if (*flag) {
@@ -314,16 +335,21 @@ static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *
 int PMPI_Waitany(int count, MPI_Request requests[], int *which, MPI_Status *status)
 {
     int flag;
-    return RUCT_CALL(MPI_COMM_NULL, complete_any(true, count, requests, which, &flag, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              complete_any(true, count, requests, which, &flag, status, &failure));
 }
 
 int PMPI_Testany(int count, MPI_Request requests[], int *which, int *flag, MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, complete_any(false, count, requests, which, flag, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              complete_any(false, count, requests, which, flag, status, &failure));
 }
 
 static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int *outcount,
-                                int *array_of_indices, MPI_Status *statuses)
+                                int *array_of_indices, MPI_Status *statuses,
+                                ruct_mpi_failure *failure)
 {
     census found;
     RUCT_REQUIRE_POINTER(outcount);
@@ -332,20 +358,25 @@ static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int 
     }
     RUCT_TRY(seek(wait, count, handles, &found));
     *outcount = found.ended + found.active > 0 ? found.ended : MPI_UNDEFINED;
-    return found.ended > 0 ? complete_many(count, handles, &found, array_of_indices, statuses)
-                           : RUCT_OK;
+    return found.ended > 0
+               ? complete_many(count, handles, &found, array_of_indices, statuses, failure)
+               : RUCT_OK;
 }
 
 int PMPI_Waitsome(int incount, MPI_Request requests[], int *outcount, int indices[],
                   MPI_Status *statuses)
 {
-    return RUCT_CALL(MPI_COMM_NULL,
-                     complete_some(true, incount, requests, outcount, indices, statuses));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(
+        MPI_COMM_NULL, &failure,
+        complete_some(true, incount, requests, outcount, indices, statuses, &failure));
 }
 
 int PMPI_Testsome(int incount, MPI_Request requests[], int *outcount, int indices[],
                   MPI_Status *statuses)
 {
-    return RUCT_CALL(MPI_COMM_NULL,
-                     complete_some(false, incount, requests, outcount, indices, statuses));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(
+        MPI_COMM_NULL, &failure,
+        complete_some(false, incount, requests, outcount, indices, statuses, &failure));
 }

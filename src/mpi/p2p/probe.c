@@ -67,8 +67,9 @@ int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *mes
 }
 
 /* A receive that is refused leaves the message for another try. */
-static ruct_error check_claimed(void *buf, MPI_Count count, MPI_Datatype datatype,
-                                MPI_Message *message, ruct_p2p_args *in)
+RUCT_INLINE ruct_error check_claimed(void *buf, MPI_Count count, MPI_Datatype datatype,
+                                     MPI_Message *message, ruct_p2p_args *in,
+                                     ruct_mpi_failure *failure)
 {
     RUCT_REQUIRE_POINTER(message);
     if (*message == MPI_MESSAGE_NO_PROC) {
@@ -81,10 +82,7 @@ static ruct_error check_claimed(void *buf, MPI_Count count, MPI_Datatype datatyp
                               MPI_MESSAGE_NULL));
     in->route = claim->route;
     ruct_error error = ruct_check_payload(RUCT_PLAIN_NAMES.data, buf, count, datatype, in);
-    if (error != RUCT_OK) {
-        ruct_mpi_blame(in->route.comm);
-    }
-    return error;
+    return error == RUCT_OK ? RUCT_OK : ruct_mpi_fail_on(&in->route.comm->object, error, failure);
 }
 
 static void use_up(MPI_Message *message)
@@ -97,15 +95,15 @@ static void use_up(MPI_Message *message)
 }
 
 static ruct_error receive_now(void *buf, MPI_Count count, MPI_Datatype datatype,
-                              MPI_Message *message, MPI_Status *status)
+                              MPI_Message *message, MPI_Status *status, ruct_mpi_failure *failure)
 {
     ruct_p2p_args in;
     ruct_status outcome;
-    RUCT_TRY(check_claimed(buf, count, datatype, message, &in));
+    RUCT_TRY(check_claimed(buf, count, datatype, message, &in, failure));
     ruct_error result = ruct_p2p_receive(&in, &outcome);
     ruct_give_status(status, &outcome);
     if (result != RUCT_OK) {
-        ruct_mpi_blame(in.route.comm);
+        result = ruct_mpi_fail_on(&in.route.comm->object, result, failure);
     }
     use_up(message);
     return result;
@@ -114,22 +112,27 @@ static ruct_error receive_now(void *buf, MPI_Count count, MPI_Datatype datatype,
 int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
                MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, receive_now(buf, count, datatype, message, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              receive_now(buf, count, datatype, message, status, &failure));
 }
 
 int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
                  MPI_Status *status)
 {
-    return RUCT_CALL(MPI_COMM_NULL, receive_now(buf, count, datatype, message, status));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              receive_now(buf, count, datatype, message, status, &failure));
 }
 
 static ruct_error request_receive(void *buf, MPI_Count count, MPI_Datatype datatype,
-                                  MPI_Message *message, MPI_Request *request)
+                                  MPI_Message *message, MPI_Request *request,
+                                  ruct_mpi_failure *failure)
 {
     ruct_p2p_args in;
     ruct_request *made;
     RUCT_REQUIRE_POINTER(request);
-    RUCT_TRY(check_claimed(buf, count, datatype, message, &in));
+    RUCT_TRY(check_claimed(buf, count, datatype, message, &in, failure));
     RUCT_TRY(ruct_p2p_request_receive(&in, false, &made));
     *request = ruct_request_handle(made);
     use_up(message);
@@ -139,13 +142,17 @@ static ruct_error request_receive(void *buf, MPI_Count count, MPI_Datatype datat
 int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
                 MPI_Request *request)
 {
-    return RUCT_CALL(MPI_COMM_NULL, request_receive(buf, count, datatype, message, request));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              request_receive(buf, count, datatype, message, request, &failure));
 }
 
 int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message,
                   MPI_Request *request)
 {
-    return RUCT_CALL(MPI_COMM_NULL, request_receive(buf, count, datatype, message, request));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              request_receive(buf, count, datatype, message, request, &failure));
 }
 
 int PMPI_Message_toint(MPI_Message message)

@@ -20,7 +20,7 @@ void ruct_record_bad_request_at(const MPI_Request *handles, int index)
     ruct_suspect_handle(RUCT_ERR_REQUEST, (uintptr_t)handles[index]);
 }
 
-static ruct_error start(ruct_request *request)
+RUCT_INLINE ruct_error start(ruct_request *request, ruct_mpi_failure *failure)
 {
     ruct_error error;
     if (!request->persistent) {
@@ -30,26 +30,24 @@ static ruct_error start(ruct_request *request)
     } else {
         error = ruct_request_start(request);
     }
-    if (error != RUCT_OK) {
-        ruct_mpi_blame(request->comm);
-    }
-    return error;
+    return error == RUCT_OK ? RUCT_OK : ruct_mpi_fail_on(&request->comm->object, error, failure);
 }
 
-static ruct_error start_one(MPI_Request *request)
+static ruct_error start_one(MPI_Request *request, ruct_mpi_failure *failure)
 {
     ruct_request *found;
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
-    return start(found);
+    return start(found, failure);
 }
 
 int PMPI_Start(MPI_Request *request)
 {
-    return RUCT_CALL(MPI_COMM_NULL, start_one(request));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, start_one(request, &failure));
 }
 
-static ruct_error start_all(int count, MPI_Request *handles)
+static ruct_error start_all(int count, MPI_Request *handles, ruct_mpi_failure *failure)
 {
     RUCT_TRY(ruct_check_request_array(count, handles));
     for (int i = 0; i < count; i++) {
@@ -58,24 +56,26 @@ static ruct_error start_all(int count, MPI_Request *handles)
             ruct_record_bad_request_at(handles, i);
             return RUCT_ERR_REQUEST;
         }
-        RUCT_TRY(start(request));
+        RUCT_TRY(start(request, failure));
     }
     return RUCT_OK;
 }
 
 int PMPI_Startall(int count, MPI_Request requests[])
 {
-    return RUCT_CALL(MPI_COMM_NULL, start_all(count, requests));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, start_all(count, requests, &failure));
 }
 
-static ruct_error cancel(MPI_Request *request)
+static ruct_error cancel(MPI_Request *request, ruct_mpi_failure *failure)
 {
     ruct_request *found;
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
     if (found->kind->cancel == NULL) {
-        ruct_mpi_blame(found->comm);
-        return ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled");
+        return ruct_mpi_fail_on(&found->comm->object,
+                                ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled"),
+                                failure);
     }
     if (found->state == RUCT_REQUEST_ACTIVE) {
         found->kind->cancel(found);
@@ -85,7 +85,8 @@ static ruct_error cancel(MPI_Request *request)
 
 int PMPI_Cancel(MPI_Request *request)
 {
-    return RUCT_CALL(MPI_COMM_NULL, cancel(request));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, cancel(request, &failure));
 }
 
 static ruct_error release(MPI_Request *request)
