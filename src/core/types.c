@@ -1,51 +1,67 @@
 #include "core/types.h"
 
-ruct_error ruct_type_hand_out(ruct_type *type)
+static bool needs_handle(const ruct_derived_type *derived)
+{
+    return derived->user_references > 0 || derived->pins > 0;
+}
+
+static void drop_handle_if_unused(ruct_derived_type *derived)
+{
+    if (!needs_handle(derived)) {
+        ruct_handle_remove(derived->handle);
+        ruct_type_release(&derived->type);
+    }
+}
+
+ruct_error ruct_derived_type_create(ruct_recipe *recipe, ruct_type **type)
+{
+    RUCT_TRY(ruct_type_create(recipe, sizeof(ruct_derived_type), type));
+    ruct_error error = ruct_type_user_retain(*type);
+    ruct_type_release(*type);
+    return error;
+}
+
+ruct_error ruct_type_user_retain(ruct_type *type)
 {
     if (type->predefined) {
         return RUCT_OK;
     }
-    if (type->owners == 0 && type->pins == 0) {
-        RUCT_TRY(ruct_handle_add(RUCT_KIND_TYPE, type, &type->handle));
+    ruct_derived_type *derived = (ruct_derived_type *)type;
+    if (!needs_handle(derived)) {
+        RUCT_TRY(ruct_handle_add(RUCT_KIND_TYPE, type, &derived->handle));
         ruct_type_retain(type);
     }
-    type->owners++;
+    derived->user_references++;
     return RUCT_OK;
 }
 
-static void drop_handle_if_unused(ruct_type *type)
-{
-    if (type->owners == 0 && type->pins == 0) {
-        ruct_handle_remove(type->handle);
-        ruct_type_release(type);
-    }
-}
-
-ruct_error ruct_type_take_back(ruct_type *type)
+ruct_error ruct_type_user_release(ruct_type *type)
 {
     if (type->predefined) {
         return ruct_fail(RUCT_ERR_TYPE, "%s is predefined, and cannot be freed",
                          ruct_type_id_name(type->made_of));
     }
-    if (type->owners == 0) {
+    ruct_derived_type *derived = (ruct_derived_type *)type;
+    if (derived->user_references == 0) {
         return ruct_fail(RUCT_ERR_TYPE, "datatype has been freed already");
     }
-    type->owners--;
-    drop_handle_if_unused(type);
+    derived->user_references--;
+    drop_handle_if_unused(derived);
     return RUCT_OK;
 }
 
 void ruct_type_pin_handle(ruct_type *type)
 {
     if (!type->predefined) {
-        type->pins++;
+        ((ruct_derived_type *)type)->pins++;
     }
 }
 
 void ruct_type_unpin_handle(ruct_type *type)
 {
     if (!type->predefined) {
-        type->pins--;
-        drop_handle_if_unused(type);
+        ruct_derived_type *derived = (ruct_derived_type *)type;
+        derived->pins--;
+        drop_handle_if_unused(derived);
     }
 }

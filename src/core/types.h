@@ -1,18 +1,34 @@
 /* The handles of derived datatypes.
  *
- * A type has a handle, which holds one reference to it, while the program owns it or a
+ * A type has a handle, which holds one reference to it, while the program holds it or a
  * user-defined op may be shown it. As a part of another type, or in a send, it lives without one.
  */
 #pragma once
 
 #include "core/handle.h"
-#include "datatype/type.h"
+#include "datatype/recipe.h"
 
-/* Makes the program an owner, once more. The type gets a handle if it has none. */
-RUCT_MUST_USE ruct_error ruct_type_hand_out(ruct_type *type);
+/* Every derived type that a program sees is allocated as one of these. */
+typedef struct {
+    ruct_type type; /* First, since src/datatype frees the block through it. */
+    ruct_handle handle;
+    size_t user_references; /* How many times the program may free it. */
+    size_t pins;
+} ruct_derived_type;
+
+/* Makes a type whose only reference is the program's. Takes the recipe even if it fails. */
+RUCT_MUST_USE ruct_error ruct_derived_type_create(ruct_recipe *recipe, ruct_type **type);
+
+static inline ruct_handle ruct_derived_type_handle(const ruct_type *type)
+{
+    return ((const ruct_derived_type *)type)->handle;
+}
+
+/* Gives the program one more reference, and the type a handle if it has none. */
+RUCT_MUST_USE ruct_error ruct_type_user_retain(ruct_type *type);
 
 /* MPI_Type_free. This may destroy the type. */
-RUCT_MUST_USE ruct_error ruct_type_take_back(ruct_type *type);
+RUCT_MUST_USE ruct_error ruct_type_user_release(ruct_type *type);
 
 /* Between these two calls the type keeps the handle that it has, even if the program frees it. */
 void ruct_type_pin_handle(ruct_type *type);

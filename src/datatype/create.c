@@ -302,9 +302,9 @@ static ruct_error finish(builder *b)
     return RUCT_OK;
 }
 
-ruct_error ruct_type_create(ruct_recipe *recipe, ruct_type **type)
+ruct_error ruct_type_create(ruct_recipe *recipe, size_t bytes, ruct_type **type)
 {
-    ruct_type *made = malloc(sizeof *made);
+    ruct_type *made = calloc(1, bytes);
     if (made == NULL) {
         free(recipe);
         return ruct_fail_no_memory("a datatype");

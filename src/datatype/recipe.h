@@ -57,5 +57,6 @@ RUCT_MUST_USE ruct_error ruct_recipe_new(ruct_combiner combiner, bool large, int
 ruct_slot ruct_recipe_slot(const ruct_recipe *recipe, size_t index);
 
 /* Checks a recipe and gives its type, with one reference, in time and memory proportional to the
- * recipe's size. Takes the recipe even if it fails. */
-RUCT_MUST_USE ruct_error ruct_type_create(ruct_recipe *recipe, ruct_type **type);
+ * recipe's size. Takes the recipe even if it fails. The type begins a zeroed block of `bytes`,
+ * at least sizeof(ruct_type), whose rest is the caller's and is freed with it. */
+RUCT_MUST_USE ruct_error ruct_type_create(ruct_recipe *recipe, size_t bytes, ruct_type **type);

@@ -53,11 +53,6 @@ typedef struct ruct_type {
     bool predefined;
     bool committed;
 
-    /* These belong to src/core. */
-    uint32_t handle;
-    size_t owners;
-    size_t pins;
-
     /* The rest belongs to this layer. */
     int depth;                  /* Of nesting, which bounds every recursion over it. */
     bool resized;               /* The bounds were set by hand, here or in a part. */

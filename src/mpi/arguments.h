@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/op.h"
+#include "core/types.h"
 #include "gpu/memory.h"
 #include "mpi/abi/wrong_abi.h"
 #include "mpi/binding.h"
@@ -85,7 +86,7 @@ RUCT_MUST_USE static inline ruct_error ruct_check_type(const char *name, MPI_Dat
 static inline MPI_Datatype ruct_type_handle(const ruct_type *type)
 {
     return type->predefined ? ruct_type_handles[type - ruct_predefined_types]
-                            : RUCT_ABI_WRAP(MPI_Datatype, type->handle);
+                            : RUCT_ABI_WRAP(MPI_Datatype, ruct_derived_type_handle(type));
 }
 
 RUCT_MUST_USE static inline ruct_error ruct_check_op(MPI_Op handle, ruct_op **op)

@@ -94,13 +94,9 @@ static ruct_error create(const constructor_call *call, MPI_Datatype *newtype)
         return error;
     }
     ruct_type *type;
-    RUCT_TRY(ruct_type_create(recipe, &type));
-    error = ruct_type_hand_out(type);
-    if (error == RUCT_OK) {
-        *newtype = ruct_type_handle(type);
-    }
-    ruct_type_release(type);
-    return error;
+    RUCT_TRY(ruct_derived_type_create(recipe, &type));
+    *newtype = ruct_type_handle(type);
+    return RUCT_OK;
 }
 
 #define CREATE(how, ...)     \

@@ -105,11 +105,11 @@ static ruct_error check_room(const char *what, const void *array, MPI_Count room
 static ruct_error give_types(const ruct_recipe *recipe, MPI_Datatype *datatypes)
 {
     for (size_t i = 0; i < recipe->type_count; i++) {
-        ruct_error error = ruct_type_hand_out(recipe->types[i]);
+        ruct_error error = ruct_type_user_retain(recipe->types[i]);
         if (error != RUCT_OK) {
             while (i-- > 0) {
                 RUCT_TRY(recipe->types[i]->predefined ? RUCT_OK
-                                                      : ruct_type_take_back(recipe->types[i]));
+                                                      : ruct_type_user_release(recipe->types[i]));
             }
             return error;
         }

@@ -24,7 +24,7 @@ static ruct_error release(MPI_Datatype *datatype)
     ruct_type *type;
     RUCT_REQUIRE_POINTER(datatype);
     RUCT_TRY(ruct_check_type("datatype", *datatype, &type));
-    RUCT_TRY(ruct_type_take_back(type));
+    RUCT_TRY(ruct_type_user_release(type));
     *datatype = MPI_DATATYPE_NULL;
     return RUCT_OK;
 }

@@ -1,6 +1,8 @@
 #include "core/op.h"
 #include "core/types.h"
 
+#define TYPE_BYTES sizeof(ruct_derived_type)
+
 #include "support/random.h"
 #include "unit/datatype/make_type.h"
 
@@ -24,7 +26,7 @@ static void invoke(const ruct_user_function *user, void *in, void *inout, int co
     (void)user;
     assert_true(count > 0 && in != inout);
     assert_true((uintptr_t)in % sizeof(uint32_t) == 0 && (uintptr_t)inout % sizeof(uint32_t) == 0);
-    assert_ptr_equal(ruct_handle_find(RUCT_KIND_TYPE, type->handle), type);
+    assert_ptr_equal(ruct_handle_find(RUCT_KIND_TYPE, ruct_derived_type_handle(type)), type);
     items_seen += count;
     for (int64_t i = 0; layout.words > 0 && i < count; i++) {
         for (int64_t word = 0; word < layout.words; word++) {
@@ -44,7 +46,7 @@ static ruct_op *make_op(void)
 /* Leaves the type to the program alone, as a constructor's binding does. */
 static ruct_type *hand_over(ruct_type *type)
 {
-    assert_int_equal(ruct_type_hand_out(type), RUCT_OK);
+    assert_int_equal(ruct_type_user_retain(type), RUCT_OK);
     ruct_type_release(type);
     return type;
 }
@@ -99,7 +101,7 @@ static void the_function_sees_aligned_items_in_their_layout_whatever_the_kernel_
         assert_int_equal(ruct_op_use_begin(&use, op, type), RUCT_OK);
         check_kernel(use.reduction, &source);
         ruct_op_use_end(&use);
-        assert_int_equal(ruct_type_take_back(type), RUCT_OK);
+        assert_int_equal(ruct_type_user_release(type), RUCT_OK);
     }
     assert_int_equal(ruct_op_free(op), RUCT_OK);
 }
@@ -112,12 +114,12 @@ static void an_op_and_a_type_that_are_freed_serve_until_their_use_ends(UNUSED_ST
     layout.between_items = 5;
     ruct_op *op = make_op();
     ruct_type *type = type_of_layout();
-    ruct_handle op_handle = op->handle, type_handle = type->handle;
+    ruct_handle op_handle = op->handle, type_handle = ruct_derived_type_handle(type);
     ruct_op_use use;
     assert_int_equal(ruct_op_use_begin(&use, op, type), RUCT_OK);
     assert_int_equal(ruct_op_free(op), RUCT_OK);
-    assert_int_equal(ruct_type_take_back(type), RUCT_OK);
-    assert_int_equal(ruct_type_take_back(type), RUCT_ERR_TYPE);
+    assert_int_equal(ruct_type_user_release(type), RUCT_OK);
+    assert_int_equal(ruct_type_user_release(type), RUCT_ERR_TYPE);
     check_kernel(use.reduction, &source);
     ruct_op_use_end(&use);
     assert_null(ruct_handle_find(RUCT_KIND_OP, op_handle));
@@ -128,13 +130,13 @@ static void a_freed_part_of_a_type_has_no_handle_until_it_is_handed_out_again(UN
 {
     ruct_type *part = hand_over(WRAP(CONTIGUOUS, 0, PREDEFINED(INT), 2));
     ruct_type *whole = make_type(RECIPE(CONTIGUOUS, 0, part, 2));
-    ruct_handle stale = part->handle;
-    assert_int_equal(ruct_type_take_back(part), RUCT_OK);
-    assert_int_equal(ruct_type_hand_out(part), RUCT_OK);
+    ruct_handle stale = ruct_derived_type_handle(part);
+    assert_int_equal(ruct_type_user_release(part), RUCT_OK);
+    assert_int_equal(ruct_type_user_retain(part), RUCT_OK);
     ruct_type_release(whole);
     assert_null(ruct_handle_find(RUCT_KIND_TYPE, stale));
-    assert_ptr_equal(ruct_handle_find(RUCT_KIND_TYPE, part->handle), part);
-    assert_int_equal(ruct_type_take_back(part), RUCT_OK);
+    assert_ptr_equal(ruct_handle_find(RUCT_KIND_TYPE, ruct_derived_type_handle(part)), part);
+    assert_int_equal(ruct_type_user_release(part), RUCT_OK);
 }
 
 static void a_count_beyond_an_int_reaches_the_function_in_parts(UNUSED_STATE)
@@ -149,7 +151,7 @@ static void a_count_beyond_an_int_reaches_the_function_in_parts(UNUSED_STATE)
     ruct_data in = ruct_data_of(words, count, type), inout = ruct_data_of(words + 1, count, type);
     assert_int_equal(ruct_op_reduce_local(op, type, &in, &inout), RUCT_OK);
     assert_int_equal(items_seen, count);
-    assert_int_equal(ruct_type_take_back(type), RUCT_OK);
+    assert_int_equal(ruct_type_user_release(type), RUCT_OK);
     assert_int_equal(ruct_op_free(op), RUCT_OK);
 }
 

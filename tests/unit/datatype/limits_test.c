@@ -11,7 +11,7 @@ static int64_t buffer[8 * BLOCKS], other[8 * BLOCKS], packed[2 * BLOCKS];
 static void assert_refused(ruct_recipe *recipe, ruct_error error, const char *cause)
 {
     ruct_type *type;
-    assert_int_equal(ruct_type_create(recipe, &type), error);
+    assert_int_equal(ruct_type_create(recipe, sizeof(ruct_type), &type), error);
     assert_contains(ruct_error_message(), cause);
 }
 

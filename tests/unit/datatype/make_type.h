@@ -5,6 +5,11 @@
 
 #include "support/unit.h"
 
+/* A test of a layer that embeds types in a struct of its own defines this first. */
+#ifndef TYPE_BYTES
+#define TYPE_BYTES sizeof(ruct_type)
+#endif
+
 #define PREDEFINED(name) (&ruct_predefined_types[RUCT_TYPE_##name])
 
 /* `length` is that of the constructor's arrays. Every block of a struct is of `part`. */
@@ -23,7 +28,7 @@ static inline ruct_recipe *make_recipe(ruct_combiner combiner, int64_t length, r
 static inline ruct_type *make_type(ruct_recipe *recipe)
 {
     ruct_type *type = NULL;
-    assert_int_equal(ruct_type_create(recipe, &type), RUCT_OK);
+    assert_int_equal(ruct_type_create(recipe, TYPE_BYTES, &type), RUCT_OK);
     return type;
 }
 
