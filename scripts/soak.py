@@ -62,11 +62,20 @@ class Job:
     def members(self) -> list[int]:
         return [pid for pid, _, session in processes() if session == self.process.pid]
 
+    def wait_until_ready(self, ranks: int) -> None:
+        assert self.process.stdout
+        while self.stdout.count("\n") < ranks:
+            self.require(select.select([self.process.stdout], [], [], PATIENCE)[0], "a hang")
+            text = os.read(self.process.stdout.fileno(), 4096).decode()
+            self.require(text, "an end before every rank was ready")
+            self.stdout += text
+
     def finish(self, seconds: float) -> None:
         try:
-            self.stdout, self.stderr = self.process.communicate(timeout=seconds)
+            rest, self.stderr = self.process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             raise Failure("a hang") from None
+        self.stdout += rest
 
     def require(self, holds: object, fault: str) -> None:
         if not holds:
@@ -78,7 +87,7 @@ class Job:
 def started(build: Path, options: list[str], seed: int, count: int) -> Iterator[Job]:
     command = [build / "bin/ructrun", *options, build / "tests/programs/soak", seed, count]
     if "--grace" in options:
-        command.append("whole")
+        command.append("grace")
     words = [str(word) for word in command]
     before = shared_memory()
     with (
@@ -120,29 +129,45 @@ def choose_victim(job: Job, kind: str, chance: random.Random) -> int:
     raise Failure(f"no {kind} was started")
 
 
-def check_report(job: Job, number: int, ranks: int, grace: bool) -> None:
+def check_report(job: Job, number: int) -> None:
     """One line names the rank, and only a crash may add its backtrace."""
     job.require(job.process.returncode == 128 + number, "a wrong exit status")
     backtrace = r"(ructmpi: rank \d+ on \S+ crashed with SIGSEGV\n(  #.*\n)*)?"
-    verdict = rf"ructrun: rank \d+ on \S+ was killed by signal {number} .*\n"
-    job.require(re.fullmatch(backtrace + verdict, job.stderr), "a wrong message")
-    # Nobody survives a death that comes before the job has started.
-    survivors = "(survived\n)?" * (ranks - 1 if grace else 0)
-    job.require(re.fullmatch(survivors, job.stdout), "a wrong output")
+    exit_cause = rf"ructrun: rank \d+ on \S+ was killed by signal {number} .*\n"
+    job.require(re.fullmatch(backtrace + exit_cause, job.stderr), "a wrong message")
 
 
-def kill_one(build: Path, seed: int, signals: list[int]) -> float | None:
-    """Gives the seconds until the job's end, if that was to be at once."""
+def count_survivors(job: Job, victim: int) -> int:
+    """Every other rank that has returned from MPI_Init must get its error and finalize.
+
+    One that is still in MPI_Init has no error handler yet, so it ends there.
+    """
+    job.require(re.fullmatch(r"((ready|survived) \d+\n)*", job.stdout), "a wrong output")
+    ready = set(re.findall(r"ready (\d+)", job.stdout)) - {str(victim)}
+    survived = re.findall(r"survived (\d+)", job.stdout)
+    job.require(sorted(survived) == sorted(ready), "a survivor did not finish")
+    return len(survived)
+
+
+@dataclass
+class Kill:
+    seconds: float | None = None  # From a rank's death to the job's end, without --grace.
+    survivors: int = 0
+
+
+def kill_one(build: Path, seed: int, signals: list[int]) -> Kill:
     chance = random.Random(seed)
     ranks = chance.randint(2, 4)
-    kind = chance.choice(["rank"] * 4 + ["ructrun", "keeper"])
+    kind = chance.choice(["rank"] * 4 + ["ructrun", "supervisor"])
     number = chance.choice(signals) if kind == "rank" else signal.SIGKILL
     grace = chance.random() < 0.3
     options = ["-n", str(ranks), "-x", f"RUCT_SHM={chance.randint(0, 1)}"]
     if grace:  # A survivor leaves UCX running, which a leak checker would report.
         options += ["--grace", str(2 * PATIENCE), "-x", "LSAN_OPTIONS=detect_leaks=0"]
     with started(build, options, seed, ENDLESS) as job:
-        # About half of the kills land in the start-up.
+        if grace and chance.random() < 0.7:  # Then all but the victim must survive.
+            job.wait_until_ready(ranks)
+        # Of the other kills, about half land in the start-up.
         time.sleep(chance.uniform(0, chance.choice([0.02, 0.08])))
         victim = choose_victim(job, kind, chance)
         with os.fdopen(os.pidfd_open(job.process.pid)) as ended:
@@ -154,9 +179,13 @@ def kill_one(build: Path, seed: int, signals: list[int]) -> float | None:
             seconds = time.monotonic() - killed_at
         job.finish(PATIENCE)
         job.require("wrong" not in job.stdout, "a wrong result")
-        if kind == "rank":
-            check_report(job, int(number), ranks, grace)
-    return seconds if kind == "rank" and not grace else None
+        if kind != "rank":
+            return Kill()
+        check_report(job, int(number))
+        if grace:
+            return Kill(survivors=count_survivors(job, victim))
+        job.require(job.stdout == "", "a wrong output")
+        return Kill(seconds=seconds)
 
 
 def run_collectives(build: Path, seed: int, ranks: int, shm: int, count: int) -> str:
@@ -184,9 +213,10 @@ def is_sanitized(build: Path) -> bool:
 def soak(build: Path, seed: int, launches: int, collectives: int) -> None:
     signals: list[int] = [signal.SIGKILL, signal.SIGTERM]
     signals += [] if is_sanitized(build) else [signal.SIGSEGV]
-    results = [kill_one(build, seed + i, signals) for i in range(launches)]
-    print(f"{launches} launches with a kill", flush=True)
-    if times := sorted(1000 * seconds for seconds in results if seconds is not None):
+    kills = [kill_one(build, seed + i, signals) for i in range(launches)]
+    survivors = sum(kill.survivors for kill in kills)
+    print(f"{launches} launches with a kill; under --grace, {survivors} ranks survived", flush=True)
+    if times := sorted(1000 * kill.seconds for kill in kills if kill.seconds is not None):
         print(
             f"from a rank's death to the job's end, over {len(times)}: median "
             f"{statistics.median(times):.0f} ms, 99% {times[len(times) * 99 // 100]:.0f} ms, "

@@ -1,15 +1,17 @@
-/* soak SEED COUNT [whole]: that many mixed collectives, mostly short, with every result checked.
+/* soak SEED COUNT [grace]: that many mixed collectives, mostly short, with every result checked.
  *
- * Each rank prints its memory in KiB after a fifth of them and at the end. A rank that is told of
- * a death prints "survived" and finishes. scripts/soak.py runs this.
+ * Each rank prints its memory in KiB after a fifth of them and at the end. scripts/soak.py runs
+ * this.
  *
- * With `whole`, every communicator holds all ranks. On one of survivors alone, a rank that has run
- * ahead would wait for those that have heard of the death and left.
+ * With `grace`, a rank prints "ready PID" once it can take an error, and "survived PID" once it has
+ * been told of a death and has finalized. Every communicator then holds all ranks: on one of
+ * survivors alone, a rank that has run ahead would wait for those that have already left.
  */
 #include "support/random.h"
 
 #include <mpi.h>
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,7 +47,7 @@ static void go_on_if(int code)
         printf("wrong: error class %d\n", class);
         exit(3);
     }
-    puts("survived");
+    printf("survived %d\n", (int)getpid());
     exit(0);
 }
 
@@ -201,10 +203,15 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (argc < 3 || argc > 4 || size > RANKS_MAX) {
-        fprintf(stderr, "usage: %s SEED COUNT [whole], on at most %d ranks\n", argv[0], RANKS_MAX);
+        fprintf(stderr, "usage: %s SEED COUNT [grace], on at most %d ranks\n", argv[0], RANKS_MAX);
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    bool grace = argc == 4;
+    if (grace) {
+        printf("ready %d\n", (int)getpid());
+        fflush(stdout);
+    }
     random_source source = {strtoull(argv[1], NULL, 10)};
     long count = strtol(argv[2], NULL, 10);
     for (size_t i = 0; i < sizeof in / sizeof in[0]; i++) {
@@ -215,7 +222,7 @@ int main(int argc, char **argv)
     for (long done = 0; done < count; done++) {
         run_one(&source, (unsigned)done);
         if (done % CALLS_PER_SPLIT == 0) {
-            int colors = 1 + (int)random_below(&source, size > 2 && argc == 3 ? 2 : 1);
+            int colors = 1 + (int)random_below(&source, size > 2 && !grace ? 2 : 1);
             MPI_Comm_free(&comms[1]);
             go_on_if(MPI_Comm_split(MPI_COMM_WORLD, rank % colors, -rank, &comms[1]));
         }

@@ -1,7 +1,11 @@
 """A tiny run of the soak."""
 
+import re
 import sys
+from types import SimpleNamespace
 
+import pytest
+import soak
 from conftest import ROOT
 
 
@@ -12,3 +16,11 @@ def test_killed_and_long_jobs_end_cleanly(run, build):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "15 launches" in done.stdout and "21000 collectives" in done.stdout
+    assert re.search(r"under --grace, [1-9]\d* ranks survived", done.stdout)
+
+
+@pytest.mark.parametrize("survivors", [[], [11], [11, 11], [11, 12, 13]], ids=str)
+def test_the_soak_fails_unless_exactly_the_other_ranks_survive(survivors):
+    output = "ready 11\nready 12\nready 13\n" + "".join(f"survived {pid}\n" for pid in survivors)
+    with pytest.raises(soak.Failure, match="a survivor did not finish"):
+        soak.count_survivors(soak.Job(SimpleNamespace(returncode=137), output), victim=13)
