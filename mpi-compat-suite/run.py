@@ -5,6 +5,7 @@ import argparse
 import difflib
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -17,8 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import call_recorder
+
 HERE = Path(__file__).resolve().parent
 RANKS = (1, 2, 3, 5, 8)
+RECORDED_RANKS = (1, 3)  # Enough for every function to be called.
 SECONDS = 120
 C_FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O1", "-g", "-Wall", "-Wextra", "-pthread", f"-I{HERE}"]
 
@@ -187,13 +191,32 @@ class Suite:
             notes = [note for found in pool.map(compare_at, rank_counts) for note in found]
         return list(dict.fromkeys(notes))
 
-    def uncalled(self) -> list[str]:
-        """The supported MPI_ functions that no program imports."""
-        listed = re.sub("#.*", "", (HERE.parent / "src/mpi/supported.txt").read_text()).split()
-        supported = {f"MPI_{name}" for name in listed if not name.startswith("MPIX_")}
-        built = [str(self.our_program(source)) for source in programs()]
-        imports = subprocess.check_output(["nm", "-D", "--undefined-only", *built], text=True)
-        return sorted(supported - set(imports.split()))
+    def supported(self) -> set[str]:
+        """The standard's functions that ructinfo lists as supported."""
+        report = subprocess.check_output([self.build / "bin/ructinfo"], text=True)
+        names = set(re.findall(r"\bMPI_[A-Z][a-z]\w*", report.partition("Supported functions")[2]))
+        if "MPI_Init" not in names:
+            raise Failure(f"ructinfo lists no supported functions:\n{report}")
+        return names
+
+    def uncalled(self, sources: Sequence[Path]) -> list[str]:
+        """Runs the programs, and gives the supported functions that none called with success."""
+        supported = self.supported()
+        compiler = str(self.build / "bin/ructcc")
+        header = subprocess.check_output(
+            [compiler, "-E", "-P", "-xc", "-"], input="#include <mpi.h>", text=True
+        )
+        with tempfile.TemporaryDirectory() as scratch:
+            code, log = Path(scratch, "recorder.c"), Path(scratch, "calls")
+            code.write_text(call_recorder.source(header, supported, log))
+            log.touch()
+            library = compile_program([compiler, "-shared", "-fPIC"], code, code.with_suffix(".so"))
+            launcher = [str(self.build / "bin/ructrun"), "-x", f"LD_PRELOAD={library}"]
+            launcher += ["-x", "ASAN_OPTIONS=verify_asan_link_order=0"]
+            for source, ranks in itertools.product(sources, RECORDED_RANKS):
+                outcome = launch(launcher, ranks, self.our_program(source), {})
+                require_status(outcome, source, f"{source.stem} with its calls recorded")
+            return sorted(supported - set(log.read_text().split()))
 
 
 def main() -> int:
@@ -213,7 +236,7 @@ def main() -> int:
 
     suite = Suite(args.build_dir.resolve())
     if args.uncalled:
-        missing = suite.uncalled()
+        missing = suite.uncalled(programs())
         print("\n".join(missing) or "Every supported function is called.")
         return int(bool(missing))
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import run as compat
+from foreign import succeed
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,34 @@ def test_a_program_behaves_the_same_in_another_abi(suite, source, abi):
 
 
 def test_every_supported_function_is_called_by_some_program(suite):
-    assert suite.uncalled() == []
+    assert suite.uncalled(compat.programs()) == []
+
+
+def test_the_queries_for_other_makers_gpus_say_no(run, build, tmp_path):
+    """These extensions are in no program of the suite, which uses only mpi.h."""
+    text = """#include <mpi.h>
+        #include <mpi-ext.h>
+        int main(void) {
+            MPI_Init(0, 0);
+            int any = MPIX_Query_hip_support() | MPIX_Query_rocm_support();
+            return any | MPIX_Query_ze_support() | MPI_Finalize();
+        }"""
+    succeed(run([build / "bin/ructcc", "-xc", "-", "-o", tmp_path / "query"], input=text))
+    succeed(run([tmp_path / "query"]))
+
+
+def test_a_function_that_is_only_imported_or_only_fails_counts_as_uncalled(suite, tmp_path):
+    source = tmp_path / "few_calls.c"
+    source.write_text("""#include <mpi.h>
+        int main(int argc, char **argv) {
+            MPI_Init(&argc, &argv);
+            if (argc > 1) { MPI_Barrier(MPI_COMM_WORLD); }
+            MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+            MPI_Send(&argc, -1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+            return MPI_Finalize();
+        }""")
+    called = suite.supported() - set(suite.uncalled([source]))
+    assert called == {"MPI_Init", "MPI_Comm_set_errhandler", "MPI_Finalize"}
 
 
 @pytest.mark.skipif(not compat.peer_is_installed(), reason="Debian's Open MPI is not installed")
