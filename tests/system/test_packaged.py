@@ -156,10 +156,10 @@ def test_mpi4pys_wheel_takes_either_abi(jobs, run, abi):
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = cache / f"ructmpi/mpi4py-{sys.implementation.cache_tag}"
     pip = [folder / "bin/pip", "install", "--only-binary=:all:", "--retries=1", "mpi4py==4.1.*"]
-    if not list(folder.glob("lib/*/site-packages/mpi4py")) and (
-        run([sys.executable, "-m", "venv", folder]).returncode or run(pip, timeout=120).returncode
-    ):
-        pytest.skip("pip could not install mpi4py's wheel")
+    if not list(folder.glob("lib/*/site-packages/mpi4py")):
+        for command in ([sys.executable, "-m", "venv", folder], pip):
+            if (done := run(command, timeout=120)).returncode:
+                pytest.skip(f"pip could not install mpi4py's wheel: {done.stderr.strip()}")
     if abi == "mpich":  # Left to itself, the wheel takes the other.
         jobs.env["MPI4PY_MPIABI"] = abi
     output = jobs.ours(abi, 2, folder / "bin/python", "-c", PYTHON).stdout

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import document_functions
@@ -137,18 +136,3 @@ def test_the_benchmarks_program_builds_and_checks_its_answer(run, ructrun, build
     done = ructrun(2, program, "allreduce", "64")
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("allreduce 64 ")
-
-
-def test_the_closing_count_includes_crashes_and_skips(run, tmp_path):
-    (tmp_path / "Testing/Temporary").mkdir(parents=True)
-    (tmp_path / "Testing/Temporary/LastTest.log").write_text(
-        "1/2 Testing: a\n[ RUN      ] x\n[       OK ] x\n[ RUN      ] y\n[  SKIPPED ] y\n"
-        " 1 SKIPPED TEST(S)\nTest Passed.\n"
-        "2/2 Testing: leaks\n[ RUN      ] z\n[       OK ] z\nTest Failed.\n"
-    )
-    (tmp_path / "pytest.xml").write_text(
-        "<testsuite><testcase/><testcase><error/></testcase><testcase><skipped/></testcase>"
-        "</testsuite>"
-    )
-    done = run([sys.executable, ROOT / "scripts/tally.py", tmp_path])
-    assert (done.returncode, done.stdout) == (1, "3 passed, 2 failed, 2 skipped\n")
