@@ -39,7 +39,7 @@ static double now(void)
     return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
 }
 
-static void meet(int me, unsigned long step)
+static void barrier(int me, unsigned long step)
 {
     atomic_store_explicit(&lines[step & 1][me].step, step, memory_order_release);
     for (int t = 0; t < threads; t++) {
@@ -56,7 +56,7 @@ static void reduce_line(int me, unsigned long *step)
 {
     line *row = lines[++*step & 1];
     memcpy(row[me].payload, inputs[me], count * sizeof(float));
-    meet(me, *step);
+    barrier(me, *step);
     float *restrict sum = outputs[me];
     memcpy(sum, inputs[me], count * sizeof(float));
     for (int t = 0; t < threads; t++) {
@@ -68,7 +68,7 @@ static void reduce_line(int me, unsigned long *step)
 
 static void reduce_slice(int me, unsigned long *step)
 {
-    meet(me, ++*step);
+    barrier(me, ++*step);
     size_t end = count * (me + 1) / threads;
     for (size_t at = count * me / threads; at < end; at += TILE) {
         size_t n = end - at < TILE ? end - at : TILE;
@@ -87,7 +87,7 @@ static void reduce_slice(int me, unsigned long *step)
             }
         }
     }
-    meet(me, ++*step);
+    barrier(me, ++*step);
 }
 
 static void *work(void *arg)
@@ -102,7 +102,7 @@ static void *work(void *arg)
         inputs[me][i] = outputs[me][i] = (float)(i % 251);
     }
     for (int b = 0; b < BATCHES; b++) {
-        meet(me, ++step);
+        barrier(me, ++step);
         double start = now();
         for (long c = 0; c < calls; c++) {
             (count <= LINE_FLOATS ? reduce_line : reduce_slice)(me, &step);

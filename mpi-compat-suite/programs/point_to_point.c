@@ -162,7 +162,7 @@ static void keep_order(void)
 static void probe(int count)
 {
     MPI_Request sends[5];
-    MPI_Message claimed[4];
+    MPI_Message matched[4];
     MPI_Status status;
     int found;
     int size;
@@ -176,36 +176,36 @@ static void probe(int count)
     MUST(MPI_Get_count(&status, MPI_INT, &size));
     CHECK(status.MPI_SOURCE == left && size == count);
 
-    for (int i = 0; i < LENGTH(claimed); i += 2) {
-        MUST(MPI_Mprobe(left, MPI_ANY_TAG, WORLD, &claimed[i], &status));
+    for (int i = 0; i < LENGTH(matched); i += 2) {
+        MUST(MPI_Mprobe(left, MPI_ANY_TAG, WORLD, &matched[i], &status));
         CHECK(status.MPI_TAG == 10 + i);
         do {
-            MUST(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, &claimed[i + 1], &status));
+            MUST(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, &matched[i + 1], &status));
         } while (!found);
         CHECK(status.MPI_TAG == 11 + i);
     }
     MUST(MPI_Iprobe(left, MPI_ANY_TAG, WORLD, &found, &status));
     CHECK(found && status.MPI_TAG == 14);
     MUST(MPI_Recv(in, MOST, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status));
-    say_received("after the claims", &status);
+    say_received("after the matched probes", &status);
 
     MPI_Request receive;
-    claimed[3] = MPI_Message_f2c(MPI_Message_c2f(claimed[3]));
+    matched[3] = MPI_Message_f2c(MPI_Message_c2f(matched[3]));
 #if MPI_VERSION >= 5
-    CHECK(MPI_Message_fromint(MPI_Message_toint(claimed[3])) == claimed[3]);
+    CHECK(MPI_Message_fromint(MPI_Message_toint(matched[3])) == matched[3]);
 #endif
-    MUST(MPI_Mrecv(in, MOST, MPI_INT, &claimed[3], &status));
+    MUST(MPI_Mrecv(in, MOST, MPI_INT, &matched[3], &status));
     say_received("Mrecv", &status);
-    MUST(LARGE(MPI_Mrecv)(in, MOST, MPI_INT, &claimed[0], &status));
+    MUST(LARGE(MPI_Mrecv)(in, MOST, MPI_INT, &matched[0], &status));
     say_received("Mrecv", &status);
-    MUST(MPI_Imrecv(in, MOST, MPI_INT, &claimed[2], &receive));
+    MUST(MPI_Imrecv(in, MOST, MPI_INT, &matched[2], &receive));
     MUST(MPI_Wait(&receive, &status));
     say_received("Imrecv", &status);
-    MUST(LARGE(MPI_Imrecv)(in, MOST, MPI_INT, &claimed[1], &receive));
+    MUST(LARGE(MPI_Imrecv)(in, MOST, MPI_INT, &matched[1], &receive));
     MUST(MPI_Wait(&receive, &status));
     say_received("Imrecv", &status);
-    for (int i = 0; i < LENGTH(claimed); i++) {
-        CHECK(claimed[i] == MPI_MESSAGE_NULL);
+    for (int i = 0; i < LENGTH(matched); i++) {
+        CHECK(matched[i] == MPI_MESSAGE_NULL);
     }
     MUST(MPI_Waitall(LENGTH(sends), sends, MPI_STATUSES_IGNORE));
     MUST(MPI_Barrier(WORLD));

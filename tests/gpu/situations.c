@@ -83,7 +83,7 @@ static void persistent(void)
     MPI_Request_free(&request);
 }
 
-/* Longer than the window through which a message is staged. */
+/* Longer than the bounce buffer through which a message is staged. */
 static void long_message(void)
 {
     int count = MIB + 3;

@@ -183,7 +183,7 @@ static void freed_handles(void)
 }
 
 /* What programs do that works under other libraries, or that the standard allows but is rare. */
-static void liberties(void)
+static void unusual_arguments(void)
 {
     int all[2 * RANKS_MAX] = {0}, counts[RANKS_MAX], places[RANKS_MAX], zeros[RANKS_MAX] = {0};
     MPI_Datatype empty, nulls[RANKS_MAX];
@@ -286,10 +286,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(bad_arguments),    CASE(disagreement),  CASE(freed_handles),
-                 CASE(liberties),        CASE(far_blocks),    CASE(serial_sums),
-                 CASE(only_internal),    CASE(uneven_blocks), CASE(nothing_sent),
-                 CASE(nothing_expected), CASE(unequal_swap)};
+    } cases[] = {CASE(bad_arguments),     CASE(disagreement),  CASE(freed_handles),
+                 CASE(unusual_arguments), CASE(far_blocks),    CASE(serial_sums),
+                 CASE(only_internal),     CASE(uneven_blocks), CASE(nothing_sent),
+                 CASE(nothing_expected),  CASE(unequal_swap)};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

@@ -207,7 +207,7 @@ static void freed_in_use(void)
 }
 
 /* A small message and a large one are left unreceived. */
-static void strays(void)
+static void stale_messages(void)
 {
     static char large[1 << 20];
     MPI_Comm comm;
@@ -281,9 +281,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"many", many},         {"churn", churn},     {"exhaustion", exhaustion},
-                 {"apart", apart},       {"threads", threads}, {"freed-in-use", freed_in_use},
-                 {"hardware", hardware}, {"strays", strays},   {NULL, NULL}};
+    } cases[] = {{"many", many},
+                 {"churn", churn},
+                 {"exhaustion", exhaustion},
+                 {"apart", apart},
+                 {"threads", threads},
+                 {"freed-in-use", freed_in_use},
+                 {"hardware", hardware},
+                 {"stale-messages", stale_messages},
+                 {NULL, NULL}};
     CHECK(argc > 1);
     int chosen = 0, level;
     while (strcmp(cases[chosen].name, argv[1]) != 0) {

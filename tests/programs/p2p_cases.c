@@ -12,7 +12,7 @@ enum {
 
 static const int sizes[] = {1, 90, 5000, 20000, EAGER, LARGE};
 static char out[LARGE], in[2 * LARGE];
-static int freed_receives; /* That must have ended by the end of MPI_Finalize. */
+static int freed_receives; /* How many must have completed when MPI_Finalize returns. */
 
 static int class_of(int code)
 {

@@ -19,7 +19,7 @@ static const layout layouts[LAYOUTS] = {
 static MPI_Datatype types[LAYOUTS];
 static MPI_Op compose_op;
 
-/* An operation, and what only MPI needs of it. */
+/* An operation of the model, with the arguments that only the MPI call needs. */
 typedef struct {
     operation op;
     MPI_Comm comm;
@@ -48,7 +48,7 @@ static void compose(void *in, void *inout, int *count, MPI_Datatype *type)
 
 static int draw_count(random_source *source)
 {
-    /* Both sides of the flag's line, of the algorithms' thresholds and of a chunk. */
+    /* Sizes on both sides of a cache line, of the algorithms' thresholds and of a chunk. */
     static const int bounds[] = {1, 4, 4, 20, 20, 40, 40, 600, 600, 3000, 3000, 20000, 90000};
     int bound = bounds[random_below(source, sizeof bounds / sizeof bounds[0])];
     return (int)random_below(source, (uint64_t)bound);

@@ -87,7 +87,7 @@ static void some_threads_receive_while_others_send(void)
 
 static atomic_int times_claimed[ROUNDS];
 
-static void *claim_or_send(void *argument)
+static void *mprobe_or_send(void *argument)
 {
     int values[MOST];
     if (argument == NULL) {
@@ -111,7 +111,7 @@ static void *claim_or_send(void *argument)
 
 static void each_message_is_claimed_by_one_thread(void)
 {
-    run_threads(1 + THREADS, claim_or_send);
+    run_threads(1 + THREADS, mprobe_or_send);
     for (int round = 0; round < ROUNDS; round++) {
         EXPECT(times_claimed[round] == 1);
     }

@@ -126,7 +126,7 @@ def test_the_library_exports_the_declared_functions_and_nothing_else(declared, e
     assert exported.keys() == declared | {name for name in SUPPORTED if name.startswith("MPIX_")}
 
 
-def test_each_function_is_its_profiling_twin(exported):
+def test_each_mpi_function_is_an_alias_of_its_pmpi_function(exported):
     names = [name for name in exported if name.startswith("MPI_")]
     assert [name for name in names if exported[name] != exported[f"P{name}"]] == []
 

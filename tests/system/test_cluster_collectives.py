@@ -51,7 +51,7 @@ def test_a_long_allreduce_leaves_each_host_once(run, build, cluster, programs):
 
     before = sent()
     command = [build / "bin/ructrun", "--host", "n1:3,n2:3", "--map-by", "node"]
-    job = run(cluster.on("head", *command, programs / "guest", "ports"))
+    job = run(cluster.on("head", *command, programs / "side_effects", "ports"))
     assert job.returncode == 0, job.stderr
     # The program reduces one vector, and then each of the host's three ranks sends it on.
     vector = 512 << 10

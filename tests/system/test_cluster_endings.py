@@ -82,21 +82,21 @@ def test_a_failure_ends_the_job_even_while_nobody_reads_its_output(build, cluste
 
 
 @pytest.mark.parametrize(
-    "victim", ["nobody", "ructrun", "its keeper", "both", "agent", "agent's keeper"]
+    "victim", ["nobody", "ructrun", "its supervisor", "both", "agent", "agent's supervisor"]
 )
 def test_nothing_outlives_the_job_on_any_host(build, cluster, victim):
     second = ["sh", "-c", "echo $PPID >&2;" + FAMILY]
     with running(cluster, build, "head,n1", "sh", "-c", FAMILY, ":", *second) as (job, ructrun):
         family = read_pids(job, 6)
-        agents_keeper = int(read_until(job.stderr.fileno(), b"\n"))
+        agents_supervisor = int(read_until(job.stderr.fileno(), b"\n"))
         table = processes(cluster)
-        [keeper] = [pid for pid, row in table.items() if row[0] == ructrun]
+        [supervisor] = [pid for pid, row in table.items() if row[0] == ructrun]
         victims = {
             "ructrun": [ructrun],
-            "its keeper": [keeper],
-            "both": [keeper, ructrun],
-            "agent": [table[agents_keeper][0]],
-            "agent's keeper": [agents_keeper],
+            "its supervisor": [supervisor],
+            "both": [supervisor, ructrun],
+            "agent": [table[agents_supervisor][0]],
+            "agent's supervisor": [agents_supervisor],
         }
         if victim == "both":
             kill(cluster, "STOP", ructrun)  # Or it may be gone before its turn.
@@ -129,12 +129,12 @@ def test_a_cut_network_ends_both_sides_but_a_suspended_job_lives_on(build, progr
             running(cluster, build, "n2,n4", *steps) as (half_cut, ructrun),
         ):
             ranks = read_pids(cut, 2) + read_pids(half_cut, 2)
-            [keeper] = [pid for pid, row in processes(cluster).items() if row[0] == ructrun]
+            [supervisor] = [pid for pid, row in processes(cluster).items() if row[0] == ructrun]
             cluster.shell(
                 "head",
                 f"""ip link set to-n3 down
                 ip neighbour replace 10.77.0.4 lladdr 02:00:00:00:00:01 nud permanent dev eth0
-                kill -s STOP {keeper}; sleep 4; kill -s CONT {keeper}""",
+                kill -s STOP {supervisor}; sleep 4; kill -s CONT {supervisor}""",
             )
             assert cut.wait(2 * PATIENCE) == half_cut.wait(2 * PATIENCE) == 1
             assert cut.stderr.read().startswith(

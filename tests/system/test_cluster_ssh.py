@@ -84,7 +84,7 @@ def test_arguments_variables_folder_and_umask_arrive_byte_for_byte(across, tmp_p
         ("--include-env MY_*,CUDA_* --exclude-env *_B,NCCL_*", "CUDA_A MY_A OMP_A"),
     ],
 )
-def test_variables_are_harvested_by_pattern(across, flags, expected):
+def test_variables_are_forwarded_by_pattern(across, flags, expected):
     names = ["CUDA_A", "CUDA_VISIBLE_DEVICES", "MY_A", "MY_B", "NCCL_A", "OMP_A"]
     job = across("n1", *flags.split(), "env", env=dict.fromkeys(names, "mark"))
     assert [line[:-5] for line in lines(job) if line.endswith("=mark")] == expected.split()
@@ -177,7 +177,9 @@ def test_each_host_reports_and_uses_its_own_hardware(across, tmp_path):
     ]
 
 
-def test_a_ranks_own_child_and_its_bad_claims_are_told_apart_through_the_relay(across, programs):
+def test_a_ranks_own_child_and_its_bad_registrations_are_told_apart_through_the_relay(
+    across, programs
+):
     steps = programs / "steps"
     child = f"1:system='{steps}' init hello finalize"
     assert lines(across("n1,n2", steps, "init", child, "barrier", "finalize")) == ["0 of 1"]

@@ -59,7 +59,7 @@ def test_handles_may_be_freed_while_collectives_use_them(case, shm, ints):
 
 
 @PATHS
-@pytest.mark.parametrize("name", ["liberties", "far_blocks"])
+@pytest.mark.parametrize("name", ["unusual_arguments", "far_blocks"])
 def test_unusual_arguments_work(case, shm, name):
     job = case(3, shm, name)
     assert job.returncode == 0, job.stderr

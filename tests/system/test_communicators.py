@@ -137,7 +137,8 @@ def test_a_freed_communicator_lasts_until_its_operations_end(case):
 
 
 def test_a_message_that_was_never_received_does_not_reach_the_next_communicator(case):
-    job = case(2, "strays", RUCT_SHM="0")  # Only then is the context sure to be used again at once.
+    # Only without shared memory is the context sure to be used again at once.
+    job = case(2, "stale-messages", RUCT_SHM="0")
     assert job.stderr.count("without receiving a message on it (source 1, tag 5, 4 bytes)") == 1
 
 

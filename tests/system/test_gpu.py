@@ -435,7 +435,7 @@ def test_the_queries_say_yes_with_a_driver(any_gpu):
     assert job.stdout == "macro 1, cuda 1 1, hip 0 0, kinds mpi,system,cuda\n"
 
 
-def test_the_queries_say_no_without_one(any_gpu, run, build):
+def test_the_queries_say_no_without_a_driver(any_gpu, run, build):
     if Path("/dev/nvidiactl").exists() or "has no CUDA" not in run([build / "bin/ructinfo"]).stdout:
         pytest.skip("this machine has a CUDA driver")
     job = run([any_gpu.programs / "late_driver", "query"])

@@ -37,7 +37,7 @@ def test_survivors_get_errors_and_finish(ructrun, programs, case, shm):
 
 
 @pytest.mark.parametrize("case", ["later-messages", "pending-requests", "long-sums", "in-finalize"])
-def test_survivors_on_several_hosts_do_too(run, build, programs, cluster, case):
+def test_survivors_on_several_hosts_get_errors_and_finish(run, build, programs, cluster, case):
     command = [build / "bin/ructrun", "--host", "n1:2,n2:2", *GRACE, programs / "grace", case]
     assert_three_were_saved(run(cluster.on("head", *command), timeout=PATIENCE), case, "n2")
 

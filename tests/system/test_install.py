@@ -121,7 +121,7 @@ def test_pkg_config_gives_the_flags(project):
     project.check("./app")
 
 
-def test_cmakes_findmpi_takes_ours_from_mpi_home(project, unsanitized):
+def test_cmakes_findmpi_finds_ructmpi_from_mpi_home(project, unsanitized):
     project.write(
         "CMakeLists.txt",
         """cmake_minimum_required(VERSION 3.18)
@@ -162,7 +162,7 @@ def test_cmake_finds_our_package(project):
 
 @needs("meson")
 @pytest.mark.parametrize("method", ["auto", "config-tool"])
-def test_meson_takes_ours(project, unsanitized, method):
+def test_meson_finds_ructmpi(project, unsanitized, method):
     project.write(
         "meson.build",
         f"""project('app', 'c')
@@ -178,7 +178,7 @@ def test_meson_takes_ours(project, unsanitized, method):
 
 
 @needs("autoconf")
-def test_autoconf_takes_ours_even_when_it_probes_for_lmpi(project, unsanitized):
+def test_autoconf_finds_ructmpi_even_when_it_probes_for_lmpi(project, unsanitized):
     project.write(
         "configure.ac",
         """AC_INIT([app], [1])

@@ -39,7 +39,10 @@ FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
     "weak-look": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
     "one-buffer": ("steps", (TEAM_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
-    "no-gather": ("steps", ("coll/engine/shm_pipeline.h", "step == task->state.stepper.count &&", "")),
+    "no-gather": (
+        "steps",
+        ("coll/engine/shm_pipeline.h", "step == task->state.stepper.count &&", ""),
+    ),
     "one-tray": ("trades", (TEAM_H, "by_parity[shm->trades & 1]", "by_parity[0]")),
     "weak-post": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
     "stale-post": ("tree", (TREE, "level == 0 ? POSTED : 0", "POSTED")),

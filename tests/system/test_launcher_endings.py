@@ -94,16 +94,16 @@ def test_nothing_outlives_the_job(build, status):
         assert job.returncode == status and gone(family)
 
 
-@pytest.mark.parametrize("victim", ["ructrun", "its group", "its keeper"])
+@pytest.mark.parametrize("victim", ["ructrun", "its group", "its supervisor"])
 def test_nothing_outlives_a_sigkill(build, victim):
     with started(build / "bin/ructrun", "-n", 2, "sh", "-c", FAMILY) as job:
         family = read_pids(job, 6)
         parents = {int(status_fields(pid)[1]) for pid in family}
-        [keeper] = [pid for pid in parents if status_fields(pid)[1] == str(job.pid)]
-        eventually(lambda: os.getpgid(keeper) == keeper)
-        target = {"ructrun": job.pid, "its group": -job.pid, "its keeper": keeper}[victim]
+        [supervisor] = [pid for pid in parents if status_fields(pid)[1] == str(job.pid)]
+        eventually(lambda: os.getpgid(supervisor) == supervisor)
+        target = {"ructrun": job.pid, "its group": -job.pid, "its supervisor": supervisor}[victim]
         os.kill(target, signal.SIGKILL)
-        eventually(lambda: gone([*family, keeper, job.pid]))
+        eventually(lambda: gone([*family, supervisor, job.pid]))
 
 
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1", "USR2"])
@@ -197,8 +197,8 @@ def test_a_signal_to_the_group_blames_no_rank_though_ructrun_gets_it_late(build,
 
 def test_a_ructrun_that_was_stopped_while_its_job_ended_exits_when_it_goes_on(build):
     with with_ructrun_stopped(build) as (job, ranks, ructrun):
-        keeper = int(status_fields(ranks[0])[1])
+        supervisor = int(status_fields(ranks[0])[1])
         os.kill(ranks[0], signal.SIGTERM)
-        eventually(lambda: state(keeper) == "Z")
+        eventually(lambda: state(supervisor) == "Z")
         os.kill(ructrun, signal.SIGCONT)
         assert job.wait(PATIENCE) == 128 + signal.SIGTERM

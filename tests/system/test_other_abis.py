@@ -142,7 +142,7 @@ def test_a_library_exports_the_standards_names_and_only_what_its_abi_demands(run
     assert {key.removeprefix("P") for key in ours.keys() - standard.keys()} - demanded == set()
 
 
-def test_the_stand_ins_export_only_the_loaders_hooks_and_fortrans_names(run, build):
+def test_the_swaps_stub_libraries_export_only_the_loaders_hooks_and_fortrans_names(run, build):
     auditor, fortran = (symbols(run, build / f"lib/ructmpi/{n}.so") for n in ("auditor", "fortran"))
     assert auditor.keys() == {"la_version", "la_objsearch", "la_objopen"}
     assert {"mpi_init_", "pmpi_init_", "mpi_allreduce_f08_"} <= fortran.keys()

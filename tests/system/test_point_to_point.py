@@ -33,7 +33,7 @@ CAUSES = {
 
 @pytest.mark.parametrize("env", [{}, OVER_TCP], ids=["shm", "tcp"])
 @pytest.mark.parametrize("name", [name for name in scenarios_of("p2p_cases") if name != HUGE])
-def test_two_ranks(ructrun, programs, name, env):
+def test_a_scenario_holds_between_two_ranks(ructrun, programs, name, env):
     assert_quiet_success(ructrun(2, programs / "p2p_cases", name, env=env))
 
 

@@ -36,18 +36,18 @@ def faulty(build, name, stage="middle"):
 
 
 @pytest.mark.parametrize("shm", "10")
-def test_a_legal_program_is_not_accused(ructrun, programs, shm):
-    job = ructrun(4, programs / "lawful", "look_like_faults", env={"RUCT_SHM": shm})
+def test_a_legal_program_is_not_reported(ructrun, programs, shm):
+    job = ructrun(4, programs / "legal_waits", "look_like_faults", env={"RUCT_SHM": shm})
     assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
 
 
-def test_a_legal_program_is_not_accused_without_ructrun(no_launcher, programs):
-    assert no_launcher(programs / "lawful", "look_like_faults") == ([0] * 4, "")
+def test_a_legal_program_is_not_reported_without_ructrun(no_launcher, programs):
+    assert no_launcher(programs / "legal_waits", "look_like_faults") == ([0] * 4, "")
 
 
 def test_a_program_that_works_between_probes_has_not_stalled(ructrun, programs):
     settings = {"RUCT_STALL_SECONDS": "1", "RUCT_TIMEOUT": "1"}
-    job = ructrun(1, programs / "lawful", "work_between_probes", env=settings)
+    job = ructrun(1, programs / "legal_waits", "work_between_probes", env=settings)
     assert (job.returncode, job.stderr) == (0, "")
 
 
@@ -85,7 +85,7 @@ def ignore_quit():
     ("send", "options"), [(os.killpg, {}), (os.kill, {"preexec_fn": ignore_quit})]
 )
 def test_sigquit_prints_the_report_and_the_job_goes_on(build, programs, send, options):
-    command = [build / "bin/ructrun", "-n", 3, programs / "lawful", "wait_for_input"]
+    command = [build / "bin/ructrun", "-n", 3, programs / "legal_waits", "wait_for_input"]
     with started(*command, **options) as job:
         read_until(job.stdout.fileno(), b"\n")
         report = b""
@@ -94,12 +94,12 @@ def test_sigquit_prints_the_report_and_the_job_goes_on(build, programs, send, op
             report = read_until(job.stderr.fileno(), b"no communication since MPI_Init\n")
         pid = re.search(rb"rank 0 \(\S+, pid (\d+)\): running", report)[1].decode()
         assert b"collective 1 on MPI_COMM_WORLD, for rank 0\n" in report
-        assert os.path.samefile(f"/proc/{pid}/exe", programs / "lawful")
+        assert os.path.samefile(f"/proc/{pid}/exe", programs / "legal_waits")
         assert finish(job)[0] == 0
 
 
 def test_time_spent_suspended_does_not_count_as_waiting(build, programs):
-    command = [build / "bin/ructrun", "-n", 2, programs / "lawful", "wait_for_input"]
+    command = [build / "bin/ructrun", "-n", 2, programs / "legal_waits", "wait_for_input"]
     with started(*command, env=environment() | {"RUCT_TIMEOUT": "3"}) as job:
         read_until(job.stdout.fileno(), b"\n")
         os.killpg(job.pid, signal.SIGSTOP)

@@ -1,5 +1,7 @@
 """RUCT_REPRODUCIBLE=1 gives the bits of a serial loop, whatever else is set."""
 
+import re
+
 import pytest
 
 ON = {"RUCT_REPRODUCIBLE": "1"}
@@ -16,7 +18,7 @@ def test_every_reduction_has_the_bits_of_a_serial_loop(ructrun, programs, others
 def test_the_check_can_tell_another_order(ructrun, programs):
     job = ructrun(4, programs / "serial_bits", env={"RUCT_SHM": "0"})
     assert job.returncode == 0, job.stderr
-    assert job.stdout != "0 differ\n"
+    assert re.fullmatch(r"[1-9]\d* differ\n", job.stdout)
 
 
 def test_every_type_and_op_is_reduced_serially_over_ucx(ructrun, programs):

@@ -12,7 +12,9 @@ from starts import column
         (["-initial-errhandler", "MPI_ERRORS_RETURN"], "mpi_errors_return", "1"),
     ],
 )
-def test_world_self_and_info_env_have_it(ructrun, programs, flags, initial, returns):
+def test_world_self_and_info_env_have_the_chosen_handler(
+    ructrun, programs, flags, initial, returns
+):
     job = ructrun(2, *flags, programs / "start")
     assert column(job.stdout, "initial") == f"{initial} {initial}"
     assert column(job.stdout, "returns") == f"{returns} {returns}"

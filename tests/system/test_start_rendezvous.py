@@ -70,7 +70,7 @@ def test_a_live_jobs_name_is_refused_and_a_dead_jobs_file_misleads_no_one(rank, 
 
 
 @on_a_port
-def test_strangers_are_turned_away_and_the_job_goes_on(rank):
+def test_processes_of_other_jobs_are_refused_and_the_job_goes_on(rank):
     host = rank(0, 2, RUCT_TOKEN="secret")
     for stranger in [rank(1, 2), rank(1, 2, RUCT_TOKEN="secret", RUCT_JOB="other")]:
         status, _, stderr = finish(stranger)
@@ -109,13 +109,13 @@ def test_a_rank_that_dies_ends_the_others(rank, ending, words):
         assert status != 0 and words in stderr
 
 
-def test_a_rank_that_has_its_seat_does_not_wait_for_another_rank_0(rank, cluster):
-    host = rank(0, 3, "system=exec 3<&0; (read line <&3; kill -9 $PPID) &", "init")
-    guest = rank(1, 3)
+def test_a_rank_that_has_registered_does_not_wait_for_another_rank_0(rank, cluster):
+    first = rank(0, 3, "system=exec 3<&0; (read line <&3; kill -9 $PPID) &", "init")
+    second = rank(1, 3)
     # The frames GREETING and SEATED.
     eventually(lambda: "bytes_received:32 " in cluster.shell("n2", "ss -ti state established"))
-    finish(host)
-    status, _, stderr = finish(guest)
+    finish(first)
+    status, _, stderr = finish(second)
     assert status != 0 and "rank 0, which hosts the tracker, is gone" in stderr
 
 

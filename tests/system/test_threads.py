@@ -13,6 +13,6 @@ JOBS = {
 
 @pytest.mark.parametrize("job", JOBS)
 @pytest.mark.parametrize("name", scenarios_of("threads"))
-def test_threads(ructrun, programs, name, job):
+def test_concurrent_calls_give_right_results(ructrun, programs, name, job):
     ranks, env = JOBS[job]
     assert_quiet_success(ructrun(ranks, programs / "threads", name, env=env))

@@ -1,4 +1,4 @@
-"""The library is a good guest in the program's process, with or without ructrun."""
+"""The library leaves the program's process as it found it, with or without ructrun."""
 
 import re
 import signal
@@ -23,47 +23,49 @@ def environment(check):
 
 
 @pytest.mark.parametrize("check", FINDINGS)
-def test_a_lone_process_is_left_as_it_was(run, programs, check):
-    job = run([programs / "guest", check], env=environment(check))
+def test_a_singleton_is_left_as_it_was(run, programs, check):
+    job = run([programs / "side_effects", check], env=environment(check))
     assert (job.returncode, job.stdout, job.stderr) == (0, FINDINGS[check] + "\n", "")
 
 
 @pytest.mark.parametrize("shm", ["0", "1"])
 @pytest.mark.parametrize("check", FINDINGS)
 def test_a_rank_is_left_as_it_was(ructrun, programs, check, shm):
-    job = ructrun(3, programs / "guest", check, env=environment(check) | {"RUCT_SHM": shm})
+    job = ructrun(3, programs / "side_effects", check, env=environment(check) | {"RUCT_SHM": shm})
     assert (job.returncode, job.stdout, job.stderr) == (0, (FINDINGS[check] + "\n") * 3, "")
 
 
 def test_a_child_that_communicates_fails_alone(ructrun, programs):
-    job = ructrun(2, programs / "guest", "child-communicates")
+    job = ructrun(2, programs / "side_effects", "child-communicates")
     assert (job.returncode, job.stdout) == (0, "child gave 1\n" * 2)
     assert re.search(r"child forked by rank 1 .*MPI_Barrier: only the rank itself", job.stderr)
 
 
-def test_the_child_of_a_lone_process_may_call_collectives(run, programs):
-    job = run([programs / "guest", "child-communicates"], env=environment("child"))
+def test_the_child_of_a_singleton_may_call_collectives(run, programs):
+    job = run([programs / "side_effects", "child-communicates"], env=environment("child"))
     assert (job.returncode, job.stdout, job.stderr) == (0, "child gave 0\n", "")
 
 
 def test_a_hangup_is_not_caught(run, programs):
-    assert run([programs / "guest", "hangup"]).returncode == -signal.SIGHUP
+    assert run([programs / "side_effects", "hangup"]).returncode == -signal.SIGHUP
 
 
 def test_the_users_own_ucx_settings_win(ructrun, programs):
-    job = ructrun(2, programs / "guest", "ports", env={"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"})
+    job = ructrun(
+        2, programs / "side_effects", "ports", env={"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
+    )
     assert (job.returncode, job.stdout, job.stderr) == (0, "a network socket\n" * 2, "")
 
 
 @pytest.mark.parametrize("shm", ["0", "1"])
 @pytest.mark.parametrize(("wait", "finding"), [("auto", "slept"), ("spin", "spun")])
 def test_a_rank_sleeps_while_it_waits_unless_told_to_spin(ructrun, programs, shm, wait, finding):
-    job = ructrun(2, programs / "guest", "sleeps", env={"RUCT_SHM": shm, "RUCT_WAIT": wait})
+    job = ructrun(2, programs / "side_effects", "sleeps", env={"RUCT_SHM": shm, "RUCT_WAIT": wait})
     assert (job.returncode, job.stdout) == (0, finding + "\n"), job.stderr
 
 
 @pytest.mark.parametrize("shm", ["0", "1"])
-def test_memory_stays_small(run, ructrun, build, sanitizers, tmp_path, shm):
+def test_a_ranks_memory_stays_small(run, ructrun, build, sanitizers, tmp_path, shm):
     if sanitizers:
         pytest.skip("a sanitizer's own memory hides the library's")
     program = tmp_path / "footprint"
@@ -86,13 +88,13 @@ def test_all_ranks_use_ucx_if_one_cannot_map_the_arena(ructrun, programs):
 
 def test_ranks_with_different_algorithms_are_stopped_at_once(ructrun, programs):
     script = 'RUCT_SHM=$RUCT_RANK exec "$@"'
-    job = ructrun(2, "sh", "-c", script, "sh", programs / "guest", "ports")
+    job = ructrun(2, "sh", "-c", script, "sh", programs / "side_effects", "ports")
     assert job.returncode != 0
     assert "RUCT_SHM differs from that of rank 0" in job.stderr
 
 
 def test_ucx_logs_on_stderr_unless_the_user_names_a_file(ructrun, programs, tmp_path):
-    command = (2, programs / "guest", "ports")
+    command = (2, programs / "side_effects", "ports")
     env = {"UCX_TLS": "self,sysv,no_such_transport"}
     job = ructrun(*command, env=env)
     assert "no_such_transport" in job.stderr

@@ -1,6 +1,6 @@
-/* tripwire RANK PLACE SIGNAL: at that place inside MPI_Init, the rank prints its process id and
- * what it was about to use, and raises the signal. The places are calls of libc's, which it
- * overrides:
+/* signal_in_init RANK PLACE SIGNAL: at that place inside MPI_Init, the rank prints its process id
+ * and what it was about to use, and raises the signal. The places are calls into libc, which this
+ * program intercepts:
  *
  *     segment   UCX has made a System V segment, and not yet marked it for removal
  *     fetch     the rank is about to ask for the host's arena

@@ -1,9 +1,11 @@
-/* Legal programs that look like faults. In each, some rank waits while the journals are uneven. */
+/* Legal programs that must not be reported as mismatches or stalls. In each, a rank waits while
+ * the ranks have made different numbers of collective calls. */
 #include "support/scenario.h"
 
 #include <pthread.h>
 
-#define LONG_ENOUGH 600 /* For ructrun to take a survey, and for stuck ranks to send notes. */
+/* Milliseconds, for ructrun to take a snapshot and for waiting ranks to send mismatch probes. */
+#define LONG_ENOUGH 600
 
 static void sum(int count, MPI_Datatype type, MPI_Comm comm)
 {
@@ -68,7 +70,7 @@ static void *wait_for_the_end(void *unused)
     return unused;
 }
 
-/* A thread that waits has the pages surveyed while they change as fast as they can. */
+/* One thread waits, so ructrun reads the status pages while another keeps changing them. */
 static void reuse_contexts(void)
 {
     pthread_t listener;

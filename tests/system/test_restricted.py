@@ -1,4 +1,4 @@
-"""Jobs where little is allowed, jobs among strangers, and what a killed start-up leaves."""
+"""Jobs under resource limits, jobs beside other users, and what a killed start-up leaves."""
 
 import concurrent.futures
 import os
@@ -11,12 +11,12 @@ import pytest
 from jobs import PATIENCE, eventually, gone, read_until, started, state, status_fields
 
 RANKS = 3
-OWNER, STRANGER = 61001, 61002
+OWNER, OTHER_USER = 61001, 61002
 
 
 @pytest.fixture
 def job_words(build, programs):
-    return [build / "bin/ructrun", "-n", RANKS, programs / "guest", "works"]
+    return [build / "bin/ructrun", "-n", RANKS, programs / "side_effects", "works"]
 
 
 @pytest.fixture
@@ -39,9 +39,10 @@ def as_user(run, build):
     def words(user):
         return ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "env", "-C", "/"]
 
-    trial = run([*words(OWNER), build / "bin/ructrun", "--version"])
-    if trial.returncode != 0:
-        pytest.skip(f"needs root, and a tree that all can read: {trial.stderr.strip()}")
+    if run([*words(OWNER), "true"]).returncode != 0:
+        pytest.skip("only root can become another user")
+    if run([*words(OWNER), "test", "-x", build / "bin/ructrun"]).returncode != 0:
+        pytest.skip("other users cannot read the folder that holds this tree")
     return words
 
 
@@ -144,7 +145,7 @@ def test_under_small_system_v_limits_a_job_works_or_names_them(confined, name, v
 
 
 def test_another_user_cannot_join_even_with_the_token(ructrun, programs, as_user):
-    job = ructrun(1, *as_user(STRANGER), programs / "steps", "init", "print=joined", "finalize")
+    job = ructrun(1, *as_user(OTHER_USER), programs / "steps", "init", "print=joined", "finalize")
     assert job.returncode != 0 and job.stdout == ""
     assert "tracker" in job.stderr
 
@@ -162,7 +163,7 @@ def test_another_user_cannot_get_the_arena(run, build, programs, as_user):
         build / "bin/ructrun",
         "-n",
         2,
-        programs / "tripwire",
+        programs / "signal_in_init",
         1,
         "fetch",
         signal.SIGSTOP.value,
@@ -170,10 +171,10 @@ def test_another_user_cannot_get_the_arena(run, build, programs, as_user):
     with started(*as_user(OWNER), *words) as job:
         pid, name = read_until(job.stdout.fileno(), b"\n").decode().split()
         eventually(lambda: state(pid) == "T")
-        keeper = status_fields(pid)[1]
-        [leader] = set(children(keeper)) - {pid}
+        supervisor = status_fields(pid)[1]
+        [leader] = set(children(supervisor)) - {pid}
         [arena] = [f for f in Path(f"/proc/{leader}/fd").iterdir() if "memfd" in os.readlink(f)]
-        for user, answer in [(STRANGER, "0 False\n"), (OWNER, "1 True\n")]:
+        for user, answer in [(OTHER_USER, "0 False\n"), (OWNER, "1 True\n")]:
             asked = run([*as_user(user), sys.executable, "-c", ASK_FOR_ARENA, name, arena])
             assert asked.stdout == answer, asked.stderr
         os.kill(int(pid), signal.SIGCONT)
@@ -189,21 +190,23 @@ def segments_made_by(pid):
     return [row for row in rows if row.split()[4] == str(pid)]
 
 
-@pytest.mark.parametrize("victim", ["rank", "ructrun", "keeper"])
+@pytest.mark.parametrize("victim", ["rank", "ructrun", "supervisor"])
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["bare", "sh"])
 def test_a_kill_while_ucx_makes_a_segment_leaves_none(build, programs, victim, wrapper):
-    program = [programs / "tripwire", 1, "segment", signal.SIGSTOP.value]
+    program = [programs / "signal_in_init", 1, "segment", signal.SIGSTOP.value]
     with started(build / "bin/ructrun", "-n", 2, *wrapper, *program) as job:
         rank = int(read_until(job.stdout.fileno(), b"\n").split()[0])
-        [keeper] = map(int, children(str(job.pid)))
+        [supervisor] = map(int, children(str(job.pid)))
         assert segments_made_by(rank)
-        os.kill({"rank": rank, "ructrun": job.pid, "keeper": keeper}[victim], signal.SIGKILL)
-        eventually(lambda: gone([rank, keeper, job.pid]))
+        os.kill(
+            {"rank": rank, "ructrun": job.pid, "supervisor": supervisor}[victim], signal.SIGKILL
+        )
+        eventually(lambda: gone([rank, supervisor, job.pid]))
         assert not segments_made_by(rank)
 
 
 @pytest.mark.parametrize(("rank", "place"), [(0, "serve"), (1, "fetch")])
 def test_a_death_while_the_arena_is_handed_out_gives_one_message(ructrun, programs, rank, place):
-    job = ructrun(4, programs / "tripwire", rank, place, signal.SIGKILL.value)
+    job = ructrun(4, programs / "signal_in_init", rank, place, signal.SIGKILL.value)
     assert job.returncode == 137
     assert re.fullmatch(f"ructrun: rank {rank} on .* was killed .*\n", job.stderr)

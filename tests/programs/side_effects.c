@@ -1,5 +1,5 @@
-/* guest CHECK: does the library leave the program's process as it found it? Prints what it finds.
- */
+/* side_effects CHECK: looks for one effect of the library on the program's process, such as on its
+ * signal handlers or its children, and prints what it finds. */
 #include <mpi.h>
 
 #include <fenv.h>
@@ -155,7 +155,7 @@ static void ask_rank(void)
     }
 }
 
-/* The child inherits the handler, which the rank then runs in its turn. */
+/* The child inherits the atexit handler, so it runs first there and later in the rank. */
 static void child_exits(void)
 {
     start_and_work();
@@ -168,7 +168,7 @@ static void child_exits(void)
     exit(0);
 }
 
-static void meet(void)
+static void call_barrier(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -176,7 +176,7 @@ static void meet(void)
 static void child_communicates(void)
 {
     start_and_work();
-    int status = status_of_child(meet);
+    int status = status_of_child(call_barrier);
     work();
     printf("child gave %d\n", WEXITSTATUS(status));
 }
