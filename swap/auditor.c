@@ -28,8 +28,8 @@ static _Noreturn void refuse(const char *file, const char *why)
     _exit(EXIT_FAILURE);
 }
 
-/* Functions have stand-ins that fail when they are called, but these variables cannot, and the
- * loader would say no more than "undefined symbol". */
+/* A missing function has a stub that fails when it is called. These variables can have no stub, and
+ * the loader would say no more than "undefined symbol". */
 static void refuse_variable(const char *name, void *file)
 {
     if (strcmp(name, "_ZN3MPI10COMM_WORLDE") == 0 || strncmp(name, "_ZN3MPI4Init", 12) == 0) {

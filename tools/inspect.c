@@ -145,13 +145,14 @@ static ruct_error read_libraries(findings *found, char *path)
     return RUCT_OK;
 }
 
-static void print_verdict(const findings *found)
+static void print_summary(const findings *found)
 {
     int abis = 0;
     for (ruct_abi abi = RUCT_ABI_STANDARD; abi < RUCT_ABI_OTHER; abi++) {
-        /* -lructmpi leaves the standard library idle behind that for Open MPI. */
-        bool idle = abi == RUCT_ABI_STANDARD && found->named[RUCT_ABI_OPENMPI] != NULL;
-        if (found->named[abi] != NULL && !idle) {
+        /* -lructmpi links the standard ABI's library too, but that for Open MPI takes every
+         * call. */
+        bool shadowed = abi == RUCT_ABI_STANDARD && found->named[RUCT_ABI_OPENMPI] != NULL;
+        if (found->named[abi] != NULL && !shadowed) {
             printf("It needs %s (%s), which ructmpi has.\n", ruct_abis[abi].title,
                    found->named[abi]);
             abis++;
@@ -194,7 +195,7 @@ ruct_error ruct_inspect(const char *command, const char *const *supported, size_
         printf("\n");
     }
     if (error == RUCT_OK) {
-        print_verdict(&found);
+        print_summary(&found);
     }
     for (size_t i = 0; i < RUCT_LENGTH(found.named); i++) {
         free(found.named[i]);

@@ -32,5 +32,5 @@ typedef struct {
     ruct_library_kind kind;
 } ruct_library;
 
-/* Goes by the last part of the path alone. */
+/* Classifies a library by its file name alone; the file is not read. */
 ruct_library ruct_abi_classify(const char *path);

@@ -1,4 +1,4 @@
-/* Reads what a 64-bit ELF file asks of the loader, without loading it. */
+/* Reads names out of a 64-bit ELF file, without loading it. The file may be damaged. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Caches and memory set the pace here, so vectors wider than 16 bytes gain next to nothing. */
+/* These copies are bound by caches and memory, so vectors wider than 16 bytes gain almost
+ * nothing. */
 #include "base/copy.h"
 
 #include "base/clock.h"
@@ -92,12 +93,12 @@ void ruct_copy_fence(void)
 #endif
 }
 
-/* Ordinary stores can be timed fairly only on lines that were last written the same way. So trials
- * follow a spell of them that is longer than any of our buffers, and streaming too ends after a
- * spell, to be tried afresh. */
-#define ORDINARY_SPELL (4 * RUCT_MIB)
-#define STREAMING_SPELL (32 * ORDINARY_SPELL)
-#define WINS_NEEDED 3 /* One may be the work of an interrupt. */
+/* Ordinary stores can be timed fairly only on lines that were last written the same way. So a trial
+ * follows a period of ordinary stores that is longer than any of our buffers. Streaming also lasts
+ * only for a period, after which the cycle restarts. */
+#define ORDINARY_PERIOD (4 * RUCT_MIB)
+#define STREAMING_PERIOD (32 * ORDINARY_PERIOD)
+#define WINS_NEEDED 3 /* A single win may be due to an interrupt. */
 
 static void stream_and_fence(char *to, const char *from, size_t size)
 {
@@ -105,7 +106,7 @@ static void stream_and_fence(char *to, const char *from, size_t size)
     ruct_copy_fence();
 }
 
-/* The clock alone would not wait for the stores. */
+/* The fence pairs with nothing: it makes earlier stores complete before the clock is read. */
 static int64_t time_when_stored(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
@@ -125,22 +126,22 @@ static bool streaming_wins(char *to, const char *from, size_t size)
     return 4 * (end - middle) < 3 * (middle - start);
 }
 
-void ruct_copy_outward(ruct_copy_policy *copy_policy, void *to, const void *from, size_t size)
+void ruct_copy_outward(ruct_copy_policy *policy, void *to, const void *from, size_t size)
 {
-    if (copy_policy->copied >= STREAMING_SPELL) {
-        *copy_policy = (ruct_copy_policy){0};
+    if (policy->copied >= STREAMING_PERIOD) {
+        *policy = (ruct_copy_policy){0};
     }
     if (size < RUCT_COPY_OUTWARD_MIN) {
         ruct_copy(to, from, size);
-    } else if (copy_policy->wins == WINS_NEEDED) {
+    } else if (policy->wins == WINS_NEEDED) {
         stream_and_fence(to, from, size);
-        copy_policy->copied += size;
-    } else if (copy_policy->copied < ORDINARY_SPELL) {
+        policy->copied += size;
+    } else if (policy->copied < ORDINARY_PERIOD) {
         ruct_copy(to, from, size);
-        copy_policy->copied += size;
+        policy->copied += size;
     } else if (!streaming_wins(to, from, size)) {
-        *copy_policy = (ruct_copy_policy){0};
+        *policy = (ruct_copy_policy){0};
     } else {
-        copy_policy->wins++;
+        policy->wins++;
     }
 }

@@ -14,9 +14,10 @@
 void ruct_copy_long(void *to, const void *from, size_t size);
 void ruct_copy_streaming(void *to, const void *from, size_t size);
 
-/* memcpy, but for its cliff: from 2 KiB on it uses `rep movsb`, which some CPUs run five times
- * slower if the target lies just after the source within a page. That is the usual case here, as
- * malloc's large blocks start 16 bytes into a page. With no bytes, the pointers may be null. */
+/* memcpy, without its slow case: from 2 KiB on memcpy uses `rep movsb`, which some CPUs run five
+ * times slower if the target's offset in its page is just above the source's. That is the usual
+ * case here, as malloc's large blocks start 16 bytes into a page. If `size` is 0, the pointers may
+ * be null. */
 RUCT_INLINE void ruct_copy(void *to, const void *from, size_t size)
 {
     if (size >= 8 && size <= 16) {
@@ -35,7 +36,7 @@ void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool 
 
 void ruct_copy_fence(void);
 
-/* What a writer has learnt of one set of readers. It starts zeroed. */
+/* Whether streaming stores are faster towards one set of readers. Zero it before the first use. */
 typedef struct {
     size_t copied; /* Bytes since it last chose ordinary stores. */
     int wins;      /* Trials in a row that streaming has won. */
@@ -44,9 +45,12 @@ typedef struct {
 /* A shorter copy is too quick to time, and would not make up for the fence. */
 #define RUCT_COPY_OUTWARD_MIN (16 * RUCT_KIB)
 
-/* Fills memory that other cores have read last and will read next. It needs no fence.
+/* Copies into memory that other cores read last and will read next, choosing between ordinary and
+ * streaming stores. The caller needs no fence.
  *
- * An ordinary store must first take each line back from them. Within a shared cache that is quick;
- * from further away it takes twice as long as streaming through memory. A virtual machine's
- * topology does not tell which holds, and may change, so now and then a copy times both ways. */
-void ruct_copy_outward(ruct_copy_policy *copy_policy, void *to, const void *from, size_t size);
+ * An ordinary store must first take each cache line back from those cores. Within a shared cache
+ * that is quick; from further away it takes twice as long as streaming through memory. A virtual
+ * machine's topology does not tell which case holds, and may change, so now and then a copy times
+ * both.
+ */
+void ruct_copy_outward(ruct_copy_policy *policy, void *to, const void *from, size_t size);

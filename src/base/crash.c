@@ -1,5 +1,6 @@
-/* The handler allocates nothing and uses no stream. It may still block, on the loader's lock or on
- * a full pipe, or fault on a smashed stack. A timer ends the first and a nested call the second. */
+/* The handler allocates nothing and uses no stdio stream. If it blocks, on the loader's lock or on
+ * a full pipe, a timer kills the process. If it faults on a corrupt stack, the nested call of the
+ * handler prints what there is and dies. */
 #include "base/crash.h"
 
 #include "base/compiler.h"
@@ -19,9 +20,9 @@
 #include <unistd.h>
 
 enum {
-    OWN_FRAMES = 2, /* The handler's, and the kernel's way back from it. */
+    OWN_FRAMES = 2, /* The handler and the signal trampoline. */
     FRAMES_MAX = 32,
-    PATIENCE_SECONDS = 1,
+    TIMEOUT_SECONDS = 1,
 };
 
 #define STACK_SIZE (128 * RUCT_KIB)
@@ -41,7 +42,9 @@ static struct {
     const char *host;
 } self;
 
-static atomic_long first_thread; /* To have crashed. It alone reports. */
+/* The first thread to crash, and its signal. Each is claimed by a sequentially consistent
+ * compare-and-swap in on_crash, which pairs with that of any later crash. */
+static atomic_long first_thread; /* It alone reports. */
 static atomic_int first_signal;
 
 /* Written in one piece, so that the reports of several ranks do not mix. */
@@ -77,13 +80,14 @@ static void add_heading(int number, const siginfo_t *info)
 /* The offset is the one that addr2line takes. */
 static void add_frame(int index, const char *address)
 {
-    Dl_info place;
+    Dl_info symbol;
     struct link_map *file;
-    if (dladdr1(address, &place, (void **)&file, RTLD_DL_LINKMAP) == 0) {
+    if (dladdr1(address, &symbol, (void **)&file, RTLD_DL_LINKMAP) == 0) {
         add("  #%d 0x%zx\n", index, (size_t)address);
     } else {
-        add("  #%d %s 0x%zx%s%s\n", index, place.dli_fname, (size_t)address - file->l_addr,
-            place.dli_sname != NULL ? " in " : "", place.dli_sname != NULL ? place.dli_sname : "");
+        add("  #%d %s 0x%zx%s%s\n", index, symbol.dli_fname, (size_t)address - file->l_addr,
+            symbol.dli_sname != NULL ? " in " : "",
+            symbol.dli_sname != NULL ? symbol.dli_sname : "");
     }
 }
 
@@ -112,7 +116,7 @@ static void mask(int how, int number)
 static bool set_timer(int number)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
-    const struct itimerspec once = {.it_value.tv_sec = PATIENCE_SECONDS};
+    const struct itimerspec once = {.it_value.tv_sec = TIMEOUT_SECONDS};
     int timer;
     mask(SIG_UNBLOCK, number);
     return syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 &&
@@ -143,7 +147,7 @@ static void on_later_signal(const siginfo_t *info, bool in_first_thread)
         if (in_first_thread) {
             write_report();
         } else {
-            nanosleep(&(struct timespec){.tv_sec = PATIENCE_SECONDS}, NULL);
+            nanosleep(&(struct timespec){.tv_sec = TIMEOUT_SECONDS}, NULL);
         }
     }
     die_now(first_signal);
@@ -215,7 +219,7 @@ void ruct_crash_watch(int rank)
 }
 
 /* The library may be unloaded before the process ends. */
-__attribute__((destructor)) static void withdraw(void)
+__attribute__((destructor)) static void remove_handlers(void)
 {
     for (size_t i = 0; self.process != 0 && i < RUCT_LENGTH(crashes); i++) {
         struct sigaction found;

@@ -5,5 +5,5 @@
  */
 #pragma once
 
-/* Call it once. If anything that it needs is lacking, a crash only says less. */
+/* Installs the handlers. Call it once. It cannot fail; without a resource, a crash prints less. */
 void ruct_crash_watch(int rank);

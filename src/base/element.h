@@ -1,4 +1,5 @@
-/* The vocabulary of reductions, which datatypes, the host's kernels and the GPU's all share. */
+/* The element kinds and ops of reductions, shared by datatypes, the host's kernels and the
+ * GPU's. */
 #pragma once
 
 /* What a packed element holds. Several predefined types may share one. */

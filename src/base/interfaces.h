@@ -1,4 +1,5 @@
-/* This host's IP addresses, from which a tracker makes its offer and a rank picks UCX's devices. */
+/* Lists this host's IP addresses: the tracker advertises them, and a rank picks UCX's devices by
+ * them. */
 #pragma once
 
 #include "base/error.h"
@@ -22,19 +23,19 @@ typedef union {
 typedef struct {
     char name[IF_NAMESIZE];
     struct in6_addr address;
-    bool is_loopback; /* The device, which may also hold an address that others can reach. */
+    bool is_loopback; /* True of the device, which may also have a routable address. */
 } ruct_interface;
 
 /* An interface is listed once for each of its addresses. */
 typedef struct {
     ruct_interface list[RUCT_INTERFACES_MAX];
     int count;
-    bool named; /* By RUCT_IFACE. */
+    bool named; /* RUCT_IFACE is set. */
 } ruct_interfaces;
 
 /* One form for both families: IPv4 is mapped into IPv6. */
 struct in6_addr ruct_endpoint_address(const ruct_endpoint *endpoint);
 
-/* Those that are up, or only RUCT_IFACE, which must be. Link-local addresses are left out, since
- * they would need the name of an interface on the other host. */
+/* Lists the interfaces that are up, or only RUCT_IFACE, which fails if it is not up. Link-local
+ * addresses are left out, since using one needs the name of an interface on the other host. */
 RUCT_MUST_USE ruct_error ruct_interfaces_list(ruct_interfaces *interfaces);

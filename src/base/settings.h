@@ -63,7 +63,7 @@ typedef struct {
     const char *const *choices; /* Ends with NULL; a value is an index into it. */
     int *value;
     ruct_setting_kind kind;
-    bool collective; /* It steers what ranks do together, so all must have the same value. */
+    bool collective; /* It affects collective behaviour, so all ranks must have the same value. */
 } ruct_setting;
 
 const ruct_setting *ruct_settings_table(size_t *count);
@@ -71,11 +71,13 @@ const ruct_setting *ruct_settings_table(size_t *count);
 /* Reads the environment. An empty variable counts as unset; a bad value is an error. */
 RUCT_MUST_USE ruct_error ruct_settings_load(void);
 
-/* From RUCT_INITIAL_ERRHANDLER, or else from what Open MPI's mpirun sets. It needs no
- * ruct_settings_load, whose own failure it governs. `name` may be NULL, or gets the standard's. */
+/* Reads RUCT_INITIAL_ERRHANDLER, or else the variable that Open MPI's mpirun sets. It works without
+ * ruct_settings_load, because it decides how a failure of that is handled. Unless NULL, `name`
+ * receives the handler's name in the standard. */
 ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name);
 
-/* Fails unless `text` names an initial error handler. The message calls it `spelling`. */
+/* Fails unless `text` names an initial error handler. `spelling` is the option's name, for the
+ * message. */
 RUCT_MUST_USE ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text);
 
 /* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */

@@ -50,7 +50,7 @@ static ruct_error open_socket(int type, int *fd)
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a socket");
 }
 
-static ruct_error give_up(const char *verb, const char *name, int *fd)
+static ruct_error close_and_fail(const char *verb, const char *name, int *fd)
 {
     close_keeping_errno(*fd);
     *fd = -1;
@@ -64,7 +64,7 @@ ruct_error ruct_socket_bind(const char *name, int type, int *fd)
     RUCT_TRY(open_socket(type | SOCK_NONBLOCK, fd));
     if (bind(*fd, (struct sockaddr *)&address, length) != 0 ||
         (type == SOCK_STREAM && listen(*fd, SOMAXCONN) != 0)) {
-        return give_up("listen on", name, fd);
+        return close_and_fail("listen on", name, fd);
     }
     return RUCT_OK;
 }
@@ -75,7 +75,7 @@ ruct_error ruct_socket_connect(const char *name, int *fd)
     socklen_t length = ruct_socket_address(name, &address);
     RUCT_TRY(open_socket(SOCK_STREAM, fd));
     if (TEMP_FAILURE_RETRY(connect(*fd, (struct sockaddr *)&address, length)) != 0) {
-        return give_up("connect to", name, fd);
+        return close_and_fail("connect to", name, fd);
     }
     return RUCT_OK;
 }
@@ -105,9 +105,9 @@ typedef struct {
     struct iovec payload;
     alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     char byte;
-} parcel;
+} fd_message;
 
-static struct cmsghdr *parcel_init(parcel *p)
+static struct cmsghdr *fd_message_init(fd_message *p)
 {
     memset(p, 0, sizeof *p);
     p->payload = (struct iovec){&p->byte, 1};
@@ -120,8 +120,8 @@ static struct cmsghdr *parcel_init(parcel *p)
 
 ruct_error ruct_socket_send_descriptor(int stream, int fd)
 {
-    parcel p;
-    struct cmsghdr *header = parcel_init(&p);
+    fd_message p;
+    struct cmsghdr *header = fd_message_init(&p);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
     header->cmsg_len = CMSG_LEN(sizeof fd);
@@ -135,8 +135,8 @@ ruct_error ruct_socket_send_descriptor(int stream, int fd)
 
 ruct_error ruct_socket_receive_descriptor(int stream, int *fd)
 {
-    parcel p;
-    struct cmsghdr *header = parcel_init(&p);
+    fd_message p;
+    struct cmsghdr *header = fd_message_init(&p);
     ssize_t got = TEMP_FAILURE_RETRY(recvmsg(stream, &p.message, MSG_CMSG_CLOEXEC));
     if (got == 0 || (got < 0 && errno == ECONNRESET)) {
         return ruct_fail(RUCT_ERR_PEER_LOST, "no descriptor arrived: the sender hung up");

@@ -21,13 +21,13 @@ int ruct_descriptor_lift(int fd);
 /* Gives the length of the address. */
 socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address);
 
-/* A socket that never blocks: SOCK_STREAM listens, and SOCK_DGRAM receives. */
+/* Binds a nonblocking socket. A SOCK_STREAM one also listens. */
 RUCT_MUST_USE ruct_error ruct_socket_bind(const char *name, int type, int *fd);
 
-/* A stream that blocks. */
+/* The stream is blocking. */
 RUCT_MUST_USE ruct_error ruct_socket_connect(const char *name, int *fd);
 
-/* A stream that never blocks, or RUCT_PENDING if nobody is waiting. */
+/* The stream is nonblocking. Returns RUCT_PENDING if no connection is waiting. */
 RUCT_MUST_USE ruct_error ruct_socket_accept(int listener, int *fd);
 
 /* An abstract socket has no permissions, so check who is at the other end. */

@@ -1,4 +1,4 @@
-/* Reading what users type. */
+/* Parsing numbers that users type, and suggesting corrections for misspelt words. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,21 +1,22 @@
-/* What a way of starting a job provides. bootstrap.c picks one, checks the sizes of keys and
- * values, and makes a failure last; the calls otherwise mean what bootstrap.h says. */
+/* The interface of a back end: one for each way in which a job can be started. bootstrap.c picks
+ * one, checks the sizes of keys and values, and makes failures sticky. Otherwise the calls mean
+ * what bootstrap.h says. */
 #pragma once
 
 #include "bootstrap/bootstrap.h"
 
-/* Intel's mpiexec sets it. That offers PMI_FD too, but crashes when it hears PMI-2. */
+/* Set by Intel's mpiexec, which also sets PMI_FD, but crashes if it is sent PMI-2. */
 #define RUCT_ENV_INTEL_MPIEXEC "I_MPI_HYDRA_UUID"
 
 typedef struct {
     /* The rank that the environment gives this process, or -1 if it was not started this way.
      * It records no message, because it is called while one is being put together. */
     int (*detect)(void);
-    /* Fills in ruct_job, and owns its host_of; if it leaves that NULL, the ranks work it out. With
-     * *joined false, the rank belongs to another process, and this one is a job of its own. */
+    /* Fills in ruct_job, and owns its host_of; if it leaves that NULL, host_id.c computes it. Sets
+     * *joined to false if another process has this rank; this one then runs as a singleton. */
     ruct_error (*init)(bool *joined);
     ruct_error (*put)(const char *key, const void *value, size_t size);
-    /* The value is lent until the next call. */
+    /* The value is valid until the next call. */
     ruct_error (*get)(int rank, const char *key, const void **value, size_t *size);
     ruct_error (*fence_start)(void);
     bool (*fence_ended)(void);
@@ -26,7 +27,7 @@ typedef struct {
     /* These two are called from any thread, at any stage, and either may be NULL. */
     /* Tells the tracker of an abort. True if the launcher will show the reason. */
     bool (*report)(int code, const char *reason);
-    /* Has the launcher kill every rank, this one too. The reason has been shown. */
+    /* Asks the launcher to kill every rank, this one too. The reason has already been printed. */
     void (*kill_job)(int code);
 } ruct_bootstrap_backend;
 
@@ -36,7 +37,7 @@ extern const ruct_bootstrap_backend ruct_bootstrap_pmix;
 extern const ruct_bootstrap_backend ruct_bootstrap_singleton;
 
 /* Fails if a launcher that no back end serves has started this process as one of several. */
-RUCT_MUST_USE ruct_error ruct_bootstrap_refuse_foreign_launcher(void);
+RUCT_MUST_USE ruct_error ruct_bootstrap_refuse_unsupported_launcher(void);
 
 /* The variable's value if that is a number from 0 up, and else `fallback`. */
 int ruct_bootstrap_number(const char *variable, int fallback);

@@ -5,9 +5,9 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "bootstrap/backend.h"
-#include "bootstrap/lineage.h"
+#include "bootstrap/host_id.h"
 #include "bootstrap/network.h"
-#include "bootstrap/place.h"
+#include "bootstrap/rank_marker.h"
 #include "bootstrap/streams.h"
 #include "tracker/protocol.h"
 
@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 enum {
-    NEWS_MS = 500
+    FAILURE_REPORT_WAIT_MS = 500
 };
 
 ruct_job_info ruct_job;
@@ -30,11 +30,13 @@ ruct_job_info ruct_job;
 static const ruct_bootstrap_backend *const launchers[] = {
     &ruct_bootstrap_tracker, &ruct_bootstrap_pmi2, &ruct_bootstrap_pmix};
 
-/* NULL until this process has joined. Storing it publishes ruct_job to a thread that aborts. */
+/* NULL until this process has joined. The sequentially consistent store in ruct_bootstrap_init
+ * publishes ruct_job, and pairs with the loads of a thread that aborts. */
 static const ruct_bootstrap_backend *_Atomic chosen;
 
 static int *mapped_hosts; /* ruct_job.host_of, unless the back end has its own. */
 
+/* The first failure of the back end, which every later call returns. */
 static struct {
     ruct_error error;
     char message[RUCT_ERROR_MESSAGE_MAX];
@@ -43,7 +45,8 @@ static struct {
 /* NULL if no launcher that we serve has left its variables. */
 static const ruct_bootstrap_backend *detect_launcher(void)
 {
-    /* ructrun alone sets this, and hides outer launchers from its ranks, so any other is inner. */
+    /* Only ructrun sets RUCT_APPNUM, and it hides outer launchers from its ranks. So any other
+     * launcher that shows beside it was started inside ructrun's job. */
     bool nested = getenv(RUCT_ENV_APPNUM) != NULL &&
                   (ruct_bootstrap_pmi2.detect() >= 0 || ruct_bootstrap_pmix.detect() >= 0 ||
                    getenv(RUCT_ENV_INTEL_MPIEXEC) != NULL);
@@ -58,7 +61,7 @@ static const ruct_bootstrap_backend *detect_launcher(void)
 /* A rank's child never inherits the PMI socket, so one that has it is under a nested mpiexec. */
 static bool is_child_of_rank(void)
 {
-    return detect_launcher() != &ruct_bootstrap_pmi2 && ruct_lineage_has_rank();
+    return detect_launcher() != &ruct_bootstrap_pmi2 && ruct_rank_marker_is_inherited();
 }
 
 static const ruct_bootstrap_backend *backend(void)
@@ -129,7 +132,7 @@ ruct_error ruct_bootstrap_init(void)
 {
     const ruct_bootstrap_backend *candidate = backend();
     if (candidate == &ruct_bootstrap_singleton && !is_child_of_rank()) {
-        RUCT_TRY(ruct_bootstrap_refuse_foreign_launcher());
+        RUCT_TRY(ruct_bootstrap_refuse_unsupported_launcher());
     }
     bool joined;
     RUCT_TRY(candidate->init(&joined));
@@ -141,10 +144,10 @@ ruct_error ruct_bootstrap_init(void)
     if (candidate == &ruct_bootstrap_singleton) {
         return RUCT_OK;
     }
-    ruct_lineage_mark();
+    ruct_rank_marker_set();
     ruct_streams_flush_by_line();
     if (ruct_job.host_of == NULL) {
-        RUCT_TRY(ruct_place_map_hosts(candidate, &mapped_hosts));
+        RUCT_TRY(ruct_host_id_map_ranks(candidate, &mapped_hosts));
     }
     return ruct_job.host_count > 1 ? ruct_network_choose() : RUCT_OK;
 }
@@ -210,7 +213,8 @@ ruct_error ruct_bootstrap_await_news(void)
 {
     RUCT_TRY(earlier_failure());
     if (ruct_job.host_count > 1) {
-        poll(&(struct pollfd){.fd = ruct_bootstrap_descriptor(), .events = POLLIN}, 1, NEWS_MS);
+        poll(&(struct pollfd){.fd = ruct_bootstrap_descriptor(), .events = POLLIN}, 1,
+             FAILURE_REPORT_WAIT_MS);
     }
     return ruct_bootstrap_poll();
 }
@@ -231,14 +235,14 @@ ruct_error ruct_bootstrap_finalize(void)
 static bool knows_its_rank(const ruct_bootstrap_backend *launcher)
 {
     if (chosen == NULL && launcher == &ruct_bootstrap_singleton) {
-        return ruct_bootstrap_refuse_foreign_launcher() == RUCT_OK;
+        return ruct_bootstrap_refuse_unsupported_launcher() == RUCT_OK;
     }
     return chosen != NULL || launcher != &ruct_bootstrap_tracker || getenv(RUCT_ENV_RANK) != NULL;
 }
 
 _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
 {
-    /* A copy, since `reason` may be the status message, which a failure below would replace. */
+    /* A copy, since `reason` may be the error message, which a failure below would replace. */
     char *copy = strdup(reason);
     reason = copy != NULL ? copy : reason;
     fflush(stdout);

@@ -36,7 +36,7 @@ extern ruct_job_info ruct_job;
  * then on ruct_log goes through ructrun, if there is one. The settings must have been loaded. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_init(void);
 
-/* When a wait of the start-up that begins now has to give up, by ruct_clock_now. */
+/* The deadline, on ruct_clock_now's clock, for a start-up wait that begins now. */
 int64_t ruct_bootstrap_start_deadline(void);
 
 /* The rank to name in a message. It is right before ruct_bootstrap_init too. */
@@ -59,8 +59,8 @@ bool ruct_bootstrap_fence_ended(void);
  * has lost a rank or its tracker. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_poll(void);
 
-/* For a rank that cannot reach a peer on another host. If that peer has died, the launcher is about
- * to say so, which is the better message; so this is ruct_bootstrap_poll after a short wait. */
+/* ruct_bootstrap_poll after a short wait, for a rank that cannot reach a peer on another host. If
+ * that peer has died, the launcher is about to report it, and that is the better message. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_await_news(void);
 
 /* Readable when ruct_bootstrap_poll has work; -1 in a job without a launcher. */

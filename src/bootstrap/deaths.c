@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-ruct_death_toll ruct_deaths;
+ruct_dead_ranks ruct_deaths;
 
 static uint64_t dead[RUCT_JOB_SIZE_MAX / 64 + 1];
 
@@ -29,7 +29,7 @@ ruct_error ruct_deaths_check(int rank)
     return ruct_deaths_include(rank) ? ruct_deaths_blame(rank) : RUCT_OK;
 }
 
-static void hear_launcher(void)
+static void poll_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
@@ -38,14 +38,14 @@ static void hear_launcher(void)
 
 void ruct_deaths_listen(void)
 {
-    static struct timespec asked;
+    static struct timespec last_poll;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (now.tv_nsec == asked.tv_nsec && now.tv_sec == asked.tv_sec) {
+    if (now.tv_nsec == last_poll.tv_nsec && now.tv_sec == last_poll.tv_sec) {
         return;
     }
-    asked = now;
-    hear_launcher();
+    last_poll = now;
+    poll_launcher();
 }
 
 void ruct_deaths_await_news(void)
@@ -55,6 +55,6 @@ void ruct_deaths_await_news(void)
     deadline = deadline != 0 ? deadline : ruct_clock_now() + RUCT_SECONDS_TO_DIE * RUCT_SECOND;
     while (launcher.fd >= 0 && !ruct_deaths.survivable && ruct_clock_now() < deadline) {
         poll(&launcher, 1, ruct_clock_timeout(deadline));
-        hear_launcher();
+        poll_launcher();
     }
 }

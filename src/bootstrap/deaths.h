@@ -12,17 +12,19 @@
 typedef struct {
     bool survivable; /* Fixed once ruct_bootstrap_init has returned. */
     int count;
-    int first; /* To have died, if any has. */
-} ruct_death_toll;
+    int first; /* The first rank that died; valid if count > 0. */
+} ruct_dead_ranks;
 
 #define RUCT_NONE_DEAD (-1)
 
-/* A process gives up its memory before it closes its sockets, and that may take a while. */
+/* How long the report of a death may take. The kernel frees a dying process's memory before it
+ * closes its sockets. */
 #define RUCT_SECONDS_TO_DIE 2
 
-extern ruct_death_toll ruct_deaths;
+extern ruct_dead_ranks ruct_deaths;
 
-/* For the back end. It only records: whoever waits on the rank looks for itself. */
+/* Called by the back end. It cancels nothing: operations that need the rank check for
+ * themselves. */
 void ruct_deaths_note(int rank);
 
 bool ruct_deaths_include(int rank);
@@ -30,16 +32,18 @@ bool ruct_deaths_include(int rank);
 /* RUCT_ERR_PEER_LOST if this rank of the job has died. */
 RUCT_MUST_USE ruct_error ruct_deaths_check(int rank);
 
-/* That failure, for a rank that is known to be dead. */
+/* Records and returns that error, for a rank that is known to be dead. */
 RUCT_MUST_USE static inline ruct_error ruct_deaths_blame(int rank)
 {
     return ruct_fail(RUCT_ERR_PEER_LOST, "rank %d of MPI_COMM_WORLD has died", rank);
 }
 
-/* For calls that might not wait, and so would never hear the launcher. It asks once in a tick of
- * the kernel's clock, and otherwise costs a few nanoseconds. */
+/* Polls the launcher, for calls that may complete without waiting and so would never learn of a
+ * death. It polls at most once for each tick of the coarse clock, and otherwise costs a few
+ * nanoseconds. */
 void ruct_deaths_listen(void);
 
-/* For a rank whose connection to another has failed. Most likely that one is dying, and this one
- * must not be blamed in its place. So the first call gives the launcher a moment to end the job. */
+/* Called when the connection to another rank has failed. That rank is probably dying, and the
+ * launcher should report it and not this one. So the first call waits up to RUCT_SECONDS_TO_DIE for
+ * the launcher to end the job. */
 void ruct_deaths_await_news(void);

@@ -1,4 +1,4 @@
-/* A rank that srun --mpi=pmi2 or MPICH's mpiexec has started, with a socket in PMI_FD.
+/* The PMI-2 back end, for srun --mpi=pmi2 and MPICH's mpiexec, which pass a socket in PMI_FD.
  *
  * Each request has one reply, named after it. Only a fence's is not awaited, so it may arrive
  * ahead of any other. Hydra, MPICH's mpiexec, answers PMI-2's fence before the other ranks are in
@@ -27,16 +27,18 @@
 #include <unistd.h>
 
 #define CURE "use ructrun, srun --mpi=pmi2 or --mpi=pmix, or MPICH's or Open MPI's mpiexec"
-#define LAST_WORD_PATIENCE (2 * RUCT_SECOND)
+#define ABORT_TIMEOUT (2 * RUCT_SECOND)
 #define VALUE_MAX (2L * RUCT_JOB_SIZE_MAX) /* The map of hosts is the largest. */
 
-static _Atomic int launcher = -1; /* The socket, from the greeting until finalize. */
-static atomic_bool greeted;
+/* These two are atomic (sequentially consistent) because any thread may abort, and then loads what
+ * the handshake or disconnect has stored. */
+static _Atomic int launcher = -1; /* The socket, from the handshake until finalize. */
+static atomic_bool handshake_begun;
 static bool under_srun;
 static bool under_hydra;
 static bool in_fence;
 static char job_id[256];
-static unsigned char *lent;
+static unsigned char *last_value;
 
 static struct {
     size_t length;
@@ -60,7 +62,7 @@ static int detect(void)
     if (getenv(RUCT_ENV_INTEL_MPIEXEC) != NULL) {
         return -1;
     }
-    return greeted || inherited_socket() >= 0 ? ruct_bootstrap_number("PMI_RANK", 0) : -1;
+    return handshake_begun || inherited_socket() >= 0 ? ruct_bootstrap_number("PMI_RANK", 0) : -1;
 }
 
 static ruct_error launcher_is_gone(void)
@@ -183,7 +185,7 @@ static ruct_error unexpected(const ruct_pmi2_reply *reply)
                      ruct_pmi2_field(reply, "cmd"));
 }
 
-static ruct_error too_late(void)
+static ruct_error timed_out(void)
 {
     return ruct_fail(RUCT_ERR_START_TIMEOUT,
                      "start-up timed out: the launcher did not answer within RUCT_START_TIMEOUT");
@@ -192,7 +194,7 @@ static ruct_error too_late(void)
 static ruct_error await(const char *command, int64_t deadline, ruct_pmi2_reply *reply)
 {
     ruct_error error = receive(deadline, reply);
-    RUCT_TRY(error == RUCT_PENDING ? too_late() : error);
+    RUCT_TRY(error == RUCT_PENDING ? timed_out() : error);
     return answers(reply, command) ? RUCT_OK : unexpected(reply);
 }
 
@@ -201,18 +203,18 @@ static ruct_error agree_on_version(int64_t deadline)
 {
     RUCT_TRY(send_text("cmd=init pmi_version=2 pmi_subversion=0\n"));
     ruct_error error = read_line(deadline);
-    RUCT_TRY(error == RUCT_PENDING ? too_late() : error);
+    RUCT_TRY(error == RUCT_PENDING ? timed_out() : error);
     if (strstr(partial.bytes, "pmi_version=2") == NULL || strstr(partial.bytes, "rc=0") == NULL) {
         return ruct_fail(RUCT_ERR_VERSION, "it does not speak PMI-2");
     }
     return RUCT_OK;
 }
 
-static ruct_error greet(int64_t deadline, ruct_pmi2_reply *reply)
+static ruct_error handshake(int64_t deadline, ruct_pmi2_reply *reply)
 {
     int rank = detect();
     launcher = inherited_socket();
-    greeted = true;
+    handshake_begun = true;
     fcntl(launcher, F_SETFD, FD_CLOEXEC);
     RUCT_TRY(agree_on_version(deadline));
     const char *job = getenv("PMI_JOBID"); /* Slurm sets it, and wants it back. */
@@ -248,7 +250,7 @@ static ruct_error learn_job_id(int64_t deadline)
     return RUCT_OK;
 }
 
-static void hang_up(void)
+static void disconnect(void)
 {
     int fd = atomic_exchange(&launcher, -1);
     if (fd >= 0) {
@@ -260,16 +262,16 @@ static ruct_error init(bool *joined)
 {
     ruct_pmi2_reply reply;
     int64_t deadline = ruct_bootstrap_start_deadline();
-    ruct_error error = greet(deadline, &reply);
+    ruct_error error = handshake(deadline, &reply);
     if (error != RUCT_OK) {
-        hang_up();
+        disconnect();
         return ruct_fail(error,
                          "cannot join the launcher's job over PMI_FD: %s; start each MPI program "
                          "by itself, and " CURE,
                          ruct_error_message());
     }
     /* A child that kept the socket open would hide the rank's death from the launcher. */
-    pthread_atfork(NULL, NULL, hang_up);
+    pthread_atfork(NULL, NULL, disconnect);
     RUCT_TRY(ruct_bootstrap_set_job(number_field(&reply, "rank"), number_field(&reply, "size"),
                                     number_field(&reply, "appnum")));
     RUCT_TRY(learn_job_id(deadline));
@@ -299,7 +301,7 @@ static ruct_error put(const char *key, const void *value, size_t size)
     return RUCT_OK;
 }
 
-/* The first piece sets *size, and makes room in `lent`. */
+/* The first piece sets *size, and allocates `last_value`. */
 static ruct_error get_piece(int rank, const char *key, size_t offset, size_t *size)
 {
     ruct_pmi2_reply reply;
@@ -311,16 +313,16 @@ static ruct_error get_piece(int rank, const char *key, size_t offset, size_t *si
     }
     char *rest;
     long whole = strtol(ruct_pmi2_field(&reply, "value"), &rest, 10);
-    bool sound = *rest == '-' && whole >= 0 && whole <= VALUE_MAX;
-    if (sound && offset == 0) {
+    bool valid = *rest == '-' && whole >= 0 && whole <= VALUE_MAX;
+    if (valid && offset == 0) {
         *size = (size_t)whole;
-        free(lent);
-        if ((lent = malloc(*size + 1)) == NULL) {
+        free(last_value);
+        if ((last_value = malloc(*size + 1)) == NULL) {
             return ruct_fail_no_memory("a published value");
         }
     }
-    if (!sound || (size_t)whole != *size ||
-        !ruct_pmi2_decode(rest + 1, lent + offset,
+    if (!valid || (size_t)whole != *size ||
+        !ruct_pmi2_decode(rest + 1, last_value + offset,
                           RUCT_MIN(*size - offset, (size_t)RUCT_PMI2_PIECE))) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "the launcher has damaged rank %d's \"%s\"",
                          rank, key);
@@ -334,7 +336,7 @@ static ruct_error get(int rank, const char *key, const void **value, size_t *siz
     for (size_t offset = 0; offset == 0 || offset < *size; offset += RUCT_PMI2_PIECE) {
         RUCT_TRY(get_piece(rank, key, offset, size));
     }
-    *value = lent;
+    *value = last_value;
     return RUCT_OK;
 }
 
@@ -366,17 +368,17 @@ static ruct_error finalize(void)
     ruct_pmi2_reply reply;
     ruct_error error = request("cmd=finalize;");
     error = error == RUCT_OK ? await("finalize", INT64_MAX, &reply) : error;
-    hang_up();
-    free(lent);
-    lent = NULL;
+    disconnect();
+    free(last_value);
+    last_value = NULL;
     return error;
 }
 
 static void kill_job(int code)
 {
     ruct_pmi2_reply reply;
-    int64_t deadline = ruct_clock_now() + LAST_WORD_PATIENCE;
-    if ((greeted || greet(deadline, &reply) == RUCT_OK) && launcher >= 0 &&
+    int64_t deadline = ruct_clock_now() + ABORT_TIMEOUT;
+    if ((handshake_begun || handshake(deadline, &reply) == RUCT_OK) && launcher >= 0 &&
         request("cmd=abort;isworld=TRUE;exitcode=%d;msg=a rank has aborted;", code) == RUCT_OK &&
         !under_srun) {
         /* An exit that mpiexec saw first would be reported as a crash. */

@@ -1,7 +1,7 @@
-/* A rank that srun --mpi=pmix or Open MPI's mpirun has started. libpmix is loaded only then.
+/* The PMIx back end, for srun --mpi=pmix and Open MPI's mpirun. libpmix is loaded only under those.
  *
- * It calls back on a thread of its own, which only stores a result and rings an eventfd. Its
- * macros call functions that differ between versions, so its structures are filled in by hand.
+ * libpmix calls back on a thread of its own, where we only store a result and signal an eventfd.
+ * Its macros call functions that differ between versions, so its structures are filled in by hand.
  */
 #include "bootstrap/backend.h"
 
@@ -56,16 +56,19 @@ static struct {
 } pmix;
 
 static pmix_proc_t self;
+/* Sequentially consistent: stored on connecting and finalizing, loaded by any thread that
+ * aborts. */
 static atomic_bool tried;
 static atomic_bool connected;
-static int bell = -1;
+static int event_fd = -1;
 static bool in_fence;
 static bool has_put; /* Since the last fence. */
-static void *lent;
+static void *last_value;
 
-/* Stored by libpmix's thread before it rings, and loaded after the bell has been cleared. */
+/* Sequentially consistent. libpmix's thread stores them before it signals the eventfd, and
+ * poll_server loads them after it has cleared the eventfd, so no wake-up is lost. */
 static atomic_bool fenced;
-static _Atomic pmix_status_t trouble;
+static _Atomic pmix_status_t async_status;
 
 static ruct_error check(pmix_status_t status, const char *action)
 {
@@ -148,8 +151,8 @@ static void on_server_lost(size_t handler, pmix_status_t status, const pmix_proc
                            void *context)
 {
     (void)handler, (void)source, (void)info, (void)info_count, (void)results, (void)result_count;
-    trouble = status;
-    eventfd_write(bell, 1);
+    async_status = status;
+    eventfd_write(event_fd, 1);
     if (done != NULL) {
         done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
     }
@@ -167,8 +170,8 @@ static ruct_error init(bool *joined)
 #else
     static pmix_status_t lost = PMIX_ERR_LOST_CONNECTION_TO_SERVER;
 #endif
-    bell = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (bell < 0) {
+    event_fd = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (event_fd < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make an eventfd");
     }
     RUCT_TRY(connect_to_server());
@@ -198,15 +201,15 @@ static ruct_error get(int rank, const char *key, const void **value, size_t *siz
     name_key(key, name);
     /* A server of another version may have to ask the owner's, and would wait for ever for a key
      * that nobody puts. */
-    pmix_info_t patience = {.key = PMIX_TIMEOUT,
-                            .value = {.type = PMIX_INT, .data.integer = GET_SECONDS}};
-    pmix_value_t *found = look_up((pmix_rank_t)rank, name, patience);
+    pmix_info_t timeout = {.key = PMIX_TIMEOUT,
+                           .value = {.type = PMIX_INT, .data.integer = GET_SECONDS}};
+    pmix_value_t *found = look_up((pmix_rank_t)rank, name, timeout);
     if (found == NULL || found->type != PMIX_BYTE_OBJECT) {
         free(found);
         return ruct_fail(RUCT_ERR_NO_SUCH_KEY, "rank %d has published no \"%s\"", rank, key);
     }
-    free(lent);
-    *value = lent = found->data.bo.bytes;
+    free(last_value);
+    *value = last_value = found->data.bo.bytes;
     *size = found->data.bo.size;
     free(found);
     return RUCT_OK;
@@ -216,10 +219,10 @@ static void on_fenced(pmix_status_t status, void *context)
 {
     (void)context;
     if (status != PMIX_SUCCESS) {
-        trouble = status;
+        async_status = status;
     }
     fenced = true;
-    eventfd_write(bell, 1);
+    eventfd_write(event_fd, 1);
 }
 
 static ruct_error fence_start(void)
@@ -242,12 +245,12 @@ static bool fence_ended(void)
 
 static ruct_error poll_server(void)
 {
-    eventfd_t rings;
-    eventfd_read(bell, &rings);
+    eventfd_t signals;
+    eventfd_read(event_fd, &signals);
     bool ended = atomic_exchange(&fenced, false);
-    if (trouble != PMIX_SUCCESS) {
+    if (async_status != PMIX_SUCCESS) {
         return ruct_fail(RUCT_ERR_PEER_LOST, "the job has lost a rank or its launcher (PMIx: %s)",
-                         pmix.Error_string(trouble));
+                         pmix.Error_string(async_status));
     }
     in_fence = in_fence && !ended;
     return RUCT_OK;
@@ -255,23 +258,23 @@ static ruct_error poll_server(void)
 
 static int descriptor(void)
 {
-    return bell;
+    return event_fd;
 }
 
 static ruct_error finalize(void)
 {
     connected = false;
     ruct_error error = check(pmix.Finalize(NULL, 0), "leave the job");
-    close(bell);
-    bell = -1;
-    free(lent);
-    lent = NULL;
+    close(event_fd);
+    event_fd = -1;
+    free(last_value);
+    last_value = NULL;
     return error;
 }
 
 static void kill_job(int code)
 {
-    if ((tried ? connected : connect_to_server() == RUCT_OK) && trouble == PMIX_SUCCESS) {
+    if ((tried ? connected : connect_to_server() == RUCT_OK) && async_status == PMIX_SUCCESS) {
         pmix.Abort(code, "a rank has aborted", NULL, 0);
     }
 }

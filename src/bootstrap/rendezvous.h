@@ -1,9 +1,10 @@
-/* How ranks with no launcher find the tracker, which rank 0 hosts.
+/* How ranks that have no launcher find the tracker, which runs in rank 0.
  *
- * At HOST:PORT the address is known, and the token is made from the job's name and RUCT_TOKEN. In a
- * folder, rank 0 posts its addresses and a random token in a file named after the job, which it
- * keeps locked and removes once every rank has joined. What a dead job has left is unlocked, so
- * rank 0 replaces it; and no tracker answers to its token, so the other ranks look again.
+ * If RUCT_RENDEZVOUS is HOST:PORT, the address is known, and the token is derived from the job's
+ * name and RUCT_TOKEN. If it is a folder, rank 0 writes its addresses and a random token to a file
+ * named after the job. It keeps the file locked, and removes it once every rank has joined. A file
+ * left by a dead job is unlocked, so rank 0 replaces it; no tracker has its token, so the other
+ * ranks retry.
  */
 #pragma once
 
@@ -12,14 +13,17 @@
 /* What a rank needs to join a tracker's job. */
 typedef struct {
     char address[RUCT_ADDRESS_MAX];
-    char token[RUCT_TOKEN_LENGTH + 2]; /* Long enough to stay wrong if it is too long. */
-    int rank;                          /* Or RUCT_NO_RANK. */
+    char token[RUCT_TOKEN_LENGTH +
+               2]; /* One spare byte, so that a token that is too long stays wrong. */
+    int rank;      /* Or RUCT_NO_RANK. */
     int size;
     int appnum;
-} ruct_ticket;
+} ruct_join_info;
 
-/* Fills in the address and the token, with no wait, from what is posted now. */
-RUCT_MUST_USE ruct_error ruct_rendezvous_find(ruct_ticket *ticket);
+/* Fills in the address and the token without waiting; it fails if rank 0 has not written its
+ * file. */
+RUCT_MUST_USE ruct_error ruct_rendezvous_find(ruct_join_info *info);
 
-/* Fills them in and calls `join`, again and again while rank 0 may yet come. */
-RUCT_MUST_USE ruct_error ruct_rendezvous_join(ruct_ticket *ticket, ruct_error (*join)(void));
+/* Fills them in and calls `join`. Rank 0 first starts the tracker; the others retry until
+ * RUCT_START_TIMEOUT. */
+RUCT_MUST_USE ruct_error ruct_rendezvous_join(ruct_join_info *info, ruct_error (*join)(void));

@@ -1,4 +1,4 @@
-/* Seeing that a rank's last lines reach the user, though the launcher may kill it at any time. */
+/* Gets a rank's last lines of output to the user, though the launcher may kill it at any time. */
 #pragma once
 
 /* Makes stdout line-buffered if it is the launcher's pipe or log file. */

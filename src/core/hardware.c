@@ -15,7 +15,7 @@
 static const struct {
     const char *name;
     const char *other_name;
-} names[RUCT_PARTS] = {
+} names[RUCT_HW_TYPES] = {
     {SCHEME "Machine", "mpi_shared_memory"},
     {SCHEME "Package", "socket"},
     {SCHEME "NUMANode", "numa"},
@@ -26,21 +26,21 @@ static const struct {
     {SCHEME "PU", "hwthread"},
 };
 
-const char *ruct_part_name(ruct_part part)
+const char *ruct_hw_type_name(ruct_hw_type type)
 {
-    return names[part].name;
+    return names[type].name;
 }
 
-ruct_part ruct_part_named(const char *name)
+ruct_hw_type ruct_hw_type_parse(const char *name)
 {
     size_t scheme = strlen(SCHEME);
     name += strncasecmp(name, SCHEME, scheme) == 0 ? scheme : 0;
-    ruct_part part = 0;
-    while (part < RUCT_PARTS && strcasecmp(name, names[part].name + scheme) != 0 &&
-           strcasecmp(name, names[part].other_name) != 0) {
-        part++;
+    ruct_hw_type type = 0;
+    while (type < RUCT_HW_TYPES && strcasecmp(name, names[type].name + scheme) != 0 &&
+           strcasecmp(name, names[type].other_name) != 0) {
+        type++;
     }
-    return part;
+    return type;
 }
 
 /* The number that a file opens with. Of a list of CPUs that is the lowest, which names them all. */
@@ -86,36 +86,36 @@ static int numa_node_of(const char *cpu_folder)
     return node;
 }
 
-static int instance_of(ruct_part part, int cpu, const char *root)
+static int instance_of(ruct_hw_type type, int cpu, const char *root)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/cpu%d", root, cpu);
-    switch (part) {
-    case RUCT_PART_PACKAGE:
+    switch (type) {
+    case RUCT_HW_PACKAGE:
         return read_number(folder, "topology/core_siblings_list");
-    case RUCT_PART_NUMA_NODE:
+    case RUCT_HW_NUMA_NODE:
         return numa_node_of(folder);
-    case RUCT_PART_L3:
+    case RUCT_HW_L3:
         return cache_of(folder, 3);
-    case RUCT_PART_L2:
+    case RUCT_HW_L2:
         return cache_of(folder, 2);
-    case RUCT_PART_L1:
+    case RUCT_HW_L1:
         return cache_of(folder, 1);
-    case RUCT_PART_CORE:
+    case RUCT_HW_CORE:
         return read_number(folder, "topology/thread_siblings_list");
-    case RUCT_PART_THREAD:
+    case RUCT_HW_THREAD:
         return cpu;
     default:
         return 0;
     }
 }
 
-int ruct_part_instance(ruct_part part, const ruct_cpus *cpus, const char *root)
+int ruct_hw_instance(ruct_hw_type type, const ruct_cpus *cpus, const char *root)
 {
     int common = RUCT_NO_INSTANCE;
     for (int cpu = 0; cpu < RUCT_CPUS_MAX; cpu++) {
         if (CPU_ISSET_S((size_t)cpu, sizeof *cpus, (const cpu_set_t *)cpus)) {
-            int instance = instance_of(part, cpu, root);
+            int instance = instance_of(type, cpu, root);
             if (instance == RUCT_NO_INSTANCE ||
                 (common != RUCT_NO_INSTANCE && instance != common)) {
                 return RUCT_NO_INSTANCE;

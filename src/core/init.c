@@ -112,7 +112,7 @@ static bool wants_cuda_in_ucx(void)
                : ruct_settings.gpu_link == RUCT_GPU_LINK_UCX;
 }
 
-static ruct_error introduce(void)
+static ruct_error publish_phase(void)
 {
     if (ruct_job.rank == 0) {
         ruct_settings_warn_unknown();
@@ -125,7 +125,7 @@ static ruct_error introduce(void)
     return ruct_shm_publish();
 }
 
-static ruct_error meet(void)
+static ruct_error exchange_phase(void)
 {
     ruct_settings_values of_rank_0;
     RUCT_TRY(get_exactly(0, SETTINGS_KEY, &of_rank_0, sizeof of_rank_0));
@@ -137,7 +137,7 @@ static ruct_error meet(void)
     return ruct_shm_join();
 }
 
-static ruct_error settle(void)
+static ruct_error finish_phase(void)
 {
     bool oversubscribed;
     RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &oversubscribed, sizeof oversubscribed));
@@ -159,15 +159,15 @@ ruct_error ruct_core_start(void)
     launcher.fd = ruct_bootstrap_descriptor();
     ruct_progress_add(&launcher);
 
-    RUCT_TRY(introduce());
+    RUCT_TRY(publish_phase());
     RUCT_TRY(fence());
-    RUCT_TRY(meet());
+    RUCT_TRY(exchange_phase());
     RUCT_TRY(fence());
     started = true;
     ruct_stall_start(ruct_job.rank,
                      (ruct_stall_hooks){ruct_mismatch_probe_exchange, ruct_bootstrap_abort});
     ruct_own_page->phase = RUCT_PHASE_RUNNING;
-    return settle();
+    return finish_phase();
 }
 
 ruct_error ruct_core_stop(void)

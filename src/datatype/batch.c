@@ -23,7 +23,7 @@ typedef struct {
 
 struct ruct_batch_space {
     size_t count;
-    size_t bytes; /* The sum of the entries' lengths, which fits in the stage. */
+    size_t bytes; /* The sum of the entries' lengths; at most STAGE_BYTES. */
     bool unsorted;
     entry entries[MAX_ENTRIES];
     ruct_piece pieces[MAX_ENTRIES];
@@ -105,7 +105,8 @@ static ruct_error read_entries(const ruct_batch *batch)
     return RUCT_OK;
 }
 
-/* Puts the entries' bytes on the stage in order of address, and joins entries that touch. */
+/* Copies the entries' bytes to the staging buffer in order of address, and merges adjacent
+ * entries. */
 static void stage_entries(ruct_batch_space *space)
 {
     char *stage = space->stage;
@@ -165,7 +166,7 @@ static ruct_error flush(const ruct_batch *batch)
     return error;
 }
 
-static ruct_error hold(ruct_batch *batch, entry next)
+static ruct_error defer(ruct_batch *batch, entry next)
 {
     if (batch->space == NULL) {
         batch->space = malloc(sizeof *batch->space);
@@ -203,7 +204,7 @@ void ruct_batch_add(ruct_batch *batch, uintptr_t address, size_t width, size_t c
     for (; count > 0 && batch->error == RUCT_OK; count--) {
         batch->error = width >= DIRECT_BYTES
                            ? move_now(batch, address, (ruct_rows){width, 1, width}, packed)
-                           : hold(batch, (entry){address, width, packed});
+                           : defer(batch, (entry){address, width, packed});
         address += (uintptr_t)stride;
         packed += width;
     }

@@ -64,7 +64,8 @@ static void cover(builder *b, interval *range, interval origins, int64_t lb, int
                         .used = true};
 }
 
-/* Accounts for `items` of `part`. Gives true if they have data, and its size is still exact. */
+/* Adds `items` of `part` to the new type's size and bounds. Returns true if they hold data and
+ * nothing has overflowed. */
 static bool include(builder *b, const ruct_type *part, int64_t items, interval origins)
 {
     ruct_type *type = b->type;
@@ -112,8 +113,8 @@ static ruct_error build_vector(builder *b, const ruct_type *part, int64_t count,
     return RUCT_OK;
 }
 
-/* Makes `next` a part of `last` if it touches it or continues its pattern. */
-static bool absorb(ruct_run *last, const ruct_run *next)
+/* Merges `next` into `last` if it is adjacent to it or continues its stride. */
+static bool merge_run(ruct_run *last, const ruct_run *next)
 {
     int64_t distance = ruct_run_advance(next->offset, -1, last->offset);
     if (next->count != 1 || next->inner != last->inner || next->inner_count != last->inner_count) {
@@ -133,7 +134,7 @@ static bool absorb(ruct_run *last, const ruct_run *next)
     return true;
 }
 
-/* Makes the item of the first `count` runs, and gives back the room for the others. */
+/* Makes the first `count` runs the type's layout, and frees the unused rest of the array. */
 static void adopt_runs(ruct_type *type, size_t count)
 {
     ruct_run *kept = realloc(type->runs, RUCT_MAX(count, 1) * sizeof(ruct_run));
@@ -181,7 +182,7 @@ static ruct_error build_blocks(builder *b, const ruct_recipe *recipe)
             ruct_run run = ruct_run_repeat(&part->item, length, part->extent);
             run.offset = ruct_run_advance(run.offset, 1, at);
             run.start = start;
-            if (used == 0 || !absorb(&type->runs[used - 1], &run)) {
+            if (used == 0 || !merge_run(&type->runs[used - 1], &run)) {
                 type->runs[used++] = run;
             }
         }

@@ -50,9 +50,9 @@ static inline ruct_data ruct_data_of_bytes(const void *bytes, size_t size)
     return (ruct_data){.base = (char *)bytes, .bytes = size};
 }
 
-/* `buffer` may be MPI_BOTTOM, hence the integer arithmetic. The fields are set one by one because a
- * whole struct is copied in wide loads, which must wait for every earlier store to reach the cache,
- * that of the last collective's flag among them. */
+/* `buffer` may be MPI_BOTTOM, hence the integer arithmetic. The fields are set one by one: a struct
+ * assignment reads them back in wide loads, which stall until every earlier store has reached the
+ * cache, including the slow one of the previous collective's flag. */
 static inline void ruct_data_view(ruct_data *data, const void *buffer, int64_t count,
                                   const ruct_type *type)
 {

@@ -12,18 +12,18 @@ _Static_assert(sizeof(int) == 4 && sizeof(long) == 8 && sizeof(void *) == 8,
     .size = (bytes), .extent = (span), .made_of = RUCT_TYPE_##id, .element = RUCT_ELEMENT_##kind, \
     .predefined = true, .committed = true, .basic_elements = (parts), .alignment = (align)
 
-#define SOLID(id, kind, bytes, span, align, parts)                                           \
+#define GAPLESS(id, kind, bytes, span, align, parts)                                         \
     [RUCT_TYPE_##id] = {COMMON(id, kind, bytes, span, align, parts), .true_extent = (bytes), \
                         .gapless = true, .dense = (int64_t)(bytes) == (int64_t)(span),       \
                         .item = {.count = 1, .width = (bytes)}}
 
-#define SCALAR(id, kind, bytes) SOLID(id, kind, bytes, bytes, bytes, 1)
-#define C_TYPE(id, kind, type) SOLID(id, kind, sizeof(type), sizeof(type), alignof(type), 1)
-#define COMPLEX(id, kind, bytes) SOLID(id, COMPLEX_##kind, bytes, bytes, (bytes) / 2, 1)
+#define SCALAR(id, kind, bytes) GAPLESS(id, kind, bytes, bytes, bytes, 1)
+#define C_TYPE(id, kind, type) GAPLESS(id, kind, sizeof(type), sizeof(type), alignof(type), 1)
+#define COMPLEX(id, kind, bytes) GAPLESS(id, COMPLEX_##kind, bytes, bytes, (bytes) / 2, 1)
 
 /* A struct of a value and an index that is no larger, so any padding is at the end. */
 #define PAIR(id, kind, value, index) \
-    SOLID(id, PAIR_##kind, sizeof(value) + sizeof(index), 2 * sizeof(value), alignof(value), 2)
+    GAPLESS(id, PAIR_##kind, sizeof(value) + sizeof(index), 2 * sizeof(value), alignof(value), 2)
 
 static const ruct_run short_int_parts[] = {
     {.count = 1, .width = sizeof(short)},

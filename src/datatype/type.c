@@ -57,8 +57,9 @@ static int64_t measure_value(const ruct_type *pair, unit in)
     return in == ELEMENTS ? 1 : pair->size - (pair->element == RUCT_ELEMENT_PAIR_F64_F64 ? 8 : 4);
 }
 
-/* Converts a prefix that is shorter than one item. Only a struct is not a mere series of its
- * first part, as far as the signature goes. */
+/* Converts the length of a prefix, shorter than one item, between bytes and basic elements; -1 if
+ * it ends inside an element. The type signature of every constructor but struct is a repetition of
+ * its one old type, so the walk descends into one type at each level. */
 static int64_t convert_prefix(const ruct_type *type, int64_t amount, unit from, unit to)
 {
     int64_t result = 0;

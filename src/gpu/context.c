@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 /* A primary context that we have retained, once. */
-typedef struct hold {
-    struct hold *next;
+typedef struct retained_primary {
+    struct retained_primary *next;
     int device;
-} hold;
+} retained_primary;
 
 static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
 static ruct_gpu_context *contexts;
-static hold *holds;
+static retained_primary *retained;
 
 int ruct_gpu_device_attribute(int device, unsigned attribute)
 {
@@ -34,32 +34,32 @@ void ruct_gpu_context_leave(void)
 }
 
 /* Retains anew each time, because that is what revives a context after a reset. */
-static ruct_error hold_primary(int device, ruct_cu_context *handle)
+static ruct_error retain_primary(int device, ruct_cu_context *handle)
 {
     RUCT_TRY(RUCT_CUDA(cuDevicePrimaryCtxRetain, handle, device));
-    for (const hold *held = holds; held != NULL; held = held->next) {
-        if (held->device == device) {
+    for (const retained_primary *primary = retained; primary != NULL; primary = primary->next) {
+        if (primary->device == device) {
             return RUCT_CUDA(cuDevicePrimaryCtxRelease_v2, device);
         }
     }
-    hold *held = malloc(sizeof *held);
-    if (held == NULL) {
+    retained_primary *primary = malloc(sizeof *primary);
+    if (primary == NULL) {
         ruct_cuda.cuDevicePrimaryCtxRelease_v2(device);
         return ruct_fail_no_memory("a CUDA context");
     }
-    *held = (hold){.next = holds, .device = device};
-    holds = held;
+    *primary = (retained_primary){.next = retained, .device = device};
+    retained = primary;
     return RUCT_OK;
 }
 
 /* The thread's own context serves if it is on the right device: a second one would be costly. */
-static ruct_error adopt_ownerless(int device, ruct_cu_context *handle)
+static ruct_error context_for_ownerless_memory(int device, ruct_cu_context *handle)
 {
     int current = -1;
     if (ruct_cuda.cuCtxGetDevice(&current) == RUCT_CUDA_SUCCESS && current == device) {
         return RUCT_CUDA(cuCtxGetCurrent, handle);
     }
-    return hold_primary(device, handle);
+    return retain_primary(device, handle);
 }
 
 static bool must_flush_remote_writes(int device)
@@ -77,7 +77,7 @@ static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_cont
     int device = 0;
     RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
     if (handle == NULL) {
-        RUCT_TRY(adopt_ownerless(device, &handle));
+        RUCT_TRY(context_for_ownerless_memory(device, &handle));
     }
     unsigned long long id = 0;
     RUCT_TRY(RUCT_CUDA(cuCtxGetId, handle, &id));
@@ -175,10 +175,10 @@ void ruct_gpu_context_finalize(void)
         pthread_mutex_destroy(&context->lock);
         free(context);
     }
-    while (holds != NULL) {
-        hold *held = holds;
-        holds = held->next;
-        ruct_cuda.cuDevicePrimaryCtxRelease_v2(held->device);
-        free(held);
+    while (retained != NULL) {
+        retained_primary *primary = retained;
+        retained = primary->next;
+        ruct_cuda.cuDevicePrimaryCtxRelease_v2(primary->device);
+        free(primary);
     }
 }

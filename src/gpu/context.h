@@ -1,8 +1,8 @@
-/* What we hold in one CUDA context. The context is the program's: we never make or destroy one,
- * except by retaining a device's primary context for memory that belongs to none.
+/* Our resources in one CUDA context. The context belongs to the program: we never create or destroy
+ * one, though we retain a device's primary context for memory that belongs to no context.
  *
- * A record lasts until ruct_gpu_finalize, even if its context does not. A context that is reset
- * gets a new id, and so a new record.
+ * This module owns the records. One lasts until ruct_gpu_finalize, even if its context does not. A
+ * context that is reset gets a new id, and so a new record.
  */
 #pragma once
 
@@ -22,7 +22,9 @@ typedef struct ruct_gpu_context {
     size_t max_pitch;
     uint64_t position;          /* For ruct_gpu_position; 0 until it is known. */
     bool flushes_remote_writes; /* Its kernels may otherwise miss what a network card wrote. */
-    atomic_bool replaced;       /* Its handle now names another context, so this one is gone. */
+    /* Sequentially consistent: stored in context.c, loaded in slots.c. It publishes no other
+     * data. */
+    atomic_bool replaced; /* Its handle now names another context, so this one is gone. */
 
     pthread_mutex_t lock; /* Guards the rest, which is made on first use. */
     ruct_gpu_kernels kernels;

@@ -1,4 +1,5 @@
-/* What this machine has: whether a driver, which GPUs, and where they sit. */
+/* Queries about this machine: whether it has a CUDA driver, which GPUs, and where they are in its
+ * topology. */
 #pragma once
 
 #include "gpu/context.h"
@@ -18,8 +19,9 @@ static inline const char *ruct_gpu_memory_kinds(void)
  * not initialise CUDA. */
 bool ruct_gpu_is_supported(void);
 
-/* Orders a host's GPUs as hwloc's tree does, so that those under one switch or socket are
- * adjacent. The first call for a context reads the machine's topology. Callers hold the lock. */
+/* A sort key that orders a host's GPUs as hwloc's tree does, so that those under one switch or
+ * socket are adjacent. The first call for a context reads the machine's topology. Callers hold the
+ * library's lock. */
 uint64_t ruct_gpu_position(ruct_gpu_context *context);
 
 /* For ructinfo: the kernels, the driver, each GPU, and the links between them. `through_ucx` says

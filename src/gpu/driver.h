@@ -36,5 +36,5 @@ static inline ruct_error ruct_gpu_driver_error(const char *symbol, ruct_cu_resul
     return RUCT_OK;
 }
 
-/* Calls the driver and gives a status, whose message names the call and CUDA's error. */
+/* Calls the driver and returns a ruct_error, whose message names the call and CUDA's error. */
 #define RUCT_CUDA(symbol, ...) ruct_gpu_driver_error(#symbol, ruct_cuda.symbol(__VA_ARGS__))

@@ -89,9 +89,9 @@ ruct_error ruct_gpu_kernels_load(ruct_gpu_kernels *kernels)
         return RUCT_OK;
     }
     ruct_cu_result result =
-        kernels->refusal != RUCT_CUDA_SUCCESS ? kernels->refusal : load(kernels);
+        kernels->load_failure != RUCT_CUDA_SUCCESS ? kernels->load_failure : load(kernels);
     if (result != RUCT_CUDA_ERROR_OUT_OF_MEMORY) {
-        kernels->refusal = result;
+        kernels->load_failure = result;
     }
     return ruct_gpu_driver_error("loading the kernels", result);
 }

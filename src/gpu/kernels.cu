@@ -1,7 +1,7 @@
 /* The GPU's kernels. They follow the rules of src/reduce/rules.h, except that a sum or product
  * which is NaN has the GPU's payload.
  *
- * Memory bounds them all, so the op is an argument: that keeps them few. No thread waits for
+ * All are memory-bound, so the op is an argument, which keeps them few. No thread waits for
  * another, and none uses shared memory or atomics.
  */
 #include "gpu/kernel_abi.h"

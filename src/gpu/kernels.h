@@ -17,7 +17,7 @@ typedef struct {
     ruct_cu_module module;
     ruct_cu_function combine[RUCT_GPU_FORMAT_COUNT];
     ruct_cu_function scatter;
-    ruct_cu_result refusal; /* Why the driver will never load them. */
+    ruct_cu_result load_failure; /* A permanent failure to load, so as not to retry. */
 } ruct_gpu_kernels;
 
 /* out[i] = copy[i] = left[i] op right[i]. `copy` may be NULL, and without `right` the result is

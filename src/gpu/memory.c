@@ -4,7 +4,8 @@
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
-/* NULL if there is no memory for one. Threads share it: a later record only waits for more. */
+/* NULL if it cannot be created. Threads may share it, because recording it again only makes a
+ * waiter wait for more work. */
 static ruct_cu_event entry_event(ruct_gpu_context *context)
 {
     pthread_mutex_lock(&context->lock);
@@ -38,7 +39,7 @@ static void wait_for_default_stream(ruct_gpu_context *context)
     ruct_gpu_context_leave();
 }
 
-ruct_error ruct_gpu_ask_driver(ruct_data *data)
+ruct_error ruct_gpu_query_pointer(ruct_data *data)
 {
     if (data->bytes == 0 || !ruct_gpu_driver_attach()) {
         return RUCT_OK;
@@ -51,12 +52,12 @@ ruct_error ruct_gpu_ask_driver(ruct_data *data)
     unsigned managed = 0;
     ruct_cu_context owner = NULL;
     int ordinal = 0;
-    unsigned questions[] = {RUCT_CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                            RUCT_CU_POINTER_ATTRIBUTE_IS_MANAGED, RUCT_CU_POINTER_ATTRIBUTE_CONTEXT,
-                            RUCT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    void *answers[] = {&type, &managed, (void *)&owner, &ordinal};
+    unsigned attributes[] = {
+        RUCT_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, RUCT_CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        RUCT_CU_POINTER_ATTRIBUTE_CONTEXT, RUCT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void *values[] = {&type, &managed, (void *)&owner, &ordinal};
     /* It fails before cuInit and after the driver has shut down, when all memory is the host's. */
-    if (ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(questions), questions, answers, first_byte) !=
+    if (ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(attributes), attributes, values, first_byte) !=
             RUCT_CUDA_SUCCESS ||
         (type != RUCT_CU_MEMORYTYPE_DEVICE && !managed)) {
         data->memory = NULL;

@@ -4,7 +4,7 @@
 #include "datatype/data.h"
 #include "gpu/loaded.h"
 
-RUCT_MUST_USE ruct_error ruct_gpu_ask_driver(ruct_data *data);
+RUCT_MUST_USE ruct_error ruct_gpu_query_pointer(ruct_data *data);
 
 /* Sets data->memory if the data is in device or managed memory, after waiting for the work in the
  * legacy default stream of its context. The view can then be read and written like any other,
@@ -14,7 +14,7 @@ RUCT_MUST_USE ruct_error ruct_gpu_ask_driver(ruct_data *data);
  * no lock, never initialises CUDA, and costs three loads in a program without the driver. */
 RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)
 {
-    return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_ask_driver(data) : RUCT_OK;
+    return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_query_pointer(data) : RUCT_OK;
 }
 
 /* False if the program may have destroyed or reset a context whose memory it had passed to us. */

@@ -17,7 +17,7 @@ typedef struct import {
 
 static import *imports;
 
-/* An idle bank of this context if there is one, or else a place for a new one, or else NULL. */
+/* Returns an idle bank of this context, or else an unused entry for a new one, or else NULL. */
 static ruct_gpu_bank *find_bank(ruct_gpu_bank *banks, size_t count, const ruct_gpu_context *context)
 {
     ruct_gpu_bank *vacant = NULL;

@@ -34,8 +34,8 @@ RUCT_MUST_USE ruct_error ruct_gpu_slots_take_pinned(ruct_gpu_context *context,
 /* Does nothing to NULL. */
 void ruct_gpu_slots_give_back(ruct_gpu_bank *bank);
 
-/* Where the context's kernels find the bank of `owner`, a rank of the job, or NULL if they cannot
- * reach it. Either answer is remembered. */
+/* Maps a bank of `owner`, a rank of the job, by CUDA IPC. Returns its address for this context's
+ * kernels, or NULL if they cannot reach it. Both results are cached. */
 char *ruct_gpu_slots_import(ruct_gpu_context *context, int owner, const ruct_gpu_export *exported);
 
 /* CUDA demands that importers close a bank before its owner frees it. */

@@ -30,20 +30,20 @@ static ruct_error prepare(ruct_gpu_context *context)
     return RUCT_OK;
 }
 
-static ruct_error end(ruct_gpu_context *context, ruct_error error)
+static ruct_error end_copies(ruct_gpu_context *context, ruct_error error)
 {
     pthread_mutex_unlock(&context->lock);
     ruct_gpu_context_leave();
     return error;
 }
 
-/* If it succeeds, the context is current and its stream is the caller's, until `end`. */
-static ruct_error begin(ruct_gpu_context *context)
+/* On success the context is current and locked, until end_copies. */
+static ruct_error begin_copies(ruct_gpu_context *context)
 {
     RUCT_TRY(ruct_gpu_context_enter(context));
     pthread_mutex_lock(&context->lock);
     ruct_error error = prepare(context);
-    return error == RUCT_OK ? RUCT_OK : end(context, error);
+    return error == RUCT_OK ? RUCT_OK : end_copies(context, error);
 }
 
 /* Even after a failure, what has been queued must not outlive the call. */
@@ -58,10 +58,10 @@ static size_t rest_of_allocation(uintptr_t address)
 {
     ruct_cu_address start = 0;
     size_t size = 0;
-    unsigned questions[] = {RUCT_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                            RUCT_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&start, &size};
-    ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(questions), questions, answers, address);
+    unsigned attributes[] = {RUCT_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                             RUCT_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&start, &size};
+    ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(attributes), attributes, values, address);
     return address - start < size ? size - (address - start) : 0;
 }
 
@@ -94,13 +94,13 @@ static ruct_error queue_row(const ruct_gpu_context *context, direction way, uint
 static ruct_cu_result try_rows(const ruct_gpu_context *context, direction way, uintptr_t device,
                                const char *host, ruct_rows rows)
 {
-    ruct_cu_plane near = {
+    ruct_cu_plane host_side = {
         .memory_type = RUCT_CU_MEMORYTYPE_HOST, .host = host, .pitch = rows.width};
-    ruct_cu_plane far = {
+    ruct_cu_plane device_side = {
         .memory_type = RUCT_CU_MEMORYTYPE_UNIFIED, .device = device, .pitch = rows.pitch};
     ruct_cu_copy_2d copy = {
-        .from = way == TO_HOST ? far : near,
-        .to = way == TO_HOST ? near : far,
+        .from = way == TO_HOST ? device_side : host_side,
+        .to = way == TO_HOST ? host_side : device_side,
         .width = rows.width,
         .height = rows.height,
     };
@@ -131,13 +131,13 @@ static ruct_error copy_in_context(ruct_gpu_context *context, direction way, uint
                                   char *host, ruct_rows rows)
 {
     size_t size = rows.width * rows.height;
-    char *near = size <= PINNED_SIZE && context->pinned != NULL ? context->pinned : host;
-    if (near != host && way == TO_DEVICE) {
-        memcpy(near, host, size);
+    char *host_side = size <= PINNED_SIZE && context->pinned != NULL ? context->pinned : host;
+    if (host_side != host && way == TO_DEVICE) {
+        memcpy(host_side, host, size);
     }
-    RUCT_TRY(finish_copies(context, queue_rows(context, way, device, near, rows)));
-    if (near != host && way == TO_HOST) {
-        memcpy(host, near, size);
+    RUCT_TRY(finish_copies(context, queue_rows(context, way, device, host_side, rows)));
+    if (host_side != host && way == TO_HOST) {
+        memcpy(host, host_side, size);
     }
     return RUCT_OK;
 }
@@ -149,8 +149,8 @@ static ruct_error copy(const ruct_memory *memory, direction way, uintptr_t devic
         return RUCT_OK;
     }
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
-    RUCT_TRY(begin(context));
-    return end(context, copy_in_context(context, way, device, host, rows));
+    RUCT_TRY(begin_copies(context));
+    return end_copies(context, copy_in_context(context, way, device, host, rows));
 }
 
 static ruct_error read_rows(const ruct_memory *memory, void *host, const void *from, ruct_rows rows)
@@ -199,16 +199,17 @@ static ruct_error scatter(const ruct_memory *memory, void *to, const void *host,
                           const ruct_piece *pieces, size_t count)
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
-    RUCT_TRY(begin(context));
-    return end(context, finish_copies(context, queue_pieces(context, to, host, pieces, count)));
+    RUCT_TRY(begin_copies(context));
+    return end_copies(context,
+                      finish_copies(context, queue_pieces(context, to, host, pieces, count)));
 }
 
 static ruct_error copy_within(const ruct_memory *memory, void *to, const void *from, size_t size)
 {
     ruct_gpu_context *context = ruct_gpu_context_of(memory);
-    RUCT_TRY(begin(context));
+    RUCT_TRY(begin_copies(context));
     ruct_error error = queue_row(context, TO_DEVICE, (uintptr_t)to, from, size);
-    return end(context, finish_copies(context, error));
+    return end_copies(context, finish_copies(context, error));
 }
 
 const ruct_memory ruct_gpu_staging = {

@@ -25,9 +25,10 @@ int ruct_cpus_quota(const char *membership, const char *root);
 /* In bytes. */
 typedef struct {
     size_t own;   /* A core's second-level cache. */
-    size_t share; /* What falls to each rank of the last level. */
+    size_t share; /* One rank's share of the last-level cache. */
 } ruct_caches;
 
-/* For `ranks` on a host of `cpus`, by what `folder` says of one CPU's caches, as the kernel's
- * /sys/devices/system/cpu/cpu0/cache does. Where it is silent, those of a usual server. */
+/* The cache sizes for `ranks` on a host of `cpus`. `folder` describes one CPU's caches, as
+ * /sys/devices/system/cpu/cpu0/cache does. Sizes that it lacks default to those of a typical
+ * server. */
 ruct_caches ruct_cpus_caches(const char *folder, int cpus, int ranks);

@@ -15,5 +15,5 @@ set_property(SOURCE set_avx512.c PROPERTY COMPILE_OPTIONS ${vectorise} -mf16c -m
 
 # A vectorised complex product computes sums that it discards, and those can trap. Clang must also
 # be told to keep quiet comparisons quiet.
-set_property(SOURCE exotic.c PROPERTY COMPILE_OPTIONS -fno-lto -fno-tree-vectorize
+set_property(SOURCE scalar.c PROPERTY COMPILE_OPTIONS -fno-lto -fno-tree-vectorize
              -fno-tree-slp-vectorize -ftrapping-math)

@@ -82,7 +82,7 @@ void ruct_reduce_select_set(size_t index)
         for (ruct_op_id op = 0; op < RUCT_OP_IDS; op++) {
             ruct_kernel kernel = (*sets[index].kernels)[element][op];
             reductions[element][op] = (ruct_reduction){
-                .kernel = kernel != NULL ? kernel : ruct_kernels_exotic[element][op],
+                .kernel = kernel != NULL ? kernel : ruct_kernels_scalar[element][op],
                 .element_size = element_sizes[element],
                 .element = element,
                 .op = op,

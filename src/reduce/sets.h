@@ -13,8 +13,8 @@ extern const ruct_kernel_table ruct_kernels_portable;
 extern const ruct_kernel_table ruct_kernels_avx2;
 extern const ruct_kernel_table ruct_kernels_avx512;
 
-/* What no vector unit helps with; every set shares these. */
-extern const ruct_kernel_table ruct_kernels_exotic;
+/* Kernels that do not vectorise, which every set shares. */
+extern const ruct_kernel_table ruct_kernels_scalar;
 
 /* This CPU can run the sets [0, count), of which the last is the best. */
 size_t ruct_reduce_set_count(void);

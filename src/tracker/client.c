@@ -54,7 +54,7 @@ static ruct_error connect_to(const char *address, const char *token, int *fd)
         return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "the tracker is unreachable: %s",
                          ruct_error_message());
     }
-    /* Anyone can take the name of a tracker that has ended. */
+    /* Any user can bind the socket name of a tracker that has exited. */
     if (!ruct_socket_peer_is_same_user(*fd)) {
         return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE,
                          "the tracker is unreachable: %.64s belongs to another user", address);
@@ -70,7 +70,8 @@ ruct_error ruct_client_open(const char *address, const char *token, const ruct_f
         first != NULL ? *first : (ruct_frame){0}};
     *client = (ruct_client){.fd = -1};
     ruct_error error = RUCT_PENDING;
-    /* A process that is held up between connecting and sending is dropped as a stranger. */
+    /* The tracker drops a connection that is slow to send its token, so a process that was delayed
+     * between connecting and sending tries again. */
     for (int attempt = 0; attempt < 3 && error != RUCT_OK; attempt++) {
         error = connect_to(address, token, &client->fd);
         bool connected = error == RUCT_OK;

@@ -8,8 +8,8 @@ typedef struct {
     int fd; /* -1 when closed. */
 } ruct_client;
 
-/* Connects to "@name" or to a list of network addresses, shows the token and sends `first`, unless
- * that is NULL. After a failure the client is closed. */
+/* Connects to "@name" or to a list of network addresses, and sends HELLO with the token, followed
+ * by `first` unless that is NULL. After a failure the client is closed. */
 RUCT_MUST_USE ruct_error ruct_client_open(const char *address, const char *token,
                                           const ruct_frame *first, ruct_client *client);
 void ruct_client_close(ruct_client *client);
@@ -17,8 +17,8 @@ void ruct_client_close(ruct_client *client);
 /* Blocks until the frame is written. It raises no SIGPIPE. */
 RUCT_MUST_USE ruct_error ruct_client_send(ruct_client *client, const ruct_frame *frame);
 
-/* Waits until `deadline` (0: not at all; INT64_MAX: for ever), and then gives RUCT_PENDING. A
- * FAULT becomes its status. The payload lasts until the next call. Nothing is read beyond the
- * frame, so the descriptor is readable whenever another has arrived. */
+/* Waits for a frame until `deadline` (0: not at all; INT64_MAX: for ever), and then returns
+ * RUCT_PENDING. A FAULT frame is returned as its error. The payload is valid until the next call.
+ * Nothing is read beyond the frame, so the descriptor is readable whenever another has arrived. */
 RUCT_MUST_USE ruct_error ruct_client_receive(ruct_client *client, int64_t deadline,
                                              ruct_frame *frame);

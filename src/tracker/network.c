@@ -14,8 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* How long an address that is right waits for those before it. */
-#define FOR_EARLIER_ADDRESSES (250 * RUCT_MILLISECOND)
+/* Once an address has answered, how long to wait for those that precede it in the list. */
+#define EARLIER_ADDRESS_WAIT (250 * RUCT_MILLISECOND)
 
 enum {
     CANDIDATES_MAX = 32
@@ -47,7 +47,7 @@ static bool is_loopback(const struct in6_addr *host)
            (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-/* As much as fits. */
+/* Leaves the item out if it does not fit. */
 static void append(char *list, size_t size, const char *separator, const char *item)
 {
     size_t used = strlen(list);
@@ -57,7 +57,8 @@ static void append(char *list, size_t size, const char *separator, const char *i
     }
 }
 
-static void offer(const ruct_interfaces *own, int family, int port, char list[RUCT_ADDRESS_MAX])
+static void append_addresses(const ruct_interfaces *own, int family, int port,
+                             char list[RUCT_ADDRESS_MAX])
 {
     for (int i = 0; i < own->count; i++) {
         const struct in6_addr *host = &own->list[i].address;
@@ -78,9 +79,9 @@ static ruct_error list_addresses(int port, bool with_v6, char list[RUCT_ADDRESS_
     ruct_interfaces own;
     RUCT_TRY(ruct_interfaces_list(&own));
     list[0] = '\0';
-    offer(&own, AF_INET, port, list);
+    append_addresses(&own, AF_INET, port, list);
     if (with_v6) {
-        offer(&own, AF_INET6, port, list);
+        append_addresses(&own, AF_INET6, port, list);
     }
     if (list[0] == '\0') {
         snprintf(list, RUCT_ADDRESS_MAX, "127.0.0.1:%d", port);
@@ -129,25 +130,26 @@ ruct_frame ruct_network_greeting(const char *token)
 
 typedef struct {
     const char *name;    /* As the list has it. */
-    const char *failure; /* NULL while it may be right. */
+    const char *failure; /* NULL unless it has been ruled out. */
     ruct_byte_queue greeting;
     int fd;
-    bool right;
+    bool verified;
 } candidate;
 
 typedef struct {
     candidate candidates[CANDIDATES_MAX];
     int count;
     int32_t fingerprint;
-    ruct_error refusal; /* To give if none is right. */
-} race;
+    ruct_error refusal; /* Returned if no candidate is verified. */
+} attempt;
 
-static void enter(race *r, const char *name, const struct addrinfo *address, const char *failure)
+static void add_candidate(attempt *a, const char *name, const struct addrinfo *address,
+                          const char *failure)
 {
-    if (r->count == CANDIDATES_MAX) {
+    if (a->count == CANDIDATES_MAX) {
         return;
     }
-    candidate *c = &r->candidates[r->count++];
+    candidate *c = &a->candidates[a->count++];
     *c = (candidate){.name = name, .failure = failure, .fd = -1};
     if (address != NULL &&
         ((c->fd = open_socket(address->ai_family)) < 0 ||
@@ -156,11 +158,11 @@ static void enter(race *r, const char *name, const struct addrinfo *address, con
     }
 }
 
-static void enter_all(race *r, const char *name)
+static void resolve_and_connect(attempt *a, const char *name)
 {
     const char *colon = strrchr(name, ':');
     if (colon == NULL || colon == name || colon[1] == '\0') {
-        enter(r, name, NULL, "this is not an address, as HOST:PORT is");
+        add_candidate(a, name, NULL, "this is not an address, as HOST:PORT is");
         return;
     }
     int brackets = name[0] == '[' && colon[-1] == ']';
@@ -170,16 +172,16 @@ static void enter_all(race *r, const char *name)
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int error = getaddrinfo(host, colon + 1, &hints, &found);
     if (error != 0) {
-        enter(r, name, NULL, gai_strerror(error));
+        add_candidate(a, name, NULL, gai_strerror(error));
         return;
     }
     for (const struct addrinfo *address = found; address != NULL; address = address->ai_next) {
-        enter(r, name, address, NULL);
+        add_candidate(a, name, address, NULL);
     }
     freeaddrinfo(found);
 }
 
-static void hear(race *r, candidate *c)
+static void read_greeting(attempt *a, candidate *c)
 {
     char bytes[RUCT_FRAME_HEADER];
     ssize_t got = recv(c->fd, bytes, sizeof bytes - c->greeting.length, 0);
@@ -193,41 +195,41 @@ static void hear(race *r, candidate *c)
     error = error == RUCT_OK ? ruct_frame_decode(&c->greeting, 0, &frame) : error;
     if (error == RUCT_ERR_VERSION) {
         c->failure = "it is the tracker of another version of ructmpi";
-        r->refusal = RUCT_ERR_VERSION;
+        a->refusal = RUCT_ERR_VERSION;
     } else if (error != RUCT_OK || frame.kind != RUCT_FRAME_GREETING) {
         c->failure = error == RUCT_PENDING ? NULL : "it is not a tracker";
-    } else if (frame.number != r->fingerprint) {
+    } else if (frame.number != a->fingerprint) {
         c->failure = "it is the tracker of a job with another token";
-        r->refusal = RUCT_ERR_TOKEN;
+        a->refusal = RUCT_ERR_TOKEN;
     } else {
-        c->right = true;
+        c->verified = true;
     }
 }
 
-/* The earliest that is right, or NULL. */
-static candidate *run_race(race *r)
+/* Returns the first candidate in the list that greets with our fingerprint, or NULL. */
+static candidate *await_greetings(attempt *a)
 {
     int64_t deadline = ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND;
     for (bool late = false;;) {
         struct pollfd polled[CANDIDATES_MAX];
         int ahead = 0;
         bool undecided = false;
-        for (; ahead < r->count && !r->candidates[ahead].right; ahead++) {
-            const candidate *c = &r->candidates[ahead];
+        for (; ahead < a->count && !a->candidates[ahead].verified; ahead++) {
+            const candidate *c = &a->candidates[ahead];
             polled[ahead] = (struct pollfd){c->failure == NULL ? c->fd : -1, POLLIN, 0};
             undecided |= c->failure == NULL;
         }
-        candidate *best = ahead < r->count ? &r->candidates[ahead] : NULL;
+        candidate *best = ahead < a->count ? &a->candidates[ahead] : NULL;
         if (!undecided || late) {
             return best;
         }
         if (best != NULL) {
-            deadline = RUCT_MIN(deadline, ruct_clock_now() + FOR_EARLIER_ADDRESSES);
+            deadline = RUCT_MIN(deadline, ruct_clock_now() + EARLIER_ADDRESS_WAIT);
         }
         late = poll(polled, (nfds_t)ahead, ruct_clock_timeout(deadline)) == 0;
         for (int i = 0; i < ahead; i++) {
             if (polled[i].revents != 0) {
-                hear(r, &r->candidates[i]);
+                read_greeting(a, &a->candidates[i]);
             }
         }
     }
@@ -237,14 +239,14 @@ ruct_error ruct_network_connect(const char *address, const char *token, int *fd)
 {
     char list[RUCT_ADDRESS_MAX];
     snprintf(list, sizeof list, "%s", address);
-    race r = {.fingerprint = ruct_network_greeting(token).number,
-              .refusal = RUCT_ERR_TRACKER_UNREACHABLE};
+    attempt a = {.fingerprint = ruct_network_greeting(token).number,
+                 .refusal = RUCT_ERR_TRACKER_UNREACHABLE};
     for (char *rest = list; rest != NULL;) {
-        enter_all(&r, strsep(&rest, ","));
+        resolve_and_connect(&a, strsep(&rest, ","));
     }
-    const candidate *best = run_race(&r);
+    const candidate *best = await_greetings(&a);
     char failures[RUCT_ERROR_MESSAGE_MAX - 128] = "";
-    for (candidate *c = r.candidates; c < r.candidates + r.count; c++) {
+    for (candidate *c = a.candidates; c < a.candidates + a.count; c++) {
         char item[192];
         snprintf(item, sizeof item, "%.100s: %s", c->name,
                  c->failure != NULL ? c->failure : "no answer");
@@ -255,7 +257,7 @@ ruct_error ruct_network_connect(const char *address, const char *token, int *fd)
         }
     }
     if (best == NULL) {
-        return ruct_fail(r.refusal, "the tracker is unreachable (%s)", failures);
+        return ruct_fail(a.refusal, "the tracker is unreachable (%s)", failures);
     }
     *fd = best->fd;
     fcntl(*fd, F_SETFL, 0);

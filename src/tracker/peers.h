@@ -1,5 +1,5 @@
-/* What server.c, which has the sockets, shares with peers.c, which has the peers' bookkeeping and
- * the connections that relays carry. */
+/* The server's structures, private to server.c (sockets) and peers.c (accessors, and connections
+ * that arrive through a relay). The server owns every peer. */
 #pragma once
 
 #include "tracker/network.h"
@@ -11,34 +11,34 @@ TAILQ_HEAD(peer_list, ruct_peer);
 
 struct ruct_peer {
     TAILQ_ENTRY(ruct_peer) link;
-    ruct_peer *relay; /* That carries it. Then it has no socket, and the relay gave its number. */
+    ruct_peer *relay; /* If set, the peer has no socket, and the relay chose its number. */
     int number;
     int pid;
-    int note;
+    int user_data;
     bool subscribed;
     bool cut_off;
 
     ruct_byte_queue in;
     ruct_byte_queue out;
-    int64_t deadline; /* For showing the token. */
+    int64_t deadline; /* For sending the token. */
     int fd;
     uint32_t events;
-    bool admitted;
-    bool adopted; /* Always read, or a relay and its tracker could each wait for the other. */
+    bool authenticated;
+    bool adopted; /* Exempt from back-pressure, or a relay and its tracker could deadlock. */
 
-    /* For a relay. */
-    struct peer_list carried;
+    /* Used only if this peer is a relay. */
+    struct peer_list relayed;
     int next_from; /* From LINK_NEXT. */
     bool has_next;
 };
 
 struct ruct_server {
     ruct_server_handler handler;
-    struct peer_list strangers; /* Oldest first. */
-    struct peer_list admitted;
+    struct peer_list unauthenticated; /* Oldest first. */
+    struct peer_list authenticated;
     unsigned connections;
-    int stranger_count;
-    int stranger_limit;
+    int unauthenticated_count;
+    int unauthenticated_limit;
     int epoll;
     int listener;
     int port; /* The TCP listener, or -1. */
@@ -47,13 +47,14 @@ struct ruct_server {
     char token[RUCT_TOKEN_LENGTH + 1];
 };
 
-/* Whether a frame concerns a connection that `relay` carries, and not its own. */
-bool ruct_carried_claims(const ruct_peer *relay, const ruct_frame *frame);
+/* True if a frame from `relay` concerns one of its relayed connections, not the relay itself. */
+bool ruct_relayed_owns_frame(const ruct_peer *relay, const ruct_frame *frame);
 
-/* A failure is the relay's; that of a connection which it carries ends only that connection. */
-RUCT_MUST_USE ruct_error ruct_carried_handle(ruct_server *server, ruct_peer *relay,
+/* Handles such a frame. An error of the relayed connection closes only that connection; an error
+ * that is returned is the relay's own. */
+RUCT_MUST_USE ruct_error ruct_relayed_handle(ruct_server *server, ruct_peer *relay,
                                              const ruct_frame *frame);
 
-/* Tells the handler that they have all ended with their relay. */
-void ruct_carried_close_all(ruct_server *server, ruct_peer *relay);
-void ruct_carried_free_all(ruct_peer *relay);
+/* Tells the handler that the relay's connections have all closed, because the relay has. */
+void ruct_relayed_close_all(ruct_server *server, ruct_peer *relay);
+void ruct_relayed_free_all(ruct_peer *relay);

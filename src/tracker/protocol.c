@@ -14,7 +14,7 @@ typedef struct {
 
 _Static_assert(sizeof(wire_header) == RUCT_FRAME_HEADER, "the header has no padding");
 
-/* A FAULT's number is a place in this list, so it only ever grows at its end. */
+/* A FAULT's number is an index into this list, so new entries go at the end. */
 static const ruct_error faults[] = {
     RUCT_ERR_OTHER,           RUCT_ERR_ALREADY_REGISTERED,
     RUCT_ERR_WORLD_SIZE,      RUCT_ERR_NOT_REGISTERED,

@@ -21,7 +21,7 @@
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
  *   NUMBERED                                     The rank that it has been given, before WORLD
- *   SEATED                                       From rank 0's tracker: it has taken the REGISTER
+ *   REGISTERED                                   From rank 0's tracker: the REGISTER is accepted
  *   WORLD           host count  each rank's host, in 16 bits
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
@@ -30,8 +30,8 @@
  *   DIED            that rank                    Only after GRACE. No fence waits for it any more
  *   FAULT           which       its cause, in words
  *
- * REGISTER brings the host's name, a text that only processes of that host have, and a task id,
- * with NULs between; the last two may be absent. Where the tracker numbers workers, REGISTER,
+ * REGISTER brings the host's name, an id that identifies the host, and a task id,
+ * separated by NULs; the last two may be absent. Where the tracker numbers workers, REGISTER,
  * GIVE_UP and ABORT may come from RUCT_NO_RANK.
  *
  * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
@@ -46,7 +46,7 @@
  *   LINK_CLOSE                  a cause, if any  It has ended, or is to end
  *
  * A launcher's agent that sends ATTACH after HELLO, and waits for DONE, takes its connection out
- * of this protocol and into the launcher's hands.
+ * of this protocol; the launcher then owns the socket.
  */
 #pragma once
 
@@ -102,11 +102,11 @@ typedef enum {
     RUCT_FRAME_GRACE,
     RUCT_FRAME_DIED,
     RUCT_FRAME_NUMBERED,
-    RUCT_FRAME_SEATED,
+    RUCT_FRAME_REGISTERED,
 } ruct_frame_kind;
 
 typedef struct {
-    int kind; /* A ruct_frame_kind, if the sender is sane. */
+    int kind; /* A ruct_frame_kind; not validated on decoding. */
     int32_t rank;
     int32_t number;
     const char *payload; /* Borrowed, and not ended by a NUL. */
@@ -124,13 +124,13 @@ RUCT_MUST_USE ruct_error ruct_frame_decode(ruct_byte_queue *in, size_t payload_m
 /* After RUCT_PENDING: how many more bytes the header, or else the frame, needs. */
 size_t ruct_frame_missing(const ruct_byte_queue *in);
 
-/* A FAULT that carries `status` and borrows this thread's status message. */
+/* Makes a FAULT frame of `error`. The payload borrows this thread's error message. */
 ruct_frame ruct_frame_from_fault(ruct_error error);
 
-/* Records a FAULT's cause and gives its status. */
+/* Records a FAULT frame's message, and returns its error. */
 RUCT_MUST_USE ruct_error ruct_frame_to_fault(const ruct_frame *frame);
 
-/* The exit status for an ABORT's code: its low byte, but never 0 for a code that is not. */
+/* The exit status for an ABORT's code: its low byte, or 1 if that would turn a failure into 0. */
 static inline int ruct_abort_exit_status(int code)
 {
     return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;

@@ -2,7 +2,7 @@
 
 #include "tracker/client.h"
 
-static void tell_tracker(ruct_relay *relay, int kind, const ruct_peer *about)
+static void send_to_tracker(ruct_relay *relay, int kind, const ruct_peer *about)
 {
     ruct_frame frame = {
         .kind = kind, .rank = ruct_peer_number(about), .number = ruct_peer_pid(about)};
@@ -14,16 +14,16 @@ static ruct_error from_rank(ruct_relay *relay, ruct_peer *peer, const ruct_frame
     if (relay->tracker == NULL) {
         return ruct_fail(RUCT_ERR_PEER_LOST, "this host has lost its connection to ructrun");
     }
-    /* Until the tracker has subscribed it, a peer may be new to the tracker. */
+    /* The tracker may not know of a peer that it has not subscribed. LINK_OPEN may be repeated. */
     if (!ruct_peer_is_subscribed(peer)) {
-        tell_tracker(relay, RUCT_FRAME_LINK_OPEN, peer);
+        send_to_tracker(relay, RUCT_FRAME_LINK_OPEN, peer);
     }
-    tell_tracker(relay, RUCT_FRAME_LINK_NEXT, peer);
+    send_to_tracker(relay, RUCT_FRAME_LINK_NEXT, peer);
     ruct_server_send(relay->server, relay->tracker, frame);
     return RUCT_OK;
 }
 
-/* A peer that is not found has hung up, which the tracker has yet to hear. */
+/* A peer that is not found has disconnected, and the tracker does not know yet. */
 static void from_tracker(ruct_relay *relay, const ruct_frame *frame)
 {
     ruct_peer *peer;

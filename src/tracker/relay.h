@@ -1,7 +1,8 @@
-/* Stands in for the tracker on one host, and carries every connection there over a single one.
+/* A proxy for the tracker on one host, which multiplexes that host's connections over a single one.
  *
- * To a rank it is the tracker, on an abstract Unix socket and with a token of its own, so the job's
- * token stays with the launcher. It keeps no state of the job. Its host serves it as a tracker.
+ * To a rank it looks like the tracker. It listens on an abstract Unix socket and has a token of its
+ * own, so the job's token stays with the launcher. It keeps no state of the job. Its owner polls
+ * and serves `server` as it would a tracker.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ typedef struct {
     bool has_next;
 } ruct_relay;
 
-/* Connects to the tracker. The relay must stay where it is. */
+/* Connects to the tracker. The server keeps a pointer to `relay`, which must not move. */
 RUCT_MUST_USE ruct_error ruct_relay_open(const char *address, const char *token, int ranks,
                                          ruct_relay *relay);
 void ruct_relay_close(ruct_relay *relay);

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 enum {
-    BATCH = 64,            /* Events or new connections in one turn. */
+    BATCH = 64,            /* Events in one call of ruct_server_serve. */
     HELLO_MAX = 256,       /* Roomy, so that a token of the wrong length is called a wrong token. */
-    BACKLOG_MAX = 1 << 18, /* A peer with more unread answers than this is not listened to. */
+    BACKLOG_MAX = 1 << 18, /* A peer with more unsent bytes than this is not read from. */
 };
 
 static ruct_error watch(ruct_server *server, int operation, int fd, uint32_t events, void *owner)
@@ -27,14 +27,14 @@ static ruct_error watch(ruct_server *server, int operation, int fd, uint32_t eve
 
 static void free_peer(ruct_server *server, ruct_peer *peer)
 {
-    ruct_carried_free_all(peer);
-    if (peer->admitted) {
-        TAILQ_REMOVE(&server->admitted, peer, link);
+    ruct_relayed_free_all(peer);
+    if (peer->authenticated) {
+        TAILQ_REMOVE(&server->authenticated, peer, link);
     } else {
-        TAILQ_REMOVE(&server->strangers, peer, link);
-        server->stranger_count--;
+        TAILQ_REMOVE(&server->unauthenticated, peer, link);
+        server->unauthenticated_count--;
     }
-    /* Closing is not enough if the host has forked, and the child still has the socket. */
+    /* Closing is not enough if this process has forked, and the child still has the socket. */
     if (peer->fd >= 0) {
         epoll_ctl(server->epoll, EPOLL_CTL_DEL, peer->fd, NULL);
         close(peer->fd);
@@ -44,7 +44,7 @@ static void free_peer(ruct_server *server, ruct_peer *peer)
     free(peer);
 }
 
-/* The next turn finds the socket at its end, and closes it in the usual way. */
+/* The next serve reads end-of-file from the socket, and closes it in the usual way. */
 void ruct_peer_hang_up(ruct_peer *peer)
 {
     shutdown(peer->fd, SHUT_RDWR);
@@ -65,8 +65,8 @@ static void flush(ruct_server *server, ruct_peer *peer)
     if (peer->out.length == 0) {
         ruct_byte_queue_clear(&peer->out);
     }
-    bool heeded = peer->adopted || peer->out.length <= BACKLOG_MAX;
-    uint32_t events = (peer->out.length > 0 ? EPOLLOUT : 0) | (heeded ? EPOLLIN : 0);
+    bool reading = peer->adopted || peer->out.length <= BACKLOG_MAX;
+    uint32_t events = (peer->out.length > 0 ? EPOLLOUT : 0) | (reading ? EPOLLIN : 0);
     if (events != peer->events && watch(server, EPOLL_CTL_MOD, peer->fd, events, peer) != RUCT_OK) {
         ruct_peer_hang_up(peer);
     }
@@ -76,9 +76,9 @@ static void flush(ruct_server *server, ruct_peer *peer)
 void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
     ruct_frame next = {.kind = RUCT_FRAME_LINK_NEXT, .rank = peer->number};
-    bool carried = peer->relay != NULL;
-    peer = carried ? peer->relay : peer;
-    if ((carried && ruct_frame_encode(&next, &peer->out) != RUCT_OK) ||
+    bool relayed = peer->relay != NULL;
+    peer = relayed ? peer->relay : peer;
+    if ((relayed && ruct_frame_encode(&next, &peer->out) != RUCT_OK) ||
         ruct_frame_encode(frame, &peer->out) != RUCT_OK) {
         ruct_peer_hang_up(peer);
     }
@@ -87,23 +87,23 @@ void ruct_server_send(ruct_server *server, ruct_peer *peer, const ruct_frame *fr
 
 void ruct_server_broadcast(ruct_server *server, const ruct_frame *frame)
 {
-    for (ruct_peer *peer = TAILQ_FIRST(&server->admitted); peer != NULL;
+    for (ruct_peer *peer = TAILQ_FIRST(&server->authenticated); peer != NULL;
          peer = TAILQ_NEXT(peer, link)) {
-        if (peer->subscribed || !TAILQ_EMPTY(&peer->carried)) {
+        if (peer->subscribed || !TAILQ_EMPTY(&peer->relayed)) {
             ruct_server_send(server, peer, frame);
         }
     }
 }
 
-static void dismiss(ruct_server *server, ruct_peer *peer, ruct_error why)
+static void close_peer(ruct_server *server, ruct_peer *peer, ruct_error why)
 {
     if (why != RUCT_OK) {
         ruct_frame fault = ruct_frame_from_fault(why);
         ruct_server_send(server, peer, &fault);
     }
-    if (peer->admitted) {
+    if (peer->authenticated) {
         server->handler.closed(server->handler.context, peer, why);
-        ruct_carried_close_all(server, peer);
+        ruct_relayed_close_all(server, peer);
     }
     free_peer(server, peer);
 }
@@ -121,27 +121,27 @@ static bool is_token(const ruct_server *server, const ruct_frame *hello)
     return difference == 0;
 }
 
-static ruct_error admit(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
+static ruct_error authenticate(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
     if (frame->kind != RUCT_FRAME_HELLO || !is_token(server, frame)) {
         return ruct_fail(RUCT_ERR_TOKEN, "the tracker refused this process's token: " RUCT_ENV_TOKEN
                                          " is not that of the job");
     }
-    TAILQ_REMOVE(&server->strangers, peer, link);
-    server->stranger_count--;
-    TAILQ_INSERT_TAIL(&server->admitted, peer, link);
-    peer->admitted = true;
+    TAILQ_REMOVE(&server->unauthenticated, peer, link);
+    server->unauthenticated_count--;
+    TAILQ_INSERT_TAIL(&server->authenticated, peer, link);
+    peer->authenticated = true;
     peer->pid = frame->number;
     return RUCT_OK;
 }
 
 static ruct_error handle_frame(ruct_server *server, ruct_peer *peer, const ruct_frame *frame)
 {
-    if (!peer->admitted) {
-        return admit(server, peer, frame);
+    if (!peer->authenticated) {
+        return authenticate(server, peer, frame);
     }
-    if (!peer->adopted && ruct_carried_claims(peer, frame)) {
-        return ruct_carried_handle(server, peer, frame);
+    if (!peer->adopted && ruct_relayed_owns_frame(peer, frame)) {
+        return ruct_relayed_handle(server, peer, frame);
     }
     return server->handler.frame(server->handler.context, peer, frame);
 }
@@ -151,18 +151,19 @@ static ruct_error handle_frames(ruct_server *server, ruct_peer *peer)
 {
     while (peer->fd >= 0) {
         ruct_frame frame;
-        RUCT_TRY(ruct_frame_decode(&peer->in, peer->admitted ? RUCT_FRAME_PAYLOAD_MAX : HELLO_MAX,
-                                   &frame));
+        RUCT_TRY(ruct_frame_decode(
+            &peer->in, peer->authenticated ? RUCT_FRAME_PAYLOAD_MAX : HELLO_MAX, &frame));
         RUCT_TRY(handle_frame(server, peer, &frame));
     }
     return RUCT_OK;
 }
 
-/* One read a turn, so that no peer starves the others. Gives false if the peer is gone. */
+/* One read for each serve, so that no peer starves the others. Returns false if the peer is
+ * gone. */
 static bool receive(ruct_server *server, ruct_peer *peer)
 {
     char bytes[16384];
-    ssize_t got = recv(peer->fd, bytes, peer->admitted ? sizeof bytes : HELLO_MAX, 0);
+    ssize_t got = recv(peer->fd, bytes, peer->authenticated ? sizeof bytes : HELLO_MAX, 0);
     if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
         return true;
     }
@@ -172,16 +173,17 @@ static bool receive(ruct_server *server, ruct_peer *peer)
         error = error == RUCT_OK ? handle_frames(server, peer) : error;
     }
     if (error != RUCT_PENDING) {
-        dismiss(server, peer, error);
+        close_peer(server, peer, error);
     }
     return error == RUCT_PENDING;
 }
 
-/* Its token may be waiting unread, if it is the tracker that was slow or stopped. */
-static void settle_oldest_stranger(ruct_server *server)
+/* Reads once more before dropping it: if the tracker itself was slow or stopped, the token may be
+ * waiting unread. */
+static void expire_oldest_unauthenticated(ruct_server *server)
 {
-    ruct_peer *peer = TAILQ_FIRST(&server->strangers);
-    if (receive(server, peer) && !peer->admitted) {
+    ruct_peer *peer = TAILQ_FIRST(&server->unauthenticated);
+    if (receive(server, peer) && !peer->authenticated) {
         free_peer(server, peer);
     }
 }
@@ -199,18 +201,18 @@ static ruct_error make_peer(ruct_server *server, int fd, ruct_peer **peer)
     made->fd = fd;
     made->events = EPOLLIN;
     made->number = (int)(server->connections++ & INT32_MAX);
-    TAILQ_INIT(&made->carried);
+    TAILQ_INIT(&made->relayed);
     *peer = made;
     return RUCT_OK;
 }
 
-static ruct_error add_stranger(ruct_server *server, int fd, bool by_network, int64_t now)
+static ruct_error add_unauthenticated(ruct_server *server, int fd, bool by_network, int64_t now)
 {
     ruct_peer *peer;
     RUCT_TRY(make_peer(server, fd, &peer));
-    peer->deadline = now + RUCT_SERVER_STRANGER_SECONDS * RUCT_SECOND;
-    TAILQ_INSERT_TAIL(&server->strangers, peer, link);
-    server->stranger_count++;
+    peer->deadline = now + RUCT_SERVER_AUTH_SECONDS * RUCT_SECOND;
+    TAILQ_INSERT_TAIL(&server->unauthenticated, peer, link);
+    server->unauthenticated_count++;
     if (by_network) {
         ruct_frame greeting = ruct_network_greeting(server->token);
         ruct_server_send(server, peer, &greeting);
@@ -218,7 +220,8 @@ static ruct_error add_stranger(ruct_server *server, int fd, bool by_network, int
     return RUCT_OK;
 }
 
-/* One a turn: accept fails for want of a descriptor even when nobody is waiting. */
+/* Accepts one connection for each serve. A loop would not do: with no descriptor left, accept fails
+ * even when nobody is waiting. */
 static ruct_error accept_peer(ruct_server *server, int listener, int64_t now)
 {
     int fd;
@@ -226,33 +229,34 @@ static ruct_error accept_peer(ruct_server *server, int listener, int64_t now)
     if (error == RUCT_PENDING) {
         return RUCT_OK;
     }
-    if (error != RUCT_OK && server->stranger_count == 0) {
+    if (error != RUCT_OK && server->unauthenticated_count == 0) {
         return ruct_fail(error, "the tracker %s", ruct_error_message());
     }
     if (error != RUCT_OK) {
-        settle_oldest_stranger(server);
+        expire_oldest_unauthenticated(server);
         return RUCT_OK;
     }
     if (listener == server->listener && !ruct_socket_peer_is_same_user(fd)) {
         close(fd);
         return RUCT_OK;
     }
-    if (server->stranger_count == server->stranger_limit) {
-        settle_oldest_stranger(server);
+    if (server->unauthenticated_count == server->unauthenticated_limit) {
+        expire_oldest_unauthenticated(server);
     }
-    return add_stranger(server, fd, listener != server->listener, now);
+    return add_unauthenticated(server, fd, listener != server->listener, now);
 }
 
 ruct_error ruct_server_serve(ruct_server *server, int64_t now)
 {
     struct epoll_event events[BATCH];
     int count = epoll_wait(server->epoll, events, BATCH, 0);
-    const int *knocked = NULL;
+    const int *ready_listener = NULL;
     for (int i = 0; i < count; i++) {
         ruct_peer *peer = events[i].data.ptr;
         if (events[i].data.ptr == &server->listener || events[i].data.ptr == &server->port) {
-            /* The port yields, so that a flood of strangers cannot keep this host's ranks out. */
-            knocked = knocked == &server->listener ? knocked : events[i].data.ptr;
+            /* The Unix socket goes first, so that a flood on TCP cannot keep local ranks out. */
+            ready_listener =
+                ready_listener == &server->listener ? ready_listener : events[i].data.ptr;
             continue;
         }
         if (events[i].events & EPOLLOUT) {
@@ -264,9 +268,9 @@ ruct_error ruct_server_serve(ruct_server *server, int64_t now)
     }
     /* What follows frees other peers, to which `events` must no longer point. */
     while (ruct_server_deadline(server) <= now) {
-        settle_oldest_stranger(server);
+        expire_oldest_unauthenticated(server);
     }
-    return knocked != NULL ? accept_peer(server, *knocked, now) : RUCT_OK;
+    return ready_listener != NULL ? accept_peer(server, *ready_listener, now) : RUCT_OK;
 }
 
 static ruct_error start_listening(ruct_server *server)
@@ -300,8 +304,8 @@ ruct_error ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
 {
     RUCT_TRY(make_peer(server, fd, peer));
     fcntl(fd, F_SETFL, O_NONBLOCK);
-    (*peer)->admitted = (*peer)->adopted = true;
-    TAILQ_INSERT_TAIL(&server->admitted, *peer, link);
+    (*peer)->authenticated = (*peer)->adopted = true;
+    TAILQ_INSERT_TAIL(&server->authenticated, *peer, link);
     return RUCT_OK;
 }
 
@@ -323,12 +327,12 @@ ruct_error ruct_server_open(int expected_peers, ruct_server_handler handler, ruc
         return ruct_fail_no_memory("the tracker");
     }
     *made = (ruct_server){.handler = handler,
-                          .stranger_limit = expected_peers + RUCT_SERVER_SPARE_STRANGERS,
+                          .unauthenticated_limit = expected_peers + RUCT_SERVER_SPARE_CONNECTIONS,
                           .epoll = -1,
                           .listener = -1,
                           .port = -1};
-    TAILQ_INIT(&made->strangers);
-    TAILQ_INIT(&made->admitted);
+    TAILQ_INIT(&made->unauthenticated);
+    TAILQ_INIT(&made->authenticated);
     ruct_error error = start_listening(made);
     if (error != RUCT_OK) {
         ruct_server_close(made);
@@ -348,8 +352,8 @@ static void free_peers(ruct_server *server, struct peer_list *peers)
 
 void ruct_server_close(ruct_server *server)
 {
-    free_peers(server, &server->strangers);
-    free_peers(server, &server->admitted);
+    free_peers(server, &server->unauthenticated);
+    free_peers(server, &server->authenticated);
     if (server->listener >= 0) {
         close(server->listener);
     }

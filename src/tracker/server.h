@@ -1,10 +1,9 @@
-/* The tracker's connections: it accepts them, admits those that show the token, and turns bytes
- * into frames and back without ever blocking. What the frames mean is tracker.c's business.
+/* The tracker's connections. The server accepts them, authenticates them by the job's token, and
+ * converts bytes to frames and back without ever blocking. Its handler gives the frames their
+ * meaning. The server owns every peer and its socket.
  *
- * A connection that has not shown the token is a stranger. Strangers are limited in number, in
- * bytes and in time, and the handler never hears of them.
- *
- * A connection that a relay carries is a peer like any other: the handler cannot tell.
+ * Unauthenticated connections are limited in number, in bytes and in time, and the handler never
+ * sees them. A connection that arrives through a relay looks to the handler like any other.
  */
 #pragma once
 
@@ -13,8 +12,8 @@
 #include <stdbool.h>
 
 enum {
-    RUCT_SERVER_SPARE_STRANGERS = 64, /* Beyond one for each expected peer. */
-    RUCT_SERVER_STRANGER_SECONDS = 5,
+    RUCT_SERVER_SPARE_CONNECTIONS = 64, /* Beyond one for each expected peer. */
+    RUCT_SERVER_AUTH_SECONDS = 5,
 };
 
 typedef struct ruct_server ruct_server;
@@ -55,21 +54,22 @@ bool ruct_peer_is_subscribed(const ruct_peer *peer);
 /* True if it is being closed only because the connection of its relay has ended. */
 bool ruct_peer_is_cut_off(const ruct_peer *peer);
 
-/* A number that is the handler's to keep. It starts at 0. */
-int *ruct_peer_note(ruct_peer *peer);
+/* A number for the handler's own use, initially 0. */
+int *ruct_peer_user_data(ruct_peer *peer);
 
 /* The process id in its HELLO. */
 int ruct_peer_pid(const ruct_peer *peer);
 
-/* From the handler: gives it the peer's socket, and forgets the peer without a word. */
+/* Called from the handler: passes the peer's socket to the caller, and frees the peer with no call
+ * of `closed`. */
 RUCT_MUST_USE ruct_error ruct_server_release(ruct_server *server, ruct_peer *peer, int *fd);
 
 /* For a relay: makes a peer of its connection to the tracker, which the server then owns. */
 RUCT_MUST_USE ruct_error ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer);
 
-/* For a relay: the peers that have sockets, by numbers that are never used twice. */
+/* For a relay: each peer that has a socket has a number, which is never reused. */
 int ruct_peer_number(const ruct_peer *peer);
 ruct_peer *ruct_server_find(const ruct_server *server, int number);
 
-/* Ends the connection after what it can take at once. A later serve tells the handler. */
+/* Shuts the connection down and discards unsent frames. A later serve calls `closed`. */
 void ruct_peer_hang_up(ruct_peer *peer);

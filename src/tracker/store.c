@@ -17,28 +17,28 @@ static ruct_error check_key(const ruct_frame *frame)
     return RUCT_OK;
 }
 
-/* Where the entry is linked, or where it would be. */
-static ruct_store **find(ruct_store **place, const char *key)
+/* The link that points to the key's entry, or the list's final NULL. */
+static ruct_store **find(ruct_store **link, const char *key)
 {
-    while (*place != NULL && strcmp((*place)->bytes, key) != 0) {
-        place = &(*place)->next;
+    while (*link != NULL && strcmp((*link)->bytes, key) != 0) {
+        link = &(*link)->next;
     }
-    return place;
+    return link;
 }
 
 ruct_error ruct_store_put(ruct_store **store, const ruct_frame *put)
 {
     RUCT_TRY(check_key(put));
-    ruct_store **place = find(store, put->payload);
+    ruct_store **link = find(store, put->payload);
     ruct_store *added = malloc(sizeof *added + put->length);
     if (added == NULL) {
         return ruct_fail_no_memory("a value in the tracker");
     }
-    added->next = *place == NULL ? NULL : (*place)->next;
+    added->next = *link == NULL ? NULL : (*link)->next;
     added->length = put->length;
     memcpy(added->bytes, put->payload, put->length);
-    free(*place);
-    *place = added;
+    free(*link);
+    *link = added;
     return RUCT_OK;
 }
 

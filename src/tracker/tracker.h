@@ -1,13 +1,14 @@
 /* The tracker: where a job's ranks register, share values, fence, log, and report failures.
  *
- * It starts no thread and never blocks. Its host polls one descriptor, calls ruct_tracker_serve,
- * and decides what a failure means for the job. One thread uses a tracker at a time.
+ * It starts no thread and never blocks. Its owner, ructrun or rank 0, polls one descriptor, calls
+ * ruct_tracker_serve, and decides what a failure means for the job. One thread uses a tracker at a
+ * time.
  */
 #pragma once
 
-#include "tracker/lobby.h"
+#include "tracker/pending.h"
 
-/* What to say of a lost rank when its exit status is not to be had. */
+/* The cause to report for a lost rank whose exit status is unknown. */
 #define RUCT_TRACKER_HUNG_UP "it died, or exited without calling MPI_Finalize"
 
 typedef struct ruct_tracker ruct_tracker;
@@ -28,7 +29,7 @@ typedef struct {
     void *context;
 } ruct_tracker_hooks;
 
-/* Takes over a connection, which never blocks, that has sent ATTACH. */
+/* Takes ownership of a nonblocking connection that has sent ATTACH. */
 typedef void (*ruct_tracker_attach_hook)(void *context, int fd, const ruct_frame *request);
 
 /* Listens on an abstract Unix socket with a random name, for `size` ranks. */
@@ -43,7 +44,7 @@ RUCT_MUST_USE ruct_error ruct_tracker_listen(ruct_tracker *tracker, int port, co
 /* Admits workers that bring no rank. Once all have come, they get the ranks that are left. */
 void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering);
 
-/* Without a hook, which gets the context of the others, ATTACH is refused. */
+/* Sets the hook for ATTACH, which is otherwise refused. It gets the other hooks' context. */
 void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook);
 
 /* For a launcher that learns the size from its agents. Only before any rank has connected. */
@@ -63,10 +64,10 @@ RUCT_MUST_USE ruct_error ruct_tracker_serve(ruct_tracker *tracker, int64_t now);
 
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
 
-/* True if the rank was lost with the relay of its host, and so through no act of its own. */
+/* True if the rank was lost only because the connection of its host's relay ended. */
 bool ruct_tracker_is_cut_off(const ruct_tracker *tracker, int rank);
 
-/* The process that registered as `rank`, by its own account, or 0. */
+/* The process id that `rank` reported when it registered, or 0. */
 int ruct_tracker_pid(const ruct_tracker *tracker, int rank);
 
 /* How many ranks have ever registered. */
@@ -85,12 +86,14 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker);
  * without it. Call it before the first ruct_tracker_serve. */
 void ruct_tracker_allow_deaths(ruct_tracker *tracker);
 
-/* Answers each REGISTER that it accepts at once, so that a rank can tell the death of its job's
- * tracker from the closing of the previous job's at the same address. */
-void ruct_tracker_confirm_seats(ruct_tracker *tracker);
+/* Makes the tracker acknowledge each REGISTER that it accepts. If the connection then closes, a
+ * rank knows that its own job's tracker died, not that a previous job's left the same address. */
+void ruct_tracker_acknowledge_registrations(ruct_tracker *tracker);
 
-/* Loses an active rank whose connection may never end, as when its host has been cut off. */
+/* Declares an active rank lost without waiting for its connection to close, which may never happen
+ * if its host is unreachable. */
 void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank);
 
-/* Gives RUCT_ERR_PEER_LOST to every rank, now or when it registers. The first cause stands. */
+/* Sends RUCT_ERR_PEER_LOST to every rank, now or when it registers. Only the first cause is
+ * kept. */
 void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause);

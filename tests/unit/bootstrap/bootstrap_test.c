@@ -25,18 +25,18 @@ static void require(bool holds, const char *condition)
 }
 
 static ruct_tracker *tracker;
-static char heard[256];
+static char hook_log[256];
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)
 {
     (void)context;
-    snprintf(heard, sizeof heard, "%d: %.*s", rank, (int)length, lines);
+    snprintf(hook_log, sizeof hook_log, "%d: %.*s", rank, (int)length, lines);
 }
 
 static void on_aborted(void *context, int rank, int code, const char *reason)
 {
     (void)context;
-    snprintf(heard, sizeof heard, "%d: %d, %s", rank, code, reason);
+    snprintf(hook_log, sizeof hook_log, "%d: %d, %s", rank, code, reason);
 }
 
 static void on_lost(void *context, int rank, const char *cause)
@@ -56,7 +56,7 @@ static void set_number(const char *name, int number)
 /* Gives the ranks' exit statuses, ORed. */
 static int run_job(int size, void (*rank_main)(int rank))
 {
-    heard[0] = '\0';
+    hook_log[0] = '\0';
     assert_int_equal(ruct_tracker_open(size,
                                        (ruct_tracker_hooks){on_logged, on_aborted, on_lost, NULL},
                                        &tracker),
@@ -140,10 +140,10 @@ static void be_a_rank_of_five(int rank)
 static void ranks_exchange_values_and_log_through_the_tracker(UNUSED_STATE)
 {
     assert_int_equal(run_job(5, be_a_rank_of_five), 0);
-    assert_string_equal(heard, "3: ructmpi: a line\n");
+    assert_string_equal(hook_log, "3: ructmpi: a line\n");
 }
 
-static void be_alone(int rank)
+static void be_a_singleton(int rank)
 {
     (void)rank;
     clearenv();
@@ -157,10 +157,10 @@ static void be_alone(int rank)
 
 static void a_batch_scripts_process_is_a_job_of_one_rank(UNUSED_STATE)
 {
-    assert_int_equal(run_job(1, be_alone), 0);
+    assert_int_equal(run_job(1, be_a_singleton), 0);
 }
 
-static void meet_other_launchers(int rank)
+static void start_under_other_launchers(int rank)
 {
     static const char *const variables[] = {
         "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", "RUCT_SIZE",
@@ -180,7 +180,7 @@ static void meet_other_launchers(int rank)
 
 static void one_of_several_under_another_launcher_is_refused(UNUSED_STATE)
 {
-    assert_int_equal(run_job(1, meet_other_launchers), 0);
+    assert_int_equal(run_job(1, start_under_other_launchers), 0);
 }
 
 static void outlive_rank_1(int rank)
@@ -199,7 +199,7 @@ static void a_lost_rank_fails_the_others_from_then_on(UNUSED_STATE)
     assert_int_equal(run_job(2, outlive_rank_1), 0);
 }
 
-static void wait_in_vain(int rank)
+static void wait_for_missing_ranks(int rank)
 {
     ruct_settings.start_timeout = 1;
     REQUIRE(rank == 1 || ruct_bootstrap_init() == RUCT_ERR_START_TIMEOUT);
@@ -207,7 +207,7 @@ static void wait_in_vain(int rank)
 
 static void start_up_times_out(UNUSED_STATE)
 {
-    assert_int_equal(run_job(2, wait_in_vain), 0);
+    assert_int_equal(run_job(2, wait_for_missing_ranks), 0);
 }
 
 static void abort_before_init(int rank)
@@ -225,9 +225,9 @@ static void abort_after_finalize(int rank)
 static void an_abort_reaches_the_tracker_at_any_stage(UNUSED_STATE)
 {
     assert_int_equal(run_job(1, abort_before_init), 1);
-    assert_string_equal(heard, "0: 512, early");
+    assert_string_equal(hook_log, "0: 512, early");
     assert_int_equal(run_job(1, abort_after_finalize), 6);
-    assert_string_equal(heard, "0: 6, late");
+    assert_string_equal(hook_log, "0: 6, late");
 }
 
 static void wait_for_the_last_rank_in_a_fence(void)

@@ -58,12 +58,12 @@ static int remove_host(UNUSED_STATE)
 
 static void assert_instances(unsigned long mask, const int *expected)
 {
-    for (ruct_part part = 0; part < RUCT_PARTS; part++) {
-        assert_int_equal(ruct_part_instance(part, &(ruct_cpus){{mask}}, root), expected[part]);
+    for (ruct_hw_type type = 0; type < RUCT_HW_TYPES; type++) {
+        assert_int_equal(ruct_hw_instance(type, &(ruct_cpus){{mask}}, root), expected[type]);
     }
 }
 
-static void a_rank_is_in_a_part_only_if_all_its_cpus_are(UNUSED_STATE)
+static void a_rank_is_in_a_resource_only_if_all_its_cpus_are(UNUSED_STATE)
 {
     assert_instances(0x2000, (int[]){0, 8, 3, 8, 12, 12, 12, 13});
     assert_instances(0x3000, (int[]){0, 8, 3, 8, 12, 12, 12, -1});
@@ -77,23 +77,23 @@ static void a_cpu_that_the_kernel_does_not_describe_is_still_on_the_host(UNUSED_
     assert_instances(1 << 20, (int[]){0, -1, -1, -1, -1, -1, -1, 20});
 }
 
-static void parts_are_known_by_their_usual_names(UNUSED_STATE)
+static void resources_are_known_by_their_usual_names(UNUSED_STATE)
 {
-    for (ruct_part part = 0; part < RUCT_PARTS; part++) {
-        assert_int_equal(ruct_part_named(ruct_part_name(part)), part);
+    for (ruct_hw_type type = 0; type < RUCT_HW_TYPES; type++) {
+        assert_int_equal(ruct_hw_type_parse(ruct_hw_type_name(type)), type);
     }
-    assert_int_equal(ruct_part_named("mpi_shared_memory"), RUCT_PART_HOST);
-    assert_int_equal(ruct_part_named("numanode"), RUCT_PART_NUMA_NODE);
-    assert_int_equal(ruct_part_named("Socket"), RUCT_PART_PACKAGE);
-    assert_int_equal(ruct_part_named("hwloc://"), RUCT_PARTS);
+    assert_int_equal(ruct_hw_type_parse("mpi_shared_memory"), RUCT_HW_HOST);
+    assert_int_equal(ruct_hw_type_parse("numanode"), RUCT_HW_NUMA_NODE);
+    assert_int_equal(ruct_hw_type_parse("Socket"), RUCT_HW_PACKAGE);
+    assert_int_equal(ruct_hw_type_parse("hwloc://"), RUCT_HW_TYPES);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_rank_is_in_a_part_only_if_all_its_cpus_are),
+        cmocka_unit_test(a_rank_is_in_a_resource_only_if_all_its_cpus_are),
         cmocka_unit_test(a_cpu_that_the_kernel_does_not_describe_is_still_on_the_host),
-        cmocka_unit_test(parts_are_known_by_their_usual_names),
+        cmocka_unit_test(resources_are_known_by_their_usual_names),
     };
     return cmocka_run_group_tests(tests, make_host, remove_host);
 }

@@ -63,9 +63,9 @@ static void a_rank_passes_over_addresses_that_are_not_its_tracker(UNUSED_STATE)
     assert_int_equal(frame.kind, RUCT_FRAME_WORLD);
     ruct_client_close(&client);
 
-    int visitor = accept(silent, NULL, NULL);
-    assert_int_equal(read(visitor, list, sizeof list), 0); /* It was told nothing. */
-    close(visitor);
+    int accepted = accept(silent, NULL, NULL);
+    assert_int_equal(read(accepted, list, sizeof list), 0); /* Nothing was sent to it. */
+    close(accepted);
     close(silent);
 }
 

@@ -1,5 +1,5 @@
-/* Launchers that we recognise and cannot serve. Taking each of their processes for a job of one
- * rank would give wrong answers, and exit 0. */
+/* Detects launchers that no back end supports. Running each of their processes as a singleton would
+ * give wrong answers, with exit status 0. */
 #include "bootstrap/backend.h"
 
 #include "base/text.h"
@@ -17,7 +17,7 @@ static const struct {
     const char *launcher;
     const char *cure;
     bool is_size; /* Otherwise the launcher does not say how many it started. */
-} signs[] = {
+} launchers[] = {
     {RUCT_ENV_INTEL_MPIEXEC, "Intel's mpiexec", USE_RUCTRUN, false},
     {RUCT_ENV_SIZE, "a launcher that set no " RUCT_ENV_TRACKER,
      "set " RUCT_ENV_RENDEZVOUS ", or " USE_RUCTRUN, true},
@@ -35,20 +35,20 @@ static const struct {
     {"MV2_COMM_WORLD_SIZE", "MVAPICH's mpirun_rsh", USE_RUCTRUN, true},
 };
 
-ruct_error ruct_bootstrap_refuse_foreign_launcher(void)
+ruct_error ruct_bootstrap_refuse_unsupported_launcher(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(signs); i++) {
-        const char *text = getenv(signs[i].variable);
+    for (size_t i = 0; i < RUCT_LENGTH(launchers); i++) {
+        const char *text = getenv(launchers[i].variable);
         long size;
         if (text == NULL || *text == '\0') {
             continue;
         }
-        if (signs[i].is_size && ruct_text_to_long(text, LONG_MIN, 1, &size)) {
+        if (launchers[i].is_size && ruct_text_to_long(text, LONG_MIN, 1, &size)) {
             return RUCT_OK;
         }
         return ruct_fail(RUCT_ERR_OTHER,
                          "this process cannot join its job: it was started by %s (%s=%.32s); %s",
-                         signs[i].launcher, signs[i].variable, text, signs[i].cure);
+                         launchers[i].launcher, launchers[i].variable, text, launchers[i].cure);
     }
     return RUCT_OK;
 }

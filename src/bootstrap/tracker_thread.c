@@ -1,4 +1,4 @@
-#include "bootstrap/hosted.h"
+#include "bootstrap/tracker_thread.h"
 
 #include "base/clock.h"
 #include "base/socket.h"
@@ -15,9 +15,9 @@
 
 static ruct_tracker *tracker;
 static pthread_t thread;
-static int stop_bell = -1;
+static int stop_event = -1;
 
-/* Held while the tracker is served, so that a forked child gets it whole. */
+/* Held while the tracker is served, so that a forked child inherits it in a consistent state. */
 static pthread_mutex_t serving = PTHREAD_MUTEX_INITIALIZER;
 
 /* Ranks with no launcher write to their own stderr. */
@@ -43,7 +43,7 @@ static void on_lost(void *context, int rank, const char *cause)
 static void *serve(void *unused)
 {
     struct pollfd polled[] = {{.fd = ruct_tracker_descriptor(tracker), .events = POLLIN},
-                              {.fd = stop_bell, .events = POLLIN}};
+                              {.fd = stop_event, .events = POLLIN}};
     ruct_error error = RUCT_OK;
     while (error == RUCT_OK && polled[1].revents == 0 && !ruct_tracker_is_over(tracker)) {
         poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(ruct_tracker_deadline(tracker)));
@@ -61,8 +61,8 @@ static void release(void)
 {
     ruct_tracker_close(tracker);
     tracker = NULL;
-    if (stop_bell >= 0) {
-        close(stop_bell);
+    if (stop_event >= 0) {
+        close(stop_event);
     }
 }
 
@@ -88,7 +88,7 @@ static void leave_in_forked_child(void)
 }
 
 /* The ranks' connections must not use up the descriptors that the program counts on. */
-static void make_room(int size)
+static void raise_file_limit(int size)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < 4 * (rlim_t)size) {
@@ -99,8 +99,8 @@ static void make_room(int size)
 
 static ruct_error start_thread(void)
 {
-    stop_bell = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC));
-    if (stop_bell >= 0) {
+    stop_event = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC));
+    if (stop_event >= 0) {
         sigset_t all;
         sigset_t old;
         sigfillset(&all);
@@ -108,17 +108,18 @@ static ruct_error start_thread(void)
         errno = pthread_create(&thread, NULL, serve, NULL);
         pthread_sigmask(SIG_SETMASK, &old, NULL);
     }
-    return stop_bell >= 0 && errno == 0
+    return stop_event >= 0 && errno == 0
                ? RUCT_OK
                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start the tracker's thread");
 }
 
-ruct_error ruct_hosted_start(int size, int port, const char *token, char address[RUCT_ADDRESS_MAX])
+ruct_error ruct_tracker_thread_start(int size, int port, const char *token,
+                                     char address[RUCT_ADDRESS_MAX])
 {
-    make_room(size);
+    raise_file_limit(size);
     RUCT_TRY(ruct_tracker_open(size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, NULL},
                                &tracker));
-    ruct_tracker_confirm_seats(tracker);
+    ruct_tracker_acknowledge_registrations(tracker);
     ruct_error error = ruct_tracker_listen(tracker, port, token);
     if (error == RUCT_OK) {
         snprintf(address, RUCT_ADDRESS_MAX, "%s", ruct_tracker_network_address(tracker));
@@ -132,13 +133,13 @@ ruct_error ruct_hosted_start(int size, int port, const char *token, char address
     return RUCT_OK;
 }
 
-void ruct_hosted_stop(bool patient)
+void ruct_tracker_thread_stop(bool wait_for_ranks)
 {
     if (tracker == NULL) {
         return;
     }
-    if (!patient) {
-        eventfd_write(stop_bell, 1);
+    if (!wait_for_ranks) {
+        eventfd_write(stop_event, 1);
     }
     pthread_join(thread, NULL);
     pthread_mutex_lock(&serving);

@@ -1,4 +1,4 @@
-#include "bootstrap/place.h"
+#include "bootstrap/host_id.h"
 
 #include "base/log.h"
 #include "bootstrap/hash.h"
@@ -17,7 +17,7 @@ static uint64_t add_namespace(uint64_t hash, const char *link)
     return ruct_hash_text(hash, readlink(link, target, sizeof target - 1) > 0 ? target : NULL);
 }
 
-ruct_place ruct_place_find(void)
+ruct_host_id ruct_host_id_get(void)
 {
     char boot[64] = "";
     int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -27,7 +27,7 @@ ruct_place ruct_place_find(void)
     }
     uint64_t kernel = ruct_hash_text(RUCT_HASH_START, known ? boot : ruct_host_name());
     uint64_t network = add_namespace(kernel, "/proc/self/ns/net");
-    return (ruct_place){network, add_namespace(network, "/proc/self/ns/ipc")};
+    return (ruct_host_id){network, add_namespace(network, "/proc/self/ns/ipc")};
 }
 
 static ruct_error get_exactly(const ruct_bootstrap_backend *launcher, int rank, const char *key,
@@ -60,11 +60,11 @@ static ruct_error number_hosts(const ruct_bootstrap_backend *launcher, uint64_t 
     return RUCT_OK;
 }
 
-/* Rank 0 alone reads every rank's place, or the launcher would answer size * size requests. */
+/* Rank 0 alone reads every rank's host id, or the launcher would answer size * size requests. */
 static ruct_error share_map(const ruct_bootstrap_backend *launcher, uint16_t *map)
 {
     size_t size = (size_t)ruct_job.size;
-    uint64_t own = ruct_place_find().host;
+    uint64_t own = ruct_host_id_get().host;
     RUCT_TRY(launcher->put(HOST_KEY, &own, sizeof own));
     RUCT_TRY(ruct_bootstrap_exchange());
     if (ruct_job.rank == 0) {
@@ -79,7 +79,7 @@ static ruct_error share_map(const ruct_bootstrap_backend *launcher, uint16_t *ma
     return get_exactly(launcher, 0, MAP_KEY, map, size * sizeof *map);
 }
 
-ruct_error ruct_place_map_hosts(const ruct_bootstrap_backend *launcher, int **host_of)
+ruct_error ruct_host_id_map_ranks(const ruct_bootstrap_backend *launcher, int **host_of)
 {
     uint16_t *map = calloc((size_t)ruct_job.size, sizeof *map);
     *host_of = calloc((size_t)ruct_job.size, sizeof **host_of);

@@ -1,4 +1,4 @@
-#include "bootstrap/lineage.h"
+#include "bootstrap/rank_marker.h"
 
 #include "base/process.h"
 #include "base/socket.h"
@@ -14,7 +14,7 @@ enum {
     NAME_SIZE = 64
 };
 
-static void name_mark(pid_t pid, char name[NAME_SIZE])
+static void marker_name(pid_t pid, char name[NAME_SIZE])
 {
     static const char *const variables[] = {
         RUCT_ENV_TRACKER, RUCT_ENV_RENDEZVOUS, RUCT_ENV_JOB,     RUCT_ENV_RANK,
@@ -26,22 +26,22 @@ static void name_mark(pid_t pid, char name[NAME_SIZE])
     snprintf(name, NAME_SIZE, "ructmpi-rank-%d-%" PRIx64, pid, hash);
 }
 
-void ruct_lineage_mark(void)
+void ruct_rank_marker_set(void)
 {
     char name[NAME_SIZE];
     int fd;
-    name_mark(getpid(), name);
-    /* Without the mark, children fail in MPI_Init; that is no reason to fail the job. */
+    marker_name(getpid(), name);
+    /* Without the marker, children fail in MPI_Init; that is no reason to fail the job. */
     if (ruct_socket_bind(name, SOCK_DGRAM, &fd) == RUCT_OK) {
         shutdown(fd, SHUT_RD);
     }
 }
 
-static bool is_marked(pid_t pid)
+static bool has_marker(pid_t pid)
 {
     char name[NAME_SIZE];
     struct sockaddr_un address;
-    name_mark(pid, name);
+    marker_name(pid, name);
     socklen_t length = ruct_socket_address(name, &address);
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0) {
@@ -52,14 +52,14 @@ static bool is_marked(pid_t pid)
     return marked;
 }
 
-bool ruct_lineage_has_rank(void)
+bool ruct_rank_marker_is_inherited(void)
 {
     ruct_process ancestor = {.parent = getppid()};
     do {
-        if (is_marked(ancestor.parent)) {
+        if (has_marker(ancestor.parent)) {
             return true;
         }
     } while (ruct_process_read(ancestor.parent, &ancestor));
     /* What a rank's shell starts in the background loses its parent, but not its group. */
-    return getpgrp() != getpid() && is_marked(getpgrp());
+    return getpgrp() != getpid() && has_marker(getpgrp());
 }

@@ -1,4 +1,5 @@
-/* A rank of a job that has a tracker: ructrun's, with or without --tracker-only, or rank 0's. */
+/* The back end for a job that has a tracker: ructrun's, with or without --tracker-only, or rank
+ * 0's. */
 #include "bootstrap/backend.h"
 
 #include "base/clock.h"
@@ -6,9 +7,9 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "bootstrap/deaths.h"
-#include "bootstrap/hosted.h"
-#include "bootstrap/place.h"
+#include "bootstrap/host_id.h"
 #include "bootstrap/rendezvous.h"
+#include "bootstrap/tracker_thread.h"
 #include "tracker/client.h"
 #include "tracker/tracker.h"
 
@@ -21,17 +22,17 @@
 #include <unistd.h>
 
 /* How long a rank that is giving up or aborting waits to be answered. */
-#define LAST_WORD_PATIENCE (2 * RUCT_SECOND)
+#define ABORT_TIMEOUT (2 * RUCT_SECOND)
 
 /* Kept from init on, since the program may change its environment. */
-static ruct_ticket held;
+static ruct_join_info self;
 static ruct_client client = {.fd = -1};
 static int *host_of;
 static bool in_fence;
-static bool hosted_by_rank_0;
-static bool nobody_to_tell;
-static bool seated_by_rank_0; /* Until then, the tracker that answers may be the previous job's. */
-static int holder;            /* The process that has this rank, if another does. */
+static bool tracker_in_rank_0;
+static bool skip_abort_report;
+static bool acknowledged_by_rank_0; /* Before that, the tracker may be the previous job's. */
+static int owner_pid;               /* The process that has this rank, if another does. */
 
 static bool is_set(const char *name)
 {
@@ -44,9 +45,9 @@ static bool wants_rendezvous(void)
     return !is_set(RUCT_ENV_TRACKER) && is_set(RUCT_ENV_RENDEZVOUS);
 }
 
-static bool is_under_ructrun(const ruct_ticket *t)
+static bool is_under_ructrun(const ruct_join_info *info)
 {
-    return t->address[0] == '@';
+    return info->address[0] == '@';
 }
 
 static ruct_error read_number(const char *name, long min, long max, int *value)
@@ -71,18 +72,20 @@ static void read_word(const char *name, char *word, size_t size)
     snprintf(word, size, "%.*s", (int)strcspn(text, " \t\r\n"), text);
 }
 
-static ruct_error read_ticket(ruct_ticket *t)
+static ruct_error read_join_info(ruct_join_info *info)
 {
-    *t = (ruct_ticket){.rank = RUCT_NO_RANK};
-    read_word(RUCT_ENV_TRACKER, t->address, sizeof t->address);
-    read_word(RUCT_ENV_TOKEN, t->token, sizeof t->token);
+    *info = (ruct_join_info){.rank = RUCT_NO_RANK};
+    read_word(RUCT_ENV_TRACKER, info->address, sizeof info->address);
+    read_word(RUCT_ENV_TOKEN, info->token, sizeof info->token);
     int size;
     RUCT_TRY(read_number(RUCT_ENV_SIZE, 1, RUCT_JOB_SIZE_MAX, &size));
-    if (is_set(RUCT_ENV_RANK) || wants_rendezvous() || is_under_ructrun(t)) {
-        RUCT_TRY(read_number(RUCT_ENV_RANK, 0, wants_rendezvous() ? size - 1 : INT_MAX, &t->rank));
+    if (is_set(RUCT_ENV_RANK) || wants_rendezvous() || is_under_ructrun(info)) {
+        RUCT_TRY(
+            read_number(RUCT_ENV_RANK, 0, wants_rendezvous() ? size - 1 : INT_MAX, &info->rank));
     }
-    t->size = size;
-    return is_set(RUCT_ENV_APPNUM) ? read_number(RUCT_ENV_APPNUM, 0, INT_MAX, &t->appnum) : RUCT_OK;
+    info->size = size;
+    return is_set(RUCT_ENV_APPNUM) ? read_number(RUCT_ENV_APPNUM, 0, INT_MAX, &info->appnum)
+                                   : RUCT_OK;
 }
 
 static int detect(void)
@@ -92,9 +95,9 @@ static int detect(void)
                : -1;
 }
 
-static ruct_error tell(int kind, int number, const void *payload, size_t length)
+static ruct_error send_frame(int kind, int number, const void *payload, size_t length)
 {
-    return ruct_client_send(&client, &(ruct_frame){kind, held.rank, number, payload, length});
+    return ruct_client_send(&client, &(ruct_frame){kind, self.rank, number, payload, length});
 }
 
 static ruct_error unexpected(const ruct_frame *frame)
@@ -110,19 +113,19 @@ static ruct_error receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
         ruct_error error = ruct_client_receive(&client, deadline, frame);
-        if (error == RUCT_ERR_TRACKER_UNREACHABLE && seated_by_rank_0) {
+        if (error == RUCT_ERR_TRACKER_UNREACHABLE && acknowledged_by_rank_0) {
             return ruct_fail(RUCT_ERR_PEER_LOST,
                              "rank 0, which hosts the tracker, is gone: " RUCT_TRACKER_HUNG_UP);
         }
         RUCT_TRY(error);
         if (frame->kind == RUCT_FRAME_FENCED) {
             in_fence = false;
-        } else if (frame->kind == RUCT_FRAME_SEATED) {
-            seated_by_rank_0 = true;
+        } else if (frame->kind == RUCT_FRAME_REGISTERED) {
+            acknowledged_by_rank_0 = true;
         } else if (frame->kind == RUCT_FRAME_GRACE) {
             ruct_deaths.survivable = true;
         } else if (frame->kind == RUCT_FRAME_DIED && ruct_deaths.survivable && frame->number >= 0 &&
-                   frame->number < held.size) {
+                   frame->number < self.size) {
             ruct_deaths_note(frame->number);
         } else {
             return RUCT_OK;
@@ -138,15 +141,16 @@ static ruct_error await(int kind, ruct_frame *frame)
 
 static bool log_to_tracker(const char *text, size_t length)
 {
-    return length <= RUCT_FRAME_PAYLOAD_MAX && tell(RUCT_FRAME_LOG, 0, text, length) == RUCT_OK;
+    return length <= RUCT_FRAME_PAYLOAD_MAX &&
+           send_frame(RUCT_FRAME_LOG, 0, text, length) == RUCT_OK;
 }
 
 static ruct_error await_other_ranks(ruct_frame *frame)
 {
     ruct_error error = receive(ruct_bootstrap_start_deadline(), frame);
     if (error == RUCT_PENDING) {
-        RUCT_TRY(tell(RUCT_FRAME_GIVE_UP, 0, NULL, 0));
-        error = receive(ruct_clock_now() + LAST_WORD_PATIENCE, frame);
+        RUCT_TRY(send_frame(RUCT_FRAME_GIVE_UP, 0, NULL, 0));
+        error = receive(ruct_clock_now() + ABORT_TIMEOUT, frame);
     }
     if (error == RUCT_PENDING) {
         return ruct_fail(RUCT_ERR_START_TIMEOUT,
@@ -158,35 +162,36 @@ static ruct_error await_other_ranks(ruct_frame *frame)
 
 static ruct_error enter_world(const ruct_frame *world)
 {
-    if (world->kind != RUCT_FRAME_WORLD || world->length != 2 * (size_t)held.size) {
+    if (world->kind != RUCT_FRAME_WORLD || world->length != 2 * (size_t)self.size) {
         return unexpected(world);
     }
-    host_of = malloc((size_t)held.size * sizeof *host_of);
+    host_of = malloc((size_t)self.size * sizeof *host_of);
     if (host_of == NULL) {
         return ruct_fail_no_memory("the map of hosts");
     }
     const unsigned char *map = (const unsigned char *)world->payload;
-    for (int rank = 0; rank < held.size; rank++, map += 2) {
+    for (int rank = 0; rank < self.size; rank++, map += 2) {
         host_of[rank] = map[0] << 8 | map[1];
     }
-    ruct_job = (ruct_job_info){.rank = held.rank,
-                               .size = held.size,
-                               .appnum = held.appnum,
+    ruct_job = (ruct_job_info){.rank = self.rank,
+                               .size = self.size,
+                               .appnum = self.appnum,
                                .host_count = world->number,
                                .host_of = host_of};
     return RUCT_OK;
 }
 
-/* That a rank's own child runs alone surprises nobody, but a script's second program might. */
+/* Warns that this process runs as a singleton, unless it descends from the rank. That is expected
+ * of a rank's child, but not of a script's second program. */
 static void explain_running_alone(void)
 {
     ruct_process ancestor = {.parent = getpid()};
-    while (ancestor.parent != holder && ruct_process_read(ancestor.parent, &ancestor)) {
+    while (ancestor.parent != owner_pid && ruct_process_read(ancestor.parent, &ancestor)) {
     }
-    if (ancestor.parent != holder && held.size > 1) {
+    if (ancestor.parent != owner_pid && self.size > 1) {
         ruct_log("rank %d on %s: process %d called MPI_Init first, so process %d runs as a job of "
                  "one rank; give each parallel program its own ructrun",
-                 held.rank, ruct_host_name(), holder, getpid());
+                 self.rank, ruct_host_name(), owner_pid, getpid());
     }
 }
 
@@ -201,15 +206,15 @@ static void leave_in_forked_child(void)
 
 static ruct_error send_registration(void)
 {
-    char origin[512];
+    char payload[512];
     char task[256];
     const char *given = getenv(RUCT_ENV_TASK_ID);
     given = given != NULL ? given : "";
     snprintf(task, sizeof task, "%.*s", (int)strcspn(given, "\r\n"), given);
-    int length = snprintf(origin, sizeof origin, "%.64s%c%" PRIx64 "%c%s", ruct_host_name(), '\0',
-                          ruct_place_find().host, '\0', task);
-    ruct_frame frame = {RUCT_FRAME_REGISTER, held.rank, held.size, origin, (size_t)length};
-    return ruct_client_open(held.address, held.token, &frame, &client);
+    int length = snprintf(payload, sizeof payload, "%.64s%c%" PRIx64 "%c%s", ruct_host_name(), '\0',
+                          ruct_host_id_get().host, '\0', task);
+    ruct_frame frame = {RUCT_FRAME_REGISTER, self.rank, self.size, payload, (size_t)length};
+    return ruct_client_open(self.address, self.token, &frame, &client);
 }
 
 static ruct_error join(void)
@@ -218,13 +223,14 @@ static ruct_error join(void)
     RUCT_TRY(send_registration());
     ruct_error error = await_other_ranks(&frame);
     if (error == RUCT_OK && frame.kind == RUCT_FRAME_NUMBERED) {
-        held.rank = frame.rank;
+        self.rank = frame.rank;
         error = receive(INT64_MAX, &frame);
     }
     if (error == RUCT_OK && frame.kind == RUCT_FRAME_TAKEN) {
-        holder = frame.number;
-        error = ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
-                          "rank %d registered twice: process %d has it already", held.rank, holder);
+        owner_pid = frame.number;
+        error =
+            ruct_fail(RUCT_ERR_ALREADY_REGISTERED,
+                      "rank %d registered twice: process %d has it already", self.rank, owner_pid);
     }
     error = error == RUCT_OK ? enter_world(&frame) : error;
     if (error != RUCT_OK) {
@@ -235,22 +241,23 @@ static ruct_error join(void)
 
 static ruct_error init(bool *joined)
 {
-    RUCT_TRY(read_ticket(&held));
-    hosted_by_rank_0 = wants_rendezvous();
-    ruct_error error = hosted_by_rank_0 ? ruct_rendezvous_join(&held, join) : join();
+    RUCT_TRY(read_join_info(&self));
+    tracker_in_rank_0 = wants_rendezvous();
+    ruct_error error = tracker_in_rank_0 ? ruct_rendezvous_join(&self, join) : join();
     *joined = error == RUCT_OK;
-    if (holder != 0 && is_under_ructrun(&held)) {
+    if (owner_pid != 0 && is_under_ructrun(&self)) {
         explain_running_alone();
         return RUCT_OK;
     }
-    /* A stray worker has no say in the job that turned it away, and rank 0's tracker has gone. */
-    bool stray = error == RUCT_ERR_ALREADY_REGISTERED || error == RUCT_ERR_WORLD_SIZE ||
-                 error == RUCT_ERR_TRACKER_UNREACHABLE;
-    nobody_to_tell = (stray && !is_under_ructrun(&held)) ||
-                     (error != RUCT_OK && hosted_by_rank_0 && held.rank == 0);
+    /* No ABORT may follow these failures: a rejected worker must not end the job that rejected it,
+     * and a rank 0 that failed has stopped its tracker. */
+    bool rejected = error == RUCT_ERR_ALREADY_REGISTERED || error == RUCT_ERR_WORLD_SIZE ||
+                    error == RUCT_ERR_TRACKER_UNREACHABLE;
+    skip_abort_report = (rejected && !is_under_ructrun(&self)) ||
+                        (error != RUCT_OK && tracker_in_rank_0 && self.rank == 0);
     RUCT_TRY(error);
     pthread_atfork(NULL, NULL, leave_in_forked_child);
-    if (!hosted_by_rank_0) {
+    if (!tracker_in_rank_0) {
         ruct_log_set_sink(log_to_tracker);
     }
     return RUCT_OK;
@@ -262,7 +269,7 @@ static ruct_error put(const char *key, const void *value, size_t size)
     ruct_error error = ruct_byte_queue_append(&payload, key, strlen(key) + 1);
     error = error == RUCT_OK ? ruct_byte_queue_append(&payload, value, size) : error;
     if (error == RUCT_OK) {
-        error = tell(RUCT_FRAME_PUT, 0, ruct_byte_queue_front(&payload), payload.length);
+        error = send_frame(RUCT_FRAME_PUT, 0, ruct_byte_queue_front(&payload), payload.length);
     }
     ruct_byte_queue_clear(&payload);
     return error;
@@ -271,7 +278,7 @@ static ruct_error put(const char *key, const void *value, size_t size)
 static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     ruct_frame frame;
-    RUCT_TRY(tell(RUCT_FRAME_GET, rank, key, strlen(key) + 1));
+    RUCT_TRY(send_frame(RUCT_FRAME_GET, rank, key, strlen(key) + 1));
     RUCT_TRY(await(RUCT_FRAME_VALUE, &frame));
     *value = frame.payload;
     *size = frame.length;
@@ -281,7 +288,7 @@ static ruct_error get(int rank, const char *key, const void **value, size_t *siz
 static ruct_error fence_start(void)
 {
     in_fence = true;
-    return tell(RUCT_FRAME_FENCE, 0, NULL, 0);
+    return send_frame(RUCT_FRAME_FENCE, 0, NULL, 0);
 }
 
 static bool fence_ended(void)
@@ -306,10 +313,10 @@ static ruct_error finalize(void)
 {
     ruct_frame frame;
     ruct_log_set_sink(NULL);
-    ruct_error error = tell(RUCT_FRAME_FINISH, 0, NULL, 0);
+    ruct_error error = send_frame(RUCT_FRAME_FINISH, 0, NULL, 0);
     error = error == RUCT_OK ? await(RUCT_FRAME_DONE, &frame) : error;
     ruct_client_close(&client);
-    ruct_hosted_stop(error == RUCT_OK);
+    ruct_tracker_thread_stop(error == RUCT_OK);
     free(host_of);
     host_of = NULL;
     return error;
@@ -318,20 +325,20 @@ static ruct_error finalize(void)
 /* On a connection of its own: another thread may be using the rank's, or there may be none. */
 static bool abort_job(int code, const char *reason)
 {
-    ruct_ticket t = held;
-    if (nobody_to_tell || (t.size == 0 && read_ticket(&t) != RUCT_OK) ||
-        (t.address[0] == '\0' && ruct_rendezvous_find(&t) != RUCT_OK)) {
+    ruct_join_info info = self;
+    if (skip_abort_report || (info.size == 0 && read_join_info(&info) != RUCT_OK) ||
+        (info.address[0] == '\0' && ruct_rendezvous_find(&info) != RUCT_OK)) {
         return false;
     }
     ruct_client own;
-    ruct_frame frame = {RUCT_FRAME_ABORT, t.rank, code, reason,
+    ruct_frame frame = {RUCT_FRAME_ABORT, info.rank, code, reason,
                         strnlen(reason, RUCT_FRAME_PAYLOAD_MAX)};
-    bool heard =
-        ruct_client_open(t.address, t.token, &frame, &own) == RUCT_OK &&
-        ruct_client_receive(&own, ruct_clock_now() + LAST_WORD_PATIENCE, &frame) == RUCT_OK &&
+    bool acknowledged =
+        ruct_client_open(info.address, info.token, &frame, &own) == RUCT_OK &&
+        ruct_client_receive(&own, ruct_clock_now() + ABORT_TIMEOUT, &frame) == RUCT_OK &&
         frame.kind == RUCT_FRAME_DONE;
     ruct_client_close(&own);
-    return heard && is_under_ructrun(&t); /* No other tracker speaks for this rank's stderr. */
+    return acknowledged && is_under_ructrun(&info); /* Only ructrun prints the reason for us. */
 }
 
 const ruct_bootstrap_backend ruct_bootstrap_tracker = {

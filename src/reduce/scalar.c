@@ -157,7 +157,7 @@ LOCATION_KERNELS(isless, isgreater, f64, double, f64, double, isless)
 
 #define LOCATION_OPS(name) [RUCT_OP_MINLOC] = minloc_##name, [RUCT_OP_MAXLOC] = maxloc_##name
 
-const ruct_kernel_table ruct_kernels_exotic = {
+const ruct_kernel_table ruct_kernels_scalar = {
     [RUCT_ELEMENT_I128] = {INTEGER_OPS(i, 128)},
     [RUCT_ELEMENT_BOOL128] = {LOGICAL_OPS(u128)},
     [RUCT_ELEMENT_F128] = {ARITHMETIC_OPS(f128), ORDER_OPS(f128)},

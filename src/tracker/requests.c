@@ -1,0 +1,213 @@
+/* Checks and dispatches each frame from a rank, and handles fences, finishing, aborts and the loss
+ * of a connection. */
+#include "tracker/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    int owner = frame->number;
+    ruct_store *store = owner >= 0 && owner < tracker->size ? tracker->members[owner].store : NULL;
+    ruct_frame reply;
+    RUCT_TRY(ruct_store_get(store, frame, &reply));
+    ruct_server_send(tracker->server, peer, &reply);
+    return RUCT_OK;
+}
+
+/* Ends the fence if every rank is in it, and fails the job if one never can be. */
+static void check_fence(ruct_tracker *tracker)
+{
+    if (tracker->in_fence > 0 && tracker->first_finished >= 0) {
+        char cause[96];
+        snprintf(cause, sizeof cause, "rank %d has finished, while other ranks wait for it",
+                 tracker->first_finished);
+        ruct_tracker_announce_failure(tracker, cause);
+    } else if (tracker->in_fence > 0 && tracker->in_fence == tracker->size - tracker->dead) {
+        tracker->in_fence = 0;
+        for (int rank = 0; rank < tracker->size; rank++) {
+            tracker->members[rank].in_fence = false;
+        }
+        ruct_server_broadcast(tracker->server,
+                              &(ruct_frame){.kind = RUCT_FRAME_FENCED, .rank = RUCT_EVERY_RANK});
+    }
+}
+
+static ruct_error on_fence(ruct_tracker *tracker, int rank)
+{
+    if (tracker->members[rank].in_fence) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
+                         "malformed frame: rank %d began a fence inside another", rank);
+    }
+    tracker->members[rank].in_fence = true;
+    tracker->in_fence++;
+    check_fence(tracker);
+    return RUCT_OK;
+}
+
+static ruct_error on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
+{
+    tracker->members[rank].state = RUCT_MEMBER_FINISHED;
+    tracker->members[rank].peer = NULL;
+    tracker->ended++;
+    if (tracker->first_finished < 0) {
+        tracker->first_finished = rank;
+    }
+    ruct_tracker_reply(tracker, peer, RUCT_FRAME_DONE, rank, 0);
+    check_fence(tracker);
+    return RUCT_OK;
+}
+
+static ruct_error on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    const ruct_member *m = frame->rank != RUCT_NO_RANK ? &tracker->members[frame->rank] : NULL;
+    if (m != NULL && m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
+        ruct_tracker_reply(tracker, peer, RUCT_FRAME_TAKEN, frame->rank, m->pid);
+        return RUCT_OK;
+    }
+    char *reason = strndup(frame->payload, frame->length);
+    if (reason == NULL) {
+        return ruct_fail_no_memory("the reason for an abort");
+    }
+    tracker->hooks.aborted(tracker->hooks.context, frame->rank, frame->number, reason);
+    free(reason);
+    ruct_tracker_reply(tracker, peer, RUCT_FRAME_DONE, frame->rank, 0);
+    return RUCT_OK;
+}
+
+static ruct_error on_unnumbered(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    if (tracker->pending.numbering == RUCT_NUMBER_NEVER) {
+        return ruct_fail(RUCT_ERR_SETTING,
+                         RUCT_ENV_TRACKER " is set, but " RUCT_ENV_RANK
+                                          " is not; pass ructrun's variables on unchanged");
+    }
+    switch (frame->kind) {
+    case RUCT_FRAME_REGISTER:
+        return ruct_tracker_register_without_rank(tracker, peer, frame);
+    case RUCT_FRAME_GIVE_UP:
+        return ruct_tracker_check_start(tracker);
+    case RUCT_FRAME_ABORT:
+        /* A surplus worker must not be able to abort the job of the others. */
+        if (tracker->registered < tracker->size) {
+            return on_abort(tracker, peer, frame);
+        }
+        break;
+    default:
+        break;
+    }
+    return ruct_fail(RUCT_ERR_NOT_REGISTERED, "a worker used the tracker without having a rank");
+}
+
+ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_frame *frame)
+{
+    ruct_tracker *tracker = context;
+    int rank = frame->rank;
+    if (frame->kind == RUCT_FRAME_ATTACH && tracker->attached != NULL) {
+        int fd;
+        ruct_tracker_reply(tracker, peer, RUCT_FRAME_DONE, rank, 0);
+        RUCT_TRY(ruct_server_release(tracker->server, peer, &fd));
+        tracker->attached(tracker->hooks.context, fd, frame);
+        return RUCT_OK;
+    }
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ABORT) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
+                         frame->kind);
+    }
+    if (frame->kind == RUCT_FRAME_REGISTER && frame->number != tracker->size) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE,
+                         "rank %d expects a world size of %d, but the job has %d ranks", rank,
+                         frame->number, tracker->size);
+    }
+    if (rank == RUCT_NO_RANK) {
+        return on_unnumbered(tracker, peer, frame);
+    }
+    if (rank < 0 || rank >= tracker->size) {
+        return ruct_fail(RUCT_ERR_WORLD_SIZE, "there is no rank %d: the world size is %d", rank,
+                         tracker->size);
+    }
+    if (frame->kind == RUCT_FRAME_REGISTER) {
+        return ruct_tracker_register(tracker, peer, frame);
+    }
+    if (frame->kind == RUCT_FRAME_ABORT) {
+        return on_abort(tracker, peer, frame);
+    }
+    if (tracker->members[rank].peer != peer) {
+        return ruct_fail(RUCT_ERR_NOT_REGISTERED, "rank %d %s without being registered", rank,
+                         frame->kind == RUCT_FRAME_FINISH ? "finished" : "used the tracker");
+    }
+    switch (frame->kind) {
+    case RUCT_FRAME_GIVE_UP:
+        return ruct_tracker_check_start(tracker);
+    case RUCT_FRAME_PUT:
+        return ruct_store_put(&tracker->members[rank].store, frame);
+    case RUCT_FRAME_GET:
+        return on_get(tracker, peer, frame);
+    case RUCT_FRAME_FENCE:
+        return on_fence(tracker, rank);
+    case RUCT_FRAME_FINISH:
+        return on_finish(tracker, peer, rank);
+    default:
+        tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
+        return RUCT_OK;
+    }
+}
+
+static void announce_death(ruct_tracker *tracker, int rank)
+{
+    tracker->dead++;
+    ruct_server_broadcast(
+        tracker->server,
+        &(ruct_frame){.kind = RUCT_FRAME_DIED, .rank = RUCT_EVERY_RANK, .number = rank});
+    check_fence(tracker);
+}
+
+static void mark_lost(ruct_tracker *tracker, int rank, const char *cause)
+{
+    ruct_member *m = &tracker->members[rank];
+    m->peer = NULL;
+    m->state = RUCT_MEMBER_LOST;
+    tracker->in_fence -= m->in_fence;
+    m->in_fence = false;
+    tracker->ended++;
+    tracker->hooks.lost(tracker->hooks.context, rank, cause);
+    if (tracker->allows_deaths && tracker->registered == tracker->size) {
+        announce_death(tracker, rank);
+    }
+}
+
+void ruct_tracker_on_closed(void *context, ruct_peer *peer, ruct_error why)
+{
+    ruct_tracker *tracker = context;
+    if (!ruct_peer_is_subscribed(peer)) {
+        return;
+    }
+    ruct_pending_remove(&tracker->pending, peer);
+    /* A copy, since a hook may record another message. */
+    char cause[RUCT_ERROR_MESSAGE_MAX];
+    snprintf(cause, sizeof cause, "%s", ruct_error_message());
+    for (int rank = *ruct_peer_user_data(peer) - 1; rank >= 0;
+         rank = tracker->members[rank].previous - 1) {
+        if (tracker->members[rank].peer == peer) {
+            tracker->members[rank].cut_off = ruct_peer_is_cut_off(peer);
+            mark_lost(tracker, rank, why == RUCT_OK ? NULL : cause);
+        }
+    }
+}
+
+void ruct_tracker_presume_dead(ruct_tracker *tracker, int rank)
+{
+    if (tracker->members[rank].state == RUCT_MEMBER_ACTIVE) {
+        mark_lost(tracker, rank, NULL);
+    }
+}
+
+void ruct_tracker_announce_failure(ruct_tracker *tracker, const char *cause)
+{
+    if (tracker->failure[0] == '\0') {
+        snprintf(tracker->failure, sizeof tracker->failure, "%s", cause);
+        ruct_frame fault = ruct_frame_from_fault(ruct_fail(RUCT_ERR_PEER_LOST, "%s", cause));
+        ruct_server_broadcast(tracker->server, &fault);
+    }
+}
