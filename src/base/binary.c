@@ -55,6 +55,22 @@ static void visit_imports(span table, span strings, ruct_binary_visitor *visit, 
     }
 }
 
+static void visit_sections(span table, span strings, ruct_binary_visitor *visit, void *context)
+{
+    Elf64_Shdr section;
+    for (size_t i = 1; read_entry(table, i, &section, sizeof section); i++) {
+        visit(name_at(strings, section.sh_name), context);
+    }
+}
+
+/* The bytes of a section. Empty if there is no such section. */
+static span section_at(span file, span sections, size_t index)
+{
+    Elf64_Shdr section = {0};
+    read_entry(sections, index, &section, sizeof section);
+    return part_of(file, section.sh_offset, section.sh_size);
+}
+
 static bool visit_file(span file, ruct_binary_list list, ruct_binary_visitor *visit, void *context)
 {
     Elf64_Ehdr header;
@@ -63,15 +79,17 @@ static bool visit_file(span file, ruct_binary_list list, ruct_binary_visitor *vi
         return false;
     }
     span sections = part_of(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+    if (list == RUCT_BINARY_SECTIONS) {
+        visit_sections(sections, section_at(file, sections, header.e_shstrndx), visit, context);
+        return true;
+    }
     bool needs = list == RUCT_BINARY_NEEDS;
     Elf64_Shdr section;
-    Elf64_Shdr names;
     for (size_t i = 0; read_entry(sections, i, &section, sizeof section); i++) {
-        if (section.sh_type == (needs ? SHT_DYNAMIC : SHT_DYNSYM) &&
-            read_entry(sections, section.sh_link, &names, sizeof names)) {
-            span table = part_of(file, section.sh_offset, section.sh_size);
-            span strings = part_of(file, names.sh_offset, names.sh_size);
-            (needs ? visit_needs : visit_imports)(table, strings, visit, context);
+        if (section.sh_type == (needs ? SHT_DYNAMIC : SHT_DYNSYM)) {
+            span strings = section_at(file, sections, section.sh_link);
+            (needs ? visit_needs : visit_imports)(section_at(file, sections, i), strings, visit,
+                                                  context);
         }
     }
     return true;

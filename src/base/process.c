@@ -1,22 +1,19 @@
 #include "base/process.h"
 
-#include <fcntl.h>
+#include "base/kernel_file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 bool ruct_process_read(pid_t pid, ruct_process *process)
 {
+    char folder[32];
     char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
+    snprintf(folder, sizeof folder, "/proc/%d", pid);
+    if (!ruct_kernel_file_read(folder, "stat", text, sizeof text)) {
         return false;
     }
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
 
     /* "pid (name) state parent group ...", where the name may hold any character. */
     const char *name = strchr(text, '(');

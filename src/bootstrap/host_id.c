@@ -1,9 +1,9 @@
 #include "bootstrap/host_id.h"
 
+#include "base/hash.h"
+#include "base/kernel_file.h"
 #include "base/log.h"
-#include "bootstrap/hash.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,12 +19,8 @@ static uint64_t add_namespace(uint64_t hash, const char *link)
 
 ruct_host_id ruct_host_id_get(void)
 {
-    char boot[64] = "";
-    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    bool known = fd >= 0 && read(fd, boot, sizeof boot - 1) > 0;
-    if (fd >= 0) {
-        close(fd);
-    }
+    char boot[64];
+    bool known = ruct_kernel_file_read("/proc/sys/kernel/random", "boot_id", boot, sizeof boot);
     uint64_t kernel = ruct_hash_text(RUCT_HASH_START, known ? boot : ruct_host_name());
     uint64_t network = add_namespace(kernel, "/proc/self/ns/net");
     return (ruct_host_id){network, add_namespace(network, "/proc/self/ns/ipc")};

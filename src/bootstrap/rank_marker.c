@@ -1,8 +1,8 @@
 #include "bootstrap/rank_marker.h"
 
+#include "base/hash.h"
 #include "base/process.h"
 #include "base/socket.h"
-#include "bootstrap/hash.h"
 #include "tracker/protocol.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 #include "bootstrap/rendezvous.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/hash.h"
 #include "bootstrap/tracker_thread.h"
 
 #include <ctype.h>

@@ -2,10 +2,10 @@
 #include "core/hardware.h"
 
 #include "base/compiler.h"
+#include "base/kernel_file.h"
 
 #include <glob.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,34 +43,18 @@ ruct_hw_type ruct_hw_type_parse(const char *name)
     return type;
 }
 
-/* The number that a file opens with. Of a list of CPUs that is the lowest, which names them all. */
-static int read_number(const char *folder, const char *name)
+/* A resource is identified by the first, and so lowest, CPU in its list. */
+static int first_cpu_of(const char *cpu_folder, const char *list)
 {
-    char path[PATH_MAX];
-    char text[16];
-    FILE *file = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path
-                     ? fopen(path, "re")
-                     : NULL;
-    if (file == NULL) {
-        return RUCT_NO_INSTANCE;
-    }
-    bool read = fgets(text, sizeof text, file) != NULL && text[0] >= '0' && text[0] <= '9';
-    fclose(file);
-    return read ? (int)strtol(text, NULL, 10) : RUCT_NO_INSTANCE;
+    return (int)ruct_kernel_file_number(cpu_folder, list);
 }
 
-/* The kernel lists a level's data cache before its instruction cache. */
-static int cache_of(const char *cpu_folder, int wanted)
+static int cache_of(const char *cpu_folder, int level)
 {
-    for (int index = 0;; index++) {
-        char name[64];
-        snprintf(name, sizeof name, "cache/index%d/level", index);
-        int level = read_number(cpu_folder, name);
-        if (level == wanted || level == RUCT_NO_INSTANCE) {
-            snprintf(name, sizeof name, "cache/index%d/shared_cpu_list", index);
-            return level == wanted ? read_number(cpu_folder, name) : RUCT_NO_INSTANCE;
-        }
-    }
+    char folder[PATH_MAX + 16];
+    ruct_cache_info cache;
+    snprintf(folder, sizeof folder, "%s/cache", cpu_folder);
+    return ruct_cpus_read_cache(folder, level, &cache) ? cache.first_cpu : RUCT_NO_INSTANCE;
 }
 
 static int numa_node_of(const char *cpu_folder)
@@ -92,7 +76,7 @@ static int instance_of(ruct_hw_type type, int cpu, const char *root)
     snprintf(folder, sizeof folder, "%s/cpu%d", root, cpu);
     switch (type) {
     case RUCT_HW_PACKAGE:
-        return read_number(folder, "topology/core_siblings_list");
+        return first_cpu_of(folder, "topology/core_siblings_list");
     case RUCT_HW_NUMA_NODE:
         return numa_node_of(folder);
     case RUCT_HW_L3:
@@ -102,7 +86,7 @@ static int instance_of(ruct_hw_type type, int cpu, const char *root)
     case RUCT_HW_L1:
         return cache_of(folder, 1);
     case RUCT_HW_CORE:
-        return read_number(folder, "topology/thread_siblings_list");
+        return first_cpu_of(folder, "topology/thread_siblings_list");
     case RUCT_HW_THREAD:
         return cpu;
     default:

@@ -17,7 +17,7 @@ typedef enum {
     RUCT_HW_TYPES,
 } ruct_hw_type;
 
-#define RUCT_NO_INSTANCE (-1)
+#define RUCT_NO_INSTANCE (-1) /* As the readers of sysfs return for no answer. */
 
 /* Such as "hwloc://NUMANode". */
 const char *ruct_hw_type_name(ruct_hw_type type);

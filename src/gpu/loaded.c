@@ -1,11 +1,11 @@
 #include "gpu/loaded.h"
 
+#include "base/binary.h"
+
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Its successor sends the first caller to the search. */
 static struct link_map unsearched = {.l_next = &unsearched};
@@ -81,45 +81,17 @@ void *ruct_gpu_find_loaded_driver(void)
     return NULL;
 }
 
-static bool read_at(int file, void *to, size_t size, size_t offset)
+static void note_fatbin(const char *section, void *found)
 {
-    return pread(file, to, size, (off_t)offset) == (ssize_t)size;
+    *(bool *)found |= strcmp(section, ".nv_fatbin") == 0;
 }
 
-static bool read_section(int file, const ElfW(Ehdr) * elf, size_t index, ElfW(Shdr) * section)
-{
-    return read_at(file, section, sizeof *section, elf->e_shoff + index * sizeof *section);
-}
-
-static bool has_kernels(int file)
-{
-    static const char wanted[] = ".nv_fatbin";
-    ElfW(Ehdr) elf;
-    ElfW(Shdr) names;
-    ElfW(Shdr) section;
-    if (!read_at(file, &elf, sizeof elf, 0) || !read_section(file, &elf, elf.e_shstrndx, &names)) {
-        return false;
-    }
-    for (size_t i = 0; i < elf.e_shnum && read_section(file, &elf, i, &section); i++) {
-        char name[sizeof wanted];
-        if (read_at(file, name, sizeof name, names.sh_offset + section.sh_name) &&
-            memcmp(name, wanted, sizeof name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* By default nvcc links the runtime into the program, where it loads the driver only when it is
- * first called. What shows such a program is the section that holds its kernels. */
+/* By default nvcc links CUDA's runtime statically, and the runtime loads the driver only when it is
+ * first called. Such a program is recognised by the section that holds its kernels. */
 static bool program_was_built_by_nvcc(void)
 {
-    int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return false;
-    }
-    bool found = has_kernels(file);
-    close(file);
+    bool found = false;
+    ruct_binary_visit("/proc/self/exe", RUCT_BINARY_SECTIONS, note_fatbin, &found);
     return found;
 }
 

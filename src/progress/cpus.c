@@ -1,6 +1,7 @@
 #include "progress/cpus.h"
 
 #include "base/compiler.h"
+#include "base/kernel_file.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -26,41 +27,19 @@ int ruct_cpus_count(const ruct_cpus *cpus)
     return CPU_COUNT_S(sizeof *cpus, (const cpu_set_t *)cpus);
 }
 
-/* A file that cannot be read gives "". */
-static void read_text(const char *folder, const char *name, char *text, size_t capacity)
-{
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    text[file != NULL ? fread(text, 1, capacity - 1, file) : 0] = '\0';
-    if (file != NULL) {
-        fclose(file);
-    }
-}
-
-/* Reads up to two numbers. Those that are missing, or the word "max", come back as 0. */
-static void read_numbers(const char *folder, const char *name, long numbers[2])
-{
-    char text[64];
-    read_text(folder, name, text, sizeof text);
-    char *rest;
-    numbers[0] = strtol(text, &rest, 10);
-    numbers[1] = strtol(rest, NULL, 10);
-}
-
+/* Version 2 has both numbers in one file, where "max" for no quota reads as 0. */
 static int quota_of(const char *folder, int version)
 {
-    long limit[2];
-    read_numbers(folder, version == 2 ? "cpu.max" : "cpu.cfs_quota_us", limit);
-    if (version == 1 && limit[0] > 0) {
-        long period[2];
-        read_numbers(folder, "cpu.cfs_period_us", period);
-        limit[1] = period[0];
-    }
-    if (limit[0] <= 0 || limit[1] <= 0) {
+    char text[64];
+    char *rest;
+    ruct_kernel_file_read(folder, version == 2 ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text);
+    long quota = strtol(text, &rest, 10);
+    long period = version == 1 && quota > 0 ? ruct_kernel_file_number(folder, "cpu.cfs_period_us")
+                                            : strtol(rest, NULL, 10);
+    if (quota <= 0 || period <= 0) {
         return INT_MAX;
     }
-    return (int)RUCT_MIN(ruct_divide_up((size_t)limit[0], (size_t)limit[1]), (size_t)INT_MAX);
+    return (int)RUCT_MIN(ruct_divide_up((size_t)quota, (size_t)period), (size_t)INT_MAX);
 }
 
 static int quota_up_to_root(const char *root, const char *group, int version)
@@ -99,34 +78,62 @@ int ruct_cpus_quota(const char *membership, const char *root)
     return tightest;
 }
 
-/* The kernel writes a set of CPUs in hexadecimal, with commas. */
-static int count_sharers(const char *folder)
+/* Returns the level of a cache, or -1 if there is no such index, and gives its folder. */
+static long level_at(const char *folder, int index, char cache[PATH_MAX])
 {
-    static const char digits[] = "0123456789abcdef";
-    char mask[RUCT_CPUS_MAX / 2];
-    read_text(folder, "shared_cpu_map", mask, sizeof mask);
-    int count = 0;
-    for (const char *c = mask; *c != '\0'; c++) {
-        const char *digit = strchr(digits, *c);
-        count += digit != NULL ? __builtin_popcount((unsigned)(digit - digits)) : 0;
+    snprintf(cache, PATH_MAX, "%s/index%d", folder, index);
+    return ruct_kernel_file_number(cache, "level");
+}
+
+/* The kernel lists caches by level, with a data cache before its instruction cache. Usually only
+ * level 1 is split, so that a higher level is at its own index and needs no search. */
+static bool find_cache(const char *folder, int level, char cache[PATH_MAX])
+{
+    long found = level > 1 ? level_at(folder, level, cache) : 0;
+    for (int index = 0; found != level; index++) {
+        if ((found = level_at(folder, index, cache)) < 0) {
+            return false;
+        }
     }
-    return RUCT_MAX(count, 1);
+    return true;
+}
+
+/* Counts a list such as "0-7,32-39". */
+static int count_cpus(const char *list)
+{
+    long count = 0;
+    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+        long first = strtol(list, &end, 10);
+        count += *end == '-' ? strtol(end + 1, &end, 10) - first + 1 : 1;
+    }
+    return (int)count;
+}
+
+bool ruct_cpus_read_cache(const char *folder, int level, ruct_cache_info *info)
+{
+    char cache[PATH_MAX];
+    char list[4 * RUCT_KIB];
+    if (!find_cache(folder, level, cache)) {
+        return false;
+    }
+    long kib = ruct_kernel_file_number(cache, "size");
+    ruct_kernel_file_read(cache, "shared_cpu_list", list, sizeof list);
+    int count = count_cpus(list);
+    *info = (ruct_cache_info){.size = (size_t)RUCT_MAX(kib, 0) * RUCT_KIB,
+                              .first_cpu = count > 0 ? (int)strtol(list, NULL, 10) : -1,
+                              .cpu_count = RUCT_MAX(count, 1)};
+    return true;
 }
 
 ruct_caches ruct_cpus_caches(const char *folder, int cpus, int ranks)
 {
     ruct_caches found = {.own = RUCT_MIB, .share = 2 * RUCT_MIB};
-    /* The first two are the halves of the first level. */
-    for (int index = 2; index <= 3; index++) {
-        char cache[PATH_MAX];
-        long kib[2];
-        snprintf(cache, sizeof cache, "%s/index%d", folder, index);
-        read_numbers(cache, "size", kib);
-        if (kib[0] > 0) {
-            size_t size = (size_t)kib[0] * RUCT_KIB;
-            size_t caches = (size_t)RUCT_MAX(cpus / count_sharers(cache), 1);
-            found.own = index == 2 ? size : found.own;
-            found.share = size / ruct_divide_up((size_t)ranks, caches);
+    for (int level = 2; level <= 3; level++) {
+        ruct_cache_info cache;
+        if (ruct_cpus_read_cache(folder, level, &cache) && cache.size > 0) {
+            size_t instances = (size_t)RUCT_MAX(cpus / cache.cpu_count, 1);
+            found.own = level == 2 ? cache.size : found.own;
+            found.share = cache.size / ruct_divide_up((size_t)ranks, instances);
         }
     }
     return found;

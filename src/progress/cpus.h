@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -22,13 +23,22 @@ int ruct_cpus_count(const ruct_cpus *cpus);
  * /proc/self/cgroup does) and of their ancestors under `root`. INT_MAX if there is none. */
 int ruct_cpus_quota(const char *membership, const char *root);
 
+typedef struct {
+    size_t size;   /* In bytes; 0 if unknown. */
+    int first_cpu; /* The lowest CPU that shares it, which identifies it; -1 if unknown. */
+    int cpu_count; /* How many share it; at least 1. */
+} ruct_cache_info;
+
+/* Reads one CPU's data or unified cache of a level, from a folder such as
+ * /sys/devices/system/cpu/cpu0/cache. Returns false if there is none. */
+bool ruct_cpus_read_cache(const char *folder, int level, ruct_cache_info *info);
+
 /* In bytes. */
 typedef struct {
     size_t own;   /* A core's second-level cache. */
     size_t share; /* One rank's share of the last-level cache. */
 } ruct_caches;
 
-/* The cache sizes for `ranks` on a host of `cpus`. `folder` describes one CPU's caches, as
- * /sys/devices/system/cpu/cpu0/cache does. Sizes that it lacks default to those of a typical
- * server. */
+/* The cache sizes for `ranks` on a host of `cpus`, from such a folder. Sizes that it lacks default
+ * to those of a typical server. */
 ruct_caches ruct_cpus_caches(const char *folder, int cpus, int ranks);

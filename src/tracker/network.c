@@ -1,6 +1,7 @@
 #include "tracker/network.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/socket.h"
 
 #include <arpa/inet.h>
@@ -121,10 +122,7 @@ ruct_error ruct_network_listen(int port, int *fd, char address[RUCT_ADDRESS_MAX]
 
 ruct_frame ruct_network_greeting(const char *token)
 {
-    uint32_t hash = UINT32_C(2166136261); /* FNV-1a */
-    for (; *token != '\0'; token++) {
-        hash = (hash ^ (unsigned char)*token) * UINT32_C(16777619);
-    }
+    uint32_t hash = ruct_hash32_text(token);
     return (ruct_frame){RUCT_FRAME_GREETING, RUCT_EVERY_RANK, (int32_t)hash, NULL, 0};
 }
 

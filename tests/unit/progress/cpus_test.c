@@ -64,12 +64,14 @@ static void ranks_divide_the_last_level_of_cache_that_they_share(UNUSED_STATE)
 {
     assert_int_equal(ruct_cpus_caches(folder, 64, 16).own, RUCT_MIB);
     mkdir("index2", 0700);
+    write_file("index2/level", "2\n");
     write_file("index2/size", "512K\n");
-    write_file("index2/shared_cpu_map", "00000001,00000001\n");
+    write_file("index2/shared_cpu_list", "0,32\n");
     assert_int_equal(ruct_cpus_caches(folder, 64, 16).share, 512 * RUCT_KIB);
     mkdir("index3", 0700);
+    write_file("index3/level", "3\n");
     write_file("index3/size", "32768K\n");
-    write_file("index3/shared_cpu_map", "000000ff,000000ff\n");
+    write_file("index3/shared_cpu_list", "0-7,32-39\n");
     assert_int_equal(ruct_cpus_caches(folder, 64, 16).own, 512 * RUCT_KIB);
     assert_int_equal(ruct_cpus_caches(folder, 64, 16).share, 8 * RUCT_MIB);
 }
