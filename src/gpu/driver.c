@@ -30,12 +30,14 @@ static void attach(void *library)
         found.cuPointerGetAttributes != NULL) {
         ruct_cuda = found;
         missing_symbol = missing;
+        ruct_gpu_note_driver_found();
         atomic_store_explicit(&attached, true, memory_order_release);
     }
     pthread_mutex_unlock(&attach_lock);
 }
 
-/* Pairs with the release above, which publishes ruct_cuda. */
+/* The acquire pairs with the release above, which publishes ruct_cuda. The relaxed load there is
+ * ordered by attach_lock. */
 static bool is_attached(void)
 {
     return atomic_load_explicit(&attached, memory_order_acquire);

@@ -4,20 +4,23 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Its successor sends the first caller to the search. */
+/* Its own successor, so that the first check leads to a search. */
 static struct link_map unsearched = {.l_next = &unsearched};
 
 const struct link_map *_Atomic ruct_gpu_searched_up_to = &unsearched;
 
-/* How many libraries had ever been loaded when a search last found no driver. */
-static atomic_ullong loads_searched;
+/* The version of the list when a search last found no driver, and whether the driver has been found
+ * since. Both are relaxed: they publish nothing, and a stale value costs only a further look. */
+static _Atomic uint64_t searched_version;
+static atomic_bool driver_found;
 
 typedef struct {
     const char *prefix;
-    unsigned long long loads;
+    uint64_t version;
     char path[PATH_MAX]; /* Of the match, or else of the last library. */
 } search;
 
@@ -27,57 +30,91 @@ static const char *file_name(const char *path)
     return slash != NULL ? slash + 1 : path;
 }
 
+/* Changes with each load and each unload. Unloads count because they may leave a library that can
+ * be pinned at the end of the list. */
+static uint64_t version_of_list(const struct dl_phdr_info *library)
+{
+    return (uint64_t)library->dlpi_adds << 32 | (uint32_t)library->dlpi_subs;
+}
+
 static int match_library(struct dl_phdr_info *library, size_t size, void *argument)
 {
     (void)size;
     search *wanted = argument;
-    wanted->loads = library->dlpi_adds;
+    wanted->version = version_of_list(library);
     snprintf(wanted->path, sizeof wanted->path, "%s", library->dlpi_name);
     return strncmp(file_name(wanted->path), wanted->prefix, strlen(wanted->prefix)) == 0;
 }
 
-static int count_loads(struct dl_phdr_info *library, size_t size, void *loads)
+static int read_version(struct dl_phdr_info *library, size_t size, void *version)
 {
     (void)size;
-    *(unsigned long long *)loads = library->dlpi_adds;
+    *(uint64_t *)version = version_of_list(library);
     return 1;
 }
 
-static unsigned long long loads_so_far(void)
+static uint64_t current_version(void)
 {
-    unsigned long long loads = 0;
-    dl_iterate_phdr(count_loads, &loads);
-    return loads;
+    uint64_t version = 0;
+    dl_iterate_phdr(read_version, &version);
+    return version;
 }
 
-/* dlclose would free the entry under its readers, so we keep its library open for good. That must
- * not happen to a plug-in, which a program may close, rebuild and open again: only a library with
- * a version in its name is kept. After any other, each call compares the count of loads, which
- * takes the dynamic linker's lock. */
-static void watch_from(const search *vain)
+bool ruct_gpu_search_is_stale(void)
 {
-    if (strstr(file_name(vain->path), ".so.") == NULL) {
+    return atomic_load_explicit(&driver_found, memory_order_relaxed) ||
+           current_version() != atomic_load_explicit(&searched_version, memory_order_relaxed);
+}
+
+void ruct_gpu_note_driver_found(void)
+{
+    atomic_store_explicit(&driver_found, true, memory_order_relaxed);
+}
+
+/* The module NAME.so or NAME.TAG.so defines PyInit_NAME. */
+static bool is_python_extension(void *library, const char *name)
+{
+    char symbol[sizeof "PyInit_" + NAME_MAX];
+    snprintf(symbol, sizeof symbol, "PyInit_%.*s", (int)strcspn(name, "."), name);
+    bool found = dlsym(library, symbol) != NULL;
+    dlerror(); /* The program must not see an error of ours. */
+    return found;
+}
+
+/* Moves ruct_gpu_searched_up_to to the last library. dlclose would free that entry under its
+ * readers, so the library is pinned by a handle that is never closed. That must not happen to a
+ * plug-in, which a program may close, rebuild and open again. So we pin only a library with a
+ * version in its name, or a Python extension, which the interpreter never closes. */
+static void pin_last_library(const search *done)
+{
+    const char *name = file_name(done->path);
+    void *library = dlopen(done->path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library == NULL) {
+        dlerror();
         return;
     }
-    void *library = dlopen(vain->path, RTLD_LAZY | RTLD_NOLOAD);
     struct link_map *entry = NULL;
-    if (library != NULL && dlinfo(library, RTLD_DI_LINKMAP, (void *)&entry) == 0 &&
-        loads_so_far() == vain->loads) {
+    if ((strstr(name, ".so.") != NULL || is_python_extension(library, name)) &&
+        dlinfo(library, RTLD_DI_LINKMAP, (void *)&entry) == 0 &&
+        current_version() == done->version) {
+        /* Pairs with the acquire in ruct_gpu_may_be_loaded. */
         atomic_store_explicit(&ruct_gpu_searched_up_to, entry, memory_order_release);
+    } else {
+        dlclose(library);
     }
 }
 
 void *ruct_gpu_find_loaded_driver(void)
 {
-    if (loads_so_far() == atomic_load_explicit(&loads_searched, memory_order_relaxed)) {
+    if (!ruct_gpu_search_is_stale()) {
         return NULL;
     }
     search driver = {.prefix = "libcuda.so"};
     if (dl_iterate_phdr(match_library, &driver) != 0) {
         return dlopen(driver.path, RTLD_LAZY | RTLD_NOLOAD);
     }
-    watch_from(&driver);
-    atomic_store_explicit(&loads_searched, driver.loads, memory_order_relaxed);
+    pin_last_library(&driver);
+    atomic_store_explicit(&searched_version, driver.version, memory_order_relaxed);
     return NULL;
 }
 
