@@ -1,6 +1,6 @@
 #include "launcher/diagnose/mismatch.h"
 
-#include "datatype/wording.h"
+#include "datatype/type.h"
 #include "launcher/diagnose/rank_sets.h"
 
 #include <inttypes.h>
@@ -30,7 +30,7 @@ bool ruct_mismatch_find(const ruct_snapshot *snapshot, ruct_mismatch *found)
         if (number != 0) {
             *found = (ruct_mismatch){.team = team, .number = number};
             /* A member may not even have finished making the communicator. */
-            found->has_latecomers = team.count < (size_t)team.members[0]->cover.size;
+            found->has_latecomers = team.count < (size_t)team.members[0]->label.size;
             for (size_t member = 0; member < team.count; member++) {
                 found->has_latecomers |= is_late(team.members[member], number);
             }
@@ -69,8 +69,10 @@ void ruct_mismatch_write(const ruct_snapshot *snapshot, const ruct_mismatch *fou
         const ruct_journal_run *run = ruct_journal_find(view, found->number);
         if (run != NULL) {
             ruct_signature signature = model_for(&known, run->signature);
-            ruct_rank_sets_add(&sets, view->owner, IN_THE_CALL, "%s",
-                               ruct_word_signature(signature, view->cover.maker).text);
+            ruct_rank_sets_add(
+                &sets, view->owner, IN_THE_CALL, "%s",
+                ruct_signature_format(signature, view->label.internal_call, ruct_type_id_describe)
+                    .text);
         } else if (is_late(view, found->number)) {
             ruct_rank_sets_add(&sets, view->owner, ELSEWHERE, "not there yet");
         } else if (view->calls >= found->number) {
@@ -83,6 +85,6 @@ void ruct_mismatch_write(const ruct_snapshot *snapshot, const ruct_mismatch *fou
     /* If the calls look alike, they differ in what came before, and that is forgotten. */
     fprintf(stream, "ructmpi: ranks disagree %s collective %" PRIu64 " on %s\n",
             known.count + any_has_closed > 1 ? "in" : "at some point before", found->number,
-            found->team.members[0]->cover.name);
+            found->team.members[0]->label.name);
     ruct_rank_sets_write(&sets, snapshot, false, "ranks, with other calls", stream);
 }

@@ -159,8 +159,8 @@ bool ruct_monitor_is_blocked(ruct_monitor *monitor, int place, int rank)
 {
     const ruct_page *page = page_of(monitor, place, rank, 0);
     ruct_page_wait waits[RUCT_PAGE_WAITS + 1];
-    return page != NULL &&
-           (page->alarm != RUCT_ALARM_NONE || page->has_unfinished || read_waits(page, waits) > 0);
+    return page != NULL && (page->alarm != RUCT_ALARM_NONE || page->has_pending_collectives ||
+                            read_waits(page, waits) > 0);
 }
 
 typedef struct {
@@ -177,7 +177,7 @@ static void read_journal(const ruct_page *page, uint32_t context, reading *r)
             return;
         }
     }
-    if (ruct_journal_copy(&page->journals[context], view) && view->cover.size > 1) {
+    if (ruct_journal_copy(&page->journals[context], view) && view->label.size > 1) {
         view->context = context;
         r->state.journal_count++;
     }
@@ -207,8 +207,8 @@ static void read_page(ruct_monitor *monitor, int place, const ruct_page *page, r
     state->alarm = (uint8_t)page->alarm;
     state->phase = (uint8_t)page->phase;
     state->last_op = page->last_op;
-    state->compares = *(const unsigned char *)&page->compares != 0;
-    memcpy(state->complaint, page->complaint, sizeof state->complaint);
+    state->compares = *(const unsigned char *)&page->check_enabled != 0;
+    memcpy(state->complaint, page->alarm_reason, sizeof state->complaint);
     state->wait_count = read_waits(page, r->waits);
 
     uint32_t count = page->journal_count;

@@ -47,8 +47,8 @@ static void tame_rank(ruct_snapshot_rank *rank, int job_size)
     }
     for (size_t i = 0; i < state->journal_count; i++) {
         ruct_journal_view *view = &rank->journals[i];
-        tame(view->cover.name, sizeof view->cover.name);
-        tame(view->cover.maker, sizeof view->cover.maker);
+        tame(view->label.name, sizeof view->label.name);
+        tame(view->label.internal_call, sizeof view->label.internal_call);
         view->run_count = RUCT_MIN(view->run_count, (uint32_t)RUCT_JOURNAL_RUNS);
         view->owner = state->rank;
     }

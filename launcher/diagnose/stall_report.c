@@ -1,6 +1,6 @@
 #include "launcher/diagnose/stall_report.h"
 
-#include "datatype/wording.h"
+#include "datatype/type.h"
 #include "launcher/diagnose/rank_sets.h"
 
 #include <inttypes.h>
@@ -69,7 +69,7 @@ static void find_missing_from_collective(study *s, uint64_t id, uint64_t number)
         }
     }
     list_missing(s, count);
-    if (count == 0 && team.count == (size_t)team.members[0]->cover.size) {
+    if (count == 0 && team.count == (size_t)team.members[0]->label.size) {
         snprintf(s->missing.text, sizeof s->missing.text, ", which every member has begun");
     }
 }
@@ -149,9 +149,11 @@ static void word_deed(const ruct_snapshot *snapshot, int rank, char *text, size_
             snprintf(text, size, "last called a collective");
             return;
         }
-        snprintf(text, size, "last called %s, collective %" PRIu64 " on %s",
-                 ruct_word_signature(run->signature, view->cover.maker).text, view->calls,
-                 view->cover.name);
+        snprintf(
+            text, size, "last called %s, collective %" PRIu64 " on %s",
+            ruct_signature_format(run->signature, view->label.internal_call, ruct_type_id_describe)
+                .text,
+            view->calls, view->label.name);
     } else {
         char peer[24] = "any rank";
         char tag[24] = "";

@@ -119,7 +119,7 @@ static void write_stall(ruct_watchdog *watchdog, FILE *stream)
         for (size_t i = 0; i < snapshot->ranks[rank].state.wait_count; i++) {
             const ruct_page_wait *wait = &snapshot->ranks[rank].waits[i];
             if (wait->serial > watchdog->reported[rank] && wait->waited > longest &&
-                ruct_page_report_is_due(wait->waited, wait->patience, watchdog->reports)) {
+                ruct_page_report_is_due(wait->waited, wait->report_after, watchdog->reports)) {
                 longest = wait->waited;
                 who = rank;
             }

@@ -106,7 +106,7 @@ ruct_error ruct_collective_prepare(const ruct_call *call, ruct_operands operands
         return error;
     }
     ruct_journal_name(c->own_team.journal, "a persistent request of %s",
-                      call->team->journal->cover.name);
+                      call->team->journal->label.name);
     c->task.call.team = &c->own_team;
     c->request.persistent = true;
     return RUCT_OK;

@@ -8,8 +8,8 @@
 #include "coll/engine/mismatch_probe.h"
 #include "coll/engine/stats.h"
 #include "coll/engine/task.h"
-#include "core/audit.h"
 #include "core/comm.h"
+#include "core/finalize_check.h"
 #include "core/p2p_request.h"
 #include "gpu/memory.h"
 #include "gpu/slots.h"
@@ -172,12 +172,12 @@ ruct_error ruct_core_start(void)
 
 ruct_error ruct_core_stop(void)
 {
-    RUCT_TRY(ruct_audit_submit());
+    RUCT_TRY(ruct_finalize_check_publish());
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message
      * whose request has been freed, say. */
     RUCT_TRY(fence());
-    ruct_audit_conclude();
+    ruct_finalize_check_verify();
     ruct_p2p_finish_receives();
     ruct_ucx_disconnect();
     ruct_gpu_slots_close_imports();

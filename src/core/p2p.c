@@ -62,7 +62,7 @@ static void describe_label(const ruct_route *route, ruct_wait_reason *wait_reaso
     if (route->tag != RUCT_ANY) {
         ruct_wait_reason_add(wait_reason, " with tag %d", route->tag);
     }
-    ruct_wait_reason_add(wait_reason, " on %s", route->comm->team.journal->cover.name);
+    ruct_wait_reason_add(wait_reason, " on %s", route->comm->team.journal->label.name);
 }
 
 void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason)

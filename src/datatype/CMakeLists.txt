@@ -1,1 +1,1 @@
-ruct_add_layer(USES base diag)
+ruct_add_layer(USES base)

@@ -126,3 +126,12 @@ const char *ruct_type_id_name(ruct_type_id id)
                                                          RUCT_EXTENSION_TYPES(EXTENSION_NAME)};
     return id < RUCT_TYPE_IDS ? names[id] : "a mixture of types";
 }
+
+const char *ruct_type_id_describe(unsigned id, size_t *size)
+{
+    if (id >= RUCT_TYPE_IDS) {
+        return NULL;
+    }
+    *size = (size_t)ruct_predefined_types[id].size;
+    return ruct_type_id_name(id);
+}

@@ -70,6 +70,10 @@ extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];
 /* Such as "MPI_INT". */
 const char *ruct_type_id_name(ruct_type_id id);
 
+/* The name and packed size of a predefined type, for an id of any value: NULL if it is no type's.
+ */
+const char *ruct_type_id_describe(unsigned id, size_t *size);
+
 /* Frees a derived type that has lost its last reference. */
 void ruct_type_destroy(ruct_type *type);
 

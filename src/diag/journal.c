@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static uint64_t own(const _Atomic uint64_t *counter)
+static uint64_t load_relaxed(const _Atomic uint64_t *counter)
 {
     return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
 static uint64_t latest_digest(const ruct_journal *journal)
 {
-    uint64_t runs = own(&journal->run_count);
+    uint64_t runs = load_relaxed(&journal->run_count);
     return runs > 0 ? journal->runs[(runs - 1) % RUCT_JOURNAL_RUNS].digest : 0;
 }
 
@@ -24,7 +24,7 @@ void ruct_journal_open(ruct_journal *journal, uint64_t id, int rank, int size)
     atomic_store_explicit(&journal->run_count, 0, memory_order_relaxed);
     atomic_store_explicit(&journal->state, RUCT_JOURNAL_OPEN, memory_order_relaxed);
     journal->latest = (ruct_signature){.call = UINT32_MAX}; /* No call has this one. */
-    journal->cover = (ruct_journal_cover){.size = size, .rank = rank};
+    journal->label = (ruct_journal_label){.size = size, .rank = rank};
     atomic_store_explicit(&journal->id, id, memory_order_release);
 }
 
@@ -32,7 +32,7 @@ void ruct_journal_name(ruct_journal *journal, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(journal->cover.name, sizeof journal->cover.name, format, arguments);
+    vsnprintf(journal->label.name, sizeof journal->label.name, format, arguments);
     va_end(arguments);
 }
 
@@ -40,19 +40,19 @@ uint64_t ruct_journal_close(ruct_journal *journal, ruct_journal_state why)
 {
     /* Release: whoever sees it closed sees its last call. */
     atomic_store_explicit(&journal->state, why, memory_order_release);
-    uint64_t calls = own(&journal->calls);
+    uint64_t calls = load_relaxed(&journal->calls);
     if (calls == 0) {
         return 0;
     }
     uint64_t hash = ruct_signature_chain(latest_digest(journal), (ruct_signature){.shape = calls});
-    hash = ruct_signature_chain(hash, (ruct_signature){.shape = own(&journal->id)});
-    return journal->cover.rank == 0 ? hash * (uint64_t)(journal->cover.size - 1) : -hash;
+    hash = ruct_signature_chain(hash, (ruct_signature){.shape = load_relaxed(&journal->id)});
+    return journal->label.rank == 0 ? hash * (uint64_t)(journal->label.size - 1) : -hash;
 }
 
 void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature)
 {
-    uint64_t runs = own(&journal->run_count);
-    uint64_t first = own(&journal->calls) + 1;
+    uint64_t runs = load_relaxed(&journal->run_count);
+    uint64_t first = load_relaxed(&journal->calls) + 1;
     uint64_t digest = latest_digest(journal);
     /* Another name for the same type begins a run here that other ranks need not begin. */
     if (!ruct_signature_matches(signature, journal->latest)) {
@@ -75,7 +75,7 @@ bool ruct_journal_copy(const ruct_journal *journal, ruct_journal_view *view)
     view->state = atomic_load_explicit(&journal->state, memory_order_acquire);
     view->calls = atomic_load_explicit(&journal->calls, memory_order_acquire);
     uint64_t end = atomic_load_explicit(&journal->run_count, memory_order_acquire);
-    view->cover = journal->cover;
+    view->label = journal->label;
     ruct_journal_run ring[RUCT_JOURNAL_RUNS];
     for (size_t i = 0; i < RUCT_JOURNAL_RUNS; i++) {
         ring[i] = journal->runs[i];
@@ -83,14 +83,14 @@ bool ruct_journal_copy(const ruct_journal *journal, ruct_journal_view *view)
     atomic_thread_fence(memory_order_acquire);
 
     /* The entry after the last may be half written, and it takes the place of the oldest. */
-    uint64_t written = RUCT_MAX(end, own(&journal->run_count)) + 1;
+    uint64_t written = RUCT_MAX(end, load_relaxed(&journal->run_count)) + 1;
     uint64_t oldest = written > RUCT_JOURNAL_RUNS ? written - RUCT_JOURNAL_RUNS : 0;
     for (uint64_t i = oldest; i < end && view->run_count < RUCT_JOURNAL_RUNS; i++) {
         if (ring[i % RUCT_JOURNAL_RUNS].first <= view->calls) {
             view->runs[view->run_count++] = ring[i % RUCT_JOURNAL_RUNS];
         }
     }
-    return view->id != 0 && view->id == own(&journal->id);
+    return view->id != 0 && view->id == load_relaxed(&journal->id);
 }
 
 const ruct_journal_run *ruct_journal_find(const ruct_journal_view *view, uint64_t number)
@@ -108,17 +108,17 @@ typedef struct {
     uint64_t first;
     uint64_t last;
     uint64_t digest;
-} stretch;
+} interval;
 
-static int compare_stretches(const void *left, const void *right)
+static int compare_intervals(const void *left, const void *right)
 {
-    const stretch *a = left, *b = right;
+    const interval *a = left, *b = right;
     return (a->first > b->first) - (a->first < b->first);
 }
 
 uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size_t count)
 {
-    stretch *all = malloc(RUCT_MAX(count, 1) * (RUCT_JOURNAL_RUNS + 1) * sizeof *all);
+    interval *all = malloc(RUCT_MAX(count, 1) * (RUCT_JOURNAL_RUNS + 1) * sizeof *all);
     if (all == NULL) {
         return 0;
     }
@@ -127,17 +127,17 @@ uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size
         const ruct_journal_view *view = views[i];
         for (uint32_t r = 0; r < view->run_count; r++) {
             uint64_t last = r + 1 < view->run_count ? view->runs[r + 1].first - 1 : view->calls;
-            all[total++] = (stretch){view->runs[r].first, last, view->runs[r].digest};
+            all[total++] = (interval){view->runs[r].first, last, view->runs[r].digest};
         }
         if (view->state != RUCT_JOURNAL_OPEN) {
-            all[total++] = (stretch){view->calls + 1, UINT64_MAX, 0};
+            all[total++] = (interval){view->calls + 1, UINT64_MAX, 0};
         }
     }
-    qsort(all, total, sizeof *all, compare_stretches);
+    qsort(all, total, sizeof *all, compare_intervals);
 
     /* Stretches that overlap have agreed so far, so the longest speaks for them all. */
     uint64_t conflict = 0;
-    stretch longest = {0};
+    interval longest = {0};
     for (size_t i = 0; i < total && conflict == 0; i++) {
         conflict =
             all[i].first <= longest.last && all[i].digest != longest.digest ? all[i].first : 0;

@@ -29,11 +29,11 @@ typedef enum {
 } ruct_journal_state;
 
 typedef struct {
-    char name[80];  /* Of the communicator. */
-    char maker[32]; /* The MPI function behind the latest RUCT_COLL_INTERNAL. */
+    char name[80];          /* Of the communicator. */
+    char internal_call[32]; /* The MPI function behind the latest RUCT_COLL_INTERNAL. */
     int32_t size;
     int32_t rank;
-} ruct_journal_cover;
+} ruct_journal_label;
 
 typedef struct {
     alignas(RUCT_CACHE_LINE) _Atomic uint64_t calls;
@@ -43,7 +43,7 @@ typedef struct {
     _Atomic uint64_t id; /* The same on every member, and never used again; 0 for none. */
     _Atomic ruct_journal_state state;
     const void *team; /* For the rank's own use, while the journal is open. */
-    ruct_journal_cover cover;
+    ruct_journal_label label;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* A ring. */
 } ruct_journal;
 
@@ -76,7 +76,7 @@ typedef struct {
     uint32_t run_count;
     int32_t owner;    /* These two are the caller's: a rank in the job, */
     uint32_t context; /* and the journal's place in its page. */
-    ruct_journal_cover cover;
+    ruct_journal_label label;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* The latest, oldest first. */
 } ruct_journal_view;
 

@@ -8,6 +8,7 @@
 #include "base/element.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* X(NAME, Name): the collectives, as MPI_<Name>. */
@@ -97,3 +98,17 @@ static inline const char *ruct_coll_kind_name(ruct_coll_kind kind)
 #undef RUCT_COLLECTIVE_NAME
     return kind < RUCT_COLL_KINDS ? names[kind] : "an unknown collective";
 }
+
+/* A piece of a report, returned by value. */
+typedef struct {
+    char text[160];
+} ruct_report_text;
+
+/* Gives the name and size of a predefined type, or NULL if `type` is none. Datatypes lie above this
+ * layer, so callers pass ruct_type_id_describe. */
+typedef const char *ruct_type_describer(unsigned type, size_t *size);
+
+/* Such as "MPI_Allreduce(count=4, MPI_INT, MPI_SUM)". Any bits are safe as a signature.
+ * `internal_call` is the MPI function to show for RUCT_COLL_INTERNAL, and may be empty. */
+ruct_report_text ruct_signature_format(ruct_signature signature, const char *internal_call,
+                                       ruct_type_describer *describe_type);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Well beyond what a launcher takes to hear every host, and to wait for ranks that are late. */
-#define LAUNCHER_PATIENCE (5 * RUCT_SECOND)
+#define LAUNCHER_TIMEOUT (5 * RUCT_SECOND)
 
 enum {
     READ_ATTEMPTS = 100,
@@ -23,7 +23,7 @@ ruct_page *ruct_own_page;
 
 static char socket_name[100];
 static bool watched;
-static uint64_t balance;
+static uint64_t checksum;
 
 static ruct_page *map(int fd, int flags, size_t offset)
 {
@@ -85,7 +85,7 @@ ruct_error ruct_page_open(int rank, int size)
                                "cannot map %zu MiB for the status page (ulimit -v?)",
                                RUCT_PAGE_STRIDE / RUCT_MIB);
     }
-    page->compares = ruct_settings.check;
+    page->check_enabled = ruct_settings.check;
     ruct_own_page = page;
     return RUCT_OK;
 }
@@ -133,7 +133,7 @@ ruct_journal *ruct_page_open_journal(unsigned context, uint64_t id, int rank, in
 static void close_journal(ruct_journal *journal, ruct_journal_state why)
 {
     if (journal->id != 0 && journal->state == RUCT_JOURNAL_OPEN) {
-        balance += ruct_journal_close(journal, why);
+        checksum += ruct_journal_close(journal, why);
     }
 }
 
@@ -148,25 +148,25 @@ uint64_t ruct_page_finalize(void)
         close_journal(&ruct_own_page->journals[i], RUCT_JOURNAL_FINALIZED);
     }
     ruct_own_page->phase = RUCT_PHASE_FINALIZING;
-    return balance;
+    return checksum;
 }
 
-void ruct_page_raise(ruct_page_alarm alarm, const char *complaint)
+void ruct_page_raise_alarm(ruct_page_alarm alarm, const char *reason)
 {
     if (!watched) {
         return;
     }
     fflush(stdout);
     fflush(stderr);
-    snprintf(ruct_own_page->complaint, sizeof ruct_own_page->complaint, "%s", complaint);
-    /* Release, so that the launcher finds the complaint. */
+    snprintf(ruct_own_page->alarm_reason, sizeof ruct_own_page->alarm_reason, "%s", reason);
+    /* Release, so that the launcher finds the reason. */
     atomic_store_explicit(&ruct_own_page->alarm, alarm, memory_order_release);
     int stream;
     if (ruct_socket_connect(socket_name, &stream) != RUCT_OK) {
         return;
     }
     close(stream);
-    for (int64_t deadline = ruct_clock_now() + LAUNCHER_PATIENCE; ruct_clock_now() < deadline;) {
+    for (int64_t deadline = ruct_clock_now() + LAUNCHER_TIMEOUT; ruct_clock_now() < deadline;) {
         poll(NULL, 0, ruct_clock_timeout(deadline));
     }
 }

@@ -21,9 +21,9 @@ enum {
 
 /* A job's first report is due after RUCT_STALL_SECONDS, and each later one only after a wait four
  * times as long as the one before needed, so that a slow job is not flooded. */
-static inline bool ruct_page_report_is_due(int64_t waited, int64_t patience, int reports)
+static inline bool ruct_page_report_is_due(int64_t waited, int64_t report_after, int reports)
 {
-    return patience > 0 && waited >> RUCT_MIN(2 * reports, 62) >= patience;
+    return report_after > 0 && waited >> RUCT_MIN(2 * reports, 62) >= report_after;
 }
 
 /* What a wait is for. */
@@ -36,9 +36,9 @@ typedef struct {
 
 typedef struct {
     ruct_wait_reason wait_reason;
-    uint64_t serial;  /* Counts the rank's waits from 1. It is 0 in an empty slot. */
-    int64_t waited;   /* In nanoseconds, less the time for which the rank was suspended. */
-    int64_t patience; /* RUCT_STALL_SECONDS, in nanoseconds. */
+    uint64_t serial;      /* Counts the rank's waits from 1. It is 0 in an empty slot. */
+    int64_t waited;       /* In nanoseconds, less the time for which the rank was suspended. */
+    int64_t report_after; /* RUCT_STALL_SECONDS, in nanoseconds. */
     /* A loop of MPI_Test has no end that the library sees, so it counts only until this time, and
      * while `deed` is the rank's last. For a blocking call both are 0. */
     int64_t polls_until;
@@ -64,14 +64,15 @@ typedef enum {
 } ruct_page_alarm;
 
 typedef struct {
-    _Atomic uint64_t last_op;    /* The latest communication that it began. */
-    _Atomic bool has_unfinished; /* Nonblocking collectives. Relaxed, as it guards no data. */
+    _Atomic uint64_t last_op; /* The latest communication that it began. */
+    _Atomic bool
+        has_pending_collectives; /* Nonblocking collectives. Relaxed, as it guards no data. */
     _Atomic int32_t pid;         /* 0 until a rank has taken the page. */
     _Atomic ruct_page_phase phase;
     _Atomic uint32_t journal_count;
     _Atomic ruct_page_alarm alarm;
-    bool compares; /* RUCT_CHECK */
-    char complaint[RUCT_ERROR_MESSAGE_MAX];
+    bool check_enabled; /* RUCT_CHECK */
+    char alarm_reason[RUCT_ERROR_MESSAGE_MAX];
     ruct_page_slot polling;
     ruct_page_slot waits[RUCT_PAGE_WAITS]; /* One for each thread that waits. */
     ruct_journal journals[];
@@ -133,4 +134,4 @@ uint64_t ruct_page_finalize(void);
 
 /* Has the launcher end the job with a report on all ranks. It returns only if there is no launcher,
  * or that does nothing; the caller then ends the job itself. */
-RUCT_COLD void ruct_page_raise(ruct_page_alarm alarm, const char *complaint);
+RUCT_COLD void ruct_page_raise_alarm(ruct_page_alarm alarm, const char *reason);

@@ -91,7 +91,7 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
 {
     ruct_page_wait *wait = &v->wait;
     wait->serial = wait->serial != 0 ? wait->serial : ++self.serial;
-    wait->patience = ruct_settings.stall_seconds * RUCT_SECOND;
+    wait->report_after = ruct_settings.stall_seconds * RUCT_SECOND;
     wait->wait_reason = (ruct_wait_reason){.peer = RUCT_PAGE_ANY};
     ruct_wait_reason_add(&wait->wait_reason, "%s", ruct_stall_call());
     if (describe != NULL) {
@@ -103,7 +103,7 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
     v->published_at = v->reviewed_at;
     self.hooks.lasts(wait);
     if (!ruct_page_is_watched() && !v->reported &&
-        ruct_page_report_is_due(wait->waited, wait->patience, self.reports)) {
+        ruct_page_report_is_due(wait->waited, wait->report_after, self.reports)) {
         v->reported = true;
         self.reports++;
         ruct_log("rank %d on %s (pid %d) has been %s for %d s in %s", self.rank, ruct_host_name(),
@@ -125,7 +125,7 @@ static void time_out(const ruct_wait_reason *wait_reason)
 {
     char reason[RUCT_ERROR_MESSAGE_MAX];
     snprintf(reason, sizeof reason, "timed out after %d s (RUCT_TIMEOUT)", ruct_settings.timeout);
-    ruct_page_raise(RUCT_ALARM_TIMEOUT, reason);
+    ruct_page_raise_alarm(RUCT_ALARM_TIMEOUT, reason);
     size_t length = strlen(reason);
     snprintf(reason + length, sizeof reason - length, " in %s", wait_reason->text);
     self.hooks.end_job(EXIT_FAILURE, reason);

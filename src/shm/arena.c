@@ -13,14 +13,14 @@
 
 ruct_shm_arena ruct_arena;
 
-static size_t trays_offset(int size)
+static size_t pair_buffers_offset(int size)
 {
     return HEADER_SIZE + (size_t)size * RUCT_SHM_CONTEXTS * sizeof(ruct_shm_control);
 }
 
 static size_t fixed_size(int size)
 {
-    return trays_offset(size) +
+    return pair_buffers_offset(size) +
            (size_t)size * RUCT_SHM_PAIR_CONTEXTS * sizeof(ruct_shm_pair_buffers);
 }
 
@@ -68,8 +68,8 @@ ruct_error ruct_arena_map(int fd, int rank, int size)
         return RUCT_ERR_NO_MEM;
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)base,
-                                  .lines = (void *)(base + HEADER_SIZE),
-                                  .pair_buffers = (void *)(base + trays_offset(size)),
+                                  .control = (void *)(base + HEADER_SIZE),
+                                  .pair_buffers = (void *)(base + pair_buffers_offset(size)),
                                   .rank = rank,
                                   .size = size,
                                   .fd = fd};

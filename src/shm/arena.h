@@ -45,7 +45,7 @@ typedef struct {
     /* The last step of the last collective that it has finished. It is wider than a slot's step,
      * since one collective may take 65,536 steps. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
-    atomic_int holders; /* Ranks that may still read these lines; each takes itself off. */
+    atomic_int references; /* Ranks that may still read these lines; each takes itself off. */
 } ruct_shm_control;
 
 /* What a rank brings to a communicator of two, for both to write in turn. */
@@ -61,7 +61,7 @@ typedef struct {
 
 typedef struct {
     ruct_shm_header *header; /* NULL while there is no arena. */
-    ruct_shm_control *lines;
+    ruct_shm_control *control;
     ruct_shm_pair_buffers *pair_buffers;
     int rank;
     int size;
@@ -81,7 +81,7 @@ void ruct_arena_unmap(void);
 
 static inline ruct_shm_control *ruct_arena_control(int rank, unsigned context)
 {
-    return &ruct_arena.lines[(size_t)rank * RUCT_SHM_CONTEXTS + context];
+    return &ruct_arena.control[(size_t)rank * RUCT_SHM_CONTEXTS + context];
 }
 
 static inline ruct_shm_pair_buffers *ruct_arena_pair_buffers(int rank, unsigned context)

@@ -32,8 +32,8 @@ static ruct_poller poller = {.arm = arm, .on_readable = drain, .fd = -1};
 
 static void drain(void)
 {
-    char ring;
-    if (recv(poller.fd, &ring, 1, 0) >= 0) {
+    char byte;
+    if (recv(poller.fd, &byte, 1, 0) >= 0) {
         ruct_lock_wake_sleepers(); /* The ring may have been for another thread. */
     }
 }

@@ -22,8 +22,8 @@ static struct {
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
-    /* Logged only after the last fence, so that trouble which comes of a death is never told. */
-    char trouble[RUCT_ERROR_MESSAGE_MAX];
+    /* Logged only after the last fence, so that failure which comes of a death is never told. */
+    char failure[RUCT_ERROR_MESSAGE_MAX];
 } host;
 
 static void serve(void);
@@ -39,17 +39,17 @@ static void stop_serving(void)
     }
 }
 
-static void note_trouble(ruct_error error)
+static void record_failure(ruct_error error)
 {
-    /* A peer that hangs up has either died, or has a trouble of its own to tell of. */
+    /* A peer that hangs up has either died, or has a failure of its own to tell of. */
     if (error != RUCT_OK && error != RUCT_ERR_PEER_LOST) {
-        snprintf(host.trouble, sizeof host.trouble, "%s", ruct_error_message());
+        snprintf(host.failure, sizeof host.failure, "%s", ruct_error_message());
     }
 }
 
 static void give_up(ruct_error error)
 {
-    note_trouble(error);
+    record_failure(error);
     stop_serving();
     ruct_doorbell_close();
     ruct_arena_unmap();
@@ -60,14 +60,14 @@ static void serve(void)
     int stream;
     ruct_error error;
     while ((error = ruct_socket_accept(server.fd, &stream)) == RUCT_OK) {
-        note_trouble(ruct_socket_peer_is_same_user(stream)
-                         ? ruct_socket_send_descriptor(stream, ruct_arena.fd)
-                         : ruct_fail(RUCT_ERR_SYSTEM,
-                                     "a process of another user was refused shared memory"));
+        record_failure(ruct_socket_peer_is_same_user(stream)
+                           ? ruct_socket_send_descriptor(stream, ruct_arena.fd)
+                           : ruct_fail(RUCT_ERR_SYSTEM,
+                                       "a process of another user was refused shared memory"));
         close(stream);
     }
     if (error != RUCT_PENDING) {
-        note_trouble(error);
+        record_failure(error);
         stop_serving();
     }
 }
@@ -162,9 +162,9 @@ void ruct_shm_finish_join(void)
         atomic_load_explicit(&ruct_arena.header->joined, memory_order_acquire) != host.size) {
         ruct_shm_leave();
     }
-    if (ruct_arena.header == NULL && host.trouble[0] != '\0' && ruct_deaths.count == 0) {
+    if (ruct_arena.header == NULL && host.failure[0] != '\0' && ruct_deaths.count == 0) {
         ruct_log("rank %d on %s: %s; this host's collectives will use UCX, which is slower",
-                 ruct_job.rank, ruct_host_name(), host.trouble);
+                 ruct_job.rank, ruct_host_name(), host.failure);
     }
 }
 

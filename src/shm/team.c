@@ -10,24 +10,24 @@
 typedef struct {
     ruct_shm_team *shm;
     /* Set in its place when it is destroyed while peers may still be reading. */
-    const ruct_shm_control *lines;
+    const ruct_shm_control *control;
 } block_holder;
 
 static block_holder holders[RUCT_SHM_CONTEXTS];
 static unsigned block_count;
 static unsigned contexts_used;
 
-static bool all_have_let_go(const ruct_shm_control *lines)
+static bool is_unreferenced(const ruct_shm_control *control)
 {
     /* Acquire, to pair with the release in ruct_shm_team_destroy. */
-    return atomic_load_explicit(&lines->holders, memory_order_acquire) == 0;
+    return atomic_load_explicit(&control->references, memory_order_acquire) == 0;
 }
 
 static bool all_have_read(const ruct_shm_team *shm)
 {
     for (int i = 0; i < shm->size; i++) {
         /* Acquire, to pair with the release in ruct_shm_team_finish. */
-        uint32_t done = atomic_load_explicit(&shm->members[i].lines->done, memory_order_acquire);
+        uint32_t done = atomic_load_explicit(&shm->members[i].control->done, memory_order_acquire);
         if (done != shm->step && done != shm->step + 1) {
             return false;
         }
@@ -35,10 +35,10 @@ static bool all_have_read(const ruct_shm_team *shm)
     return true;
 }
 
-static bool take_back(block_holder *holder)
+static bool reclaim(block_holder *holder)
 {
     if (holder->shm == NULL) {
-        return holder->lines == NULL || all_have_let_go(holder->lines);
+        return holder->control == NULL || is_unreferenced(holder->control);
     }
     if (holder->shm->busy || !all_have_read(holder->shm)) {
         return false;
@@ -51,7 +51,7 @@ ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, char **outbox)
 {
     if (shm->block == RUCT_SHM_NO_BLOCK) {
         unsigned block = 0;
-        while (block < block_count && !take_back(&holders[block])) {
+        while (block < block_count && !reclaim(&holders[block])) {
             block++;
         }
         block_count = RUCT_MAX(block_count, block + 1);
@@ -67,20 +67,21 @@ ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, char **outbox)
     return RUCT_OK;
 }
 
-static bool has_lines(unsigned context)
+static bool has_control_block(unsigned context)
 {
     return ruct_arena.header != NULL && context < RUCT_SHM_CONTEXTS;
 }
 
 bool ruct_shm_team_context_is_free(unsigned context)
 {
-    return !has_lines(context) || all_have_let_go(ruct_arena_control(ruct_arena.rank, context));
+    return !has_control_block(context) ||
+           is_unreferenced(ruct_arena_control(ruct_arena.rank, context));
 }
 
 /* Plain stores will do: whatever tells a peer of the context orders them. */
 void ruct_shm_team_prepare_context(unsigned context)
 {
-    if (!has_lines(context)) {
+    if (!has_control_block(context)) {
         return;
     }
     /* Lines never used are zero already, and peers need not wait to use those of MPI_COMM_WORLD. */
@@ -88,16 +89,16 @@ void ruct_shm_team_prepare_context(unsigned context)
         contexts_used = context + 1;
         return;
     }
-    ruct_shm_control *lines = ruct_arena_control(ruct_arena.rank, context);
-    memset(lines, 0, sizeof *lines);
+    ruct_shm_control *control = ruct_arena_control(ruct_arena.rank, context);
+    memset(control, 0, sizeof *control);
     for (unsigned block = 0; block < block_count; block++) {
-        if (holders[block].lines == lines) {
-            holders[block].lines = NULL;
+        if (holders[block].control == control) {
+            holders[block].control = NULL;
         }
     }
 }
 
-ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address *seats,
+ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address *addresses,
                                 ruct_shm_team **shm)
 {
     size_t words = ruct_divide_up((size_t)ruct_arena.size, 64);
@@ -110,23 +111,23 @@ ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address 
     c->size = size;
     c->seen = size;
     c->block = c->next_block = RUCT_SHM_NO_BLOCK;
-    bool has_trays =
-        size == 2 && RUCT_MAX(seats[0].context, seats[1].context) < RUCT_SHM_PAIR_CONTEXTS;
-    c->dissenter.member = RUCT_SHM_TEAM_NO_DISSENTER;
+    bool has_pair_buffers =
+        size == 2 && RUCT_MAX(addresses[0].context, addresses[1].context) < RUCT_SHM_PAIR_CONTEXTS;
+    c->mismatch.member = RUCT_SHM_TEAM_NO_MISMATCH;
     c->peer_words = words;
     c->peers = (uint64_t *)&c->members[size];
     for (int i = 0; i < size; i++) {
-        int arena_rank = seats[i].arena_rank;
-        c->members[i].lines = ruct_arena_control(arena_rank, seats[i].context);
+        int arena_rank = addresses[i].arena_rank;
+        c->members[i].control = ruct_arena_control(arena_rank, addresses[i].context);
         c->members[i].pair_buffers =
-            has_trays ? ruct_arena_pair_buffers(arena_rank, seats[i].context) : NULL;
+            has_pair_buffers ? ruct_arena_pair_buffers(arena_rank, addresses[i].context) : NULL;
         c->members[i].arena_rank = arena_rank;
         c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
     }
-    c->own = c->members[rank].lines;
+    c->own = c->members[rank].control;
     /* Added, not stored: a quick peer may already have taken itself off. Relaxed, as only this rank
      * reads the count. */
-    atomic_fetch_add_explicit(&c->own->holders, size, memory_order_relaxed);
+    atomic_fetch_add_explicit(&c->own->references, size, memory_order_relaxed);
     *shm = c;
     return RUCT_OK;
 }
@@ -134,11 +135,11 @@ ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address 
 void ruct_shm_team_destroy(ruct_shm_team *shm)
 {
     if (shm->block != RUCT_SHM_NO_BLOCK) {
-        holders[shm->block] = (block_holder){.lines = all_have_read(shm) ? NULL : shm->own};
+        holders[shm->block] = (block_holder){.control = all_have_read(shm) ? NULL : shm->own};
     }
     for (int i = 0; i < shm->size; i++) {
         /* Release: this rank's reads of the lines come before their owner reuses them. */
-        atomic_fetch_sub_explicit(&shm->members[i].lines->holders, 1, memory_order_release);
+        atomic_fetch_sub_explicit(&shm->members[i].control->references, 1, memory_order_release);
     }
     free(shm);
 }

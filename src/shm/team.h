@@ -25,10 +25,10 @@
 #include "progress/progress.h"
 #include "shm/doorbell.h"
 
-#define RUCT_SHM_TEAM_NO_DISSENTER (-1)
+#define RUCT_SHM_TEAM_NO_MISMATCH (-1)
 
 typedef struct {
-    ruct_shm_control *lines;
+    ruct_shm_control *control;
     ruct_shm_pair_buffers *pair_buffers; /* NULL unless both members of a pair have some. */
     char *payload;                       /* Of the current step, once it has been seen. */
     int arena_rank;
@@ -43,8 +43,8 @@ typedef struct ruct_shm_team {
     uint16_t block;               /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
     uint16_t next_block;          /* Where the next payload lies, as its slot will say. */
     char *next_payload;           /* The latest outbox. */
-    unsigned trades;              /* Steps whose payloads went into the trays. */
-    uint32_t traded_at;           /* The latest of them. */
+    unsigned swaps;               /* Steps whose payloads went into the trays. */
+    uint32_t last_swap_step;      /* The latest of them. */
     unsigned flags;               /* The signature flags of the members seen, ORed. */
     bool busy;                    /* A collective is using the block. */
     ruct_copy_policy copy_policy; /* For filling the block. */
@@ -52,7 +52,7 @@ typedef struct ruct_shm_team {
     struct {
         int member;
         ruct_signature signature;
-    } dissenter; /* Set with RUCT_ERR_MISMATCH, for which no message is recorded. */
+    } mismatch; /* Set with RUCT_ERR_MISMATCH, for which no message is recorded. */
     size_t peer_words;
     uint64_t *peers; /* A bit for each other member, by arena rank. */
     ruct_shm_team_member members[];
@@ -71,7 +71,7 @@ typedef struct {
 } ruct_shm_team_address;
 
 RUCT_MUST_USE ruct_error ruct_shm_team_create(int rank, int size,
-                                              const ruct_shm_team_address *seats,
+                                              const ruct_shm_team_address *addresses,
                                               ruct_shm_team **shm);
 
 /* Does not wait for the other members. */
@@ -85,8 +85,8 @@ static inline bool ruct_shm_team_has_pair_buffers(const ruct_shm_team *shm)
 /* Where a member writes in the latest trade. */
 static inline char *ruct_shm_team_pair_buffer(const ruct_shm_team *shm, int member)
 {
-    int owner = member ^ (int)(shm->trades >> 1 & 1);
-    return shm->members[owner].pair_buffers->by_parity[shm->trades & 1];
+    int owner = member ^ (int)(shm->swaps >> 1 & 1);
+    return shm->members[owner].pair_buffers->by_parity[shm->swaps & 1];
 }
 
 /* RUCT_OK once `member` has published the current step; its payload can then be read. */
@@ -96,15 +96,15 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
         return RUCT_OK;
     }
     ruct_shm_team_member *peer = &shm->members[member];
-    ruct_shm_slot *slot = &peer->lines->slots[shm->step & 1];
+    ruct_shm_slot *slot = &peer->control->slots[shm->step & 1];
     /* Acquire, to pair with the release in ruct_shm_team_publish. */
     if (atomic_load_explicit(&slot->step, memory_order_acquire) != (uint16_t)shm->step) {
         return RUCT_PENDING;
     }
     ruct_signature signature = {slot->shape, slot->call};
     if (RUCT_UNLIKELY(!ruct_signature_matches(signature, shm->signature))) {
-        shm->dissenter.member = member;
-        shm->dissenter.signature = signature;
+        shm->mismatch.member = member;
+        shm->mismatch.signature = signature;
         return RUCT_ERR_MISMATCH;
     }
     shm->flags |= ruct_signature_unpack(signature).flags;
@@ -114,8 +114,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
     }
     if (slot->block == RUCT_SHM_IN_PAIR_BUFFER) {
         /* Unless calls are compared, the peer may have traded alone. The counts must not part. */
-        shm->trades += shm->traded_at != shm->step;
-        shm->traded_at = shm->step;
+        shm->swaps += shm->last_swap_step != shm->step;
+        shm->last_swap_step = shm->step;
         peer->payload = ruct_shm_team_pair_buffer(shm, member);
         return RUCT_OK;
     }
@@ -172,8 +172,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_pair_outbox(ruct_shm_team *sh
         !ruct_shm_team_has_pair_buffers(shm)) {
         return ruct_shm_team_outbox(shm, size, outbox);
     }
-    shm->trades++;
-    shm->traded_at = shm->step + 1;
+    shm->swaps++;
+    shm->last_swap_step = shm->step + 1;
     shm->next_block = RUCT_SHM_IN_PAIR_BUFFER;
     *outbox = shm->next_payload = ruct_shm_team_pair_buffer(shm, shm->rank);
     return RUCT_OK;
@@ -208,7 +208,7 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
 
 /* In place of ruct_shm_team_test_all, for an algorithm that has learnt at second hand that every
  * member has published the current step with the same signature. */
-static inline void ruct_shm_team_vouch_for_all(ruct_shm_team *shm)
+static inline void ruct_shm_team_mark_all_seen(ruct_shm_team *shm)
 {
     shm->seen = shm->size;
 }

@@ -26,7 +26,7 @@ typedef struct {
     vector_clock clock;
     uint64_t history;
     bool ended;
-} player;
+} coroutine;
 
 typedef struct {
     const void *address;
@@ -41,22 +41,22 @@ typedef struct {
     unsigned time;
     bool writes;
     bool atomic;
-} touch;
+} memory_access;
 
 const void *explorer_idle_word;
 
-static const explorer_scenario *playing;
+static const explorer_scenario *exploring;
 static jmp_buf scheduler;
-static player players[RANKS];
+static coroutine coroutines[RANKS];
 static char stacks[RANKS][1 << 18];
 static int current;
 static bool waits;
-static bool on_new_ground; /* Earlier turns have been checked for races already. */
+static bool checks_races; /* Earlier turns have been checked for races already. */
 
 static word words[WORDS_MAX];
 static size_t word_count;
-static touch touches[ACCESSES_MAX];
-static size_t touch_count;
+static memory_access accesses[ACCESSES_MAX];
+static size_t access_count;
 
 static char path[TURNS_MAX + 1]; /* Whose turn it is, as digits. */
 static uint64_t states[2 * STATES_MAX];
@@ -64,7 +64,7 @@ static size_t state_count;
 
 void explorer_fail(const char *fault)
 {
-    printf("%s: %s, after the turns %s\n", playing->name, fault, path);
+    printf("%s: %s, after the turns %s\n", exploring->name, fault, path);
     exit(1);
 }
 
@@ -83,8 +83,8 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 
 static void end_turn(void)
 {
-    players[current].history = mix(players[current].history, 1);
-    if (_setjmp(players[current].place) == 0) {
+    coroutines[current].history = mix(coroutines[current].history, 1);
+    if (_setjmp(coroutines[current].place) == 0) {
         _longjmp(scheduler, 1);
     }
 }
@@ -98,18 +98,18 @@ void explorer_wait(void)
 
 static void record(const void *address, size_t size, bool writes, bool atomic)
 {
-    const vector_clock *known = &players[current].clock;
-    touch now = {
+    const vector_clock *known = &coroutines[current].clock;
+    memory_access now = {
         (uintptr_t)address, (uintptr_t)address + size, current, known->of[current], writes, atomic};
-    for (size_t i = 0; on_new_ground && i < touch_count; i++) {
-        const touch *then = &touches[i];
+    for (size_t i = 0; checks_races && i < access_count; i++) {
+        const memory_access *then = &accesses[i];
         if (then->from < now.to && now.from < then->to && (then->writes || writes) &&
             !(then->atomic && atomic) && then->time > known->of[then->rank]) {
             explorer_fail("a race");
         }
     }
-    require_room(touch_count, ACCESSES_MAX);
-    touches[touch_count++] = now;
+    require_room(access_count, ACCESSES_MAX);
+    accesses[access_count++] = now;
 }
 
 void explorer_read(const void *address, size_t size)
@@ -163,7 +163,7 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
         return 0;
     }
     end_turn();
-    player *self = &players[current];
+    coroutine *self = &coroutines[current];
     word *at = find_word(address);
     bool both = order == memory_order_acq_rel || order == memory_order_seq_cst;
     uint64_t old = 0;
@@ -190,10 +190,10 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
     return old;
 }
 
-static void play(void)
+static void run_rank(void)
 {
-    playing->run(current);
-    players[current].ended = true;
+    exploring->run(current);
+    coroutines[current].ended = true;
     end_turn();
 }
 
@@ -203,24 +203,24 @@ static void give_turn(void)
     if (_setjmp(scheduler) != 0) {
         return;
     }
-    if (players[current].begun) {
-        _longjmp(players[current].place, 1);
+    if (coroutines[current].begun) {
+        _longjmp(coroutines[current].place, 1);
     }
-    players[current].begun = true;
+    coroutines[current].begun = true;
     getcontext(&start);
     start.uc_stack = (stack_t){.ss_sp = stacks[current], .ss_size = sizeof stacks[current]};
-    makecontext(&start, play, 0);
+    makecontext(&start, run_rank, 0);
     setcontext(&start);
 }
 
 static void reset(void)
 {
-    word_count = touch_count = 0;
+    word_count = access_count = 0;
     waits = false;
     explorer_on_reset();
-    for (int rank = 0; rank < playing->ranks; rank++) {
-        player *p = &players[rank];
-        *p = (player){.history = (uint64_t)rank};
+    for (int rank = 0; rank < exploring->ranks; rank++) {
+        coroutine *p = &coroutines[rank];
+        *p = (coroutine){.history = (uint64_t)rank};
         p->clock.of[rank] = 1;
     }
 }
@@ -233,7 +233,7 @@ static void follow_path(size_t length, bool in_place)
     }
     for (size_t turn = in_place ? length - 1 : 0; turn < length; turn++) {
         current = path[turn] - '0';
-        on_new_ground = turn == length - 1;
+        checks_races = turn == length - 1;
         explorer_on_switch(current);
         give_turn();
     }
@@ -242,8 +242,8 @@ static void follow_path(size_t length, bool in_place)
 static bool state_is_new(void)
 {
     uint64_t state = 0;
-    for (int rank = 0; rank < playing->ranks; rank++) {
-        state = mix(state, players[rank].history);
+    for (int rank = 0; rank < exploring->ranks; rank++) {
+        state = mix(state, coroutines[rank].history);
     }
     size_t place = state % (2 * (size_t)STATES_MAX);
     for (; states[place] != 0; place = (place + 1) % (2 * (size_t)STATES_MAX)) {
@@ -260,13 +260,13 @@ static bool state_is_new(void)
 static void search(size_t length)
 {
     bool ended[RANKS] = {false};
-    for (int rank = 0; rank < playing->ranks; rank++) {
-        ended[rank] = players[rank].ended;
+    for (int rank = 0; rank < exploring->ranks; rank++) {
+        ended[rank] = coroutines[rank].ended;
     }
     require_room(length, TURNS_MAX);
     bool tried = false;
     bool moved = false;
-    for (int rank = 0; rank < playing->ranks; rank++) {
+    for (int rank = 0; rank < exploring->ranks; rank++) {
         if (ended[rank]) {
             continue;
         }
@@ -287,7 +287,7 @@ static void search(size_t length)
 
 size_t explorer_explore(const explorer_scenario *scenario)
 {
-    playing = scenario;
+    exploring = scenario;
     memset(states, 0, sizeof states);
     state_count = 0;
     reset();

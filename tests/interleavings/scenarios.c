@@ -32,11 +32,11 @@ typedef struct {
 
 static int ranks;
 
-static void form_at(group *g, int rank, const ruct_shm_team_address *seats)
+static void form_at(group *g, int rank, const ruct_shm_team_address *addresses)
 {
-    *g = (group){.team = {.rank = rank, .size = ranks}, .context = seats[rank].context};
-    if (ruct_shm_team_create(rank, ranks, seats, &g->team.shm) != RUCT_OK) {
-        explorer_fail("no circle");
+    *g = (group){.team = {.rank = rank, .size = ranks}, .context = addresses[rank].context};
+    if (ruct_shm_team_create(rank, ranks, addresses, &g->team.shm) != RUCT_OK) {
+        explorer_fail("no team");
     }
 }
 
@@ -122,7 +122,7 @@ static void replies(int rank)
     call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
 }
 
-static void trades(int rank)
+static void swaps(int rank)
 {
     group g;
     form(&g, rank, 0);
@@ -199,11 +199,11 @@ static void duplicate(group *parent, group *copy)
     describe(&op, parent, &ruct_allreduce_shm_direct, INLINE);
     op.in[0] = context << 8 * rank;
     complete(&op);
-    ruct_shm_team_address seats[EXPLORER_RANKS_MAX] = {0};
+    ruct_shm_team_address addresses[EXPLORER_RANKS_MAX] = {0};
     for (int i = 0; i < ranks; i++) {
-        seats[i] = (ruct_shm_team_address){i, op.out[0] >> 8 * i & 0xff};
+        addresses[i] = (ruct_shm_team_address){i, op.out[0] >> 8 * i & 0xff};
     }
-    form_at(copy, rank, seats);
+    form_at(copy, rank, addresses);
     copy->calls = 10 * parent->calls;
 }
 
@@ -223,12 +223,12 @@ static void reuse(int rank)
     use_copies(rank, &ruct_bcast_shm);
 }
 
-static void trays_reused(int rank)
+static void pair_buffers_reused(int rank)
 {
     use_copies(rank, &ruct_allreduce_shm_direct);
 }
 
-static void block_of_a_freed_circle(int rank)
+static void block_of_a_freed_team(int rank)
 {
     group freed, next;
     form(&freed, rank, 0);
@@ -253,14 +253,14 @@ int main(int argc, char **argv)
         {"steps", 3, steps},
         {"replies", 2, replies},
         {"replies", 3, replies},
-        {"trades", 2, trades},
-        {"trays-reused", 2, trays_reused},
+        {"swaps", 2, swaps},
+        {"pair-buffers-reused", 2, pair_buffers_reused},
         {"tree", 3, tree},
         {"block-taken-back", 3, block_taken_back},
         {"block-in-use", 2, block_in_use},
         {"opposite-orders", 2, opposite_orders},
         {"reuse", 2, reuse},
-        {"block-of-a-freed-circle", 2, block_of_a_freed_circle},
+        {"block-of-a-freed-team", 2, block_of_a_freed_team},
         {"doorbell", 2, doorbell},
     };
     for (size_t i = 0; i < RUCT_LENGTH(scenarios); i++) {

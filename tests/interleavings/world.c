@@ -14,7 +14,7 @@ enum {
 };
 
 static struct {
-    ruct_shm_control lines[RANKS * RUCT_SHM_CONTEXTS];
+    ruct_shm_control control[RANKS * RUCT_SHM_CONTEXTS];
     alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     atomic_int datagrams[RANKS];
     alignas(16) char heap[8192]; /* A run that is dropped frees nothing. */
@@ -103,7 +103,7 @@ void explorer_on_reset(void)
         mapped[i] = NULL;
     }
     ruct_arena = (ruct_shm_arena){.header = (void *)shared.header,
-                                  .lines = shared.lines,
+                                  .control = shared.control,
                                   .pair_buffers = pair_buffers,
                                   .size = RANKS,
                                   .blocks = mapped,

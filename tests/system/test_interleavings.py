@@ -37,26 +37,23 @@ def weakened(file, text):
 # Each fault, and the scenario that must find it.
 FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
-    "weak-look": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
+    "weak-load": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
     "one-buffer": ("steps", (TEAM_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
-    "no-gather": (
-        "steps",
-        ("coll/engine/shm_pipeline.h", "step == task->state.stepper.count &&", ""),
-    ),
-    "one-tray": ("trades", (TEAM_H, "by_parity[shm->trades & 1]", "by_parity[0]")),
-    "weak-post": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
-    "stale-post": ("tree", (TREE, "level == 0 ? POSTED : 0", "POSTED")),
+    "no-wait-for-all": ("steps", ("coll/engine/shm_pipeline.h", "step == task->state.pipeline.count &&", "")),
+    "one-pair-buffer": ("swaps", (TEAM_H, "by_parity[shm->swaps & 1]", "by_parity[0]")),
+    "weak-partial": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
+    "stale-partial": ("tree", (TREE, "level == 0 ? READY : 0", "READY")),
     "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),
     "weak-done": (
         "block-taken-back",
         weakened(TEAM_H, "done, shm->step, memory_order_release"),
     ),
     "unread-block": ("block-taken-back", (TEAM_C, "|| !all_have_read(holder->shm)", "")),
-    "freed-block": ("block-of-a-freed-circle", (TEAM_C, "? NULL : shm->own", "? NULL : NULL")),
-    "weak-let-go": ("reuse", weakened(TEAM_C, "holders, 1, memory_order_release")),
-    "held-lines": ("reuse", (TEAM_C, "!has_lines(context) || all", "true || all")),
-    "stale-lines": ("reuse", (TEAM_C, "memset(lines, 0, sizeof *lines);", "")),
-    "no-ring": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
+    "freed-block": ("block-of-a-freed-team", (TEAM_C, "? NULL : shm->own", "? NULL : NULL")),
+    "weak-unreference": ("reuse", weakened(TEAM_C, "references, 1, memory_order_release")),
+    "held-control": ("reuse", (TEAM_C, "!has_control_block(context) || all", "true || all")),
+    "stale-control": ("reuse", (TEAM_C, "memset(control, 0, sizeof *control);", "")),
+    "no-notify": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
 }
 
 

@@ -42,7 +42,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
             ruct_span_of(&at->scratch, held, bytes_ahead(call, distance + count) - held));
         return true;
     }
-    ruct_plan_mark *placed = &round->marks[0];
+    ruct_plan_cursor *placed = &round->cursors[0];
     if (placed->block == size) {
         return false;
     }

@@ -17,18 +17,19 @@ static ruct_plan_shape shape(const ruct_call *call)
 }
 
 /* Takes the next piece of the p - 1 blocks that run backwards from `first`'s. */
-static ruct_span next_piece(const ruct_call *call, size_t piece, int first, ruct_plan_mark *mark)
+static ruct_span next_piece(const ruct_call *call, size_t piece, int first,
+                            ruct_plan_cursor *cursor)
 {
     int size = call->team->size;
-    if (mark->block == size - 1) {
+    if (cursor->block == size - 1) {
         return (ruct_span){0};
     }
-    ruct_span span = ruct_call_receive_block(call, (first - mark->block + size) % size);
-    size_t left = span.size - mark->offset;
-    span.offset += mark->offset;
+    ruct_span span = ruct_call_receive_block(call, (first - cursor->block + size) % size);
+    size_t left = span.size - cursor->offset;
+    span.offset += cursor->offset;
     span.size = RUCT_MIN(left, piece);
-    *mark = left > piece ? (ruct_plan_mark){mark->block, mark->offset + piece}
-                         : (ruct_plan_mark){mark->block + 1, 0};
+    *cursor = left > piece ? (ruct_plan_cursor){cursor->block, cursor->offset + piece}
+                           : (ruct_plan_cursor){cursor->block + 1, 0};
     return span;
 }
 
@@ -37,8 +38,8 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int rank = call->team->rank;
     int size = call->team->size;
     int previous = (rank + size - 1) % size;
-    ruct_plan_mark *sent = &round->marks[0];
-    ruct_plan_mark *received = &round->marks[1];
+    ruct_plan_cursor *sent = &round->cursors[0];
+    ruct_plan_cursor *received = &round->cursors[1];
     if (at->round == 0) {
         ruct_round_copy_own_block(round, call);
         return true;

@@ -18,9 +18,9 @@ static ruct_span input_at(const ruct_task *task, size_t step)
     return ruct_span_piece(ruct_span_whole(&task->call.send), task->steps.chunk, step);
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    return ruct_pipeline_offer(shm, input_at(task, step));
+    return ruct_pipeline_write(shm, input_at(task, step));
 }
 
 static ruct_span output_at(const ruct_task *task, int member, size_t step)
@@ -28,7 +28,7 @@ static ruct_span output_at(const ruct_task *task, int member, size_t step)
     return ruct_span_piece(ruct_call_receive_block(&task->call, member), task->steps.chunk, step);
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (!task->call.in_place) {
         /* The input itself is nearer than its copy, whose lines the peers are pulling away. */
@@ -48,7 +48,7 @@ static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_ALL_MEMBERS, produce, consume);
 }
 
 const ruct_algorithm ruct_allgather_shm = {.name = "shm", .begin = begin, .step = step};

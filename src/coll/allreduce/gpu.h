@@ -1,6 +1,6 @@
 /* Allreduce on device memory, in three parts:
  *
- *   gpu_choice.c   do all ranks have buffers that the ring can take?
+ *   gpu_vote.c     do all ranks have buffers that the ring can take?
  *   gpu_setup.c    the order of the ring, its slots, and the kind of each link
  *   gpu_ring.c     the ring
  *

@@ -41,7 +41,7 @@ static size_t running_rings;
 typedef enum {
     FULL,
     FREED,
-} news;
+} message_kind;
 
 enum {
     SLOT_BITS = 2,
@@ -50,12 +50,13 @@ enum {
 
 _Static_assert(RUCT_GPU_SLOTS <= 1 << SLOT_BITS, "the tag has no room for the slot");
 
-static ruct_tag tag_for(const ruct_gpu_ring *ring, news what, size_t slot, int sender, int receiver)
+static ruct_tag tag_for(const ruct_gpu_ring *ring, message_kind kind, size_t slot, int sender,
+                        int receiver)
 {
     const ruct_task *task = ring->task;
     uint64_t hash = task->history >> (64 - HASH_BITS);
     return RUCT_TAG_COLLECTIVE | ruct_tag_make(task->call.team->members[receiver].context, sender,
-                                               (int)((hash << 1 | what) << SLOT_BITS | slot));
+                                               (int)((hash << 1 | kind) << SLOT_BITS | slot));
 }
 
 /* What a message carries. A link by IPC has no need to move the data. */
@@ -66,21 +67,23 @@ static ruct_span contents(const ruct_link *link, size_t slot, size_t size)
                : ruct_span_of(&link->slots, slot * RUCT_GPU_SLOT_SIZE, size);
 }
 
-static void tell(const ruct_gpu_ring *ring, ruct_link *link, news what, size_t slot, size_t size)
+static void post_send(const ruct_gpu_ring *ring, ruct_link *link, message_kind kind, size_t slot,
+                      size_t size)
 {
     const ruct_team *team = ring->task->call.team;
     ruct_span span = contents(link, slot, size);
     ruct_ucx_send(team->members[link->peer].job_rank,
-                  tag_for(ring, what, slot, team->rank, link->peer), &span,
-                  what == FULL ? &link->full[slot] : &link->freed[slot]);
+                  tag_for(ring, kind, slot, team->rank, link->peer), &span,
+                  kind == FULL ? &link->full[slot] : &link->freed[slot]);
 }
 
-static void expect(const ruct_gpu_ring *ring, ruct_link *link, news what, size_t slot, size_t size)
+static void post_receive(const ruct_gpu_ring *ring, ruct_link *link, message_kind kind, size_t slot,
+                         size_t size)
 {
     ruct_span span = contents(link, slot, size);
-    ruct_ucx_receive(tag_for(ring, what, slot, link->peer, ring->task->call.team->rank),
+    ruct_ucx_receive(tag_for(ring, kind, slot, link->peer, ring->task->call.team->rank),
                      RUCT_TAG_ALL_BITS, &span,
-                     what == FULL ? &link->full[slot] : &link->freed[slot]);
+                     kind == FULL ? &link->full[slot] : &link->freed[slot]);
 }
 
 static ruct_error transfer_error(const ruct_transfer *transfer)
@@ -130,7 +133,7 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring)
     ring->moves = lanes * (2 * ranks - 1);
     ring->messages = lanes * (2 * ranks - 2);
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS && slot < ring->messages; slot++) {
-        expect(ring, &ring->in, FULL, slot, ring->chunk);
+        post_receive(ring, &ring->in, FULL, slot, ring->chunk);
     }
     if (running_rings++ == 0) {
         ruct_progress_add(&poller);
@@ -198,9 +201,9 @@ static ruct_error begin_move(ruct_gpu_ring *ring)
 static void pass_on(ruct_gpu_ring *ring, size_t size)
 {
     size_t slot = ring->sent % RUCT_GPU_SLOTS;
-    tell(ring, &ring->out, FULL, slot, ring->failed ? 0 : size);
+    post_send(ring, &ring->out, FULL, slot, ring->failed ? 0 : size);
     if (ring->sent++ + RUCT_GPU_SLOTS < ring->messages && ring->out.kind == RUCT_LINK_IPC) {
-        expect(ring, &ring->out, FREED, slot, 0);
+        post_receive(ring, &ring->out, FREED, slot, 0);
     }
 }
 
@@ -208,9 +211,9 @@ static void release(ruct_gpu_ring *ring)
 {
     size_t slot = ring->released % RUCT_GPU_SLOTS;
     if (ring->released++ + RUCT_GPU_SLOTS < ring->messages) {
-        expect(ring, &ring->in, FULL, slot, ring->chunk);
+        post_receive(ring, &ring->in, FULL, slot, ring->chunk);
         if (ring->in.kind == RUCT_LINK_IPC) {
-            tell(ring, &ring->in, FREED, slot, 0);
+            post_send(ring, &ring->in, FREED, slot, 0);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* Sets the GPU ring up, runs it, and agrees on how it went.
  *
- * Between the stages, every rank sends every other its card. Nothing is kept for a team: slots are
- * taken for one call, so calls on several teams may overlap in any order.
+ * Between the stages, every rank sends every other its record. Nothing is kept for a team: slots
+ * are taken for one call, so calls on several teams may overlap in any order.
  */
 #include "base/log.h"
 #include "base/settings.h"
@@ -22,13 +22,13 @@ typedef struct {
     uint8_t link;          /* The ruct_link_kind to the next rank, once chosen. */
     bool failed;
     char cause[sizeof((ruct_gpu_ring){0}.cause)];
-} card;
+} record;
 
 typedef enum {
-    OFFERING,  /* Slots, and where each rank's GPU is. */
+    EXPORTING, /* Slots, and where each rank's GPU is. */
     LINKING,   /* The kind of each link. */
     PINNING,   /* Only if a link is staged: whether its receiver has found memory. */
-    RUNNING,   /* The ring itself, with no cards. */
+    RUNNING,   /* The ring itself, with no records. */
     REPORTING, /* Whether CUDA has failed. */
 } stage;
 
@@ -40,26 +40,26 @@ typedef struct {
     ruct_gpu_bank *out;
     ruct_gpu_ring ring;
     ruct_task exchange;
-    card own;
-    card cards[]; /* By rank. */
+    record own;
+    record records[]; /* By rank. */
 } setup;
 
-static ruct_error exchange_cards(setup *s, stage next)
+static ruct_error exchange_records(setup *s, stage next)
 {
     ruct_team *team = s->ring.task->call.team;
     s->stage = next;
     s->exchange.call = (ruct_call){
         .team = team,
         .kind = RUCT_COLL_INTERNAL,
-        .bytes = sizeof(card),
-        .send = ruct_data_of_bytes(&s->own, sizeof(card)),
-        .receive = ruct_data_of_bytes(s->cards, (size_t)team->size * sizeof(card)),
-        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = sizeof(card)},
+        .bytes = sizeof(record),
+        .send = ruct_data_of_bytes(&s->own, sizeof(record)),
+        .receive = ruct_data_of_bytes(s->records, (size_t)team->size * sizeof(record)),
+        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = sizeof(record)},
     };
     return ruct_task_begin(&s->exchange, ruct_coll_select(&s->exchange.call));
 }
 
-/* Gives true if the status is good, and otherwise puts its cause on the card. */
+/* Gives true if the status is good, and otherwise puts its cause on the record. */
 static bool succeeds(setup *s, ruct_error error)
 {
     if (error != RUCT_OK) {
@@ -73,7 +73,7 @@ static bool succeeds(setup *s, ruct_error error)
 static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    setup *s = task->state.other = calloc(1, sizeof *s + (size_t)call->team->size * sizeof(card));
+    setup *s = task->state.other = calloc(1, sizeof *s + (size_t)call->team->size * sizeof(record));
     if (s == NULL) {
         return ruct_fail_no_memory("the GPU ring");
     }
@@ -90,7 +90,7 @@ static ruct_error begin(ruct_task *task)
         s->own.slots = s->device_in->exported;
         s->own.takes_ucx = ruct_ucx_takes_device_memory();
     }
-    return exchange_cards(s, OFFERING);
+    return exchange_records(s, EXPORTING);
 }
 
 static int job_rank_of(const setup *s, int rank)
@@ -109,8 +109,8 @@ static bool precedes(const setup *s, int a, int b)
     if (host_of(s, a) != host_of(s, b)) {
         return host_of(s, a) < host_of(s, b);
     }
-    if (s->cards[a].gpu_position != s->cards[b].gpu_position) {
-        return s->cards[a].gpu_position < s->cards[b].gpu_position;
+    if (s->records[a].gpu_position != s->records[b].gpu_position) {
+        return s->records[a].gpu_position < s->records[b].gpu_position;
     }
     return a < b;
 }
@@ -142,8 +142,8 @@ static void connect_link(const setup *s, ruct_link *link, ruct_link_kind kind, c
 {
     link->kind = kind;
     link->slots = (ruct_data){
-        .base = bank + s->cards[0].skew,
-        .bytes = RUCT_GPU_SLOTS * RUCT_GPU_SLOT_SIZE - s->cards[0].skew,
+        .base = bank + s->records[0].skew,
+        .bytes = RUCT_GPU_SLOTS * RUCT_GPU_SLOT_SIZE - s->records[0].skew,
         .memory = kind != RUCT_LINK_STAGED ? &s->context->memory : NULL,
     };
 }
@@ -151,7 +151,7 @@ static void connect_link(const setup *s, ruct_link *link, ruct_link_kind kind, c
 static void choose_link_out(setup *s)
 {
     ruct_link *link = &s->ring.out;
-    const card *next = &s->cards[link->peer];
+    const record *next = &s->records[link->peer];
     char *mapped = NULL;
     if (ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
         host_of(s, link->peer) == ruct_job.host_of[ruct_job.rank]) {
@@ -170,7 +170,7 @@ static void choose_link_out(setup *s)
 static void accept_link_in(setup *s)
 {
     ruct_link *link = &s->ring.in;
-    ruct_link_kind kind = s->cards[link->peer].link;
+    ruct_link_kind kind = s->records[link->peer].link;
     if (kind != RUCT_LINK_STAGED) {
         connect_link(s, link, kind, s->device_in->base);
     } else if (succeeds(s, ruct_gpu_slots_take_pinned(s->context, &s->pinned_in))) {
@@ -183,7 +183,7 @@ static unsigned link_kinds(const setup *s)
 {
     unsigned kinds = 0;
     for (int rank = 0; rank < s->ring.task->call.team->size; rank++) {
-        kinds |= 1U << s->cards[rank].link;
+        kinds |= 1U << s->records[rank].link;
     }
     return kinds;
 }
@@ -192,7 +192,7 @@ static unsigned link_kinds(const setup *s)
 static ruct_error check_signatures(const setup *s)
 {
     for (int rank = 0; rank < s->ring.task->call.team->size; rank++) {
-        if (!ruct_signature_matches(s->cards[rank].signature, s->own.signature)) {
+        if (!ruct_signature_matches(s->records[rank].signature, s->own.signature)) {
             return ruct_fail(RUCT_ERR_MISMATCH,
                              "ranks disagree: rank %d has another count, type or op",
                              job_rank_of(s, rank));
@@ -204,14 +204,14 @@ static ruct_error check_signatures(const setup *s)
 static int first_failed_rank(const setup *s)
 {
     for (int rank = 0; rank < s->ring.task->call.team->size; rank++) {
-        if (s->cards[rank].failed) {
+        if (s->records[rank].failed) {
             return rank;
         }
     }
     return RUCT_NO_PEER;
 }
 
-static void dismantle(setup *s)
+static void destroy_setup(setup *s)
 {
     if (s->ring.queue != NULL) {
         ruct_gpu_queue_give_back(s->ring.queue);
@@ -223,20 +223,20 @@ static void dismantle(setup *s)
 }
 
 /* The result is right, but far slower than the user expects, so say why, once. */
-static ruct_error fall_back(ruct_task *task, setup *s, int culprit)
+static ruct_error fall_back(ruct_task *task, setup *s, int failed_rank)
 {
     static bool warned;
-    if (culprit == task->call.team->rank && !warned) {
+    if (failed_rank == task->call.team->rank && !warned) {
         warned = true;
         ruct_log(
             "rank %d on %s cannot use the GPU ring, so MPI_Allreduce goes through the host: %s",
             ruct_job.rank, ruct_host_name(), s->own.cause);
     }
-    dismantle(s);
+    destroy_setup(s);
     return ruct_task_become(task, ruct_allreduce_select(&task->call));
 }
 
-static ruct_error conclude(ruct_task *task, setup *s, int culprit)
+static ruct_error conclude(ruct_task *task, setup *s, int failed_rank)
 {
     /* Only their names differ, which RUCT_STATS shows. */
     static const ruct_algorithm by_links[] = {
@@ -251,11 +251,11 @@ static ruct_error conclude(ruct_task *task, setup *s, int culprit)
     };
     task->algorithm = &by_links[link_kinds(s)];
     ruct_error error = RUCT_OK;
-    if (culprit != RUCT_NO_PEER) {
-        error = ruct_fail(RUCT_ERR_AGREED, "the GPU of rank %d failed: %s", job_rank_of(s, culprit),
-                          s->cards[culprit].cause);
+    if (failed_rank != RUCT_NO_PEER) {
+        error = ruct_fail(RUCT_ERR_AGREED, "the GPU of rank %d failed: %s",
+                          job_rank_of(s, failed_rank), s->records[failed_rank].cause);
     }
-    dismantle(s);
+    destroy_setup(s);
     return error;
 }
 
@@ -270,20 +270,20 @@ static ruct_error run_ring(setup *s)
 static ruct_error next_stage(setup *s)
 {
     switch (s->stage) {
-    case OFFERING:
+    case EXPORTING:
         RUCT_TRY(check_signatures(s));
         find_neighbours(s);
         choose_link_out(s);
-        return exchange_cards(s, LINKING);
+        return exchange_records(s, LINKING);
     case LINKING:
         accept_link_in(s);
-        return link_kinds(s) & 1U << RUCT_LINK_STAGED ? exchange_cards(s, PINNING) : run_ring(s);
+        return link_kinds(s) & 1U << RUCT_LINK_STAGED ? exchange_records(s, PINNING) : run_ring(s);
     case PINNING:
         return run_ring(s);
     default:
         s->own.failed = s->ring.failed;
         memcpy(s->own.cause, s->ring.cause, sizeof s->own.cause);
-        return exchange_cards(s, REPORTING);
+        return exchange_records(s, REPORTING);
     }
 }
 
@@ -292,12 +292,12 @@ static ruct_error step(ruct_task *task)
     setup *s = task->state.other;
     for (;;) {
         RUCT_TRY(s->stage == RUNNING ? ruct_gpu_ring_step(&s->ring) : ruct_task_step(&s->exchange));
-        int culprit = first_failed_rank(s);
+        int failed_rank = first_failed_rank(s);
         if (s->stage == REPORTING) {
-            return conclude(task, s, culprit);
+            return conclude(task, s, failed_rank);
         }
-        if (culprit != RUCT_NO_PEER) {
-            return fall_back(task, s, culprit);
+        if (failed_rank != RUCT_NO_PEER) {
+            return fall_back(task, s, failed_rank);
         }
         RUCT_TRY(next_stage(s));
         ruct_progress_made();
@@ -314,7 +314,7 @@ static void abandon(ruct_task *task, int dead)
     }
     /* These are never used again: a neighbour that has not heard yet may still fill them. */
     s->device_in = NULL;
-    dismantle(s);
+    destroy_setup(s);
 }
 
 const ruct_algorithm ruct_allreduce_gpu_ring = {

@@ -121,8 +121,8 @@ static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, 
 }
 
 /* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
-static ruct_error turn_over(const ruct_task *task, char *payload, ruct_range old, ruct_range next,
-                            size_t from, size_t to)
+static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_range old,
+                                   ruct_range next, size_t from, size_t to)
 {
     const ruct_call *call = &task->call;
     size_t old_end = RUCT_MIN(old.size, to);
@@ -148,12 +148,12 @@ static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old,
     const ruct_call *call = &task->call;
     size_t slice = task->state.slices.slice;
     size_t own_at = (size_t)call->team->rank * slice;
-    RUCT_TRY(turn_over(task, payload, old, next, 0, own_at));
-    RUCT_TRY(turn_over(task, payload, old, next, own_at + slice, SIZE_MAX));
+    RUCT_TRY(drain_and_refill(task, payload, old, next, 0, own_at));
+    RUCT_TRY(drain_and_refill(task, payload, old, next, own_at + slice, SIZE_MAX));
     /* This rank reads its own slice where it lies, if it can. */
     return ruct_data_is_plain(&call->send)
                ? RUCT_OK
-               : turn_over(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
+               : drain_and_refill(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
 }
 
 /* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */

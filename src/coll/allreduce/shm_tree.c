@@ -1,10 +1,10 @@
 /* Allreduce and Barrier in shared memory, for many ranks and few bytes.
  *
- * It takes one step of the circle, whose payload is a row of posts, one for each level. A rank
- * fills the next post once it has read its sources' (butterfly.h). After the last level it knows,
- * through them, that every rank has published the same signature.
+ * It takes one step of the circle, whose payload is a row of partials, one for each level. A rank
+ * fills the next partial once it has read its sources' (butterfly.h). After the last level it
+ * knows, through them, that every rank has published the same signature.
  *
- * Cost: ceil(log8 p) levels, each reading up to 7 flags and 7 posts side by side.
+ * Cost: ceil(log8 p) levels, each reading up to 7 flags and 7 partials side by side.
  * Order: a tree with the lower ranks on the left. All members of a block compute the same
  * expression, and so the same bits.
  * Buffers: the whole input is published before the output is written.
@@ -14,22 +14,22 @@
 #include "shm/team.h"
 
 typedef struct {
-    _Atomic unsigned state; /* 0, or POSTED and the block's signature flags. */
+    _Atomic unsigned state; /* 0, or READY and the block's signature flags. */
     alignas(16) char sum[];
-} post;
+} partial;
 
 enum {
-    POSTED = 1 << 8,
+    READY = 1 << 8,
     LEVELS_MAX = 6, /* Of 65,535 ranks. */
 };
 
 _Static_assert((LEVELS_MAX + 1) * (RUCT_SHM_TREE_MAX + RUCT_SHM_ALIGN) <= RUCT_SHM_PAYLOAD_MAX,
-               "a payload must hold every level's post and the result");
+               "a payload must hold every level's partial and the result");
 
-static post *post_at(const ruct_task *task, char *payload, int level)
+static partial *partial_at(const ruct_task *task, char *payload, int level)
 {
-    size_t stride = ruct_round_up(sizeof(post) + task->call.bytes, RUCT_SHM_ALIGN);
-    return (post *)(void *)(payload + (size_t)level * stride);
+    size_t stride = ruct_round_up(sizeof(partial) + task->call.bytes, RUCT_SHM_ALIGN);
+    return (partial *)(void *)(payload + (size_t)level * stride);
 }
 
 static ruct_error publish(ruct_task *task, ruct_shm_team *shm, int levels)
@@ -39,45 +39,46 @@ static ruct_error publish(ruct_task *task, ruct_shm_team *shm, int levels)
     RUCT_TRY(ruct_shm_team_outbox(shm, RUCT_SHM_PAYLOAD_MAX, &outbox));
     /* Relaxed, as publishing releases them. */
     for (int level = 0; level < levels; level++) {
-        atomic_store_explicit(&post_at(task, outbox, level)->state, level == 0 ? POSTED : 0,
+        atomic_store_explicit(&partial_at(task, outbox, level)->state, level == 0 ? READY : 0,
                               memory_order_relaxed);
     }
-    RUCT_TRY(ruct_data_read(&task->call.send, 0, task->call.bytes, post_at(task, outbox, 0)->sum));
+    RUCT_TRY(
+        ruct_data_read(&task->call.send, 0, task->call.bytes, partial_at(task, outbox, 0)->sum));
     ruct_shm_team_publish(shm, task->signature);
     return RUCT_OK;
 }
 
-static ruct_error climb(ruct_task *task, ruct_shm_team *shm, int level)
+static ruct_error reduce_level(ruct_task *task, ruct_shm_team *shm, int level)
 {
     int sources[RUCT_BUTTERFLY_RADIX];
-    const post *posts[RUCT_BUTTERFLY_RADIX];
+    const partial *partials[RUCT_BUTTERFLY_RADIX];
     int count = ruct_butterfly_sources(shm->rank, shm->size, level, sources);
     for (int i = 0; i < count; i++) {
         RUCT_TRY(ruct_shm_team_test(shm, sources[i]));
-        posts[i] = post_at(task, ruct_shm_team_payload(shm, sources[i]), level);
+        partials[i] = partial_at(task, ruct_shm_team_payload(shm, sources[i]), level);
         /* Acquire, to pair with the release below. */
-        unsigned state = atomic_load_explicit(&posts[i]->state, memory_order_acquire);
+        unsigned state = atomic_load_explicit(&partials[i]->state, memory_order_acquire);
         if (state == 0) {
             return RUCT_PENDING;
         }
-        shm->flags |= state % POSTED;
+        shm->flags |= state % READY;
     }
 
     const ruct_call *call = &task->call;
-    post *next = post_at(task, ruct_shm_team_payload(shm, shm->rank), level + 1);
+    partial *next = partial_at(task, ruct_shm_team_payload(shm, shm->rank), level + 1);
     if (count == 1) {
-        ruct_copy(next->sum, posts[0]->sum, call->bytes);
+        ruct_copy(next->sum, partials[0]->sum, call->bytes);
     }
     for (int i = 1; i < count && call->bytes > 0; i++) {
-        ruct_reduce(call->reduction, next->sum, i == 1 ? posts[0]->sum : next->sum, posts[i]->sum,
-                    call->bytes / call->reduction->element_size);
+        ruct_reduce(call->reduction, next->sum, i == 1 ? partials[0]->sum : next->sum,
+                    partials[i]->sum, call->bytes / call->reduction->element_size);
     }
-    atomic_store_explicit(&next->state, POSTED | shm->flags, memory_order_release);
+    atomic_store_explicit(&next->state, READY | shm->flags, memory_order_release);
     ruct_shm_team_notify(shm);
     return RUCT_OK;
 }
 
-/* steps.published counts the posts filled. */
+/* steps.published counts the partials filled. */
 static ruct_error step(ruct_task *task)
 {
     ruct_shm_team *shm = task->call.team->shm;
@@ -87,11 +88,11 @@ static ruct_error step(ruct_task *task)
         task->steps.published++;
     }
     for (; task->steps.published <= (size_t)levels; task->steps.published++) {
-        RUCT_TRY(climb(task, shm, (int)task->steps.published - 1));
+        RUCT_TRY(reduce_level(task, shm, (int)task->steps.published - 1));
     }
-    const post *result = post_at(task, ruct_shm_team_payload(shm, shm->rank), levels);
+    const partial *result = partial_at(task, ruct_shm_team_payload(shm, shm->rank), levels);
     RUCT_TRY(ruct_data_write(&task->call.receive, 0, task->call.bytes, result->sum));
-    ruct_shm_team_vouch_for_all(shm);
+    ruct_shm_team_mark_all_seen(shm);
     ruct_shm_team_finish(shm);
     return RUCT_OK;
 }

@@ -21,10 +21,10 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     }
     int to = (rank + distance) % size;
     int from = (rank - distance + size) % size;
-    if (ruct_call_block_travels(ruct_blocks_size(&call->send_blocks, to))) {
+    if (ruct_call_block_is_sent(ruct_blocks_size(&call->send_blocks, to))) {
         ruct_round_send(round, to, ruct_call_send_block(call, to));
     }
-    if (ruct_call_block_travels(ruct_blocks_size(&call->receive_blocks, from))) {
+    if (ruct_call_block_is_sent(ruct_blocks_size(&call->receive_blocks, from))) {
         ruct_round_receive(round, from, ruct_call_receive_block(call, from));
     }
     return true;

@@ -6,18 +6,18 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/peer_slots.h"
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     /* Each rank starts with itself, so that they do not all pull on one core. */
     for (int i = 0; i < shm->size; i++) {
-        RUCT_TRY(ruct_peer_slots_take(task, shm, step, (shm->rank + i) % shm->size));
+        RUCT_TRY(ruct_peer_slots_consume(task, shm, step, (shm->rank + i) % shm->size));
     }
     return RUCT_OK;
 }
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, RUCT_EVERYONE, ruct_peer_slots_offer, take);
+    return ruct_pipeline_run(task, RUCT_ALL_MEMBERS, ruct_peer_slots_produce, consume);
 }
 
 const ruct_algorithm ruct_alltoall_shm = {

@@ -26,16 +26,16 @@ static ruct_span outgoing(const ruct_call *call, int peer)
 
 static ruct_error begin(ruct_task *task)
 {
-    task->state.stepper.count = 1;
-    task->state.stepper.offset = 0;
+    task->state.pipeline.count = 1;
+    task->state.pipeline.offset = 0;
     return ruct_call_copy_own_block(&task->call);
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     (void)step;
     const ruct_call *call = &task->call;
-    size_t offset = task->state.stepper.offset;
+    size_t offset = task->state.pipeline.offset;
     size_t unfinished = 0;
     size_t left = 0;
     for (int peer = 0; peer < shm->size; peer++) {
@@ -62,13 +62,13 @@ static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
         left -= size;
         contents->bounds[peer + 1] = (uint32_t)used;
     }
-    task->state.stepper.offset += piece;
+    task->state.pipeline.offset += piece;
     task->signature = ruct_call_compared(ruct_call_signature(call));
     ruct_signature_add_flags(&task->signature, left > 0 ? MORE_TO_COME : 0);
     return RUCT_OK;
 }
 
-static ruct_error take_from(const ruct_call *call, const ruct_shm_team *shm, int peer)
+static ruct_error consume_from(const ruct_call *call, const ruct_shm_team *shm, int peer)
 {
     const char *payload = ruct_shm_team_payload(shm, peer);
     const table *contents = (const table *)(const void *)payload;
@@ -86,19 +86,19 @@ static ruct_error take_from(const ruct_call *call, const ruct_shm_team *shm, int
     return ruct_data_write(&block.data, block.offset + contents->offset, size, payload + start);
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     (void)step;
     for (int i = 1; i < shm->size; i++) {
-        RUCT_TRY(take_from(&task->call, shm, (shm->rank + i) % shm->size));
+        RUCT_TRY(consume_from(&task->call, shm, (shm->rank + i) % shm->size));
     }
-    task->state.stepper.count += (shm->flags & MORE_TO_COME) != 0;
+    task->state.pipeline.count += (shm->flags & MORE_TO_COME) != 0;
     return RUCT_OK;
 }
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_ALL_MEMBERS, produce, consume);
 }
 
 const ruct_algorithm ruct_alltoall_shm_listed = {

@@ -20,25 +20,25 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
 {
     int rank = call->team->rank;
     int size = call->team->size;
-    ruct_plan_mark *mark = &round->marks[0];
-    int turn = (int)at->lane + mark->block * (int)at->shape.lanes;
+    ruct_plan_cursor *cursor = &round->cursors[0];
+    int turn = (int)at->lane + cursor->block * (int)at->shape.lanes;
     if (turn >= size) {
         return false;
     }
     int partner = (turn - rank + size) % size;
     ruct_span block = ruct_call_receive_block(call, partner);
-    size_t left = partner == rank ? 0 : block.size - mark->offset;
-    if (partner != rank && ruct_call_block_travels(left)) {
+    size_t left = partner == rank ? 0 : block.size - cursor->offset;
+    if (partner != rank && ruct_call_block_is_sent(left)) {
         ruct_span ours =
-            ruct_span_of(&block.data, block.offset + mark->offset, RUCT_MIN(left, SEGMENT));
+            ruct_span_of(&block.data, block.offset + cursor->offset, RUCT_MIN(left, SEGMENT));
         ruct_span theirs = ruct_span_of(&at->scratch, 0, ours.size);
         ruct_round_send(round, partner, ours);
         ruct_round_receive(round, partner, theirs);
         ruct_round_copy(round, ours, theirs);
     }
     /* A block ends with a segment that is not full, so that a longer counterpart does not fit. */
-    *mark = left >= SEGMENT ? (ruct_plan_mark){mark->block, mark->offset + SEGMENT}
-                            : (ruct_plan_mark){mark->block + 1, 0};
+    *cursor = left >= SEGMENT ? (ruct_plan_cursor){cursor->block, cursor->offset + SEGMENT}
+                              : (ruct_plan_cursor){cursor->block + 1, 0};
     return true;
 }
 

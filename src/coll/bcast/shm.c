@@ -28,12 +28,12 @@ static ruct_span chunk_at(const ruct_task *task, size_t step)
     return ruct_span_at(&task->call.receive, ruct_pipeline_chunk(task, step));
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    return shm->rank == task->call.root ? ruct_pipeline_offer(shm, chunk_at(task, step)) : RUCT_OK;
+    return shm->rank == task->call.root ? ruct_pipeline_write(shm, chunk_at(task, step)) : RUCT_OK;
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (shm->rank == task->call.root) {
         return RUCT_OK;
@@ -43,7 +43,7 @@ static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, task->call.root, offer, take);
+    return ruct_pipeline_run(task, task->call.root, produce, consume);
 }
 
 const ruct_algorithm ruct_bcast_shm = {.name = "shm", .begin = begin, .step = step};

@@ -10,12 +10,12 @@
 
 #define SEGMENT (128 * RUCT_KIB)
 
-static bool descend(ruct_tree_maker *make_tree, const ruct_call *call, const ruct_plan_position *at,
-                    ruct_round *round)
+static bool descend(ruct_tree_builder *build_tree, const ruct_call *call,
+                    const ruct_plan_position *at, ruct_round *round)
 {
     ruct_tree tree;
     ruct_segment segment;
-    make_tree(call, &tree);
+    build_tree(call, &tree);
     if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), &segment)) {
         return false;
     }

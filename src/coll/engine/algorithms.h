@@ -5,7 +5,7 @@
 #include "coll/engine/task.h"
 
 /* Any collective on a team of one. */
-extern const ruct_algorithm ruct_alone;
+extern const ruct_algorithm ruct_single_rank;
 
 extern const ruct_algorithm ruct_barrier_shm;
 extern const ruct_algorithm ruct_barrier_dissemination;

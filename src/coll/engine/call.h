@@ -50,7 +50,7 @@ static inline ruct_signature ruct_call_compared(ruct_signature signature)
 
 /* Whether a block that only two ranks know the size of takes a message. An empty one does while
  * calls are compared, or a peer that thinks otherwise would wait for ever, or never learn of it. */
-static inline bool ruct_call_block_travels(size_t size)
+static inline bool ruct_call_block_is_sent(size_t size)
 {
     return size > 0 || ruct_settings.check;
 }

@@ -52,7 +52,7 @@ ruct_error ruct_executor_begin(ruct_task *task)
 
     uint64_t hash = task->history >> (64 - HASH_BITS);
     task->state.executor.tag = RUCT_TAG_COLLECTIVE | hash << LANE_BITS;
-    task->state.executor.lulls_seen = ruct_progress_idle_ticks;
+    task->state.executor.idle_ticks_seen = ruct_progress_idle_ticks;
     task->state.executor.lane_count = shape.lanes;
     for (unsigned i = 0; i < shape.lanes; i++) {
         ruct_lane *lane = &task->state.executor.lanes[i];
@@ -61,7 +61,7 @@ ruct_error ruct_executor_begin(ruct_task *task)
             .lane = i,
             .scratch = ruct_data_of_bytes(scratch + i * stride, shape.scratch),
         };
-        memset(lane->round.marks, 0, sizeof lane->round.marks);
+        memset(lane->round.cursors, 0, sizeof lane->round.cursors);
         start_round(task, lane);
     }
     return RUCT_OK;
@@ -113,8 +113,8 @@ static ruct_error step_lane(ruct_task *task, ruct_lane *lane, bool stalled)
 
 ruct_error ruct_executor_step(ruct_task *task)
 {
-    bool stalled = task->state.executor.lulls_seen != ruct_progress_idle_ticks;
-    task->state.executor.lulls_seen = ruct_progress_idle_ticks;
+    bool stalled = task->state.executor.idle_ticks_seen != ruct_progress_idle_ticks;
+    task->state.executor.idle_ticks_seen = ruct_progress_idle_ticks;
 
     ruct_error overall = RUCT_OK;
     for (unsigned i = 0; i < task->state.executor.lane_count; i++) {

@@ -8,4 +8,4 @@
 _Noreturn RUCT_COLD void ruct_coll_fail(const ruct_task *task, ruct_error error);
 
 /* ructrun words the report, from all ranks' journals. Without it, `reason` is the message. */
-_Noreturn RUCT_COLD void ruct_coll_end_in_disagreement(const char *reason);
+_Noreturn RUCT_COLD void ruct_coll_abort_on_mismatch(const char *reason);

@@ -21,7 +21,7 @@ static void locate(ruct_hosts *hosts, const ruct_team *team, const int *host_of,
     for (int rank = 0; rank < team->size; rank++) {
         int *number = &seen[host_of[team->members[rank].job_rank]];
         *number = *number != 0 ? *number : ++hosts->count;
-        hosts->of[rank] = (ruct_whereabouts){*number - 1, sizes[*number - 1]++};
+        hosts->of[rank] = (ruct_host_position){*number - 1, sizes[*number - 1]++};
     }
     hosts->fewest = team->size;
     for (int host = 0; host < hosts->count; host++) {
@@ -38,7 +38,7 @@ static void locate(ruct_hosts *hosts, const ruct_team *team, const int *host_of,
 
 static bool form_teams(ruct_hosts *hosts, const ruct_team *team)
 {
-    ruct_whereabouts own = hosts->of[team->rank];
+    ruct_host_position own = hosts->of[team->rank];
     int size = hosts->start[own.host + 1] - hosts->start[own.host];
     /* Both small teams fit, since this host is all that they have in common. */
     ruct_member *members = calloc((size_t)team->size + 1, sizeof *members);

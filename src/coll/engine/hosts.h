@@ -11,17 +11,17 @@
 typedef struct {
     int host;
     int place;
-} ruct_whereabouts;
+} ruct_host_position;
 
 typedef struct ruct_hosts {
     int count;
-    int fewest;           /* Members on any one host. */
-    bool in_order;        /* Each host holds a run of ranks. */
-    ruct_whereabouts *of; /* By rank. */
-    int *ranks;           /* By host, and then by place. */
-    int *start;           /* Of each host in `ranks`, and then the team's size. */
-    ruct_team local;      /* This host's members. */
-    ruct_team across;     /* One member of each host. */
+    int fewest;             /* Members on any one host. */
+    bool in_order;          /* Each host holds a run of ranks. */
+    ruct_host_position *of; /* By rank. */
+    int *ranks;             /* By host, and then by place. */
+    int *start;             /* Of each host in `ranks`, and then the team's size. */
+    ruct_team local;        /* This host's members. */
+    ruct_team across;       /* One member of each host. */
 } ruct_hosts;
 
 /* `host_of` goes by job rank. Gives NULL if there is one host, or one for each member. */
@@ -41,7 +41,7 @@ ruct_team *ruct_hosts_leaders(const ruct_team *team, int root);
 /* The place of this host's leader. */
 static inline int ruct_hosts_leader(const ruct_team *team, int root)
 {
-    const ruct_whereabouts *of = team->hosts->of;
+    const ruct_host_position *of = team->hosts->of;
     return of[root].host == of[team->rank].host ? of[root].place : 0;
 }
 

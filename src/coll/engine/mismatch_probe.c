@@ -4,12 +4,12 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/failure.h"
-#include "datatype/wording.h"
+#include "datatype/type.h"
 
 #include <inttypes.h>
 
 /* No team has so many members, and the transport's last message has all bits set. */
-#define NOTE_TAG (~RUCT_TAG_USER_BITS)
+#define PROBE_TAG (~RUCT_TAG_USER_BITS)
 
 #define FIRST_AFTER (400 * RUCT_MILLISECOND)
 /* A note may have been read before its reader reached the call. */
@@ -21,11 +21,11 @@ enum {
 
 typedef struct {
     ruct_transfer transfer;
-    ruct_journal_view note;
-} letter;
+    ruct_journal_view journal;
+} probe;
 
-static letter outgoing[DISTANCES][2];
-static letter incoming;
+static probe outgoing[DISTANCES][2];
+static probe incoming;
 static bool receiving;
 static bool expecting;
 
@@ -34,21 +34,21 @@ static bool is_needed(void)
     return ruct_settings.check && !ruct_page_is_watched() && !ruct_deaths.survivable;
 }
 
-static ruct_span span_of(letter *l)
+static ruct_span span_of(probe *p)
 {
-    ruct_data data = ruct_data_of_bytes(&l->note, sizeof l->note);
+    ruct_data data = ruct_data_of_bytes(&p->journal, sizeof p->journal);
     return ruct_span_whole(&data);
 }
 
 /* The send is synchronous, so notes do not pile up at a rank that is too busy to read them. */
-static void send(const ruct_team *team, int offset, letter *l)
+static void send(const ruct_team *team, int offset, probe *p)
 {
     const ruct_member *reader = &team->members[(team->rank + team->size + offset) % team->size];
-    if (l->transfer.error != RUCT_PENDING && ruct_journal_copy(team->journal, &l->note)) {
-        l->note.owner = ruct_job.rank;
-        l->note.context = reader->context;
-        ruct_span span = span_of(l);
-        ruct_ucx_send_synchronous(reader->job_rank, NOTE_TAG, &span, &l->transfer);
+    if (p->transfer.error != RUCT_PENDING && ruct_journal_copy(team->journal, &p->journal)) {
+        p->journal.owner = ruct_job.rank;
+        p->journal.context = reader->context;
+        ruct_span span = span_of(p);
+        ruct_ucx_send_synchronous(reader->job_rank, PROBE_TAG, &span, &p->transfer);
     }
 }
 
@@ -79,29 +79,34 @@ static void compare(const ruct_journal_view *theirs)
     char reason[RUCT_ERROR_MESSAGE_MAX];
     snprintf(reason, sizeof reason,
              "ranks disagree %s collective %" PRIu64 " on %s\n  rank %d: %s\n  rank %d: %s",
-             is_here ? "in" : "at some point before", number, own.cover.name, ruct_job.rank,
-             own_run != NULL ? ruct_word_signature(own_run->signature, own.cover.maker).text
+             is_here ? "in" : "at some point before", number, own.label.name, ruct_job.rank,
+             own_run != NULL ? ruct_signature_format(own_run->signature, own.label.internal_call,
+                                                     ruct_type_id_describe)
+                                   .text
                              : ruct_journal_word_end(&own),
              theirs->owner,
-             their_run != NULL ? ruct_word_signature(their_run->signature, theirs->cover.maker).text
-                               : ruct_journal_word_end(theirs));
-    ruct_coll_end_in_disagreement(reason);
+             their_run != NULL
+                 ? ruct_signature_format(their_run->signature, theirs->label.internal_call,
+                                         ruct_type_id_describe)
+                       .text
+                 : ruct_journal_word_end(theirs));
+    ruct_coll_abort_on_mismatch(reason);
 }
 
 static void read_all(void)
 {
     while (!receiving || incoming.transfer.error != RUCT_PENDING) {
         if (receiving && incoming.transfer.error == RUCT_OK) {
-            compare(&incoming.note);
+            compare(&incoming.journal);
         }
         /* A receive that stayed posted would slow the matching of the program's messages. */
         ruct_envelope envelope;
-        receiving = expecting || ruct_ucx_probe(NOTE_TAG, RUCT_TAG_ALL_BITS, false, &envelope);
+        receiving = expecting || ruct_ucx_probe(PROBE_TAG, RUCT_TAG_ALL_BITS, false, &envelope);
         if (!receiving) {
             return;
         }
         ruct_span span = span_of(&incoming);
-        ruct_ucx_receive(NOTE_TAG, RUCT_TAG_ALL_BITS, &span, &incoming.transfer);
+        ruct_ucx_receive(PROBE_TAG, RUCT_TAG_ALL_BITS, &span, &incoming.transfer);
         if (incoming.transfer.error != RUCT_OK && incoming.transfer.error != RUCT_PENDING) {
             return;
         }

@@ -1,4 +1,4 @@
-/* What Scatter and Alltoall in shared memory have in common: a payload has a cell for each of its
+/* What Scatter and Alltoall in shared memory have in common: a payload has a slot for each of its
  * sender's peers, and step k carries piece k of every block. */
 #pragma once
 
@@ -7,18 +7,18 @@
 static inline ruct_error ruct_peer_slots_begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    size_t cell = RUCT_PIPELINE_CHUNK / (size_t)(call->team->size - 1);
-    ruct_pipeline_begin(task, call->bytes, RUCT_MIN(call->bytes, cell));
+    size_t slot = RUCT_PIPELINE_CHUNK / (size_t)(call->team->size - 1);
+    ruct_pipeline_begin(task, call->bytes, RUCT_MIN(call->bytes, slot));
     return RUCT_OK;
 }
 
-/* Where in a sender's payload a receiver's cell lies. */
+/* Where in a sender's payload a receiver's slot lies. */
 static inline size_t ruct_peer_slots_offset(const ruct_task *task, int sender, int receiver)
 {
     return (size_t)(receiver - (receiver > sender)) * task->steps.chunk;
 }
 
-static inline ruct_error ruct_peer_slots_offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static inline ruct_error ruct_peer_slots_produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)(shm->size - 1) * task->steps.chunk, &outbox));
@@ -34,7 +34,7 @@ static inline ruct_error ruct_peer_slots_offer(ruct_task *task, ruct_shm_team *s
 
 /* Takes the step's piece of the block from `sender`, which may be this rank. */
 RUCT_MUST_USE static inline ruct_error
-ruct_peer_slots_take(const ruct_task *task, const ruct_shm_team *shm, size_t step, int sender)
+ruct_peer_slots_consume(const ruct_task *task, const ruct_shm_team *shm, size_t step, int sender)
 {
     const ruct_call *call = &task->call;
     ruct_span to = ruct_span_piece(ruct_call_receive_block(call, sender), task->steps.chunk, step);

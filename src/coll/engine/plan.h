@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
     int block;
     size_t offset;
-} ruct_plan_mark;
+} ruct_plan_cursor;
 
 /* A send and a receive together, and when both have ended, a local step. Each is optional. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     ruct_span right;
     /* The plan's own: zero at first, and then as the lane's last round left them. They spare it
      * adding up the counts again in every round. */
-    ruct_plan_mark marks[2];
+    ruct_plan_cursor cursors[2];
 } ruct_round;
 
 typedef struct {

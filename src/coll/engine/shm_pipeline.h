@@ -11,7 +11,7 @@
 /* With the next chunk and the output, it stays in a core's own cache. */
 #define RUCT_PIPELINE_CHUNK (256 * RUCT_KIB)
 
-#define RUCT_EVERYONE (-1)
+#define RUCT_ALL_MEMBERS (-1)
 
 typedef ruct_error ruct_pipeline_action(ruct_task *task, ruct_shm_team *shm, size_t step);
 
@@ -19,7 +19,7 @@ typedef ruct_error ruct_pipeline_action(ruct_task *task, ruct_shm_team *shm, siz
 static inline void ruct_pipeline_begin(ruct_task *task, size_t total, size_t chunk)
 {
     task->steps.chunk = chunk;
-    task->state.stepper.count = ruct_piece_count(total, chunk);
+    task->state.pipeline.count = ruct_piece_count(total, chunk);
 }
 
 /* The chunk of the call's vector that belongs to a step. */
@@ -28,25 +28,26 @@ static inline ruct_range ruct_pipeline_chunk(const ruct_task *task, size_t step)
     return ruct_range_piece(task->call.bytes, task->steps.chunk, step);
 }
 
-/* `source` is whose payloads `take` reads: RUCT_EVERYONE's, or one member's, which may be this one.
- * The last step waits for no others; the circle's next collective checks their signatures. */
+/* `source` is whose payloads `consume` reads: RUCT_ALL_MEMBERS's, or one member's, which may be
+ * this one. The last step waits for no others; the circle's next collective checks their
+ * signatures. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int source,
-                                                       ruct_pipeline_action *offer,
-                                                       ruct_pipeline_action *take)
+                                                       ruct_pipeline_action *produce,
+                                                       ruct_pipeline_action *consume)
 {
     ruct_shm_team *shm = task->call.team->shm;
     for (;;) {
         size_t step = task->steps.published;
-        bool one_is_enough = step == task->state.stepper.count && source != RUCT_EVERYONE;
+        bool one_is_enough = step == task->state.pipeline.count && source != RUCT_ALL_MEMBERS;
         RUCT_TRY(one_is_enough ? ruct_shm_team_test(shm, source) : ruct_shm_team_test_all(shm));
         if (step > 0) {
-            RUCT_TRY(take(task, shm, step - 1));
+            RUCT_TRY(consume(task, shm, step - 1));
         }
-        if (step == task->state.stepper.count) {
+        if (step == task->state.pipeline.count) {
             ruct_shm_team_finish(shm);
             return RUCT_OK;
         }
-        RUCT_TRY(offer(task, shm, step));
+        RUCT_TRY(produce(task, shm, step));
         ruct_shm_team_publish(shm, task->signature);
         task->steps.published++;
     }
@@ -55,7 +56,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int sour
 /* The `source` of an algorithm in which only the root reads. */
 static inline int ruct_pipeline_all_to_root(const ruct_call *call)
 {
-    return call->team->rank == call->root ? RUCT_EVERYONE : call->team->rank;
+    return call->team->rank == call->root ? RUCT_ALL_MEMBERS : call->team->rank;
 }
 
 /* Copies a span into a part of the outbox. */
@@ -75,7 +76,7 @@ RUCT_MUST_USE static inline ruct_error ruct_span_write(ruct_span span, const cha
 }
 
 /* Makes a span the next payload. */
-RUCT_MUST_USE static inline ruct_error ruct_pipeline_offer(ruct_shm_team *shm, ruct_span span)
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_write(ruct_shm_team *shm, ruct_span span)
 {
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(shm, span.size, &outbox));
@@ -89,13 +90,13 @@ RUCT_MUST_USE static inline ruct_error ruct_pipeline_prepare_target(ruct_task *t
     if (ruct_data_is_plain(&task->call.receive)) {
         return RUCT_OK;
     }
-    return ruct_task_scratch(task, task->steps.chunk, &task->state.stepper.scratch);
+    return ruct_task_scratch(task, task->steps.chunk, &task->state.pipeline.scratch);
 }
 
 static inline char *ruct_pipeline_target(const ruct_task *task, ruct_range range)
 {
     const ruct_data *output = &task->call.receive;
-    return ruct_data_is_plain(output) ? output->base + range.offset : task->state.stepper.scratch;
+    return ruct_data_is_plain(output) ? output->base + range.offset : task->state.pipeline.scratch;
 }
 
 RUCT_MUST_USE static inline ruct_error ruct_pipeline_deliver(const ruct_task *task,
@@ -105,11 +106,11 @@ RUCT_MUST_USE static inline ruct_error ruct_pipeline_deliver(const ruct_task *ta
     if (ruct_data_is_plain(output)) {
         return RUCT_OK;
     }
-    return ruct_data_write(output, range.offset, range.size, task->state.stepper.scratch);
+    return ruct_data_write(output, range.offset, range.size, task->state.pipeline.scratch);
 }
 
 /* True if a fold can read this rank's input where it lies, so that it need not be offered. */
-static inline bool ruct_pipeline_input_is_at_hand(const ruct_call *call)
+static inline bool ruct_pipeline_input_is_readable(const ruct_call *call)
 {
     return ruct_data_is_plain(&call->send) && !call->in_place;
 }

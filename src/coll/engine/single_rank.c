@@ -14,4 +14,4 @@ static ruct_error step(ruct_task *task)
     return ruct_call_copy_own_block(call);
 }
 
-const ruct_algorithm ruct_alone = {.name = "alone", .step = step};
+const ruct_algorithm ruct_single_rank = {.name = "alone", .step = step};

@@ -12,11 +12,12 @@ ruct_error ruct_slices_begin(ruct_task *task)
     size_t even = ruct_round_up(ruct_divide_up(call->bytes, ranks), call->reduction->element_size);
     ruct_pipeline_begin(task, call->bytes,
                         ranks * ruct_call_piece_size(call, even, RUCT_SHM_SLICES_MAX / ranks));
-    task->state.stepper.count++;
+    task->state.pipeline.count++;
     return RUCT_OK;
 }
 
-ruct_error ruct_slices_offer(const ruct_task *task, ruct_shm_team *shm, size_t step, char **results)
+ruct_error ruct_slices_write_input(const ruct_task *task, ruct_shm_team *shm, size_t step,
+                                   char **results)
 {
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(shm, 2 * task->steps.chunk, &outbox));

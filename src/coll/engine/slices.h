@@ -24,8 +24,8 @@ static inline ruct_range ruct_slices_of(const ruct_task *task, size_t step, int 
 }
 
 /* Offers the step's input, and gives the room for results, which is a chunk long. */
-RUCT_MUST_USE ruct_error ruct_slices_offer(const ruct_task *task, ruct_shm_team *shm, size_t step,
-                                           char **results);
+RUCT_MUST_USE ruct_error ruct_slices_write_input(const ruct_task *task, ruct_shm_team *shm,
+                                                 size_t step, char **results);
 
 /* Writes each member's slice to the output, from `offset` in that member's results. */
 RUCT_MUST_USE ruct_error ruct_slices_collect(const ruct_task *task, const ruct_shm_team *shm,

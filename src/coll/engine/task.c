@@ -6,7 +6,7 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/failure.h"
 #include "coll/engine/stats.h"
-#include "datatype/wording.h"
+#include "datatype/type.h"
 #include "progress/progress.h"
 
 #include <inttypes.h>
@@ -56,10 +56,12 @@ RUCT_INLINE void enter(ruct_task *task)
 void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason)
 {
     const ruct_team *team = task->call.team;
-    const ruct_journal_cover *cover = &team->journal->cover;
+    const ruct_journal_label *label = &team->journal->label;
     ruct_wait_reason_add(wait_reason, "%s, collective %" PRIu64 " on %s",
-                         ruct_word_signature(ruct_call_signature(&task->call), cover->maker).text,
-                         task->number, cover->name);
+                         ruct_signature_format(ruct_call_signature(&task->call),
+                                               label->internal_call, ruct_type_id_describe)
+                             .text,
+                         task->number, label->name);
     wait_reason->number = task->number;
     wait_reason->context = ruct_team_context(team);
 }
@@ -195,7 +197,7 @@ static void advance(ruct_team *team)
     }
     if (--busy_count == 0) {
         ruct_progress_remove(&poller);
-        atomic_store_explicit(&ruct_own_page->has_unfinished, false, memory_order_relaxed);
+        atomic_store_explicit(&ruct_own_page->has_pending_collectives, false, memory_order_relaxed);
     }
 }
 
@@ -225,7 +227,7 @@ void ruct_coll_start(ruct_task *task)
     team->first = team->last = task;
     if (busy_count++ == 0) {
         ruct_progress_add(&poller);
-        atomic_store_explicit(&ruct_own_page->has_unfinished, true, memory_order_relaxed);
+        atomic_store_explicit(&ruct_own_page->has_pending_collectives, true, memory_order_relaxed);
     }
     advance(team);
 }

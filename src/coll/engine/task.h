@@ -63,7 +63,7 @@ struct ruct_task {
     union {
         struct {
             ruct_tag tag;
-            unsigned lulls_seen;
+            unsigned idle_ticks_seen;
             unsigned lane_count;
             ruct_lane lanes[RUCT_LANES_MAX];
         } executor;
@@ -76,7 +76,7 @@ struct ruct_task {
             size_t count;  /* Of steps in all. */
             size_t offset; /* The algorithm's own. */
             char *scratch;
-        } stepper;
+        } pipeline;
         struct {
             ruct_task *parts; /* The one in the foreground, and the one in the background. */
             bool running[2];

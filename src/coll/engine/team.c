@@ -115,18 +115,18 @@ static bool shares_memory(const ruct_team *team)
     return team->size > 1;
 }
 
-static ruct_error form_circle(ruct_team *team)
+static ruct_error create_shm_team(ruct_team *team)
 {
-    ruct_shm_team_address *seats = malloc((size_t)team->size * sizeof *seats);
-    if (seats == NULL) {
+    ruct_shm_team_address *addresses = malloc((size_t)team->size * sizeof *addresses);
+    if (addresses == NULL) {
         return ruct_fail_no_memory("a communicator");
     }
     for (int i = 0; i < team->size; i++) {
         const ruct_member *member = &team->members[i];
-        seats[i] = (ruct_shm_team_address){ruct_shm_rank_of(member->job_rank), member->context};
+        addresses[i] = (ruct_shm_team_address){ruct_shm_rank_of(member->job_rank), member->context};
     }
-    ruct_error error = ruct_shm_team_create(team->rank, team->size, seats, &team->shm);
-    free(seats);
+    ruct_error error = ruct_shm_team_create(team->rank, team->size, addresses, &team->shm);
+    free(addresses);
     return error;
 }
 
@@ -146,7 +146,7 @@ ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruct_member *memb
     }
     ruct_team *on_host = on_this_host(team);
     if (error == RUCT_OK && shares_memory(on_host)) {
-        error = form_circle(on_host);
+        error = create_shm_team(on_host);
     }
     if (error != RUCT_OK) {
         ruct_team_destroy(team);

@@ -36,7 +36,7 @@ typedef struct ruct_team {
     struct ruct_team *next_busy;
 } ruct_team;
 
-/* Every context is below this bit, which marks the messages that some of a team's ranks exchange
+/* Every context is below this bit, which cursors the messages that some of a team's ranks exchange
  * outside its sequence of collectives. */
 #define RUCT_CONTEXT_ASIDE 0x8000
 

@@ -8,8 +8,8 @@
 
 ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size, void *all)
 {
-    ruct_journal_cover *cover = &team->journal->cover;
-    snprintf(cover->maker, sizeof cover->maker, "%s", ruct_stall_call());
+    ruct_journal_label *label = &team->journal->label;
+    snprintf(label->internal_call, sizeof label->internal_call, "%s", ruct_stall_call());
     ruct_task task;
     task.call = (ruct_call){
         .team = team,

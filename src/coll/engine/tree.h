@@ -21,14 +21,14 @@ typedef struct {
     ruct_subtree children[32];
 } ruct_tree;
 
-typedef void ruct_tree_maker(const ruct_call *call, ruct_tree *tree);
+typedef void ruct_tree_builder(const ruct_call *call, ruct_tree *tree);
 
 /* Halves the range again and again. Children come largest first, so if each rank serves them in
  * turn, all are reached in ceil(log2 p) rounds. */
-ruct_tree_maker ruct_tree_binomial;
+ruct_tree_builder ruct_tree_binomial;
 
 /* At most two children, and a depth of at most 1 + floor(log2 p). */
-ruct_tree_maker ruct_tree_binary;
+ruct_tree_builder ruct_tree_binary;
 
 /* The rounds in which a rank deals with each of its neighbours once. */
 static inline int ruct_tree_degree(const ruct_tree *tree)

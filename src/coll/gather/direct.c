@@ -12,7 +12,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int rank = call->team->rank;
     if (rank != call->root) {
         if (at->round > 0 || at->lane != (unsigned)rank % at->shape.lanes ||
-            !ruct_call_block_travels(call->send.bytes)) {
+            !ruct_call_block_is_sent(call->send.bytes)) {
             return false;
         }
         ruct_round_send(round, call->root, ruct_span_whole(&call->send));
@@ -24,7 +24,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     }
     if (peer == rank) {
         ruct_round_copy_own_block(round, call);
-    } else if (ruct_call_block_travels(ruct_blocks_size(&call->receive_blocks, peer))) {
+    } else if (ruct_call_block_is_sent(ruct_blocks_size(&call->receive_blocks, peer))) {
         ruct_round_receive(round, peer, ruct_call_receive_block(call, peer));
     }
     return true;

@@ -13,16 +13,16 @@ static ruct_error begin(ruct_task *task)
                                                     : RUCT_OK;
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (shm->rank == task->call.root) {
         return RUCT_OK;
     }
-    return ruct_pipeline_offer(shm,
+    return ruct_pipeline_write(shm,
                                ruct_span_at(&task->call.send, ruct_pipeline_chunk(task, step)));
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (shm->rank != task->call.root) {
         return RUCT_OK;
@@ -38,7 +38,7 @@ static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, ruct_pipeline_all_to_root(&task->call), offer, take);
+    return ruct_pipeline_run(task, ruct_pipeline_all_to_root(&task->call), produce, consume);
 }
 
 const ruct_algorithm ruct_gather_shm = {.name = "shm", .begin = begin, .step = step};

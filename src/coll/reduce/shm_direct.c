@@ -15,31 +15,31 @@ static ruct_error begin(ruct_task *task)
     return ruct_pipeline_prepare_target(task);
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
-    if (shm->rank == call->root && ruct_pipeline_input_is_at_hand(call)) {
+    if (shm->rank == call->root && ruct_pipeline_input_is_readable(call)) {
         return RUCT_OK;
     }
-    return ruct_pipeline_offer(shm, ruct_span_at(&call->send, ruct_pipeline_chunk(task, step)));
+    return ruct_pipeline_write(shm, ruct_span_at(&call->send, ruct_pipeline_chunk(task, step)));
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
     ruct_range chunk = ruct_pipeline_chunk(task, step);
     if (shm->rank != call->root || chunk.size == 0) {
         return RUCT_OK;
     }
-    const char *own = ruct_pipeline_input_is_at_hand(call) ? call->send.base + chunk.offset
-                                                           : ruct_shm_team_payload(shm, shm->rank);
+    const char *own = ruct_pipeline_input_is_readable(call) ? call->send.base + chunk.offset
+                                                            : ruct_shm_team_payload(shm, shm->rank);
     ruct_fold(shm, call->reduction, ruct_pipeline_target(task, chunk), own, 0, chunk.size);
     return ruct_pipeline_deliver(task, chunk);
 }
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, ruct_pipeline_all_to_root(&task->call), offer, take);
+    return ruct_pipeline_run(task, ruct_pipeline_all_to_root(&task->call), produce, consume);
 }
 
 const ruct_algorithm ruct_reduce_shm_direct = {.name = "shm-direct", .begin = begin, .step = step};

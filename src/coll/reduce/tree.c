@@ -17,12 +17,12 @@ static ruct_plan_shape shape(const ruct_call *call)
     return ruct_plan_in_segments(call, call->bytes, SEGMENT, 2);
 }
 
-static bool ascend(ruct_tree_maker *make_tree, const ruct_call *call, const ruct_plan_position *at,
-                   ruct_round *round)
+static bool ascend(ruct_tree_builder *build_tree, const ruct_call *call,
+                   const ruct_plan_position *at, ruct_round *round)
 {
     ruct_tree tree;
     ruct_segment segment;
-    make_tree(call, &tree);
+    build_tree(call, &tree);
     if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), &segment)) {
         return false;
     }

@@ -70,7 +70,7 @@ static void exchange(const halving *h, int index, const ruct_data *source, ruct_
                        ruct_span_at(&h->theirs, kept), partner < h->call->team->rank);
 }
 
-static void trade_results(const halving *h, ruct_round *round)
+static void swap_results(const halving *h, ruct_round *round)
 {
     int mirror = first_held(h, h->exchanges);
     if (mirror != h->place) {
@@ -108,7 +108,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     } else if (turn < h.exchanges) {
         exchange(&h, turn, at->round == 0 ? &call->send : &h.ours, round);
     } else if (turn == h.exchanges) {
-        trade_results(&h, round);
+        swap_results(&h, round);
     } else if (turn == h.exchanges + 1) {
         if (paired) {
             ruct_round_send(round, rank - 1, ruct_span_at(&h.ours, of_ranks(&h, rank - 1, rank)));

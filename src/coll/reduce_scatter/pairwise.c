@@ -30,17 +30,17 @@ static ruct_plan_shape shape(const ruct_call *call)
 }
 
 static ruct_span input_segment(const ruct_call *call, const ruct_plan_position *at,
-                               ruct_plan_mark block, size_t index)
+                               ruct_plan_cursor block, size_t index)
 {
     size_t size = ruct_blocks_size(&call->send_blocks, block.block);
     return ruct_span_piece(ruct_span_of(&call->send, block.offset, size), at->shape.segment, index);
 }
 
-static ruct_plan_mark next_block(const ruct_call *call, ruct_plan_mark mark)
+static ruct_plan_cursor next_block(const ruct_call *call, ruct_plan_cursor cursor)
 {
-    size_t end = mark.offset + ruct_blocks_size(&call->send_blocks, mark.block);
-    return mark.block + 1 < call->team->size ? (ruct_plan_mark){mark.block + 1, end}
-                                             : (ruct_plan_mark){0, 0};
+    size_t end = cursor.offset + ruct_blocks_size(&call->send_blocks, cursor.block);
+    return cursor.block + 1 < call->team->size ? (ruct_plan_cursor){cursor.block + 1, end}
+                                               : (ruct_plan_cursor){0, 0};
 }
 
 static void take_in(const ruct_call *call, const ruct_plan_position *at, ruct_span own,
@@ -73,14 +73,14 @@ static void take_in(const ruct_call *call, const ruct_plan_position *at, ruct_sp
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {
     int rank = call->team->rank;
-    ruct_plan_mark *own = &round->marks[0];
-    ruct_plan_mark *target = &round->marks[1];
+    ruct_plan_cursor *own = &round->cursors[0];
+    ruct_plan_cursor *target = &round->cursors[1];
     ruct_segment segment;
     if (!ruct_plan_find_segment(at, call->send_blocks.longest, call->team->size, &segment)) {
         return false;
     }
     if (at->round == 0) {
-        *target = *own = (ruct_plan_mark){rank, ruct_blocks_total(&call->send_blocks, 0, rank)};
+        *target = *own = (ruct_plan_cursor){rank, ruct_blocks_total(&call->send_blocks, 0, rank)};
     }
     *target = next_block(call, *target);
     ruct_span leaving = input_segment(call, at, *target, segment.index);

@@ -15,13 +15,13 @@ static ruct_error begin(ruct_task *task)
     return ruct_pipeline_prepare_target(task);
 }
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    return ruct_pipeline_offer(shm,
+    return ruct_pipeline_write(shm,
                                ruct_span_at(&task->call.send, ruct_pipeline_chunk(task, step)));
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
     ruct_range chunk = ruct_pipeline_chunk(task, step);
@@ -43,7 +43,7 @@ static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_ALL_MEMBERS, produce, consume);
 }
 
 const ruct_algorithm ruct_scan_shm_direct = {.name = "shm-direct", .begin = begin, .step = step};

@@ -8,11 +8,11 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/slices.h"
 
-static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_reduction *reduction = task->call.reduction;
     char *prefix;
-    RUCT_TRY(ruct_slices_offer(task, shm, step, &prefix));
+    RUCT_TRY(ruct_slices_write_input(task, shm, step, &prefix));
     ruct_range slice = ruct_slices_of(task, step, shm->rank);
     if (slice.size == 0) {
         return RUCT_OK;
@@ -27,7 +27,7 @@ static ruct_error offer(ruct_task *task, ruct_shm_team *shm, size_t step)
     return RUCT_OK;
 }
 
-static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
+static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     int last = shm->rank - (task->call.kind == RUCT_COLL_EXSCAN);
     if (last < 0) {
@@ -38,7 +38,7 @@ static ruct_error take(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_error step(ruct_task *task)
 {
-    return ruct_pipeline_run(task, RUCT_EVERYONE, offer, take);
+    return ruct_pipeline_run(task, RUCT_ALL_MEMBERS, produce, consume);
 }
 
 const ruct_algorithm ruct_scan_shm_slices = {

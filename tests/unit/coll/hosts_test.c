@@ -35,15 +35,15 @@ static void one_host_or_one_for_each_rank_needs_no_hierarchy(UNUSED_STATE)
 static void only_runs_of_ranks_keep_the_order_of_an_op_that_does_not_commute(UNUSED_STATE)
 {
     ruct_team runs = team_seen_by(0, (int[]){0, 0, 1, 2, 2, 2});
-    ruct_team dealt = team_seen_by(0, (int[]){0, 1, 0, 1, 0, 1});
+    ruct_team round_robin = team_seen_by(0, (int[]){0, 1, 0, 1, 0, 1});
     assert_true(ruct_hosts_keep_order(runs.hosts, false));
-    assert_false(ruct_hosts_keep_order(dealt.hosts, false));
-    assert_true(ruct_hosts_keep_order(dealt.hosts, true));
+    assert_false(ruct_hosts_keep_order(round_robin.hosts, false));
+    assert_true(ruct_hosts_keep_order(round_robin.hosts, true));
     ruct_hosts_destroy(runs.hosts);
-    ruct_hosts_destroy(dealt.hosts);
+    ruct_hosts_destroy(round_robin.hosts);
 }
 
-static void the_small_teams_follow_an_uneven_placement(UNUSED_STATE)
+static void the_subteams_follow_an_uneven_placement(UNUSED_STATE)
 {
     ruct_team team = team_seen_by(3, (int[]){0, 7, 0, 7, 7, 7});
     assert_true(team.hosts != NULL && team.hosts->fewest == 2);
@@ -61,7 +61,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_host_or_one_for_each_rank_needs_no_hierarchy),
         cmocka_unit_test(only_runs_of_ranks_keep_the_order_of_an_op_that_does_not_commute),
-        cmocka_unit_test(the_small_teams_follow_an_uneven_placement),
+        cmocka_unit_test(the_subteams_follow_an_uneven_placement),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

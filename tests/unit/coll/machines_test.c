@@ -59,7 +59,7 @@ static hwloc_obj_t holder(const ruct_placement *placement, int rank, hwloc_obj_t
 /* Gives the number of ranks. */
 static int start_job(const machine *m)
 {
-    static ruct_shm_team_address seats[RANKS_MAX];
+    static ruct_shm_team_address addresses[RANKS_MAX];
     ruct_placement placement;
     setenv("HWLOC_SYNTHETIC", m->description, 1);
     assert_int_equal(ruct_placement_make(&(ruct_policy){0}, 0, true, &placement), RUCT_OK);
@@ -72,13 +72,14 @@ static int start_job(const machine *m)
 
     memset(ranks, 0, sizeof ranks);
     for (int rank = 0; rank < size; rank++) {
-        seats[rank] = (ruct_shm_team_address){rank, 0};
+        addresses[rank] = (ruct_shm_team_address){rank, 0};
     }
     for (int rank = 0; rank < size; rank++) {
         ranks[rank].cache = holder(&placement, rank, HWLOC_OBJ_L3CACHE)->logical_index;
         ranks[rank].socket = holder(&placement, rank, HWLOC_OBJ_PACKAGE)->logical_index;
         ranks[rank].team = (ruct_team){.rank = rank, .size = size};
-        assert_int_equal(ruct_shm_team_create(rank, size, seats, &ranks[rank].team.shm), RUCT_OK);
+        assert_int_equal(ruct_shm_team_create(rank, size, addresses, &ranks[rank].team.shm),
+                         RUCT_OK);
     }
     ruct_placement_free(&placement);
     return size;
@@ -184,7 +185,7 @@ static void the_longest_path_of_a_short_call_grows_with_the_logarithm_of_the_ran
 }
 
 /* Each call takes in one peer's bytes. */
-static void weigh(void *out, const void *left, const void *right, size_t bytes, void *context)
+static void count_bytes(void *out, const void *left, const void *right, size_t bytes, void *context)
 {
     (void)out, (void)left, (void)right, (void)context;
     ranks[ruct_arena.rank].bytes_taken += bytes;
@@ -195,7 +196,7 @@ static void in_a_long_call_no_rank_takes_much_more_than_twice_the_vector(UNUSED_
     /* Only the addresses matter here, so all ranks share the two buffers. */
     static char input[LONG_VECTOR];
     static char output[LONG_VECTOR];
-    const ruct_reduction op = {.kernel = weigh, .element_size = 1, .op = RUCT_OP_USER};
+    const ruct_reduction op = {.kernel = count_bytes, .element_size = 1, .op = RUCT_OP_USER};
     const size_t twice = 2 * (size_t)LONG_VECTOR;
     for (const machine *m = machines; m < machines + RUCT_LENGTH(machines); m++) {
         int size = start_job(m);

@@ -137,7 +137,7 @@ static void wait_for(int rank, int peer, int seconds)
         .wait_reason = {.peer = peer, .number = peer < 0 ? job.journals[rank].calls : 0},
         .serial = wait->serial + 1,
         .waited = seconds * RUCT_SECOND,
-        .patience = 60 * RUCT_SECOND};
+        .report_after = 60 * RUCT_SECOND};
     snprintf(wait->wait_reason.text, sizeof wait->wait_reason.text,
              peer < 0 ? "a sum" : "a receive from %d", peer);
     job.states[rank].wait_count = 1;

@@ -1,4 +1,4 @@
-#include "core/audit.h"
+#include "core/finalize_check.h"
 
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
@@ -7,21 +7,21 @@
 #include "coll/engine/mismatch_probe.h"
 #include "diag/status_page.h"
 
-#define BALANCE_KEY "balance"
+#define CHECKSUM_KEY "balance"
 
 static bool is_wanted(void)
 {
     return ruct_settings.check && ruct_job.size > 1;
 }
 
-ruct_error ruct_audit_submit(void)
+ruct_error ruct_finalize_check_publish(void)
 {
-    uint64_t balance = ruct_page_finalize();
+    uint64_t checksum = ruct_page_finalize();
     ruct_mismatch_probe_expect();
-    return is_wanted() ? ruct_bootstrap_put(BALANCE_KEY, &balance, sizeof balance) : RUCT_OK;
+    return is_wanted() ? ruct_bootstrap_put(CHECKSUM_KEY, &checksum, sizeof checksum) : RUCT_OK;
 }
 
-void ruct_audit_conclude(void)
+void ruct_finalize_check_verify(void)
 {
     ruct_mismatch_probe_stop();
     if (!is_wanted() || ruct_job.rank != 0) {
@@ -29,16 +29,16 @@ void ruct_audit_conclude(void)
     }
     uint64_t sum = 0;
     for (int rank = 0; rank < ruct_job.size; rank++) {
-        uint64_t balance;
+        uint64_t checksum;
         size_t size;
-        if (ruct_bootstrap_get(rank, BALANCE_KEY, &balance, sizeof balance, &size) != RUCT_OK) {
+        if (ruct_bootstrap_get(rank, CHECKSUM_KEY, &checksum, sizeof checksum, &size) != RUCT_OK) {
             return;
         }
-        sum += balance;
+        sum += checksum;
     }
     /* After a death, the survivors give up at different calls. */
     if (sum != 0 && ruct_deaths.count == 0) {
-        ruct_coll_end_in_disagreement(
+        ruct_coll_abort_on_mismatch(
             "ranks disagree: MPI_Finalize finds that on some communicator they made different "
             "collective calls, none of which had to wait");
     }

@@ -1,6 +1,4 @@
-#include "datatype/wording.h"
-
-#include "datatype/type.h"
+#include "diag/signature.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,25 +14,27 @@
 /* Their signatures hold no size. */
 #define UNSIZED (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW))
 
-ruct_wording ruct_word_signature(ruct_signature signature, const char *maker)
+ruct_report_text ruct_signature_format(ruct_signature signature, const char *internal_call,
+                                       ruct_type_describer *describe_type)
 {
 #define OP_NAME(name) "MPI_" #name,
     static const char *const op_names[] = {RUCT_REDUCING_OPS(OP_NAME)};
     ruct_signature_fields call = ruct_signature_unpack(signature);
     unsigned kind = 1U << call.kind;
-    ruct_wording words;
+    ruct_report_text words;
     char amount[72] = "";
     char root[24] = "";
 
     if (call.kind >= RUCT_COLL_INTERNAL) {
         snprintf(words.text, sizeof words.text, "%s",
-                 maker[0] != '\0' ? maker : ruct_coll_kind_name(call.kind));
+                 internal_call[0] != '\0' ? internal_call : ruct_coll_kind_name(call.kind));
         return words;
     }
-    if ((kind & REDUCING) && call.op < RUCT_OP_IDS && call.type < RUCT_TYPE_IDS) {
-        snprintf(amount, sizeof amount, "count=%" PRIu64 ", %s, %s",
-                 call.bytes / (uint64_t)ruct_predefined_types[call.type].size,
-                 ruct_type_id_name(call.type), op_names[call.op]);
+    size_t type_size;
+    const char *type_name = describe_type(call.type, &type_size);
+    if ((kind & REDUCING) && call.op < RUCT_OP_IDS && type_name != NULL) {
+        snprintf(amount, sizeof amount, "count=%" PRIu64 ", %s, %s", call.bytes / type_size,
+                 type_name, op_names[call.op]);
     } else if (!(kind & UNSIZED)) {
         snprintf(amount, sizeof amount, "%" PRIu64 " bytes%s", call.bytes,
                  kind & REDUCING ? ", a user's op" : "");

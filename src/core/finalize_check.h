@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /* On entering MPI_Finalize. */
-RUCT_MUST_USE ruct_error ruct_audit_submit(void);
+RUCT_MUST_USE ruct_error ruct_finalize_check_publish(void);
 
 /* After the next fence, and before another. If the ranks have disagreed, it ends the job. */
-void ruct_audit_conclude(void);
+void ruct_finalize_check_verify(void);

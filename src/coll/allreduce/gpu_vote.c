@@ -43,7 +43,7 @@ static unsigned own_vote(const ruct_call *call)
            (ruct_gpu_may_be_loaded() && ruct_gpu_driver_attach() ? HAS_LOADED_DRIVER : 0);
 }
 
-static ruct_error obey(ruct_task *task, unsigned votes)
+static ruct_error apply_votes(ruct_task *task, unsigned votes)
 {
     ruct_team *team = task->call.team;
     team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
@@ -54,7 +54,7 @@ static ruct_error obey(ruct_task *task, unsigned votes)
                                                    : &ruct_allreduce_gpu_ring);
 }
 
-static ruct_error vote_in_circle(ruct_task *task)
+static ruct_error vote_in_shm(ruct_task *task)
 {
     ruct_shm_team *shm = task->call.team->shm;
     if (task->steps.published == 0) {
@@ -66,58 +66,58 @@ static ruct_error vote_in_circle(ruct_task *task)
     }
     RUCT_TRY(ruct_shm_team_test_all(shm));
     ruct_shm_team_finish(shm);
-    return obey(task, shm->flags);
+    return apply_votes(task, shm->flags);
 }
 
 typedef struct {
     ruct_task task;
     uint8_t votes;
-} ballot;
+} vote_state;
 
-static ruct_error open_ballot(ruct_task *task)
+static ruct_error begin_by_messages(ruct_task *task)
 {
-    ballot *held = task->state.other = malloc(sizeof *held);
-    if (held == NULL) {
+    vote_state *state = task->state.other = malloc(sizeof *state);
+    if (state == NULL) {
         return ruct_fail_no_memory("a collective");
     }
-    held->votes = (uint8_t)own_vote(&task->call);
-    held->task.call = (ruct_call){
+    state->votes = (uint8_t)own_vote(&task->call);
+    state->task.call = (ruct_call){
         .team = task->call.team,
         .kind = RUCT_COLL_INTERNAL,
         .bytes = 1,
-        .send = ruct_data_of_bytes(&held->votes, 1),
-        .receive = ruct_data_of_bytes(&held->votes, 1),
+        .send = ruct_data_of_bytes(&state->votes, 1),
+        .receive = ruct_data_of_bytes(&state->votes, 1),
         .reduction = ruct_reduce_find(RUCT_OP_BOR, RUCT_ELEMENT_U8),
         .type = RUCT_TYPE_UINT8_T,
     };
-    return ruct_task_begin(&held->task, ruct_allreduce_select(&held->task.call));
+    return ruct_task_begin(&state->task, ruct_allreduce_select(&state->task.call));
 }
 
 static ruct_error vote_by_messages(ruct_task *task)
 {
-    ballot *held = task->state.other;
-    RUCT_TRY(ruct_task_step(&held->task));
-    unsigned votes = held->votes;
-    free(held);
-    return obey(task, votes);
+    vote_state *state = task->state.other;
+    RUCT_TRY(ruct_task_step(&state->task));
+    unsigned votes = state->votes;
+    free(state);
+    return apply_votes(task, votes);
 }
 
 static ruct_error begin(ruct_task *task)
 {
-    return task->call.team->shm != NULL ? RUCT_OK : open_ballot(task);
+    return task->call.team->shm != NULL ? RUCT_OK : begin_by_messages(task);
 }
 
 static ruct_error step(ruct_task *task)
 {
-    return task->call.team->shm != NULL ? vote_in_circle(task) : vote_by_messages(task);
+    return task->call.team->shm != NULL ? vote_in_shm(task) : vote_by_messages(task);
 }
 
 static void abandon(ruct_task *task, int dead)
 {
     if (task->call.team->shm == NULL) {
-        ballot *held = task->state.other;
-        ruct_task_abandon(&held->task, dead);
-        free(held);
+        vote_state *state = task->state.other;
+        ruct_task_abandon(&state->task, dead);
+        free(state);
     }
 }
 
