@@ -13,18 +13,10 @@ typedef struct {
     ruct_task task;
 } collective;
 
-ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call quick)
+ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call call, size_t published)
 {
-    ruct_task task;
-    task.call = (ruct_call){.team = quick.team,
-                            .kind = RUCT_COLL_ALLREDUCE,
-                            .bytes = quick.bytes,
-                            .send = ruct_data_of_bytes(quick.input, quick.bytes),
-                            .receive = ruct_data_of_bytes(quick.output, quick.bytes),
-                            .reduction = quick.reduction,
-                            .type = quick.type};
-    ruct_comm_retain(comm); /* Its type and op are predefined. */
-    ruct_error error = ruct_coll_resume(&task);
+    ruct_comm_retain(comm);
+    ruct_error error = ruct_fast_path_resume(call, published);
     ruct_comm_release(comm);
     return error;
 }

@@ -73,9 +73,24 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run(ruct_task *task, ruct_o
     return RUCT_OK;
 }
 
-/* Completes a call that ruct_fast_path_run has left unfinished. */
-RUCT_MUST_USE ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call quick);
+/* The slow half of ruct_collective_run_fast. */
+RUCT_MUST_USE ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call call,
+                                                size_t published);
 
+/* A blocking Allreduce for which the fast path is open. It needs neither its op nor its type any
+ * more, and holds the communicator only if it must wait, since only then is the lock released. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run_fast(ruct_comm *comm,
+                                                              ruct_fast_path_call call)
+{
+    size_t published;
+    if (RUCT_UNLIKELY(!ruct_fast_path_run(call, &published))) {
+        RUCT_TRY(ruct_collective_resume(comm, call, published));
+    }
+    ruct_progress_poll_if_due();
+    return RUCT_OK;
+}
+
+/* Makes the request of a nonblocking call, and starts it. */
 RUCT_MUST_USE ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
                                                ruct_request **request);
 

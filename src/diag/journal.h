@@ -42,8 +42,7 @@ typedef struct {
     _Atomic uint64_t run_count;
     _Atomic uint64_t id; /* The same on every member, and never used again; 0 for none. */
     _Atomic ruct_journal_state state;
-    const void *team; /* For the rank's own use, while the journal is open. */
-    ruct_journal_label label;
+    alignas(RUCT_CACHE_LINE) ruct_journal_label label;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* A ring. */
 } ruct_journal;
 

@@ -60,6 +60,13 @@ RUCT_MUST_USE ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring);
 /* Returns once no kernel or message of the ring can touch the call's buffers any more. */
 void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
 
+/* Takes the vote, and becomes the ring or one of the host's algorithms. */
+extern const ruct_algorithm ruct_allreduce_gpu_vote;
+
+/* Counts a call that the ring could serve, and says whether the team votes on it. Every member
+ * counts the same calls and sees the same votes, so all get the same answer. */
+bool ruct_gpu_vote_is_due(ruct_gpu_vote_history *history);
+
 /* Sets the ring up and runs it. Every rank's buffers must suit it. */
 extern const ruct_algorithm ruct_allreduce_gpu_ring;
 

@@ -233,7 +233,7 @@ static ruct_error fall_back(ruct_task *task, setup *s, int failed_rank)
             ruct_job.rank, ruct_host_name(), s->own.cause);
     }
     destroy_setup(s);
-    return ruct_task_become(task, ruct_allreduce_select(&task->call));
+    return ruct_task_become(task, ruct_allreduce_select_host(&task->call));
 }
 
 static ruct_error conclude(ruct_task *task, setup *s, int failed_rank)

@@ -45,12 +45,12 @@ static unsigned own_vote(const ruct_call *call)
 
 static ruct_error apply_votes(ruct_task *task, unsigned votes)
 {
-    ruct_team *team = task->call.team;
-    team->has_no_gpu = (votes & MAY_HAVE_GPU) == 0;
+    ruct_gpu_vote_history *history = &task->call.team->allreduce.gpu;
+    history->no_driver = (votes & MAY_HAVE_GPU) == 0;
     if (votes & HAS_LOADED_DRIVER) {
-        team->calls_without_cuda = 0;
+        history->calls_without_cuda = 0;
     }
-    return ruct_task_become(task, votes & UNSUITED ? ruct_allreduce_select(&task->call)
+    return ruct_task_become(task, votes & UNSUITED ? ruct_allreduce_select_host(&task->call)
                                                    : &ruct_allreduce_gpu_ring);
 }
 
@@ -90,7 +90,7 @@ static ruct_error begin_by_messages(ruct_task *task)
         .reduction = ruct_reduce_find(RUCT_OP_BOR, RUCT_ELEMENT_U8),
         .type = RUCT_TYPE_UINT8_T,
     };
-    return ruct_task_begin(&state->task, ruct_allreduce_select(&state->task.call));
+    return ruct_task_begin(&state->task, ruct_allreduce_select_host(&state->task.call));
 }
 
 static ruct_error vote_by_messages(ruct_task *task)
@@ -121,26 +121,12 @@ static void abandon(ruct_task *task, int dead)
     }
 }
 
-static const ruct_algorithm vote = {
+const ruct_algorithm ruct_allreduce_gpu_vote = {
     .name = "gpu-vote", .begin = begin, .step = step, .abandon = abandon};
 
-/* Counts the call. Every rank counts the same calls, and hears the same votes. */
-static bool is_time_to_vote(ruct_team *team)
+bool ruct_gpu_vote_is_due(ruct_gpu_vote_history *history)
 {
-    unsigned calls = team->calls_without_cuda++;
-    return !team->has_no_gpu && (calls < VOTING_PERIOD || calls % VOTING_PERIOD == 0 ||
-                                 ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING);
-}
-
-const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call)
-{
-    bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
-                      ? call->bytes > 0
-                      : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
-                            call->bytes >= (size_t)call->team->size * RUCT_GPU_RING_SLICE_MIN;
-    /* The ring starts each slice's sum at another rank. */
-    return wanted && !ruct_settings.reproducible &&
-                   ruct_gpu_kernels_cover(call->reduction->element) && is_time_to_vote(call->team)
-               ? &vote
-               : ruct_allreduce_select(call);
+    unsigned calls = history->calls_without_cuda++;
+    return !history->no_driver && (calls < VOTING_PERIOD || calls % VOTING_PERIOD == 0 ||
+                                   ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING);
 }

@@ -1,6 +1,7 @@
 /* Which Allreduce, and which Barrier: an Allreduce of nothing. */
 #include "base/settings.h"
 #include "coll/allreduce/butterfly.h"
+#include "coll/allreduce/gpu.h"
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
 #include "progress/progress.h"
@@ -22,6 +23,9 @@ _Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
  * few ranks it saves so few bytes that the vector must be longer still. */
 #define RING_SLICE_MIN (8 * RUCT_KIB)
 #define RING_VECTOR_MIN (128 * RUCT_KIB)
+
+/* The GPU ring's 2(p - 1) round trips to the host pay once each carries about this much. */
+#define GPU_RING_SLICE_MIN (128 * RUCT_KIB)
 
 /* Up to here in all, to gather every rank's input beats a chain of p messages. */
 #define GATHERED_MAX (128 * RUCT_KIB)
@@ -66,14 +70,22 @@ static const ruct_algorithm *on_host(const ruct_call *call)
                                                  : &ruct_allreduce_shm_slices;
 }
 
-size_t ruct_allreduce_surely_direct(const ruct_team *team)
+/* The fast path skips selection, so every call that it takes must be one for shm-direct. It also
+ * skips the preamble, and it spins. */
+static bool has_fast_path(const ruct_team *team)
 {
     bool unforced = ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
                     ruct_settings.allreduce == RUCT_ALLREDUCE_SHM;
-    return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN ? direct_max(team) : 0;
+    return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN &&
+           !ruct_coll_has_preamble() && !ruct_progress_yields_at_once();
 }
 
-const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
+ruct_allreduce_selector ruct_allreduce_selector_for(const ruct_team *team)
+{
+    return (ruct_allreduce_selector){.fast_path_max = has_fast_path(team) ? direct_max(team) : 0};
+}
+
+const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call)
 {
     ruct_allreduce_choice choice = ruct_settings.allreduce;
     bool automatic = choice != RUCT_ALLREDUCE_RING && choice != RUCT_ALLREDUCE_DOUBLING;
@@ -92,6 +104,25 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
     bool ring =
         automatic ? call->bytes >= ring_min : choice == RUCT_ALLREDUCE_RING && call->bytes > 0;
     return ring && call->reduction->commutative ? &ruct_allreduce_ring : &ruct_allreduce_doubling;
+}
+
+static bool gpu_ring_could_serve(const ruct_call *call)
+{
+    bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
+                      ? call->bytes > 0
+                      : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
+                            call->bytes >= (size_t)call->team->size * GPU_RING_SLICE_MIN;
+    /* The ring starts each slice's sum at another rank, so it is not reproducible. */
+    return wanted && !ruct_settings.reproducible &&
+           ruct_gpu_kernels_cover(call->reduction->element);
+}
+
+const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
+{
+    if (gpu_ring_could_serve(call) && ruct_gpu_vote_is_due(&call->team->allreduce.gpu)) {
+        return &ruct_allreduce_gpu_vote;
+    }
+    return ruct_allreduce_select_host(call);
 }
 
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call)

@@ -20,17 +20,12 @@ extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
 extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
-/* Among the host's algorithms, which stage device data. */
+/* Among all of them. It may give the vote that leads to the GPU ring, and counts the call for it.
+ */
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
 
-/* Every Allreduce on this team of 1 byte up to this many runs shm-direct. It may be 0. */
-size_t ruct_allreduce_surely_direct(const ruct_team *team);
-
-/* The GPU ring's 2(p - 1) round trips to the host pay once each carries about this much. */
-#define RUCT_GPU_RING_SLICE_MIN (128 * RUCT_KIB)
-
-/* Among those and the GPU ring. */
-const ruct_algorithm *ruct_allreduce_select_for_any_memory(const ruct_call *call);
+/* Among those that reduce on the CPU, and stage any device data. */
+const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
 
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
 

@@ -123,7 +123,7 @@ void ruct_mismatch_probe_exchange(const ruct_page_wait *wait)
     if (wait->wait_reason.number != 0 && wait->waited >= FIRST_AFTER &&
         ruct_clock_now() >= next_at) {
         next_at = ruct_clock_now() + AGAIN_AFTER;
-        send_all(ruct_own_page->journals[wait->wait_reason.context].team);
+        send_all(ruct_team_of_context(wait->wait_reason.context));
     }
 }
 

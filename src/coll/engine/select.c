@@ -188,6 +188,5 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call)
     if (RUCT_UNLIKELY(call->team->size == 1)) {
         return &ruct_single_rank;
     }
-    return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_select_for_any_memory(call)
-                                             : for_other_kinds(call);
+    return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_select(call) : for_other_kinds(call);
 }

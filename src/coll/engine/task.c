@@ -1,13 +1,7 @@
 #include "coll/engine/task.h"
 
-#include "base/clock.h"
-#include "base/settings.h"
-#include "bootstrap/deaths.h"
 #include "coll/engine/algorithms.h"
-#include "coll/engine/failure.h"
-#include "coll/engine/stats.h"
-#include "datatype/type.h"
-#include "progress/progress.h"
+#include "progress/stall.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,58 +12,27 @@ ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
         *scratch = task->small_scratch;
         return RUCT_OK;
     }
-    *scratch = task->allocated = malloc(size);
+    *scratch = task->allocated = task->allocated != NULL ? task->allocated : malloc(size);
     return *scratch != NULL
                ? RUCT_OK
                : ruct_fail(RUCT_ERR_NO_MEM, "out of memory for %zu bytes of scratch", size);
 }
 
-RUCT_INLINE ruct_error begin(ruct_task *task, const ruct_algorithm *algorithm)
-{
-    task->algorithm = algorithm;
-    task->allocated = NULL;
-    task->steps.published = 0;
-    task->steps.chunk = 0;
-    return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
-}
-
-RUCT_INLINE ruct_error begin_in_turn(ruct_task *task, const ruct_algorithm *algorithm)
-{
-    ruct_team *team = task->call.team;
-    task->history = team->history = ruct_signature_chain(team->history, task->signature);
-    return begin(task, algorithm);
-}
-
 ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
 {
     task->signature = ruct_call_compared(ruct_call_signature(&task->call));
-    return begin_in_turn(task, algorithm);
-}
-
-RUCT_INLINE void enter(ruct_task *task)
-{
-    ruct_signature signature = ruct_call_signature(&task->call);
-    task->signature = ruct_call_compared(signature);
-    task->number = ruct_coll_record(task->call.team, signature);
+    task->history = ruct_team_extend_history(task->call.team, task->signature);
+    return ruct_task_init(task, algorithm);
 }
 
 void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason)
 {
     const ruct_team *team = task->call.team;
-    const ruct_journal_label *label = &team->journal->label;
     ruct_wait_reason_add(wait_reason, "%s, collective %" PRIu64 " on %s",
-                         ruct_signature_format(ruct_call_signature(&task->call),
-                                               label->internal_call, ruct_type_id_describe)
-                             .text,
-                         task->number, label->name);
+                         ruct_team_format_call(team, ruct_call_signature(&task->call)).text,
+                         task->number, team->journal->label.name);
     wait_reason->number = task->number;
     wait_reason->context = ruct_team_context(team);
-}
-
-static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)
-{
-    wait_reason->text[0] = '\0';
-    ruct_task_describe(task, wait_reason);
 }
 
 ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
@@ -78,9 +41,9 @@ ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
     part->history = whole->history;
     part->number = whole->number;
     /* The whole has already decided against the GPU ring. */
-    return begin(part, part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1
-                           ? ruct_allreduce_select(&part->call)
-                           : ruct_coll_select(&part->call));
+    bool is_allreduce = part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1;
+    return ruct_task_init(part, is_allreduce ? ruct_allreduce_select_host(&part->call)
+                                             : ruct_coll_select(&part->call));
 }
 
 ruct_error ruct_task_step(ruct_task *task)
@@ -98,177 +61,4 @@ void ruct_task_abandon(ruct_task *task, int dead)
         task->algorithm->abandon(task, dead);
     }
     free(task->allocated);
-}
-
-/* What a task has become once a death has ended it. */
-static const ruct_algorithm abandoned = {.name = "abandoned"};
-
-RUCT_COLD static ruct_error check_members(ruct_task *task, bool begun)
-{
-    int dead = ruct_team_find_dead(task->call.team);
-    if (dead == RUCT_NONE_DEAD) {
-        return RUCT_OK;
-    }
-    if (begun) {
-        ruct_task_abandon(task, dead);
-    }
-    task->algorithm = &abandoned;
-    return ruct_deaths_blame(dead);
-}
-
-/* For a pending task: RUCT_PENDING, or a failure if one of its ranks has died. */
-RUCT_INLINE ruct_error reconsider(ruct_task *task)
-{
-    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? check_members(task, true) : RUCT_OK);
-    return RUCT_PENDING;
-}
-
-/* One test for all that only some jobs do before a collective. */
-static bool has_preamble;
-
-void ruct_coll_init(void)
-{
-    has_preamble = ruct_settings.stats || ruct_deaths.survivable;
-}
-
-/* The quick way has no preamble, and spins. */
-size_t ruct_coll_fast_path_max(const ruct_team *team)
-{
-    return has_preamble || ruct_progress_yields_at_once() ? 0 : ruct_allreduce_surely_direct(team);
-}
-
-static ruct_error preamble(ruct_task *task)
-{
-    if (ruct_settings.stats) {
-        task->started = ruct_clock_now();
-    }
-    if (ruct_deaths.survivable) {
-        ruct_deaths_listen();
-    }
-    return ruct_deaths.count > 0 ? check_members(task, false) : RUCT_OK;
-}
-
-RUCT_INLINE ruct_error first_step(ruct_task *task)
-{
-    if (RUCT_UNLIKELY(has_preamble)) {
-        RUCT_TRY(preamble(task));
-    }
-    RUCT_TRY(begin_in_turn(task, ruct_coll_select(&task->call)));
-    return ruct_task_step(task);
-}
-
-RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
-{
-    if (RUCT_UNLIKELY(error != RUCT_OK) && error != RUCT_ERR_AGREED && task->call.team->size > 1 &&
-        task->algorithm != &abandoned) {
-        ruct_coll_fail(task, error);
-    }
-    if (RUCT_UNLIKELY(ruct_settings.stats)) {
-        ruct_stats_add(&task->call, task->algorithm->name, ruct_clock_now() - task->started);
-    }
-    return error;
-}
-
-/* Teams with tasks in their queue. A team is off the list while its first task is being stepped. */
-static ruct_team *busy_teams;
-static size_t busy_count; /* On the list or off it. */
-
-static void advance_busy_teams(void);
-
-static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
-
-/* A task's end may destroy its team, so the team is not touched after its last task's. */
-static void advance(ruct_team *team)
-{
-    for (ruct_task *task = team->first, *next; task != NULL; task = next) {
-        ruct_error error = task->algorithm == NULL ? first_step(task) : ruct_task_step(task);
-        error = error == RUCT_PENDING ? reconsider(task) : error;
-        if (error == RUCT_PENDING) {
-            team->next_busy = busy_teams;
-            busy_teams = team;
-            return;
-        }
-        team->first = next = task->next;
-        task->error = conclude(task, error);
-        ruct_progress_made();
-        if (task->on_end != NULL) {
-            task->on_end(task);
-        }
-    }
-    if (--busy_count == 0) {
-        ruct_progress_remove(&poller);
-        atomic_store_explicit(&ruct_own_page->has_pending_collectives, false, memory_order_relaxed);
-    }
-}
-
-static void advance_busy_teams(void)
-{
-    ruct_team *team = busy_teams;
-    busy_teams = NULL;
-    while (team != NULL) {
-        ruct_team *next = team->next_busy;
-        advance(team);
-        team = next;
-    }
-}
-
-void ruct_coll_start(ruct_task *task)
-{
-    ruct_team *team = task->call.team;
-    enter(task);
-    task->error = RUCT_PENDING;
-    task->on_end = NULL;
-    task->algorithm = NULL;
-    task->next = NULL;
-    if (team->first != NULL) {
-        team->last = team->last->next = task;
-        return;
-    }
-    team->first = team->last = task;
-    if (busy_count++ == 0) {
-        ruct_progress_add(&poller);
-        atomic_store_explicit(&ruct_own_page->has_pending_collectives, true, memory_order_relaxed);
-    }
-    advance(team);
-}
-
-RUCT_COLD static void await_earlier_tasks(const ruct_task *task)
-{
-    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_blocking, task);
-         task->call.team->first != NULL;) {
-        ruct_wait_turn(&wait);
-    }
-}
-
-/* `status` is that of the task's first step. */
-RUCT_INLINE ruct_error complete(ruct_task *task, ruct_error error)
-{
-    bool in_memory = task->call.team->shm != NULL && task->algorithm->plan == NULL;
-    ruct_wait wait = ruct_wait_begin_for(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE,
-                                         describe_blocking, task);
-    while (error == RUCT_PENDING && (error = reconsider(task)) == RUCT_PENDING) {
-        ruct_wait_turn(&wait);
-        error = ruct_task_step(task);
-    }
-    return conclude(task, error);
-}
-
-ruct_error ruct_coll_run(ruct_task *task)
-{
-    enter(task);
-    if (RUCT_UNLIKELY(task->call.team->first != NULL)) {
-        await_earlier_tasks(task);
-    }
-    return complete(task, first_step(task));
-}
-
-ruct_error ruct_coll_resume(ruct_task *task)
-{
-    const ruct_team *team = task->call.team;
-    task->signature = ruct_call_compared(ruct_call_signature(&task->call));
-    task->number = atomic_load_explicit(&team->journal->calls, memory_order_relaxed); /* Our own. */
-    task->history = team->history;
-    RUCT_TRY(begin(task, &ruct_allreduce_shm_direct));
-    task->steps.published = 1;
-    return complete(task, ruct_task_step(task));
 }

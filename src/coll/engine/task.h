@@ -90,29 +90,39 @@ struct ruct_task {
     } state;
 };
 
-/* Call it once the job has been joined. */
-void ruct_coll_init(void);
-
-/* Runs the task to its end. */
-RUCT_MUST_USE ruct_error ruct_coll_run(ruct_task *task);
-
-/* The same, for an Allreduce that ruct_fast_path_run has left unfinished. */
-RUCT_MUST_USE ruct_error ruct_coll_resume(ruct_task *task);
-
-/* For a team that is otherwise complete. */
-size_t ruct_coll_fast_path_max(const ruct_team *team);
-
-/* Records a call when the program makes it, even if earlier ones delay its start. Gives its number.
- */
-RUCT_INLINE uint64_t ruct_coll_record(const ruct_team *team, ruct_signature signature)
+/* Enters a call in the journal when the program makes it, even if earlier ones delay its start.
+ * Gives its number. */
+RUCT_INLINE uint64_t ruct_team_record(const ruct_team *team, ruct_signature signature)
 {
     uint64_t number = ruct_journal_add(team->journal, signature);
     ruct_page_set_last_op(team->journal->last_op);
     return number;
 }
 
-/* Starts the task, which may end at once; every wait and poll then moves it on. */
-void ruct_coll_start(ruct_task *task);
+/* Adds a task's signature to the team's history when the task begins, and gives the new history. */
+RUCT_INLINE uint64_t ruct_team_extend_history(ruct_team *team, ruct_signature signature)
+{
+    return team->queue.history = ruct_signature_chain(team->queue.history, signature);
+}
+
+/* Gives an algorithm to a task whose call, signature and history are set. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_task_init(ruct_task *task,
+                                                    const ruct_algorithm *algorithm)
+{
+    task->algorithm = algorithm;
+    task->allocated = NULL;
+    task->steps.published = 0;
+    task->steps.chunk = 0;
+    return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
+}
+
+/* A call of this rank on the team, as reports show it. */
+static inline ruct_report_text ruct_team_format_call(const ruct_team *team,
+                                                     ruct_signature signature)
+{
+    return ruct_signature_format(signature, team->journal->label.internal_call,
+                                 ruct_type_id_describe);
+}
 
 /* Adds the call and its communicator to what a wait is for. */
 RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason);

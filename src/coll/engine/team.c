@@ -3,95 +3,20 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/hosts.h"
-#include "coll/engine/stale_messages.h"
-#include "coll/engine/task.h"
+#include "diag/status_page.h"
 #include "progress/stall.h"
 #include "shm/join.h"
 #include "shm/team.h"
 
 #include <stdlib.h>
 
-enum {
-    CONTEXTS = RUCT_CONTEXT_ASIDE,
-    WORDS = CONTEXTS / 64,
-};
+_Static_assert(RUCT_CONTEXTS <= RUCT_PAGE_JOURNALS, "a context has no journal");
 
-_Static_assert((int)CONTEXTS <= RUCT_PAGE_JOURNALS, "a context has no journal");
+static const ruct_team *team_of_context[RUCT_CONTEXTS];
 
-/* The lowest free context is always taken, because only low ones have lines in shared memory. One
- * that is released while peers still hold its lines waits in a queue. */
-static struct {
-    uint64_t taken[WORDS];
-    size_t first_open_word;
-    size_t first_never_used;
-    uint16_t waiting[CONTEXTS];
-    uint16_t head;
-    size_t waiting_count;
-    uint32_t reserved;
-} contexts;
-
-void ruct_context_release(uint16_t context)
+const ruct_team *ruct_team_of_context(unsigned context)
 {
-    /* Peers that have not heard of a death may go on with what this rank has abandoned. */
-    if (ruct_deaths.count > 0) {
-        return;
-    }
-    if (ruct_shm_team_context_is_free(context)) {
-        contexts.taken[context / 64] &= ~(UINT64_C(1) << context % 64);
-        contexts.first_open_word = RUCT_MIN(contexts.first_open_word, (size_t)context / 64);
-    } else {
-        contexts.waiting[(contexts.head + contexts.waiting_count++) % CONTEXTS] = context;
-    }
-}
-
-static void review_waiting(size_t count)
-{
-    for (; count > 0; count--) {
-        contexts.waiting_count--;
-        ruct_context_release(contexts.waiting[contexts.head++ % CONTEXTS]);
-    }
-    if (contexts.waiting_count == 0) {
-        contexts.head = 0; /* Keeps the queue on its first page. */
-    }
-}
-
-static bool find_open_word(size_t limit)
-{
-    while (contexts.first_open_word < limit &&
-           contexts.taken[contexts.first_open_word] == UINT64_MAX) {
-        contexts.first_open_word++;
-    }
-    return contexts.first_open_word < limit;
-}
-
-ruct_error ruct_context_reserve(uint16_t *context)
-{
-    /* Two for each one taken drains the queue at a constant cost. */
-    review_waiting(RUCT_MIN(contexts.waiting_count, (size_t)2));
-    if (!find_open_word(RUCT_SHM_CONTEXTS / 64)) {
-        review_waiting(contexts.waiting_count);
-    }
-    if (!find_open_word(WORDS)) {
-        return ruct_fail(RUCT_ERR_OTHER,
-                         "this rank has %d communicators, which is the limit; free some", CONTEXTS);
-    }
-    uint64_t *word = &contexts.taken[contexts.first_open_word];
-    int bit = __builtin_ctzll(~*word);
-    *word |= UINT64_C(1) << bit;
-    *context = (uint16_t)(contexts.first_open_word * 64 + (size_t)bit);
-    ruct_shm_team_prepare_context(*context);
-    if (*context < contexts.first_never_used) {
-        ruct_stale_messages_discard(*context);
-    } else {
-        contexts.first_never_used = *context + 1U;
-    }
-    contexts.reserved++;
-    return RUCT_OK;
-}
-
-uint32_t ruct_context_serial(void)
-{
-    return contexts.reserved;
+    return team_of_context[context];
 }
 
 static void open_journal(ruct_team *team)
@@ -99,7 +24,6 @@ static void open_journal(ruct_team *team)
     const ruct_member *first = &team->members[0];
     uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->serial;
     team->journal = ruct_page_open_journal(ruct_team_context(team), id, team->rank, team->size);
-    team->journal->team = team;
     ruct_journal_name(team->journal, "a communicator from %s", ruct_stall_call());
 }
 
@@ -139,6 +63,7 @@ static ruct_team *on_this_host(ruct_team *team)
 ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members)
 {
     *team = (ruct_team){.rank = rank, .size = size, .members = members};
+    team_of_context[ruct_team_context(team)] = team;
     open_journal(team);
     ruct_error error = ruct_hosts_create(team, ruct_job.host_of, &team->hosts);
     if (team->hosts != NULL) {
@@ -152,7 +77,7 @@ ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruct_member *memb
         ruct_team_destroy(team);
         return error;
     }
-    team->fast_path_max = ruct_coll_fast_path_max(team);
+    team->allreduce = ruct_allreduce_selector_for(team);
     return RUCT_OK;
 }
 
@@ -163,6 +88,7 @@ void ruct_team_destroy(ruct_team *team)
     }
     ruct_hosts_destroy(team->hosts);
     ruct_page_free_journal(team->journal);
+    team_of_context[ruct_team_context(team)] = NULL;
     ruct_context_release(ruct_team_context(team));
     free(team->members);
     *team = (ruct_team){0};

@@ -39,44 +39,6 @@ int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
     return RUCT_CALL(comm, barrier_init(comm, info, request));
 }
 
-/* True for predefined items, in buffers on the host that pass every check. */
-RUCT_INLINE bool is_simple(const void *sendbuf, const void *recvbuf, MPI_Count count,
-                           const ruct_type *type)
-{
-    if (!type->predefined || !type->dense || count <= 0 || count > INT32_MAX) {
-        return false;
-    }
-    size_t bytes = (size_t)count * (size_t)type->size;
-    uintptr_t from = (uintptr_t)sendbuf;
-    uintptr_t to = (uintptr_t)recvbuf;
-    bool apart = sendbuf == MPI_IN_PLACE || (from - to >= bytes && to - from >= bytes);
-    return apart && sendbuf != NULL && recvbuf != NULL && recvbuf != MPI_IN_PLACE &&
-           !ruct_gpu_may_be_loaded();
-}
-
-/* Gives RUCT_PENDING, having done nothing, if the call cannot take the quick way. */
-RUCT_INLINE ruct_error try_quickly(const void *sendbuf, void *recvbuf, MPI_Count count,
-                                   const ruct_type *type, const ruct_op *op, ruct_comm *comm)
-{
-    const ruct_reduction *reduction = ruct_reduce_find(op->id, type->element);
-    if (reduction == NULL || !is_simple(sendbuf, recvbuf, count, type)) {
-        return RUCT_PENDING;
-    }
-    ruct_fast_path_call call = {.team = &comm->team,
-                                .input = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
-                                .output = recvbuf,
-                                .bytes = (size_t)count * (size_t)type->size,
-                                .reduction = reduction,
-                                .type = type->made_of};
-    char *outbox = ruct_fast_path_outbox(call.team, call.bytes);
-    if (outbox == NULL) {
-        return RUCT_PENDING;
-    }
-    RUCT_TRY(ruct_fast_path_run(call, outbox) ? RUCT_OK : ruct_collective_resume(comm, call));
-    ruct_progress_poll_if_due();
-    return RUCT_OK;
-}
-
 RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
                                  MPI_Datatype datatype, MPI_Op op_handle, MPI_Comm handle,
                                  ruct_mode mode)
@@ -87,12 +49,6 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
     RUCT_TRY(ruct_check_comm(handle, &comm));
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
     RUCT_TRY(ruct_check_op(op_handle, &op));
-    ruct_error error = mode.kind == RUCT_MODE_BLOCKING
-                           ? try_quickly(sendbuf, recvbuf, count, type, op, comm)
-                           : RUCT_PENDING;
-    if (error != RUCT_PENDING) {
-        return error;
-    }
 
     ruct_task task;
     ruct_call *call = &task.call;
@@ -105,6 +61,18 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
         RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"sendbuf", "count", "datatype"}, sendbuf,
                                    count, type, &call->send));
         RUCT_TRY(ruct_check_apart(&call->send, &call->receive));
+    }
+
+    const ruct_reduction *predefined = ruct_reduce_find(op->id, type->element);
+    if (mode.kind == RUCT_MODE_BLOCKING && predefined != NULL && ruct_data_is_plain(&call->send) &&
+        ruct_data_is_plain(&call->receive) &&
+        ruct_fast_path_is_open(&comm->team, call->receive.bytes)) {
+        return ruct_collective_run_fast(comm, (ruct_fast_path_call){.team = &comm->team,
+                                                                    .input = call->send.base,
+                                                                    .output = call->receive.base,
+                                                                    .bytes = call->receive.bytes,
+                                                                    .reduction = predefined,
+                                                                    .type = type->made_of});
     }
     call->team = &comm->team;
     call->kind = RUCT_COLL_ALLREDUCE;

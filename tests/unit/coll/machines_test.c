@@ -103,7 +103,7 @@ static void begin(int rank, const ruct_reduction *op, void *input, void *output,
                              .receive = ruct_data_of_bytes(output, bytes),
                              .reduction = op};
     task->error = RUCT_PENDING;
-    assert_int_equal(ruct_task_begin(task, ruct_allreduce_select(&task->call)), RUCT_OK);
+    assert_int_equal(ruct_task_begin(task, ruct_allreduce_select_host(&task->call)), RUCT_OK);
 }
 
 static void complete_all(int size)

@@ -1,0 +1,22 @@
+/* What the selection of an Allreduce algorithm keeps for each team. It is the same on all members.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct ruct_team;
+
+/* What earlier votes have shown (gpu_vote.c). It starts as zero. */
+typedef struct {
+    bool no_driver;              /* None of the team's hosts has a CUDA driver. */
+    unsigned calls_without_cuda; /* Long Allreduces since a member was seen to have loaded it. */
+} ruct_gpu_vote_history;
+
+typedef struct {
+    size_t fast_path_max; /* In bytes; 0 if the team has no fast path (shm_direct.h). */
+    ruct_gpu_vote_history gpu;
+} ruct_allreduce_selector;
+
+/* The initial state for a team whose size and `shm` are set. */
+ruct_allreduce_selector ruct_allreduce_selector_for(const struct ruct_team *team);

@@ -1,0 +1,25 @@
+/* The allocator of this rank's context ids.
+ *
+ * Each rank picks its own context for a team and tells the other members (team_ops.h), so ranks
+ * never have to agree on a free id. A sender puts the receiver's context in a message's tag. A
+ * context also indexes its rank's control blocks in shared memory and its journals.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+#define RUCT_CONTEXTS 0x8000
+
+/* Set in the context of a tag, it marks a message of a subgroup (subgroup.h). */
+#define RUCT_CONTEXT_SUBGROUP RUCT_CONTEXTS
+
+/* The first two calls give every rank 0 and 1. It may poll, so no poller may call it. */
+RUCT_MUST_USE ruct_error ruct_context_reserve(uint16_t *context);
+
+/* The serial number of the latest reservation, which tells apart the uses of one context. */
+uint32_t ruct_context_serial(void);
+
+/* For a context that no team has taken over. */
+void ruct_context_release(uint16_t context);

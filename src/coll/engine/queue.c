@@ -1,0 +1,189 @@
+#include "coll/engine/queue.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "bootstrap/deaths.h"
+#include "coll/engine/failure.h"
+#include "coll/engine/stats.h"
+#include "coll/engine/task.h"
+#include "progress/progress.h"
+
+RUCT_INLINE void record(ruct_task *task)
+{
+    ruct_signature signature = ruct_call_signature(&task->call);
+    task->signature = ruct_call_compared(signature);
+    task->number = ruct_team_record(task->call.team, signature);
+}
+
+static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)
+{
+    wait_reason->text[0] = '\0';
+    ruct_task_describe(task, wait_reason);
+}
+
+/* What a task has become once a death has ended it. */
+static const ruct_algorithm abandoned = {.name = "abandoned"};
+
+RUCT_COLD static ruct_error check_members(ruct_task *task, bool begun)
+{
+    int dead = ruct_team_find_dead(task->call.team);
+    if (dead == RUCT_NONE_DEAD) {
+        return RUCT_OK;
+    }
+    if (begun) {
+        ruct_task_abandon(task, dead);
+    }
+    task->algorithm = &abandoned;
+    return ruct_deaths_blame(dead);
+}
+
+/* For a pending task: RUCT_PENDING, or a failure if one of its ranks has died. */
+RUCT_INLINE ruct_error check_pending(ruct_task *task)
+{
+    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? check_members(task, true) : RUCT_OK);
+    return RUCT_PENDING;
+}
+
+/* One test for all that only some jobs do before a collective. */
+static bool has_preamble;
+
+void ruct_coll_init(void)
+{
+    has_preamble = ruct_settings.stats || ruct_deaths.survivable;
+}
+
+bool ruct_coll_has_preamble(void)
+{
+    return has_preamble;
+}
+
+static ruct_error preamble(ruct_task *task)
+{
+    if (ruct_settings.stats) {
+        task->started = ruct_clock_now();
+    }
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
+    }
+    return ruct_deaths.count > 0 ? check_members(task, false) : RUCT_OK;
+}
+
+RUCT_INLINE ruct_error first_step(ruct_task *task)
+{
+    if (RUCT_UNLIKELY(has_preamble)) {
+        RUCT_TRY(preamble(task));
+    }
+    task->history = ruct_team_extend_history(task->call.team, task->signature);
+    RUCT_TRY(ruct_task_init(task, ruct_coll_select(&task->call)));
+    return ruct_task_step(task);
+}
+
+RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
+{
+    if (RUCT_UNLIKELY(error != RUCT_OK) && error != RUCT_ERR_AGREED && task->call.team->size > 1 &&
+        task->algorithm != &abandoned) {
+        ruct_coll_fail(task, error);
+    }
+    if (RUCT_UNLIKELY(ruct_settings.stats)) {
+        ruct_stats_add(&task->call, task->algorithm->name, ruct_clock_now() - task->started);
+    }
+    return error;
+}
+
+/* Teams with tasks in their queue. A team is off the list while its first task is being stepped. */
+static ruct_team *busy_teams;
+static size_t busy_count; /* On the list or off it. */
+
+static void advance_busy_teams(void);
+
+static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
+
+/* A task's end may destroy its team, so the team is not touched after its last task's. */
+static void advance(ruct_team *team)
+{
+    for (ruct_task *task = team->queue.first, *next; task != NULL; task = next) {
+        ruct_error error = task->algorithm == NULL ? first_step(task) : ruct_task_step(task);
+        error = error == RUCT_PENDING ? check_pending(task) : error;
+        if (error == RUCT_PENDING) {
+            team->queue.next_busy = busy_teams;
+            busy_teams = team;
+            return;
+        }
+        team->queue.first = next = task->next;
+        task->error = conclude(task, error);
+        ruct_progress_made();
+        if (task->on_end != NULL) {
+            task->on_end(task);
+        }
+    }
+    if (--busy_count == 0) {
+        ruct_progress_remove(&poller);
+        atomic_store_explicit(&ruct_own_page->has_pending_collectives, false, memory_order_relaxed);
+    }
+}
+
+static void advance_busy_teams(void)
+{
+    ruct_team *team = busy_teams;
+    busy_teams = NULL;
+    while (team != NULL) {
+        ruct_team *next = team->queue.next_busy;
+        advance(team);
+        team = next;
+    }
+}
+
+void ruct_coll_start(ruct_task *task)
+{
+    ruct_team *team = task->call.team;
+    record(task);
+    task->error = RUCT_PENDING;
+    task->on_end = NULL;
+    task->algorithm = NULL;
+    task->next = NULL;
+    if (team->queue.first != NULL) {
+        team->queue.last = team->queue.last->next = task;
+        return;
+    }
+    team->queue.first = team->queue.last = task;
+    if (busy_count++ == 0) {
+        ruct_progress_add(&poller);
+        atomic_store_explicit(&ruct_own_page->has_pending_collectives, true, memory_order_relaxed);
+    }
+    advance(team);
+}
+
+RUCT_COLD static void await_earlier_tasks(const ruct_task *task)
+{
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_blocking, task);
+         task->call.team->queue.first != NULL;) {
+        ruct_wait_turn(&wait);
+    }
+}
+
+/* `status` is that of the task's first step. */
+RUCT_INLINE ruct_error complete(ruct_task *task, ruct_error error)
+{
+    bool in_memory = task->call.team->shm != NULL && task->algorithm->plan == NULL;
+    ruct_wait wait = ruct_wait_begin_for(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE,
+                                         describe_blocking, task);
+    while (error == RUCT_PENDING && (error = check_pending(task)) == RUCT_PENDING) {
+        ruct_wait_turn(&wait);
+        error = ruct_task_step(task);
+    }
+    return conclude(task, error);
+}
+
+ruct_error ruct_coll_run(ruct_task *task)
+{
+    record(task);
+    if (RUCT_UNLIKELY(task->call.team->queue.first != NULL)) {
+        await_earlier_tasks(task);
+    }
+    return complete(task, first_step(task));
+}
+
+ruct_error ruct_coll_resume(ruct_task *task)
+{
+    return complete(task, ruct_task_step(task));
+}

@@ -1,0 +1,43 @@
+/* Runs a team's collectives, one at a time and in the order in which they were started.
+ *
+ * A blocking call waits for the queue to empty and then steps its own task, which is never queued.
+ * A nonblocking one is queued, and a poller steps the first task of each queue. The queue only
+ * links tasks; they belong to their callers (task.h).
+ *
+ * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
+ * the job, with its cause, unless the team has one member or the error is RUCT_ERR_AGREED. In a job
+ * that survives deaths, each rank abandons the tasks of a team that has lost a member, with
+ * RUCT_ERR_PEER_LOST, as soon as it learns of the death.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ruct_task;
+struct ruct_team;
+
+/* It starts as zero. */
+typedef struct {
+    struct ruct_task *first; /* The one that is running; NULL if the queue is empty. */
+    struct ruct_task *last;
+    struct ruct_team *next_busy; /* In the poller's list of teams with tasks. */
+    uint64_t history;            /* A hash of the signatures of all the tasks begun. */
+} ruct_task_queue;
+
+/* Call it once the job has been joined, and before any team is made. */
+void ruct_coll_init(void);
+
+/* True if each collective must first be timed (RUCT_STATS) or check for deaths (--grace). */
+bool ruct_coll_has_preamble(void);
+
+/* Runs the task to its end. Only its `call` need be set. */
+RUCT_MUST_USE ruct_error ruct_coll_run(struct ruct_task *task);
+
+/* Starts the task, which may end at once; every wait and poll then moves it on. */
+void ruct_coll_start(struct ruct_task *task);
+
+/* Runs a blocking task to its end, if it has been recorded and begun outside the queue. */
+RUCT_MUST_USE ruct_error ruct_coll_resume(struct ruct_task *task);
