@@ -1,23 +1,17 @@
 #include "launcher/diagnose/mismatch.h"
 
 #include "datatype/type.h"
+#include "diag/mismatch.h"
 #include "launcher/diagnose/rank_sets.h"
 
-#include <inttypes.h>
-
 enum {
-    MODELS_MAX = 8,
+    REPRESENTATIVES_MAX = 8,
 };
 
 enum {
     IN_THE_CALL,
     ELSEWHERE,
 };
-
-static bool is_late(const ruct_journal_view *view, uint64_t number)
-{
-    return view->calls < number && view->state == RUCT_JOURNAL_OPEN;
-}
 
 bool ruct_mismatch_find(const ruct_snapshot *snapshot, ruct_mismatch *found)
 {
@@ -32,7 +26,7 @@ bool ruct_mismatch_find(const ruct_snapshot *snapshot, ruct_mismatch *found)
             /* A member may not even have finished making the communicator. */
             found->has_latecomers = team.count < (size_t)team.members[0]->label.size;
             for (size_t member = 0; member < team.count; member++) {
-                found->has_latecomers |= is_late(team.members[member], number);
+                found->has_latecomers |= ruct_mismatch_is_late(team.members[member], number);
             }
             return true;
         }
@@ -40,20 +34,21 @@ bool ruct_mismatch_find(const ruct_snapshot *snapshot, ruct_mismatch *found)
     return false;
 }
 
-/* Signatures that match may name different types. The first of each kind speaks for the rest. */
+/* Signatures that match may name different types. The first seen is shown for all that match it, so
+ * that their ranks share a line. */
 typedef struct {
-    ruct_signature signatures[MODELS_MAX];
+    ruct_signature signatures[REPRESENTATIVES_MAX];
     size_t count;
-} models;
+} representatives;
 
-static ruct_signature model_for(models *known, ruct_signature signature)
+static ruct_signature representative_of(representatives *known, ruct_signature signature)
 {
     for (size_t i = 0; i < known->count; i++) {
         if (ruct_signature_matches(known->signatures[i], signature)) {
             return known->signatures[i];
         }
     }
-    if (known->count < MODELS_MAX) {
+    if (known->count < REPRESENTATIVES_MAX) {
         known->signatures[known->count++] = signature;
     }
     return signature;
@@ -62,29 +57,26 @@ static ruct_signature model_for(models *known, ruct_signature signature)
 void ruct_mismatch_write(const ruct_snapshot *snapshot, const ruct_mismatch *found, FILE *stream)
 {
     ruct_rank_sets sets = {0};
-    models known = {0};
-    bool any_has_closed = false;
+    representatives known = {0};
     for (size_t i = 0; i < found->team.count; i++) {
         const ruct_journal_view *view = found->team.members[i];
         const ruct_journal_run *run = ruct_journal_find(view, found->number);
         if (run != NULL) {
-            ruct_signature signature = model_for(&known, run->signature);
+            ruct_signature signature = representative_of(&known, run->signature);
             ruct_rank_sets_add(
                 &sets, view->owner, IN_THE_CALL, "%s",
                 ruct_signature_format(signature, view->label.internal_call, ruct_type_id_describe)
                     .text);
-        } else if (is_late(view, found->number)) {
-            ruct_rank_sets_add(&sets, view->owner, ELSEWHERE, "not there yet");
-        } else if (view->calls >= found->number) {
-            ruct_rank_sets_add(&sets, view->owner, ELSEWHERE, "too far ahead to tell");
         } else {
-            any_has_closed = true;
-            ruct_rank_sets_add(&sets, view->owner, IN_THE_CALL, "%s", ruct_journal_word_end(view));
+            ruct_rank_sets_add(&sets, view->owner,
+                               ruct_mismatch_has_closed(view, found->number) ? IN_THE_CALL
+                                                                             : ELSEWHERE,
+                               "%s", ruct_mismatch_explain_absence(view, found->number));
         }
     }
-    /* If the calls look alike, they differ in what came before, and that is forgotten. */
-    fprintf(stream, "ructmpi: ranks disagree %s collective %" PRIu64 " on %s\n",
-            known.count + any_has_closed > 1 ? "in" : "at some point before", found->number,
-            found->team.members[0]->label.name);
+    const ruct_snapshot_comm *team = &found->team;
+    ruct_mismatch_place place = ruct_mismatch_locate(team->members, team->count, found->number);
+    fprintf(stream, "ructmpi: %s\n",
+            ruct_mismatch_headline(place, found->number, team->members[0]->label.name).text);
     ruct_rank_sets_write(&sets, snapshot, false, "ranks, with other calls", stream);
 }

@@ -85,12 +85,6 @@ bool ruct_journal_copy(const ruct_journal *journal, ruct_journal_view *view);
 /* NULL if that call has not been made, or is too long ago. */
 const ruct_journal_run *ruct_journal_find(const ruct_journal_view *view, uint64_t number);
 
-/* What the owner of a closed journal did in place of a further call. */
-static inline const char *ruct_journal_word_end(const ruct_journal_view *view)
-{
-    return view->state == RUCT_JOURNAL_FREED ? "freed it" : "MPI_Finalize()";
-}
-
 /* For members of one communicator: the number of the first call in which the views show that they
  * differ, or have differed; 0 if there is none. A closed journal differs from any further call. */
 uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size_t count);

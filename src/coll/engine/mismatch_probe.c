@@ -4,9 +4,8 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/failure.h"
-#include "datatype/type.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
 /* No team has so many members, and the transport's last message has all bits set. */
 #define PROBE_TAG (~RUCT_TAG_USER_BITS)
@@ -60,6 +59,18 @@ static void send_all(const ruct_team *team)
     }
 }
 
+static ruct_report_text format_call(const ruct_journal_view *view, uint64_t number)
+{
+    const ruct_journal_run *run = ruct_journal_find(view, number);
+    if (run != NULL) {
+        return ruct_signature_format(run->signature, view->label.internal_call,
+                                     ruct_type_id_describe);
+    }
+    ruct_report_text absence;
+    snprintf(absence.text, sizeof absence.text, "%s", ruct_mismatch_explain_absence(view, number));
+    return absence;
+}
+
 static void compare(const ruct_journal_view *theirs)
 {
     ruct_journal_view own;
@@ -68,29 +79,14 @@ static void compare(const ruct_journal_view *theirs)
         own.id != theirs->id) {
         return;
     }
-    uint64_t number = ruct_journal_first_conflict((const ruct_journal_view *[]){&own, theirs}, 2);
-    if (number == 0) {
-        return;
+    const ruct_journal_view *views[] = {&own, theirs};
+    uint64_t number = ruct_journal_first_conflict(views, 2);
+    if (number != 0) {
+        ruct_mismatch_place place = ruct_mismatch_locate(views, 2, number);
+        ruct_coll_abort_on_pair(ruct_mismatch_headline(place, number, own.label.name).text,
+                                format_call(&own, number).text, theirs->owner,
+                                format_call(theirs, number).text);
     }
-    const ruct_journal_run *own_run = ruct_journal_find(&own, number);
-    const ruct_journal_run *their_run = ruct_journal_find(theirs, number);
-    bool is_here = own_run == NULL || their_run == NULL ||
-                   !ruct_signature_matches(own_run->signature, their_run->signature);
-    char reason[RUCT_ERROR_MESSAGE_MAX];
-    snprintf(reason, sizeof reason,
-             "ranks disagree %s collective %" PRIu64 " on %s\n  rank %d: %s\n  rank %d: %s",
-             is_here ? "in" : "at some point before", number, own.label.name, ruct_job.rank,
-             own_run != NULL ? ruct_signature_format(own_run->signature, own.label.internal_call,
-                                                     ruct_type_id_describe)
-                                   .text
-                             : ruct_journal_word_end(&own),
-             theirs->owner,
-             their_run != NULL
-                 ? ruct_signature_format(their_run->signature, theirs->label.internal_call,
-                                         ruct_type_id_describe)
-                       .text
-                 : ruct_journal_word_end(theirs));
-    ruct_coll_abort_on_mismatch(reason);
 }
 
 static void read_all(void)
