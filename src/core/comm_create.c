@@ -2,59 +2,26 @@
 
 #include "bootstrap/bootstrap.h"
 #include "coll/engine/team_ops.h"
-#include "core/subgroup.h"
 
 #include <stdlib.h>
 
-#define NO_CONTEXT (-1)
-
 /* What each rank tells the others. Those of one color make a team, in order of key and rank. */
 typedef struct {
+    ruct_member member;
+    int key;
+    int64_t rank; /* Among those that exchange entries. It is wide so as to leave no padding. */
     int64_t color;
     uint64_t group_digest; /* The same throughout a color, or the program is at fault. */
-    int key;
-    int rank;
-    int job_rank;
-    int context;
-    uint64_t serial;
-} application;
+} split_entry;
 
-/* The ranks that exchange applications: all of a team, or the chosen ones in a huddle. */
-typedef struct {
-    ruct_team *team;
-    int size;
-    int rank;
-    const int *chosen;
-    int tag;
-} assembly;
-
-static int compare_applications(const void *left, const void *right)
+static int compare_entries(const void *left, const void *right)
 {
-    const application *a = left, *b = right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+    const split_entry *a = left, *b = right;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (int)(a->rank - b->rank);
 }
 
-static ruct_error exchange(const assembly *a, const application *own, application *all)
-{
-    if (a->chosen != NULL) {
-        ruct_subgroup subgroup = {a->team, a->chosen, a->size, a->rank, a->tag};
-        RUCT_TRY(ruct_subgroup_allgather(&subgroup, own, sizeof *own, all));
-    } else {
-        RUCT_TRY(ruct_team_allgather(a->team, own, sizeof *own, all));
-    }
-    for (int i = 0; i < a->size; i++) {
-        if (all[i].color != RUCT_NO_COLOR && all[i].context == NO_CONTEXT) {
-            return ruct_fail(RUCT_ERR_OTHER,
-                             "rank %d has reached the limit on communicators and persistent "
-                             "collectives; free some",
-                             all[i].job_rank);
-        }
-    }
-    return RUCT_OK;
-}
-
-/* Moves the applications of this rank's color to the front, in their new order. */
-static ruct_error line_up(const application *own, application *all, int *count)
+/* Moves the entries of this rank's color to the front, in their new order. */
+static ruct_error sort_own_color(const split_entry *own, split_entry *all, int *count)
 {
     int kept = 0;
     for (int i = 0; i < *count; i++) {
@@ -63,56 +30,48 @@ static ruct_error line_up(const application *own, application *all, int *count)
         }
         if (all[i].group_digest != own->group_digest) {
             return ruct_fail(RUCT_ERR_GROUP, "ranks disagree: rank %d gave another group",
-                             all[i].job_rank);
+                             all[i].member.job_rank);
         }
         all[kept++] = all[i];
     }
-    qsort(all, (size_t)kept, sizeof *all, compare_applications);
+    qsort(all, (size_t)kept, sizeof *all, compare_entries);
     *count = kept;
     return RUCT_OK;
 }
 
-/* Takes over this rank's context, even if it fails. */
-static ruct_error form_team(const application *own, const application *all, int size,
-                            ruct_team *team)
+/* Makes the team of this rank's color. It takes over this rank's context, even if it fails. */
+static ruct_error form_team(const split_entry *own, split_entry *all, int count, ruct_team *team)
 {
-    ruct_member *members = malloc((size_t)RUCT_MAX(size, 1) * sizeof *members);
+    ruct_error error = sort_own_color(own, all, &count);
+    ruct_member *members =
+        error == RUCT_OK ? malloc((size_t)RUCT_MAX(count, 1) * sizeof *members) : NULL;
     if (members == NULL) {
-        ruct_context_release((uint16_t)own->context);
-        return ruct_fail_no_memory("a communicator");
+        ruct_context_release(own->member.context);
+        return error != RUCT_OK ? error : ruct_fail_no_memory("a communicator");
     }
     int rank = 0;
-    for (int i = 0; i < size; i++) {
-        members[i] =
-            (ruct_member){all[i].job_rank, (uint16_t)all[i].context, (uint32_t)all[i].serial};
+    for (int i = 0; i < count; i++) {
+        members[i] = all[i].member;
         rank = all[i].rank == own->rank ? i : rank;
     }
-    return ruct_team_init(team, rank, size, members);
+    return ruct_team_init(team, rank, count, members);
 }
 
-/* `own` comes with its color, key and digest. `team` is not touched if there is no color. */
-static ruct_error apply(const assembly *a, application own, ruct_team *team)
+/* Splits `subgroup`, or all of `parent` if that is NULL. `own` comes with its color, key and
+ * digest. `team` is not touched if there is no color. */
+static ruct_error split_team(ruct_team *parent, const ruct_subgroup *subgroup, split_entry own,
+                             ruct_team *team)
 {
-    int size = a->size;
-    application *all = malloc((size_t)size * sizeof *all);
+    int count = subgroup != NULL ? subgroup->size : parent->size;
+    split_entry *all = malloc((size_t)count * sizeof *all);
     if (all == NULL) {
         return ruct_fail_no_memory("a communicator");
     }
-    uint16_t context = 0;
-    bool reserved = own.color != RUCT_NO_COLOR && ruct_context_reserve(&context) == RUCT_OK;
-    own.context = reserved ? context : NO_CONTEXT;
-    own.serial = ruct_context_serial();
-    own.rank = a->rank;
-    own.job_rank = ruct_job.rank;
-
-    ruct_error error = exchange(a, &own, all);
-    if (reserved) {
-        error = error == RUCT_OK ? line_up(&own, all, &size) : error;
-        if (error == RUCT_OK) {
-            error = form_team(&own, all, size, team);
-        } else {
-            ruct_context_release(context);
-        }
+    own.rank = subgroup != NULL ? subgroup->rank : parent->rank;
+    bool joins = own.color != RUCT_NO_COLOR;
+    ruct_error error = ruct_team_exchange_contexts(parent, subgroup, joins, &own, sizeof own, all);
+    if (error == RUCT_OK && joins) {
+        error = form_team(&own, all, count, team);
     }
     free(all);
     return error;
@@ -150,16 +109,15 @@ ruct_error ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made)
     return end(parent, error, made);
 }
 
-static ruct_error apply_to_all(ruct_comm *parent, application own, ruct_comm **made)
+static ruct_error split_comm(ruct_comm *parent, split_entry own, ruct_comm **made)
 {
     RUCT_TRY(begin(parent, made));
-    assembly everyone = {&parent->team, parent->team.size, parent->team.rank, NULL, 0};
-    return end(parent, apply(&everyone, own, &(*made)->team), made);
+    return end(parent, split_team(&parent->team, NULL, own, &(*made)->team), made);
 }
 
 ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int key, ruct_comm **made)
 {
-    return apply_to_all(parent, (application){.color = color, .key = key}, made);
+    return split_comm(parent, (split_entry){.color = color, .key = key}, made);
 }
 
 /* FNV-1a, by ranks. */
@@ -194,12 +152,12 @@ ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_com
     *made = NULL;
     RUCT_TRY(locate(&parent->team, group, NULL));
     int size = group->size;
-    application own = {.color = RUCT_NO_COLOR, .key = ruct_group_find(group, ruct_job.rank)};
+    split_entry own = {.color = RUCT_NO_COLOR, .key = ruct_group_find(group, ruct_job.rank)};
     if (own.key != RUCT_NOT_A_MEMBER) {
         own.color = group->job_ranks[0];
         own.group_digest = digest_of(group);
     }
-    RUCT_TRY(apply_to_all(parent, own, made));
+    RUCT_TRY(split_comm(parent, own, made));
     if (*made != NULL && (*made)->team.size != size) {
         int missing = size - (*made)->team.size;
         ruct_object_close(&(*made)->object);
@@ -219,17 +177,17 @@ ruct_error ruct_comm_create_group(ruct_comm *parent, const ruct_group *group, in
     if (rank == RUCT_NOT_A_MEMBER) {
         return locate(&parent->team, group, NULL);
     }
-    int *chosen = malloc((size_t)group->size * sizeof *chosen);
-    if (chosen == NULL) {
+    int *ranks = malloc((size_t)group->size * sizeof *ranks);
+    if (ranks == NULL) {
         return ruct_fail_no_memory("a communicator");
     }
-    ruct_error error = locate(&parent->team, group, chosen);
+    ruct_error error = locate(&parent->team, group, ranks);
     error = error == RUCT_OK ? begin(parent, made) : error;
     if (error == RUCT_OK) {
-        assembly members = {&parent->team, group->size, rank, chosen, tag};
-        application own = {.group_digest = digest_of(group)};
-        error = end(parent, apply(&members, own, &(*made)->team), made);
+        ruct_subgroup members = {ranks, group->size, rank, tag};
+        split_entry own = {.group_digest = digest_of(group)};
+        error = end(parent, split_team(&parent->team, &members, own, &(*made)->team), made);
     }
-    free(chosen);
+    free(ranks);
     return error;
 }

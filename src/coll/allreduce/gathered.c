@@ -18,12 +18,7 @@ static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
     size_t ranks = (size_t)call->team->size;
     char *inputs = task->state.phases.scratch;
     if (index == 0) {
-        *part = (ruct_call){.team = call->team,
-                            .kind = RUCT_COLL_ALLGATHER,
-                            .bytes = call->bytes,
-                            .send = call->send,
-                            .receive = ruct_data_of_bytes(inputs, ranks * call->bytes),
-                            .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = call->bytes}};
+        *part = ruct_call_allgather(call->team, RUCT_COLL_ALLGATHER, call->send, inputs);
         return RUCT_OK;
     }
     for (size_t rank = 1; rank < ranks && call->bytes > 0; rank++) {

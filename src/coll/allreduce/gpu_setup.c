@@ -48,14 +48,8 @@ static ruct_error exchange_records(setup *s, stage next)
 {
     ruct_team *team = s->ring.task->call.team;
     s->stage = next;
-    s->exchange.call = (ruct_call){
-        .team = team,
-        .kind = RUCT_COLL_INTERNAL,
-        .bytes = sizeof(record),
-        .send = ruct_data_of_bytes(&s->own, sizeof(record)),
-        .receive = ruct_data_of_bytes(s->records, (size_t)team->size * sizeof(record)),
-        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = sizeof(record)},
-    };
+    s->exchange.call = ruct_call_allgather(team, RUCT_COLL_INTERNAL,
+                                           ruct_data_of_bytes(&s->own, sizeof s->own), s->records);
     return ruct_task_begin(&s->exchange, ruct_coll_select(&s->exchange.call));
 }
 

@@ -32,6 +32,18 @@ typedef struct {
     ruct_blocks receive_blocks;
 } ruct_call;
 
+/* An Allgather of `own` from each member into the plain memory at `all`. */
+static inline ruct_call ruct_call_allgather(ruct_team *team, ruct_coll_kind kind, ruct_data own,
+                                            void *all)
+{
+    return (ruct_call){.team = team,
+                       .kind = kind,
+                       .bytes = own.bytes,
+                       .send = own,
+                       .receive = ruct_data_of_bytes(all, (size_t)team->size * own.bytes),
+                       .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = own.bytes}};
+}
+
 static inline ruct_signature ruct_call_signature(const ruct_call *call)
 {
     ruct_signature signature = ruct_signature_make(call->kind, call->bytes, call->root);

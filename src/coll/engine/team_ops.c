@@ -11,32 +11,50 @@ ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size, vo
     ruct_journal_label *label = &team->journal->label;
     snprintf(label->internal_call, sizeof label->internal_call, "%s", ruct_stall_call());
     ruct_task task;
-    task.call = (ruct_call){
-        .team = team,
-        .kind = RUCT_COLL_INTERNAL,
-        .bytes = size,
-        .send = ruct_data_of_bytes(own, size),
-        .receive = ruct_data_of_bytes(all, size * (size_t)team->size),
-        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = size},
-    };
+    task.call = ruct_call_allgather(team, RUCT_COLL_INTERNAL, ruct_data_of_bytes(own, size), all);
     return ruct_coll_run(&task);
 }
 
-/* What a member with no context gives as its job rank. */
-#define NO_CONTEXT (-1)
+/* In place of a context. */
+enum {
+    NOT_JOINING = RUCT_CONTEXTS,
+    NONE_LEFT,
+};
 
-static ruct_error exchange_members(ruct_team *team, const ruct_member *own, ruct_member *members)
+static ruct_error check_entries(const char *all, size_t size, int count)
 {
-    RUCT_TRY(ruct_team_allgather(team, own, sizeof *own, members));
-    for (int i = 0; i < team->size; i++) {
-        if (members[i].job_rank == NO_CONTEXT) {
+    for (int i = 0; i < count; i++) {
+        const ruct_member *member = (const void *)(all + (size_t)i * size);
+        if (member->context == NONE_LEFT) {
             return ruct_fail(RUCT_ERR_OTHER,
                              "rank %d has reached the limit on communicators and persistent "
                              "collectives; free some",
-                             team->members[i].job_rank);
+                             member->job_rank);
         }
     }
     return RUCT_OK;
+}
+
+ruct_error ruct_team_exchange_contexts(ruct_team *team, const ruct_subgroup *subgroup, bool joins,
+                                       void *own, size_t size, void *all)
+{
+    ruct_member *member = memset(own, 0, sizeof *member); /* Its padding travels too. */
+    bool reserved = joins && ruct_context_reserve(&member->context) == RUCT_OK;
+    if (!reserved) {
+        member->context = joins ? NONE_LEFT : NOT_JOINING;
+    }
+    member->job_rank = team->members[team->rank].job_rank;
+    member->serial = ruct_context_serial();
+
+    ruct_error error = subgroup != NULL ? ruct_subgroup_allgather(team, subgroup, own, size, all)
+                                        : ruct_team_allgather(team, own, size, all);
+    if (error == RUCT_OK) {
+        error = check_entries(all, size, subgroup != NULL ? subgroup->size : team->size);
+    }
+    if (error != RUCT_OK && reserved) {
+        ruct_context_release(member->context);
+    }
+    return error;
 }
 
 ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy)
@@ -46,18 +64,10 @@ ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy)
         return ruct_fail_no_memory("a communicator");
     }
     ruct_member own;
-    memset(&own, 0, sizeof own); /* Its padding travels too. */
-    bool reserved = ruct_context_reserve(&own.context) == RUCT_OK;
-    own.job_rank = reserved ? team->members[team->rank].job_rank : NO_CONTEXT;
-    own.serial = ruct_context_serial();
-
-    ruct_error error = exchange_members(team, &own, members);
-    if (error == RUCT_OK) {
-        return ruct_team_init(copy, team->rank, team->size, members);
+    ruct_error error = ruct_team_exchange_contexts(team, NULL, true, &own, sizeof own, members);
+    if (error != RUCT_OK) {
+        free(members);
+        return error;
     }
-    if (reserved) {
-        ruct_context_release(own.context);
-    }
-    free(members);
-    return error;
+    return ruct_team_init(copy, team->rank, team->size, members);
 }

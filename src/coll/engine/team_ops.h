@@ -2,11 +2,21 @@
  * like any other, and do not show in RUCT_STATS. */
 #pragma once
 
+#include "coll/engine/subgroup.h"
 #include "coll/engine/team.h"
 
 /* Gives every member each member's `size` bytes, in rank order. `own` may be its place in `all`. */
 RUCT_MUST_USE ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size,
                                              void *all);
+
+/* The exchange that makes new teams, among the members of `subgroup`, or of all `team` if that is
+ * NULL. A rank that `joins` a new team reserves a context, which is the caller's if this succeeds.
+ * If any such rank has no context left, it fails on all of them.
+ *
+ * `own` is an entry of `size` bytes. It starts with a ruct_member, which this fills in, and the
+ * rest is the caller's. `all` gets everyone's entry, in rank order. */
+RUCT_MUST_USE ruct_error ruct_team_exchange_contexts(ruct_team *team, const ruct_subgroup *subgroup,
+                                                     bool joins, void *own, size_t size, void *all);
 
 /* Makes a team of the same members with contexts of its own. If any member has no context left, it
  * fails on all of them. */

@@ -1,0 +1,97 @@
+/* Runs the plan of Bruck's Allgatherv without the executor, whose tags hold the team's history. In
+ * that plan a rank sends to each other at most once, so the sender identifies the round, and the
+ * order of messages between a pair keeps successive calls apart. */
+#include "coll/engine/subgroup.h"
+
+#include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
+#include "coll/engine/algorithms.h"
+#include "progress/progress.h"
+#include "ucx_transport/transport.h"
+
+#include <stdlib.h>
+
+static ruct_tag tag_for(const ruct_team *team, const ruct_subgroup *subgroup, int sender,
+                        int receiver)
+{
+    uint16_t context = team->members[receiver].context | RUCT_CONTEXT_SUBGROUP;
+    return RUCT_TAG_COLLECTIVE | ruct_tag_make(context, sender, subgroup->tag);
+}
+
+static int find_dead(const ruct_team *team, const ruct_subgroup *subgroup)
+{
+    for (int i = 0; ruct_deaths.count > 0 && i < subgroup->size; i++) {
+        int job_rank = team->members[subgroup->ranks[i]].job_rank;
+        if (ruct_deaths_include(job_rank)) {
+            return job_rank;
+        }
+    }
+    return RUCT_NONE_DEAD;
+}
+
+static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
+                           const ruct_round *round)
+{
+    int to = subgroup->ranks[round->to];
+    int from = subgroup->ranks[round->from];
+    ruct_transfer send, receive;
+    ruct_ucx_send(team->members[to].job_rank, tag_for(team, subgroup, team->rank, to), &round->send,
+                  &send);
+    ruct_ucx_receive(tag_for(team, subgroup, from, team->rank), RUCT_TAG_ALL_BITS, &round->receive,
+                     &receive);
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         send.error == RUCT_PENDING || (send.error == RUCT_OK && receive.error == RUCT_PENDING);) {
+        int dead = find_dead(team, subgroup);
+        if (dead != RUCT_NONE_DEAD) {
+            ruct_ucx_abandon(&send, dead);
+            ruct_ucx_abandon(&receive, dead);
+            return ruct_deaths_check(dead);
+        }
+        ruct_wait_turn(&wait);
+    }
+    RUCT_TRY(ruct_ucx_result(&send));
+    if (receive.error == RUCT_ERR_TRUNCATE ||
+        (receive.error == RUCT_OK && receive.envelope.bytes != round->receive.size)) {
+        return ruct_fail(RUCT_ERR_MISMATCH,
+                         "ranks disagree: rank %d gave another group with tag %d",
+                         team->members[from].job_rank, subgroup->tag);
+    }
+    return ruct_ucx_result(&receive);
+}
+
+static ruct_error run_plan(const ruct_team *team, const ruct_subgroup *subgroup,
+                           const ruct_call *call, ruct_data scratch)
+{
+    const ruct_plan *plan = ruct_allgatherv_bruck.plan;
+    ruct_plan_position at = {.shape = plan->shape(call), .scratch = scratch};
+    ruct_round round = {0};
+    for (ruct_round_clear(&round); plan->round(call, &at, &round); ruct_round_clear(&round)) {
+        if (round.to != RUCT_NO_PEER) {
+            int dead = find_dead(team, subgroup);
+            RUCT_TRY(dead != RUCT_NONE_DEAD ? ruct_deaths_check(dead)
+                                            : exchange(team, subgroup, &round));
+        }
+        RUCT_TRY(ruct_round_finish(call, &round));
+        at.round++;
+    }
+    return RUCT_OK;
+}
+
+ruct_error ruct_subgroup_allgather(const ruct_team *team, const ruct_subgroup *subgroup,
+                                   const void *own, size_t size, void *all)
+{
+    /* A plan reads only the rank and the size of a team. */
+    ruct_team members = {.rank = subgroup->rank, .size = subgroup->size};
+    ruct_call call =
+        ruct_call_allgather(&members, RUCT_COLL_ALLGATHERV, ruct_data_of_bytes(own, size), all);
+    call.bytes = call.receive.bytes;
+    char *scratch = malloc(call.bytes);
+    ruct_error error =
+        scratch != NULL ? run_plan(team, subgroup, &call, ruct_data_of_bytes(scratch, call.bytes))
+                        : ruct_fail_no_memory("a communicator");
+    free(scratch);
+    if (error != RUCT_OK && !(error == RUCT_ERR_PEER_LOST && ruct_deaths.survivable)) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
+    }
+    return error;
+}
