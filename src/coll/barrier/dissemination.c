@@ -2,12 +2,6 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 
-static ruct_plan_shape shape(const ruct_call *call)
-{
-    (void)call;
-    return (ruct_plan_shape){.lanes = 1};
-}
-
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {
     const ruct_team *team = call->team;
@@ -21,6 +15,6 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     return true;
 }
 
-static const ruct_plan plan = {shape, plan_round};
+static const ruct_plan plan = {ruct_plan_one_lane, plan_round};
 
 const ruct_algorithm ruct_barrier_dissemination = RUCT_PLANNED("dissemination", plan);

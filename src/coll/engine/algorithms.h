@@ -52,12 +52,9 @@ extern const ruct_algorithm ruct_reduce_scatter_halving;
 extern const ruct_algorithm ruct_reduce_scatter_pairwise;
 
 extern const ruct_algorithm ruct_gather_shm;
-extern const ruct_algorithm ruct_gather_binomial;
-extern const ruct_algorithm ruct_gather_direct; /* Also for Gatherv. */
-
 extern const ruct_algorithm ruct_scatter_shm;
-extern const ruct_algorithm ruct_scatter_binomial;
-extern const ruct_algorithm ruct_scatter_direct; /* Also for Scatterv. */
+extern const ruct_algorithm ruct_gather_scatter_binomial;
+extern const ruct_algorithm ruct_gather_scatter_direct; /* Also for Gatherv and Scatterv. */
 
 extern const ruct_algorithm ruct_allgather_shm; /* Also for Allgatherv. */
 extern const ruct_algorithm ruct_allgather_bruck;

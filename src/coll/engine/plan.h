@@ -84,6 +84,16 @@ static inline void ruct_round_receive(ruct_round *round, int from, ruct_span spa
     round->receive = span;
 }
 
+static inline void ruct_round_send_or_receive(ruct_round *round, bool sends, int peer,
+                                              ruct_span span)
+{
+    if (sends) {
+        ruct_round_send(round, peer, span);
+    } else {
+        ruct_round_receive(round, peer, span);
+    }
+}
+
 static inline void ruct_round_copy(ruct_round *round, ruct_span out, ruct_span from)
 {
     round->then = RUCT_THEN_COPY;

@@ -94,20 +94,13 @@ static const ruct_algorithm *for_reduce_scatter(const ruct_call *call, size_t me
                                              : &ruct_reduce_scatter_pairwise;
 }
 
-static const ruct_algorithm *for_gather(const ruct_call *call)
+static const ruct_algorithm *for_gather_or_scatter(const ruct_call *call)
 {
     if (on_host(call)) {
-        return &ruct_gather_shm;
+        return call->kind == RUCT_COLL_GATHER ? &ruct_gather_shm : &ruct_scatter_shm;
     }
-    return call->bytes <= FORWARDED_BLOCK_MAX ? &ruct_gather_binomial : &ruct_gather_direct;
-}
-
-static const ruct_algorithm *for_scatter(const ruct_call *call)
-{
-    if (on_host(call)) {
-        return &ruct_scatter_shm;
-    }
-    return call->bytes <= FORWARDED_BLOCK_MAX ? &ruct_scatter_binomial : &ruct_scatter_direct;
+    return call->bytes <= FORWARDED_BLOCK_MAX ? &ruct_gather_scatter_binomial
+                                              : &ruct_gather_scatter_direct;
 }
 
 static const ruct_algorithm *for_allgather(const ruct_call *call)
@@ -161,13 +154,11 @@ static const ruct_algorithm *for_other_kinds(const ruct_call *call)
     case RUCT_COLL_REDUCE_SCATTER_BLOCK:
         return for_reduce_scatter(call, call->bytes);
     case RUCT_COLL_GATHER:
-        return for_gather(call);
-    case RUCT_COLL_GATHERV:
-        return on_host(call) ? &ruct_alltoall_shm_listed : &ruct_gather_direct;
     case RUCT_COLL_SCATTER:
-        return for_scatter(call);
+        return for_gather_or_scatter(call);
+    case RUCT_COLL_GATHERV:
     case RUCT_COLL_SCATTERV:
-        return on_host(call) ? &ruct_alltoall_shm_listed : &ruct_scatter_direct;
+        return on_host(call) ? &ruct_alltoall_shm_listed : &ruct_gather_scatter_direct;
     case RUCT_COLL_ALLGATHER:
     case RUCT_COLL_INTERNAL:
         return for_allgather(call);

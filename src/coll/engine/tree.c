@@ -56,11 +56,3 @@ void ruct_tree_binary(const ruct_call *call, ruct_tree *tree)
         tree->children[tree->child_count++] = from_middle(rank + 1, own->end);
     }
 }
-
-ruct_plan_shape ruct_tree_shape_for_blocks(const ruct_call *call)
-{
-    ruct_tree tree;
-    ruct_tree_binomial(call, &tree);
-    size_t blocks = tree.parent == RUCT_NO_PEER ? 0 : (size_t)(tree.own.end - tree.own.first);
-    return (ruct_plan_shape){.lanes = 1, .scratch = blocks * call->bytes};
-}

@@ -35,14 +35,3 @@ static inline int ruct_tree_degree(const ruct_tree *tree)
 {
     return tree->child_count + (tree->parent != RUCT_NO_PEER);
 }
-
-/* The shape of a plan in which a rank that forwards keeps its binomial subtree's blocks. */
-ruct_plan_shape ruct_tree_shape_for_blocks(const ruct_call *call);
-
-/* The blocks of `part`, in a buffer that holds those of this rank's subtree. */
-static inline ruct_span ruct_tree_blocks(const ruct_tree *tree, const ruct_data *buffer,
-                                         size_t block, ruct_subtree part)
-{
-    return ruct_span_of(buffer, (size_t)(part.first - tree->own.first) * block,
-                        (size_t)(part.end - part.first) * block);
-}
