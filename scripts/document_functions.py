@@ -1,21 +1,23 @@
 #!/usr/bin/env python3
-"""Writes docs/functions.md from src/mpi/supported.txt and the declarations of mpi.h."""
+"""Writes docs/functions.md from src/mpi/api/functions.txt."""
 
 import re
 import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+TABLE = ROOT / "src/mpi/api/functions.txt"
 PAGE = ROOT / "docs/functions.md"
 
 TEMPLATE = """\
 # MPI functions
 
 `mpi.h` declares every function of MPI 5.0, and the library exports each under its `MPI_` and its
-`PMPI_` name. Names are given here without the prefix; `[_c]` stands for a function and its
+`PMPI_` name. Names are given here without `MPI_`; `[_c]` stands for a function and its
 large-count form. `ructinfo` prints the supported list of an installed library.
 
-`scripts/document_functions.py` writes this page, and a test fails when it is out of date.
+`scripts/document_functions.py` writes this page from `src/mpi/api/functions.txt`, and a test fails
+when it is out of date.
 
 ## Supported
 
@@ -24,10 +26,17 @@ large-count form. `ructinfo` prints the supported list of an installed library.
 ## Not supported
 
 A program that refers to one of these links, with a warning that names the function (from GNU ld
-and gold; lld prints none). A call raises `MPI_ERR_UNSUPPORTED_OPERATION` on the communicator among
-its arguments, or else on `MPI_COMM_SELF`, which by default ends the job with a message. `MPI_T`
-calls no error handler: `MPI_T_init_thread` returns `MPI_T_ERR_CANNOT_INIT`, and the rest
-`MPI_T_ERR_NOT_INITIALIZED`. There are no Fortran bindings.
+and gold; lld prints none). A call raises `MPI_ERR_UNSUPPORTED_OPERATION` on the first communicator
+among its arguments, which by default ends the job with a message that names the function. With no
+such argument, or with `MPI_COMM_SELF`, the error goes to `MPI_COMM_SELF` if the program has set
+its handler, and otherwise to `MPI_COMM_WORLD`.
+
+Two kinds of call do not name themselves:
+
+- `MPI_T` calls no error handler and prints nothing. `MPI_T_init_thread` returns
+  `MPI_T_ERR_CANNOT_INIT`, and the rest `MPI_T_ERR_NOT_INITIALIZED`.
+- There are no Fortran bindings. In a binary built for another MPI, any call from Fortran ends the
+  process with a message that names the program, but not the function.
 
 A configure script that tests for a function by linking it will find these too. Switch the feature
 off by hand, such as parallel I/O.
@@ -36,23 +45,18 @@ off by hand, such as parallel I/O.
 """
 
 
+def chapters(marked: str) -> dict[str, list[str]]:
+    """Each chapter's functions that are marked "yes" or "no". Only extensions keep their prefix."""
+    found: dict[str, list[str]] = {}
+    for chapter in re.split(r"^chapter ", TABLE.read_text(), flags=re.M)[1:]:
+        names = found.setdefault(chapter.partition("\n")[0], [])
+        for name, large in re.findall(rf"^{marked} +(?:MPI_)?(\w+)(\[_c\])?", chapter, re.M):
+            names += [name, f"{name}_c"] if large else [name]
+    return found
+
+
 def supported_groups() -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for block in re.split(r"\n\s*\n(?=#)", (ROOT / "src/mpi/supported.txt").read_text())[1:]:
-        title = block.splitlines()[0].lstrip("# ")
-        groups.setdefault(title, []).extend(re.sub("#.*", "", block).split())
-    return groups
-
-
-def declared_groups() -> dict[str, list[str]]:
-    """The functions of each header, under the header's name."""
-    titles = {"files": "MPI-IO", "tools": "MPI_T", "one_sided": "One-sided"}
-    return {
-        titles.get(header.stem, header.stem.replace("_", "-").capitalize()): re.findall(
-            r"RUCTMPI_FUNCTION\(\s*\w+,\s*MPI_(\w+),", header.read_text()
-        )
-        for header in sorted(ROOT.glob("include/ructmpi/*.h"))
-    }
+    return chapters("yes")
 
 
 def sections(groups: dict[str, list[str]]) -> str:
@@ -69,13 +73,9 @@ def sections(groups: dict[str, list[str]]) -> str:
 
 
 def page() -> str:
-    supported = supported_groups()
-    working = {name for names in supported.values() for name in names}
-    unsupported = {
-        title: [name for name in names if name not in working]
-        for title, names in declared_groups().items()
-    }
-    return TEMPLATE.format(supported=sections(supported), unsupported=sections(unsupported))
+    return TEMPLATE.format(
+        supported=sections(chapters("yes")), unsupported=sections(chapters("no"))
+    )
 
 
 if __name__ == "__main__":

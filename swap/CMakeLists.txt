@@ -1,6 +1,7 @@
 # lib/ructmpi: what lets a binary that was built for another MPI load ours. launcher/procs/swap.h says
 # how a job is pointed at it.
 
+include(Api)
 include(Exports)
 
 # These are loaded into programs that may have no sanitizer.
@@ -17,9 +18,8 @@ endfunction()
 ruct_add_stand_in(auditor auditor.c ../src/base/abi.c ../src/base/binary.c)
 ruct_export(ruct_auditor la_*)
 
-ruct_declared_functions(names)
-list(TRANSFORM names REPLACE "^[^,]+,MPI_([^,]+),.*" "\\1")
-list(FILTER names EXCLUDE REGEX "^T_|_(c|c2f|f2c|toint|fromint)$")
+ruct_api_functions(names WITHOUT c_only large)
+list(TRANSFORM names REPLACE "^MPI_" "")
 list(APPEND names Address Errhandler_create Errhandler_get Errhandler_set Type_extent Type_hindexed
      Type_hvector Type_lb Type_struct Type_ub F_sync_reg Alloc_mem_cptr Win_allocate_cptr
      Win_allocate_shared_cptr Win_shared_query_cptr conversion_fn_null)

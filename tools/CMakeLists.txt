@@ -1,8 +1,8 @@
 # The commands and files through which users and their build systems find the library. Each
 # finds the prefix from its own place, so it works in the build tree and in a moved installation.
 
+include(Api)
 include(CMakePackageConfigHelpers)
-include(Exports)
 
 # A sanitized library runs only in a sanitized program.
 set(sanitize "")
@@ -40,7 +40,7 @@ write_basic_package_version_file("${package}/ructmpiConfigVersion.cmake"
                                  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY "${package}" DESTINATION lib/cmake)
 
-ruct_supported_functions(supported)
+ruct_api_functions(supported TITLES WITH supported)
 list(JOIN supported "\",\n\"" supported)
 file(CONFIGURE OUTPUT supported.inc CONTENT "\"@supported@\",\n" @ONLY)
 

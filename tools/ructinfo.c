@@ -16,7 +16,7 @@ enum {
     LINE_WIDTH = 80
 };
 
-/* src/mpi/supported.txt: each group's title, after a '#', and then its functions. */
+/* From src/mpi/api/functions.txt: each chapter's title, after a '#', then its supported names. */
 static const char *const supported[] = {
 #include "supported.inc"
 };

@@ -1,5 +1,5 @@
 /* Every function of the standard, in terms of whatever MPI types are in scope.
- * A part of <mpi.h>; include that. The build reads these declarations to list the exports.
+ * A part of <mpi.h>; include that.
  */
 
 /* A function is exported even from code that hides its symbols, as a profiling tool may. */
@@ -9,10 +9,13 @@
 #define RUCTMPI_PUBLIC
 #endif
 
-/* Declares MPI_Name, and PMPI_Name, by which a tool that replaces the first reaches the library. */
+/* Declares MPI_Name, and PMPI_Name, by which a tool that replaces the first reaches the library.
+ * The library's build has a definition of its own, with which it checks these declarations. */
+#ifndef RUCTMPI_FUNCTION
 #define RUCTMPI_FUNCTION(result, name, parameters) \
     RUCTMPI_PUBLIC result name parameters;         \
     RUCTMPI_PUBLIC result P##name parameters
+#endif
 
 #include "collectives.h"
 #include "communicators.h"

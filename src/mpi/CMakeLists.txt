@@ -1,12 +1,13 @@
 # The bindings: every C file here, compiled once per ABI into a shared library.
 
+include(Api)
 include(Exports)
 include(Programs)
 
 file(GLOB bindings CONFIGURE_DEPENDS *.c */*.c)
 list(FILTER bindings EXCLUDE REGEX "/abi/removed\\.c$")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-ruct_generate_exports("${generated}")
+ruct_api_generate("${generated}")
 
 # LTO could part the warnings, which are top-level assembly, from the functions that they name.
 set_source_files_properties("${generated}/unsupported.c" PROPERTIES COMPILE_OPTIONS
@@ -48,7 +49,7 @@ function(ruct_add_abi target abi)
   install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
 
-ruct_add_abi(ructmpi standard)
+ruct_add_abi(ructmpi standard "${generated}/check_headers.c")
 ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c)
 ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/mpich/symbols.c)
 add_library(ructmpi::ructmpi ALIAS ructmpi)
@@ -89,9 +90,7 @@ ruct_add_aliases(ructmpi_mpich ${names})
 
 # Open MPI 4 has the persistent collectives as extensions. Those that we support replace the
 # failing functions of abi/openmpi/symbols.c.
-ruct_supported_functions(names)
-list(FILTER names INCLUDE REGEX "_init$")
-list(FILTER names EXCLUDE REGEX "[Ss]end|[Rr]ecv|Session|^MPI_T_")
+ruct_api_functions(names WITH supported mpix WITHOUT large)
 list(TRANSFORM names REPLACE "MPI_(.+)" "MPIX_\\1 = PMPI_\\1" OUTPUT_VARIABLE aliases)
 list(TRANSFORM aliases PREPEND P OUTPUT_VARIABLE twins)
 ruct_add_aliases(ructmpi_openmpi ${aliases} ${twins})

@@ -1,5 +1,5 @@
 /* User-defined ops, and MPI_Reduce_local. */
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 static void invoke(const ruct_user_function *user, void *in, void *inout, int count,
                    const ruct_type *type)

@@ -3,7 +3,7 @@
 
 #include "bootstrap/bootstrap.h"
 #include "core/attribute.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 #include "mpi/env/error_codes.h"
 
 #include <limits.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 /* If it fails, it has deleted the copies that it made. */
 RUCT_MUST_USE ruct_error ruct_copy_attributes(ruct_comm *from, ruct_comm *to,

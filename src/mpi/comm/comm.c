@@ -1,6 +1,6 @@
 /* Questions about a communicator, and its name. */
 #include "core/group.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 static ruct_error comm_rank(MPI_Comm handle, int *rank)
 {

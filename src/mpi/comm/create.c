@@ -1,10 +1,10 @@
 /* Making and freeing communicators. */
 #include "core/comm_create.h"
 
-#include "mpi/arguments.h"
 #include "mpi/comm/attributes.h"
 #include "mpi/comm/groups.h"
 #include "mpi/comm/hints.h"
+#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 static ruct_error check_parent(MPI_Comm handle, MPI_Comm *newcomm, ruct_comm **parent)

@@ -2,7 +2,7 @@
 #include "mpi/comm/groups.h"
 
 #include "bootstrap/bootstrap.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "mpi/comm/hints.h"
 
 #include "gpu/devices.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 /* By their bit. */

@@ -3,8 +3,8 @@
 #include "coll/engine/team_ops.h"
 #include "core/comm_create.h"
 #include "core/hardware.h"
-#include "mpi/arguments.h"
 #include "mpi/comm/hints.h"
+#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The constructors of derived datatypes. Each copies its arguments into a recipe. */
 #include "core/types.h"
 #include "datatype/recipe.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Decoding a datatype: its envelope and its contents. */
 #include "core/types.h"
 #include "datatype/recipe.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <limits.h>
 

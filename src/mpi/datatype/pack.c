@@ -1,5 +1,5 @@
 /* MPI_Pack and MPI_Unpack. Their format is the packed form that messages have: no header. */
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 /* Committing and freeing datatypes, their sizes, bounds and names, and address arithmetic. */
 #include "core/types.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <limits.h>
 

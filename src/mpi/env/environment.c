@@ -1,7 +1,7 @@
 /* Questions about the library and its host, the clock, and memory. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The bindings of error handlers. */
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 #include "mpi/env/error_codes.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "mpi/env/error_codes.h"
 
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Error codes, their classes and their words. A predefined code is its own class. */
 #pragma once
 
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 /* The value of the attribute MPI_LASTUSEDCODE. */
 extern int ruct_mpi_last_used_code;

@@ -1,7 +1,7 @@
 #include "mpi/env/forked.h"
 
 #include "bootstrap/bootstrap.h"
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 #include <pthread.h>
 #include <string.h>

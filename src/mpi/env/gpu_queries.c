@@ -1,7 +1,7 @@
 /* The questions by which programs learn whether they may pass device pointers. They work before
  * MPI_Init too, and none initialises CUDA. */
 #include "gpu/devices.h"
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 int MPIX_Query_cuda_support(void)
 {

@@ -1,8 +1,8 @@
 /* Starting and ending MPI, and the level of thread support. */
 #include "bootstrap/bootstrap.h"
 #include "core/init.h"
-#include "mpi/arguments.h"
 #include "mpi/comm/attributes.h"
+#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 #include <pthread.h>

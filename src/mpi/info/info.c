@@ -1,7 +1,7 @@
 /* Info objects. Their functions work before MPI_Init and after MPI_Finalize too. */
 #include "mpi/info/info.h"
 
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 static ruct_error check_info(MPI_Info handle, ruct_info **info)
 {

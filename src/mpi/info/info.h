@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/info.h"
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 /* For an argument that may be MPI_INFO_NULL, which gives NULL. */
 RUCT_MUST_USE ruct_error ruct_check_hints(MPI_Info handle, const ruct_info **info);

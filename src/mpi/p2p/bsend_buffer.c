@@ -1,6 +1,6 @@
 /* The buffer of buffered sends. */
 #include "core/bsend.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <limits.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/request.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 static inline MPI_Request ruct_request_handle(const ruct_request *request)
 {

@@ -1,7 +1,7 @@
 /* Cartesian topologies. Ranks are never reordered. */
 #include "core/comm_create.h"
 #include "core/dims.h"
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* What a binary for MPICH, Intel MPI or MVAPICH imports, beyond MPI's functions. */
-#include "mpi/unsupported.h"
+#include "mpi/api/unsupported.h"
 
 static int unweighted, weights_empty, all_handles;
 int *const MPI_UNWEIGHTED = &unweighted;

@@ -1,5 +1,5 @@
 /* Completes symbols.c for the library that only the linker reads; see ../libructmpi.ld. */
-#include "mpi/unsupported.h"
+#include "mpi/api/unsupported.h"
 
 int ruct_mpi_unsupported(const char *function, MPI_Comm comm)
 {

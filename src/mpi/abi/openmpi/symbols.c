@@ -1,7 +1,7 @@
 /* What an object that was compiled with Open MPI's header imports, beyond MPI's functions. These
  * names mark it as Open MPI's, so this file alone is also the library that -lructmpi tries first.
  */
-#include "mpi/unsupported.h"
+#include "mpi/api/unsupported.h"
 
 /* The loader warns if an executable's copy of an object has another size. */
 enum {

@@ -1,9 +1,9 @@
 /* Raising errors: the slow half of the frame in binding.h. */
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
-#include "mpi/arguments.h"
+#include "mpi/api/unsupported.h"
+#include "mpi/common/arguments.h"
 #include "mpi/env/error_codes.h"
-#include "mpi/unsupported.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* What the functions outside supported.txt do. cmake/Exports.cmake generates them from these. */
+/* What the stub of an unsupported function calls. */
 #pragma once
 
 #include RUCT_ABI_HEADER

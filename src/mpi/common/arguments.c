@@ -1,4 +1,4 @@
-#include "mpi/arguments.h"
+#include "mpi/common/arguments.h"
 
 #define STANDARD(name) MPI_##name,
 #define EXTENSION(name) MPIX_##name,

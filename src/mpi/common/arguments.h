@@ -9,7 +9,7 @@
 #include "core/types.h"
 #include "gpu/memory.h"
 #include "mpi/abi/wrong_abi.h"
-#include "mpi/binding.h"
+#include "mpi/common/binding.h"
 
 RUCT_MUST_USE static inline ruct_error ruct_check_pointer(const char *name, const void *pointer)
 {
