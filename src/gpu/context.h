@@ -22,9 +22,9 @@ typedef struct ruct_gpu_context {
     size_t max_pitch;
     uint64_t position;          /* For ruct_gpu_position; 0 until it is known. */
     bool flushes_remote_writes; /* Its kernels may otherwise miss what a network card wrote. */
-    /* Sequentially consistent: stored in context.c, loaded in slots.c. It publishes no other
-     * data. */
-    atomic_bool replaced; /* Its handle now names another context, so this one is gone. */
+    /* Its handle now names another context, so this one is gone. Sequentially consistent: the store
+     * in context.c pairs with the load in slots.c. */
+    atomic_bool replaced;
 
     pthread_mutex_t lock; /* Guards the rest, which is made on first use. */
     ruct_gpu_kernels kernels;

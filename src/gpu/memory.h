@@ -7,11 +7,13 @@
 RUCT_MUST_USE ruct_error ruct_gpu_query_pointer(ruct_data *data);
 
 /* Sets data->memory if the data is in device or managed memory, after waiting for the work in the
- * legacy default stream of its context. The view can then be read and written like any other,
- * until ruct_gpu_finalize.
+ * legacy default stream of its context. The view can then be read and written like any other, until
+ * ruct_gpu_finalize.
  *
- * Call it for each buffer of each call, and again whenever a persistent operation starts. It needs
- * no lock, never initialises CUDA, and costs three loads in a program without the driver. */
+ * Call it for each buffer of each call, and again whenever a persistent operation starts. It does
+ * not need the library's lock, and never initialises CUDA. Without the driver it costs only the
+ * check of loaded.h.
+ */
 RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)
 {
     return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_query_pointer(data) : RUCT_OK;

@@ -30,9 +30,9 @@
  *   DIED            that rank                    Only after GRACE. No fence waits for it any more
  *   FAULT           which       its cause, in words
  *
- * REGISTER brings the host's name, an id that identifies the host, and a task id,
- * separated by NULs; the last two may be absent. Where the tracker numbers workers, REGISTER,
- * GIVE_UP and ABORT may come from RUCT_NO_RANK.
+ * REGISTER's payload is the host's name, the host's id and a task id, separated by NULs; the last
+ * two may be absent. Where the tracker numbers workers, REGISTER, GIVE_UP and ABORT may come from
+ * RUCT_NO_RANK.
  *
  * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
  * further use.
