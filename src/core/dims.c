@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The most that any int has. */
+/* The most divisors, and the most distinct prime factors, that any int has. */
 enum {
     DIVISORS_MAX = 1600,
     PRIMES_MAX = 9,
@@ -100,11 +100,11 @@ static void extend(search *s, int at, int rest, int limit)
         if (factor < prime || rest % factor != 0 || power(factor, later) < rest / factor) {
             continue;
         }
-        int smallest_of_use = RUCT_MAX(s->trial[0] - s->best_spread, 2);
-        if (power(smallest_of_use, later) > rest / factor) {
+        int smallest_useful = RUCT_MAX(s->trial[0] - s->best_spread, 2);
+        if (power(smallest_useful, later) > rest / factor) {
             return;
         }
-        if (factor >= smallest_of_use) {
+        if (factor >= smallest_useful) {
             extend(s, at + 1, rest / factor, factor);
         }
     }
@@ -115,7 +115,8 @@ void ruct_dims_balance(int product, int count, int *factors)
     search s = {.count = count, .best = factors, .best_spread = INT_MAX};
     factorise(&s, product);
 
-    /* If there is room for every prime, nothing is more even. Otherwise no factor need be 1. */
+    /* If each prime factor can have a place of its own, that is the most even list. Otherwise the
+     * best list contains no 1, and the search finds it. */
     int rest = product;
     for (int i = 0; i < count; i++) {
         factors[i] = largest_prime_in(&s, rest);

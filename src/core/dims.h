@@ -1,7 +1,7 @@
 /* The most even way to write a number as a product, for MPI_Dims_create. */
 #pragma once
 
-/* No int has more prime factors than 30, so among this many one is 1, as any further ones are. */
+/* An int has at most 30 prime factors, so any factor from the 31st on is 1. */
 #define RUCT_FACTORS_MAX 31
 
 /* Gives `count` factors of `product`, largest first, whose largest and smallest differ least. Of

@@ -122,19 +122,19 @@ ruct_error ruct_group_difference(const ruct_group *a, const ruct_group *b, ruct_
     return end(*made);
 }
 
-ruct_group_likeness ruct_group_compare(const ruct_group *a, const ruct_group *b)
+ruct_group_comparison ruct_group_compare(const ruct_group *a, const ruct_group *b)
 {
     if (a->size != b->size) {
         return RUCT_GROUPS_UNEQUAL;
     }
-    ruct_group_likeness likeness = RUCT_GROUPS_IDENTICAL;
+    ruct_group_comparison result = RUCT_GROUPS_IDENTICAL;
     for (int i = 0; i < a->size; i++) {
         if (compare_job_ranks(&a->sorted[i], &b->sorted[i]) != 0) {
             return RUCT_GROUPS_UNEQUAL;
         }
         if (a->sorted[i] != b->sorted[i]) {
-            likeness = RUCT_GROUPS_REORDERED;
+            result = RUCT_GROUPS_SIMILAR;
         }
     }
-    return likeness;
+    return result;
 }

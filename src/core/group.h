@@ -11,16 +11,16 @@
 
 typedef struct {
     int size;
-    ruct_handle handle; /* Its owner's to set and to remove. */
-    int *job_ranks;     /* By rank. */
+    ruct_handle handle; /* The bindings add and remove it. */
+    int *job_ranks;     /* The job rank of each rank of the group. */
     uint32_t *sorted;   /* job rank:16 | rank:16, ascending. */
 } ruct_group;
 
 typedef enum {
     RUCT_GROUPS_IDENTICAL,
-    RUCT_GROUPS_REORDERED,
+    RUCT_GROUPS_SIMILAR,
     RUCT_GROUPS_UNEQUAL,
-} ruct_group_likeness;
+} ruct_group_comparison;
 
 extern ruct_group ruct_group_empty;
 
@@ -46,4 +46,4 @@ void ruct_group_destroy(ruct_group *group);
 /* The rank in `group`, or RUCT_NOT_A_MEMBER. */
 int ruct_group_find(const ruct_group *group, int job_rank);
 
-ruct_group_likeness ruct_group_compare(const ruct_group *a, const ruct_group *b);
+ruct_group_comparison ruct_group_compare(const ruct_group *a, const ruct_group *b);

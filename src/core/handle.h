@@ -1,8 +1,8 @@
 /* One table gives every object that a program makes a 31-bit handle, in constant time.
  *
  * A handle is generation:9 | slot:22. A slot's generation grows when it is freed, and the slot goes
- * to the back of the queue, so a stale handle finds nothing. Generations start at 1: the numbers
- * below RUCT_HANDLE_SLOTS are left for predefined objects, which are not in the table.
+ * to the back of the free list, so a stale handle finds nothing. Generations start at 1: the
+ * numbers below RUCT_HANDLE_SLOTS are left for predefined objects, which are not in the table.
  */
 #pragma once
 

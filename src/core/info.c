@@ -6,7 +6,7 @@
 
 ruct_info ruct_info_environment;
 
-ruct_error ruct_info_create(const ruct_info *model, ruct_info **info)
+ruct_error ruct_info_create(const ruct_info *original, ruct_info **info)
 {
     ruct_info *made = calloc(1, sizeof *made);
     if (made == NULL) {
@@ -17,8 +17,8 @@ ruct_error ruct_info_create(const ruct_info *model, ruct_info **info)
         free(made);
         return error;
     }
-    for (int i = 0; model != NULL && i < model->count; i++) {
-        error = ruct_info_set(made, model->entries[i].key, model->entries[i].value);
+    for (int i = 0; original != NULL && i < original->count; i++) {
+        error = ruct_info_set(made, original->entries[i].key, original->entries[i].value);
         if (error != RUCT_OK) {
             ruct_info_destroy(made);
             return error;

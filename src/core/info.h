@@ -1,6 +1,7 @@
 /* Info objects: keys and their values, in the order in which the keys were first set.
  *
- * An info owns copies of its strings. One that is all zeros is empty, and none needs a job.
+ * An info owns copies of its strings. One that is all zeros is empty, and all work without
+ * MPI_Init.
  */
 #pragma once
 
@@ -20,8 +21,8 @@ typedef struct {
 /* MPI_INFO_ENV. */
 extern ruct_info ruct_info_environment;
 
-/* Makes a copy of `model`, which may be NULL, with a handle of its own. */
-RUCT_MUST_USE ruct_error ruct_info_create(const ruct_info *model, ruct_info **info);
+/* Makes a copy of `original`, which may be NULL, with a handle of its own. */
+RUCT_MUST_USE ruct_error ruct_info_create(const ruct_info *original, ruct_info **info);
 void ruct_info_destroy(ruct_info *info);
 
 /* NULL if the key is not set, or `info` is NULL. The value lasts until the info changes. */

@@ -50,10 +50,10 @@ void ruct_op_unbind_other(const ruct_reduction *reduction)
 }
 
 static ruct_error reduce_chunks(const ruct_reduction *reduction, const ruct_data *in,
-                                const ruct_data *inout, char *room, size_t chunk)
+                                const ruct_data *inout, char *scratch, size_t chunk)
 {
-    char *left = room;
-    char *right = room + chunk;
+    char *left = scratch;
+    char *right = scratch + chunk;
     for (size_t done = 0; done < inout->bytes; done += chunk) {
         size_t size = RUCT_MIN(chunk, inout->bytes - done);
         RUCT_TRY(ruct_data_read(in, done, size, left));
@@ -76,12 +76,12 @@ static ruct_error reduce_views(const ruct_reduction *reduction, const ruct_data 
         return RUCT_OK;
     }
     size_t chunk = RUCT_MIN(inout->bytes, ruct_round_up(LOCAL_CHUNK_BYTES, element));
-    char *room = malloc(2 * chunk);
-    if (room == NULL) {
+    char *scratch = malloc(2 * chunk);
+    if (scratch == NULL) {
         return ruct_fail_no_memory("a local reduction");
     }
-    ruct_error error = reduce_chunks(reduction, in, inout, room, chunk);
-    free(room);
+    ruct_error error = reduce_chunks(reduction, in, inout, scratch, chunk);
+    free(scratch);
     return error;
 }
 

@@ -5,8 +5,8 @@
 #include "datatype/data.h"
 #include "reduce/reduce.h"
 
-/* The program's function, and the binding's way of calling it: in its own ABI, with a count of at
- * most INT_MAX, and without the library's lock. */
+/* The program's function, and the trampoline of the binding that it came through. `invoke` calls
+ * it in that binding's ABI, with a count of at most INT_MAX, and without the library's lock. */
 typedef struct ruct_user_function {
     void (*function)(void);
     void (*invoke)(const struct ruct_user_function *user, void *in, void *inout, int count,
@@ -24,10 +24,10 @@ extern ruct_op ruct_predefined_ops[RUCT_OP_IDS];
 
 RUCT_MUST_USE ruct_error ruct_op_create(ruct_user_function user, bool commutative, ruct_op **op);
 
-/* Uses that have begun go on. */
+/* Operations that have begun with the op are not affected. */
 RUCT_MUST_USE ruct_error ruct_op_free(ruct_op *op);
 
-/* An op bound to a type. From begin to end it works even if the program frees either.
+/* An op bound to a type. It works until ruct_op_use_end even if the program frees either.
  *
  * The kernel of a user-defined op releases the lock around the program's function, which may call
  * MPI. Only one thread at a time may be in the kernel of one use. */
@@ -36,7 +36,8 @@ typedef struct {
     ruct_type *type;
 } ruct_op_use;
 
-/* Where there is no predefined kernel. */
+/* The slow path of the two functions below: binds a user-defined op, and fails for a predefined
+ * one, which then has no kernel for this type. */
 RUCT_MUST_USE ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type,
                                             const ruct_reduction **reduction);
 void ruct_op_unbind_other(const ruct_reduction *reduction);

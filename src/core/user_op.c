@@ -14,12 +14,12 @@ typedef struct {
     ruct_user_function user;
     ruct_type *type;
     size_t piece;         /* The items that a temporary holds. */
-    uintptr_t origins[2]; /* Of the temporaries: what the function is given as its buffers. */
-    char room[];
+    uintptr_t origins[2]; /* The temporaries' addresses, as the function is given them. */
+    char scratch[];
 } bound_op;
 
-/* A program may describe its struct as so many bytes, so the type's own alignment says too
- * little. That of a struct divides its size. */
+/* A program may describe a struct as a run of MPI_BYTE, so the datatype's alignment may be less
+ * than the function needs. A struct's alignment divides its size, so that gives a safe bound. */
 static bool is_usable_in_place(const ruct_type *type, const void *packed)
 {
     uintptr_t alignment = RUCT_MIN((uintptr_t)(type->size & -type->size), alignof(max_align_t));
@@ -99,7 +99,7 @@ ruct_error ruct_user_op_bind(const ruct_op *op, ruct_type *type, const ruct_redu
     bound->type = type;
     bound->piece = piece;
     for (size_t i = 0; i < 2; i++) {
-        uintptr_t start = (uintptr_t)bound->room + i * (size_t)each;
+        uintptr_t start = (uintptr_t)bound->scratch + i * (size_t)each;
         bound->origins[i] = ruct_round_up(start - (uintptr_t)low, RUCT_CACHE_LINE);
     }
     ruct_type_pin_handle(type);

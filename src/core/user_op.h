@@ -1,4 +1,4 @@
-/* Makes a program's function look like a kernel. Only op.c includes this header.
+/* Wraps the function of a user-defined op as a reduction kernel. Only op.c includes this header.
  *
  * A kernel sees packed elements at any alignment, and may write to either operand or to neither.
  * The function expects items in their type's layout, aligned, and overwrites the right operand.

@@ -1,4 +1,5 @@
-/* What the headers of Open MPI's and MPICH's ABIs share. It follows their handles and status. */
+/* What the headers of Open MPI's and MPICH's ABIs share. They include it once they have defined
+ * their handles and MPI_Status. */
 #pragma once
 
 typedef intptr_t MPI_Aint;

@@ -25,17 +25,17 @@
 #define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
 #define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))
 
-/* A number below RUCT_ABI_KEYS that differs among the predefined datatypes, and among the
- * predefined ops. Any other handle may give any such number. */
+/* A hash of a handle, below RUCT_ABI_KEYS. No two predefined datatypes have the same one, nor do
+ * two predefined ops. Any other handle may collide with them. */
 #define RUCT_ABI_KEYS 256
 #define RUCT_ABI_KEY(handle) ((uintptr_t)(handle) % RUCT_ABI_KEYS)
 
-/* Comes before the keys are used, for an ABI in which they depend on addresses. */
+/* MPI_Init calls this before it hashes any handle, for an ABI whose handles are addresses. */
 static inline void ruct_abi_choose_keys(void)
 {
 }
 
-/* For a datatype that the bindings do not know: whether the ABI has it all the same. */
+/* Whether a handle that the bindings rejected is a predefined datatype that we do not support. */
 static inline bool ruct_abi_is_predefined_type(uintptr_t handle)
 {
     (void)handle;

@@ -20,7 +20,7 @@ static const struct {
     {RUCT_ERR_REQUEST, 0x180, 0x180, 11},
 };
 
-static void record(ruct_abi compiled_for)
+static void record_mismatch(ruct_abi compiled_for)
 {
     ruct_error_record(0,
                       "this program was compiled for %s, but linked for %s; link it with "
@@ -37,7 +37,7 @@ static bool was_ever_ours(ruct_handle handle)
            handle <= ruct_handles.slots[slot].handle;
 }
 
-void ruct_suspect_handle(ruct_error error, uintptr_t handle)
+void ruct_abi_diagnose_handle(ruct_error error, uintptr_t handle)
 {
     if (error == RUCT_ERR_TYPE && ruct_abi_is_predefined_type(handle)) {
         ruct_error_record(0, "ructmpi does not support this predefined datatype; if it is MPI_LB "
@@ -53,24 +53,24 @@ void ruct_suspect_handle(ruct_error error, uintptr_t handle)
         bool mpich = (low & 0xbfff0000) == kinds[i].mpich_kind << 26 &&
                      !was_ever_ours(RUCT_ABI_UNWRAP(handle));
         if (standard && linked_for != RUCT_ABI_STANDARD) {
-            record(RUCT_ABI_STANDARD);
+            record_mismatch(RUCT_ABI_STANDARD);
         } else if (mpich && linked_for != RUCT_ABI_MPICH) {
-            record(RUCT_ABI_MPICH);
+            record_mismatch(RUCT_ABI_MPICH);
         }
     }
 }
 
-void ruct_suspect_thread_level(int level)
+void ruct_abi_diagnose_thread_level(int level)
 {
     if (linked_for != RUCT_ABI_STANDARD && (level == 1024 || level == 2048 || level == 4096)) {
-        record(RUCT_ABI_STANDARD);
+        record_mismatch(RUCT_ABI_STANDARD);
     } else if (linked_for == RUCT_ABI_STANDARD && level >= 1 && level <= 3) {
-        /* Open MPI has the same levels, but its objects show themselves when they are linked. */
-        record(RUCT_ABI_MPICH);
+        /* Open MPI has the same levels, but its objects are recognised at link time. */
+        record_mismatch(RUCT_ABI_MPICH);
     }
 }
 
-static int refuse_if_mpi(struct dl_phdr_info *object, size_t size, void *unused)
+static int find_second_mpi(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
     ruct_library found = ruct_abi_classify(object->dlpi_name);
@@ -88,9 +88,9 @@ static int refuse_if_mpi(struct dl_phdr_info *object, size_t size, void *unused)
         return 1;
     }
     /* -lructmpi puts the standard library behind that for Open MPI, where no call reaches it. */
-    bool idle = found.abi == RUCT_ABI_STANDARD && linked_for == RUCT_ABI_OPENMPI;
+    bool shadowed = found.abi == RUCT_ABI_STANDARD && linked_for == RUCT_ABI_OPENMPI;
     if (found.abi == RUCT_ABI_NONE || found.kind != RUCT_LIBRARY_OURS || found.abi == linked_for ||
-        idle) {
+        shadowed) {
         return 0;
     }
     ruct_error_record(0,
@@ -103,5 +103,5 @@ static int refuse_if_mpi(struct dl_phdr_info *object, size_t size, void *unused)
 
 ruct_error ruct_check_one_library(void)
 {
-    return dl_iterate_phdr(refuse_if_mpi, NULL) == 0 ? RUCT_OK : RUCT_ERR_OTHER;
+    return dl_iterate_phdr(find_second_mpi, NULL) == 0 ? RUCT_OK : RUCT_ERR_OTHER;
 }

@@ -8,9 +8,9 @@ static void send_in_place(ruct_call *call)
     call->send_blocks = call->receive_blocks;
 }
 
-/* One buffer may serve both sides if its blocks lie apart. The usual slip is to pass the same
- * displacements too, and a block that the rank sends itself takes no harm from that. */
-static ruct_error check_blocks_apart(const ruct_call *call)
+/* sendbuf and recvbuf may be the same if the blocks do not overlap. This catches the usual
+ * mistake, which is to pass the same displacements too. It does no harm to a rank's own block. */
+static ruct_error check_blocks_no_overlap(const ruct_call *call)
 {
     if (call->send_blocks.buffer != call->receive_blocks.buffer) {
         return RUCT_OK;
@@ -18,14 +18,14 @@ static ruct_error check_blocks_apart(const ruct_call *call)
     for (int peer = 0; peer < call->team->size; peer++) {
         ruct_data from = ruct_blocks_view(&call->send_blocks, peer);
         ruct_data to = ruct_blocks_view(&call->receive_blocks, peer);
-        RUCT_TRY(peer != call->team->rank ? ruct_check_apart(&from, &to) : RUCT_OK);
+        RUCT_TRY(peer != call->team->rank ? ruct_check_no_overlap(&from, &to) : RUCT_OK);
     }
     return RUCT_OK;
 }
 
 /* Alltoall or Alltoallv. */
-static ruct_error alltoall(const ruct_side *send, const ruct_side *receive, MPI_Comm comm,
-                           ruct_mode mode)
+static ruct_error alltoall(const ruct_buffer_args *send, const ruct_buffer_args *receive,
+                           MPI_Comm comm, ruct_mode mode)
 {
     bool equal = receive->form == RUCT_BLOCKS_EQUAL;
     ruct_task task;
@@ -34,15 +34,16 @@ static ruct_error alltoall(const ruct_side *send, const ruct_side *receive, MPI_
     RUCT_TRY(ruct_check_call(equal ? RUCT_COLL_ALLTOALL : RUCT_COLL_ALLTOALLV, 0, comm, call,
                              &operands));
     int ranks = call->team->size;
-    RUCT_TRY(ruct_check_side(receive, ranks, &operands.receive_type, &call->receive,
-                             &call->receive_blocks));
+    RUCT_TRY(ruct_check_buffer_args(receive, ranks, &operands.receive_type, &call->receive,
+                                    &call->receive_blocks));
     if (send->buffer == MPI_IN_PLACE) {
         send_in_place(call);
     } else {
-        RUCT_TRY(
-            ruct_check_side(send, ranks, &operands.send_type, &call->send, &call->send_blocks));
+        RUCT_TRY(ruct_check_buffer_args(send, ranks, &operands.send_type, &call->send,
+                                        &call->send_blocks));
         RUCT_TRY(ruct_check_own_block(call, equal));
-        RUCT_TRY(equal ? ruct_check_apart(&call->send, &call->receive) : check_blocks_apart(call));
+        RUCT_TRY(equal ? ruct_check_no_overlap(&call->send, &call->receive)
+                       : check_blocks_no_overlap(call));
     }
     call->bytes = equal ? call->receive_blocks.longest : 0;
     return ruct_launch(&task, operands, mode);
@@ -116,22 +117,23 @@ int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const M
                                     RUCT_NONBLOCKING(request)));
 }
 
-static ruct_error check_typed_sides(const ruct_side *send, const ruct_side *receive,
-                                    ruct_block_kind *kinds, ruct_call *call)
+static ruct_error check_alltoallw_buffers(const ruct_buffer_args *send,
+                                          const ruct_buffer_args *receive, ruct_block_kind *kinds,
+                                          ruct_call *call)
 {
     int ranks = call->team->size;
-    RUCT_TRY(ruct_check_typed_side(receive, ranks, kinds, &call->receive_blocks));
+    RUCT_TRY(ruct_check_alltoallw_args(receive, ranks, kinds, &call->receive_blocks));
     if (send->buffer == MPI_IN_PLACE) {
         send_in_place(call);
         return RUCT_OK;
     }
-    RUCT_TRY(ruct_check_typed_side(send, ranks, kinds + ranks, &call->send_blocks));
+    RUCT_TRY(ruct_check_alltoallw_args(send, ranks, kinds + ranks, &call->send_blocks));
     RUCT_TRY(ruct_check_own_block(call, false));
-    return check_blocks_apart(call);
+    return check_blocks_no_overlap(call);
 }
 
-static ruct_error alltoallw(const ruct_side *send, const ruct_side *receive, MPI_Comm comm,
-                            ruct_mode mode)
+static ruct_error alltoallw(const ruct_buffer_args *send, const ruct_buffer_args *receive,
+                            MPI_Comm comm, ruct_mode mode)
 {
     ruct_task task;
     ruct_operands operands;
@@ -141,7 +143,7 @@ static ruct_error alltoallw(const ruct_side *send, const ruct_side *receive, MPI
     if (operands.kinds == NULL) {
         return ruct_fail_no_memory("the types of MPI_Alltoallw");
     }
-    ruct_error error = check_typed_sides(send, receive, operands.kinds, &task.call);
+    ruct_error error = check_alltoallw_buffers(send, receive, operands.kinds, &task.call);
     if (error != RUCT_OK) {
         free(operands.kinds);
         return error;

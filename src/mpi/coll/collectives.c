@@ -60,7 +60,7 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
     } else {
         RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"sendbuf", "count", "datatype"}, sendbuf,
                                    count, type, &call->send));
-        RUCT_TRY(ruct_check_apart(&call->send, &call->receive));
+        RUCT_TRY(ruct_check_no_overlap(&call->send, &call->receive));
     }
 
     const ruct_reduction *predefined = ruct_reduce_find(op->id, type->element);

@@ -2,7 +2,7 @@
  *
  * Each collective has one function that checks its arguments, describes the call and ends in
  * ruct_launch. Its blocking, nonblocking, persistent and large-count bindings differ only in the
- * mode and the widths that they pass.
+ * mode and the width of the counts that they pass.
  */
 #pragma once
 
@@ -48,7 +48,7 @@ RUCT_MUST_USE static inline ruct_error ruct_check_call(ruct_coll_kind kind, int 
     return RUCT_OK;
 }
 
-/* The arguments for one side of a collective that moves data. */
+/* The arguments that describe the send buffer, or the receive buffer, of a collective. */
 typedef struct {
     ruct_buffer_names names;
     ruct_blocks_form form;
@@ -56,47 +56,52 @@ typedef struct {
     MPI_Count count;
     MPI_Datatype type;
 
-    bool wide;
+    /* The rest is for the v and w forms. */
+    bool wide; /* The arrays are of MPI_Count and MPI_Aint, not of int. */
     const void *counts;
     const void *displacements;
     const char *displacements_name;
     const MPI_Datatype *types; /* For Alltoallw. */
-} ruct_side;
+} ruct_buffer_args;
 
 _Static_assert(sizeof(MPI_Count) == sizeof(int64_t) && sizeof(MPI_Aint) == sizeof(int64_t),
                "wide counts and displacements are read as 64 bits");
 
-/* These take a binding's parameters, whose names then serve the messages. */
+/* These make a ruct_buffer_args from a binding's parameters, whose names go into error messages:
+ * ONE for a single block, EQUAL for a block of the same size for each rank, LISTED for the v forms
+ * and TYPED for the w form. */
 #define RUCT_ONE(buf, n, datatype) \
-    (&(ruct_side){{#buf, #n, #datatype}, RUCT_BLOCKS_ONE, (buf), (n), .type = (datatype)})
+    (&(ruct_buffer_args){{#buf, #n, #datatype}, RUCT_BLOCKS_ONE, (buf), (n), .type = (datatype)})
 #define RUCT_EQUAL(buf, n, datatype) \
-    (&(ruct_side){{#buf, #n, #datatype}, RUCT_BLOCKS_EQUAL, (buf), (n), .type = (datatype)})
+    (&(ruct_buffer_args){{#buf, #n, #datatype}, RUCT_BLOCKS_EQUAL, (buf), (n), .type = (datatype)})
 #define RUCT_LISTS(ns, places)                                                     \
     .wide = sizeof *(ns) > sizeof(int), .counts = (ns), .displacements = (places), \
     .displacements_name = #places
-#define RUCT_LISTED(buf, ns, places, datatype) \
-    (&(ruct_side){{#buf, #ns, #datatype},      \
-                  RUCT_BLOCKS_LISTED,          \
-                  (buf),                       \
-                  .type = (datatype),          \
-                  RUCT_LISTS(ns, places)})
-#define RUCT_TYPED(buf, ns, places, datatypes) \
-    (&(ruct_side){{#buf, #ns, #datatypes},     \
-                  RUCT_BLOCKS_LISTED,          \
-                  (buf),                       \
-                  .types = (datatypes),        \
-                  RUCT_LISTS(ns, places)})
+#define RUCT_LISTED(buf, ns, places, datatype)   \
+    (&(ruct_buffer_args){{#buf, #ns, #datatype}, \
+                         RUCT_BLOCKS_LISTED,     \
+                         (buf),                  \
+                         .type = (datatype),     \
+                         RUCT_LISTS(ns, places)})
+#define RUCT_TYPED(buf, ns, places, datatypes)    \
+    (&(ruct_buffer_args){{#buf, #ns, #datatypes}, \
+                         RUCT_BLOCKS_LISTED,      \
+                         (buf),                   \
+                         .types = (datatypes),    \
+                         RUCT_LISTS(ns, places)})
 
-/* Checks a side with one type, and gives that type, the view and the blocks. */
-RUCT_MUST_USE ruct_error ruct_check_side(const ruct_side *side, int ranks, ruct_type **type,
-                                         ruct_data *data, ruct_blocks *blocks);
+/* Checks a buffer with one type, and gives that type, the view and the blocks. */
+RUCT_MUST_USE ruct_error ruct_check_buffer_args(const ruct_buffer_args *args, int ranks,
+                                                ruct_type **type, ruct_data *data,
+                                                ruct_blocks *blocks);
 
 /* The same for Alltoallw. It fills in one of `kinds` for each rank. */
-RUCT_MUST_USE ruct_error ruct_check_typed_side(const ruct_side *side, int ranks,
-                                               ruct_block_kind *kinds, ruct_blocks *blocks);
+RUCT_MUST_USE ruct_error ruct_check_alltoallw_args(const ruct_buffer_args *args, int ranks,
+                                                   ruct_block_kind *kinds, ruct_blocks *blocks);
 
 /* Checks each count of listed blocks whose types are known, and sets `longest`. */
 RUCT_MUST_USE ruct_error ruct_check_counts(const char *name, int ranks, ruct_blocks *blocks);
 
-/* Checks that the block which a rank sends itself fits. If `exactly`, it must fill its place. */
+/* Checks that the block which a rank sends itself fits. If `exactly`, it must fill its receive
+ * block. */
 RUCT_MUST_USE ruct_error ruct_check_own_block(const ruct_call *call, bool exactly);

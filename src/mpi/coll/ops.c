@@ -64,11 +64,11 @@ int PMPI_Op_free(MPI_Op *op)
 static ruct_error commutative(MPI_Op handle, int *commute)
 {
     if (handle == MPI_REPLACE || handle == MPI_NO_OP) {
-        return ruct_give_int("commute", commute, false);
+        return ruct_output_int("commute", commute, false);
     }
     ruct_op *op;
     RUCT_TRY(ruct_check_op(handle, &op));
-    return ruct_give_int("commute", commute, op->commutative);
+    return ruct_output_int("commute", commute, op->commutative);
 }
 
 int PMPI_Op_commutative(MPI_Op op, int *commute)
@@ -88,7 +88,7 @@ static ruct_error reduce_local(const void *inbuf, void *inoutbuf, MPI_Count coun
                                type, &in));
     RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"inoutbuf", "count", "datatype"}, inoutbuf,
                                count, type, &inout));
-    if (ruct_check_apart(&in, &inout) != RUCT_OK) {
+    if (ruct_check_no_overlap(&in, &inout) != RUCT_OK) {
         return ruct_fail(RUCT_ERR_BUFFER, "inbuf and inoutbuf overlap");
     }
     return ruct_op_reduce_local(op, type, &in, &inout);

@@ -27,7 +27,7 @@ static ruct_error check_buffers(const void *sendbuf, void *recvbuf, item_counts 
         return ruct_check_buffer(receive_names, recvbuf, counts.input, type, &call->send);
     }
     RUCT_TRY(ruct_check_buffer(send_names, sendbuf, counts.input, type, &call->send));
-    return ruct_check_apart(&call->send, &call->receive);
+    return ruct_check_no_overlap(&call->send, &call->receive);
 }
 
 /* Reduce, Scan or Exscan. */
@@ -135,9 +135,9 @@ int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Data
                                   RUCT_NONBLOCKING(request)));
 }
 
-/* For a call whose blocks are known. */
-static ruct_error launch_scattering(const void *sendbuf, void *recvbuf, const char *count_name,
-                                    ruct_task *task, ruct_operands operands, ruct_mode mode)
+/* For a call whose send_blocks have been filled in. */
+static ruct_error launch_reduce_scatter(const void *sendbuf, void *recvbuf, const char *count_name,
+                                        ruct_task *task, ruct_operands operands, ruct_mode mode)
 {
     ruct_call *call = &task->call;
     const ruct_type *type = operands.receive_type;
@@ -161,7 +161,7 @@ static ruct_error reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_C
     RUCT_TRY(ruct_check_count("recvcount", recvcount, operands.receive_type));
     task.call.send_blocks.form = RUCT_BLOCKS_EQUAL;
     task.call.send_blocks.longest = (size_t)(recvcount * operands.receive_type->size);
-    return launch_scattering(sendbuf, recvbuf, "recvcount", &task, operands, mode);
+    return launch_reduce_scatter(sendbuf, recvbuf, "recvcount", &task, operands, mode);
 }
 
 int PMPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount,
@@ -208,7 +208,7 @@ static ruct_error reduce_scatter(const void *sendbuf, void *recvbuf, const void 
                                           .kind.type = operands.receive_type};
     RUCT_TRY(ruct_check_counts("recvcounts", task.call.team->size, &task.call.send_blocks));
     task.call.division = ruct_blocks_digest(&task.call.send_blocks, task.call.team->size);
-    return launch_scattering(sendbuf, recvbuf, "recvcounts", &task, operands, mode);
+    return launch_reduce_scatter(sendbuf, recvbuf, "recvcounts", &task, operands, mode);
 }
 
 int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[],

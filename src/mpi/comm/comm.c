@@ -1,4 +1,4 @@
-/* Questions about a communicator, and its name. */
+/* Queries about a communicator, and its name. */
 #include "core/group.h"
 #include "mpi/common/arguments.h"
 
@@ -6,7 +6,7 @@ static ruct_error comm_rank(MPI_Comm handle, int *rank)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_give_int("rank", rank, comm->team.rank);
+    return ruct_output_int("rank", rank, comm->team.rank);
 }
 
 int PMPI_Comm_rank(MPI_Comm comm, int *rank)
@@ -18,7 +18,7 @@ static ruct_error comm_size(MPI_Comm handle, int *size)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_give_int("size", size, comm->team.size);
+    return ruct_output_int("size", size, comm->team.size);
 }
 
 int PMPI_Comm_size(MPI_Comm comm, int *size)
@@ -30,7 +30,8 @@ static ruct_error test_inter(MPI_Comm handle, int *flag)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_give_int("flag", flag, false); /* No function of ours makes an intercommunicator. */
+    return ruct_output_int("flag", flag,
+                           false); /* No function of ours makes an intercommunicator. */
 }
 
 int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
@@ -41,19 +42,19 @@ int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 static ruct_error compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
 {
     static const int results[] = {[RUCT_GROUPS_IDENTICAL] = MPI_CONGRUENT,
-                                  [RUCT_GROUPS_REORDERED] = MPI_SIMILAR,
+                                  [RUCT_GROUPS_SIMILAR] = MPI_SIMILAR,
                                   [RUCT_GROUPS_UNEQUAL] = MPI_UNEQUAL};
     const ruct_comm *a = ruct_find_comm(comm1), *b = ruct_find_comm(comm2);
     RUCT_TRY(RUCT_CHECK_FOUND(a, RUCT_ERR_COMM, "comm1", "communicator", comm1, MPI_COMM_NULL));
     RUCT_TRY(RUCT_CHECK_FOUND(b, RUCT_ERR_COMM, "comm2", "communicator", comm2, MPI_COMM_NULL));
     if (a == b) {
-        return ruct_give_int("result", result, MPI_IDENT);
+        return ruct_output_int("result", result, MPI_IDENT);
     }
     ruct_group *of_a, *of_b;
     RUCT_TRY(ruct_group_of_team(&a->team, &of_a));
     ruct_error error = ruct_group_of_team(&b->team, &of_b);
     if (error == RUCT_OK) {
-        error = ruct_give_int("result", result, results[ruct_group_compare(of_a, of_b)]);
+        error = ruct_output_int("result", result, results[ruct_group_compare(of_a, of_b)]);
         ruct_group_destroy(of_b);
     }
     ruct_group_destroy(of_a);
@@ -70,7 +71,7 @@ static ruct_error set_name(MPI_Comm handle, const char *comm_name)
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
     RUCT_REQUIRE_POINTER(comm_name);
-    /* The standard has long names cut, and gives trailing blanks no meaning. */
+    /* The standard says to truncate long names, and that trailing blanks are not significant. */
     size_t length = strnlen(comm_name, MPI_MAX_OBJECT_NAME - 1);
     while (length > 0 && comm_name[length - 1] == ' ') {
         length--;
@@ -99,8 +100,8 @@ static ruct_error get_name(MPI_Comm handle, char *comm_name, int *resultlen)
                                           : "";
     }
     RUCT_REQUIRE_POINTER(comm_name);
-    return ruct_give_int("resultlen", resultlen,
-                         ruct_give_string(comm_name, MPI_MAX_OBJECT_NAME, name));
+    return ruct_output_int("resultlen", resultlen,
+                           ruct_output_string(comm_name, MPI_MAX_OBJECT_NAME, name));
 }
 
 int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)

@@ -15,7 +15,7 @@ static ruct_error check_parent(MPI_Comm handle, MPI_Comm *newcomm, ruct_comm **p
     return RUCT_OK;
 }
 
-static ruct_error give_comm(const ruct_comm *made, MPI_Comm *newcomm)
+static ruct_error output_comm(const ruct_comm *made, MPI_Comm *newcomm)
 {
     *newcomm = made != NULL ? ruct_comm_handle(made) : MPI_COMM_NULL;
     return RUCT_OK;
@@ -41,7 +41,7 @@ static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm,
         }
     }
     ruct_comm_release(parent);
-    return error == RUCT_OK ? give_comm(made, newcomm) : error;
+    return error == RUCT_OK ? output_comm(made, newcomm) : error;
 }
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
@@ -65,7 +65,7 @@ static ruct_error split(MPI_Comm handle, int color, int key, MPI_Comm *newcomm)
                          color);
     }
     RUCT_TRY(ruct_comm_split(parent, color != MPI_UNDEFINED ? color : RUCT_NO_COLOR, key, &made));
-    return give_comm(made, newcomm);
+    return output_comm(made, newcomm);
 }
 
 int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
@@ -80,7 +80,7 @@ static ruct_error create(MPI_Comm handle, MPI_Group group_handle, MPI_Comm *newc
     RUCT_TRY(check_parent(handle, newcomm, &parent));
     RUCT_TRY(ruct_check_group("group", group_handle, &group));
     RUCT_TRY(ruct_comm_select(parent, group, &made));
-    return give_comm(made, newcomm);
+    return output_comm(made, newcomm);
 }
 
 int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
@@ -98,7 +98,7 @@ static ruct_error create_group(MPI_Comm handle, MPI_Group group_handle, int tag,
         return ruct_fail(RUCT_ERR_TAG, "tag is %d, which is negative", tag);
     }
     RUCT_TRY(ruct_comm_create_group(parent, group, tag, &made));
-    return give_comm(made, newcomm);
+    return output_comm(made, newcomm);
 }
 
 int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
@@ -117,7 +117,7 @@ static ruct_error release(MPI_Comm *result, ruct_mpi_failure *failure)
     }
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+    if (ruct_mpi_current_state == RUCT_MPI_FORKED) {
         *result = MPI_COMM_NULL; /* The rank still uses the communicator's shared memory. */
         return RUCT_OK;
     }

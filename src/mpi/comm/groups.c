@@ -17,8 +17,8 @@ ruct_error ruct_check_group(const char *name, MPI_Group handle, ruct_group **gro
     return RUCT_CHECK_FOUND(*group, RUCT_ERR_GROUP, name, "group", handle, MPI_GROUP_NULL);
 }
 
-/* Takes `group` over, even if it fails. */
-static ruct_error give_group(ruct_group *group, MPI_Group *result)
+/* Takes ownership of `group`, even if it fails. */
+static ruct_error output_group(ruct_group *group, MPI_Group *result)
 {
     if (group->size == 0) {
         ruct_group_destroy(group);
@@ -41,7 +41,7 @@ static ruct_error comm_group(MPI_Comm handle, MPI_Group *group)
     RUCT_REQUIRE_POINTER(group);
     ruct_group *made;
     RUCT_TRY(ruct_group_of_team(&comm->team, &made));
-    return give_group(made, group);
+    return output_group(made, group);
 }
 
 int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
@@ -72,7 +72,7 @@ static ruct_error group_size(MPI_Group handle, int *size)
 {
     ruct_group *group;
     RUCT_TRY(ruct_check_group("group", handle, &group));
-    return ruct_give_int("size", size, group->size);
+    return ruct_output_int("size", size, group->size);
 }
 
 int PMPI_Group_size(MPI_Group group, int *size)
@@ -90,7 +90,7 @@ static ruct_error group_rank(MPI_Group handle, int *rank)
 {
     ruct_group *group;
     RUCT_TRY(ruct_check_group("group", handle, &group));
-    return ruct_give_int("rank", rank, rank_in(group, ruct_job.rank));
+    return ruct_output_int("rank", rank, rank_in(group, ruct_job.rank));
 }
 
 int PMPI_Group_rank(MPI_Group group, int *rank)
@@ -142,12 +142,12 @@ int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_
 static ruct_error compare(MPI_Group group1, MPI_Group group2, int *result)
 {
     static const int results[] = {[RUCT_GROUPS_IDENTICAL] = MPI_IDENT,
-                                  [RUCT_GROUPS_REORDERED] = MPI_SIMILAR,
+                                  [RUCT_GROUPS_SIMILAR] = MPI_SIMILAR,
                                   [RUCT_GROUPS_UNEQUAL] = MPI_UNEQUAL};
     ruct_group *a, *b;
     RUCT_TRY(ruct_check_group("group1", group1, &a));
     RUCT_TRY(ruct_check_group("group2", group2, &b));
-    return ruct_give_int("result", result, results[ruct_group_compare(a, b)]);
+    return ruct_output_int("result", result, results[ruct_group_compare(a, b)]);
 }
 
 int PMPI_Group_compare(MPI_Group group1, MPI_Group group2, int *result)
@@ -164,7 +164,7 @@ static ruct_error combine(combination *operation, MPI_Group group1, MPI_Group gr
     RUCT_REQUIRE_POINTER(newgroup);
     ruct_group *made;
     RUCT_TRY(operation(a, b, &made));
-    return give_group(made, newgroup);
+    return output_group(made, newgroup);
 }
 
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
@@ -187,7 +187,7 @@ typedef struct {
     ruct_group *group;
     int count;
     int *ranks;
-    bool *named; /* By rank. */
+    bool *named; /* For each rank of the group, whether it is in the list. */
 } rank_list;
 
 static ruct_error add_rank(rank_list *list, const char *array, int index, int64_t rank)
@@ -249,7 +249,7 @@ static ruct_error choose(selection *operation, MPI_Group group,
         error = operation(list.group, list.count, list.ranks, &made);
     }
     free(list.ranks);
-    return error == RUCT_OK ? give_group(made, newgroup) : error;
+    return error == RUCT_OK ? output_group(made, newgroup) : error;
 }
 
 int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)

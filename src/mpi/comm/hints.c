@@ -4,7 +4,7 @@
 #include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
-/* By their bit. */
+/* Entry i is bit i of ruct_comm.assertions. */
 static const char *const assertion_keys[] = {
     "mpi_assert_no_any_tag",
     "mpi_assert_no_any_source",
@@ -55,7 +55,7 @@ static ruct_error get_info(MPI_Comm handle, MPI_Info *info_used)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_give_info("info_used", info_used, describe, comm);
+    return ruct_output_info("info_used", info_used, describe, comm);
 }
 
 int PMPI_Comm_get_info(MPI_Comm comm, MPI_Info *info_used)

@@ -3,5 +3,5 @@
 
 #include "core/info.h"
 
-/* Gives `assertions`, a ruct_comm's, as changed by `hints`, which may be NULL. */
+/* Returns the bits of ruct_comm.assertions as `hints`, which may be NULL, changes them. */
 unsigned ruct_apply_hints(unsigned assertions, const ruct_info *hints);

@@ -10,46 +10,47 @@
 #include <stdlib.h>
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
-#define CPU_FOLDERS "/sys/devices/system/cpu"
+#define CPU_SYSFS "/sys/devices/system/cpu"
 
-/* The same on two ranks only if they are confined to the same instance of the same part. */
-static int64_t color_of(ruct_hw_type part)
+/* The same on two ranks only if they are confined to the same instance at this level. */
+static int64_t color_of(ruct_hw_type level)
 {
-    if (part == RUCT_HW_TYPES) {
+    if (level == RUCT_HW_TYPES) {
         return RUCT_NO_COLOR;
     }
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
-    int instance = ruct_hw_instance(part, &cpus, CPU_FOLDERS);
+    int instance = ruct_hw_instance(level, &cpus, CPU_SYSFS);
     int64_t host = ruct_job.host_of[ruct_job.rank];
-    return instance != RUCT_NO_INSTANCE ? (host * RUCT_HW_TYPES + part) << 32 | instance
+    return instance != RUCT_NO_INSTANCE ? (host * RUCT_HW_TYPES + level) << 32 | instance
                                         : RUCT_NO_COLOR;
 }
 
-/* All RUCT_NO_COLOR on a rank that has not asked for the unguided split. */
+/* A rank's color at each level of the hardware. All are RUCT_NO_COLOR if it has not asked
+ * for the unguided split. */
 typedef struct {
     int64_t colors[RUCT_HW_TYPES];
-} place;
+} rank_colors;
 
-/* Finds the largest part that the ranks do not all share, or RUCT_HW_TYPES if there is none. Every
+/* Finds the highest level that the ranks do not all share, or RUCT_HW_TYPES if there is none. Every
  * rank calls it, as one that gave MPI_UNDEFINED cannot know what the others gave. */
-static ruct_error find_dividing_part(ruct_team *team, bool unguided, ruct_hw_type *dividing)
+static ruct_error find_dividing_level(ruct_team *team, bool unguided, ruct_hw_type *dividing)
 {
-    place *all = malloc((size_t)team->size * sizeof *all);
+    rank_colors *all = malloc((size_t)team->size * sizeof *all);
     if (all == NULL) {
         return ruct_fail_no_memory("a communicator");
     }
-    place own;
-    for (ruct_hw_type part = 0; part < RUCT_HW_TYPES; part++) {
-        own.colors[part] = unguided ? color_of(part) : RUCT_NO_COLOR;
+    rank_colors own;
+    for (ruct_hw_type level = 0; level < RUCT_HW_TYPES; level++) {
+        own.colors[level] = unguided ? color_of(level) : RUCT_NO_COLOR;
     }
     ruct_error error = ruct_team_allgather(team, &own, sizeof own, all);
     *dividing = RUCT_HW_TYPES;
     for (int i = 0; error == RUCT_OK && i < team->size; i++) {
         bool asked = all[i].colors[RUCT_HW_HOST] != RUCT_NO_COLOR;
-        for (ruct_hw_type part = 0; asked && part < *dividing; part++) {
-            if (all[i].colors[part] != own.colors[part]) {
-                *dividing = part;
+        for (ruct_hw_type level = 0; asked && level < *dividing; level++) {
+            if (all[i].colors[level] != own.colors[level]) {
+                *dividing = level;
             }
         }
     }
@@ -57,16 +58,16 @@ static ruct_error find_dividing_part(ruct_team *team, bool unguided, ruct_hw_typ
     return error;
 }
 
-static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_hw_type *part)
+static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_hw_type *level)
 {
     const char *resource = ruct_info_get(hints, RESOURCE_KEY);
     if (split_type == MPI_COMM_TYPE_SHARED) {
-        *part = RUCT_HW_HOST;
+        *level = RUCT_HW_HOST;
     } else if (split_type == MPI_COMM_TYPE_HW_GUIDED ||
                split_type == MPI_COMM_TYPE_RESOURCE_GUIDED) {
-        *part = resource != NULL ? ruct_hw_type_parse(resource) : RUCT_HW_TYPES;
+        *level = resource != NULL ? ruct_hw_type_parse(resource) : RUCT_HW_TYPES;
     } else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED || split_type == MPI_UNDEFINED) {
-        *part = RUCT_HW_TYPES;
+        *level = RUCT_HW_TYPES;
     } else {
         return ruct_fail(RUCT_ERR_ARG, "split_type is %d, which is no way to split", split_type);
     }
@@ -74,10 +75,10 @@ static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_
 }
 
 /* The unguided split tells the program, in its own info, what it has split by. */
-static ruct_error report_part(MPI_Info handle, ruct_hw_type part)
+static ruct_error report_level(MPI_Info handle, ruct_hw_type level)
 {
     ruct_info *info = ruct_handle_find(RUCT_KIND_INFO, RUCT_ABI_UNWRAP(handle));
-    return info != NULL ? ruct_info_set(info, RESOURCE_KEY, ruct_hw_type_name(part)) : RUCT_OK;
+    return info != NULL ? ruct_info_set(info, RESOURCE_KEY, ruct_hw_type_name(level)) : RUCT_OK;
 }
 
 static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_Info info,
@@ -85,10 +86,10 @@ static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_In
 {
     ruct_comm *parent;
     const ruct_info *hints;
-    ruct_hw_type part, dividing = RUCT_HW_TYPES;
+    ruct_hw_type level, dividing = RUCT_HW_TYPES;
     RUCT_TRY(ruct_check_comm(handle, &parent));
     RUCT_TRY(ruct_check_hints(info, &hints));
-    RUCT_TRY(check_split_type(split_type, hints, &part));
+    RUCT_TRY(check_split_type(split_type, hints, &level));
     RUCT_REQUIRE_POINTER(newcomm);
     *newcomm = MPI_COMM_NULL;
     unsigned assertions = ruct_apply_hints(0, hints);
@@ -96,9 +97,9 @@ static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_In
 
     ruct_comm *made = NULL;
     ruct_comm_retain(parent);
-    ruct_error error = find_dividing_part(&parent->team, unguided, &dividing);
+    ruct_error error = find_dividing_level(&parent->team, unguided, &dividing);
     if (error == RUCT_OK) {
-        error = ruct_comm_split(parent, color_of(unguided ? dividing : part), key, &made);
+        error = ruct_comm_split(parent, color_of(unguided ? dividing : level), key, &made);
     }
     ruct_comm_release(parent);
     if (made == NULL) {
@@ -106,7 +107,7 @@ static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_In
     }
     made->assertions = assertions;
     *newcomm = ruct_comm_handle(made);
-    return unguided ? report_part(info, dividing) : RUCT_OK;
+    return unguided ? report_level(info, dividing) : RUCT_OK;
 }
 
 int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)

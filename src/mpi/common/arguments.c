@@ -36,7 +36,7 @@ void ruct_record_bad_count(const char *name, MPI_Count count)
                       count < 0 ? "negative" : "more than any memory holds");
 }
 
-int ruct_give_string(char *buffer, size_t capacity, const char *text)
+int ruct_output_string(char *buffer, size_t capacity, const char *text)
 {
     size_t length = strnlen(text, capacity - 1);
     memcpy(buffer, text, length);

@@ -1,7 +1,7 @@
 /* Checks of the arguments that many bindings share, and the conversion of their handles.
  *
  * `name` is the argument's name in the standard, for the message. The checks are inline because
- * a short Allreduce has some tens of nanoseconds in all.
+ * a short Allreduce takes only some tens of nanoseconds in all.
  */
 #pragma once
 
@@ -27,12 +27,12 @@ RUCT_MUST_USE static inline ruct_error ruct_check_not_negative(const char *name,
 /* `null_name` is that of the null handle if the program passed it, and otherwise NULL. */
 RUCT_COLD void ruct_record_bad_handle(const char *name, const char *kind, const char *null_name);
 
-/* Gives RUCT_OK if `object` was found, and otherwise says what is wrong with `handle`. */
-#define RUCT_CHECK_FOUND(object, status, name, kind, handle, null)                     \
+/* Gives RUCT_OK if `object` was found, and otherwise records what is wrong with `handle`. */
+#define RUCT_CHECK_FOUND(object, error, name, kind, handle, null)                      \
     (RUCT_LIKELY((object) != NULL)                                                     \
          ? RUCT_OK                                                                     \
          : (ruct_record_bad_handle((name), (kind), (handle) == (null) ? #null : NULL), \
-            ruct_suspect_handle((status), (uintptr_t)(handle)), (status)))
+            ruct_abi_diagnose_handle((error), (uintptr_t)(handle)), (error)))
 
 /* Communicators */
 
@@ -61,7 +61,7 @@ static inline MPI_Comm ruct_comm_handle(const ruct_comm *comm)
 extern const MPI_Datatype ruct_type_handles[RUCT_TYPE_IDS];
 extern const MPI_Op ruct_op_handles[RUCT_OP_IDS];
 
-/* From RUCT_ABI_KEY to the id that may have this handle. */
+/* Hash tables, from the RUCT_ABI_KEY of a handle to the only id that can have that handle. */
 extern uint8_t ruct_type_of_key[RUCT_ABI_KEYS];
 extern uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
 
@@ -109,7 +109,7 @@ typedef struct {
     const char *type;
 } ruct_buffer_names;
 
-/* A signature has 48 bits for the size, and no machine has more memory. */
+/* A collective's signature has 48 bits for the size, and no machine has more memory. */
 #define RUCT_BYTES_MAX ((INT64_C(1) << 48) - 1)
 
 RUCT_COLD void ruct_record_bad_count(const char *name, MPI_Count count);
@@ -152,8 +152,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, 
 }
 
 /* Refuses an input that shares memory with the output, as far as that is cheap to see. */
-RUCT_MUST_USE static inline ruct_error ruct_check_apart(const ruct_data *send,
-                                                        const ruct_data *receive)
+RUCT_MUST_USE static inline ruct_error ruct_check_no_overlap(const ruct_data *send,
+                                                             const ruct_data *receive)
 {
     uintptr_t from = (uintptr_t)send->base;
     uintptr_t to = (uintptr_t)receive->base;
@@ -166,10 +166,13 @@ RUCT_MUST_USE static inline ruct_error ruct_check_apart(const ruct_data *send,
     return RUCT_OK;
 }
 
-/* Writes `text` into a buffer of `capacity` bytes, cut if need be, and gives its length. */
-int ruct_give_string(char *buffer, size_t capacity, const char *text);
+/* Outputs */
 
-RUCT_MUST_USE static inline ruct_error ruct_give_int(const char *name, int *result, int value)
+/* Writes `text` into a buffer of `capacity` bytes, truncated if need be, and returns its length. */
+int ruct_output_string(char *buffer, size_t capacity, const char *text);
+
+/* Checks the pointer, and stores `value` through it. */
+RUCT_MUST_USE static inline ruct_error ruct_output_int(const char *name, int *result, int value)
 {
     RUCT_TRY(ruct_check_pointer(name, result));
     *result = value;

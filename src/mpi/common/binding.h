@@ -1,4 +1,4 @@
-/* The frame of every binding.
+/* The frame of every binding: the entry and exit code around its work.
  *
  *     static ruct_error comm_rank(MPI_Comm comm, int *rank) { ...check, then work... }
  *
@@ -8,7 +8,8 @@
  *     }
  *
  * The frame refuses a call before MPI_Init or after MPI_Finalize, holds the lock, and raises a
- * failure on the communicator's error handler. Bindings never call each other's PMPI_ names.
+ * failure on the communicator's error handler. Bindings never call each other's PMPI_ names,
+ * except those of the removed functions, which only forward.
  *
  * A binding that learns only from its work which object or code to raise, as MPI_Wait does, keeps
  * a ruct_mpi_failure on its stack and uses RUCT_CALL_DETAILED.
@@ -25,14 +26,16 @@
 #include <stdatomic.h>
 
 typedef enum {
-    RUCT_MPI_NOT_STARTED,
-    RUCT_MPI_RUNNING,
-    RUCT_MPI_FINISHED,
-    RUCT_MPI_FORKED, /* In a rank's child, for good. */
-} ruct_mpi_phase;
+    RUCT_MPI_UNINITIALIZED,
+    RUCT_MPI_INITIALIZED,
+    RUCT_MPI_FINALIZED,
+    RUCT_MPI_FORKED, /* In a child that a rank has forked. It never leaves this state. */
+} ruct_mpi_state;
 
-/* Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at any time. */
-extern _Atomic ruct_mpi_phase ruct_mpi_now;
+/* Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at any time. Their
+ * sequentially consistent loads pair with the stores in MPI_Init and MPI_Finalize. The frame's load
+ * is relaxed, since the program must order its other calls after MPI_Init itself. */
+extern _Atomic ruct_mpi_state ruct_mpi_current_state;
 
 /* What to raise. It is valid only if the work returns RUCT_ERR_DETAILED, so it needs no initial
  * value, and a call that succeeds never touches it. */
@@ -43,13 +46,14 @@ typedef struct {
 } ruct_mpi_failure;
 
 /* `comm` is the call's communicator, or MPI_COMM_NULL if it has none. */
-#define RUCT_CALL(comm, work) \
-    ruct_mpi_leave(__func__, (comm), ruct_mpi_enter(__func__) ? (work) : ruct_mpi_refuse())
+#define RUCT_CALL(comm, work)        \
+    ruct_mpi_leave(__func__, (comm), \
+                   ruct_mpi_enter(__func__) ? (work) : ruct_mpi_fail_wrong_state())
 
 /* The same, for work that may fill in `failure` and return RUCT_ERR_DETAILED. */
 #define RUCT_CALL_DETAILED(comm, failure, work)          \
     ruct_mpi_leave_detailed(__func__, (comm), (failure), \
-                            ruct_mpi_enter(__func__) ? (work) : ruct_mpi_refuse())
+                            ruct_mpi_enter(__func__) ? (work) : ruct_mpi_fail_wrong_state())
 
 /* For the functions that the standard allows before MPI_Init and after MPI_Finalize. */
 #define RUCT_CALL_ANYTIME(work) ruct_mpi_leave(__func__, MPI_COMM_NULL, (ruct_lock(), (work)))
@@ -58,12 +62,13 @@ RUCT_INLINE bool ruct_mpi_enter(const char *function)
 {
     ruct_lock();
     ruct_stall_enter(function);
-    return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_now, memory_order_relaxed) ==
-                       RUCT_MPI_RUNNING) ||
+    return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_current_state, memory_order_relaxed) ==
+                       RUCT_MPI_INITIALIZED) ||
            ruct_forked_may_call(function);
 }
 
-RUCT_COLD ruct_error ruct_mpi_refuse(void);
+/* The error for a call that the current state does not allow. */
+RUCT_COLD ruct_error ruct_mpi_fail_wrong_state(void);
 
 /* Both call the error handler, release the lock, and return the error code. */
 RUCT_COLD int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error);

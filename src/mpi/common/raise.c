@@ -19,14 +19,14 @@ ruct_error ruct_mpi_check_callback(int code, const char *callback, ruct_mpi_fail
     return ruct_fail(RUCT_ERR_DETAILED, "the program's %s returned %d", callback, code);
 }
 
-ruct_error ruct_mpi_refuse(void)
+ruct_error ruct_mpi_fail_wrong_state(void)
 {
-    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+    if (ruct_mpi_current_state == RUCT_MPI_FORKED) {
         return ruct_fail(RUCT_ERR_OTHER, "only the rank itself may call this, not its child");
     }
     return ruct_fail(RUCT_ERR_OTHER, "called %s",
-                     ruct_mpi_now == RUCT_MPI_NOT_STARTED ? "before MPI_Init"
-                                                          : "after MPI_Finalize");
+                     ruct_mpi_current_state == RUCT_MPI_UNINITIALIZED ? "before MPI_Init"
+                                                                      : "after MPI_Finalize");
 }
 
 /* An error that has no communicator goes to MPI_COMM_SELF since MPI 4, and went to MPI_COMM_WORLD
@@ -50,7 +50,7 @@ static _Noreturn void die(int code, const char *detail)
     } else {
         snprintf(reason, sizeof reason, "%s (error code %d)", detail, code);
     }
-    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+    if (ruct_mpi_current_state == RUCT_MPI_FORKED) {
         ruct_log_set_sink(NULL);
         ruct_log("a child forked by rank %d on %s: %s", ruct_job.rank, ruct_host_name(), reason);
         _exit(EXIT_FAILURE);
@@ -60,7 +60,8 @@ static _Noreturn void die(int code, const char *detail)
 
 void ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail)
 {
-    bool has_handler = ruct_mpi_now == RUCT_MPI_RUNNING || ruct_mpi_now == RUCT_MPI_FORKED;
+    bool has_handler =
+        ruct_mpi_current_state == RUCT_MPI_INITIALIZED || ruct_mpi_current_state == RUCT_MPI_FORKED;
     const ruct_errhandler *handler = has_handler ? object->errhandler : ruct_errhandler_initial();
     if (handler->callback.function != NULL) {
         handler->callback.invoke(&handler->callback, object, code);

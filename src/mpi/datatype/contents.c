@@ -51,10 +51,11 @@ static ruct_error get_envelope(MPI_Datatype datatype, int *num_integers, int *nu
     if (sizes.numbers[RUCT_SLOT_INTEGER] > INT_MAX) {
         return ruct_fail(RUCT_ERR_VALUE_TOO_LARGE, "num_integers would not fit in an int");
     }
-    RUCT_TRY(ruct_give_int("num_integers", num_integers, (int)sizes.numbers[RUCT_SLOT_INTEGER]));
-    RUCT_TRY(ruct_give_int("num_addresses", num_addresses, (int)sizes.numbers[RUCT_SLOT_ADDRESS]));
-    RUCT_TRY(ruct_give_int("num_datatypes", num_datatypes, (int)sizes.types));
-    return ruct_give_int("combiner", combiner, combiner_of(recipe));
+    RUCT_TRY(ruct_output_int("num_integers", num_integers, (int)sizes.numbers[RUCT_SLOT_INTEGER]));
+    RUCT_TRY(
+        ruct_output_int("num_addresses", num_addresses, (int)sizes.numbers[RUCT_SLOT_ADDRESS]));
+    RUCT_TRY(ruct_output_int("num_datatypes", num_datatypes, (int)sizes.types));
+    return ruct_output_int("combiner", combiner, combiner_of(recipe));
 }
 
 int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_addresses,
@@ -79,7 +80,7 @@ static ruct_error get_large_envelope(MPI_Datatype datatype, MPI_Count *num_integ
     *num_addresses = sizes.numbers[RUCT_SLOT_ADDRESS];
     *num_large_counts = sizes.numbers[RUCT_SLOT_COUNT];
     *num_datatypes = sizes.types;
-    return ruct_give_int("combiner", combiner, combiner_of(recipe));
+    return ruct_output_int("combiner", combiner, combiner_of(recipe));
 }
 
 int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers,
@@ -90,7 +91,8 @@ int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers,
                                                        num_large_counts, num_datatypes, combiner));
 }
 
-static ruct_error check_room(const char *what, const void *array, MPI_Count room, MPI_Count needed)
+static ruct_error check_capacity(const char *what, const void *array, MPI_Count room,
+                                 MPI_Count needed)
 {
     if (room < needed) {
         return ruct_fail(RUCT_ERR_ARG, "max_%s is %lld, but datatype has %lld", what,
@@ -102,7 +104,7 @@ static ruct_error check_room(const char *what, const void *array, MPI_Count room
     return RUCT_OK;
 }
 
-static ruct_error give_types(const ruct_recipe *recipe, MPI_Datatype *datatypes)
+static ruct_error output_types(const ruct_recipe *recipe, MPI_Datatype *datatypes)
 {
     for (size_t i = 0; i < recipe->type_count; i++) {
         ruct_error error = ruct_type_user_retain(recipe->types[i]);
@@ -131,9 +133,10 @@ static ruct_error get_contents(MPI_Datatype datatype, bool large_call, envelope 
     const void *arrays[RUCT_SLOTS] = {integers, addresses, large_counts};
     envelope needed = envelope_of(recipe);
     for (ruct_slot slot = 0; slot < RUCT_SLOTS; slot++) {
-        RUCT_TRY(check_room(names[slot], arrays[slot], room.numbers[slot], needed.numbers[slot]));
+        RUCT_TRY(
+            check_capacity(names[slot], arrays[slot], room.numbers[slot], needed.numbers[slot]));
     }
-    RUCT_TRY(check_room("datatypes", datatypes, room.types, needed.types));
+    RUCT_TRY(check_capacity("datatypes", datatypes, room.types, needed.types));
 
     /* NOLINTBEGIN(clang-analyzer-core.NullDereference): an array that gets a number was checked. */
     for (size_t i = 0; i < recipe->number_count; i++) {
@@ -151,7 +154,7 @@ static ruct_error get_contents(MPI_Datatype datatype, bool large_call, envelope 
         }
     }
     /* NOLINTEND(clang-analyzer-core.NullDereference) */
-    return give_types(recipe, datatypes);
+    return output_types(recipe, datatypes);
 }
 
 int PMPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addresses,

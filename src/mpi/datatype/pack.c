@@ -42,8 +42,7 @@ static ruct_error convert(const direction *way, const void *typed_buffer, MPI_Co
             RUCT_ERR_TRUNCATE, "%lld bytes at position %lld do not fit in %s, which is %lld",
             (long long)bytes, (long long)*position, way->packed_names.count, (long long)size);
     }
-    /* Programs pass any large number for a size that they trust, so only what is used is checked.
-     */
+    /* Some programs pass an arbitrary large size, so only the bytes in use are checked. */
     RUCT_TRY(ruct_check_buffer(way->packed_names, packed_buffer, *position + bytes,
                                &ruct_predefined_types[RUCT_TYPE_PACKED], &packed));
     size_t at = (size_t)*position;
@@ -114,7 +113,7 @@ static ruct_error pack_size_small(int incount, MPI_Datatype datatype, MPI_Comm c
 {
     MPI_Count bytes;
     RUCT_TRY(pack_size(incount, datatype, comm, &bytes));
-    return ruct_give_int("size", size, bytes <= INT_MAX ? (int)bytes : MPI_UNDEFINED);
+    return ruct_output_int("size", size, bytes <= INT_MAX ? (int)bytes : MPI_UNDEFINED);
 }
 
 int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)

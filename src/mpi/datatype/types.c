@@ -38,7 +38,7 @@ static ruct_error size_as_int(MPI_Datatype datatype, int *size)
 {
     ruct_type *type;
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
-    return ruct_give_int("size", size, type->size <= INT_MAX ? (int)type->size : MPI_UNDEFINED);
+    return ruct_output_int("size", size, type->size <= INT_MAX ? (int)type->size : MPI_UNDEFINED);
 }
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
@@ -47,7 +47,7 @@ int PMPI_Type_size(MPI_Datatype datatype, int *size)
 }
 
 /* `result` is an MPI_Aint or an MPI_Count. */
-static ruct_error give_wide(const char *name, void *result, int64_t value)
+static ruct_error output_wide(const char *name, void *result, int64_t value)
 {
     _Static_assert(sizeof(MPI_Aint) == sizeof value && sizeof(MPI_Count) == sizeof value, "LP64");
     RUCT_TRY(ruct_check_pointer(name, result));
@@ -59,7 +59,7 @@ static ruct_error size_as_count(MPI_Datatype datatype, MPI_Count *size)
 {
     ruct_type *type;
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
-    return give_wide("size", size, type->size);
+    return output_wide("size", size, type->size);
 }
 
 int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
@@ -76,8 +76,8 @@ static ruct_error get_extent(MPI_Datatype datatype, void *lb, void *extent)
 {
     ruct_type *type;
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
-    RUCT_TRY(give_wide("lb", lb, type->lb));
-    return give_wide("extent", extent, type->extent);
+    RUCT_TRY(output_wide("lb", lb, type->lb));
+    return output_wide("extent", extent, type->extent);
 }
 
 int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
@@ -99,8 +99,8 @@ static ruct_error get_true_extent(MPI_Datatype datatype, void *true_lb, void *tr
 {
     ruct_type *type;
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
-    RUCT_TRY(give_wide("true_lb", true_lb, type->true_lb));
-    return give_wide("true_extent", true_extent, type->true_extent);
+    RUCT_TRY(output_wide("true_lb", true_lb, type->true_lb));
+    return output_wide("true_extent", true_extent, type->true_extent);
 }
 
 int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
@@ -127,8 +127,8 @@ static ruct_error get_name(MPI_Datatype datatype, char *type_name, int *resultle
         RUCT_TRY(ruct_check_type("datatype", datatype, &type));
         name = ruct_type_name(type);
     }
-    return ruct_give_int("resultlen", resultlen,
-                         ruct_give_string(type_name, MPI_MAX_OBJECT_NAME, name));
+    return ruct_output_int("resultlen", resultlen,
+                           ruct_output_string(type_name, MPI_MAX_OBJECT_NAME, name));
 }
 
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
@@ -155,7 +155,7 @@ int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 
 static ruct_error match_size(int typeclass, int size, MPI_Datatype *datatype)
 {
-    /* Each class's types are neighbours in RUCT_PREDEFINED_TYPES. */
+    /* Each class's types are adjacent in RUCT_PREDEFINED_TYPES. */
     static const struct {
         int typeclass;
         ruct_type_id first, last;
@@ -188,7 +188,7 @@ int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
 
 int PMPI_Get_address(const void *location, MPI_Aint *address)
 {
-    return RUCT_CALL_ANYTIME(give_wide("address", address, (intptr_t)location));
+    return RUCT_CALL_ANYTIME(output_wide("address", address, (intptr_t)location));
 }
 
 MPI_Aint PMPI_Aint_add(MPI_Aint base, MPI_Aint disp)

@@ -1,4 +1,4 @@
-/* Questions about the library and its host, the clock, and memory. */
+/* Queries about the library and its host, the clock, and memory. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "mpi/common/arguments.h"
@@ -6,21 +6,21 @@
 
 #include <stdlib.h>
 
-static ruct_error give_version(int *major, int *minor, int major_value, int minor_value)
+static ruct_error output_version(int *major, int *minor, int major_value, int minor_value)
 {
-    RUCT_TRY(ruct_give_int("the major version", major, major_value));
-    return ruct_give_int("the minor version", minor, minor_value);
+    RUCT_TRY(ruct_output_int("the major version", major, major_value));
+    return ruct_output_int("the minor version", minor, minor_value);
 }
 
 int PMPI_Get_version(int *version, int *subversion)
 {
-    return RUCT_CALL_ANYTIME(give_version(version, subversion, MPI_VERSION, MPI_SUBVERSION));
+    return RUCT_CALL_ANYTIME(output_version(version, subversion, MPI_VERSION, MPI_SUBVERSION));
 }
 
 int PMPI_Abi_get_version(int *abi_major, int *abi_minor)
 {
     return RUCT_CALL_ANYTIME(
-        give_version(abi_major, abi_minor, MPI_ABI_VERSION, MPI_ABI_SUBVERSION));
+        output_version(abi_major, abi_minor, MPI_ABI_VERSION, MPI_ABI_SUBVERSION));
 }
 
 static ruct_error describe_abi(ruct_info *info, const void *unused)
@@ -33,26 +33,26 @@ static ruct_error describe_abi(ruct_info *info, const void *unused)
 
 int PMPI_Abi_get_info(MPI_Info *info)
 {
-    return RUCT_CALL_ANYTIME(ruct_give_info("info", info, describe_abi, NULL));
+    return RUCT_CALL_ANYTIME(ruct_output_info("info", info, describe_abi, NULL));
 }
 
-static ruct_error give_text(const char *name, char *buffer, size_t capacity, int *resultlen,
-                            const char *text)
+static ruct_error output_text(const char *name, char *buffer, size_t capacity, int *resultlen,
+                              const char *text)
 {
     RUCT_TRY(ruct_check_pointer(name, buffer));
-    return ruct_give_int("resultlen", resultlen, ruct_give_string(buffer, capacity, text));
+    return ruct_output_int("resultlen", resultlen, ruct_output_string(buffer, capacity, text));
 }
 
 int PMPI_Get_library_version(char *version, int *resultlen)
 {
-    return RUCT_CALL_ANYTIME(give_text("version", version, MPI_MAX_LIBRARY_VERSION_STRING,
-                                       resultlen, "ructmpi " RUCT_VERSION));
+    return RUCT_CALL_ANYTIME(output_text("version", version, MPI_MAX_LIBRARY_VERSION_STRING,
+                                         resultlen, "ructmpi " RUCT_VERSION));
 }
 
 int PMPI_Get_processor_name(char *name, int *resultlen)
 {
     return RUCT_CALL_ANYTIME(
-        give_text("name", name, MPI_MAX_PROCESSOR_NAME, resultlen, ruct_host_name()));
+        output_text("name", name, MPI_MAX_PROCESSOR_NAME, resultlen, ruct_host_name()));
 }
 
 double PMPI_Wtime(void)

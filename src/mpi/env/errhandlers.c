@@ -87,10 +87,10 @@ static ruct_error call(MPI_Comm handle, int code)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    const char *words = ruct_mpi_error_text(code);
+    const char *text = ruct_mpi_error_text(code);
     char detail[RUCT_ERROR_MESSAGE_MAX];
     snprintf(detail, sizeof detail, "MPI_Comm_call_errhandler: %s",
-             words != NULL && *words != '\0' ? words : "the program raised an error");
+             text != NULL && *text != '\0' ? text : "the program raised an error");
     ruct_mpi_call_errhandler(&comm->object, code, detail);
     return RUCT_OK;
 }

@@ -8,12 +8,12 @@
 typedef struct {
     int code;
     const char *name;
-    const char *words;
+    const char *text;
 } error_class;
 
-#define CLASS(name, words)                        \
-    {                                             \
-        MPI_ERR_##name, "MPI_ERR_" #name, (words) \
+#define CLASS(name, text)                        \
+    {                                            \
+        MPI_ERR_##name, "MPI_ERR_" #name, (text) \
     }
 
 static const error_class classes[] = {
@@ -86,7 +86,7 @@ static const error_class classes[] = {
 /* What the program has added; entry i is code MPI_ERR_LASTCODE + 1 + i. */
 typedef struct {
     int error_class;
-    char *words;
+    char *text;
 } added_code;
 
 static added_code *added;
@@ -133,16 +133,16 @@ const char *ruct_mpi_error_text(int code)
 {
     const added_code *own = find_added(code);
     if (own != NULL) {
-        return own->words != NULL ? own->words : "";
+        return own->text != NULL ? own->text : "";
     }
     const error_class *predefined = find_predefined(code);
-    return predefined != NULL ? predefined->words : NULL;
+    return predefined != NULL ? predefined->text : NULL;
 }
 
 void ruct_mpi_error_remember(int code, const char *detail)
 {
     latest.code = code;
-    ruct_give_string(latest.detail, sizeof latest.detail, detail);
+    ruct_output_string(latest.detail, sizeof latest.detail, detail);
 }
 
 static ruct_error check_code(int code)
@@ -158,15 +158,15 @@ static ruct_error error_string(int code, char *string, int *resultlen)
     RUCT_REQUIRE_POINTER(string);
     RUCT_REQUIRE_POINTER(resultlen);
     const char *name = ruct_mpi_error_name(code);
-    const char *words = ruct_mpi_error_text(code);
-    char text[2 * RUCT_ERROR_MESSAGE_MAX];
+    const char *text = ruct_mpi_error_text(code);
+    char full[2 * RUCT_ERROR_MESSAGE_MAX];
     if (name != NULL) {
         bool recent = code == latest.code && code != MPI_SUCCESS;
-        snprintf(text, sizeof text, "%s: %s%s%s", name, words, recent ? "; last seen in " : "",
+        snprintf(full, sizeof full, "%s: %s%s%s", name, text, recent ? "; last seen in " : "",
                  recent ? latest.detail : "");
-        words = text;
+        text = full;
     }
-    *resultlen = ruct_give_string(string, MPI_MAX_ERROR_STRING, words);
+    *resultlen = ruct_output_string(string, MPI_MAX_ERROR_STRING, text);
     return RUCT_OK;
 }
 
@@ -238,12 +238,12 @@ static ruct_error add_string(int code, const char *string)
     if (strnlen(string, MPI_MAX_ERROR_STRING) == MPI_MAX_ERROR_STRING) {
         return ruct_fail(RUCT_ERR_ARG, "string is longer than MPI_MAX_ERROR_STRING allows");
     }
-    char *words = strdup(string);
-    if (words == NULL) {
+    char *text = strdup(string);
+    if (text == NULL) {
         return ruct_fail_no_memory("an error string");
     }
-    free(own->words);
-    own->words = words;
+    free(own->text);
+    own->text = text;
     return RUCT_OK;
 }
 

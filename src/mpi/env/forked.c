@@ -9,27 +9,27 @@
 static void enter_child(void)
 {
     ruct_lock_reset();
-    if (ruct_mpi_now == RUCT_MPI_RUNNING) {
-        ruct_mpi_now = RUCT_MPI_FORKED;
+    if (ruct_mpi_current_state == RUCT_MPI_INITIALIZED) {
+        ruct_mpi_current_state = RUCT_MPI_FORKED;
     }
 }
 
-void ruct_forked_watch(void)
+void ruct_forked_install_handler(void)
 {
     pthread_atfork(NULL, NULL, enter_child);
 }
 
 static bool is_local(const char *name)
 {
-    static const char *const beginnings[] = {
+    static const char *const prefixes[] = {
         "Alloc_mem",  "Comm_compare",   "Comm_free",    "Comm_get_",
         "Comm_group", "Comm_rank",      "Comm_size",    "Comm_set_errhandler",
         "Errhandler", "Free_mem",       "Get_",         "Group_",
         "Op_",        "Is_thread_main", "Query_thread", "Comm_test_inter",
         "Pack",       "Reduce_local",   "Type_",        "Unpack",
     };
-    for (size_t i = 0; i < RUCT_LENGTH(beginnings); i++) {
-        if (strncmp(name, beginnings[i], strlen(beginnings[i])) == 0) {
+    for (size_t i = 0; i < RUCT_LENGTH(prefixes); i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
             return true;
         }
     }
@@ -39,6 +39,6 @@ static bool is_local(const char *name)
 bool ruct_forked_may_call(const char *function)
 {
     /* In a job of one rank every call is local. */
-    return ruct_mpi_now == RUCT_MPI_FORKED &&
+    return ruct_mpi_current_state == RUCT_MPI_FORKED &&
            (ruct_job.size == 1 || is_local(function + strlen("PMPI_")));
 }

@@ -7,8 +7,8 @@
 
 #include <stdbool.h>
 
-/* For MPI_Init: a child forked from now on is in the phase RUCT_MPI_FORKED. */
-void ruct_forked_watch(void);
+/* For MPI_Init: a child forked from now on is in the state RUCT_MPI_FORKED. */
+void ruct_forked_install_handler(void);
 
 /* True if this process is such a child, and may call `function`, which is a PMPI_ name. */
 RUCT_COLD bool ruct_forked_may_call(const char *function);

@@ -1,4 +1,4 @@
-/* The questions by which programs learn whether they may pass device pointers. They work before
+/* The queries by which programs learn whether they may pass device pointers. They work before
  * MPI_Init too, and none initialises CUDA. */
 #include "gpu/devices.h"
 #include "mpi/common/binding.h"

@@ -8,42 +8,42 @@
 #include <pthread.h>
 #include <stdio.h>
 
-_Atomic ruct_mpi_phase ruct_mpi_now;
+_Atomic ruct_mpi_state ruct_mpi_current_state;
 
-static bool start_was_tried;
+static bool init_was_tried;
 static int thread_level;
 static pthread_t main_thread;
 
 static ruct_error init(int required, int *provided)
 {
     RUCT_REQUIRE_POINTER(provided);
-    if (ruct_mpi_now != RUCT_MPI_NOT_STARTED) {
-        return ruct_mpi_now == RUCT_MPI_RUNNING
+    if (ruct_mpi_current_state != RUCT_MPI_UNINITIALIZED) {
+        return ruct_mpi_current_state == RUCT_MPI_INITIALIZED
                    ? ruct_fail(RUCT_ERR_OTHER, "MPI has been initialised already")
-                   : ruct_mpi_refuse();
+                   : ruct_mpi_fail_wrong_state();
     }
     if (required != MPI_THREAD_SINGLE && required != MPI_THREAD_FUNNELED &&
         required != MPI_THREAD_SERIALIZED && required != MPI_THREAD_MULTIPLE) {
         ruct_error_record(0, "required is %d, which is no level of thread support", required);
-        ruct_suspect_thread_level(required);
+        ruct_abi_diagnose_thread_level(required);
         return RUCT_ERR_ARG;
     }
     RUCT_TRY(ruct_check_one_library());
-    if (start_was_tried) {
+    if (init_was_tried) {
         return ruct_fail(RUCT_ERR_OTHER, "MPI failed to start, and cannot be started again");
     }
-    start_was_tried = true;
+    init_was_tried = true;
     ruct_index_predefined_handles();
     RUCT_TRY(ruct_core_start());
-    RUCT_TRY(ruct_describe_environment(required));
+    RUCT_TRY(ruct_fill_info_env(required));
     if (required == MPI_THREAD_MULTIPLE) {
         RUCT_TRY(ruct_lock_enable());
-        ruct_lock(); /* For the frame, which could not take it yet and will release it. */
+        ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
     }
-    ruct_forked_watch();
+    ruct_forked_install_handler();
     main_thread = pthread_self();
     *provided = thread_level = required;
-    ruct_mpi_now = RUCT_MPI_RUNNING;
+    ruct_mpi_current_state = RUCT_MPI_INITIALIZED;
     return RUCT_OK;
 }
 
@@ -63,7 +63,7 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 static ruct_error finalize(void)
 {
     RUCT_TRY(ruct_core_stop());
-    ruct_mpi_now = RUCT_MPI_FINISHED;
+    ruct_mpi_current_state = RUCT_MPI_FINALIZED;
     return RUCT_OK;
 }
 
@@ -71,7 +71,7 @@ static ruct_error finalize(void)
  * is returned, this rank goes on to the end, since the others wait for it there. */
 int PMPI_Finalize(void)
 {
-    if (ruct_mpi_now == RUCT_MPI_FORKED) {
+    if (ruct_mpi_current_state == RUCT_MPI_FORKED) {
         return MPI_SUCCESS;
     }
     ruct_mpi_failure failure;
@@ -91,7 +91,7 @@ int PMPI_Abort(MPI_Comm comm, int errorcode)
 }
 
 /* These two take no lock, as another thread may be enabling it in MPI_Init_thread. */
-static int give_flag(const char *function, int *flag, bool value)
+static int output_flag(const char *function, int *flag, bool value)
 {
     if (flag == NULL) {
         ruct_lock();
@@ -103,21 +103,22 @@ static int give_flag(const char *function, int *flag, bool value)
 
 int PMPI_Initialized(int *flag)
 {
-    return give_flag(__func__, flag, ruct_mpi_now != RUCT_MPI_NOT_STARTED);
+    return output_flag(__func__, flag, ruct_mpi_current_state != RUCT_MPI_UNINITIALIZED);
 }
 
 int PMPI_Finalized(int *flag)
 {
-    return give_flag(__func__, flag, ruct_mpi_now >= RUCT_MPI_FINISHED);
+    return output_flag(__func__, flag, ruct_mpi_current_state >= RUCT_MPI_FINALIZED);
 }
 
 int PMPI_Query_thread(int *provided)
 {
-    return RUCT_CALL(MPI_COMM_NULL, ruct_give_int("provided", provided, thread_level));
+    return RUCT_CALL(MPI_COMM_NULL, ruct_output_int("provided", provided, thread_level));
 }
 
 int PMPI_Is_thread_main(int *flag)
 {
-    return RUCT_CALL(MPI_COMM_NULL,
-                     ruct_give_int("flag", flag, pthread_equal(pthread_self(), main_thread) != 0));
+    return RUCT_CALL(
+        MPI_COMM_NULL,
+        ruct_output_int("flag", flag, pthread_equal(pthread_self(), main_thread) != 0));
 }

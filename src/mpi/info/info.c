@@ -20,9 +20,9 @@ ruct_error ruct_check_hints(MPI_Info handle, const ruct_info **info)
     return RUCT_OK;
 }
 
-ruct_error ruct_give_info(const char *name, MPI_Info *result,
-                          ruct_error (*fill)(ruct_info *info, const void *source),
-                          const void *source)
+ruct_error ruct_output_info(const char *name, MPI_Info *result,
+                            ruct_error (*fill)(ruct_info *info, const void *source),
+                            const void *source)
 {
     RUCT_TRY(ruct_check_pointer(name, result));
     ruct_info *info;
@@ -49,11 +49,11 @@ static ruct_error check_key(const char *key)
     return RUCT_OK;
 }
 
-static ruct_error create(const ruct_info *model, const char *name, MPI_Info *result)
+static ruct_error create(const ruct_info *original, const char *name, MPI_Info *result)
 {
     RUCT_TRY(ruct_check_pointer(name, result));
     ruct_info *info;
-    RUCT_TRY(ruct_info_create(model, &info));
+    RUCT_TRY(ruct_info_create(original, &info));
     *result = RUCT_ABI_WRAP(MPI_Info, info->handle);
     return RUCT_OK;
 }
@@ -133,7 +133,7 @@ static ruct_error look_up(MPI_Info handle, const char *key, int *flag, const cha
     RUCT_TRY(check_info(handle, &info));
     RUCT_TRY(check_key(key));
     *found = ruct_info_get(info, key);
-    return ruct_give_int("flag", flag, *found != NULL);
+    return ruct_output_int("flag", flag, *found != NULL);
 }
 
 static ruct_error get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
@@ -143,7 +143,7 @@ static ruct_error get(MPI_Info info, const char *key, int valuelen, char *value,
     const char *found;
     RUCT_TRY(look_up(info, key, flag, &found));
     if (found != NULL) {
-        ruct_give_string(value, (size_t)valuelen + 1, found); /* valuelen leaves the NUL out. */
+        ruct_output_string(value, (size_t)valuelen + 1, found); /* valuelen leaves the NUL out. */
     }
     return RUCT_OK;
 }
@@ -165,7 +165,7 @@ static ruct_error get_string(MPI_Info info, const char *key, int *buflen, char *
     RUCT_TRY(look_up(info, key, flag, &found));
     if (found != NULL) {
         if (capacity > 0) {
-            ruct_give_string(value, (size_t)capacity, found);
+            ruct_output_string(value, (size_t)capacity, found);
         }
         *buflen = (int)strlen(found) + 1;
     }
@@ -197,7 +197,7 @@ static ruct_error get_nkeys(MPI_Info handle, int *nkeys)
 {
     ruct_info *info;
     RUCT_TRY(check_info(handle, &info));
-    return ruct_give_int("nkeys", nkeys, info->count);
+    return ruct_output_int("nkeys", nkeys, info->count);
 }
 
 int PMPI_Info_get_nkeys(MPI_Info info, int *nkeys)
@@ -213,7 +213,7 @@ static ruct_error get_nthkey(MPI_Info handle, int n, char *key)
     if (n < 0 || n >= info->count) {
         return ruct_fail(RUCT_ERR_ARG, "n is %d, but info has %d keys", n, info->count);
     }
-    ruct_give_string(key, MPI_MAX_INFO_KEY, info->entries[n].key);
+    ruct_output_string(key, MPI_MAX_INFO_KEY, info->entries[n].key);
     return RUCT_OK;
 }
 

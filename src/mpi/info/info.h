@@ -7,10 +7,10 @@
 /* For an argument that may be MPI_INFO_NULL, which gives NULL. */
 RUCT_MUST_USE ruct_error ruct_check_hints(MPI_Info handle, const ruct_info **info);
 
-/* Gives the program a new info, once `fill` has filled it. */
-RUCT_MUST_USE ruct_error ruct_give_info(const char *name, MPI_Info *result,
-                                        ruct_error (*fill)(ruct_info *info, const void *source),
-                                        const void *source);
+/* Makes a new info, has `fill` fill it, and stores its handle in *result. */
+RUCT_MUST_USE ruct_error ruct_output_info(const char *name, MPI_Info *result,
+                                          ruct_error (*fill)(ruct_info *info, const void *source),
+                                          const void *source);
 
 /* Fills MPI_INFO_ENV, once the job has started. */
-RUCT_MUST_USE ruct_error ruct_describe_environment(int thread_level);
+RUCT_MUST_USE ruct_error ruct_fill_info_env(int thread_level);

@@ -39,7 +39,7 @@ static const char *name_of_level(int level)
                                             : "MPI_THREAD_MULTIPLE";
 }
 
-ruct_error ruct_describe_environment(int thread_level)
+ruct_error ruct_fill_info_env(int thread_level)
 {
     ruct_info *info = &ruct_info_environment;
     RUCT_TRY(describe_command(info));

@@ -17,7 +17,7 @@ void ruct_record_bad_request_at(const MPI_Request *handles, int index)
     snprintf(name, sizeof name, "array_of_requests[%d]", index);
     ruct_record_bad_handle(name, "request",
                            handles[index] == MPI_REQUEST_NULL ? "MPI_REQUEST_NULL" : NULL);
-    ruct_suspect_handle(RUCT_ERR_REQUEST, (uintptr_t)handles[index]);
+    ruct_abi_diagnose_handle(RUCT_ERR_REQUEST, (uintptr_t)handles[index]);
 }
 
 RUCT_INLINE ruct_error start(ruct_request *request, ruct_mpi_failure *failure)

@@ -38,7 +38,7 @@ static ruct_error get_small(counter *count_in, const MPI_Status *status, MPI_Dat
 {
     MPI_Count large;
     RUCT_TRY(get_large(count_in, status, datatype, &large));
-    return ruct_give_int("count", count, large <= INT_MAX ? (int)large : MPI_UNDEFINED);
+    return ruct_output_int("count", count, large <= INT_MAX ? (int)large : MPI_UNDEFINED);
 }
 
 int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
@@ -99,7 +99,7 @@ int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Co
 static ruct_error get_cancelled(const MPI_Status *status, int *flag)
 {
     RUCT_TRY(check_status(status));
-    return ruct_give_int("flag", flag, ruct_abi_status_cancelled(status));
+    return ruct_output_int("flag", flag, ruct_abi_status_cancelled(status));
 }
 
 int PMPI_Test_cancelled(const MPI_Status *status, int *flag)

@@ -57,7 +57,7 @@ int PMPI_Dims_create(int nnodes, int ndims, int dims[])
 
 /* Checks that the grid fits in the communicator, and says whether this rank is on it. */
 static ruct_error check_grid(const ruct_comm *comm, int ndims, const int *dims, const int *periods,
-                             bool *on_it)
+                             bool *is_member)
 {
     RUCT_TRY(check_array("dims", ndims, dims));
     RUCT_TRY(check_array("periods", ndims, periods));
@@ -73,17 +73,17 @@ static ruct_error check_grid(const ruct_comm *comm, int ndims, const int *dims, 
                              (long long)size, comm->team.size);
         }
     }
-    *on_it = comm->team.rank < size;
+    *is_member = comm->team.rank < size;
     return RUCT_OK;
 }
 
 static ruct_error map(MPI_Comm handle, int ndims, const int *dims, const int *periods, int *newrank)
 {
     ruct_comm *comm;
-    bool on_it;
+    bool is_member;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    RUCT_TRY(check_grid(comm, ndims, dims, periods, &on_it));
-    return ruct_give_int("newrank", newrank, on_it ? comm->team.rank : MPI_UNDEFINED);
+    RUCT_TRY(check_grid(comm, ndims, dims, periods, &is_member));
+    return ruct_output_int("newrank", newrank, is_member ? comm->team.rank : MPI_UNDEFINED);
 }
 
 int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank)
@@ -91,8 +91,8 @@ int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[
     return RUCT_CALL(comm, map(comm, ndims, dims, periods, newrank));
 }
 
-/* Takes `cart` over, even if it fails. */
-static ruct_error split_onto(ruct_comm *parent, int color, ruct_cart *cart, MPI_Comm *result)
+/* Takes ownership of `cart`, even if it fails. */
+static ruct_error create_with_cart(ruct_comm *parent, int color, ruct_cart *cart, MPI_Comm *result)
 {
     ruct_comm *made;
     ruct_error error = ruct_comm_split(parent, color, 0, &made);
@@ -109,17 +109,17 @@ static ruct_error create(MPI_Comm comm_old, int ndims, const int *dims, const in
                          MPI_Comm *comm_cart)
 {
     ruct_comm *parent;
-    bool on_it;
+    bool is_member;
     RUCT_TRY(ruct_check_comm(comm_old, &parent));
     RUCT_REQUIRE_POINTER(comm_cart);
     *comm_cart = MPI_COMM_NULL;
-    RUCT_TRY(check_grid(parent, ndims, dims, periods, &on_it));
+    RUCT_TRY(check_grid(parent, ndims, dims, periods, &is_member));
     ruct_cart *cart;
     RUCT_TRY(ruct_cart_create(ndims, &cart));
     for (int i = 0; i < ndims; i++) {
-        cart->axes[i] = (ruct_axis){dims[i], periods[i] != 0};
+        cart->dims[i] = (ruct_cart_dim){dims[i], periods[i] != 0};
     }
-    return split_onto(parent, on_it ? 0 : RUCT_NO_COLOR, cart, comm_cart);
+    return create_with_cart(parent, is_member ? 0 : RUCT_NO_COLOR, cart, comm_cart);
 }
 
 int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int periods[],
@@ -140,12 +140,12 @@ static ruct_error sub(MPI_Comm handle, const int *remain_dims, MPI_Comm *newcomm
 {
     ruct_comm *parent;
     RUCT_TRY(check_cart(handle, &parent));
-    RUCT_TRY(check_array("remain_dims", parent->cart->axis_count, remain_dims));
+    RUCT_TRY(check_array("remain_dims", parent->cart->ndims, remain_dims));
     RUCT_REQUIRE_POINTER(newcomm);
     ruct_cart *cart;
     RUCT_TRY(ruct_cart_copy(parent->cart, remain_dims, &cart));
-    return split_onto(parent, ruct_cart_subgrid(parent->cart, remain_dims, parent->team.rank), cart,
-                      newcomm);
+    return create_with_cart(parent, ruct_cart_subgrid(parent->cart, remain_dims, parent->team.rank),
+                            cart, newcomm);
 }
 
 int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
@@ -157,7 +157,7 @@ static ruct_error topo_test(MPI_Comm handle, int *status)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_give_int("status", status, comm->cart != NULL ? MPI_CART : MPI_UNDEFINED);
+    return ruct_output_int("status", status, comm->cart != NULL ? MPI_CART : MPI_UNDEFINED);
 }
 
 int PMPI_Topo_test(MPI_Comm comm, int *status)
@@ -169,7 +169,7 @@ static ruct_error cartdim_get(MPI_Comm handle, int *ndims)
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    return ruct_give_int("ndims", ndims, comm->cart->axis_count);
+    return ruct_output_int("ndims", ndims, comm->cart->ndims);
 }
 
 int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
@@ -177,13 +177,14 @@ int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
     return RUCT_CALL(comm, cartdim_get(comm, ndims));
 }
 
-static ruct_error check_room(const char *name, const int *array, int maxdims, const ruct_cart *cart)
+static ruct_error check_capacity(const char *name, const int *array, int maxdims,
+                                 const ruct_cart *cart)
 {
-    if (maxdims < cart->axis_count) {
+    if (maxdims < cart->ndims) {
         return ruct_fail(RUCT_ERR_ARG, "maxdims is %d, but the topology has %d dimensions", maxdims,
-                         cart->axis_count);
+                         cart->ndims);
     }
-    return check_array(name, cart->axis_count, array);
+    return check_array(name, cart->ndims, array);
 }
 
 static ruct_error get(MPI_Comm handle, int maxdims, int *dims, int *periods, int *coords)
@@ -191,12 +192,12 @@ static ruct_error get(MPI_Comm handle, int maxdims, int *dims, int *periods, int
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
     const ruct_cart *cart = comm->cart;
-    RUCT_TRY(check_room("dims", dims, maxdims, cart));
-    RUCT_TRY(check_room("periods", periods, maxdims, cart));
-    RUCT_TRY(check_room("coords", coords, maxdims, cart));
-    for (int i = 0; i < cart->axis_count; i++) {
-        dims[i] = cart->axes[i].length;
-        periods[i] = cart->axes[i].periodic;
+    RUCT_TRY(check_capacity("dims", dims, maxdims, cart));
+    RUCT_TRY(check_capacity("periods", periods, maxdims, cart));
+    RUCT_TRY(check_capacity("coords", coords, maxdims, cart));
+    for (int i = 0; i < cart->ndims; i++) {
+        dims[i] = cart->dims[i].length;
+        periods[i] = cart->dims[i].periodic;
     }
     ruct_cart_coordinates(cart, comm->team.rank, coords);
     return RUCT_OK;
@@ -215,7 +216,7 @@ static ruct_error coords_of(MPI_Comm handle, int rank, int maxdims, int *coords)
         return ruct_fail(RUCT_ERR_RANK, "rank is %d, but the communicator's size is %d", rank,
                          comm->team.size);
     }
-    RUCT_TRY(check_room("coords", coords, maxdims, comm->cart));
+    RUCT_TRY(check_capacity("coords", coords, maxdims, comm->cart));
     ruct_cart_coordinates(comm->cart, rank, coords);
     return RUCT_OK;
 }
@@ -230,18 +231,18 @@ static ruct_error rank_of(MPI_Comm handle, const int *coords, int *result)
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
     const ruct_cart *cart = comm->cart;
-    RUCT_TRY(check_array("coords", cart->axis_count, coords));
+    RUCT_TRY(check_array("coords", cart->ndims, coords));
     int rank = 0;
-    for (int i = 0; i < cart->axis_count; i++) {
-        int coordinate = ruct_axis_wrap(cart->axes[i], coords[i]);
-        if (coordinate == RUCT_OFF_THE_GRID) {
+    for (int i = 0; i < cart->ndims; i++) {
+        int coordinate = ruct_cart_wrap(cart->dims[i], coords[i]);
+        if (coordinate == RUCT_CART_OUTSIDE) {
             return ruct_fail(RUCT_ERR_ARG,
                              "coords[%d] is %d, but that dimension has size %d and is not periodic",
-                             i, coords[i], cart->axes[i].length);
+                             i, coords[i], cart->dims[i].length);
         }
-        rank = rank * cart->axes[i].length + coordinate;
+        rank = rank * cart->dims[i].length + coordinate;
     }
-    return ruct_give_int("rank", result, rank);
+    return ruct_output_int("rank", result, rank);
 }
 
 int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
@@ -252,19 +253,20 @@ int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
 static int neighbour(const ruct_comm *comm, int direction, int64_t distance)
 {
     int rank = ruct_cart_shift(comm->cart, comm->team.rank, direction, distance);
-    return rank != RUCT_OFF_THE_GRID ? rank : MPI_PROC_NULL;
+    return rank != RUCT_CART_OUTSIDE ? rank : MPI_PROC_NULL;
 }
 
 static ruct_error shift(MPI_Comm handle, int direction, int disp, int *rank_source, int *rank_dest)
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    if (direction < 0 || direction >= comm->cart->axis_count) {
+    if (direction < 0 || direction >= comm->cart->ndims) {
         return ruct_fail(RUCT_ERR_DIMS, "direction is %d, but the topology has %d dimensions",
-                         direction, comm->cart->axis_count);
+                         direction, comm->cart->ndims);
     }
-    RUCT_TRY(ruct_give_int("rank_source", rank_source, neighbour(comm, direction, -(int64_t)disp)));
-    return ruct_give_int("rank_dest", rank_dest, neighbour(comm, direction, disp));
+    RUCT_TRY(
+        ruct_output_int("rank_source", rank_source, neighbour(comm, direction, -(int64_t)disp)));
+    return ruct_output_int("rank_dest", rank_dest, neighbour(comm, direction, disp));
 }
 
 int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)

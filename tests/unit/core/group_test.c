@@ -82,8 +82,8 @@ static void set_operations_agree_with_lists(UNUSED_STATE)
         assert_int_equal(ruct_group_difference(x, y, &made), RUCT_OK);
         assert_holds_and_destroy(made, &only_a);
 
-        ruct_group_likeness likeness =
-            memcmp(&a, &b, sizeof a) == 0 ? RUCT_GROUPS_IDENTICAL : RUCT_GROUPS_REORDERED;
+        ruct_group_comparison likeness =
+            memcmp(&a, &b, sizeof a) == 0 ? RUCT_GROUPS_IDENTICAL : RUCT_GROUPS_SIMILAR;
         assert_int_equal(ruct_group_compare(x, y),
                          either.size == both.size ? likeness : RUCT_GROUPS_UNEQUAL);
         assert_holds_and_destroy(x, &a);

@@ -112,12 +112,12 @@
     X(Datatype, MPIX_C_FLOAT16, ompi_mpi_short_float, 74)
 
 /* Our datatypes that Open MPI lacks. Their objects are not exported. */
-#define RUCT_OPENMPI_UNNAMED(X)                                                 \
+#define RUCT_OPENMPI_EXTRA_TYPES(X)                                                 \
     X(Datatype, MPI_LOGICAL16, ruct_abi_logical16, 100)                         \
     X(Datatype, MPIX_BFLOAT16, ruct_abi_bfloat16, 101)
 
 /* X(object): Open MPI's datatypes that we lack. A program may name them, but not use them. */
-#define RUCT_OPENMPI_REFUSED(X)                                                 \
+#define RUCT_OPENMPI_UNSUPPORTED_TYPES(X)                                                 \
     X(ompi_mpi_lb) X(ompi_mpi_ub) X(ompi_mpi_2cplex) X(ompi_mpi_2dblcplex)      \
     X(ompi_mpi_ldblcplex) X(ompi_mpi_c_short_float_complex)                     \
     X(ompi_mpi_cxx_sfltcplex)
@@ -129,5 +129,5 @@
 
 #pragma GCC visibility push(default)
 RUCT_OPENMPI_HANDLES(RUCT_OPENMPI_DECLARE)
-RUCT_OPENMPI_UNNAMED(RUCT_OPENMPI_DECLARE)
+RUCT_OPENMPI_EXTRA_TYPES(RUCT_OPENMPI_DECLARE)
 #pragma GCC visibility pop

@@ -8,7 +8,7 @@ static const struct {
     const char *type;
     void *handle;
     int number;
-} predefined[] = {RUCT_OPENMPI_HANDLES(ROW) RUCT_OPENMPI_UNNAMED(ROW)};
+} predefined[] = {RUCT_OPENMPI_HANDLES(ROW) RUCT_OPENMPI_EXTRA_TYPES(ROW)};
 
 int ruct_abi_to_int(const void *handle)
 {
@@ -37,12 +37,12 @@ void *ruct_abi_from_int(const char *type, int number)
 }
 
 #define DECLARE(object) RUCT_ABI_EXPORT extern char(object)[];
-RUCT_OPENMPI_REFUSED(DECLARE)
+RUCT_OPENMPI_UNSUPPORTED_TYPES(DECLARE)
 
 bool ruct_abi_is_predefined_type(uintptr_t handle)
 {
 #define MATCHES(object) || handle == (uintptr_t)(object)
-    return false RUCT_OPENMPI_REFUSED(MATCHES);
+    return false RUCT_OPENMPI_UNSUPPORTED_TYPES(MATCHES);
 }
 
 uint64_t ruct_abi_key_factor;
@@ -60,7 +60,7 @@ static bool keys_differ(void)
     return true;
 }
 
-/* At worst, about one factor in twenty serves. */
+/* Tries multipliers until the hash has no collision. At worst, about one in twenty does that. */
 void ruct_abi_choose_keys(void)
 {
     while (!keys_differ()) {
