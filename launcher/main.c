@@ -27,15 +27,17 @@ static void open_standard_streams(void)
     }
 }
 
-static int complain(ruct_error error)
+static int report_error(ruct_error error)
 {
     fprintf(stderr, "ructrun: %s\n", ruct_error_message());
     return error == RUCT_ERR_ARG ? BAD_USAGE : FAILURE;
 }
 
-static ruct_error place_here(const ruct_options *options, int size, ruct_placement *placement)
+static ruct_error place_local_ranks(const ruct_options *options, int size,
+                                    ruct_placement *placement)
 {
-    RUCT_TRY(ruct_placement_make(&options->policy, size, ruct_options_report(options), placement));
+    RUCT_TRY(
+        ruct_placement_make(&options->policy, size, ruct_options_wants_report(options), placement));
     char *host = ruct_placement_report_host(options, placement, ruct_host_name());
     char *ranks = ruct_placement_report_ranks(options, placement, ruct_host_name());
     ruct_error error = ruct_placement_report_show(options, &host, &ranks, 1);
@@ -51,15 +53,16 @@ static int launch(ruct_options *options)
     ruct_frontend frontend;
     int exit_status = 0;
     ruct_error error = ruct_layout_make(options, &layout);
-    bool is_here = layout.hosts.count == 0;
-    if (error == RUCT_OK && is_here) {
-        error = place_here(options, layout.size, &placement);
+    bool is_local = layout.hosts.count == 0;
+    if (error == RUCT_OK && is_local) {
+        error = place_local_ranks(options, layout.size, &placement);
     }
-    if (error == RUCT_OK && !(is_here && options->dry_run) &&
-        (error = ruct_frontend_split(&frontend)) == RUCT_OK) {
-        exit_status = ruct_supervisor_run(options, &layout, is_here ? &placement : NULL, &frontend);
+    if (error == RUCT_OK && !(is_local && options->dry_run) &&
+        (error = ruct_frontend_fork(&frontend)) == RUCT_OK) {
+        exit_status =
+            ruct_supervisor_run(options, &layout, is_local ? &placement : NULL, &frontend);
     }
-    exit_status = error == RUCT_OK ? exit_status : complain(error);
+    exit_status = error == RUCT_OK ? exit_status : report_error(error);
     ruct_placement_free(&placement);
     ruct_layout_free(&layout);
     return exit_status;
@@ -75,7 +78,7 @@ int main(int argc, char **argv)
     ruct_error error = ruct_options_parse(argc, argv, &options);
     int exit_status;
     if (error != RUCT_OK) {
-        exit_status = complain(error);
+        exit_status = report_error(error);
     } else if (options.help || options.version) {
         fputs(options.help ? ruct_options_help : "ructrun (ructmpi) " RUCT_VERSION "\n", stdout);
         exit_status = fflush(stdout) == 0 ? 0 : FAILURE;

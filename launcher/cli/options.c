@@ -83,11 +83,11 @@ typedef enum {
     HELP,
     VERSION,
     IGNORED,
-} meaning;
+} flag_kind;
 
 typedef struct {
     const char *name;
-    meaning meaning;
+    flag_kind flag_kind;
     int values;
 } flag;
 
@@ -153,8 +153,8 @@ static const flag flags[] = {
 typedef struct {
     char spelling[64];
     const char *values[2];
-    meaning meaning;
-} usage;
+    flag_kind flag_kind;
+} parsed_flag;
 
 static ruct_error find_flag(const char *spelling, const flag **found)
 {
@@ -181,66 +181,67 @@ static ruct_error find_flag(const char *spelling, const flag **found)
 }
 
 /* Takes a flag and its values off `words`, which ends with NULL. */
-static ruct_error take_flag(char ***words, usage *used)
+static ruct_error take_flag(char ***words, parsed_flag *parsed)
 {
     const char *word = *(*words)++;
     size_t length = strcspn(word, "=");
     const char *attached = word[length] == '=' ? word + length + 1 : NULL;
-    *used = (usage){.values = {"", ""}};
-    memcpy(used->spelling, word, RUCT_MIN(length, sizeof used->spelling - 1));
+    *parsed = (parsed_flag){.values = {"", ""}};
+    memcpy(parsed->spelling, word, RUCT_MIN(length, sizeof parsed->spelling - 1));
 
     const flag *found;
     bool joined = word[1] == 'n' && word[2] >= '0' && word[2] <= '9'; /* -n4 */
     if (joined) {
-        used->spelling[2] = '\0';
+        parsed->spelling[2] = '\0';
         attached = word + 2;
     }
-    RUCT_TRY(find_flag(used->spelling, &found));
-    used->meaning = found->meaning;
+    RUCT_TRY(find_flag(parsed->spelling, &found));
+    parsed->flag_kind = found->flag_kind;
     if (attached != NULL && found->values == 0) {
-        return ruct_fail(RUCT_ERR_ARG, "%s takes no value", used->spelling);
+        return ruct_fail(RUCT_ERR_ARG, "%s takes no value", parsed->spelling);
     }
     for (int i = 0; i < found->values; i++) {
         if (i == 0 && attached != NULL) {
-            used->values[i] = attached;
-        } else if (i == 1 && found->meaning != IGNORED && strchr(used->values[0], '=') != NULL) {
-            used->values[i] = strchr(used->values[0], '=') + 1; /* -env NAME=VALUE */
+            parsed->values[i] = attached;
+        } else if (i == 1 && found->flag_kind != IGNORED &&
+                   strchr(parsed->values[0], '=') != NULL) {
+            parsed->values[i] = strchr(parsed->values[0], '=') + 1; /* -env NAME=VALUE */
         } else if (**words != NULL) {
-            used->values[i] = *(*words)++;
+            parsed->values[i] = *(*words)++;
         } else {
-            return ruct_fail(RUCT_ERR_ARG, "%s needs %s", used->spelling,
+            return ruct_fail(RUCT_ERR_ARG, "%s needs %s", parsed->spelling,
                              found->values == 1 ? "a value" : "a name and a value");
         }
     }
     return RUCT_OK;
 }
 
-static ruct_error read_count(const usage *used, const char *what, int most, int *count)
+static ruct_error read_count(const parsed_flag *parsed, const char *what, int most, int *count)
 {
     long number;
-    if (!ruct_text_to_long(used->values[0], 1, most, &number)) {
+    if (!ruct_text_to_long(parsed->values[0], 1, most, &number)) {
         return ruct_fail(RUCT_ERR_ARG, "%s takes a number of %s from 1 to %d, not \"%.64s\"",
-                         used->spelling, what, most, used->values[0]);
+                         parsed->spelling, what, most, parsed->values[0]);
     }
     *count = (int)number;
     return RUCT_OK;
 }
 
-static ruct_error check_command(const usage *used, const char *command)
+static ruct_error check_command(const parsed_flag *parsed, const char *command)
 {
     char **words;
     RUCT_TRY(ruct_shell_words_split(command, 0, &words));
     bool is_empty = words[0] == NULL;
     free(words);
-    return is_empty ? ruct_fail(RUCT_ERR_ARG, "%s needs a command", used->spelling) : RUCT_OK;
+    return is_empty ? ruct_fail(RUCT_ERR_ARG, "%s needs a command", parsed->spelling) : RUCT_OK;
 }
 
-static ruct_error read_grace(const usage *used, int *seconds)
+static ruct_error read_grace(const parsed_flag *parsed, int *seconds)
 {
     long number;
-    if (!ruct_text_to_long(used->values[0], 0, INT_MAX, &number)) {
+    if (!ruct_text_to_long(parsed->values[0], 0, INT_MAX, &number)) {
         return ruct_fail(RUCT_ERR_ARG, "%s takes a whole number of seconds, not \"%.64s\"",
-                         used->spelling, used->values[0]);
+                         parsed->spelling, parsed->values[0]);
     }
     *seconds = (int)number;
     return RUCT_OK;
@@ -252,56 +253,57 @@ static ruct_error add_filter(ruct_options *options, const char *patterns, bool e
     return RUCT_OK;
 }
 
-static ruct_error add_variable(ruct_options *options, const usage *used, const char *value,
+static ruct_error add_variable(ruct_options *options, const parsed_flag *parsed, const char *value,
                                int program)
 {
-    if (strcspn(used->values[0], "=") == 0) {
-        return ruct_fail(RUCT_ERR_ARG, "%s needs the name of a variable", used->spelling);
+    if (strcspn(parsed->values[0], "=") == 0) {
+        return ruct_fail(RUCT_ERR_ARG, "%s needs the name of a variable", parsed->spelling);
     }
     options->variables[options->variable_count++] =
-        (ruct_variable){used->values[0], value, program};
-    size_t length = strcspn(used->values[0], "=");
+        (ruct_variable){parsed->values[0], value, program};
+    size_t length = strcspn(parsed->values[0], "=");
     if (length == strlen(RUCT_ENV_VISIBLE_GPUS) &&
-        strncmp(used->values[0], RUCT_ENV_VISIBLE_GPUS, length) == 0) {
+        strncmp(parsed->values[0], RUCT_ENV_VISIBLE_GPUS, length) == 0) {
         options->policy.visible_gpus = value;
     }
     return RUCT_OK;
 }
 
-static ruct_error apply_flag(ruct_options *options, const usage *used)
+static ruct_error apply_flag(ruct_options *options, const parsed_flag *parsed)
 {
     ruct_program *program = &options->programs[options->program_count];
-    const char *value = used->values[0];
-    switch (used->meaning) {
+    const char *value = parsed->values[0];
+    switch (parsed->flag_kind) {
     case RANKS:
-        return read_count(used, "ranks", RUCT_TRACKER_RANKS_MAX, &program->ranks);
+        return read_count(parsed, "ranks", RUCT_TRACKER_RANKS_MAX, &program->ranks);
     case RANKS_PER_HOST:
-        return read_count(used, "ranks", RUCT_TRACKER_RANKS_MAX, &options->ranks_per_host);
+        return read_count(parsed, "ranks", RUCT_TRACKER_RANKS_MAX, &options->ranks_per_host);
     case GPUS_PER_RANK:
-        return read_count(used, "GPUs", RUCT_GPUS_MAX, &options->policy.gpus_per_rank);
+        return read_count(parsed, "GPUs", RUCT_GPUS_MAX, &options->policy.gpus_per_rank);
     case HOSTS:
     case HOSTFILE:
         options->host_lists[options->host_list_count++] =
-            (ruct_host_list){value, used->meaning == HOSTFILE};
+            (ruct_host_list){value, parsed->flag_kind == HOSTFILE};
         break;
     case REMOTE_SHELL:
         options->remote_shell = value;
-        return check_command(used, value);
+        return check_command(parsed, value);
     case DRY_RUN:
         options->dry_run = true;
         break;
     case INCLUDE:
     case EXCLUDE:
-        return add_filter(options, value, used->meaning == EXCLUDE);
+        return add_filter(options, value, parsed->flag_kind == EXCLUDE);
     case INCLUDE_ALL:
         return add_filter(options, "*", false);
     case EXPORT:
-        return strchr(value, '=') == NULL ? add_filter(options, value, false)
-                                          : add_variable(options, used, strchr(value, '=') + 1, -1);
+        return strchr(value, '=') == NULL
+                   ? add_filter(options, value, false)
+                   : add_variable(options, parsed, strchr(value, '=') + 1, -1);
     case JOB_VARIABLE:
-        return add_variable(options, used, used->values[1], -1);
+        return add_variable(options, parsed, parsed->values[1], -1);
     case PROGRAM_VARIABLE:
-        return add_variable(options, used, used->values[1], options->program_count);
+        return add_variable(options, parsed, parsed->values[1], options->program_count);
     case BIND_TO:
         return ruct_policy_read_bind_to(value, &options->policy);
     case MAP_BY:
@@ -328,12 +330,12 @@ static ruct_error apply_flag(ruct_options *options, const usage *used)
         options->exec = true;
         break;
     case GRACE:
-        return read_grace(used, &options->grace);
+        return read_grace(parsed, &options->grace);
     case INITIAL_ERRHANDLER:
         options->variables[options->variable_count++] =
             (ruct_variable){"RUCT_INITIAL_ERRHANDLER", value, -1};
-        return ruct_settings_check_errhandler(used->spelling, value) == RUCT_OK ? RUCT_OK
-                                                                                : RUCT_ERR_ARG;
+        return ruct_settings_check_errhandler(parsed->spelling, value) == RUCT_OK ? RUCT_OK
+                                                                                  : RUCT_ERR_ARG;
     case TRACKER_ONLY:
         options->tracker_only = true;
         break;
@@ -343,7 +345,7 @@ static ruct_error apply_flag(ruct_options *options, const usage *used)
     case NUMBER_BY:
         options->number_by_task = strcmp(value, "task") == 0;
         if (!options->number_by_task && strcmp(value, "host") != 0) {
-            return ruct_fail(RUCT_ERR_ARG, "%s takes host or task, not \"%.64s\"", used->spelling,
+            return ruct_fail(RUCT_ERR_ARG, "%s takes host or task, not \"%.64s\"", parsed->spelling,
                              value);
         }
         break;
@@ -367,9 +369,9 @@ static ruct_error take_program(ruct_options *options, char ***words)
             ++*words;
             break;
         }
-        usage used;
-        RUCT_TRY(take_flag(words, &used));
-        RUCT_TRY(apply_flag(options, &used));
+        parsed_flag parsed;
+        RUCT_TRY(take_flag(words, &parsed));
+        RUCT_TRY(apply_flag(options, &parsed));
         if (options->help || options->version) {
             return RUCT_OK;
         }
@@ -396,7 +398,7 @@ static ruct_error take_program(ruct_options *options, char ***words)
     return RUCT_OK;
 }
 
-static ruct_error settle_ranks(ruct_options *options)
+static ruct_error resolve_rank_counts(ruct_options *options)
 {
     long total = 0;
     for (int i = 0; i < options->program_count; i++) {
@@ -433,7 +435,7 @@ ruct_error ruct_options_parse(int argc, char **argv, ruct_options *options)
     for (char **words = argv + (argc > 0);; *words++ = NULL) {
         RUCT_TRY(take_program(options, &words));
         if (*words == NULL || options->help || options->version) {
-            return settle_ranks(options);
+            return resolve_rank_counts(options);
         }
     }
 }

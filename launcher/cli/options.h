@@ -63,7 +63,7 @@ int ruct_options_size(const ruct_options *options);
 int ruct_options_program_of(const ruct_options *options, int rank);
 
 /* Whether the placement is to be shown. */
-static inline bool ruct_options_report(const ruct_options *options)
+static inline bool ruct_options_wants_report(const ruct_options *options)
 {
     return options->report_bindings || options->dry_run;
 }

@@ -9,23 +9,23 @@
 
 static const struct {
     const char *name;
-    ruct_part part;
-} parts[] = {
-    {"none", RUCT_PART_HOST},         {"slot", RUCT_PART_HOST},      {"node", RUCT_PART_HOST},
-    {"socket", RUCT_PART_SOCKET},     {"package", RUCT_PART_SOCKET}, {"numa", RUCT_PART_NUMA},
-    {"l3cache", RUCT_PART_L3},        {"l2cache", RUCT_PART_L2},     {"core", RUCT_PART_CORE},
-    {"hwthread", RUCT_PART_HWTHREAD},
+    ruct_topo_level level;
+} levels[] = {
+    {"none", RUCT_LEVEL_HOST},         {"slot", RUCT_LEVEL_HOST},      {"node", RUCT_LEVEL_HOST},
+    {"socket", RUCT_LEVEL_SOCKET},     {"package", RUCT_LEVEL_SOCKET}, {"numa", RUCT_LEVEL_NUMA},
+    {"l3cache", RUCT_LEVEL_L3},        {"l2cache", RUCT_LEVEL_L2},     {"core", RUCT_LEVEL_CORE},
+    {"hwthread", RUCT_LEVEL_HWTHREAD},
 };
 
 /* Open MPI's, for what is always allowed here or makes no difference. */
-static const char *const idle_modifiers[] = {"oversubscribe", "nooversubscribe", "overload-allowed",
-                                             "if-supported", "span"};
+static const char *const ignored_modifiers[] = {"oversubscribe", "nooversubscribe",
+                                                "overload-allowed", "if-supported", "span"};
 
-static bool read_part(const char *word, ruct_part *part)
+static bool read_level(const char *word, ruct_topo_level *level)
 {
-    for (size_t i = 0; word != NULL && i < RUCT_LENGTH(parts); i++) {
-        if (strcasecmp(word, parts[i].name) == 0) {
-            *part = parts[i].part;
+    for (size_t i = 0; word != NULL && i < RUCT_LENGTH(levels); i++) {
+        if (strcasecmp(word, levels[i].name) == 0) {
+            *level = levels[i].level;
             return true;
         }
     }
@@ -51,8 +51,8 @@ static bool read_modifier(const char *word, ruct_policy *policy)
         policy->hwthreads = true;
         return true;
     }
-    for (size_t i = 0; i < RUCT_LENGTH(idle_modifiers); i++) {
-        if (strcasecmp(word, idle_modifiers[i]) == 0) {
+    for (size_t i = 0; i < RUCT_LENGTH(ignored_modifiers); i++) {
+        if (strcasecmp(word, ignored_modifiers[i]) == 0) {
             return true;
         }
     }
@@ -74,7 +74,7 @@ ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy)
     char *rest = copy;
     policy->has_bind_to = true;
     if (snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy &&
-        read_part(strsep(&rest, ":"), &policy->bind_to) && read_modifiers(rest, policy)) {
+        read_level(strsep(&rest, ":"), &policy->bind_to) && read_modifiers(rest, policy)) {
         return RUCT_OK;
     }
     return ruct_fail(RUCT_ERR_ARG,
@@ -96,7 +96,7 @@ static bool read_mapping(char *rest, ruct_policy *policy)
     } else if (*word == '\0' && rest != NULL) {
         word = "slot";
     }
-    return read_part(word, &policy->domain) && read_modifiers(rest, policy);
+    return read_level(word, &policy->domain) && read_modifiers(rest, policy);
 }
 
 ruct_error ruct_policy_read_map_by(const char *text, ruct_policy *policy)

@@ -7,23 +7,23 @@
 
 /* The parts of a host, from the largest to the smallest. */
 typedef enum {
-    RUCT_PART_HOST,
-    RUCT_PART_SOCKET,
-    RUCT_PART_NUMA,
-    RUCT_PART_L3,
-    RUCT_PART_L2,
-    RUCT_PART_CORE,
-    RUCT_PART_HWTHREAD,
-} ruct_part;
+    RUCT_LEVEL_HOST,
+    RUCT_LEVEL_SOCKET,
+    RUCT_LEVEL_NUMA,
+    RUCT_LEVEL_L3,
+    RUCT_LEVEL_L2,
+    RUCT_LEVEL_CORE,
+    RUCT_LEVEL_HWTHREAD,
+} ruct_topo_level;
 
 typedef struct {
-    ruct_part domain;         /* Ranks are dealt to the parts of this kind. */
+    ruct_topo_level domain;   /* Ranks are dealt to the parts of this kind. */
     int ranks_per_domain;     /* How many at a time; 0 is one each, round and round. */
     int cpus_per_rank;        /* 0 divides a domain among its ranks. */
     int cpus_if_free;         /* Slurm's CPUs per task: the same, unless the CPUs are too few. */
     int gpus_per_rank;        /* With any, the domains are the CPUs near them. */
     const char *visible_gpus; /* The job's CUDA_VISIBLE_DEVICES, or NULL. */
-    ruct_part bind_to;
+    ruct_topo_level bind_to;
     bool by_host;     /* Ranks are dealt to the hosts one at a time. */
     bool has_bind_to; /* Without it, a rank is bound to its share. */
     bool hwthreads;   /* A CPU is a hardware thread, not a core. */

@@ -71,9 +71,10 @@ void ruct_monitor_close(ruct_monitor *monitor)
     if (monitor->mappings == NULL) {
         return;
     }
-    for (int place = 0; place < monitor->count; place++) {
-        if (monitor->mappings[place].page != NULL) {
-            munmap((void *)monitor->mappings[place].page, monitor->mappings[place].length);
+    for (int local_rank = 0; local_rank < monitor->count; local_rank++) {
+        if (monitor->mappings[local_rank].page != NULL) {
+            munmap((void *)monitor->mappings[local_rank].page,
+                   monitor->mappings[local_rank].length);
         }
     }
     if (monitor->memory >= 0) {
@@ -91,8 +92,8 @@ int ruct_monitor_descriptor(const ruct_monitor *monitor)
 
 static bool any_alarm_is_raised(const ruct_monitor *monitor)
 {
-    for (int place = 0; place < monitor->count; place++) {
-        const ruct_page *page = monitor->mappings[place].page;
+    for (int local_rank = 0; local_rank < monitor->count; local_rank++) {
+        const ruct_page *page = monitor->mappings[local_rank].page;
         if (page != NULL && page->alarm != RUCT_ALARM_NONE) {
             return true;
         }
@@ -122,12 +123,12 @@ bool ruct_monitor_serve(ruct_monitor *monitor)
 }
 
 /* NULL if it cannot be mapped that far. Whatever was given before is then still good. */
-static const ruct_page *page_of(ruct_monitor *monitor, int place, int rank, size_t journals)
+static const ruct_page *page_of(ruct_monitor *monitor, int local_rank, int rank, size_t journals)
 {
     if (monitor->mappings == NULL) {
         return NULL;
     }
-    mapping *w = &monitor->mappings[place];
+    mapping *w = &monitor->mappings[local_rank];
     size_t length =
         ruct_round_up(sizeof(ruct_page) + journals * sizeof(ruct_journal), 64 * RUCT_KIB);
     if (length > w->length) {
@@ -155,9 +156,9 @@ static uint16_t read_waits(const ruct_page *page, ruct_page_wait waits[RUCT_PAGE
                     page->phase == RUCT_PHASE_RUNNING);
 }
 
-bool ruct_monitor_is_blocked(ruct_monitor *monitor, int place, int rank)
+bool ruct_monitor_is_blocked(ruct_monitor *monitor, int local_rank, int rank)
 {
-    const ruct_page *page = page_of(monitor, place, rank, 0);
+    const ruct_page *page = page_of(monitor, local_rank, rank, 0);
     ruct_page_wait waits[RUCT_PAGE_WAITS + 1];
     return page != NULL && (page->alarm != RUCT_ALARM_NONE || page->has_pending_collectives ||
                             read_waits(page, waits) > 0);
@@ -167,9 +168,9 @@ typedef struct {
     ruct_rank_state state;
     ruct_page_wait waits[RUCT_PAGE_WAITS + 1];
     ruct_journal_view journals[JOURNALS_MAX];
-} reading;
+} rank_record;
 
-static void read_journal(const ruct_page *page, uint32_t context, reading *r)
+static void read_journal(const ruct_page *page, uint32_t context, rank_record *r)
 {
     ruct_journal_view *view = &r->journals[r->state.journal_count];
     for (const ruct_journal_view *had = r->journals; had < view; had++) {
@@ -183,7 +184,7 @@ static void read_journal(const ruct_page *page, uint32_t context, reading *r)
     }
 }
 
-static void read_journals(const ruct_page *page, uint32_t count, reading *r)
+static void read_journals(const ruct_page *page, uint32_t count, rank_record *r)
 {
     for (uint32_t context = 0; context < count && context < FIRST_JOURNALS; context++) {
         read_journal(page, context, r);
@@ -199,7 +200,7 @@ static void read_journals(const ruct_page *page, uint32_t count, reading *r)
     }
 }
 
-static void read_page(ruct_monitor *monitor, int place, const ruct_page *page, reading *r)
+static void read_page(ruct_monitor *monitor, int local_rank, const ruct_page *page, rank_record *r)
 {
     ruct_rank_state *state = &r->state;
     state->has_page = true;
@@ -213,20 +214,20 @@ static void read_page(ruct_monitor *monitor, int place, const ruct_page *page, r
 
     uint32_t count = page->journal_count;
     count = RUCT_MIN(count, (uint32_t)RUCT_PAGE_JOURNALS);
-    page = page_of(monitor, place, state->rank, count);
+    page = page_of(monitor, local_rank, state->rank, count);
     if (page != NULL) {
         read_journals(page, count, r);
     }
 }
 
-ruct_error ruct_monitor_read(ruct_monitor *monitor, int place, int rank, pid_t pid,
+ruct_error ruct_monitor_read(ruct_monitor *monitor, int local_rank, int rank, pid_t pid,
                              ruct_byte_queue *out)
 {
-    static reading r; /* Too large for the stack. */
+    static rank_record r; /* Too large for the stack. */
     r.state = (ruct_rank_state){.rank = rank, .pid = pid};
-    const ruct_page *page = page_of(monitor, place, rank, 0);
+    const ruct_page *page = page_of(monitor, local_rank, rank, 0);
     if (page != NULL && page->pid != 0) {
-        read_page(monitor, place, page, &r);
+        read_page(monitor, local_rank, page, &r);
     }
     ruct_process process = {0};
     /* In a container of its own, the rank's word for its process means nothing here. */

@@ -25,10 +25,10 @@ int ruct_monitor_descriptor(const ruct_monitor *monitor);
 bool ruct_monitor_serve(ruct_monitor *monitor);
 
 /* Whether the rank waits, has unfinished collectives or has raised an alarm. */
-bool ruct_monitor_is_blocked(ruct_monitor *monitor, int place, int rank);
+bool ruct_monitor_is_blocked(ruct_monitor *monitor, int local_rank, int rank);
 
 /* Appends the rank's part of a snapshot (snapshot.h). `pid` serves if the rank has not given its
  * own.
  */
-RUCT_MUST_USE ruct_error ruct_monitor_read(ruct_monitor *monitor, int place, int rank, pid_t pid,
-                                           ruct_byte_queue *out);
+RUCT_MUST_USE ruct_error ruct_monitor_read(ruct_monitor *monitor, int local_rank, int rank,
+                                           pid_t pid, ruct_byte_queue *out);

@@ -24,7 +24,7 @@ void ruct_snapshot_close(ruct_snapshot *snapshot)
 }
 
 /* Makes it one line of text. */
-static void tame(char *text, size_t size)
+static void sanitize_text(char *text, size_t size)
 {
     text[size - 1] = '\0';
     for (; *text != '\0'; text++) {
@@ -34,21 +34,21 @@ static void tame(char *text, size_t size)
     }
 }
 
-static void tame_rank(ruct_snapshot_rank *rank, int job_size)
+static void sanitize_rank(ruct_snapshot_rank *rank, int job_size)
 {
     ruct_rank_state *state = &rank->state;
-    tame(state->complaint, sizeof state->complaint);
+    sanitize_text(state->complaint, sizeof state->complaint);
     for (size_t i = 0; i < state->wait_count; i++) {
         ruct_wait_reason *wait_reason = &rank->waits[i].wait_reason;
-        tame(wait_reason->text, sizeof wait_reason->text);
+        sanitize_text(wait_reason->text, sizeof wait_reason->text);
         wait_reason->peer = wait_reason->peer >= 0 && wait_reason->peer < job_size
                                 ? wait_reason->peer
                                 : RUCT_PAGE_ANY;
     }
     for (size_t i = 0; i < state->journal_count; i++) {
         ruct_journal_view *view = &rank->journals[i];
-        tame(view->label.name, sizeof view->label.name);
-        tame(view->label.internal_call, sizeof view->label.internal_call);
+        sanitize_text(view->label.name, sizeof view->label.name);
+        sanitize_text(view->label.internal_call, sizeof view->label.internal_call);
         view->run_count = RUCT_MIN(view->run_count, (uint32_t)RUCT_JOURNAL_RUNS);
         view->owner = state->rank;
     }
@@ -61,7 +61,7 @@ void ruct_snapshot_add(ruct_snapshot *snapshot, const char *bytes, size_t length
         size_t rest = state.wait_count * sizeof(ruct_page_wait) +
                       state.journal_count * sizeof(ruct_journal_view);
         if (rest > length - sizeof state || state.rank < 0 || state.rank >= snapshot->size ||
-            snapshot->ranks[state.rank].heard) {
+            snapshot->ranks[state.rank].has_replied) {
             return;
         }
         ruct_snapshot_rank *rank = &snapshot->ranks[state.rank];
@@ -72,8 +72,8 @@ void ruct_snapshot_add(ruct_snapshot *snapshot, const char *bytes, size_t length
         memcpy(rank->waits, bytes + sizeof state, rest);
         rank->journals = (void *)(rank->waits + state.wait_count);
         rank->state = state;
-        rank->heard = true;
-        tame_rank(rank, snapshot->size);
+        rank->has_replied = true;
+        sanitize_rank(rank, snapshot->size);
         bytes += sizeof state + rest;
         length -= sizeof state + rest;
     }
@@ -128,9 +128,9 @@ ruct_snapshot_comm ruct_snapshot_find_comm(const ruct_snapshot *snapshot, uint64
             end = middle;
         }
     }
-    ruct_snapshot_comm team = {snapshot->journals + first, 0};
-    while (first + team.count < snapshot->journal_count && team.members[team.count]->id == id) {
-        team.count++;
+    ruct_snapshot_comm comm = {snapshot->journals + first, 0};
+    while (first + comm.count < snapshot->journal_count && comm.members[comm.count]->id == id) {
+        comm.count++;
     }
-    return team;
+    return comm;
 }

@@ -26,7 +26,7 @@ typedef struct {
     ruct_rank_state state;
     ruct_page_wait *waits;
     ruct_journal_view *journals; /* Of communicators with other members, and perhaps not of all. */
-    bool heard;
+    bool has_replied;
     /* The caller sets these two. */
     bool has_joined;
     const char *host;

@@ -14,9 +14,9 @@ enum {
 
 /* Where a line comes, if there is room for only some. */
 enum {
-    A_CAUSE,
-    NEAR_A_CAUSE,
-    FAR_FROM_IT,
+    ROOT_CAUSE,
+    NEAR_CAUSE,
+    FAR_FROM_CAUSE,
 };
 
 typedef struct {
@@ -35,19 +35,19 @@ typedef struct {
         uint64_t number;
         char text[160];
     } missing;
-} study;
+} analysis;
 
 static bool is_stopped(const ruct_rank_state *state)
 {
     return state->process_state == 'T' || state->process_state == 't';
 }
 
-static const char *stop_words(const ruct_rank_state *state)
+static const char *describe_stop(const ruct_rank_state *state)
 {
     return state->process_state == 'T' ? "stopped by a signal" : "stopped by a debugger";
 }
 
-static void list_missing(study *s, size_t count)
+static void list_missing(analysis *s, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         s->marks[s->scratch[i]].awaited = true;
@@ -59,22 +59,22 @@ static void list_missing(study *s, size_t count)
     }
 }
 
-static void find_missing_from_collective(study *s, uint64_t id, uint64_t number)
+static void find_missing_from_collective(analysis *s, uint64_t id, uint64_t number)
 {
-    ruct_snapshot_comm team = ruct_snapshot_find_comm(s->snapshot, id);
+    ruct_snapshot_comm comm = ruct_snapshot_find_comm(s->snapshot, id);
     size_t count = 0;
-    for (size_t i = 0; i < team.count && count < (size_t)s->snapshot->size; i++) {
-        if (team.members[i]->calls < number) {
-            s->scratch[count++] = team.members[i]->owner;
+    for (size_t i = 0; i < comm.count && count < (size_t)s->snapshot->size; i++) {
+        if (comm.members[i]->calls < number) {
+            s->scratch[count++] = comm.members[i]->owner;
         }
     }
     list_missing(s, count);
-    if (count == 0 && team.count == (size_t)team.members[0]->label.size) {
+    if (count == 0 && comm.count == (size_t)comm.members[0]->label.size) {
         snprintf(s->missing.text, sizeof s->missing.text, ", which every member has begun");
     }
 }
 
-static void find_missing_from_finalize(study *s)
+static void find_missing_from_finalize(analysis *s)
 {
     size_t count = 0;
     for (int rank = 0; rank < s->snapshot->size; rank++) {
@@ -86,7 +86,7 @@ static void find_missing_from_finalize(study *s)
 }
 
 /* The end of the sentence on a wait: ", for rank 2", or nothing. */
-static const char *whom(study *s, int rank, const ruct_wait_reason *wait_reason)
+static const char *describe_awaited(analysis *s, int rank, const ruct_wait_reason *wait_reason)
 {
     const ruct_journal_view *view =
         wait_reason->number != 0 ? ruct_snapshot_journal(s->snapshot, rank, wait_reason->context)
@@ -108,7 +108,7 @@ static const char *whom(study *s, int rank, const ruct_wait_reason *wait_reason)
     return s->missing.text;
 }
 
-static void write_waits(study *s, FILE *stream)
+static void write_waits(analysis *s, FILE *stream)
 {
     const ruct_snapshot_rank *ranks = s->snapshot->ranks;
     ruct_rank_sets sets = {0};
@@ -123,20 +123,20 @@ static void write_waits(study *s, FILE *stream)
             if (peer != RUCT_PAGE_ANY) {
                 s->marks[peer].awaited = true;
             }
-            ruct_rank_sets_add(&sets, rank,
-                               stopped   ? A_CAUSE
-                               : is_near ? NEAR_A_CAUSE
-                                         : FAR_FROM_IT,
-                               "%s%s%s in %s%s", stopped ? stop_words(state) : "",
-                               stopped ? " while " : "",
-                               wait->polls_until != 0 ? "polling" : "waiting",
-                               wait->wait_reason.text, whom(s, rank, &wait->wait_reason));
+            ruct_rank_sets_add(
+                &sets, rank,
+                stopped   ? ROOT_CAUSE
+                : is_near ? NEAR_CAUSE
+                          : FAR_FROM_CAUSE,
+                "%s%s%s in %s%s", stopped ? describe_stop(state) : "", stopped ? " while " : "",
+                wait->polls_until != 0 ? "polling" : "waiting", wait->wait_reason.text,
+                describe_awaited(s, rank, &wait->wait_reason));
         }
     }
     ruct_rank_sets_write(&sets, s->snapshot, true, "waiting in other calls", stream);
 }
 
-static void word_deed(const ruct_snapshot *snapshot, int rank, char *text, size_t size)
+static void describe_last_op(const ruct_snapshot *snapshot, int rank, char *text, size_t size)
 {
     ruct_last_op last_op = ruct_last_op_unpack(snapshot->ranks[rank].state.last_op);
     if (last_op.verb == RUCT_LAST_OP_NONE) {
@@ -169,7 +169,7 @@ static void word_deed(const ruct_snapshot *snapshot, int rank, char *text, size_
 }
 
 /* NULL between MPI_Init and MPI_Finalize. */
-static const char *stage_words(const ruct_snapshot_rank *rank)
+static const char *describe_phase(const ruct_snapshot_rank *rank)
 {
     if (!rank->state.has_page) {
         return rank->has_joined ? "in MPI_Init, or with no status page" : "before MPI_Init";
@@ -180,21 +180,21 @@ static const char *stage_words(const ruct_snapshot_rank *rank)
                                                         : NULL;
 }
 
-static void write_others(const study *s, FILE *stream)
+static void write_others(const analysis *s, FILE *stream)
 {
     ruct_rank_sets sets = {0};
     for (int rank = 0; rank < s->snapshot->size; rank++) {
         const ruct_snapshot_rank *seen = &s->snapshot->ranks[rank];
         const ruct_rank_state *state = &seen->state;
-        int order = s->marks[rank].awaited ? NEAR_A_CAUSE : FAR_FROM_IT;
-        const char *stage = stage_words(seen);
+        int order = s->marks[rank].awaited ? NEAR_CAUSE : FAR_FROM_CAUSE;
+        const char *stage = describe_phase(seen);
         char last_op[320];
-        if (!seen->heard) {
-            ruct_rank_sets_add(&sets, rank, A_CAUSE, "no answer from the host");
+        if (!seen->has_replied) {
+            ruct_rank_sets_add(&sets, rank, ROOT_CAUSE, "no answer from the host");
         } else if (state->wait_count == 0) {
-            word_deed(s->snapshot, rank, last_op, sizeof last_op);
-            ruct_rank_sets_add(&sets, rank, is_stopped(state) ? A_CAUSE : order, "%s; %s",
-                               is_stopped(state) ? stop_words(state)
+            describe_last_op(s->snapshot, rank, last_op, sizeof last_op);
+            ruct_rank_sets_add(&sets, rank, is_stopped(state) ? ROOT_CAUSE : order, "%s; %s",
+                               is_stopped(state) ? describe_stop(state)
                                : state->process_state == 0 || state->process_state == 'Z'
                                    ? "exited"
                                    : "running",
@@ -211,7 +211,7 @@ static int blocker_of(const ruct_snapshot *snapshot, int rank)
     return seen->state.wait_count == 1 ? seen->waits[0].wait_reason.peer : RUCT_PAGE_ANY;
 }
 
-static void mark_cycles(study *s)
+static void mark_cycles(analysis *s)
 {
     for (int start = 0; start < s->snapshot->size; start++) {
         int rank = start;
@@ -228,7 +228,7 @@ static void mark_cycles(study *s)
 }
 
 /* Takes the cycle's marks off as it goes. */
-static void follow_cycle(study *s, int first, FILE *stream)
+static void follow_cycle(analysis *s, int first, FILE *stream)
 {
     int length = 0;
     for (int rank = first; s->marks[rank].in_cycle; rank = blocker_of(s->snapshot, rank)) {
@@ -249,7 +249,7 @@ static void follow_cycle(study *s, int first, FILE *stream)
     }
 }
 
-static void write_cycles(study *s, FILE *stream)
+static void write_cycles(analysis *s, FILE *stream)
 {
     int count = 0;
     for (int rank = 0; rank < s->snapshot->size; rank++) {
@@ -264,9 +264,9 @@ static void write_cycles(study *s, FILE *stream)
 
 void ruct_stall_report_write(const ruct_snapshot *snapshot, FILE *stream)
 {
-    study s = {.snapshot = snapshot,
-               .marks = calloc((size_t)snapshot->size, sizeof *s.marks),
-               .scratch = calloc((size_t)snapshot->size, sizeof *s.scratch)};
+    analysis s = {.snapshot = snapshot,
+                  .marks = calloc((size_t)snapshot->size, sizeof *s.marks),
+                  .scratch = calloc((size_t)snapshot->size, sizeof *s.scratch)};
     if (s.marks != NULL && s.scratch != NULL) {
         mark_cycles(&s);
         write_waits(&s, stream);

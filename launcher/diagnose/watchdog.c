@@ -9,10 +9,10 @@
 #define INTERVAL (250 * RUCT_MILLISECOND)
 /* Full rounds that take long are spaced out, up to this. */
 #define LONGEST_INTERVAL (750 * RUCT_MILLISECOND)
-#define FOR_ANSWERS RUCT_SECOND
+#define REPLY_TIMEOUT RUCT_SECOND
 /* For the other members to reach a call in which some already disagree. */
-#define FOR_LATECOMERS RUCT_SECOND
-#define WHILE_SUSPICIOUS (20 * RUCT_MILLISECOND)
+#define LATE_RANK_WAIT RUCT_SECOND
+#define RECHECK_INTERVAL (20 * RUCT_MILLISECOND)
 
 ruct_error ruct_watchdog_open(int size, int hosts, ruct_watchdog_hooks hooks, int64_t now,
                               ruct_watchdog *watchdog)
@@ -35,15 +35,15 @@ int64_t ruct_watchdog_deadline(const ruct_watchdog *watchdog)
         return INT64_MAX;
     }
     bool is_due =
-        watchdog->asked_at != 0 ? watchdog->answers >= watchdog->hosts : watchdog->hurried;
+        watchdog->probed_at != 0 ? watchdog->replies >= watchdog->hosts : watchdog->is_urgent;
     return is_due ? 0 : watchdog->deadline;
 }
 
 void ruct_watchdog_add_reply(ruct_watchdog *watchdog, int round, bool blocked, const char *pages,
                              size_t length)
 {
-    if (watchdog->asked_at != 0 && round == watchdog->round) {
-        watchdog->answers++;
+    if (watchdog->probed_at != 0 && round == watchdog->round) {
+        watchdog->replies++;
         watchdog->blocked |= blocked;
         ruct_snapshot_add(&watchdog->snapshot, pages, length);
     }
@@ -51,21 +51,22 @@ void ruct_watchdog_add_reply(ruct_watchdog *watchdog, int round, bool blocked, c
 
 void ruct_watchdog_alarm(ruct_watchdog *watchdog)
 {
-    watchdog->hurried = true;
+    watchdog->is_urgent = true;
 }
 
 void ruct_watchdog_request_report(ruct_watchdog *watchdog)
 {
-    watchdog->requested = watchdog->hurried = true;
+    watchdog->report_requested = watchdog->is_urgent = true;
 }
 
 void ruct_watchdog_stop_comparing(ruct_watchdog *watchdog)
 {
-    watchdog->lenient = true;
+    watchdog->stopped_comparing = true;
 }
 
 /* The lowest rank that has raised it, or NULL. */
-static const ruct_snapshot_rank *raiser_of(const ruct_snapshot *snapshot, ruct_page_alarm alarm)
+static const ruct_snapshot_rank *first_with_alarm(const ruct_snapshot *snapshot,
+                                                  ruct_page_alarm alarm)
 {
     for (int rank = 0; rank < snapshot->size; rank++) {
         if (snapshot->ranks[rank].state.alarm == alarm) {
@@ -78,17 +79,18 @@ static const ruct_snapshot_rank *raiser_of(const ruct_snapshot *snapshot, ruct_p
 static bool has_waited_enough(ruct_watchdog *watchdog, int64_t now)
 {
     watchdog->suspected_at = watchdog->suspected_at != 0 ? watchdog->suspected_at : now;
-    return now - watchdog->suspected_at >= FOR_LATECOMERS;
+    return now - watchdog->suspected_at >= LATE_RANK_WAIT;
 }
 
 /* Gives true if the job must end. */
 static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
 {
     const ruct_snapshot *snapshot = &watchdog->snapshot;
-    const ruct_snapshot_rank *dissenter = raiser_of(snapshot, RUCT_ALARM_MISMATCH);
-    const ruct_snapshot_rank *impatient = raiser_of(snapshot, RUCT_ALARM_TIMEOUT);
+    const ruct_snapshot_rank *mismatched = first_with_alarm(snapshot, RUCT_ALARM_MISMATCH);
+    const ruct_snapshot_rank *timed_out = first_with_alarm(snapshot, RUCT_ALARM_TIMEOUT);
     ruct_mismatch found;
-    if ((!watchdog->lenient || dissenter != NULL) && ruct_mismatch_find(snapshot, &found)) {
+    if ((!watchdog->stopped_comparing || mismatched != NULL) &&
+        ruct_mismatch_find(snapshot, &found)) {
         if (found.has_latecomers && !has_waited_enough(watchdog, now)) {
             return false;
         }
@@ -96,17 +98,17 @@ static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
         return true;
     }
     /* The other rank's page may have been read a moment too early. */
-    if (dissenter != NULL && has_waited_enough(watchdog, now)) {
-        fprintf(stream, "ructmpi: rank %d on %s: %s\n", dissenter->state.rank, dissenter->host,
-                dissenter->state.complaint);
+    if (mismatched != NULL && has_waited_enough(watchdog, now)) {
+        fprintf(stream, "ructmpi: rank %d on %s: %s\n", mismatched->state.rank, mismatched->host,
+                mismatched->state.complaint);
         return true;
     }
-    if (dissenter == NULL && impatient != NULL) {
-        fprintf(stream, "ructmpi: rank %d %s\n", impatient->state.rank, impatient->state.complaint);
+    if (mismatched == NULL && timed_out != NULL) {
+        fprintf(stream, "ructmpi: rank %d %s\n", timed_out->state.rank, timed_out->state.complaint);
         ruct_stall_report_write(snapshot, stream);
         return true;
     }
-    watchdog->suspected_at = dissenter != NULL ? watchdog->suspected_at : 0;
+    watchdog->suspected_at = mismatched != NULL ? watchdog->suspected_at : 0;
     return false;
 }
 
@@ -141,7 +143,7 @@ static void write_stall(ruct_watchdog *watchdog, FILE *stream)
 }
 
 /* Gives true if the job must end. */
-static bool judge(ruct_watchdog *watchdog, int64_t now)
+static bool analyze_snapshot(ruct_watchdog *watchdog, int64_t now)
 {
     char *lines = NULL;
     size_t length;
@@ -153,8 +155,8 @@ static bool judge(ruct_watchdog *watchdog, int64_t now)
         watchdog->hooks.locate(watchdog->hooks.context, rank, &watchdog->snapshot.ranks[rank]);
     }
     bool fatal = write_fault(watchdog, now, stream);
-    if (!fatal && watchdog->requested) {
-        watchdog->requested = false;
+    if (!fatal && watchdog->report_requested) {
+        watchdog->report_requested = false;
         fputs("ructmpi: what the ranks are doing (SIGQUIT); the job goes on\n", stream);
         ruct_stall_report_write(&watchdog->snapshot, stream);
     } else if (!fatal && watchdog->suspected_at == 0) {
@@ -169,32 +171,33 @@ static bool judge(ruct_watchdog *watchdog, int64_t now)
 
 static void end_round(ruct_watchdog *watchdog, int64_t now)
 {
-    bool was_full = watchdog->snapshot.size > 0;
-    if (was_full && ruct_snapshot_index(&watchdog->snapshot) == RUCT_OK && judge(watchdog, now)) {
+    bool had_pages = watchdog->snapshot.size > 0;
+    if (had_pages && ruct_snapshot_index(&watchdog->snapshot) == RUCT_OK &&
+        analyze_snapshot(watchdog, now)) {
         ruct_watchdog_close(watchdog);
         return;
     }
     ruct_snapshot_close(&watchdog->snapshot);
-    int64_t pause = RUCT_MIN(INTERVAL + 4 * (now - watchdog->asked_at), LONGEST_INTERVAL);
+    int64_t pause = RUCT_MIN(INTERVAL + 4 * (now - watchdog->probed_at), LONGEST_INTERVAL);
     if (watchdog->suspected_at != 0) {
-        pause = WHILE_SUSPICIOUS;
-    } else if (watchdog->blocked && !was_full) {
+        pause = RECHECK_INTERVAL;
+    } else if (watchdog->blocked && !had_pages) {
         pause = 0;
     }
     watchdog->deadline = now + pause;
-    watchdog->asked_at = 0;
+    watchdog->probed_at = 0;
 }
 
 static void begin_round(ruct_watchdog *watchdog, int64_t now)
 {
-    bool with_pages = (watchdog->blocked || watchdog->hurried || watchdog->suspected_at != 0) &&
+    bool with_pages = (watchdog->blocked || watchdog->is_urgent || watchdog->suspected_at != 0) &&
                       ruct_snapshot_open(watchdog->size, &watchdog->snapshot) == RUCT_OK;
-    watchdog->blocked = watchdog->hurried = false;
-    watchdog->answers = 0;
-    watchdog->asked_at = now;
-    watchdog->deadline = now + FOR_ANSWERS;
+    watchdog->blocked = watchdog->is_urgent = false;
+    watchdog->replies = 0;
+    watchdog->probed_at = now;
+    watchdog->deadline = now + REPLY_TIMEOUT;
     watchdog->round = (watchdog->round + 1) & INT16_MAX;
-    watchdog->hooks.ask(watchdog->hooks.context, watchdog->round, with_pages);
+    watchdog->hooks.probe(watchdog->hooks.context, watchdog->round, with_pages);
 }
 
 void ruct_watchdog_serve(ruct_watchdog *watchdog, int64_t now)
@@ -202,7 +205,7 @@ void ruct_watchdog_serve(ruct_watchdog *watchdog, int64_t now)
     if (now < ruct_watchdog_deadline(watchdog)) {
         return;
     }
-    if (watchdog->asked_at != 0) {
+    if (watchdog->probed_at != 0) {
         end_round(watchdog, now);
     } else {
         begin_round(watchdog, now);

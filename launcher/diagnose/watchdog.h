@@ -11,7 +11,7 @@
 typedef struct {
     /* Each host is to answer by ruct_watchdog_add_reply, now or later; with the pages if
      * `with_pages`. */
-    void (*ask)(void *context, int round, bool with_pages);
+    void (*probe)(void *context, int round, bool with_pages);
     /* Sets `host` and `has_joined`. */
     void (*locate)(void *context, int rank, ruct_snapshot_rank *seen);
     /* Whole lines, lent for the call. After a `fatal` report the job is to end. */
@@ -25,17 +25,17 @@ typedef struct {
     ruct_snapshot snapshot; /* Open during a full round. */
     uint64_t *reported;     /* By rank: the latest of its waits that a report has shown. */
     int64_t deadline;       /* For this round's answers, or else for the next round to begin. */
-    int64_t asked_at;       /* 0 between rounds. */
+    int64_t probed_at;      /* 0 between rounds. */
     int64_t suspected_at;   /* When a fault was first seen that is not yet clear, or 0. */
     int size;
     int hosts;
     int round;
-    int answers;
+    int replies;
     int reports;
     bool blocked;
-    bool hurried;
-    bool requested;
-    bool lenient;
+    bool is_urgent;
+    bool report_requested;
+    bool stopped_comparing;
 } ruct_watchdog;
 
 RUCT_MUST_USE ruct_error ruct_watchdog_open(int size, int hosts, ruct_watchdog_hooks hooks,

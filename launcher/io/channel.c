@@ -17,38 +17,38 @@
 
 /* How long a job may go on in silence once its reader has left, so that one which has said all
  * that it had to keeps its own exit status. */
-#define UNREAD_GRACE RUCT_SECOND
+#define NO_READER_GRACE RUCT_SECOND
 
 struct ruct_channel {
     /* Writers are the sources and then ructrun. Polled are those, `wake` and the destination. */
     ruct_lines lines;
     struct pollfd *polled;
     int *sources;
-    ruct_channel_plan plan;
+    ruct_channel_config config;
     int wake;
-    int64_t stalled;      /* The time spent in writes, which counts against nobody's lease. */
-    int64_t unread_until; /* INT64_MAX while the destination has a reader. */
+    int64_t time_in_writes;     /* The time spent in writes, which counts against nobody's lease. */
+    int64_t no_reader_deadline; /* INT64_MAX while the destination has a reader. */
     pthread_t thread;
     bool started;
     atomic_int error;
     atomic_bool done;
 
     pthread_mutex_t lock; /* For what follows. */
-    ruct_byte_queue said;
-    const char *last_words; /* NULL until the channel is to finish. */
+    ruct_byte_queue messages;
+    const char *final_message; /* NULL until the channel is to finish. */
 };
 
 static void break_channel(ruct_channel *channel, int error)
 {
     if (channel->error == 0) {
         channel->error = error;
-        eventfd_write(channel->plan.bell, 1);
+        eventfd_write(channel->config.doorbell, 1);
     }
 }
 
 static int64_t channel_time(const ruct_channel *channel)
 {
-    return ruct_clock_now() - channel->stalled;
+    return ruct_clock_now() - channel->time_in_writes;
 }
 
 static void add(ruct_channel *channel, int writer, const char *bytes, size_t length)
@@ -68,22 +68,22 @@ static void write_out(ruct_channel *channel)
     int64_t start = ruct_clock_now();
     while (merged->length > 0 && channel->error == 0) {
         ssize_t written =
-            write(channel->plan.destination, ruct_byte_queue_front(merged), merged->length);
+            write(channel->config.destination, ruct_byte_queue_front(merged), merged->length);
         if (written >= 0) {
             ruct_byte_queue_drop(merged, (size_t)written);
         } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = channel->plan.destination, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = channel->config.destination, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             break_channel(channel, errno);
         }
     }
     ruct_byte_queue_drop(merged, merged->length);
-    channel->stalled += ruct_clock_now() - start;
+    channel->time_in_writes += ruct_clock_now() - start;
 }
 
 static void drop_source(ruct_channel *channel, int source)
 {
-    if (channel->sources[source] >= 0 && channel->plan.course != RUCT_CHANNEL_HOSTS_TO_USER) {
+    if (channel->sources[source] >= 0 && channel->config.route != RUCT_CHANNEL_HOSTS_TO_USER) {
         close(channel->sources[source]);
     }
     channel->sources[source] = -1;
@@ -102,49 +102,49 @@ static void read_source(ruct_channel *channel, int source, bool finishing)
 }
 
 /* Gives the last words, once there are any. */
-static const char *take_mail(ruct_channel *channel)
+static const char *take_messages(ruct_channel *channel)
 {
     eventfd_t ignored;
     eventfd_read(channel->wake, &ignored);
     pthread_mutex_lock(&channel->lock);
-    if (channel->said.length > 0) {
-        add(channel, channel->plan.sources, ruct_byte_queue_front(&channel->said),
-            channel->said.length);
-        ruct_byte_queue_clear(&channel->said);
+    if (channel->messages.length > 0) {
+        add(channel, channel->config.sources, ruct_byte_queue_front(&channel->messages),
+            channel->messages.length);
+        ruct_byte_queue_clear(&channel->messages);
     }
-    const char *last_words = channel->last_words;
+    const char *final_message = channel->final_message;
     pthread_mutex_unlock(&channel->lock);
-    return last_words;
+    return final_message;
 }
 
 static bool has_room(const ruct_channel *channel, int source)
 {
     return channel->sources[source] >= 0 &&
-           channel->lines.writers[source].waiting.length < RUCT_LINES_HOLD;
+           channel->lines.writers[source].waiting.length < RUCT_LINES_BUFFER_MAX;
 }
 
 static void wait_for_work(ruct_channel *channel)
 {
-    for (int source = 0; source < channel->plan.sources; source++) {
+    for (int source = 0; source < channel->config.sources; source++) {
         int fd = has_room(channel, source) ? channel->sources[source] : -1;
         channel->polled[source] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
     int64_t deadline = ruct_lines_deadline(&channel->lines);
-    deadline = deadline == INT64_MAX ? deadline : deadline + channel->stalled;
-    if (poll(channel->polled, (nfds_t)channel->plan.sources + 2,
-             ruct_clock_timeout(RUCT_MIN(deadline, channel->unread_until))) < 0 &&
+    deadline = deadline == INT64_MAX ? deadline : deadline + channel->time_in_writes;
+    if (poll(channel->polled, (nfds_t)channel->config.sources + 2,
+             ruct_clock_timeout(RUCT_MIN(deadline, channel->no_reader_deadline))) < 0 &&
         errno != EINTR) {
         break_channel(channel, errno);
     }
 
-    struct pollfd *destination = &channel->polled[channel->plan.sources + 1];
+    struct pollfd *destination = &channel->polled[channel->config.sources + 1];
     if (destination->revents != 0) {
         destination->fd = -1;
         if (destination->revents & POLLERR) {
-            channel->unread_until = ruct_clock_now() + UNREAD_GRACE;
+            channel->no_reader_deadline = ruct_clock_now() + NO_READER_GRACE;
         }
-    } else if (ruct_clock_now() >= channel->unread_until) {
-        channel->unread_until = INT64_MAX;
+    } else if (ruct_clock_now() >= channel->no_reader_deadline) {
+        channel->no_reader_deadline = INT64_MAX;
         break_channel(channel, EPIPE);
     }
 }
@@ -154,7 +154,7 @@ static void drain(ruct_channel *channel)
 {
     for (bool busy = true; busy;) {
         busy = false;
-        for (int source = 0; source < channel->plan.sources; source++) {
+        for (int source = 0; source < channel->config.sources; source++) {
             if (has_room(channel, source)) {
                 read_source(channel, source, true);
             }
@@ -168,41 +168,41 @@ static void drain(ruct_channel *channel)
 static bool awaits_hosts(const ruct_channel *channel)
 {
     bool found = false;
-    for (int source = 0; source < channel->plan.sources && !found; source++) {
+    for (int source = 0; source < channel->config.sources && !found; source++) {
         found = channel->sources[source] >= 0;
     }
-    return found && channel->plan.course == RUCT_CHANNEL_HOSTS_TO_USER;
+    return found && channel->config.route == RUCT_CHANNEL_HOSTS_TO_USER;
 }
 
 static void *forward(void *argument)
 {
     ruct_channel *channel = argument;
-    const char *last_words = NULL;
-    while (last_words == NULL || awaits_hosts(channel)) {
+    const char *final_message = NULL;
+    while (final_message == NULL || awaits_hosts(channel)) {
         wait_for_work(channel);
-        for (int source = 0; source < channel->plan.sources; source++) {
+        for (int source = 0; source < channel->config.sources; source++) {
             if (channel->polled[source].revents != 0) {
                 read_source(channel, source, false);
             }
         }
-        if (channel->polled[channel->plan.sources].revents != 0 || channel->error != 0) {
-            last_words = take_mail(channel);
+        if (channel->polled[channel->config.sources].revents != 0 || channel->error != 0) {
+            final_message = take_messages(channel);
         }
         write_out(channel);
     }
     drain(channel);
-    add(channel, channel->plan.sources, last_words, strlen(last_words));
+    add(channel, channel->config.sources, final_message, strlen(final_message));
     write_out(channel);
-    if (channel->plan.course == RUCT_CHANNEL_RANKS_TO_RUCTRUN) {
-        shutdown(channel->plan.destination, SHUT_WR);
+    if (channel->config.route == RUCT_CHANNEL_RANKS_TO_RUCTRUN) {
+        shutdown(channel->config.destination, SHUT_WR);
     }
     channel->done = true;
-    eventfd_write(channel->plan.bell, 1);
+    eventfd_write(channel->config.doorbell, 1);
     return NULL;
 }
 
 /* A terminal for the rank, so that it buffers and colours its output as it would on ours. */
-static bool open_terminal(const ruct_screen *like, int ends[2])
+static bool open_terminal(const ruct_terminal_info *like, int ends[2])
 {
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (ends[0] < 0) {
@@ -227,39 +227,39 @@ static bool open_terminal(const ruct_screen *like, int ends[2])
     return true;
 }
 
-ruct_error ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd)
+ruct_error ruct_channel_add_rank(ruct_channel *channel, int source, int rank, int *fd)
 {
     int ends[2];
-    if (!(channel->plan.screen.is_terminal && open_terminal(&channel->plan.screen, ends)) &&
+    if (!(channel->config.terminal.is_terminal && open_terminal(&channel->config.terminal, ends)) &&
         pipe2(ends, O_CLOEXEC) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for rank %d", rank);
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     channel->sources[source] = ends[0];
-    channel->lines.writers[source].tag = channel->plan.tagged ? rank : -1;
+    channel->lines.writers[source].tag = channel->config.tagged ? rank : -1;
     *fd = ends[1];
     return RUCT_OK;
 }
 
-void ruct_channel_listen_to(ruct_channel *channel, int source, int fd)
+void ruct_channel_add_connection(ruct_channel *channel, int source, int fd)
 {
     channel->sources[source] = fd;
 }
 
-ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel)
+ruct_error ruct_channel_open(const ruct_channel_config *config, ruct_channel **channel)
 {
     ruct_channel *made = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("the ranks' output");
     }
-    size_t count = (size_t)plan->sources;
+    size_t count = (size_t)config->sources;
     *made = (ruct_channel){
         .lines = {.writers = calloc(count + 1, sizeof(ruct_writer))},
         .polled = calloc(count + 2, sizeof(struct pollfd)),
         .sources = calloc(count + 1, sizeof(int)),
-        .plan = *plan,
+        .config = *config,
         .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .unread_until = INT64_MAX,
+        .no_reader_deadline = INT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (made->lines.writers == NULL || made->polled == NULL || made->sources == NULL ||
@@ -268,14 +268,14 @@ ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **chann
         ruct_channel_close(made);
         return error;
     }
-    made->lines.count = plan->sources + 1;
+    made->lines.count = config->sources + 1;
     for (size_t i = 0; i <= count; i++) {
         made->sources[i] = -1;
         made->lines.writers[i].tag = -1;
     }
     made->lines.writers[count].ended = true; /* So ructrun's own text never waits for more. */
     made->polled[count] = (struct pollfd){.fd = made->wake, .events = POLLIN};
-    made->polled[count + 1] = (struct pollfd){.fd = plan->destination};
+    made->polled[count + 1] = (struct pollfd){.fd = config->destination};
     *channel = made;
     return RUCT_OK;
 }
@@ -293,20 +293,20 @@ ruct_error ruct_channel_start(ruct_channel *channel)
                : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start a thread (see ulimit -u and -v)");
 }
 
-void ruct_channel_say(ruct_channel *channel, const char *lines, size_t length)
+void ruct_channel_print(ruct_channel *channel, const char *lines, size_t length)
 {
     pthread_mutex_lock(&channel->lock);
-    if (ruct_byte_queue_append(&channel->said, lines, length) != RUCT_OK) {
+    if (ruct_byte_queue_append(&channel->messages, lines, length) != RUCT_OK) {
         break_channel(channel, ENOMEM);
     }
     pthread_mutex_unlock(&channel->lock);
     eventfd_write(channel->wake, 1);
 }
 
-void ruct_channel_finish(ruct_channel *channel, const char *last_words)
+void ruct_channel_finish(ruct_channel *channel, const char *final_message)
 {
     pthread_mutex_lock(&channel->lock);
-    channel->last_words = last_words;
+    channel->final_message = final_message;
     pthread_mutex_unlock(&channel->lock);
     eventfd_write(channel->wake, 1);
 }
@@ -334,7 +334,7 @@ void ruct_channel_close(ruct_channel *channel)
         close(channel->wake);
     }
     ruct_byte_queue_clear(&channel->lines.merged);
-    ruct_byte_queue_clear(&channel->said);
+    ruct_byte_queue_clear(&channel->messages);
     free(channel->lines.writers);
     free(channel->polled);
     free(channel->sources);

@@ -20,37 +20,40 @@ typedef struct {
     int is_terminal;
     int rows;
     int columns;
-} ruct_screen;
+} ruct_terminal_info;
 
 typedef enum {
     RUCT_CHANNEL_RANKS_TO_USER,
     RUCT_CHANNEL_RANKS_TO_RUCTRUN, /* It ends the connection when it is done. */
     RUCT_CHANNEL_HOSTS_TO_USER,    /* It is not done until every connection has ended. */
-} ruct_channel_course;
+} ruct_channel_route;
 
 typedef struct {
-    ruct_channel_course course;
-    ruct_screen screen;
+    ruct_channel_route route;
+    ruct_terminal_info terminal;
     int destination;
     int sources;
-    int bell; /* An eventfd, which the channel adds to when it breaks and when it is done. */
+    int doorbell; /* An eventfd, which the channel adds to when it breaks and when it is done. */
     bool tagged;
-} ruct_channel_plan;
+} ruct_channel_config;
 
-RUCT_MUST_USE ruct_error ruct_channel_open(const ruct_channel_plan *plan, ruct_channel **channel);
+RUCT_MUST_USE ruct_error ruct_channel_open(const ruct_channel_config *config,
+                                           ruct_channel **channel);
 
 /* These make a source, before the start. The first gives the descriptor for a rank to write to,
  * which the caller closes; the second borrows a connection that never blocks. */
-RUCT_MUST_USE ruct_error ruct_channel_connect(ruct_channel *channel, int source, int rank, int *fd);
-void ruct_channel_listen_to(ruct_channel *channel, int source, int fd);
+RUCT_MUST_USE ruct_error ruct_channel_add_rank(ruct_channel *channel, int source, int rank,
+                                               int *fd);
+void ruct_channel_add_connection(ruct_channel *channel, int source, int fd);
 
 RUCT_MUST_USE ruct_error ruct_channel_start(ruct_channel *channel);
 
 /* Adds whole lines of ructrun's own. It never blocks. */
-void ruct_channel_say(ruct_channel *channel, const char *lines, size_t length);
+void ruct_channel_print(ruct_channel *channel, const char *lines, size_t length);
 
-/* Asks it to pass on what has been written so far, then `last_words`, which it borrows, and end. */
-void ruct_channel_finish(ruct_channel *channel, const char *last_words);
+/* Asks it to pass on what has been written so far, then `final_message`, which it borrows, and end.
+ */
+void ruct_channel_finish(ruct_channel *channel, const char *final_message);
 bool ruct_channel_is_done(const ruct_channel *channel);
 
 /* The errno that broke the channel, or 0. A broken channel discards its input. */

@@ -33,12 +33,13 @@ static _Noreturn void copy_terminal(int to)
     }
 }
 
-ruct_error ruct_input_open(ruct_input *input)
+ruct_error ruct_stdin_source_open(ruct_stdin_source *input)
 {
     struct stat file = {0};
     fstat(STDIN_FILENO, &file);
-    *input = (ruct_input){.fd = STDIN_FILENO, .mirror = {-1, -1}, .is_file = S_ISREG(file.st_mode)};
-    bool good = !S_ISFIFO(file.st_mode) || pipe2(input->mirror, O_CLOEXEC) == 0;
+    *input = (ruct_stdin_source){
+        .fd = STDIN_FILENO, .peek_pipe = {-1, -1}, .is_file = S_ISREG(file.st_mode)};
+    bool good = !S_ISFIFO(file.st_mode) || pipe2(input->peek_pipe, O_CLOEXEC) == 0;
     if (isatty(STDIN_FILENO)) {
         int ends[2];
         pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
@@ -54,27 +55,27 @@ ruct_error ruct_input_open(ruct_input *input)
     return good ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward stdin");
 }
 
-ssize_t ruct_input_look(ruct_input *input, char bytes[RUCT_INPUT_CHUNK])
+ssize_t ruct_stdin_source_peek(ruct_stdin_source *input, char bytes[RUCT_STDIN_CHUNK])
 {
     ssize_t got;
     if (input->is_file) {
-        got = pread(input->fd, bytes, RUCT_INPUT_CHUNK, lseek(input->fd, 0, SEEK_CUR));
-    } else if (input->mirror[0] >= 0) {
-        got = tee(input->fd, input->mirror[1], RUCT_INPUT_CHUNK, SPLICE_F_NONBLOCK);
-        got = got > 0 ? read(input->mirror[0], bytes, (size_t)got) : got;
+        got = pread(input->fd, bytes, RUCT_STDIN_CHUNK, lseek(input->fd, 0, SEEK_CUR));
+    } else if (input->peek_pipe[0] >= 0) {
+        got = tee(input->fd, input->peek_pipe[1], RUCT_STDIN_CHUNK, SPLICE_F_NONBLOCK);
+        got = got > 0 ? read(input->peek_pipe[0], bytes, (size_t)got) : got;
     } else {
-        got = read(input->fd, bytes, RUCT_INPUT_CHUNK);
+        got = read(input->fd, bytes, RUCT_STDIN_CHUNK);
     }
     return got < 0 && errno != EAGAIN && errno != EINTR ? 0 : got;
 }
 
-void ruct_input_take(ruct_input *input, size_t length)
+void ruct_stdin_source_consume(ruct_stdin_source *input, size_t length)
 {
-    char bytes[RUCT_INPUT_CHUNK];
+    char bytes[RUCT_STDIN_CHUNK];
     int held = 0;
     if (input->is_file) {
         lseek(input->fd, (off_t)length, SEEK_CUR);
-    } else if (input->mirror[0] >= 0 && ioctl(input->fd, FIONREAD, &held) == 0) {
+    } else if (input->peek_pipe[0] >= 0 && ioctl(input->fd, FIONREAD, &held) == 0) {
         /* No more than is there, since another reader may have been first. */
         length = RUCT_MIN(RUCT_MIN(length, (size_t)held), sizeof bytes);
         while (read(input->fd, bytes, length) < 0 && errno == EINTR) {
@@ -82,53 +83,53 @@ void ruct_input_take(ruct_input *input, size_t length)
     }
 }
 
-ruct_error ruct_feed_open(ruct_feed *feed)
+ruct_error ruct_stdin_sink_open(ruct_stdin_sink *sink)
 {
-    *feed = (ruct_feed){0};
-    if (pipe2(feed->ends, O_CLOEXEC) != 0) {
+    *sink = (ruct_stdin_sink){0};
+    if (pipe2(sink->ends, O_CLOEXEC) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for stdin");
     }
-    fcntl(feed->ends[1], F_SETFL, O_NONBLOCK);
-    fcntl(feed->ends[1], F_SETPIPE_SZ, 1); /* It is rounded up to a page. */
+    fcntl(sink->ends[1], F_SETFL, O_NONBLOCK);
+    fcntl(sink->ends[1], F_SETPIPE_SZ, 1); /* It is rounded up to a page. */
     return RUCT_OK;
 }
 
-ruct_error ruct_feed_add(ruct_feed *feed, const char *bytes, size_t length)
+ruct_error ruct_stdin_sink_add(ruct_stdin_sink *sink, const char *bytes, size_t length)
 {
-    if (length == 0 && feed->ends[1] >= 0) {
-        close(feed->ends[1]);
-        feed->ends[1] = -1;
+    if (length == 0 && sink->ends[1] >= 0) {
+        close(sink->ends[1]);
+        sink->ends[1] = -1;
     }
-    return ruct_byte_queue_append(&feed->waiting, bytes, length);
+    return ruct_byte_queue_append(&sink->waiting, bytes, length);
 }
 
-int ruct_feed_descriptor(const ruct_feed *feed)
+int ruct_stdin_sink_descriptor(const ruct_stdin_sink *sink)
 {
-    return feed->waiting.length > 0 || feed->given > 0 ? feed->ends[1] : -1;
+    return sink->waiting.length > 0 || sink->given > 0 ? sink->ends[1] : -1;
 }
 
-size_t ruct_feed_serve(ruct_feed *feed)
+size_t ruct_stdin_sink_serve(ruct_stdin_sink *sink)
 {
-    if (feed->waiting.length == 0) {
-        size_t length = feed->given;
-        feed->given = 0;
+    if (sink->waiting.length == 0) {
+        size_t length = sink->given;
+        sink->given = 0;
         return length;
     }
     ssize_t written =
-        write(feed->ends[1], ruct_byte_queue_front(&feed->waiting), feed->waiting.length);
+        write(sink->ends[1], ruct_byte_queue_front(&sink->waiting), sink->waiting.length);
     if (written > 0) {
-        ruct_byte_queue_drop(&feed->waiting, (size_t)written);
-        feed->given += (size_t)written;
+        ruct_byte_queue_drop(&sink->waiting, (size_t)written);
+        sink->given += (size_t)written;
     }
     return 0;
 }
 
-size_t ruct_feed_stop(ruct_feed *feed)
+size_t ruct_stdin_sink_stop(ruct_stdin_sink *sink)
 {
     int unread = 0;
-    ioctl(feed->ends[0], FIONREAD, &unread);
-    size_t length = feed->given - RUCT_MIN(feed->given, (size_t)unread);
-    feed->given = 0;
-    ruct_byte_queue_clear(&feed->waiting);
+    ioctl(sink->ends[0], FIONREAD, &unread);
+    size_t length = sink->given - RUCT_MIN(sink->given, (size_t)unread);
+    sink->given = 0;
+    ruct_byte_queue_clear(&sink->waiting);
     return length;
 }

@@ -9,12 +9,12 @@ ruct_error ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length
     RUCT_TRY(ruct_byte_queue_append(&writer->waiting, bytes, length));
     const char *newline = memrchr(bytes, '\n', length);
     if (newline != NULL || before == writer->whole) {
-        writer->begun = now;
+        writer->partial_since = now;
     }
     if (newline != NULL) {
         writer->whole = before + (size_t)(newline + 1 - bytes);
     }
-    writer->touched = now;
+    writer->last_input = now;
     return RUCT_OK;
 }
 
@@ -26,15 +26,16 @@ static int64_t reserved_until(const ruct_lines *lines)
 }
 
 /* When a writer's part line should go out. */
-static int64_t part_line_due(const ruct_writer *writer)
+static int64_t partial_line_due(const ruct_writer *writer)
 {
-    if (writer->ended || writer->waiting.length >= RUCT_LINES_HOLD) {
+    if (writer->ended || writer->waiting.length >= RUCT_LINES_BUFFER_MAX) {
         return 0;
     }
-    return RUCT_MIN(writer->touched + RUCT_LINES_SILENCE, writer->begun + RUCT_LINES_PATIENCE);
+    return RUCT_MIN(writer->last_input + RUCT_LINES_IDLE_DELAY,
+                    writer->partial_since + RUCT_LINES_MAX_DELAY);
 }
 
-static ruct_error pass_on(ruct_lines *lines, ruct_writer *writer, size_t length)
+static ruct_error emit(ruct_lines *lines, ruct_writer *writer, size_t length)
 {
     if (lines->open != NULL && lines->open != writer) {
         RUCT_TRY(ruct_byte_queue_append(&lines->merged, "\n", 1));
@@ -63,11 +64,11 @@ static ruct_error give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
         return RUCT_OK;
     }
     if (writer->whole > 0) {
-        RUCT_TRY(pass_on(lines, writer, writer->whole));
+        RUCT_TRY(emit(lines, writer, writer->whole));
     }
     size_t part = writer->waiting.length;
     bool owns = lines->open == writer && now < lines->lease_end;
-    if (part == 0 || (!owns && now < part_line_due(writer))) {
+    if (part == 0 || (!owns && now < partial_line_due(writer))) {
         return RUCT_OK;
     }
     lines->since_renewal += part;
@@ -75,7 +76,7 @@ static ruct_error give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
         lines->lease_end = now + RUCT_LINES_LEASE;
         lines->since_renewal = 0;
     }
-    return pass_on(lines, writer, part);
+    return emit(lines, writer, part);
 }
 
 ruct_error ruct_lines_merge(ruct_lines *lines, int64_t now)
@@ -96,7 +97,7 @@ int64_t ruct_lines_deadline(const ruct_lines *lines)
     int64_t deadline = INT64_MAX;
     for (const ruct_writer *w = lines->writers; w < lines->writers + lines->count; w++) {
         if (w->waiting.length > 0) {
-            int64_t due = w->whole > 0 ? 0 : part_line_due(w);
+            int64_t due = w->whole > 0 ? 0 : partial_line_due(w);
             due = w == lines->open ? due : RUCT_MAX(due, reserved_until(lines));
             deadline = RUCT_MIN(deadline, due);
         }

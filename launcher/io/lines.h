@@ -11,20 +11,20 @@
 
 #include <stdbool.h>
 
-#define RUCT_LINES_SILENCE (100 * RUCT_MILLISECOND) /* After this, a part line is a prompt. */
-#define RUCT_LINES_PATIENCE RUCT_SECOND             /* A progress bar is never silent. */
+#define RUCT_LINES_IDLE_DELAY (100 * RUCT_MILLISECOND) /* After this, a part line is a prompt. */
+#define RUCT_LINES_MAX_DELAY RUCT_SECOND               /* A progress bar is never silent. */
 #define RUCT_LINES_LEASE (2 * RUCT_SECOND)
-#define RUCT_LINES_HOLD                                                                            \
+#define RUCT_LINES_BUFFER_MAX                                                                      \
     (256 * RUCT_KIB)                      /* Give a writer no more while it has this much waiting. \
                                            */
 #define RUCT_LINES_RENEWAL (4 * RUCT_KIB) /* A line that grows by this much renews its lease. */
 
 typedef struct {
     ruct_byte_queue waiting;
-    size_t whole;    /* The waiting bytes up to the last newline. */
-    int64_t begun;   /* When the part line after those began to wait. */
-    int64_t touched; /* When bytes last came. */
-    int tag;         /* Shown before each line, unless negative. */
+    size_t whole;          /* The waiting bytes up to the last newline. */
+    int64_t partial_since; /* When the part line after those began to wait. */
+    int64_t last_input;    /* When bytes last came. */
+    int tag;               /* Shown before each line, unless negative. */
     bool ended;
 } ruct_writer;
 

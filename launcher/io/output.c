@@ -18,24 +18,24 @@ static bool streams_are_one_file(void)
 }
 
 static ruct_error open_channels(const ruct_options *options, const ruct_output_shape *shape,
-                                const int *destinations, ruct_channel_plan plan,
+                                const int *destinations, ruct_channel_config config,
                                 ruct_output *output)
 {
     *output = (ruct_output){.shape = *shape,
                             .directory = options->output_directory,
-                            .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    if (output->bell < 0) {
+                            .doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (output->doorbell < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot forward the ranks' output");
     }
-    plan.bell = output->bell;
-    plan.tagged = options->tag_output;
-    if (output->directory != NULL && plan.course != RUCT_CHANNEL_HOSTS_TO_USER) {
-        plan.sources = 0;
+    config.doorbell = output->doorbell;
+    config.tagged = options->tag_output;
+    if (output->directory != NULL && config.route != RUCT_CHANNEL_HOSTS_TO_USER) {
+        config.sources = 0;
     }
     for (; output->count < shape->count; output->count++) {
-        plan.destination = destinations[output->count];
-        plan.screen = shape->screens[output->count];
-        RUCT_TRY(ruct_channel_open(&plan, &output->channels[output->count]));
+        config.destination = destinations[output->count];
+        config.terminal = shape->terminals[output->count];
+        RUCT_TRY(ruct_channel_open(&config, &output->channels[output->count]));
     }
     return RUCT_OK;
 }
@@ -50,20 +50,20 @@ ruct_error ruct_output_open(const ruct_options *options, int sources, bool are_h
     for (int i = 0; i < shape.count; i++) {
         struct winsize size = {0};
         bool is_terminal = ioctl(destinations[i], TIOCGWINSZ, &size) == 0;
-        shape.screens[i] = (ruct_screen){is_terminal, size.ws_row, size.ws_col};
+        shape.terminals[i] = (ruct_terminal_info){is_terminal, size.ws_row, size.ws_col};
     }
-    ruct_channel_plan plan = {.course = are_hosts ? RUCT_CHANNEL_HOSTS_TO_USER
-                                                  : RUCT_CHANNEL_RANKS_TO_USER,
-                              .sources = sources};
-    return open_channels(options, &shape, destinations, plan, output);
+    ruct_channel_config config = {.route = are_hosts ? RUCT_CHANNEL_HOSTS_TO_USER
+                                                     : RUCT_CHANNEL_RANKS_TO_USER,
+                                  .sources = sources};
+    return open_channels(options, &shape, destinations, config, output);
 }
 
 ruct_error ruct_output_open_to_ructrun(const ruct_options *options, int ranks,
                                        const ruct_output_shape *shape, const int connections[2],
                                        ruct_output *output)
 {
-    ruct_channel_plan plan = {.course = RUCT_CHANNEL_RANKS_TO_RUCTRUN, .sources = ranks};
-    return open_channels(options, shape, connections, plan, output);
+    ruct_channel_config config = {.route = RUCT_CHANNEL_RANKS_TO_RUCTRUN, .sources = ranks};
+    return open_channels(options, shape, connections, config, output);
 }
 
 void ruct_output_close(ruct_output *output)
@@ -71,8 +71,8 @@ void ruct_output_close(ruct_output *output)
     for (int i = 0; i < output->count; i++) {
         ruct_channel_close(output->channels[i]);
     }
-    if (output->bell >= 0) {
-        close(output->bell);
+    if (output->doorbell >= 0) {
+        close(output->doorbell);
     }
 }
 
@@ -96,16 +96,16 @@ static ruct_error create_file(const char *directory, int rank, const char *name,
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot create %s", path);
 }
 
-ruct_error ruct_output_connect(ruct_output *output, int place, int rank, int streams[2])
+ruct_error ruct_output_add_rank(ruct_output *output, int local_rank, int rank, int streams[2])
 {
     streams[0] = streams[1] = -1;
     if (output->directory != NULL) {
         RUCT_TRY(create_file(output->directory, rank, "stdout", &streams[0]));
         return create_file(output->directory, rank, "stderr", &streams[1]);
     }
-    RUCT_TRY(ruct_channel_connect(output->channels[0], place, rank, &streams[0]));
+    RUCT_TRY(ruct_channel_add_rank(output->channels[0], local_rank, rank, &streams[0]));
     if (output->count == 2) {
-        return ruct_channel_connect(output->channels[1], place, rank, &streams[1]);
+        return ruct_channel_add_rank(output->channels[1], local_rank, rank, &streams[1]);
     }
     streams[1] = fcntl(streams[0], F_DUPFD_CLOEXEC, 0);
     return streams[1] >= 0
@@ -121,15 +121,15 @@ ruct_error ruct_output_start(ruct_output *output)
     return RUCT_OK;
 }
 
-void ruct_output_say(ruct_output *output, const char *lines, size_t length)
+void ruct_output_print(ruct_output *output, const char *lines, size_t length)
 {
-    ruct_channel_say(output->channels[output->count - 1], lines, length);
+    ruct_channel_print(output->channels[output->count - 1], lines, length);
 }
 
-void ruct_output_finish(ruct_output *output, const char *last_words)
+void ruct_output_finish(ruct_output *output, const char *final_message)
 {
     for (int i = 0; i < output->count; i++) {
-        ruct_channel_finish(output->channels[i], i == output->count - 1 ? last_words : "");
+        ruct_channel_finish(output->channels[i], i == output->count - 1 ? final_message : "");
     }
 }
 

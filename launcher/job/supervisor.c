@@ -17,12 +17,12 @@
 #define FOR_CULPRIT RUCT_SECOND
 #define BEFORE_SIGKILL (20 * RUCT_MILLISECOND)
 
-static void signal_job(const ruct_supervisor *j, int signal, pid_t spared)
+static void signal_job(const ruct_supervisor *j, int signal, pid_t skipped_group)
 {
     if (j->agents != NULL) {
         ruct_agents_signal(j->agents, signal);
     } else {
-        ruct_local_procs_signal(&j->procs, signal, spared);
+        ruct_local_procs_signal(&j->procs, signal, skipped_group);
     }
 }
 
@@ -39,7 +39,7 @@ static bool culprit_is_on_its_way_out(const ruct_supervisor *j)
 static void on_logged(void *context, int rank, const char *lines, size_t length)
 {
     (void)rank;
-    ruct_output_say(&((ruct_supervisor *)context)->output, lines, length);
+    ruct_output_print(&((ruct_supervisor *)context)->output, lines, length);
 }
 
 static void on_attached(void *context, int fd, const ruct_frame *request)
@@ -70,7 +70,7 @@ static void locate_rank(void *context, int rank, ruct_snapshot_rank *seen)
 static void on_report(void *context, const char *lines, bool fatal)
 {
     ruct_supervisor *j = context;
-    ruct_output_say(&j->output, lines, strlen(lines));
+    ruct_output_print(&j->output, lines, strlen(lines));
     if (fatal) {
         ruct_exit_cause_set(&j->exit_cause, 1, "%s", "");
         ruct_termination_within(j, 0);
@@ -139,7 +139,7 @@ static void read_signals(ruct_supervisor *j)
 static void check_output(ruct_supervisor *j)
 {
     eventfd_t ignored;
-    eventfd_read(j->output.bell, &ignored);
+    eventfd_read(j->output.doorbell, &ignored);
     int error = ruct_output_error(&j->output);
     if (error == EPIPE) {
         ruct_exit_cause_set(&j->exit_cause, 128 + SIGPIPE, "%s", ""); /* As in any pipeline. */
@@ -168,7 +168,7 @@ static bool serve(ruct_supervisor *j, int64_t deadline)
         {j->tracker != NULL ? ruct_tracker_descriptor(j->tracker) : -1, POLLIN, 0},
         {j->agents != NULL ? ruct_agents_descriptor(j->agents) : -1, POLLIN, 0},
         {j->signals, POLLIN, 0},
-        {j->output.bell, POLLIN, 0},
+        {j->output.doorbell, POLLIN, 0},
         {ruct_monitor_descriptor(&j->procs.monitor), POLLIN, 0}};
     int64_t tracker_at = j->tracker != NULL ? ruct_tracker_deadline(j->tracker) : NEVER;
     int64_t agents_at = j->agents != NULL ? ruct_agents_deadline(j->agents) : NEVER;
@@ -215,7 +215,7 @@ static void terminate(ruct_supervisor *j)
     }
     if (ruct_clock_now() >= j->grace_until && ruct_termination_any_rank_is_left(j)) {
         static const char notice[] = "ructrun: the time that --grace gave has run out\n";
-        ruct_output_say(&j->output, notice, strlen(notice));
+        ruct_output_print(&j->output, notice, strlen(notice));
     }
     signal_job(j, SIGTERM, -1);
     ruct_tracker_announce_failure(
@@ -225,7 +225,7 @@ static void terminate(ruct_supervisor *j)
 
 static bool is_over(const ruct_supervisor *j)
 {
-    return (j->agents != NULL ? ruct_agents_are_empty(j->agents) : j->procs.childless) &&
+    return (j->agents != NULL ? ruct_agents_are_empty(j->agents) : j->procs.is_empty) &&
            !ruct_termination_any_rank_is_left(j);
 }
 
@@ -289,16 +289,16 @@ static bool await_output(ruct_supervisor *j)
 
 static void finish_output(ruct_supervisor *j)
 {
-    char last_words[sizeof j->exit_cause.message + sizeof "ructrun: \n"] = "";
+    char final_message[sizeof j->exit_cause.message + sizeof "ructrun: \n"] = "";
     if (j->exit_cause.message[0] != '\0') {
-        snprintf(last_words, sizeof last_words, "ructrun: %s\n", j->exit_cause.message);
+        snprintf(final_message, sizeof final_message, "ructrun: %s\n", j->exit_cause.message);
     }
-    ruct_output_finish(&j->output, last_words);
+    ruct_output_finish(&j->output, final_message);
     if (!await_output(j)) {
         _exit(j->exit_cause.failed ? j->exit_cause.status : 128 + j->end_signal);
     }
     check_output(j);
-    if (last_words[0] == '\0' && j->exit_cause.message[0] != '\0') {
+    if (final_message[0] == '\0' && j->exit_cause.message[0] != '\0') {
         fprintf(stderr, "ructrun: %s\n", j->exit_cause.message);
     }
 }
@@ -336,21 +336,21 @@ static ruct_error run_here(ruct_supervisor *j, const ruct_placement *placement)
 static ruct_error summon_agents(ruct_supervisor *j)
 {
     int hosts = j->layout->hosts.count;
-    ruct_agents_plan plan = {
+    ruct_agents_config config = {
         .options = j->options,
         .inherited = &j->procs.spawner.inherited,
         .layout = j->layout,
         .output = &j->output,
         .watchdog = &j->watchdog,
         .hooks = {ruct_termination_on_rank_exit, ruct_termination_on_host_failed, j}};
-    RUCT_TRY(ruct_input_open(&plan.input));
+    RUCT_TRY(ruct_stdin_source_open(&config.input));
     setpgid(0, 0);
     RUCT_TRY(ruct_output_open(j->options, hosts, true, &j->output));
     RUCT_TRY(open_tracker(j, hosts));
     RUCT_TRY(ruct_tracker_listen(j->tracker, 0, NULL));
     ruct_tracker_on_attach(j->tracker, on_attached);
-    plan.tracker = j->tracker;
-    RUCT_TRY(ruct_agents_open(&plan, &j->agents));
+    config.tracker = j->tracker;
+    RUCT_TRY(ruct_agents_open(&config, &j->agents));
     while (!ruct_agents_are_ready(j->agents) && !j->exit_cause.failed && !j->abandoned) {
         handle_events(j, NEVER);
         if (j->end_signal != 0) {

@@ -65,7 +65,7 @@ void ruct_termination_on_lost(void *context, int rank, const char *cause)
 {
     ruct_supervisor *j = context;
     if (j->agents == NULL) {
-        ruct_sysv_segments_suspect(
+        ruct_sysv_segments_note_creator(
             ruct_tracker_pid(j->tracker, rank)); /* It may be a wrapper's child. */
     }
     if (cause != NULL) {
@@ -98,7 +98,8 @@ static void on_culprit_exit(ruct_supervisor *j, int rank, int wait_status)
     j->culprit = -1;
 }
 
-void ruct_termination_on_rank_exit(void *context, int rank, int wait_status, const char *complaint)
+void ruct_termination_on_rank_exit(void *context, int rank, int wait_status,
+                                   const char *start_error)
 {
     ruct_supervisor *j = context;
     ruct_member_state state = ruct_tracker_state(j->tracker, rank);
@@ -106,8 +107,8 @@ void ruct_termination_on_rank_exit(void *context, int rank, int wait_status, con
     j->has_exited[rank] = true;
     if (rank == j->culprit) {
         on_culprit_exit(j, rank, wait_status);
-    } else if (complaint != NULL) {
-        ruct_exit_cause_set(&j->exit_cause, WEXITSTATUS(wait_status), "%s", complaint);
+    } else if (start_error != NULL) {
+        ruct_exit_cause_set(&j->exit_cause, WEXITSTATUS(wait_status), "%s", start_error);
         ruct_termination_within(j, 0);
     } else if (wait_status != 0 && !j->exit_cause.failed) {
         ruct_exit_cause_set_wait_status(&j->exit_cause, rank, ruct_termination_host_of(j, rank),

@@ -48,7 +48,8 @@ const char *ruct_termination_host_of(const ruct_supervisor *j, int rank);
 /* The hooks of the tracker, the crew and the agents, whose context is the supervisor. */
 void ruct_termination_on_aborted(void *context, int rank, int code, const char *reason);
 void ruct_termination_on_lost(void *context, int rank, const char *cause);
-void ruct_termination_on_rank_exit(void *context, int rank, int wait_status, const char *complaint);
+void ruct_termination_on_rank_exit(void *context, int rank, int wait_status,
+                                   const char *start_error);
 void ruct_termination_on_host_failed(void *context, int host, int exit_status, const char *cause);
 
 void ruct_termination_on_request(ruct_supervisor *j, ruct_relayed_signal request);

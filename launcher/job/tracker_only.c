@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* After a failure, for workers that are only now starting to learn of it too. */
-#define FOR_LATECOMERS (250 * RUCT_MILLISECOND)
+#define LATE_WORKER_WAIT (250 * RUCT_MILLISECOND)
 
 typedef struct {
     ruct_tracker *tracker;
@@ -129,7 +129,7 @@ static void serve(session *s)
     }
     if (s->exit_cause.failed) {
         ruct_tracker_announce_failure(s->tracker, s->exit_cause.message);
-        deadline = ruct_clock_now() + FOR_LATECOMERS;
+        deadline = ruct_clock_now() + LATE_WORKER_WAIT;
         while (ruct_clock_now() < deadline && !ruct_tracker_is_over(s->tracker)) {
             take_turn(s, deadline);
         }

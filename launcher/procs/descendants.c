@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KILL_PATIENCE (10 * RUCT_SECOND)
+#define KILL_TIMEOUT (10 * RUCT_SECOND)
 #define RESCAN_INTERVAL (20 * RUCT_MILLISECOND)
 
-void ruct_descendants_adopt(void)
+void ruct_descendants_become_subreaper(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     ruct_sysv_segments_begin();
@@ -69,7 +69,7 @@ static size_t select_descendants(ruct_process *processes, size_t count, bool wit
     return found;
 }
 
-bool ruct_descendants_signal(int signal, pid_t spared)
+bool ruct_descendants_signal(int signal, pid_t skipped_group)
 {
     ruct_byte_queue list = {0};
     bool listed = list_processes(&list);
@@ -78,11 +78,11 @@ bool ruct_descendants_signal(int signal, pid_t spared)
         size_t count =
             select_descendants(processes, list.length / sizeof *processes, signal == SIGKILL);
         for (size_t i = 0; i < count; i++) {
-            if (processes[i].group != spared) {
+            if (processes[i].group != skipped_group) {
                 kill(processes[i].pid, signal);
             }
             if (signal == SIGKILL || signal == SIGTERM) {
-                ruct_sysv_segments_suspect(
+                ruct_sysv_segments_note_creator(
                     processes[i].pid); /* A wrapper may be the one to reap it. */
             }
         }
@@ -95,14 +95,14 @@ pid_t ruct_descendants_reap(int *wait_status)
 {
     pid_t pid = waitpid(-1, wait_status, WNOHANG);
     if (pid > 0 && *wait_status != 0) {
-        ruct_sysv_segments_suspect(pid);
+        ruct_sysv_segments_note_creator(pid);
     }
     return pid;
 }
 
 bool ruct_descendants_kill(void)
 {
-    int64_t deadline = ruct_clock_now() + KILL_PATIENCE;
+    int64_t deadline = ruct_clock_now() + KILL_TIMEOUT;
     int64_t next_scan = 0;
     int wait_status;
     for (pid_t reaped; (reaped = ruct_descendants_reap(&wait_status)) >= 0;) {
@@ -120,6 +120,6 @@ bool ruct_descendants_kill(void)
             nanosleep(&(struct timespec){.tv_nsec = 200 * RUCT_MICROSECOND}, NULL);
         }
     }
-    ruct_sysv_segments_sweep();
+    ruct_sysv_segments_remove_leaked();
     return true;
 }

@@ -11,12 +11,12 @@
 #define RUCT_SUPERVISOR_NAME "ruct-keeper"
 
 /* Makes the calling process a subreaper. */
-void ruct_descendants_adopt(void);
+void ruct_descendants_become_subreaper(void);
 
-/* Signals each one outside the process group `spared` (-1 for none), parents first. The job of
- * a nested ructrun gets only SIGKILL from here, and the rest through that ructrun. Gives false,
+/* Signals each one outside the process group `skipped_group` (-1 for none), parents first. The job
+ * of a nested ructrun gets only SIGKILL from here, and the rest through that ructrun. Gives false,
  * having done nothing, if /proc does not show them. */
-bool ruct_descendants_signal(int signal, pid_t spared);
+bool ruct_descendants_signal(int signal, pid_t skipped_group);
 
 /* Kills and reaps them all. Gives false if some cannot be found, or outlast seconds of trying. */
 bool ruct_descendants_kill(void);

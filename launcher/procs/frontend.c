@@ -81,7 +81,7 @@ static _Noreturn void relay_signals(pid_t supervisor, int relay, sigset_t awaite
     }
 }
 
-ruct_error ruct_frontend_split(ruct_frontend *frontend)
+ruct_error ruct_frontend_fork(ruct_frontend *frontend)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) {
@@ -93,7 +93,7 @@ ruct_error ruct_frontend_split(ruct_frontend *frontend)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &frontend->signal_mask);
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, exit statuses are thrown away. */
-    ruct_descendants_adopt();
+    ruct_descendants_become_subreaper();
 
     pid_t supervisor = fork();
     if (supervisor < 0) {
@@ -104,7 +104,7 @@ ruct_error ruct_frontend_split(ruct_frontend *frontend)
         relay_signals(supervisor, ends[1], frontend->relayed);
     }
     close(ends[1]);
-    ruct_descendants_adopt();
+    ruct_descendants_become_subreaper();
     /* Another name, so that killing ructrun by name leaves the supervisor to clear up. */
     prctl(PR_SET_NAME, RUCT_SUPERVISOR_NAME);
     return RUCT_OK;

@@ -27,7 +27,7 @@ typedef struct {
 
 /* Returns in the supervisor, a subreaper with all signals blocked. The frontend exits as it does.
  */
-RUCT_MUST_USE ruct_error ruct_frontend_split(ruct_frontend *frontend);
+RUCT_MUST_USE ruct_error ruct_frontend_fork(ruct_frontend *frontend);
 
 #define RUCT_FRONTEND_ECHO SIGCHLD
 

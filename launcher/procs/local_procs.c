@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static ruct_error start_rank(ruct_local_procs *procs, ruct_output *output, int place)
+static ruct_error start_rank(ruct_local_procs *procs, ruct_output *output, int local_rank)
 {
     int streams[2];
-    int rank = ruct_placement_rank(procs->spawner.placement, place);
-    ruct_error error = ruct_output_connect(output, place, rank, streams);
+    int rank = ruct_placement_rank(procs->spawner.placement, local_rank);
+    ruct_error error = ruct_output_add_rank(output, local_rank, rank, streams);
     if (error == RUCT_OK) {
-        error = ruct_spawner_start(&procs->spawner, place, streams, &procs->pids[place]);
+        error = ruct_spawner_start(&procs->spawner, local_rank, streams, &procs->pids[local_rank]);
     }
     for (size_t i = 0; i < RUCT_LENGTH(streams); i++) {
         if (streams[i] >= 0) {
@@ -32,8 +32,8 @@ ruct_error ruct_local_procs_start(ruct_local_procs *procs, ruct_output *output)
     }
     ruct_monitor_open(procs->spawner.tracker, procs->spawner.placement->job_size, count,
                       &procs->monitor);
-    for (int place = 0; place < count; place++) {
-        RUCT_TRY(start_rank(procs, output, place));
+    for (int local_rank = 0; local_rank < count; local_rank++) {
+        RUCT_TRY(start_rank(procs, output, local_rank));
     }
     setpgid(0, 0);
     return RUCT_OK;
@@ -54,11 +54,11 @@ static int count_ranks(const ruct_local_procs *procs)
 bool ruct_local_procs_probe(ruct_local_procs *procs, ruct_byte_queue *pages)
 {
     bool blocked = false;
-    for (int place = 0; place < count_ranks(procs); place++) {
-        int rank = ruct_placement_rank(procs->spawner.placement, place);
-        blocked |= ruct_monitor_is_blocked(&procs->monitor, place, rank);
-        if (pages != NULL &&
-            ruct_monitor_read(&procs->monitor, place, rank, procs->pids[place], pages) != RUCT_OK) {
+    for (int local_rank = 0; local_rank < count_ranks(procs); local_rank++) {
+        int rank = ruct_placement_rank(procs->spawner.placement, local_rank);
+        blocked |= ruct_monitor_is_blocked(&procs->monitor, local_rank, rank);
+        if (pages != NULL && ruct_monitor_read(&procs->monitor, local_rank, rank,
+                                               procs->pids[local_rank], pages) != RUCT_OK) {
             pages = NULL; /* The report will say that the rest did not answer. */
         }
     }
@@ -70,33 +70,34 @@ void ruct_local_procs_reap(ruct_local_procs *procs, ruct_exit_hook exited, void 
     int wait_status;
     pid_t pid;
     while ((pid = ruct_descendants_reap(&wait_status)) > 0) {
-        for (int place = 0; place < count_ranks(procs); place++) {
-            if (procs->pids[place] == pid) {
-                procs->pids[place] = 0;
-                exited(context, ruct_placement_rank(procs->spawner.placement, place), wait_status,
-                       ruct_spawner_complaint(&procs->spawner, place));
+        for (int local_rank = 0; local_rank < count_ranks(procs); local_rank++) {
+            if (procs->pids[local_rank] == pid) {
+                procs->pids[local_rank] = 0;
+                exited(context, ruct_placement_rank(procs->spawner.placement, local_rank),
+                       wait_status, ruct_spawner_start_error(&procs->spawner, local_rank));
             }
         }
     }
-    procs->childless = pid < 0;
+    procs->is_empty = pid < 0;
 }
 
-void ruct_local_procs_signal(const ruct_local_procs *procs, int signal, pid_t spared)
+void ruct_local_procs_signal(const ruct_local_procs *procs, int signal, pid_t skipped_group)
 {
-    if (count_ranks(procs) == 0 || procs->childless || ruct_descendants_signal(signal, spared)) {
+    if (count_ranks(procs) == 0 || procs->is_empty ||
+        ruct_descendants_signal(signal, skipped_group)) {
         return;
     }
-    for (int place = 0; place < count_ranks(procs); place++) {
-        if (procs->pids[place] != 0 && getpgid(procs->pids[place]) != spared) {
-            kill(procs->pids[place], signal);
+    for (int local_rank = 0; local_rank < count_ranks(procs); local_rank++) {
+        if (procs->pids[local_rank] != 0 && getpgid(procs->pids[local_rank]) != skipped_group) {
+            kill(procs->pids[local_rank], signal);
         }
     }
 }
 
 /* A wrapper that is asleep after its program has gone has moved on to something else. */
-bool ruct_local_procs_is_exiting(const ruct_local_procs *procs, int place, pid_t member)
+bool ruct_local_procs_is_exiting(const ruct_local_procs *procs, int local_rank, pid_t member)
 {
     ruct_process process;
     return ruct_process_read(member, &process) ||
-           !ruct_process_read(procs->pids[place], &process) || process.state != 'S';
+           !ruct_process_read(procs->pids[local_rank], &process) || process.state != 'S';
 }

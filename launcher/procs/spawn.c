@@ -76,16 +76,16 @@ static ruct_error set_gpus(const ruct_gpus *gpus, int first)
     return set_variable(RUCT_ENV_VISIBLE_GPUS, list);
 }
 
-static ruct_error set_environment(const ruct_spawner *spawner, int place, int program)
+static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, int program)
 {
     const ruct_placement *placement = spawner->placement;
     int gpus = spawner->options->policy.gpus_per_rank;
     RUCT_TRY(set_user_variables(spawner->options, -1));
     RUCT_TRY(set_user_variables(spawner->options, program));
-    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, place * gpus) : RUCT_OK);
-    RUCT_TRY(set_numbers(rank_variables, ruct_placement_rank(placement, place)));
+    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, local_rank * gpus) : RUCT_OK);
+    RUCT_TRY(set_numbers(rank_variables, ruct_placement_rank(placement, local_rank)));
     RUCT_TRY(set_numbers(size_variables, placement->job_size));
-    RUCT_TRY(set_numbers(local_rank_variables, place));
+    RUCT_TRY(set_numbers(local_rank_variables, local_rank));
     RUCT_TRY(set_numbers(local_size_variables, placement->size));
     RUCT_TRY(set_numbers(appnum_variables, program));
     /* These are an outer launcher's. MPI_Init takes any that it finds for an inner one's. */
@@ -120,20 +120,21 @@ static ruct_error enter_directory(const char *directory)
 
 static ruct_error supply_library(const ruct_options *options, int program)
 {
-    RUCT_TRY(ruct_swap_offer_library());
-    return options->no_swap ? ruct_swap_withdraw()
-                            : ruct_swap_apply(options->programs[program].argv);
+    RUCT_TRY(ruct_swap_add_library_path());
+    return options->no_swap ? ruct_swap_undo() : ruct_swap_apply(options->programs[program].argv);
 }
 
-static ruct_error prepare(const ruct_spawner *spawner, int place, int program, const int streams[2])
+static ruct_error prepare(const ruct_spawner *spawner, int local_rank, int program,
+                          const int streams[2])
 {
     const char *directory = spawner->options->programs[program].directory;
-    RUCT_TRY(set_streams(ruct_placement_rank(spawner->placement, place), spawner->input, streams));
-    RUCT_TRY(set_environment(spawner, place, program));
+    RUCT_TRY(
+        set_streams(ruct_placement_rank(spawner->placement, local_rank), spawner->input, streams));
+    RUCT_TRY(set_environment(spawner, local_rank, program));
     RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
     RUCT_TRY(supply_library(spawner->options, program));
-    RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_forbid_others() : RUCT_OK);
-    RUCT_TRY(ruct_placement_bind(spawner->placement, place));
+    RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_block_other_mpis() : RUCT_OK);
+    RUCT_TRY(ruct_placement_bind(spawner->placement, local_rank));
     /* A terminal sends its quit key to the ranks too, and it only asks for a report. */
     signal(SIGQUIT, SIG_IGN);
     ruct_inherited_state_restore(&spawner->inherited);
@@ -180,7 +181,7 @@ int ruct_spawn_in_place(const ruct_options *options)
     return ready ? execute(options->programs[0].argv) : CANNOT_PREPARE;
 }
 
-static _Noreturn void become_rank(const ruct_spawner *spawner, int place, const int streams[2],
+static _Noreturn void become_rank(const ruct_spawner *spawner, int local_rank, const int streams[2],
                                   pid_t parent)
 {
     /* The last resort, for when both of ructrun's processes are killed at once. */
@@ -188,55 +189,55 @@ static _Noreturn void become_rank(const ruct_spawner *spawner, int place, const 
     if (getppid() != parent) {
         _exit(CANNOT_PREPARE);
     }
-    int program =
-        ruct_options_program_of(spawner->options, ruct_placement_rank(spawner->placement, place));
-    int status = prepare(spawner, place, program, streams) == RUCT_OK
+    int program = ruct_options_program_of(spawner->options,
+                                          ruct_placement_rank(spawner->placement, local_rank));
+    int status = prepare(spawner, local_rank, program, streams) == RUCT_OK
                      ? execute(spawner->options->programs[program].argv)
                      : CANNOT_PREPARE;
-    snprintf(spawner->complaints[place], RUCT_ERROR_MESSAGE_MAX, "%s", ruct_error_message());
+    snprintf(spawner->start_errors[local_rank], RUCT_ERROR_MESSAGE_MAX, "%s", ruct_error_message());
     _exit(status);
 }
 
-ruct_error ruct_spawner_start(const ruct_spawner *spawner, int place, const int streams[2],
+ruct_error ruct_spawner_start(const ruct_spawner *spawner, int local_rank, const int streams[2],
                               pid_t *pid)
 {
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start rank %d%s",
-                               ruct_placement_rank(spawner->placement, place),
+                               ruct_placement_rank(spawner->placement, local_rank),
                                errno == EAGAIN ? " (see ulimit -u)" : "");
     }
     if (child == 0) {
-        become_rank(spawner, place, streams, parent);
+        become_rank(spawner, local_rank, streams, parent);
     }
     *pid = child;
     return RUCT_OK;
 }
 
-static size_t complaints_size(const ruct_spawner *spawner)
+static size_t start_errors_size(const ruct_spawner *spawner)
 {
-    return (size_t)spawner->placement->size * sizeof *spawner->complaints;
+    return (size_t)spawner->placement->size * sizeof *spawner->start_errors;
 }
 
 ruct_error ruct_spawner_open(ruct_spawner *spawner)
 {
-    void *shared = mmap(NULL, complaints_size(spawner), PROT_READ | PROT_WRITE,
+    void *shared = mmap(NULL, start_errors_size(spawner), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    spawner->complaints = shared != MAP_FAILED ? shared : NULL;
+    spawner->start_errors = shared != MAP_FAILED ? shared : NULL;
     return shared != MAP_FAILED ? RUCT_OK : ruct_fail_no_memory("the table of ranks");
 }
 
 void ruct_spawner_close(ruct_spawner *spawner)
 {
-    if (spawner->complaints != NULL) {
-        munmap(spawner->complaints, complaints_size(spawner));
+    if (spawner->start_errors != NULL) {
+        munmap(spawner->start_errors, start_errors_size(spawner));
     }
 }
 
-const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place)
+const char *ruct_spawner_start_error(const ruct_spawner *spawner, int local_rank)
 {
-    return spawner->complaints[place][0] != '\0' ? spawner->complaints[place] : NULL;
+    return spawner->start_errors[local_rank][0] != '\0' ? spawner->start_errors[local_rank] : NULL;
 }
 
 void ruct_inherited_state_save(const sigset_t *signal_mask, ruct_inherited_state *inherited)

@@ -29,7 +29,7 @@ typedef struct {
     int input; /* Rank 0's stdin. */
 
     /* By place, and shared with the children: why one could not reach its program. */
-    char (*complaints)[RUCT_ERROR_MESSAGE_MAX];
+    char (*start_errors)[RUCT_ERROR_MESSAGE_MAX];
 } ruct_spawner;
 
 /* The caller has set every field but the last. */
@@ -37,11 +37,11 @@ RUCT_MUST_USE ruct_error ruct_spawner_open(ruct_spawner *spawner);
 void ruct_spawner_close(ruct_spawner *spawner);
 
 /* The rank is killed if the calling thread ends. `streams` are its stdout and stderr. */
-RUCT_MUST_USE ruct_error ruct_spawner_start(const ruct_spawner *spawner, int place,
+RUCT_MUST_USE ruct_error ruct_spawner_start(const ruct_spawner *spawner, int local_rank,
                                             const int streams[2], pid_t *pid);
 
 /* For a rank that has exited: why its program never started, or NULL if it did. */
-const char *ruct_spawner_complaint(const ruct_spawner *spawner, int place);
+const char *ruct_spawner_start_error(const ruct_spawner *spawner, int local_rank);
 
 /* For --exec: this process becomes the program. Returns only on failure, with the exit status. */
 int ruct_spawn_in_place(const ruct_options *options);

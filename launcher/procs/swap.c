@@ -14,16 +14,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#define STAND_INS "/lib/ructmpi"
-#define AUDITOR STAND_INS "/auditor.so"
+#define SWAP_DIRECTORY "/lib/ructmpi"
+#define AUDITOR SWAP_DIRECTORY "/auditor.so"
 /* For libraries such as jemalloc; see names_a_fragile_library. Every thread's stack pays for it. */
-#define MORE_ROOM "glibc.rtld.optional_static_tls=8192"
+#define STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls=8192"
 
 /* MPICH fails to write to this descriptor, and Open MPI prints the name that it cannot find. */
 static const struct {
     const char *name;
     const char *value;
-} obstacles[] = {
+} blockers[] = {
     {"PMI_FD", "2147483647"},
     {"OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI"},
 };
@@ -41,10 +41,10 @@ static ruct_error set_variable(const char *name, const char *value)
 
 /* Drops the items that end so from a list that colons part. Empty items have a meaning, and stay.
  */
-static ruct_error remove_from_list(const char *variable, const char *ending)
+static ruct_error remove_from_list(const char *variable, const char *suffix)
 {
     const char *old = getenv(variable);
-    if (old == NULL || strstr(old, ending) == NULL) {
+    if (old == NULL || strstr(old, suffix) == NULL) {
         return RUCT_OK;
     }
     char *list = malloc(strlen(old) + 2);
@@ -52,10 +52,10 @@ static ruct_error remove_from_list(const char *variable, const char *ending)
         return ruct_fail_no_memory("a variable");
     }
     char *end = list;
-    size_t tail = strlen(ending);
+    size_t tail = strlen(suffix);
     do {
         size_t length = strcspn(old, ":");
-        if (length < tail || memcmp(old + length - tail, ending, tail) != 0) {
+        if (length < tail || memcmp(old + length - tail, suffix, tail) != 0) {
             end = stpcpy(mempcpy(end, old, length), ":");
         }
         old += length;
@@ -105,13 +105,13 @@ static ruct_error add_path(const char *variable, position where, const char *fil
     return access(path, R_OK) == 0 ? add_to_list(variable, where, path) : RUCT_OK;
 }
 
-ruct_error ruct_swap_offer_library(void)
+ruct_error ruct_swap_add_library_path(void)
 {
     return add_path("LD_LIBRARY_PATH", LAST, "/lib");
 }
 
 /* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
-static bool names_a_fragile_library(const char *text)
+static bool names_auditor_intolerant_library(const char *text)
 {
     return text != NULL && (strstr(text, "libtsan.") != NULL || strstr(text, "liblsan.") != NULL);
 }
@@ -119,7 +119,7 @@ static bool names_a_fragile_library(const char *text)
 typedef struct {
     bool for_us;     /* Linked with our standard library. */
     bool for_others; /* Linked for another ABI, so its libraries may name another MPI's. */
-    bool fragile;
+    bool rejects_auditor;
 } command_traits;
 
 static void note_library(const char *name, void *context)
@@ -131,19 +131,21 @@ static void note_library(const char *name, void *context)
     } else if (library.abi != RUCT_ABI_NONE) {
         traits->for_others = true;
     }
-    traits->fragile |= names_a_fragile_library(name);
+    traits->rejects_auditor |= names_auditor_intolerant_library(name);
 }
 
 /* A fragile program may follow env, time or gdb, so every word is looked at. Only the first can
  * show that no auditor is needed: a later program of ours may be a mere argument. */
 static bool wants_auditor(char *const *argv)
 {
-    command_traits traits = {.fragile = names_a_fragile_library(getenv("LD_PRELOAD"))};
+    command_traits traits = {.rejects_auditor =
+                                 names_auditor_intolerant_library(getenv("LD_PRELOAD"))};
     bool needless = false;
     for (char *const *word = argv; *word != NULL; word++) {
         /* With any auditor, Valgrind reports a bad free in the loader. */
-        traits.fragile |= strcmp(basename(*word), "valgrind") == 0;
-        traits.fragile |= strncmp(*word, "LD_PRELOAD=", 11) == 0 && names_a_fragile_library(*word);
+        traits.rejects_auditor |= strcmp(basename(*word), "valgrind") == 0;
+        traits.rejects_auditor |=
+            strncmp(*word, "LD_PRELOAD=", 11) == 0 && names_auditor_intolerant_library(*word);
         char *path = word == argv ? ruct_binary_find(*word) : NULL;
         if (path != NULL || access(*word, X_OK) == 0) {
             ruct_binary_visit(path != NULL ? path : *word, RUCT_BINARY_NEEDS, note_library,
@@ -152,43 +154,43 @@ static bool wants_auditor(char *const *argv)
         free(path);
         needless |= word == argv && traits.for_us && !traits.for_others;
     }
-    return !traits.fragile && !needless;
+    return !traits.rejects_auditor && !needless;
 }
 
 /* Jobs nest, perhaps from different installations, and the inner one decides. */
 static ruct_error remove_outer_swap(void)
 {
-    RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", STAND_INS));
-    RUCT_TRY(remove_from_list("GLIBC_TUNABLES", MORE_ROOM));
+    RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", SWAP_DIRECTORY));
+    RUCT_TRY(remove_from_list("GLIBC_TUNABLES", STATIC_TLS_TUNABLE));
     return remove_from_list("LD_AUDIT", AUDITOR);
 }
 
 ruct_error ruct_swap_apply(char *const *argv)
 {
     RUCT_TRY(remove_outer_swap());
-    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, STAND_INS));
+    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, SWAP_DIRECTORY));
     if (!wants_auditor(argv)) {
         return RUCT_OK;
     }
-    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, MORE_ROOM));
+    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, STATIC_TLS_TUNABLE));
     return add_path("LD_AUDIT", FIRST, AUDITOR);
 }
 
-ruct_error ruct_swap_withdraw(void)
+ruct_error ruct_swap_undo(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
-        const char *value = getenv(obstacles[i].name);
-        if (value != NULL && strcmp(value, obstacles[i].value) == 0) {
-            unsetenv(obstacles[i].name);
+    for (size_t i = 0; i < RUCT_LENGTH(blockers); i++) {
+        const char *value = getenv(blockers[i].name);
+        if (value != NULL && strcmp(value, blockers[i].value) == 0) {
+            unsetenv(blockers[i].name);
         }
     }
     return remove_outer_swap();
 }
 
-ruct_error ruct_swap_forbid_others(void)
+ruct_error ruct_swap_block_other_mpis(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(obstacles); i++) {
-        RUCT_TRY(set_variable(obstacles[i].name, obstacles[i].value));
+    for (size_t i = 0; i < RUCT_LENGTH(blockers); i++) {
+        RUCT_TRY(set_variable(blockers[i].name, blockers[i].value));
     }
     return RUCT_OK;
 }

@@ -8,14 +8,14 @@
 #include "base/error.h"
 
 /* Lets programs that were linked for ructmpi without a run path find it. */
-RUCT_MUST_USE ruct_error ruct_swap_offer_library(void);
+RUCT_MUST_USE ruct_error ruct_swap_add_library_path(void);
 
 /* Supplies our libraries under the other MPIs' names. `argv` is the command that will run. */
 RUCT_MUST_USE ruct_error ruct_swap_apply(char *const *argv);
 
-/* Undoes what an outer job's ruct_swap_apply and ruct_swap_forbid_others did. */
-RUCT_MUST_USE ruct_error ruct_swap_withdraw(void);
+/* Undoes what an outer job's ruct_swap_apply and ruct_swap_block_other_mpis did. */
+RUCT_MUST_USE ruct_error ruct_swap_undo(void);
 
 /* For a job of several ranks. Another MPI that is loaded all the same, being linked statically for
  * example, then fails to start; otherwise each rank would run alone, and exit with 0. */
-RUCT_MUST_USE ruct_error ruct_swap_forbid_others(void);
+RUCT_MUST_USE ruct_error ruct_swap_block_other_mpis(void);

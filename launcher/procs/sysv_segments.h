@@ -11,7 +11,7 @@
 void ruct_sysv_segments_begin(void);
 
 /* For a process of the job that has failed, or is about to be killed. */
-void ruct_sysv_segments_suspect(pid_t pid);
+void ruct_sysv_segments_note_creator(pid_t pid);
 
 /* Once the job's processes are gone. */
-void ruct_sysv_segments_sweep(void);
+void ruct_sysv_segments_remove_leaked(void);

@@ -25,7 +25,7 @@ typedef enum {
     PLACED,
     RUNNING,
     FAILED, /* It waits to be ended. */
-    WRITING,
+    DRAINING,
     GONE,
 } stage;
 
@@ -41,7 +41,7 @@ typedef struct {
     ruct_placement placement;
     ruct_relay relay;
     ruct_output output;
-    ruct_feed feed;
+    ruct_stdin_sink sink;
     ruct_local_procs procs;
     int streams[2];
     int children; /* A signalfd. */
@@ -50,7 +50,7 @@ typedef struct {
     int64_t next_heartbeat;
 } agent;
 
-static void tell(agent *a, int kind, int rank, int number, const char *text)
+static void send_frame(agent *a, int kind, int rank, int number, const char *text)
 {
     ruct_link_send(&a->link,
                    (ruct_frame){kind, rank, number, text, text != NULL ? strlen(text) : 0});
@@ -119,12 +119,12 @@ static ruct_error enter_directory(const agent *a)
     return RUCT_OK;
 }
 
-static ruct_error tell_report(agent *a, int kind, int number, char *text)
+static ruct_error send_report(agent *a, int kind, int number, char *text)
 {
     if (text == NULL) {
         return ruct_fail_no_memory("the report");
     }
-    tell(a, kind, 0, number, text);
+    send_frame(a, kind, 0, number, text);
     free(text);
     return RUCT_OK;
 }
@@ -147,7 +147,7 @@ static ruct_error on_launch_spec(agent *a, const ruct_frame *frame)
     }
     RUCT_TRY(ruct_placement_discover(policy, a->options.dry_run, &a->placement));
     a->stage = CONFIGURED;
-    return tell_report(a, RUCT_LINK_HOST, ruct_placement_room(&a->placement, policy),
+    return send_report(a, RUCT_LINK_HOST, ruct_placement_capacity(&a->placement, policy),
                        ruct_placement_report_host(&a->options, &a->placement, a->host));
 }
 
@@ -159,21 +159,21 @@ static ruct_error on_ranks(agent *a, const ruct_frame *frame)
     if (a->ranks == NULL) {
         return ruct_fail_no_memory("the table of ranks");
     }
-    for (int place = 0; place < count; place++, bytes += 2) {
-        a->ranks[place] = bytes[0] << 8 | bytes[1];
+    for (int local_rank = 0; local_rank < count; local_rank++, bytes += 2) {
+        a->ranks[local_rank] = bytes[0] << 8 | bytes[1];
     }
-    RUCT_TRY(ruct_placement_deal(&a->options.policy, count, &a->placement));
+    RUCT_TRY(ruct_placement_assign_cpus(&a->options.policy, count, &a->placement));
     a->placement.ranks = a->ranks;
     a->placement.job_size = frame->number;
     RUCT_TRY(ruct_relay_open(a->address, a->token, count, &a->relay));
     a->stage = PLACED;
-    return tell_report(a, RUCT_LINK_PLACED, 0,
+    return send_report(a, RUCT_LINK_PLACED, 0,
                        ruct_placement_report_ranks(&a->options, &a->placement, a->host));
 }
 
-static void on_rank_exit(void *context, int rank, int wait_status, const char *complaint)
+static void on_rank_exit(void *context, int rank, int wait_status, const char *start_error)
 {
-    tell(context, RUCT_LINK_EXITED, rank, wait_status, complaint);
+    send_frame(context, RUCT_LINK_EXITED, rank, wait_status, start_error);
 }
 
 static void reap(agent *a)
@@ -182,8 +182,8 @@ static void reap(agent *a)
     while (read(a->children, &info, sizeof info) == sizeof info) {
     }
     ruct_local_procs_reap(&a->procs, on_rank_exit, a);
-    if (a->procs.childless) {
-        tell(a, RUCT_LINK_EMPTY, 0, 0, NULL);
+    if (a->procs.is_empty) {
+        send_frame(a, RUCT_LINK_EMPTY, 0, 0, NULL);
     }
 }
 
@@ -194,7 +194,7 @@ static ruct_error on_start(agent *a)
     spawner->placement = &a->placement;
     spawner->tracker = ruct_server_address(a->relay.server);
     spawner->token = ruct_server_token(a->relay.server);
-    spawner->input = a->feed.ends[0];
+    spawner->input = a->sink.ends[0];
     RUCT_TRY(ruct_output_open_to_ructrun(&a->options, a->placement.size, &a->spec.output,
                                          a->streams, &a->output));
     RUCT_TRY(a->placement.size > 0 ? ruct_local_procs_start(&a->procs, &a->output) : RUCT_OK);
@@ -210,30 +210,30 @@ static bool kill_ranks(agent *a)
 {
     ruct_local_procs_signal(&a->procs, SIGKILL, -1);
     ruct_relay_close(&a->relay);
-    a->procs.childless = ruct_descendants_kill();
-    return a->procs.childless;
+    a->procs.is_empty = ruct_descendants_kill();
+    return a->procs.is_empty;
 }
 
-static void leave(agent *a)
+static void send_gone(agent *a)
 {
     for (size_t i = 0; i < RUCT_LENGTH(a->streams); i++) {
         shutdown(a->streams[i], SHUT_WR);
     }
-    tell(a, RUCT_LINK_GONE, 0, 0, NULL);
+    send_frame(a, RUCT_LINK_GONE, 0, 0, NULL);
     a->stage = GONE;
 }
 
 static void on_end(agent *a)
 {
     if (!kill_ranks(a)) {
-        tell(a, RUCT_LINK_FAILED, 0, 1, "the job has left processes that cannot be killed");
+        send_frame(a, RUCT_LINK_FAILED, 0, 1, "the job has left processes that cannot be killed");
     }
-    tell(a, RUCT_LINK_CONSUMED, 0, (int)ruct_feed_stop(&a->feed), NULL);
-    a->stage = WRITING;
+    send_frame(a, RUCT_LINK_CONSUMED, 0, (int)ruct_stdin_sink_stop(&a->sink), NULL);
+    a->stage = DRAINING;
     if (a->has_output) {
         ruct_output_finish(&a->output, "");
     } else {
-        leave(a);
+        send_gone(a);
     }
 }
 
@@ -249,15 +249,15 @@ static void on_probe(agent *a, const ruct_frame *request)
 
 static void on_check_exit(agent *a, const ruct_frame *request)
 {
-    for (int place = 0; a->stage == RUNNING && place < a->placement.size; place++) {
-        if (a->ranks[place] == request->rank &&
-            !ruct_local_procs_is_exiting(&a->procs, place, request->number)) {
-            tell(a, RUCT_LINK_NOT_EXITING, request->rank, 0, NULL);
+    for (int local_rank = 0; a->stage == RUNNING && local_rank < a->placement.size; local_rank++) {
+        if (a->ranks[local_rank] == request->rank &&
+            !ruct_local_procs_is_exiting(&a->procs, local_rank, request->number)) {
+            send_frame(a, RUCT_LINK_NOT_EXITING, request->rank, 0, NULL);
         }
     }
 }
 
-static ruct_error obey(agent *a, const ruct_frame *frame)
+static ruct_error handle_frame(agent *a, const ruct_frame *frame)
 {
     switch (frame->kind) {
     case RUCT_LINK_LAUNCH_SPEC:
@@ -267,7 +267,7 @@ static ruct_error obey(agent *a, const ruct_frame *frame)
     case RUCT_LINK_START:
         return a->stage == PLACED ? on_start(a) : RUCT_OK;
     case RUCT_LINK_INPUT:
-        return a->stage == RUNNING ? ruct_feed_add(&a->feed, frame->payload, frame->length)
+        return a->stage == RUNNING ? ruct_stdin_sink_add(&a->sink, frame->payload, frame->length)
                                    : RUCT_OK;
     case RUCT_LINK_SIGNAL:
         ruct_local_procs_signal(&a->procs, frame->number, -1);
@@ -279,7 +279,7 @@ static ruct_error obey(agent *a, const ruct_frame *frame)
         on_check_exit(a, frame);
         return RUCT_OK;
     case RUCT_LINK_END:
-        if (a->stage < WRITING) {
+        if (a->stage < DRAINING) {
             on_end(a);
         }
         return RUCT_OK;
@@ -291,18 +291,18 @@ static ruct_error obey(agent *a, const ruct_frame *frame)
 static void report_failure(agent *a, ruct_error error)
 {
     if (error != RUCT_OK && a->stage < FAILED) {
-        tell(a, RUCT_LINK_FAILED, 0, error == RUCT_ERR_ARG ? 2 : 1, ruct_error_message());
+        send_frame(a, RUCT_LINK_FAILED, 0, error == RUCT_ERR_ARG ? 2 : 1, ruct_error_message());
         a->stage = FAILED;
     }
 }
 
-static ruct_error hear_ructrun(agent *a)
+static ruct_error read_link(agent *a)
 {
     ruct_frame frame;
     ruct_error error;
     ruct_link_flush(&a->link);
     while ((error = ruct_link_receive(&a->link, &frame)) == RUCT_OK) {
-        report_failure(a, obey(a, &frame));
+        report_failure(a, handle_frame(a, &frame));
     }
     return error == RUCT_PENDING ? RUCT_OK : error;
 }
@@ -316,7 +316,7 @@ static ruct_error read_frontend(agent *a)
         ruct_local_procs_signal(&a->procs, relayed.signal, -1);
         if (relayed.signal == SIGTSTP || relayed.signal == SIGCONT) {
             a->link.pausing = relayed.signal == SIGTSTP;
-            tell(a, a->link.pausing ? RUCT_LINK_PAUSE : RUCT_LINK_HEARTBEAT, 0, 0, NULL);
+            send_frame(a, a->link.pausing ? RUCT_LINK_PAUSE : RUCT_LINK_HEARTBEAT, 0, 0, NULL);
         }
     }
     return got == 0 ? ruct_fail(RUCT_ERR_PEER_LOST, "the agent was killed") : RUCT_OK;
@@ -324,18 +324,18 @@ static ruct_error read_frontend(agent *a)
 
 static void serve_input(agent *a)
 {
-    size_t taken = ruct_feed_serve(&a->feed);
-    if (taken > 0) {
-        tell(a, RUCT_LINK_CONSUMED, 0, (int)taken, NULL);
+    size_t consumed = ruct_stdin_sink_serve(&a->sink);
+    if (consumed > 0) {
+        send_frame(a, RUCT_LINK_CONSUMED, 0, (int)consumed, NULL);
     }
 }
 
 static void check_output(agent *a)
 {
     eventfd_t ignored;
-    eventfd_read(a->output.bell, &ignored);
-    if (a->stage == WRITING && ruct_output_is_done(&a->output)) {
-        leave(a);
+    eventfd_read(a->output.doorbell, &ignored);
+    if (a->stage == DRAINING && ruct_output_is_done(&a->output)) {
+        send_gone(a);
     }
 }
 
@@ -346,8 +346,8 @@ static ruct_error handle_events(agent *a)
     struct pollfd polled[] = {
         {relay != NULL ? ruct_server_descriptor(relay) : -1, POLLIN, 0},
         {a->stage == RUNNING ? a->children : -1, POLLIN, 0},
-        {ruct_feed_descriptor(&a->feed), POLLOUT, 0},
-        {a->has_output ? a->output.bell : -1, POLLIN, 0},
+        {ruct_stdin_sink_descriptor(&a->sink), POLLOUT, 0},
+        {a->has_output ? a->output.doorbell : -1, POLLIN, 0},
         {a->frontend.relay, POLLIN, 0},
         {a->link.fd, (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0)), 0},
         {ruct_monitor_descriptor(&a->procs.monitor), POLLIN, 0}};
@@ -367,10 +367,10 @@ static ruct_error handle_events(agent *a)
         check_output(a);
     }
     if (polled[6].revents != 0 && ruct_monitor_serve(&a->procs.monitor)) {
-        tell(a, RUCT_LINK_ALARM, 0, 0, NULL);
+        send_frame(a, RUCT_LINK_ALARM, 0, 0, NULL);
     }
     RUCT_TRY(polled[4].revents != 0 ? read_frontend(a) : RUCT_OK);
-    RUCT_TRY(polled[5].revents != 0 ? hear_ructrun(a) : RUCT_OK);
+    RUCT_TRY(polled[5].revents != 0 ? read_link(a) : RUCT_OK);
     if (now >= a->next_heartbeat) {
         a->next_heartbeat = now + RUCT_LINK_HEARTBEAT_INTERVAL;
         return ruct_link_heartbeat(&a->link);
@@ -381,7 +381,7 @@ static ruct_error handle_events(agent *a)
 static ruct_error join(agent *a)
 {
     RUCT_TRY(read_ticket(a));
-    RUCT_TRY(ruct_frontend_split(&a->frontend));
+    RUCT_TRY(ruct_frontend_fork(&a->frontend));
     ruct_inherited_state_save(&a->frontend.signal_mask, &a->procs.spawner.inherited);
     sigset_t child;
     sigemptyset(&child);
@@ -390,7 +390,7 @@ static ruct_error join(agent *a)
     if (a->children < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
-    RUCT_TRY(ruct_feed_open(&a->feed));
+    RUCT_TRY(ruct_stdin_sink_open(&a->sink));
     return attach(a, RUCT_LINK_FOR_CONTROL, &a->link.fd);
 }
 

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* For ssh or srun to follow its agents out, so that Slurm sees the step end in good order. */
-#define FOR_SHELLS (2 * RUCT_SECOND)
+#define SHELL_EXIT_WAIT (2 * RUCT_SECOND)
 
 enum {
     STARTING_MAX = 64, /* Remote shells that are logging in at one time. */
@@ -43,32 +43,32 @@ typedef struct {
     ruct_shell shell;
     int streams[2];
     stage stage;
-    bool awaits_room; /* To write on its link. */
+    bool wants_writable; /* To write on its link. */
 } agent;
 
 struct ruct_agents {
-    ruct_agents_plan plan;
-    ruct_shell_plan shell_plan;
+    ruct_agents_config config;
+    ruct_shell_config shell_config;
     ruct_byte_queue spec;
     char **host_reports; /* By host, as are the next. */
     char **rank_reports;
     int count;
     int reached[STAGES]; /* How many are at each stage or beyond it. */
     int launched;
-    int shells;    /* That are running, and worth waiting for. */
-    int lingering; /* The rank of the last LINGERS, or -1. */
+    int shells;      /* That are running, and worth waiting for. */
+    int not_exiting; /* The rank of the last LINGERS, or -1. */
     int epoll;
     bool ending;
     bool srun_has_lost_a_task;
     int64_t next_heartbeat;
-    int64_t start_by;
-    int64_t shells_end_by;
+    int64_t start_deadline;
+    int64_t shell_exit_deadline;
     agent agents[];
 };
 
 static const char *name_of(const ruct_agents *all, int host)
 {
-    return all->plan.layout->hosts.list[host].name;
+    return all->config.layout->hosts.list[host].name;
 }
 
 static bool set_interest(ruct_agents *all, int operation, int fd, uint32_t events, int host,
@@ -78,26 +78,26 @@ static bool set_interest(ruct_agents *all, int operation, int fd, uint32_t event
     return epoll_ctl(all->epoll, operation, fd, &event) == 0;
 }
 
-static void watch_link(ruct_agents *all, int host)
+static void update_link_interest(ruct_agents *all, int host)
 {
     agent *a = &all->agents[host];
-    if (a->link.fd >= 0 && a->awaits_room != (a->link.out.length > 0)) {
-        a->awaits_room = !a->awaits_room;
-        set_interest(all, EPOLL_CTL_MOD, a->link.fd, EPOLLIN | (a->awaits_room ? EPOLLOUT : 0),
+    if (a->link.fd >= 0 && a->wants_writable != (a->link.out.length > 0)) {
+        a->wants_writable = !a->wants_writable;
+        set_interest(all, EPOLL_CTL_MOD, a->link.fd, EPOLLIN | (a->wants_writable ? EPOLLOUT : 0),
                      host, FROM_LINK);
     }
 }
 
-static void tell(ruct_agents *all, int host, ruct_frame frame)
+static void send_to(ruct_agents *all, int host, ruct_frame frame)
 {
     ruct_link_send(&all->agents[host].link, frame);
-    watch_link(all, host);
+    update_link_interest(all, host);
 }
 
-static void tell_all(ruct_agents *all, int kind, int number)
+static void send_to_all(ruct_agents *all, int kind, int number)
 {
     for (int host = 0; host < all->count; host++) {
-        tell(all, host, (ruct_frame){.kind = kind, .number = number});
+        send_to(all, host, (ruct_frame){.kind = kind, .number = number});
     }
 }
 
@@ -110,21 +110,21 @@ static void advance(ruct_agents *all, int host, stage to)
     if (to == GONE) {
         epoll_ctl(all->epoll, EPOLL_CTL_DEL, a->link.fd, NULL);
         ruct_link_close(&a->link);
-        all->shells_end_by = ruct_clock_now() + FOR_SHELLS;
+        all->shell_exit_deadline = ruct_clock_now() + SHELL_EXIT_WAIT;
     }
 }
 
 static void fail(ruct_agents *all, ruct_error error)
 {
     if (error != RUCT_OK) {
-        all->plan.hooks.failed(all->plan.hooks.context, -1, error == RUCT_ERR_ARG ? 2 : 1,
-                               ruct_error_message());
+        all->config.hooks.failed(all->config.hooks.context, -1, error == RUCT_ERR_ARG ? 2 : 1,
+                                 ruct_error_message());
     }
 }
 
 static ruct_shell *shell_of(ruct_agents *all, int host)
 {
-    return &all->agents[ruct_shells_are_one(&all->shell_plan) ? 0 : host].shell;
+    return &all->agents[ruct_shells_use_srun(&all->shell_config) ? 0 : host].shell;
 }
 
 /* Its output ends with what has arrived, and its shell may be as stuck as it is. */
@@ -134,32 +134,32 @@ static void give_up_on(ruct_agents *all, int host)
     for (size_t i = 0; i < RUCT_LENGTH(a->streams); i++) {
         shutdown(a->streams[i], SHUT_RD);
     }
-    if (a->shell.pid != 0 && !ruct_shells_are_one(&all->shell_plan)) {
+    if (a->shell.pid != 0 && !ruct_shells_use_srun(&all->shell_config)) {
         kill(a->shell.pid, SIGKILL);
     }
     advance(all, host, GONE);
 }
 
-static void lose(ruct_agents *all, int host, const char *what, const char *why)
+static void lose_agent(ruct_agents *all, int host, const char *what, const char *why)
 {
     char cause[2048];
     size_t length = strlen(why);
     snprintf(cause, sizeof cause, "%s on %s: %.*s", what, name_of(all, host),
              (int)(length - (length > 0 && why[length - 1] == ' ')), why);
     give_up_on(all, host);
-    all->plan.hooks.failed(all->plan.hooks.context, host, 1, cause);
+    all->config.hooks.failed(all->config.hooks.context, host, 1, cause);
 }
 
 /* Blames the first host that `shell` (NULL: any) should have brought an agent to, and has not. */
-static void miss_agent(ruct_agents *all, const ruct_shell *shell, const char *why)
+static void report_missing_agent(ruct_agents *all, const ruct_shell *shell, const char *why)
 {
     for (int host = 0; host < all->count; host++) {
         const ruct_shell *own = shell_of(all, host);
         if (all->agents[host].stage == ABSENT && (shell == NULL || shell == own)) {
-            char words[sizeof own->words + 128];
-            snprintf(words, sizeof words, "%s%s%s", why,
-                     *why != '\0' && own->words[0] != '\0' ? ": " : "", own->words);
-            lose(all, host, "cannot start an agent", words);
+            char output[sizeof own->output + 128];
+            snprintf(output, sizeof output, "%s%s%s", why,
+                     *why != '\0' && own->output[0] != '\0' ? ": " : "", own->output);
+            lose_agent(all, host, "cannot start an agent", output);
             return;
         }
     }
@@ -167,12 +167,12 @@ static void miss_agent(ruct_agents *all, const ruct_shell *shell, const char *wh
 
 static ruct_error start_shells(ruct_agents *all)
 {
-    int total = ruct_shells_are_one(&all->shell_plan) ? 1 : all->count;
+    int total = ruct_shells_use_srun(&all->shell_config) ? 1 : all->count;
     while (!all->ending && all->launched < RUCT_MIN(total, all->reached[ATTACHED] + STARTING_MAX)) {
         int host = all->launched++;
         ruct_shell *shell = &all->agents[host].shell;
-        RUCT_TRY(ruct_shell_start(&all->shell_plan, host, shell));
-        set_interest(all, EPOLL_CTL_ADD, shell->words_from, EPOLLIN, host, FROM_SHELL);
+        RUCT_TRY(ruct_shell_start(&all->shell_config, host, shell));
+        set_interest(all, EPOLL_CTL_ADD, shell->output_fd, EPOLLIN, host, FROM_SHELL);
         all->shells++;
     }
     return RUCT_OK;
@@ -186,8 +186,9 @@ void ruct_agents_reap(ruct_agents *all)
             if (shell->pid == pid) {
                 shell->pid = 0;
                 all->shells--;
-                ruct_shell_listen(shell);
-                miss_agent(all, shell, shell->words[0] == '\0' ? "its shell ended in silence" : "");
+                ruct_shell_read_output(shell);
+                report_missing_agent(all, shell,
+                                     shell->output[0] == '\0' ? "its shell ended in silence" : "");
             }
         }
     }
@@ -197,31 +198,32 @@ void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request)
 {
     char name[RUCT_HOST_NAME_MAX + 1];
     snprintf(name, sizeof name, "%.*s", (int)request->length, request->payload);
-    int host = ruct_hosts_find(&all->plan.layout->hosts, name);
+    int host = ruct_hosts_find(&all->config.layout->hosts, name);
     agent *a = host >= 0 && !all->ending ? &all->agents[host] : NULL;
     unsigned stream = (unsigned)request->number - RUCT_LINK_FOR_OUTPUT;
     if (a != NULL && a->stage == ABSENT && request->number == RUCT_LINK_FOR_CONTROL &&
         set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN, host, FROM_LINK)) {
         a->link.fd = fd;
         advance(all, host, ATTACHED);
-        tell(all, host,
-             (ruct_frame){RUCT_LINK_LAUNCH_SPEC, 0, 0, ruct_byte_queue_front(&all->spec),
-                          all->spec.length});
+        send_to(all, host,
+                (ruct_frame){RUCT_LINK_LAUNCH_SPEC, 0, 0, ruct_byte_queue_front(&all->spec),
+                             all->spec.length});
         fail(all, start_shells(all));
     } else if (a != NULL && a->stage == ATTACHED &&
-               stream < (unsigned)all->plan.output->shape.count && a->streams[stream] < 0) {
+               stream < (unsigned)all->config.output->shape.count && a->streams[stream] < 0) {
         a->streams[stream] = fd;
-        ruct_channel_listen_to(all->plan.output->channels[stream], host, fd);
+        ruct_channel_add_connection(all->config.output->channels[stream], host, fd);
     } else {
         close(fd);
     }
 }
 
-static ruct_error hand_out_ranks(ruct_agents *all)
+static ruct_error send_rank_lists(ruct_agents *all)
 {
-    ruct_layout *layout = all->plan.layout;
-    RUCT_TRY(layout->host_of == NULL ? ruct_layout_deal(all->plan.options, layout) : RUCT_OK);
-    RUCT_TRY(ruct_tracker_resize(all->plan.tracker, layout->size));
+    ruct_layout *layout = all->config.layout;
+    RUCT_TRY(layout->host_of == NULL ? ruct_layout_assign_ranks(all->config.options, layout)
+                                     : RUCT_OK);
+    RUCT_TRY(ruct_tracker_resize(all->config.tracker, layout->size));
     static char list[2 * RUCT_TRACKER_RANKS_MAX];
     for (int host = 0; host < all->count; host++) {
         size_t length = 0;
@@ -231,7 +233,7 @@ static ruct_error hand_out_ranks(ruct_agents *all)
                 list[length++] = (char)rank;
             }
         }
-        tell(all, host, (ruct_frame){RUCT_LINK_RANKS, 0, layout->size, list, length});
+        send_to(all, host, (ruct_frame){RUCT_LINK_RANKS, 0, layout->size, list, length});
     }
     return RUCT_OK;
 }
@@ -239,36 +241,36 @@ static ruct_error hand_out_ranks(ruct_agents *all)
 /* The first host always has rank 0. Only a file cannot be watched, and that is always ready. */
 static void send_input(ruct_agents *all, bool is_ready)
 {
-    char bytes[RUCT_INPUT_CHUNK];
-    int fd = all->plan.input.fd;
-    ssize_t length = is_ready ? ruct_input_look(&all->plan.input, bytes) : -1;
+    char bytes[RUCT_STDIN_CHUNK];
+    int fd = all->config.input.fd;
+    ssize_t length = is_ready ? ruct_stdin_source_peek(&all->config.input, bytes) : -1;
     if (length < 0 &&
         !set_interest(all, EPOLL_CTL_MOD, fd, EPOLLIN | EPOLLONESHOT, 0, FROM_INPUT) &&
         !set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLONESHOT, 0, FROM_INPUT)) {
-        length = ruct_input_look(&all->plan.input, bytes);
+        length = ruct_stdin_source_peek(&all->config.input, bytes);
     }
     if (length >= 0) {
-        tell(all, 0, (ruct_frame){RUCT_LINK_INPUT, 0, 0, bytes, (size_t)length});
+        send_to(all, 0, (ruct_frame){RUCT_LINK_INPUT, 0, 0, bytes, (size_t)length});
     }
 }
 
 static void on_host(ruct_agents *all, int host, const ruct_frame *frame)
 {
-    ruct_layout *layout = all->plan.layout;
+    ruct_layout *layout = all->config.layout;
     if (layout->host_of == NULL) {
         layout->hosts.list[host].slots = RUCT_MAX(frame->number, 1);
     }
     all->host_reports[host] = strdup(frame->payload);
     advance(all, host, DESCRIBED);
     if (all->reached[DESCRIBED] == all->count && !all->ending) {
-        fail(all, hand_out_ranks(all));
+        fail(all, send_rank_lists(all));
     }
 }
 
 static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
 {
-    const ruct_agents_hooks *hooks = &all->plan.hooks;
-    const ruct_layout *layout = all->plan.layout;
+    const ruct_agents_hooks *hooks = &all->config.hooks;
+    const ruct_layout *layout = all->config.layout;
     stage at = all->agents[host].stage;
     char text[RUCT_ERROR_MESSAGE_MAX + RUCT_HOST_NAME_MAX + 8];
     snprintf(text, sizeof text, "on %s: %.*s", name_of(all, host), RUCT_ERROR_MESSAGE_MAX,
@@ -284,17 +286,17 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
     } else if (frame->kind == RUCT_LINK_EMPTY && at == PLACED) {
         advance(all, host, EMPTY);
     } else if (frame->kind == RUCT_LINK_CONSUMED && host == 0 && frame->number > 0) {
-        ruct_input_take(&all->plan.input, (size_t)frame->number);
+        ruct_stdin_source_consume(&all->config.input, (size_t)frame->number);
         if (!all->ending) {
             send_input(all, false);
         }
     } else if (frame->kind == RUCT_LINK_PAGES) {
-        ruct_watchdog_add_reply(all->plan.watchdog, frame->rank, frame->number != 0, frame->payload,
-                                frame->length);
+        ruct_watchdog_add_reply(all->config.watchdog, frame->rank, frame->number != 0,
+                                frame->payload, frame->length);
     } else if (frame->kind == RUCT_LINK_ALARM) {
-        ruct_watchdog_alarm(all->plan.watchdog);
+        ruct_watchdog_alarm(all->config.watchdog);
     } else if (frame->kind == RUCT_LINK_NOT_EXITING) {
-        all->lingering = frame->rank;
+        all->not_exiting = frame->rank;
     } else if (frame->kind == RUCT_LINK_FAILED) {
         hooks->failed(hooks->context, -1, frame->number, text);
     } else if (frame->kind == RUCT_LINK_GONE) {
@@ -302,39 +304,39 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
     }
 }
 
-static void hear(ruct_agents *all, int host)
+static void read_link(ruct_agents *all, int host)
 {
     ruct_link *link = &all->agents[host].link;
     ruct_link_flush(link);
-    watch_link(all, host);
+    update_link_interest(all, host);
     ruct_frame frame;
     for (ruct_error error = RUCT_OK; error == RUCT_OK && link->fd >= 0;) {
         error = ruct_link_receive(link, &frame);
         if (error == RUCT_OK) {
             on_frame(all, host, &frame);
         } else if (error != RUCT_PENDING) {
-            lose(all, host, "lost the agent", ruct_error_message());
+            lose_agent(all, host, "lost the agent", ruct_error_message());
         }
     }
 }
 
-static void beat(ruct_agents *all, int64_t now)
+static void on_heartbeat(ruct_agents *all, int64_t now)
 {
     all->next_heartbeat = now + RUCT_LINK_HEARTBEAT_INTERVAL;
     for (int host = 0; host < all->count; host++) {
         ruct_link *link = &all->agents[host].link;
         if (link->fd >= 0 && ruct_link_heartbeat(link) != RUCT_OK) {
-            lose(all, host, "lost the agent", ruct_error_message());
+            lose_agent(all, host, "lost the agent", ruct_error_message());
         }
-        watch_link(all, host);
+        update_link_interest(all, host);
     }
     /* A beat late, so that the other agents have come, and the node has had its say. */
     if (all->srun_has_lost_a_task) {
-        miss_agent(all, NULL, "");
+        report_missing_agent(all, NULL, "");
     }
     all->srun_has_lost_a_task = ruct_shell_has_lost_a_task(shell_of(all, 0));
-    if (now >= all->start_by && all->reached[ATTACHED] < all->count) {
-        miss_agent(all, NULL, "none called back within RUCT_START_TIMEOUT");
+    if (now >= all->start_deadline && all->reached[ATTACHED] < all->count) {
+        report_missing_agent(all, NULL, "none called back within RUCT_START_TIMEOUT");
     }
 }
 
@@ -346,22 +348,22 @@ void ruct_agents_serve(ruct_agents *all)
         int host = (int)events[i].data.u32 / SOURCES;
         int source = (int)events[i].data.u32 % SOURCES;
         if (source == FROM_LINK) {
-            hear(all, host);
+            read_link(all, host);
         } else if (source == FROM_SHELL) {
-            ruct_shell_listen(&all->agents[host].shell);
+            ruct_shell_read_output(&all->agents[host].shell);
         } else if (!all->ending) {
             send_input(all, true);
         }
     }
     int64_t now = ruct_clock_now();
     if (now >= all->next_heartbeat) {
-        beat(all, now);
+        on_heartbeat(all, now);
     }
 }
 
 static ruct_error prepare(ruct_agents *all)
 {
-    const ruct_agents_plan *plan = &all->plan;
+    const ruct_agents_config *config = &all->config;
     all->host_reports = calloc((size_t)all->count, sizeof(char *));
     all->rank_reports = calloc((size_t)all->count, sizeof(char *));
     if (all->epoll < 0 || all->host_reports == NULL || all->rank_reports == NULL) {
@@ -369,26 +371,27 @@ static ruct_error prepare(ruct_agents *all)
     }
     RUCT_TRY(ruct_settings_load());
     int seconds = ruct_settings.start_timeout;
-    all->start_by = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : INT64_MAX;
-    RUCT_TRY(ruct_launch_spec_write(plan->options, plan->layout, &plan->output->shape, &all->spec));
+    all->start_deadline = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : INT64_MAX;
+    RUCT_TRY(ruct_launch_spec_write(config->options, config->layout, &config->output->shape,
+                                    &all->spec));
     return start_shells(all);
 }
 
-ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents)
+ruct_error ruct_agents_open(const ruct_agents_config *config, ruct_agents **agents)
 {
-    int count = plan->layout->hosts.count;
+    int count = config->layout->hosts.count;
     ruct_agents *made = calloc(1, sizeof *made + (size_t)count * sizeof(agent));
     if (made == NULL) {
         return ruct_fail_no_memory("the agents");
     }
-    made->plan = *plan;
-    made->shell_plan =
-        (ruct_shell_plan){plan->options, plan->layout, plan->tracker, plan->inherited};
+    made->config = *config;
+    made->shell_config =
+        (ruct_shell_config){config->options, config->layout, config->tracker, config->inherited};
     made->count = count;
-    made->lingering = -1;
+    made->not_exiting = -1;
     made->epoll = epoll_create1(EPOLL_CLOEXEC);
     for (int host = 0; host < count; host++) {
-        made->agents[host] = (agent){.link.fd = -1, .shell.words_from = -1, .streams = {-1, -1}};
+        made->agents[host] = (agent){.link.fd = -1, .shell.output_fd = -1, .streams = {-1, -1}};
     }
     ruct_error error = prepare(made);
     if (error != RUCT_OK) {
@@ -404,7 +407,7 @@ void ruct_agents_close(ruct_agents *all)
     for (int host = 0; host < all->count; host++) {
         agent *a = &all->agents[host];
         ruct_link_close(&a->link);
-        const int fds[] = {a->shell.words_from, a->streams[0], a->streams[1]};
+        const int fds[] = {a->shell.output_fd, a->streams[0], a->streams[1]};
         for (size_t i = 0; i < RUCT_LENGTH(fds); i++) {
             if (fds[i] >= 0) {
                 close(fds[i]);
@@ -437,33 +440,33 @@ bool ruct_agents_are_ready(const ruct_agents *all)
 
 ruct_error ruct_agents_report(const ruct_agents *all)
 {
-    return ruct_placement_report_show(all->plan.options, all->host_reports, all->rank_reports,
+    return ruct_placement_report_show(all->config.options, all->host_reports, all->rank_reports,
                                       all->count);
 }
 
 void ruct_agents_start(ruct_agents *all)
 {
-    tell_all(all, RUCT_LINK_START, 0);
+    send_to_all(all, RUCT_LINK_START, 0);
     send_input(all, false);
 }
 
 void ruct_agents_signal(ruct_agents *all, int signal)
 {
-    tell_all(all, RUCT_LINK_SIGNAL, signal);
+    send_to_all(all, RUCT_LINK_SIGNAL, signal);
 }
 
 void ruct_agents_probe(ruct_agents *all, int round, bool with_pages)
 {
     for (int host = 0; host < all->count; host++) {
-        tell(all, host, (ruct_frame){RUCT_LINK_PROBE, round, with_pages, NULL, 0});
+        send_to(all, host, (ruct_frame){RUCT_LINK_PROBE, round, with_pages, NULL, 0});
     }
 }
 
 bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member)
 {
-    tell(all, all->plan.layout->host_of[rank],
-         (ruct_frame){RUCT_LINK_CHECK_EXIT, rank, member, NULL, 0});
-    return all->lingering != rank;
+    send_to(all, all->config.layout->host_of[rank],
+            (ruct_frame){RUCT_LINK_CHECK_EXIT, rank, member, NULL, 0});
+    return all->not_exiting != rank;
 }
 
 bool ruct_agents_are_empty(const ruct_agents *all)
@@ -479,11 +482,11 @@ void ruct_agents_end(ruct_agents *all)
             give_up_on(all, host);
         }
     }
-    tell_all(all, RUCT_LINK_END, 0);
+    send_to_all(all, RUCT_LINK_END, 0);
 }
 
 bool ruct_agents_are_gone(const ruct_agents *all)
 {
     return all->reached[GONE] == all->count &&
-           (all->shells == 0 || ruct_clock_now() >= all->shells_end_by);
+           (all->shells == 0 || ruct_clock_now() >= all->shell_exit_deadline);
 }

@@ -27,12 +27,12 @@ typedef struct {
     ruct_tracker *tracker;
     ruct_output *output;
     ruct_watchdog *watchdog;
-    ruct_input input;
+    ruct_stdin_source input;
     ruct_agents_hooks hooks;
-} ruct_agents_plan;
+} ruct_agents_config;
 
 /* The caller must not start a thread, such as the output's, until they are ready. */
-RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_plan *plan, ruct_agents **agents);
+RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_config *config, ruct_agents **agents);
 
 /* After the output is closed, since that reads their connections. */
 void ruct_agents_close(ruct_agents *all);

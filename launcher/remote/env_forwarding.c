@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char by_default[] = "CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*";
+static const char default_patterns[] = "CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*";
 
 /* They describe the launching host, or a job that ructrun is itself a part of. */
-static const char of_this_host[] =
+static const char host_variables[] =
     "CUDA_VISIBLE_DEVICES,NCCL_HOSTID,RUCT_TRACKER,RUCT_TOKEN,RUCT_RANK,RUCT_SIZE,RUCT_APPNUM,"
     "RUCT_RENDEZVOUS,RUCT_JOB";
 
 /* They describe a login session, which even a pattern such as "*" does not mean. */
-static const char of_this_session[] =
+static const char session_variables[] =
     "HOST,HOSTNAME,DISPLAY,SSH_*,XDG_RUNTIME_DIR,XDG_SESSION_*,DBUS_*,SLURM*";
 
 static bool matches(const char *patterns, const char *name, bool literally)
@@ -29,7 +29,8 @@ static bool matches(const char *patterns, const char *name, bool literally)
     return false;
 }
 
-static bool user_says(const ruct_options *options, bool exclude, const char *name, bool literally)
+static bool matches_user_filter(const ruct_options *options, bool exclude, const char *name,
+                                bool literally)
 {
     bool found = false;
     for (int i = 0; i < options->filter_count && !found; i++) {
@@ -43,16 +44,17 @@ ruct_env_forwarding ruct_env_forwarding_of(const ruct_options *options, const ch
 {
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, "="), entry);
-    if (user_says(options, false, name, true)) {
+    if (matches_user_filter(options, false, name, true)) {
         return RUCT_ENV_FORWARD;
     }
-    if (matches(of_this_session, name, false)) {
+    if (matches(session_variables, name, false)) {
         return RUCT_ENV_SLURM_ONLY;
     }
-    if (matches(of_this_host, name, false) || user_says(options, true, name, false)) {
+    if (matches(host_variables, name, false) || matches_user_filter(options, true, name, false)) {
         return RUCT_ENV_WITHHOLD;
     }
-    return matches(by_default, name, false) || user_says(options, false, name, false)
+    return matches(default_patterns, name, false) ||
+                   matches_user_filter(options, false, name, false)
                ? RUCT_ENV_FORWARD
                : RUCT_ENV_SLURM_ONLY;
 }

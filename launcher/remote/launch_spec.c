@@ -11,13 +11,13 @@
 #include <unistd.h>
 
 /* The strings are these numbers, the folder, the command line and the variables. */
-#define NUMBERS(spec)                                                                 \
-    {                                                                                 \
-        &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank, \
-            &(spec)->output.count, &(spec)->output.screens[0].is_terminal,            \
-            &(spec)->output.screens[0].rows, &(spec)->output.screens[0].columns,      \
-            &(spec)->output.screens[1].is_terminal, &(spec)->output.screens[1].rows,  \
-            &(spec)->output.screens[1].columns                                        \
+#define NUMBERS(spec)                                                                    \
+    {                                                                                    \
+        &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank,    \
+            &(spec)->output.count, &(spec)->output.terminals[0].is_terminal,             \
+            &(spec)->output.terminals[0].rows, &(spec)->output.terminals[0].columns,     \
+            &(spec)->output.terminals[1].is_terminal, &(spec)->output.terminals[1].rows, \
+            &(spec)->output.terminals[1].columns                                         \
     }
 
 static ruct_error put(ruct_byte_queue *bytes, const char *text)
@@ -57,7 +57,7 @@ ruct_error ruct_launch_spec_write(const ruct_options *options, const ruct_layout
     }
     for (char **entry = environ; *entry != NULL; entry++) {
         if (ruct_env_forwarding_of(options, *entry) == RUCT_ENV_FORWARD ||
-            (layout->by_slurm && ruct_shells_would_mislead_srun(*entry))) {
+            (layout->by_slurm && ruct_shells_hide_from_srun(*entry))) {
             RUCT_TRY(put(bytes, *entry));
         }
     }

@@ -21,12 +21,12 @@ enum {
 static const char default_shell[] =
     "ssh -T -x -o BatchMode=yes -o ConnectTimeout=10 -o ControlMaster=no";
 
-bool ruct_shells_are_one(const ruct_shell_plan *plan)
+bool ruct_shells_use_srun(const ruct_shell_config *config)
 {
-    return plan->layout->by_slurm && plan->options->remote_shell == NULL;
+    return config->layout->by_slurm && config->options->remote_shell == NULL;
 }
 
-bool ruct_shells_would_mislead_srun(const char *entry)
+bool ruct_shells_hide_from_srun(const char *entry)
 {
     static const char *const patterns[] = {
         "SLURM_*_PER_TASK=*", "SRUN_CPUS_PER_TASK=*", "SLURM_NTASKS_PER_*", "SLURM_DISTRIBUTION=*",
@@ -41,18 +41,18 @@ bool ruct_shells_would_mislead_srun(const char *entry)
 
 /* These run in the child, and return only on failure. */
 
-static void run_srun(const ruct_shell_plan *plan, char *self)
+static void run_srun(const ruct_shell_config *config, char *self)
 {
     char **kept = environ;
     for (char **entry = environ; *entry != NULL; entry++) {
-        if (!ruct_shells_would_mislead_srun(*entry) &&
-            ruct_env_forwarding_of(plan->options, *entry) != RUCT_ENV_WITHHOLD) {
+        if (!ruct_shells_hide_from_srun(*entry) &&
+            ruct_env_forwarding_of(config->options, *entry) != RUCT_ENV_WITHHOLD) {
             *kept++ = *entry;
         }
     }
     *kept = NULL;
 
-    const ruct_hosts *hosts = &plan->layout->hosts;
+    const ruct_hosts *hosts = &config->layout->hosts;
     static char list[RUCT_HOSTS_MAX * (RUCT_HOST_NAME_MAX + 1)];
     char *end = list;
     for (int i = 0; i < hosts->count; i++) {
@@ -67,12 +67,12 @@ static void run_srun(const ruct_shell_plan *plan, char *self)
     ruct_error_record(1, "cannot run srun");
 }
 
-static void run_remote_shell(const ruct_shell_plan *plan, char *host, const char *self)
+static void run_remote_shell(const ruct_shell_config *config, char *host, const char *self)
 {
     static char command[4 * PATH_MAX + 32];
     stpcpy(ruct_shell_words_quote(self, stpcpy(command, "exec ")), " " RUCT_AGENT_FLAG);
 
-    const char *chosen = plan->options->remote_shell;
+    const char *chosen = config->options->remote_shell;
     char **argv;
     if (ruct_shell_words_split(chosen != NULL ? chosen : default_shell, 2, &argv) != RUCT_OK) {
         return;
@@ -88,22 +88,22 @@ static void run_remote_shell(const ruct_shell_plan *plan, char *host, const char
     free(argv);
 }
 
-static _Noreturn void become_shell(const ruct_shell_plan *plan, int host, int in, int out)
+static _Noreturn void exec_shell(const ruct_shell_config *config, int host, int in, int out)
 {
-    const ruct_host *target = &plan->layout->hosts.list[host];
+    const ruct_host *target = &config->layout->hosts.list[host];
     char self[PATH_MAX] = "";
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(in, STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(out, STDERR_FILENO);
-    ruct_inherited_state_restore(plan->inherited);
+    ruct_inherited_state_restore(config->inherited);
     if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) {
         ruct_error_record(1, "cannot find ructrun's own file in /proc");
-    } else if (ruct_shells_are_one(plan)) {
-        run_srun(plan, self);
+    } else if (ruct_shells_use_srun(config)) {
+        run_srun(config, self);
     } else if (!target->is_local) {
-        run_remote_shell(plan, target->name, self);
+        run_remote_shell(config, target->name, self);
     } else {
         execl(self, self, RUCT_AGENT_FLAG, NULL);
         ruct_error_record(1, "cannot run %.256s", self);
@@ -113,34 +113,34 @@ static _Noreturn void become_shell(const ruct_shell_plan *plan, int host, int in
 }
 
 /* It is shorter than any pipe. */
-static void write_ticket(const ruct_shell_plan *plan, int host, int fd)
+static void write_ticket(const ruct_shell_config *config, int host, int fd)
 {
-    const ruct_host *target = &plan->layout->hosts.list[host];
-    bool for_all = ruct_shells_are_one(plan);
+    const ruct_host *target = &config->layout->hosts.list[host];
+    bool for_all = ruct_shells_use_srun(config);
     dprintf(fd, RUCT_VERSION "\n%s\n%s\n%s\n",
-            target->is_local && !for_all ? ruct_tracker_address(plan->tracker)
-                                         : ruct_tracker_network_address(plan->tracker),
-            ruct_tracker_token(plan->tracker), for_all ? "" : target->name);
+            target->is_local && !for_all ? ruct_tracker_address(config->tracker)
+                                         : ruct_tracker_network_address(config->tracker),
+            ruct_tracker_token(config->tracker), for_all ? "" : target->name);
 }
 
-ruct_error ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *shell)
+ruct_error ruct_shell_start(const ruct_shell_config *config, int host, ruct_shell *shell)
 {
     int in[2] = {-1, -1};
     int out[2] = {-1, -1};
     pid_t child = -1;
     if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && (child = fork()) == 0) {
-        become_shell(plan, host, in[0], out[1]);
+        exec_shell(config, host, in[0], out[1]);
     }
     ruct_error error = RUCT_OK;
     if (child > 0) {
-        write_ticket(plan, host, in[1]);
+        write_ticket(config, host, in[1]);
         fcntl(out[0], F_SETFL, O_NONBLOCK);
         shell->pid = child;
-        shell->words_from = out[0];
+        shell->output_fd = out[0];
         out[0] = -1;
     } else {
         error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start an agent on %s",
-                                plan->layout->hosts.list[host].name);
+                                config->layout->hosts.list[host].name);
     }
     const int spare[] = {in[0], in[1], out[0], out[1]};
     for (size_t i = 0; i < RUCT_LENGTH(spare); i++) {
@@ -151,41 +151,41 @@ ruct_error ruct_shell_start(const ruct_shell_plan *plan, int host, ruct_shell *s
     return error;
 }
 
-static void remember(ruct_shell *shell, const char *bytes, size_t length)
+static void append_output(ruct_shell *shell, const char *bytes, size_t length)
 {
-    size_t used = strlen(shell->words);
+    size_t used = strlen(shell->output);
     size_t excess =
-        used + length >= sizeof shell->words ? used + length + 1 - sizeof shell->words : 0;
-    memmove(shell->words, shell->words + excess, used - excess);
+        used + length >= sizeof shell->output ? used + length + 1 - sizeof shell->output : 0;
+    memmove(shell->output, shell->output + excess, used - excess);
     used -= excess;
     for (size_t i = 0; i < length; i++) {
         if ((unsigned char)bytes[i] > ' ') {
-            shell->words[used++] = bytes[i];
-        } else if (used > 0 && shell->words[used - 1] != ' ') {
-            shell->words[used++] = ' ';
+            shell->output[used++] = bytes[i];
+        } else if (used > 0 && shell->output[used - 1] != ' ') {
+            shell->output[used++] = ' ';
         }
     }
-    shell->words[used] = '\0';
+    shell->output[used] = '\0';
 }
 
-void ruct_shell_listen(ruct_shell *shell)
+void ruct_shell_read_output(ruct_shell *shell)
 {
     /* No more than a pipe holds, in case it never stops. */
-    for (int turn = 0; turn < 256 && shell->words_from >= 0; turn++) {
+    for (int turn = 0; turn < 256 && shell->output_fd >= 0; turn++) {
         char bytes[256];
-        ssize_t got = read(shell->words_from, bytes, sizeof bytes);
+        ssize_t got = read(shell->output_fd, bytes, sizeof bytes);
         if (got > 0) {
-            remember(shell, bytes, (size_t)got);
+            append_output(shell, bytes, (size_t)got);
         } else if (got < 0 && errno == EAGAIN) {
             return;
         } else {
-            close(shell->words_from);
-            shell->words_from = -1;
+            close(shell->output_fd);
+            shell->output_fd = -1;
         }
     }
 }
 
 bool ruct_shell_has_lost_a_task(const ruct_shell *shell)
 {
-    return fnmatch("*srun: error: *: task*: *", shell->words, 0) == 0;
+    return fnmatch("*srun: error: *: task*: *", shell->output, 0) == 0;
 }

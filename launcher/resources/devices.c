@@ -116,7 +116,7 @@ void ruct_devices_find_gpus(hwloc_topology_t topology, const char *visible, ruct
     }
 }
 
-void ruct_devices_write_cards(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, FILE *stream)
+void ruct_devices_write_nics(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, FILE *stream)
 {
     const char *separator = "";
     for (hwloc_obj_t o = NULL; (o = hwloc_get_next_osdev(topology, o)) != NULL;) {

@@ -27,4 +27,4 @@ typedef struct {
 void ruct_devices_find_gpus(hwloc_topology_t topology, const char *visible, ruct_gpus *gpus);
 
 /* Writes the cards that are near any of `cpus`, as "eth0,mlx5_0", or "-". */
-void ruct_devices_write_cards(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, FILE *stream);
+void ruct_devices_write_nics(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, FILE *stream);

@@ -73,7 +73,7 @@ static bool resolves_to_this_host(const char *name)
     return is_own;
 }
 
-void ruct_hosts_recognize(ruct_hosts *hosts)
+void ruct_hosts_resolve_local(ruct_hosts *hosts)
 {
     for (ruct_host *host = hosts->list; host != NULL && host < hosts->list + hosts->count; host++) {
         host->is_local |=
@@ -118,14 +118,14 @@ static ruct_error check_name(const char *name)
     return RUCT_OK;
 }
 
-static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *place)
+static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *index)
 {
-    *place = ruct_hosts_find(hosts, name);
-    bool is_local = *place < 0 && is_this_host(name);
+    *index = ruct_hosts_find(hosts, name);
+    bool is_local = *index < 0 && is_this_host(name);
     for (int i = 0; is_local && i < hosts->count; i++) {
-        *place = hosts->list[i].is_local ? i : *place;
+        *index = hosts->list[i].is_local ? i : *index;
     }
-    if (*place >= 0) {
+    if (*index >= 0) {
         return RUCT_OK;
     }
     if (hosts->count == RUCT_HOSTS_MAX) {
@@ -136,24 +136,24 @@ static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *place
     if (copy == NULL) {
         return ruct_fail_no_memory("the list of hosts");
     }
-    *place = hosts->count++;
-    hosts->list[*place] = (ruct_host){.name = copy, .is_local = is_local};
+    *index = hosts->count++;
+    hosts->list[*index] = (ruct_host){.name = copy, .is_local = is_local};
     return RUCT_OK;
 }
 
 ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
 {
-    int place;
-    if (++hosts->mentions > RUCT_TRACKER_RANKS_MAX) {
+    int index;
+    if (++hosts->entry_count > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_ARG, "a list of hosts has at most %d entries",
                          RUCT_TRACKER_RANKS_MAX);
     }
     RUCT_TRY(check_name(name));
-    RUCT_TRY(find_or_append(hosts, name, &place));
-    if (slots > RUCT_TRACKER_RANKS_MAX - hosts->list[place].slots) {
+    RUCT_TRY(find_or_append(hosts, name, &index));
+    if (slots > RUCT_TRACKER_RANKS_MAX - hosts->list[index].slots) {
         return ruct_fail(RUCT_ERR_ARG, "%s has over %d slots", name, RUCT_TRACKER_RANKS_MAX);
     }
-    hosts->list[place].slots += slots;
+    hosts->list[index].slots += slots;
     return RUCT_OK;
 }
 
@@ -198,7 +198,7 @@ static const char *split_host(char **host)
 }
 
 /* Makes "a slots = 4" into "a slots=4", and "a : 4" into "a:4". */
-static void close_gaps(char *entry)
+static void normalize_blanks(char *entry)
 {
     char *kept = entry;
     for (const char *next = entry; *next != '\0';) {
@@ -218,7 +218,7 @@ static void close_gaps(char *entry)
 static ruct_error read_entry(char *entry, ruct_hosts *hosts)
 {
     char *rest;
-    close_gaps(entry);
+    normalize_blanks(entry);
     char *host = strtok_r(entry, blanks, &rest);
     if (host == NULL) {
         return RUCT_OK;
@@ -245,13 +245,13 @@ ruct_error ruct_hosts_read_list(const char *list, ruct_hosts *hosts)
     if (copy == NULL) {
         return ruct_fail_no_memory("the list of hosts");
     }
-    int before = hosts->mentions;
+    int before = hosts->entry_count;
     ruct_error error = RUCT_OK;
     for (char *rest = copy; rest != NULL && error == RUCT_OK;) {
         error = read_entry(strsep(&rest, ",\n"), hosts);
     }
     free(copy);
-    if (error == RUCT_OK && hosts->mentions == before) {
+    if (error == RUCT_OK && hosts->entry_count == before) {
         return ruct_fail(RUCT_ERR_ARG, "the list of hosts is empty");
     }
     return error;
@@ -264,7 +264,7 @@ ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path, ruc
         return ruct_fail(RUCT_ERR_ARG, "%s is not plain text; if it is UTF-16, save it as UTF-8",
                          path);
     }
-    int before = hosts->mentions;
+    int before = hosts->entry_count;
     for (long number = 1; *text != '\0'; number++) {
         char *line = text;
         text += strcspn(text, "\r\n");
@@ -277,7 +277,8 @@ ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path, ruc
             return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: %s", path, number, ruct_error_message());
         }
     }
-    return hosts->mentions > before ? RUCT_OK : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
+    return hosts->entry_count > before ? RUCT_OK
+                                       : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
 }
 
 static ruct_error read_stream(FILE *file, const char *path, char *text, ruct_hosts *hosts)

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     ruct_host *list;
     int count;
-    int mentions;
+    int entry_count;
 } ruct_hosts;
 
 RUCT_MUST_USE ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots);
@@ -32,7 +32,7 @@ void ruct_hosts_free(ruct_hosts *hosts);
 
 /* Looks up the names that are this host's own with a domain added, since only that can tell: seen
  * from "w", "w.1.test" may be this host or another. */
-void ruct_hosts_recognize(ruct_hosts *hosts);
+void ruct_hosts_resolve_local(ruct_hosts *hosts);
 
 /* Its place in the list, or -1. */
 int ruct_hosts_find(const ruct_hosts *hosts, const char *name);

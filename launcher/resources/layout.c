@@ -11,13 +11,13 @@
 static int ranks_per_host(const ruct_options *options)
 {
     const ruct_policy *policy = &options->policy;
-    return options->ranks_per_host > 0        ? options->ranks_per_host
-           : policy->domain == RUCT_PART_HOST ? policy->ranks_per_domain
-                                              : 0;
+    return options->ranks_per_host > 0         ? options->ranks_per_host
+           : policy->domain == RUCT_LEVEL_HOST ? policy->ranks_per_domain
+                                               : 0;
 }
 
 /* Each host takes a turn while it has a slot left in this round. */
-static void deal_by_host(ruct_layout *layout, int most_slots)
+static void assign_by_host(ruct_layout *layout, int most_slots)
 {
     for (int rank = 0, turn = 0; rank < layout->size; turn = (turn + 1) % most_slots) {
         for (int host = 0; host < layout->hosts.count && rank < layout->size; host++) {
@@ -28,7 +28,7 @@ static void deal_by_host(ruct_layout *layout, int most_slots)
     }
 }
 
-static void deal_by_slot(ruct_layout *layout)
+static void assign_by_slot(ruct_layout *layout)
 {
     for (int rank = 0, host = 0; rank < layout->size; host = (host + 1) % layout->hosts.count) {
         for (int slot = 0; slot < layout->hosts.list[host].slots && rank < layout->size; slot++) {
@@ -42,7 +42,7 @@ static int ascending(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout)
+ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout)
 {
     long slots = 0;
     int most_slots = 1;
@@ -61,10 +61,10 @@ ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout)
         return ruct_fail_no_memory("the ranks' hosts");
     }
     if (options->policy.by_host) {
-        deal_by_host(layout, most_slots);
+        assign_by_host(layout, most_slots);
         return RUCT_OK;
     }
-    deal_by_slot(layout);
+    assign_by_slot(layout);
     /* Neighbouring ranks talk most, so they share a host unless the user has set a pattern. */
     if (ranks_per_host(options) == 0 && options->policy.ranks_per_domain == 0) {
         qsort(layout->host_of, (size_t)size, sizeof *layout->host_of, ascending);
@@ -94,7 +94,7 @@ static bool is_within(const ruct_hosts *hosts, const ruct_hosts *allocation)
 }
 
 /* Letter case matters to srun alone. */
-static void spell_as_slurm_does(ruct_hosts *hosts, const ruct_hosts *allocation)
+static void use_slurm_spelling(ruct_hosts *hosts, const ruct_hosts *allocation)
 {
     for (int i = 0; i < hosts->count; i++) {
         char *name = hosts->list[i].name;
@@ -117,7 +117,7 @@ static ruct_error gather_hosts(ruct_options *options, ruct_layout *layout)
         return error;
     }
     if (layout->by_slurm) {
-        spell_as_slurm_does(&layout->hosts, &allocation);
+        use_slurm_spelling(&layout->hosts, &allocation);
     }
     ruct_hosts_free(&allocation);
     return RUCT_OK;
@@ -141,10 +141,10 @@ ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
     if (hosts->count == 0) {
         layout->size = layout->size > 0 ? layout->size : each;
     } else if (each > 0 || policy->ranks_per_domain == 0) {
-        RUCT_TRY(ruct_layout_deal(options, layout));
+        RUCT_TRY(ruct_layout_assign_ranks(options, layout));
         drop_idle_hosts(layout);
     }
-    ruct_hosts_recognize(hosts);
+    ruct_hosts_resolve_local(hosts);
     if (hosts->count == 1 && hosts->list[0].is_local) {
         ruct_hosts_free(hosts);
     }

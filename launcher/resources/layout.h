@@ -21,7 +21,7 @@ RUCT_MUST_USE ruct_error ruct_layout_make(ruct_options *options, ruct_layout *la
 void ruct_layout_free(ruct_layout *layout);
 
 /* For when the caller has set the slots from the hosts' reports. */
-RUCT_MUST_USE ruct_error ruct_layout_deal(const ruct_options *options, ruct_layout *layout);
+RUCT_MUST_USE ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout);
 
 /* As the user named it. */
 const char *ruct_layout_host_name(const ruct_layout *layout, int rank);

@@ -51,15 +51,15 @@ static ruct_error load_topology(bool with_devices, hwloc_topology_t *topology)
 }
 
 /* A kind of part that the host lacks stands for the nearest that it has. */
-static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_part part)
+static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_topo_level level)
 {
     static const hwloc_obj_type_t types[] = {
-        [RUCT_PART_HOST] = HWLOC_OBJ_MACHINE,  [RUCT_PART_SOCKET] = HWLOC_OBJ_PACKAGE,
-        [RUCT_PART_NUMA] = HWLOC_OBJ_NUMANODE, [RUCT_PART_L3] = HWLOC_OBJ_L3CACHE,
-        [RUCT_PART_L2] = HWLOC_OBJ_L2CACHE,    [RUCT_PART_CORE] = HWLOC_OBJ_CORE,
-        [RUCT_PART_HWTHREAD] = HWLOC_OBJ_PU};
-    int step = part >= RUCT_PART_L2 ? 1 : -1;
-    int found = (int)part;
+        [RUCT_LEVEL_HOST] = HWLOC_OBJ_MACHINE,  [RUCT_LEVEL_SOCKET] = HWLOC_OBJ_PACKAGE,
+        [RUCT_LEVEL_NUMA] = HWLOC_OBJ_NUMANODE, [RUCT_LEVEL_L3] = HWLOC_OBJ_L3CACHE,
+        [RUCT_LEVEL_L2] = HWLOC_OBJ_L2CACHE,    [RUCT_LEVEL_CORE] = HWLOC_OBJ_CORE,
+        [RUCT_LEVEL_HWTHREAD] = HWLOC_OBJ_PU};
+    int step = level >= RUCT_LEVEL_L2 ? 1 : -1;
+    int found = (int)level;
     while (hwloc_get_nbobjs_by_type(topology, types[found]) <= 0) {
         found += step;
     }
@@ -68,105 +68,108 @@ static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_part part)
 
 /* The next part that has CPUs, and other CPUs than `previous`: a socket may be all memory to us,
  * and two kinds of memory make two NUMA nodes of the same cores. */
-static hwloc_obj_t next_part(hwloc_topology_t topology, ruct_part part, hwloc_obj_t previous)
+static hwloc_obj_t next_object(hwloc_topology_t topology, ruct_topo_level level,
+                               hwloc_obj_t previous)
 {
     hwloc_obj_t next = previous;
     do {
-        next = hwloc_get_next_obj_by_type(topology, type_of(topology, part), next);
+        next = hwloc_get_next_obj_by_type(topology, type_of(topology, level), next);
     } while (next != NULL &&
              (hwloc_bitmap_iszero(next->cpuset) ||
               (previous != NULL && hwloc_bitmap_intersects(next->cpuset, previous->cpuset))));
     return next;
 }
 
-static int count_parts(hwloc_topology_t topology, ruct_part part)
+static int count_objects(hwloc_topology_t topology, ruct_topo_level level)
 {
     int count = 0;
-    for (hwloc_obj_t o = NULL; (o = next_part(topology, part, o)) != NULL;) {
+    for (hwloc_obj_t o = NULL; (o = next_object(topology, level, o)) != NULL;) {
         count++;
     }
     return count;
 }
 
-static hwloc_obj_t nth_part(hwloc_topology_t topology, ruct_part part, int index)
+static hwloc_obj_t nth_object(hwloc_topology_t topology, ruct_topo_level level, int index)
 {
-    hwloc_obj_t found = next_part(topology, part, NULL);
+    hwloc_obj_t found = next_object(topology, level, NULL);
     while (index-- > 0) {
-        found = next_part(topology, part, found);
+        found = next_object(topology, level, found);
     }
     return found;
 }
 
-static ruct_part cpu_part(const ruct_policy *policy)
+static ruct_topo_level cpu_level(const ruct_policy *policy)
 {
-    bool threads =
-        policy->hwthreads || policy->domain == RUCT_PART_HWTHREAD ||
-        (policy->has_bind_to && policy->bind_to == RUCT_PART_HWTHREAD && policy->cpus_per_rank > 0);
-    return threads ? RUCT_PART_HWTHREAD : RUCT_PART_CORE;
+    bool threads = policy->hwthreads || policy->domain == RUCT_LEVEL_HWTHREAD ||
+                   (policy->has_bind_to && policy->bind_to == RUCT_LEVEL_HWTHREAD &&
+                    policy->cpus_per_rank > 0);
+    return threads ? RUCT_LEVEL_HWTHREAD : RUCT_LEVEL_CORE;
 }
 
 /* A rank's place among those that share a domain. */
 typedef struct {
     hwloc_const_cpuset_t domain;
     int index;
-    int company; /* Itself included. */
-} seat;
+    int sharers; /* Itself included. */
+} domain_slot;
 
 /* The CPUs near a rank's middle GPU, widened to its other GPUs where no other rank is near. */
-static hwloc_const_cpuset_t near_gpus(const ruct_placement *placement, int each, int rank)
+static hwloc_const_cpuset_t near_gpus(const ruct_placement *placement, int each, int local_rank)
 {
-    const ruct_gpu *own = &placement->gpus.list[(ptrdiff_t)rank * each];
-    hwloc_obj_t part = hwloc_get_obj_covering_cpuset(placement->topology, own[each / 2].near);
+    const ruct_gpu *own = &placement->gpus.list[(ptrdiff_t)local_rank * each];
+    hwloc_obj_t object = hwloc_get_obj_covering_cpuset(placement->topology, own[each / 2].near);
     for (int i = 0; i < each; i++) {
         bool is_alone = true;
         for (int other = 0; other < placement->size * each; other++) {
-            is_alone &= other / each == rank ||
+            is_alone &= other / each == local_rank ||
                         !hwloc_bitmap_intersects(placement->gpus.list[other].near, own[i].near);
         }
-        while (is_alone && !hwloc_bitmap_isincluded(own[i].near, part->cpuset)) {
-            part = part->parent;
+        while (is_alone && !hwloc_bitmap_isincluded(own[i].near, object->cpuset)) {
+            object = object->parent;
         }
     }
-    return part->cpuset;
+    return object->cpuset;
 }
 
 /* Ranks whose domains overlap share the one that holds the others, so no core goes to two. */
-static seat find_seat_near_gpus(const ruct_placement *placement, int each, int rank)
+static domain_slot find_slot_near_gpus(const ruct_placement *placement, int each, int local_rank)
 {
-    seat s = {.domain = near_gpus(placement, each, rank), .company = 1};
+    domain_slot s = {.domain = near_gpus(placement, each, local_rank), .sharers = 1};
     for (int other = 0; other < placement->size; other++) {
         hwloc_const_cpuset_t theirs = near_gpus(placement, each, other);
         s.domain = hwloc_bitmap_isincluded(s.domain, theirs) ? theirs : s.domain;
     }
     for (int other = 0; other < placement->size; other++) {
         bool shares = hwloc_bitmap_isincluded(near_gpus(placement, each, other), s.domain);
-        s.index += shares && other < rank;
-        s.company += shares && other != rank;
+        s.index += shares && other < local_rank;
+        s.sharers += shares && other != local_rank;
     }
     return s;
 }
 
-static seat find_seat(const ruct_placement *placement, const ruct_policy *policy, int rank)
+static domain_slot find_slot(const ruct_placement *placement, const ruct_policy *policy,
+                             int local_rank)
 {
     if (policy->gpus_per_rank > 0) {
-        return find_seat_near_gpus(placement, policy->gpus_per_rank, rank);
+        return find_slot_near_gpus(placement, policy->gpus_per_rank, local_rank);
     }
     /* With PE=N, single cores are no use as domains: ranks just take the next N. */
-    ruct_part part = policy->cpus_per_rank > 0 && policy->domain >= RUCT_PART_CORE ? RUCT_PART_HOST
-                                                                                   : policy->domain;
+    ruct_topo_level level = policy->cpus_per_rank > 0 && policy->domain >= RUCT_LEVEL_CORE
+                                ? RUCT_LEVEL_HOST
+                                : policy->domain;
     int run = RUCT_MAX(policy->ranks_per_domain, 1);
-    int round = run * count_parts(placement->topology, part);
+    int round = run * count_objects(placement->topology, level);
     round = RUCT_MAX(round, 1);
-    int domain = rank % round / run;
+    int domain = local_rank % round / run;
     int in_last_round = placement->size % round - domain * run;
-    return (seat){.domain = nth_part(placement->topology, part, domain)->cpuset,
-                  .index = rank / round * run + rank % run,
-                  .company =
-                      placement->size / round * run + RUCT_MAX(0, RUCT_MIN(in_last_round, run))};
+    return (domain_slot){.domain = nth_object(placement->topology, level, domain)->cpuset,
+                         .index = local_rank / round * run + local_rank % run,
+                         .sharers = placement->size / round * run +
+                                    RUCT_MAX(0, RUCT_MIN(in_last_round, run))};
 }
 
-static void add_cpus(hwloc_topology_t topology, const seat *s, hwloc_obj_type_t unit, long first,
-                     long end, hwloc_bitmap_t cpus)
+static void add_cpus(hwloc_topology_t topology, const domain_slot *s, hwloc_obj_type_t unit,
+                     long first, long end, hwloc_bitmap_t cpus)
 {
     hwloc_obj_t o = NULL;
     for (long i = 0; i < end; i++) {
@@ -177,49 +180,49 @@ static void add_cpus(hwloc_topology_t topology, const seat *s, hwloc_obj_type_t 
     }
 }
 
-static ruct_error take_share(hwloc_topology_t topology, const ruct_policy *policy, const seat *s,
-                             hwloc_bitmap_t cpus)
+static ruct_error take_share(hwloc_topology_t topology, const ruct_policy *policy,
+                             const domain_slot *s, hwloc_bitmap_t cpus)
 {
-    hwloc_obj_type_t unit = type_of(topology, cpu_part(policy));
+    hwloc_obj_type_t unit = type_of(topology, cpu_level(policy));
     long units = hwloc_get_nbobjs_inside_cpuset_by_type(topology, s->domain, unit);
     long each = policy->cpus_per_rank;
-    if (each * s->company > units) {
+    if (each * s->sharers > units) {
         return ruct_fail(RUCT_ERR_ARG,
                          "%d rank%s with PE=%ld would need %ld %s, but can have only %ld; lower "
                          "one of them, or add --bind-to none",
-                         s->company, s->company == 1 ? "" : "s", each, each * s->company,
+                         s->sharers, s->sharers == 1 ? "" : "s", each, each * s->sharers,
                          unit == HWLOC_OBJ_PU ? "hardware threads" : "cores", units);
     }
-    if (each == 0 && (long)policy->cpus_if_free * s->company <= units) {
+    if (each == 0 && (long)policy->cpus_if_free * s->sharers <= units) {
         each = policy->cpus_if_free;
     }
     if (each > 0) {
         add_cpus(topology, s, unit, s->index * each, (s->index + 1) * each, cpus);
         return RUCT_OK;
     }
-    if (s->company > units) {
+    if (s->sharers > units) {
         unit = HWLOC_OBJ_PU;
         units = hwloc_bitmap_weight(s->domain);
     }
-    if (s->company > units && !policy->has_bind_to) {
+    if (s->sharers > units && !policy->has_bind_to) {
         hwloc_bitmap_copy(cpus, s->domain);
         return RUCT_OK;
     }
-    long first = s->index * units / s->company;
-    add_cpus(topology, s, unit, first, RUCT_MAX((s->index + 1) * units / s->company, first + 1),
+    long first = s->index * units / s->sharers;
+    add_cpus(topology, s, unit, first, RUCT_MAX((s->index + 1) * units / s->sharers, first + 1),
              cpus);
     return RUCT_OK;
 }
 
 /* Makes `cpus` the first part that it touches or, to keep the cores of PE=N, all of them. */
-static ruct_error fit_to_part(hwloc_topology_t topology, const ruct_policy *policy,
-                              hwloc_bitmap_t cpus)
+static ruct_error fit_to_level(hwloc_topology_t topology, const ruct_policy *policy,
+                               hwloc_bitmap_t cpus)
 {
     hwloc_bitmap_t share = hwloc_bitmap_dup(cpus);
     if (share == NULL) {
         return ruct_fail_no_memory("the placement");
     }
-    for (hwloc_obj_t o = NULL; (o = next_part(topology, policy->bind_to, o)) != NULL;) {
+    for (hwloc_obj_t o = NULL; (o = next_object(topology, policy->bind_to, o)) != NULL;) {
         if (!hwloc_bitmap_intersects(o->cpuset, share)) {
             continue;
         }
@@ -235,13 +238,13 @@ static ruct_error fit_to_part(hwloc_topology_t topology, const ruct_policy *poli
 
 static bool is_unbound(const ruct_policy *policy)
 {
-    return policy->has_bind_to && policy->bind_to == RUCT_PART_HOST;
+    return policy->has_bind_to && policy->bind_to == RUCT_LEVEL_HOST;
 }
 
-static ruct_error place_rank(ruct_placement *placement, const ruct_policy *policy, int rank)
+static ruct_error place_rank(ruct_placement *placement, const ruct_policy *policy, int local_rank)
 {
     hwloc_topology_t topology = placement->topology;
-    hwloc_bitmap_t cpus = placement->cpus[rank] = hwloc_bitmap_alloc();
+    hwloc_bitmap_t cpus = placement->cpus[local_rank] = hwloc_bitmap_alloc();
     if (cpus == NULL) {
         return ruct_fail_no_memory("the placement");
     }
@@ -249,21 +252,21 @@ static ruct_error place_rank(ruct_placement *placement, const ruct_policy *polic
         hwloc_bitmap_copy(cpus, hwloc_topology_get_topology_cpuset(topology));
         return RUCT_OK;
     }
-    seat s = find_seat(placement, policy, rank);
+    domain_slot s = find_slot(placement, policy, local_rank);
     RUCT_TRY(take_share(topology, policy, &s, cpus));
-    return policy->has_bind_to ? fit_to_part(topology, policy, cpus) : RUCT_OK;
+    return policy->has_bind_to ? fit_to_level(topology, policy, cpus) : RUCT_OK;
 }
 
-int ruct_placement_room(const ruct_placement *placement, const ruct_policy *policy)
+int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *policy)
 {
     hwloc_topology_t topology = placement->topology;
-    long room = count_parts(topology, cpu_part(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
+    long capacity = count_objects(topology, cpu_level(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
     if (policy->ranks_per_domain > 0) {
-        room = (long)policy->ranks_per_domain * count_parts(topology, policy->domain);
+        capacity = (long)policy->ranks_per_domain * count_objects(topology, policy->domain);
     } else if (policy->gpus_per_rank > 0) {
-        room = placement->gpus.count / policy->gpus_per_rank;
+        capacity = placement->gpus.count / policy->gpus_per_rank;
     }
-    return (int)RUCT_MAX(1, RUCT_MIN(room, RUCT_TRACKER_RANKS_MAX));
+    return (int)RUCT_MAX(1, RUCT_MIN(capacity, RUCT_TRACKER_RANKS_MAX));
 }
 
 /* Whether the outcome is plain without the cost of reading the topology. */
@@ -273,7 +276,7 @@ static bool all_keep_every_cpu(const ruct_policy *policy, int size)
     if (policy->gpus_per_rank > 0 || policy->cpus_if_free > 0) {
         return false;
     }
-    if (policy->has_bind_to || policy->domain != RUCT_PART_HOST || policy->cpus_per_rank > 0) {
+    if (policy->has_bind_to || policy->domain != RUCT_LEVEL_HOST || policy->cpus_per_rank > 0) {
         return is_unbound(policy);
     }
     return size == 1 ||
@@ -292,7 +295,8 @@ ruct_error ruct_placement_discover(const ruct_policy *policy, bool to_report,
     return RUCT_OK;
 }
 
-ruct_error ruct_placement_deal(const ruct_policy *policy, int size, ruct_placement *placement)
+ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
+                                      ruct_placement *placement)
 {
     long gpus = (long)size * policy->gpus_per_rank;
     if (gpus > placement->gpus.count) {
@@ -308,8 +312,8 @@ ruct_error ruct_placement_deal(const ruct_policy *policy, int size, ruct_placeme
     if (placement->cpus == NULL) {
         return ruct_fail_no_memory("the placement");
     }
-    for (int rank = 0; rank < size; rank++) {
-        RUCT_TRY(place_rank(placement, policy, rank));
+    for (int local_rank = 0; local_rank < size; local_rank++) {
+        RUCT_TRY(place_rank(placement, policy, local_rank));
     }
     return RUCT_OK;
 }
@@ -322,14 +326,15 @@ ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_repo
         return RUCT_OK;
     }
     RUCT_TRY(ruct_placement_discover(policy, to_report, placement));
-    return ruct_placement_deal(policy, size > 0 ? size : ruct_placement_room(placement, policy),
-                               placement);
+    return ruct_placement_assign_cpus(
+        policy, size > 0 ? size : ruct_placement_capacity(placement, policy), placement);
 }
 
 void ruct_placement_free(ruct_placement *placement)
 {
-    for (int rank = 0; placement->cpus != NULL && rank < placement->size; rank++) {
-        hwloc_bitmap_free(placement->cpus[rank]);
+    for (int local_rank = 0; placement->cpus != NULL && local_rank < placement->size;
+         local_rank++) {
+        hwloc_bitmap_free(placement->cpus[local_rank]);
     }
     free(placement->cpus);
     if (placement->topology != NULL) {
@@ -337,29 +342,31 @@ void ruct_placement_free(ruct_placement *placement)
     }
 }
 
-bool ruct_placement_is_bound(const ruct_placement *placement, int place)
+bool ruct_placement_is_bound(const ruct_placement *placement, int local_rank)
 {
     return placement->topology != NULL &&
-           !hwloc_bitmap_isequal(placement->cpus[place],
+           !hwloc_bitmap_isequal(placement->cpus[local_rank],
                                  hwloc_topology_get_topology_cpuset(placement->topology));
 }
 
-ruct_error ruct_placement_bind(const ruct_placement *placement, int place)
+ruct_error ruct_placement_bind(const ruct_placement *placement, int local_rank)
 {
     /* A sandbox that forbids binding costs some speed, which is no reason to refuse the job. */
-    if (ruct_placement_is_bound(placement, place) &&
-        hwloc_set_cpubind(placement->topology, placement->cpus[place], HWLOC_CPUBIND_THREAD) != 0 &&
+    if (ruct_placement_is_bound(placement, local_rank) &&
+        hwloc_set_cpubind(placement->topology, placement->cpus[local_rank], HWLOC_CPUBIND_THREAD) !=
+            0 &&
         errno != EPERM && errno != ENOSYS) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot bind rank %d (try --bind-to none)",
-                               ruct_placement_rank(placement, place));
+                               ruct_placement_rank(placement, local_rank));
     }
     return RUCT_OK;
 }
 
-int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t cpus, ruct_part part)
+int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t cpus,
+                         ruct_topo_level level)
 {
     int count = 0;
-    for (hwloc_obj_t o = NULL; (o = next_part(placement->topology, part, o)) != NULL;) {
+    for (hwloc_obj_t o = NULL; (o = next_object(placement->topology, level, o)) != NULL;) {
         count += hwloc_bitmap_intersects(o->cpuset, cpus);
     }
     return count;

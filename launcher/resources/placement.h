@@ -31,19 +31,19 @@ void ruct_placement_free(ruct_placement *placement);
 /* The same in steps, for an agent, which reports its room before it learns its ranks. */
 RUCT_MUST_USE ruct_error ruct_placement_discover(const ruct_policy *policy, bool to_report,
                                                  ruct_placement *placement);
-int ruct_placement_room(const ruct_placement *placement, const ruct_policy *policy);
-RUCT_MUST_USE ruct_error ruct_placement_deal(const ruct_policy *policy, int size,
-                                             ruct_placement *placement);
+int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *policy);
+RUCT_MUST_USE ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
+                                                    ruct_placement *placement);
 
-static inline int ruct_placement_rank(const ruct_placement *placement, int place)
+static inline int ruct_placement_rank(const ruct_placement *placement, int local_rank)
 {
-    return placement->ranks != NULL ? placement->ranks[place] : place;
+    return placement->ranks != NULL ? placement->ranks[local_rank] : local_rank;
 }
 
 /* Binds the calling process. */
-RUCT_MUST_USE ruct_error ruct_placement_bind(const ruct_placement *placement, int place);
-bool ruct_placement_is_bound(const ruct_placement *placement, int place);
+RUCT_MUST_USE ruct_error ruct_placement_bind(const ruct_placement *placement, int local_rank);
+bool ruct_placement_is_bound(const ruct_placement *placement, int local_rank);
 
 /* How many parts of this kind have any of the CPUs. */
 int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t cpus,
-                         ruct_part part);
+                         ruct_topo_level level);

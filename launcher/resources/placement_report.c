@@ -21,38 +21,39 @@ char *ruct_placement_report_host(const ruct_options *options, const ruct_placeme
     if (stream != NULL && options->dry_run) {
         hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(placement->topology);
         fprintf(stream, "%s\t%d\t%d\t%d\t", host,
-                ruct_placement_count(placement, all, RUCT_PART_SOCKET),
-                ruct_placement_count(placement, all, RUCT_PART_CORE), placement->gpus.count);
-        ruct_devices_write_cards(placement->topology, all, stream);
+                ruct_placement_count(placement, all, RUCT_LEVEL_SOCKET),
+                ruct_placement_count(placement, all, RUCT_LEVEL_CORE), placement->gpus.count);
+        ruct_devices_write_nics(placement->topology, all, stream);
         fputc('\n', stream);
     }
     return close_text(stream, &text);
 }
 
-static void write_binding(const ruct_placement *placement, int place, const char *host,
+static void write_binding(const ruct_placement *placement, int local_rank, const char *host,
                           const char *list, FILE *stream)
 {
-    hwloc_const_cpuset_t cpus = placement->cpus[place];
-    int cores = ruct_placement_count(placement, cpus, RUCT_PART_CORE);
-    int sockets = ruct_placement_count(placement, cpus, RUCT_PART_SOCKET);
+    hwloc_const_cpuset_t cpus = placement->cpus[local_rank];
+    int cores = ruct_placement_count(placement, cpus, RUCT_LEVEL_CORE);
+    int sockets = ruct_placement_count(placement, cpus, RUCT_LEVEL_SOCKET);
     fprintf(stream, "ructrun: rank %d on %s %s CPU%s %s (%d core%s, %d socket%s)\n",
-            ruct_placement_rank(placement, place), host,
-            ruct_placement_is_bound(placement, place) ? "is bound to" : "is not bound, and may use",
+            ruct_placement_rank(placement, local_rank), host,
+            ruct_placement_is_bound(placement, local_rank) ? "is bound to"
+                                                           : "is not bound, and may use",
             hwloc_bitmap_weight(cpus) == 1 ? "" : "s", list, cores, cores == 1 ? "" : "s", sockets,
             sockets == 1 ? "" : "s");
 }
 
-static void write_row(const ruct_options *options, const ruct_placement *placement, int place,
+static void write_row(const ruct_options *options, const ruct_placement *placement, int local_rank,
                       const char *host, const char *list, FILE *stream)
 {
-    int rank = ruct_placement_rank(placement, place);
+    int rank = ruct_placement_rank(placement, local_rank);
     int each = options->policy.gpus_per_rank;
     fprintf(stream, "%d\t%s\t%s\t%s", rank, host, list, each == 0 ? "-" : "");
     for (int i = 0; i < each; i++) {
-        fprintf(stream, "%s%s", i > 0 ? "," : "", placement->gpus.list[place * each + i].name);
+        fprintf(stream, "%s%s", i > 0 ? "," : "", placement->gpus.list[local_rank * each + i].name);
     }
     fputc('\t', stream);
-    ruct_devices_write_cards(placement->topology, placement->cpus[place], stream);
+    ruct_devices_write_nics(placement->topology, placement->cpus[local_rank], stream);
     const char *program = options->programs[ruct_options_program_of(options, rank)].argv[0];
     fprintf(stream, "\t%.*s\n", (int)strcspn(program, "\t\n"), program);
 }
@@ -63,14 +64,15 @@ char *ruct_placement_report_ranks(const ruct_options *options, const ruct_placem
     char *text;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
-    for (int place = 0; stream != NULL && ruct_options_report(options) && place < placement->size;
-         place++) {
+    for (int local_rank = 0;
+         stream != NULL && ruct_options_wants_report(options) && local_rank < placement->size;
+         local_rank++) {
         char list[1024];
-        hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[place]);
+        hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[local_rank]);
         if (options->dry_run) {
-            write_row(options, placement, place, host, list, stream);
+            write_row(options, placement, local_rank, host, list, stream);
         } else {
-            write_binding(placement, place, host, list, stream);
+            write_binding(placement, local_rank, host, list, stream);
         }
     }
     return close_text(stream, &text);

@@ -21,7 +21,7 @@ static int tear_down(UNUSED_STATE)
     return 0;
 }
 
-static void say(int writer, const char *text)
+static void write_text(int writer, const char *text)
 {
     assert_int_equal(ruct_writer_add(&writers[writer], text, strlen(text), now), RUCT_OK);
 }
@@ -36,20 +36,20 @@ static void expect(const char *text)
 
 static void show_prompt(void)
 {
-    say(1, "name? ");
+    write_text(1, "name? ");
     expect("");
-    now += RUCT_LINES_SILENCE;
+    now += RUCT_LINES_IDLE_DELAY;
     assert_int_equal(ruct_lines_deadline(&lines), now);
     expect("name? ");
 }
 
 static void pieces_of_a_line_wait_for_its_end(UNUSED_STATE)
 {
-    say(0, "a");
-    say(1, "b\nc");
+    write_text(0, "a");
+    write_text(1, "b\nc");
     expect("b\n");
-    say(0, "a\n");
-    say(1, "c\n");
+    write_text(0, "a\n");
+    write_text(1, "c\n");
     expect("aa\ncc\n");
     assert_int_equal(ruct_lines_deadline(&lines), INT64_MAX);
 }
@@ -57,19 +57,19 @@ static void pieces_of_a_line_wait_for_its_end(UNUSED_STATE)
 static void a_prompt_owns_the_stream_until_its_newline(UNUSED_STATE)
 {
     show_prompt();
-    say(0, "other\n");
-    say(1, "A");
+    write_text(0, "other\n");
+    write_text(1, "A");
     expect("A");
-    say(1, "da\n");
+    write_text(1, "da\n");
     expect("da\nother\n");
 }
 
 static void a_prompt_owns_the_stream_no_longer_than_its_lease(UNUSED_STATE)
 {
     show_prompt();
-    say(0, "other\n");
+    write_text(0, "other\n");
     now += RUCT_LINES_LEASE - 1;
-    say(1, ".");
+    write_text(1, ".");
     expect(".");
     assert_int_equal(ruct_lines_deadline(&lines), ++now);
     expect("\nother\n");
@@ -77,8 +77,8 @@ static void a_prompt_owns_the_stream_no_longer_than_its_lease(UNUSED_STATE)
 
 static void a_progress_bar_shows_though_it_is_never_silent(UNUSED_STATE)
 {
-    for (int i = 0; i < 20; i++, now += RUCT_LINES_PATIENCE / 20) {
-        say(0, ".");
+    for (int i = 0; i < 20; i++, now += RUCT_LINES_MAX_DELAY / 20) {
+        write_text(0, ".");
         expect("");
     }
     expect("....................");
@@ -86,21 +86,21 @@ static void a_progress_bar_shows_though_it_is_never_silent(UNUSED_STATE)
 
 static void a_long_line_flows_whole_for_as_long_as_it_grows(UNUSED_STATE)
 {
-    static char piece[RUCT_LINES_HOLD + 1];
-    memset(piece, 'x', RUCT_LINES_HOLD);
+    static char piece[RUCT_LINES_BUFFER_MAX + 1];
+    memset(piece, 'x', RUCT_LINES_BUFFER_MAX);
     for (int i = 0; i < 5; i++, now += RUCT_LINES_LEASE / 2) {
-        say(0, piece);
-        say(1, "y\n");
+        write_text(0, piece);
+        write_text(1, "y\n");
         expect(piece);
     }
-    say(0, "\n");
+    write_text(0, "\n");
     expect("\ny\ny\ny\ny\ny\n");
 }
 
 static void last_lines_without_a_newline_are_kept_apart(UNUSED_STATE)
 {
-    say(0, "a");
-    say(1, "b");
+    write_text(0, "a");
+    write_text(1, "b");
     writers[0].ended = writers[1].ended = true;
     expect("a\nb");
 }
@@ -108,10 +108,10 @@ static void last_lines_without_a_newline_are_kept_apart(UNUSED_STATE)
 static void a_tag_opens_every_line_once(UNUSED_STATE)
 {
     writers[1].tag = 7;
-    say(1, "a\n\nb");
-    now += RUCT_LINES_SILENCE;
+    write_text(1, "a\n\nb");
+    now += RUCT_LINES_IDLE_DELAY;
     expect("[7] a\n[7] \n[7] b");
-    say(1, "c\n");
+    write_text(1, "c\n");
     expect("c\n");
 }
 

@@ -23,14 +23,14 @@ static int tear_down(UNUSED_STATE)
     return 0;
 }
 
-static void beat(ruct_link *link, int times, ruct_error last)
+static void heartbeat(ruct_link *link, int times, ruct_error last)
 {
     for (int i = 1; i <= times; i++) {
         assert_int_equal(ruct_link_heartbeat(link), i < times ? RUCT_OK : last);
     }
 }
 
-static void hear(int kind)
+static void expect_frame(int kind)
 {
     ruct_frame frame;
     assert_int_equal(ruct_link_receive(&ours, &frame), RUCT_OK);
@@ -39,22 +39,22 @@ static void hear(int kind)
 
 static void only_unbroken_silence_counts_as_death(UNUSED_STATE)
 {
-    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
-    beat(&theirs, 1, RUCT_OK);
-    hear(RUCT_LINK_HEARTBEAT);
-    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
+    heartbeat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
+    heartbeat(&theirs, 1, RUCT_OK);
+    expect_frame(RUCT_LINK_HEARTBEAT);
+    heartbeat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
 }
 
 static void an_end_that_has_announced_a_pause_may_be_silent_until_it_speaks(UNUSED_STATE)
 {
     theirs.pausing = true;
-    beat(&theirs, 1, RUCT_OK);
-    hear(RUCT_LINK_PAUSE);
-    beat(&ours, 3 * RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
+    heartbeat(&theirs, 1, RUCT_OK);
+    expect_frame(RUCT_LINK_PAUSE);
+    heartbeat(&ours, 3 * RUCT_LINK_MISSED_HEARTBEATS_MAX, RUCT_OK);
     theirs.pausing = false;
-    beat(&theirs, 1, RUCT_OK);
-    hear(RUCT_LINK_HEARTBEAT);
-    beat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
+    heartbeat(&theirs, 1, RUCT_OK);
+    expect_frame(RUCT_LINK_HEARTBEAT);
+    heartbeat(&ours, RUCT_LINK_MISSED_HEARTBEATS_MAX + 1, RUCT_ERR_PEER_LOST);
 }
 
 static void a_message_longer_than_a_frame_arrives_whole(UNUSED_STATE)

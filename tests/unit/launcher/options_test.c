@@ -107,7 +107,7 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
 }
 
 /* The first letter of each rank's host. */
-static const char *deal(const char *line)
+static const char *assign(const char *line)
 {
     static char text[32];
     assert_int_equal(parse(line), RUCT_OK);
@@ -120,19 +120,19 @@ static const char *deal(const char *line)
 
 static void ranks_fill_the_slots_in_order_and_neighbours_share_a_host(UNUSED_STATE)
 {
-    assert_string_equal(deal("-H a.t:3,b.t,a.t x"), "aaaab");
-    assert_string_equal(deal("-H a.t:2,b.t:2 -n 3 x"), "aab");
-    assert_string_equal(deal("-H a.t:2,b.t -n 7 x"), "aaaaabb");
-    assert_string_equal(deal("-H a.t:2,b.t:2 -n 1 x : -n 2 y"), "aab");
+    assert_string_equal(assign("-H a.t:3,b.t,a.t x"), "aaaab");
+    assert_string_equal(assign("-H a.t:2,b.t:2 -n 3 x"), "aab");
+    assert_string_equal(assign("-H a.t:2,b.t -n 7 x"), "aaaaabb");
+    assert_string_equal(assign("-H a.t:2,b.t:2 -n 1 x : -n 2 y"), "aab");
 }
 
-static void ranks_can_be_dealt_by_host(UNUSED_STATE)
+static void ranks_can_be_assigned_round_robin_by_host(UNUSED_STATE)
 {
-    assert_string_equal(deal("-H a.t:3,b.t,c.t:2 --map-by node x"), "abcaca");
-    assert_string_equal(deal("-H a.t,b.t --map-by node -n 5 x"), "ababa");
-    assert_string_equal(deal("-H a.t:8,b.t -ppn 2 x"), "aabb");
-    assert_string_equal(deal("-H a.t,b.t -N 2 -n 6 x"), "aabbaa");
-    assert_string_equal(deal("-H a.t,b.t --map-by ppr:3:node x"), "aaabbb");
+    assert_string_equal(assign("-H a.t:3,b.t,c.t:2 --map-by node x"), "abcaca");
+    assert_string_equal(assign("-H a.t,b.t --map-by node -n 5 x"), "ababa");
+    assert_string_equal(assign("-H a.t:8,b.t -ppn 2 x"), "aabb");
+    assert_string_equal(assign("-H a.t,b.t -N 2 -n 6 x"), "aabbaa");
+    assert_string_equal(assign("-H a.t,b.t --map-by ppr:3:node x"), "aaabbb");
 }
 
 static void a_host_without_ranks_gets_no_agent(UNUSED_STATE)
@@ -151,7 +151,7 @@ int main(void)
         cmocka_unit_test(a_colon_separates_programs_with_their_own_options),
         cmocka_unit_test(a_bad_command_line_gets_its_cause),
         cmocka_unit_test(ranks_fill_the_slots_in_order_and_neighbours_share_a_host),
-        cmocka_unit_test(ranks_can_be_dealt_by_host),
+        cmocka_unit_test(ranks_can_be_assigned_round_robin_by_host),
         cmocka_unit_test(a_host_without_ranks_gets_no_agent),
     };
     unsetenv("SLURM_JOB_ID");

@@ -46,7 +46,7 @@ static void ranks_beyond_the_cores_take_threads_and_beyond_those_share(UNUSED_ST
     assert_string_equal(place("core:2 pu:1", 4, NULL, "core"), "0 0 1 1");
 }
 
-static void bind_to_gives_each_rank_one_part(UNUSED_STATE)
+static void bind_to_gives_each_rank_one_object(UNUSED_STATE)
 {
     assert_string_equal(place(SERVER, 2, NULL, "none"), "0-15 0-15");
     assert_string_equal(place(SERVER, 2, NULL, "hwthread"), "0 8");
@@ -55,7 +55,7 @@ static void bind_to_gives_each_rank_one_part(UNUSED_STATE)
     assert_string_equal(place(SERVER, 4, NULL, "SOCKET"), "0-7 0-7 8-15 8-15");
 }
 
-static void map_by_deals_the_ranks_to_parts(UNUSED_STATE)
+static void map_by_assigns_ranks_to_objects_round_robin(UNUSED_STATE)
 {
     assert_string_equal(place(SERVER, 3, "socket", NULL), "0-3 8-15 4-7");
     assert_string_equal(place(SERVER, 3, "core", NULL), "0-1 2-3 4-5");
@@ -76,7 +76,7 @@ static void pe_gives_each_rank_that_many_cores(UNUSED_STATE)
     assert_string_equal(place(SERVER, 2, "slot:PE=9", "none"), "0-15 0-15");
 }
 
-static void parts_that_are_missing_or_doubled_do_no_harm(UNUSED_STATE)
+static void missing_or_duplicated_topology_levels_do_no_harm(UNUSED_STATE)
 {
     assert_string_equal(place("pu:4", 2, NULL, "core"), "0 2");
     assert_string_equal(place("pu:4", 2, "socket", "l3cache"), "0-3 0-3");
@@ -89,10 +89,10 @@ int main(void)
         cmocka_unit_test(by_default_the_ranks_divide_every_core),
         cmocka_unit_test(a_core_stays_whole_however_its_threads_are_numbered),
         cmocka_unit_test(ranks_beyond_the_cores_take_threads_and_beyond_those_share),
-        cmocka_unit_test(bind_to_gives_each_rank_one_part),
-        cmocka_unit_test(map_by_deals_the_ranks_to_parts),
+        cmocka_unit_test(bind_to_gives_each_rank_one_object),
+        cmocka_unit_test(map_by_assigns_ranks_to_objects_round_robin),
         cmocka_unit_test(pe_gives_each_rank_that_many_cores),
-        cmocka_unit_test(parts_that_are_missing_or_doubled_do_no_harm),
+        cmocka_unit_test(missing_or_duplicated_topology_levels_do_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

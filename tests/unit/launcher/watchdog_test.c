@@ -20,7 +20,7 @@ static struct {
     ruct_watchdog watchdog;
     int64_t now;
     int silent_host;
-    int full_rounds;
+    int snapshots;
     int reports;
     bool fatal;
     bool garbled;
@@ -32,7 +32,7 @@ static void append(ruct_byte_queue *pages, const void *bytes, size_t length)
     assert_int_equal(ruct_byte_queue_append(pages, bytes, length), RUCT_OK);
 }
 
-static void answer(int host, int round, bool with_pages)
+static void reply(int host, int round, bool with_pages)
 {
     static unsigned noise = 1;
     ruct_byte_queue pages = {0};
@@ -54,13 +54,13 @@ static void answer(int host, int round, bool with_pages)
     ruct_byte_queue_clear(&pages);
 }
 
-static void ask(void *context, int round, bool with_pages)
+static void probe(void *context, int round, bool with_pages)
 {
     (void)context;
-    job.full_rounds += with_pages;
+    job.snapshots += with_pages;
     for (int host = 0; host < HOSTS; host++) {
         if (host != job.silent_host) {
-            answer(host, round, with_pages);
+            reply(host, round, with_pages);
         }
     }
 }
@@ -97,7 +97,7 @@ static int start_job(UNUSED_STATE)
                                              .compares = true,
                                              .process_state = 'S'};
     }
-    ruct_watchdog_hooks hooks = {ask, locate, report, NULL};
+    ruct_watchdog_hooks hooks = {probe, locate, report, NULL};
     return ruct_watchdog_open(RANKS, HOSTS, hooks, job.now, &job.watchdog) != RUCT_OK;
 }
 
@@ -107,7 +107,7 @@ static int end_job(UNUSED_STATE)
     return 0;
 }
 
-static void let_pass(int milliseconds)
+static void advance_clock(int milliseconds)
 {
     for (int64_t end = job.now + milliseconds * RUCT_MILLISECOND;
          ruct_watchdog_deadline(&job.watchdog) <= end;) {
@@ -162,7 +162,7 @@ static void one_rank_in_a_thousand_takes_three_lines(UNUSED_STATE)
                   rank == 250 ? RUCT_OP_MAX : RUCT_OP_SUM);
     }
     wait_for(0, -1, 0);
-    let_pass(500);
+    advance_clock(500);
     assert_true(job.fatal);
     assert_string_equal(job.report,
                         "ructmpi: ranks disagree in collective 12 on MPI_COMM_WORLD\n"
@@ -176,7 +176,7 @@ static void a_thousand_different_calls_take_a_few_lines(UNUSED_STATE)
         sum(rank, rank % 2 ? (unsigned)rank : 0);
     }
     ruct_watchdog_alarm(&job.watchdog);
-    let_pass(0);
+    advance_clock(0);
     assert_contains(job.report, "  ranks 0,2,4,6,8,10,... (500 in all): MPI_Allreduce(count=0,");
     assert_contains(job.report, "  and 495 more ranks, with other calls\n");
     assert_int_equal(lines_in_report(), 8);
@@ -187,9 +187,9 @@ static void latecomers_are_waited_for_but_not_for_long(UNUSED_STATE)
     sum(0, 1);
     sum(1, 2);
     wait_for(0, -1, 0);
-    let_pass(900);
+    advance_clock(900);
     assert_int_equal(job.reports, 0);
-    let_pass(600);
+    advance_clock(600);
     assert_contains(job.report, "  ranks 2-999: not there yet\n");
 }
 
@@ -202,7 +202,7 @@ static void a_difference_that_is_forgotten_is_still_found(UNUSED_STATE)
         }
     }
     wait_for(0, -1, 0);
-    let_pass(500);
+    advance_clock(500);
     assert_contains(job.report, "ranks disagree at some point before collective 19 on");
 }
 
@@ -219,15 +219,15 @@ static void ranks_at_any_distance_in_the_same_calls_agree(UNUSED_STATE)
         }
     }
     wait_for(900, -1, 1);
-    let_pass(2000);
-    assert_true(job.full_rounds > 0);
+    advance_clock(2000);
+    assert_true(job.snapshots > 0);
     assert_int_equal(job.reports, 0);
 }
 
 static void no_snapshot_is_taken_while_no_rank_is_blocked(UNUSED_STATE)
 {
-    let_pass(2000);
-    assert_int_equal(job.full_rounds, 0);
+    advance_clock(2000);
+    assert_int_equal(job.snapshots, 0);
 }
 
 static void a_stall_names_the_missing_and_what_they_last_did(UNUSED_STATE)
@@ -241,7 +241,7 @@ static void a_stall_names_the_missing_and_what_they_last_did(UNUSED_STATE)
     }
     job.states[501].process_state = 'T';
     job.states[501].last_op = ruct_last_op_make(RUCT_LAST_OP_RECEIVE, RUCT_PAGE_ANY, 9);
-    let_pass(500);
+    advance_clock(500);
     assert_false(job.fatal);
     assert_string_equal(
         job.report,
@@ -259,7 +259,7 @@ static void a_long_cycle_takes_one_line_and_a_chain_is_none(UNUSED_STATE)
     for (int rank = 0; rank < RANKS - 1; rank++) {
         wait_for(rank, rank == 899 ? 100 : rank + 1, 60);
     }
-    let_pass(500);
+    advance_clock(500);
     assert_string_equal(strstr(job.report, "  cycle"),
                         "  cycle of waits: rank 100 -> 101 -> 102 -> 103 -> 104 -> 105 -> 106 -> "
                         "107 -> ... -> 100 (800 ranks)\n");
@@ -270,14 +270,14 @@ static void only_a_much_longer_wait_is_reported_again(UNUSED_STATE)
 {
     for (int i = 0; i < 5; i++) {
         wait_for(0, 1, 100);
-        let_pass(500);
+        advance_clock(500);
     }
     assert_int_equal(job.reports, 1);
     wait_for(0, 1, 240);
-    let_pass(500);
+    advance_clock(500);
     assert_int_equal(job.reports, 2);
     job.waits[0].waited = 100000 * RUCT_SECOND;
-    let_pass(500);
+    advance_clock(500);
     assert_int_equal(job.reports, 2);
 }
 
@@ -285,7 +285,7 @@ static void a_silent_host_does_not_hold_the_report_back(UNUSED_STATE)
 {
     job.silent_host = 4;
     ruct_watchdog_request_report(&job.watchdog);
-    let_pass(1000);
+    advance_clock(1000);
     assert_contains(job.report, "  ranks 400-499: no answer from the host\n");
 }
 
@@ -299,7 +299,7 @@ static void pages_full_of_nonsense_still_give_a_short_report(UNUSED_STATE)
     ruct_watchdog_stop_comparing(&job.watchdog);
     for (int i = 0; i < 20 && !job.fatal; i++) {
         ruct_watchdog_request_report(&job.watchdog);
-        let_pass(0);
+        advance_clock(0);
         assert_in_range(lines_in_report(), 1, 33);
     }
 }
