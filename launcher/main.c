@@ -11,11 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    FAILURE = 1,
-    BAD_USAGE = 2,
-};
-
 /* Otherwise the first descriptors that we make would stand in for a closed stream. */
 static void open_standard_streams(void)
 {
@@ -30,7 +25,7 @@ static void open_standard_streams(void)
 static int report_error(ruct_error error)
 {
     fprintf(stderr, "ructrun: %s\n", ruct_error_message());
-    return error == RUCT_ERR_ARG ? BAD_USAGE : FAILURE;
+    return ruct_exit_status_of(error);
 }
 
 static ruct_error place_local_ranks(const ruct_options *options, int size,
@@ -81,7 +76,7 @@ int main(int argc, char **argv)
         exit_status = report_error(error);
     } else if (options.help || options.version) {
         fputs(options.help ? ruct_options_help : "ructrun (ructmpi) " RUCT_VERSION "\n", stdout);
-        exit_status = fflush(stdout) == 0 ? 0 : FAILURE;
+        exit_status = fflush(stdout) == 0 ? 0 : EXIT_FAILURE;
     } else if (options.tracker_only) {
         exit_status = ruct_tracker_only_run(&options);
     } else if (options.exec) {

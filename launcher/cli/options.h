@@ -1,7 +1,7 @@
 /* ructrun's command line. The options point into argv, which must outlive them. */
 #pragma once
 
-#include "launcher/resources/placement.h"
+#include "launcher/cli/policy.h"
 
 typedef struct {
     const char *name; /* It ends at the first "=", if it has one. */
@@ -66,6 +66,12 @@ int ruct_options_program_of(const ruct_options *options, int rank);
 static inline bool ruct_options_wants_report(const ruct_options *options)
 {
     return options->report_bindings || options->dry_run;
+}
+
+/* ructrun's exit status after an error of its own: 2 for a bad command line, and otherwise 1. */
+static inline int ruct_exit_status_of(ruct_error error)
+{
+    return error == RUCT_ERR_ARG ? 2 : 1;
 }
 
 extern const char ruct_options_help[];

@@ -5,6 +5,12 @@
 
 #include <stdbool.h>
 
+#define RUCT_ENV_VISIBLE_GPUS "CUDA_VISIBLE_DEVICES"
+
+enum {
+    RUCT_GPUS_MAX = 64
+};
+
 /* The parts of a host, from the largest to the smallest. */
 typedef enum {
     RUCT_LEVEL_HOST,

@@ -6,7 +6,6 @@
 #include "launcher/diagnose/snapshot.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "launcher/diagnose/watchdog.h"
 
-#include "base/clock.h"
 #include "launcher/diagnose/mismatch.h"
 #include "launcher/diagnose/stall_report.h"
+#include "launcher/io/event_loop.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ void ruct_watchdog_close(ruct_watchdog *watchdog)
 int64_t ruct_watchdog_deadline(const ruct_watchdog *watchdog)
 {
     if (watchdog->reported == NULL) {
-        return INT64_MAX;
+        return RUCT_NO_DEADLINE;
     }
     bool is_due =
         watchdog->probed_at != 0 ? watchdog->replies >= watchdog->hosts : watchdog->is_urgent;

@@ -1,10 +1,10 @@
 #include "launcher/io/channel.h"
 
+#include "launcher/io/event_loop.h"
 #include "launcher/io/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ struct ruct_channel {
     ruct_channel_config config;
     int wake;
     int64_t time_in_writes;     /* The time spent in writes, which counts against nobody's lease. */
-    int64_t no_reader_deadline; /* INT64_MAX while the destination has a reader. */
+    int64_t no_reader_deadline; /* RUCT_NO_DEADLINE while the destination has a reader. */
     pthread_t thread;
     bool started;
     atomic_int error;
@@ -72,7 +72,7 @@ static void write_out(ruct_channel *channel)
         if (written >= 0) {
             ruct_byte_queue_drop(merged, (size_t)written);
         } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = channel->config.destination, .events = POLLOUT}, 1, -1);
+            ruct_event_wait(channel->config.destination, POLLOUT, RUCT_NO_DEADLINE);
         } else if (errno != EINTR) {
             break_channel(channel, errno);
         }
@@ -130,11 +130,11 @@ static void wait_for_work(ruct_channel *channel)
         channel->polled[source] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
     int64_t deadline = ruct_lines_deadline(&channel->lines);
-    deadline = deadline == INT64_MAX ? deadline : deadline + channel->time_in_writes;
-    if (poll(channel->polled, (nfds_t)channel->config.sources + 2,
-             ruct_clock_timeout(RUCT_MIN(deadline, channel->no_reader_deadline))) < 0 &&
-        errno != EINTR) {
-        break_channel(channel, errno);
+    deadline = deadline == RUCT_NO_DEADLINE ? deadline : deadline + channel->time_in_writes;
+    int error = ruct_event_wait_any(channel->polled, (size_t)channel->config.sources + 2,
+                                    RUCT_MIN(deadline, channel->no_reader_deadline));
+    if (error != 0) {
+        break_channel(channel, error);
     }
 
     struct pollfd *destination = &channel->polled[channel->config.sources + 1];
@@ -144,7 +144,7 @@ static void wait_for_work(ruct_channel *channel)
             channel->no_reader_deadline = ruct_clock_now() + NO_READER_GRACE;
         }
     } else if (ruct_clock_now() >= channel->no_reader_deadline) {
-        channel->no_reader_deadline = INT64_MAX;
+        channel->no_reader_deadline = RUCT_NO_DEADLINE;
         break_channel(channel, EPIPE);
     }
 }
@@ -259,7 +259,7 @@ ruct_error ruct_channel_open(const ruct_channel_config *config, ruct_channel **c
         .sources = calloc(count + 1, sizeof(int)),
         .config = *config,
         .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .no_reader_deadline = INT64_MAX,
+        .no_reader_deadline = RUCT_NO_DEADLINE,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (made->lines.writers == NULL || made->polled == NULL || made->sources == NULL ||

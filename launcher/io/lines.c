@@ -1,5 +1,7 @@
 #include "launcher/io/lines.h"
 
+#include "launcher/io/event_loop.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -94,7 +96,7 @@ ruct_error ruct_lines_merge(ruct_lines *lines, int64_t now)
 
 int64_t ruct_lines_deadline(const ruct_lines *lines)
 {
-    int64_t deadline = INT64_MAX;
+    int64_t deadline = RUCT_NO_DEADLINE;
     for (const ruct_writer *w = lines->writers; w < lines->writers + lines->count; w++) {
         if (w->waiting.length > 0) {
             int64_t due = w->whole > 0 ? 0 : partial_line_due(w);

@@ -1,5 +1,8 @@
 #include "launcher/job/exit_cause.h"
 
+#include "launcher/procs/signals.h"
+#include "tracker/protocol.h"
+
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,13 +27,20 @@ void ruct_exit_cause_set_rank(ruct_exit_cause *exit_cause, int status, int rank,
     ruct_exit_cause_set(exit_cause, status, "rank %d on %s%s", rank, host, what);
 }
 
+void ruct_exit_cause_set_abort(ruct_exit_cause *exit_cause, int rank, const char *host, int code,
+                               const char *reason)
+{
+    ruct_exit_cause_set(exit_cause, ruct_abort_exit_status(code), "rank %d on %s: %s", rank, host,
+                        reason);
+}
+
 void ruct_exit_cause_set_wait_status(ruct_exit_cause *exit_cause, int rank, const char *host,
                                      int wait_status)
 {
     char what[128];
     if (WIFSIGNALED(wait_status)) {
         int signal = WTERMSIG(wait_status);
-        snprintf(what, sizeof what, " was killed by %s%s", ruct_exit_cause_name_signal(signal),
+        snprintf(what, sizeof what, " was killed by %s%s", ruct_signal_name(signal),
                  signal == SIGKILL        ? ", perhaps for lack of memory"
                  : WCOREDUMP(wait_status) ? ", and dumped core"
                                           : "");
@@ -39,18 +49,4 @@ void ruct_exit_cause_set_wait_status(ruct_exit_cause *exit_cause, int rank, cons
         snprintf(what, sizeof what, " exited with status %d", WEXITSTATUS(wait_status));
         ruct_exit_cause_set_rank(exit_cause, WEXITSTATUS(wait_status), rank, host, what);
     }
-}
-
-const char *ruct_exit_cause_name_signal(int signal)
-{
-#define NAME(name) [SIG##name] = " (SIG" #name ")"
-    static const char *const names[NSIG] = {
-        NAME(HUP),  NAME(INT),  NAME(QUIT), NAME(ILL),  NAME(TRAP), NAME(ABRT),
-        NAME(BUS),  NAME(FPE),  NAME(KILL), NAME(USR1), NAME(SEGV), NAME(USR2),
-        NAME(PIPE), NAME(ALRM), NAME(TERM), NAME(XCPU), NAME(XFSZ), NAME(SYS)};
-#undef NAME
-    static char text[32];
-    snprintf(text, sizeof text, "signal %d%s", signal,
-             signal < NSIG && names[signal] != NULL ? names[signal] : "");
-    return text;
 }

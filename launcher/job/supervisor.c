@@ -1,419 +1,459 @@
-/* A job ends in stages: its processes get a moment to end by themselves, then SIGTERM, then
- * SIGKILL, and last their output is written to its end. */
+/* A job ends in stages: its processes get a moment to exit by themselves, then SIGTERM, then
+ * SIGKILL, and last their remaining output is written. */
 #include "launcher/job/supervisor.h"
 
-#include "launcher/job/termination.h"
+#include "launcher/io/event_loop.h"
+#include "launcher/job/failures.h"
+#include "launcher/job/job_procs.h"
 #include "launcher/procs/descendants.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* At most, for a rank that has aborted or hung up to exit, and its wrapper to pass that on. */
-#define FOR_CULPRIT RUCT_SECOND
-#define BEFORE_SIGKILL (20 * RUCT_MILLISECOND)
+typedef struct {
+    const ruct_options *options;
+    ruct_layout *layout;
+    ruct_frontend *frontend;
+    ruct_inherited_state inherited;
+    ruct_tracker *tracker; /* NULL once the job's processes have been killed. */
+    ruct_job_procs procs;
+    ruct_output output;
+    ruct_watchdog watchdog;
+    ruct_failures failures;
+    ruct_termination termination;
+    int signals;            /* A signalfd, for SIGCHLD and for signals sent to this process. */
+    int64_t drain_deadline; /* When to give up on writing the remaining output. */
+} supervisor;
 
-static void signal_job(const ruct_supervisor *j, int signal, pid_t skipped_group)
-{
-    if (j->agents != NULL) {
-        ruct_agents_signal(j->agents, signal);
-    } else {
-        ruct_local_procs_signal(&j->procs, signal, skipped_group);
-    }
-}
-
-static bool culprit_is_on_its_way_out(const ruct_supervisor *j)
-{
-    if (j->culprit < 0 || ruct_clock_now() >= j->failed_at + FOR_CULPRIT) {
-        return false;
-    }
-    pid_t member = ruct_tracker_pid(j->tracker, j->culprit);
-    return j->agents != NULL ? ruct_agents_is_exiting(j->agents, j->culprit, member)
-                             : ruct_local_procs_is_exiting(&j->procs, j->culprit, member);
-}
+/* The tracker's hooks. */
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)
 {
+    supervisor *s = context;
     (void)rank;
-    ruct_output_print(&((ruct_supervisor *)context)->output, lines, length);
+    ruct_output_print(&s->output, lines, length);
+}
+
+static void on_aborted(void *context, int rank, int code, const char *reason)
+{
+    supervisor *s = context;
+    ruct_failures_on_abort(&s->failures, rank, code, reason);
+}
+
+static void on_lost(void *context, int rank, const char *cause)
+{
+    supervisor *s = context;
+    ruct_job_procs_on_lost(&s->procs, ruct_tracker_pid(s->tracker, rank));
+    ruct_failures_on_lost(&s->failures, rank, cause);
 }
 
 static void on_attached(void *context, int fd, const ruct_frame *request)
 {
-    ruct_agents_attach(((ruct_supervisor *)context)->agents, fd, request);
+    supervisor *s = context;
+    ruct_agents_attach(s->procs.agents, fd, request);
 }
 
-static void ask_hosts(void *context, int round, bool with_pages)
+/* The watchdog's hooks. */
+
+static void probe_hosts(void *context, int round, bool with_pages)
 {
-    ruct_supervisor *j = context;
-    if (j->agents != NULL) {
-        ruct_agents_probe(j->agents, round, with_pages);
-        return;
-    }
-    ruct_byte_queue pages = {0};
-    bool blocked = ruct_local_procs_probe(&j->procs, with_pages ? &pages : NULL);
-    ruct_watchdog_add_reply(&j->watchdog, round, blocked, pages.memory, pages.length);
-    ruct_byte_queue_clear(&pages);
+    supervisor *s = context;
+    ruct_job_procs_probe(&s->procs, &s->watchdog, round, with_pages);
 }
 
 static void locate_rank(void *context, int rank, ruct_snapshot_rank *seen)
 {
-    const ruct_supervisor *j = context;
-    seen->host = ruct_termination_host_of(j, rank);
-    seen->has_joined = ruct_tracker_state(j->tracker, rank) != RUCT_MEMBER_ABSENT;
+    const supervisor *s = context;
+    seen->host = ruct_layout_host_name(s->layout, rank);
+    seen->has_joined = ruct_tracker_state(s->tracker, rank) != RUCT_MEMBER_ABSENT;
 }
 
 static void on_report(void *context, const char *lines, bool fatal)
 {
-    ruct_supervisor *j = context;
-    ruct_output_print(&j->output, lines, strlen(lines));
+    supervisor *s = context;
+    ruct_output_print(&s->output, lines, strlen(lines));
     if (fatal) {
-        ruct_exit_cause_set(&j->exit_cause, 1, "%s", "");
-        ruct_termination_within(j, 0);
+        ruct_failures_on_fatal(&s->failures, 1, "");
     }
 }
+
+/* The event handlers. */
 
 static bool asks_to_end(int signal)
 {
     return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
 }
 
-static void read_relay(ruct_supervisor *j)
+static bool on_frontend_while_running(void *context)
 {
-    ruct_relayed_signal relayed;
-    ssize_t got;
-    while ((got = read(j->frontend->relay, &relayed, sizeof relayed)) == sizeof relayed) {
-        if (relayed.signal == RUCT_FRONTEND_ECHO) {
-            j->frontend_has_echoed = true;
-            continue;
-        }
+    supervisor *s = context;
+    for (ruct_relayed_signal relayed; ruct_frontend_next_signal(s->frontend, &relayed);) {
         if (relayed.signal == SIGQUIT) {
-            ruct_watchdog_request_report(&j->watchdog);
+            ruct_watchdog_request_report(&s->watchdog);
             continue;
         }
-        signal_job(j, relayed.signal, relayed.from_terminal ? j->frontend->group : -1);
+        ruct_job_procs_signal(&s->procs, relayed.signal,
+                              relayed.from_terminal ? s->frontend->group : -1);
         if (asks_to_end(relayed.signal)) {
-            ruct_termination_on_request(j, relayed);
+            bool killed_a_rank = s->failures.exit_cause.status == 128 + relayed.signal;
+            ruct_termination_on_user_signal(&s->termination, relayed, killed_a_rank,
+                                            ruct_clock_now());
         }
-    }
-    j->abandoned = got == 0;
-}
-
-/* A signal to the whole process group can kill a rank before the frontend has had the CPU to say
- * that it got one too. */
-static void sync_with_frontend(ruct_supervisor *j)
-{
-    if (j->frontend_has_echoed || j->end_signal != 0 || !j->exit_cause.failed ||
-        !asks_to_end(j->exit_cause.status - 128) || !ruct_frontend_ask_for_echo(j->frontend)) {
-        return;
-    }
-    int64_t deadline = ruct_clock_now() + AFTER_SIGNAL;
-    while (!j->frontend_has_echoed && !j->abandoned && ruct_clock_now() < deadline) {
-        poll(&(struct pollfd){j->frontend->relay, POLLIN, 0}, 1, ruct_clock_timeout(deadline));
-        read_relay(j);
-    }
-    j->frontend_has_echoed = true;
-}
-
-static void read_signals(ruct_supervisor *j)
-{
-    struct signalfd_siginfo info;
-    while (read(j->signals, &info, sizeof info) == sizeof info) {
-        /* A rank that signals its parent means ructrun. */
-        if (info.ssi_signo != SIGCHLD && info.ssi_code == SI_USER &&
-            getppid() == j->frontend->pid) {
-            kill(j->frontend->pid, (int)info.ssi_signo);
-        }
-    }
-    if (j->agents != NULL) {
-        ruct_agents_reap(j->agents);
-    } else {
-        ruct_local_procs_reap(&j->procs, ruct_termination_on_rank_exit, j);
-    }
-}
-
-static void check_output(ruct_supervisor *j)
-{
-    eventfd_t ignored;
-    eventfd_read(j->output.doorbell, &ignored);
-    int error = ruct_output_error(&j->output);
-    if (error == EPIPE) {
-        ruct_exit_cause_set(&j->exit_cause, 128 + SIGPIPE, "%s", ""); /* As in any pipeline. */
-    } else if (error != 0) {
-        ruct_exit_cause_set(&j->exit_cause, 1, "cannot write the job's output: %s",
-                            strerror(error));
-    }
-    if (error != 0) {
-        ruct_termination_within(j, 0);
-    }
-}
-
-static void serve_tracker(ruct_supervisor *j)
-{
-    if (ruct_tracker_serve(j->tracker, ruct_clock_now()) != RUCT_OK) {
-        ruct_exit_cause_set(&j->exit_cause, 1, "%s", ruct_error_message());
-        ruct_termination_within(j, 0);
-    }
-}
-
-/* Waits for anything, and handles all but the frontend's signals. Gives true if there are some. */
-static bool serve(ruct_supervisor *j, int64_t deadline)
-{
-    struct pollfd polled[] = {
-        {j->frontend->relay, POLLIN, 0},
-        {j->tracker != NULL ? ruct_tracker_descriptor(j->tracker) : -1, POLLIN, 0},
-        {j->agents != NULL ? ruct_agents_descriptor(j->agents) : -1, POLLIN, 0},
-        {j->signals, POLLIN, 0},
-        {j->output.doorbell, POLLIN, 0},
-        {ruct_monitor_descriptor(&j->procs.monitor), POLLIN, 0}};
-    int64_t tracker_at = j->tracker != NULL ? ruct_tracker_deadline(j->tracker) : NEVER;
-    int64_t agents_at = j->agents != NULL ? ruct_agents_deadline(j->agents) : NEVER;
-    deadline = RUCT_MIN(deadline, RUCT_MIN(tracker_at, agents_at));
-    poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(deadline));
-    if (polled[0].revents != 0) {
-        return true; /* First, since a signal explains the deaths that follow it. */
-    }
-    if (polled[1].revents != 0 || ruct_clock_now() >= tracker_at) {
-        serve_tracker(j);
-    }
-    if (polled[2].revents != 0 || ruct_clock_now() >= agents_at) {
-        ruct_agents_serve(j->agents);
-    }
-    if (polled[3].revents != 0) {
-        read_signals(j);
-    }
-    if (polled[4].revents != 0) {
-        check_output(j);
-    }
-    if (polled[5].revents != 0 && ruct_monitor_serve(&j->procs.monitor)) {
-        ruct_watchdog_alarm(&j->watchdog);
     }
     return false;
 }
 
-static void handle_events(ruct_supervisor *j, int64_t deadline)
+/* The job's processes are gone, so a signal can only ask us to stop waiting for a slow reader. */
+static bool on_frontend_while_draining(void *context)
 {
-    if (serve(j, RUCT_MIN(deadline, ruct_watchdog_deadline(&j->watchdog)))) {
-        read_relay(j);
+    supervisor *s = context;
+    ruct_relayed_signal relayed;
+    if (ruct_frontend_next_signal(s->frontend, &relayed) && asks_to_end(relayed.signal)) {
+        s->termination.user_signal = relayed.signal;
+        s->drain_deadline = RUCT_MIN(s->drain_deadline, ruct_clock_now() + RUCT_SAME_REQUEST_TIME);
     }
-    sync_with_frontend(j);
-    ruct_termination_check_ranks(j);
-    if (j->exit_cause.failed) {
-        ruct_watchdog_stop_comparing(&j->watchdog);
-    }
-    ruct_watchdog_serve(&j->watchdog, ruct_clock_now());
+    return false;
 }
 
-static void terminate(ruct_supervisor *j)
+static bool on_tracker(void *context)
 {
-    if (!j->exit_cause.failed && j->end_signal != 0 && ruct_termination_any_rank_is_left(j)) {
-        ruct_termination_blame_signal(j);
+    supervisor *s = context;
+    if (ruct_tracker_serve(s->tracker, ruct_clock_now()) != RUCT_OK) {
+        ruct_failures_on_fatal(&s->failures, 1, ruct_error_message());
     }
-    if (ruct_clock_now() >= j->grace_until && ruct_termination_any_rank_is_left(j)) {
-        static const char notice[] = "ructrun: the time that --grace gave has run out\n";
-        ruct_output_print(&j->output, notice, strlen(notice));
-    }
-    signal_job(j, SIGTERM, -1);
-    ruct_tracker_announce_failure(
-        j->tracker, j->exit_cause.message[0] != '\0' ? j->exit_cause.message : "the job has ended");
-    j->kill_at = ruct_clock_now() + BEFORE_SIGKILL;
+    return true;
 }
 
-static bool is_over(const ruct_supervisor *j)
+static bool on_agents(void *context)
 {
-    return (j->agents != NULL ? ruct_agents_are_empty(j->agents) : j->procs.is_empty) &&
-           !ruct_termination_any_rank_is_left(j);
+    supervisor *s = context;
+    ruct_agents_serve(s->procs.agents);
+    return true;
 }
 
-static void supervise(ruct_supervisor *j)
+static bool on_signals(void *context)
 {
-    if (ruct_watchdog_open(j->size, j->agents != NULL ? j->layout->hosts.count : 1,
-                           (ruct_watchdog_hooks){ask_hosts, locate_rank, on_report, j},
-                           ruct_clock_now(), &j->watchdog) != RUCT_OK) {
-        ruct_termination_on_host_failed(j, -1, 1, ruct_error_message());
-    }
-    while (!j->abandoned && !is_over(j) && ruct_clock_now() < j->kill_at) {
-        handle_events(j, j->kill_at != NEVER ? j->kill_at : RUCT_MIN(j->term_at, j->idle_until));
-        if (j->kill_at != NEVER || ruct_clock_now() < RUCT_MIN(j->term_at, j->idle_until)) {
-            continue;
-        }
-        if (culprit_is_on_its_way_out(j)) {
-            j->term_at = ruct_clock_now() + RUCT_MILLISECOND;
-        } else {
-            terminate(j);
+    supervisor *s = context;
+    struct signalfd_siginfo info;
+    while (read(s->signals, &info, sizeof info) == sizeof info) {
+        /* A rank that signals its parent means to signal ructrun. */
+        if (info.ssi_signo != SIGCHLD && info.ssi_code == SI_USER) {
+            ruct_frontend_send_signal(s->frontend, (int)info.ssi_signo);
         }
     }
-    ruct_watchdog_close(&j->watchdog);
-    if (j->end_signal != 0 && (j->provisional || j->exit_cause.status == 128 + j->end_signal)) {
-        ruct_termination_blame_signal(j);
+    /* Judging a rank's exit needs the tracker. Without one, the exit cause is already final. */
+    if (s->tracker != NULL) {
+        ruct_job_procs_reap(&s->procs, ruct_failures_on_rank_exit, &s->failures);
     }
+    return true;
 }
 
-static void kill_what_is_left(ruct_supervisor *j)
+static bool on_output(void *context)
 {
-    /* The ranks go before their tracker, or they would complain of its loss. Closing it then
-     * frees descriptors for the search, in case it is for want of those that the job ends. */
-    ruct_local_procs_signal(&j->procs, SIGKILL, -1);
-    if (j->tracker != NULL) {
-        ruct_tracker_close(j->tracker);
-        j->tracker = NULL;
+    supervisor *s = context;
+    eventfd_t ignored;
+    eventfd_read(s->output.doorbell, &ignored);
+    int error = ruct_output_error(&s->output);
+    if (error == EPIPE) {
+        ruct_failures_on_fatal(&s->failures, 128 + SIGPIPE, ""); /* Silently, as in any pipeline. */
+    } else if (error != 0) {
+        char message[256];
+        snprintf(message, sizeof message, "cannot write the job's output: %s", strerror(error));
+        ruct_failures_on_fatal(&s->failures, 1, message);
+    }
+    return true;
+}
+
+static bool on_monitor(void *context)
+{
+    supervisor *s = context;
+    if (ruct_monitor_serve(&s->procs.local.monitor)) {
+        ruct_watchdog_alarm(&s->watchdog);
+    }
+    return true;
+}
+
+/* One pass of the event loop. The frontend comes first, and its handler ends the pass, because a
+ * signal from the user explains the deaths that follow it. */
+static void dispatch(supervisor *s, ruct_event_handler on_frontend, int64_t deadline)
+{
+    const ruct_tracker *tracker = s->tracker;
+    const ruct_agents *agents = s->procs.agents;
+    const ruct_event_source sources[] = {
+        {s->frontend->relay, POLLIN, RUCT_NO_DEADLINE, on_frontend},
+        {tracker != NULL ? ruct_tracker_descriptor(tracker) : -1, POLLIN,
+         tracker != NULL ? ruct_tracker_deadline(tracker) : RUCT_NO_DEADLINE, on_tracker},
+        {agents != NULL ? ruct_agents_descriptor(agents) : -1, POLLIN,
+         agents != NULL ? ruct_agents_deadline(agents) : RUCT_NO_DEADLINE, on_agents},
+        {s->signals, POLLIN, RUCT_NO_DEADLINE, on_signals},
+        {s->output.doorbell, POLLIN, RUCT_NO_DEADLINE, on_output},
+        {ruct_monitor_descriptor(&s->procs.local.monitor), POLLIN, RUCT_NO_DEADLINE, on_monitor},
+    };
+    ruct_event_dispatch(sources, RUCT_LENGTH(sources), deadline, s);
+}
+
+/* A signal to the whole process group can kill a rank before the frontend has run and relayed its
+ * own copy. So before such a death counts as the rank's failure, wait for the frontend to catch
+ * up. This happens at most once. */
+static void sync_with_frontend(supervisor *s)
+{
+    ruct_frontend *frontend = s->frontend;
+    const ruct_exit_cause *cause = &s->failures.exit_cause;
+    if (frontend->has_echoed || s->termination.user_signal != 0 || !cause->failed ||
+        !asks_to_end(cause->status - 128) || !ruct_frontend_ask_for_echo(frontend)) {
+        return;
+    }
+    int64_t deadline = ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME;
+    while (!frontend->has_echoed && !frontend->is_gone && ruct_clock_now() < deadline) {
+        ruct_event_wait(frontend->relay, POLLIN, deadline);
+        on_frontend_while_running(s);
+    }
+    frontend->has_echoed = true;
+}
+
+static void handle_events(supervisor *s, int64_t deadline)
+{
+    dispatch(s, on_frontend_while_running,
+             RUCT_MIN(deadline, ruct_watchdog_deadline(&s->watchdog)));
+    sync_with_frontend(s);
+    ruct_failures_check_never_joined(&s->failures);
+    ruct_termination_track_ranks(&s->termination, ruct_failures_any_rank_is_left(&s->failures),
+                                 ruct_clock_now());
+    if (s->failures.exit_cause.failed) {
+        ruct_watchdog_stop_comparing(&s->watchdog);
+    }
+    ruct_watchdog_serve(&s->watchdog, ruct_clock_now());
+}
+
+/* Ending the job. */
+
+static void kill_what_is_left(supervisor *s)
+{
+    /* Kill the ranks before closing the tracker, or they would report its loss. Closing it frees
+     * descriptors for the search of /proc, in case the job is ending because they ran out. */
+    ruct_local_procs_signal(&s->procs.local, SIGKILL, -1);
+    if (s->tracker != NULL) {
+        ruct_tracker_close(s->tracker);
+        s->tracker = s->failures.tracker = NULL;
     }
     if (!ruct_descendants_kill()) {
-        ruct_exit_cause_set(&j->exit_cause, 1, "the job has left processes that cannot be killed");
+        ruct_exit_cause_set(&s->failures.exit_cause, 1,
+                            "the job has left processes that cannot be killed");
     }
 }
 
-/* Gives false if the user would not wait for a reader that has stalled. */
-static bool await_output(ruct_supervisor *j)
+/* Returns false if the user would not wait for a reader that has stalled. */
+static bool await_output(supervisor *s)
 {
-    int64_t deadline =
-        j->end_signal != 0 && j->exit_cause.failed ? ruct_clock_now() + AFTER_SIGNAL : NEVER;
-    while (!ruct_output_is_done(&j->output) ||
-           (j->agents != NULL && !ruct_agents_are_gone(j->agents))) {
-        ruct_relayed_signal relayed = {0};
-        if (ruct_clock_now() >= deadline ||
-            (serve(j, deadline) && read(j->frontend->relay, &relayed, sizeof relayed) == 0)) {
+    bool was_interrupted = s->termination.user_signal != 0 && s->failures.exit_cause.failed;
+    s->drain_deadline =
+        was_interrupted ? ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME : RUCT_NO_DEADLINE;
+    while (!ruct_output_is_done(&s->output) ||
+           (s->procs.agents != NULL && !ruct_agents_are_gone(s->procs.agents))) {
+        if (ruct_clock_now() >= s->drain_deadline) {
             return false;
         }
-        if (asks_to_end(relayed.signal)) {
-            j->end_signal = relayed.signal;
-            deadline = RUCT_MIN(deadline, ruct_clock_now() + SAME_REQUEST);
+        dispatch(s, on_frontend_while_draining, s->drain_deadline);
+        if (s->frontend->is_gone) {
+            return false;
         }
     }
     return true;
 }
 
-static void finish_output(ruct_supervisor *j)
+static void drain_output(supervisor *s)
 {
-    char final_message[sizeof j->exit_cause.message + sizeof "ructrun: \n"] = "";
-    if (j->exit_cause.message[0] != '\0') {
-        snprintf(final_message, sizeof final_message, "ructrun: %s\n", j->exit_cause.message);
+    const ruct_exit_cause *cause = &s->failures.exit_cause;
+    char final_message[sizeof cause->message + sizeof "ructrun: \n"] = "";
+    if (cause->message[0] != '\0') {
+        snprintf(final_message, sizeof final_message, "ructrun: %s\n", cause->message);
     }
-    ruct_output_finish(&j->output, final_message);
-    if (!await_output(j)) {
-        _exit(j->exit_cause.failed ? j->exit_cause.status : 128 + j->end_signal);
+    ruct_output_finish(&s->output, final_message);
+    if (!await_output(s)) {
+        _exit(cause->failed ? cause->status : 128 + s->termination.user_signal);
     }
-    check_output(j);
-    if (final_message[0] == '\0' && j->exit_cause.message[0] != '\0') {
-        fprintf(stderr, "ructrun: %s\n", j->exit_cause.message);
+    /* A failure during the drain comes too late to go through the output. */
+    on_output(s);
+    if (final_message[0] == '\0' && cause->message[0] != '\0') {
+        fprintf(stderr, "ructrun: %s\n", cause->message);
     }
 }
 
-static ruct_error open_tracker(ruct_supervisor *j, int size)
+static void send_sigterm(supervisor *s)
 {
-    RUCT_TRY(ruct_tracker_open(
-        size,
-        (ruct_tracker_hooks){on_logged, ruct_termination_on_aborted, ruct_termination_on_lost, j},
-        &j->tracker));
-    if (j->options->grace > 0) {
-        ruct_tracker_allow_deaths(j->tracker);
+    const ruct_exit_cause *cause = &s->failures.exit_cause;
+    bool any_rank_is_left = ruct_failures_any_rank_is_left(&s->failures);
+    if (any_rank_is_left && !cause->failed && s->termination.user_signal != 0) {
+        ruct_failures_blame_user_signal(&s->failures);
     }
-    return RUCT_OK;
+    if (any_rank_is_left && ruct_clock_now() >= s->termination.grace_ends_at) {
+        static const char notice[] = "ructrun: the time that --grace gave has run out\n";
+        ruct_output_print(&s->output, notice, strlen(notice));
+    }
+    ruct_job_procs_signal(&s->procs, SIGTERM, -1);
+    ruct_tracker_announce_failure(s->tracker,
+                                  cause->message[0] != '\0' ? cause->message : "the job has ended");
+    ruct_termination_on_sigterm_sent(&s->termination, ruct_clock_now());
 }
 
-static ruct_error run_here(ruct_supervisor *j, const ruct_placement *placement)
+/* SIGTERM waits for such a rank, so as not to replace the exit status that explains the failure. */
+static bool failed_rank_is_exiting(supervisor *s)
 {
-    ruct_spawner *spawner = &j->procs.spawner;
-    RUCT_TRY(ruct_output_open(j->options, placement->size, false, &j->output));
-    RUCT_TRY(open_tracker(j, placement->size));
-    spawner->options = j->options;
-    spawner->placement = placement;
-    spawner->tracker = ruct_tracker_address(j->tracker);
-    spawner->token = ruct_tracker_token(j->tracker);
-    spawner->input = STDIN_FILENO; /* With nothing between, what rank 0 leaves unread stays. */
-    RUCT_TRY(ruct_local_procs_start(&j->procs, &j->output));
-    RUCT_TRY(ruct_output_start(&j->output));
-    j->size = j->running = placement->size;
-    supervise(j);
-    kill_what_is_left(j);
-    return RUCT_OK;
+    int rank = ruct_failures_awaited_rank(&s->failures);
+    return rank >= 0 &&
+           ruct_job_procs_is_exiting(&s->procs, rank, ruct_tracker_pid(s->tracker, rank));
 }
 
-static ruct_error summon_agents(ruct_supervisor *j)
+static bool is_over(const supervisor *s)
 {
-    int hosts = j->layout->hosts.count;
-    ruct_agents_config config = {
-        .options = j->options,
-        .inherited = &j->procs.spawner.inherited,
-        .layout = j->layout,
-        .output = &j->output,
-        .watchdog = &j->watchdog,
-        .hooks = {ruct_termination_on_rank_exit, ruct_termination_on_host_failed, j}};
-    RUCT_TRY(ruct_stdin_source_open(&config.input));
-    setpgid(0, 0);
-    RUCT_TRY(ruct_output_open(j->options, hosts, true, &j->output));
-    RUCT_TRY(open_tracker(j, hosts));
-    RUCT_TRY(ruct_tracker_listen(j->tracker, 0, NULL));
-    ruct_tracker_on_attach(j->tracker, on_attached);
-    config.tracker = j->tracker;
-    RUCT_TRY(ruct_agents_open(&config, &j->agents));
-    while (!ruct_agents_are_ready(j->agents) && !j->exit_cause.failed && !j->abandoned) {
-        handle_events(j, NEVER);
-        if (j->end_signal != 0) {
-            ruct_termination_blame_signal(j);
+    return ruct_job_procs_are_gone(&s->procs) && !ruct_failures_any_rank_is_left(&s->failures);
+}
+
+/* Returns when the job's processes are gone, SIGKILL is due, or the frontend has died. */
+static void supervise(supervisor *s, int size, int hosts)
+{
+    ruct_termination *t = &s->termination;
+    ruct_failures_on_start(&s->failures, size);
+    ruct_watchdog_hooks hooks = {probe_hosts, locate_rank, on_report, s};
+    if (ruct_watchdog_open(size, hosts, hooks, ruct_clock_now(), &s->watchdog) != RUCT_OK) {
+        ruct_failures_on_fatal(&s->failures, 1, ruct_error_message());
+    }
+    while (!s->frontend->is_gone && !is_over(s) && ruct_clock_now() < t->kill_at) {
+        handle_events(s, ruct_termination_deadline(t));
+        if (ruct_termination_has_sent_sigterm(t) ||
+            ruct_clock_now() < ruct_termination_deadline(t)) {
+            continue;
+        }
+        if (failed_rank_is_exiting(s)) {
+            ruct_termination_postpone(t, ruct_clock_now());
+        } else {
+            send_sigterm(s);
         }
     }
-    return j->exit_cause.failed || j->abandoned ? RUCT_OK : ruct_agents_report(j->agents);
+    ruct_watchdog_close(&s->watchdog);
+    /* A rank that died of the user's signal, or dropped out after it, is not to blame. */
+    if (t->user_signal != 0 &&
+        (s->failures.is_provisional || s->failures.exit_cause.status == 128 + t->user_signal)) {
+        ruct_failures_blame_user_signal(&s->failures);
+    }
 }
 
-static ruct_error run_on_hosts(ruct_supervisor *j)
+/* Starting the job. */
+
+static ruct_error open_tracker(supervisor *s, int size)
 {
-    RUCT_TRY(summon_agents(j));
-    RUCT_TRY(ruct_output_start(&j->output));
-    if (!j->exit_cause.failed && !j->abandoned && !j->options->dry_run) {
-        j->size = j->running = j->layout->size;
-        ruct_agents_start(j->agents);
-        supervise(j);
+    ruct_tracker_hooks hooks = {on_logged, on_aborted, on_lost, s};
+    RUCT_TRY(ruct_tracker_open(size, hooks, &s->tracker));
+    s->failures.tracker = s->tracker;
+    if (s->options->grace > 0) {
+        ruct_tracker_allow_deaths(s->tracker);
     }
-    ruct_agents_end(j->agents);
     return RUCT_OK;
 }
 
-static ruct_error run(ruct_supervisor *j, const ruct_placement *placement)
+static ruct_error run_locally(supervisor *s, const ruct_placement *placement)
 {
-    ruct_inherited_state_save(&j->frontend->signal_mask, &j->procs.spawner.inherited);
-    sigset_t watched = j->frontend->relayed;
+    RUCT_TRY(ruct_output_open(s->options, placement->size, false, &s->output));
+    RUCT_TRY(open_tracker(s, placement->size));
+    /* Rank 0 gets our own stdin, so what it does not read stays there for the next command. */
+    s->procs.local.spawner = (ruct_spawner){.options = s->options,
+                                            .placement = placement,
+                                            .tracker = ruct_tracker_address(s->tracker),
+                                            .token = ruct_tracker_token(s->tracker),
+                                            .inherited = s->inherited,
+                                            .input = STDIN_FILENO};
+    RUCT_TRY(ruct_local_procs_start(&s->procs.local, &s->output));
+    RUCT_TRY(ruct_output_start(&s->output));
+    supervise(s, placement->size, 1);
+    kill_what_is_left(s);
+    return RUCT_OK;
+}
+
+static bool launch_has_failed(const supervisor *s)
+{
+    return s->failures.exit_cause.failed || s->frontend->is_gone;
+}
+
+/* Returns once every agent has placed its ranks, or the launch has failed. */
+static ruct_error start_agents(supervisor *s)
+{
+    int hosts = s->layout->hosts.count;
+    ruct_agents_config config = {
+        .options = s->options,
+        .inherited = &s->inherited,
+        .layout = s->layout,
+        .output = &s->output,
+        .watchdog = &s->watchdog,
+        .hooks = {ruct_failures_on_rank_exit, ruct_failures_on_host_failed, &s->failures}};
+    /* The process that reads a terminal must stay in the frontend's group, which we then leave. */
+    RUCT_TRY(ruct_stdin_source_open(&config.input));
+    setpgid(0, 0);
+    RUCT_TRY(ruct_output_open(s->options, hosts, true, &s->output));
+    RUCT_TRY(open_tracker(s, hosts));
+    RUCT_TRY(ruct_tracker_listen(s->tracker, 0, NULL));
+    ruct_tracker_on_attach(s->tracker, on_attached);
+    config.tracker = s->tracker;
+    RUCT_TRY(ruct_agents_open(&config, &s->procs.agents));
+    while (!ruct_agents_are_ready(s->procs.agents) && !launch_has_failed(s)) {
+        handle_events(s, RUCT_NO_DEADLINE);
+        if (s->termination.user_signal != 0) {
+            ruct_failures_blame_user_signal(&s->failures);
+        }
+    }
+    return launch_has_failed(s) ? RUCT_OK : ruct_agents_report(s->procs.agents);
+}
+
+static ruct_error run_on_hosts(supervisor *s)
+{
+    RUCT_TRY(start_agents(s));
+    RUCT_TRY(ruct_output_start(&s->output));
+    if (!launch_has_failed(s) && !s->options->dry_run) {
+        ruct_agents_start(s->procs.agents);
+        supervise(s, s->layout->size, s->layout->hosts.count);
+    }
+    ruct_agents_end(s->procs.agents);
+    return RUCT_OK;
+}
+
+static ruct_error run(supervisor *s, const ruct_placement *placement)
+{
+    ruct_inherited_state_save(&s->frontend->signal_mask, &s->inherited);
+    sigset_t watched = s->frontend->relayed;
     sigaddset(&watched, SIGCHLD);
-    j->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    j->has_exited = calloc(RUCT_TRACKER_RANKS_MAX, sizeof *j->has_exited);
-    if (j->signals < 0 || j->has_exited == NULL) {
+    s->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (s->signals < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
-    return placement != NULL ? run_here(j, placement) : run_on_hosts(j);
+    RUCT_TRY(ruct_failures_open(&s->failures));
+    return placement != NULL ? run_locally(s, placement) : run_on_hosts(s);
 }
 
 int ruct_supervisor_run(const ruct_options *options, ruct_layout *layout,
-                        const ruct_placement *placement, const ruct_frontend *frontend)
+                        const ruct_placement *placement, ruct_frontend *frontend)
 {
-    ruct_supervisor j = {.options = options,
-                         .frontend = frontend,
-                         .layout = layout,
-                         .never_joined = -1,
-                         .culprit = -1,
-                         .term_at = NEVER,
-                         .idle_until = NEVER,
-                         .grace_until = NEVER,
-                         .kill_at = NEVER};
-    bool started = run(&j, placement) == RUCT_OK;
+    supervisor s = {.options = options, .layout = layout, .frontend = frontend};
+    ruct_termination_init(&s.termination);
+    s.failures = (ruct_failures){
+        .layout = layout, .termination = &s.termination, .grace = options->grace * RUCT_SECOND};
+    bool started = run(&s, placement) == RUCT_OK;
     if (!started) {
         fprintf(stderr, "ructrun: %s\n", ruct_error_message());
     }
-    if (!started || j.abandoned) {
-        kill_what_is_left(&j);
+    if (!started || frontend->is_gone) {
+        kill_what_is_left(&s);
         _exit(1);
     }
-    finish_output(&j);
-    ruct_output_close(&j.output);
-    if (j.agents != NULL) {
-        ruct_agents_close(j.agents);
-        kill_what_is_left(&j);
+    drain_output(&s);
+    ruct_output_close(&s.output);
+    if (s.procs.agents != NULL) {
+        ruct_agents_close(s.procs.agents);
+        kill_what_is_left(&s);
     }
-    ruct_local_procs_close(&j.procs);
-    close(j.signals);
-    free(j.has_exited);
-    return j.exit_cause.status;
+    ruct_local_procs_close(&s.procs.local);
+    ruct_failures_close(&s.failures);
+    close(s.signals);
+    return s.failures.exit_cause.status;
 }

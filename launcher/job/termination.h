@@ -1,60 +1,55 @@
-/* What the supervisor knows of a job, and the rules by which each event sets the time of its end
- * and the exit cause. job.c finds the events, and acts when that time comes. */
+/* When a job's processes get SIGTERM and SIGKILL.
+ *
+ * The supervisor owns one schedule. It reports failures and the user's signals to it, and acts when
+ * a deadline passes. Nothing here reads the clock or sends a signal.
+ */
 #pragma once
 
-#include "base/clock.h"
-#include "launcher/job/exit_cause.h"
+#include "launcher/io/event_loop.h"
 #include "launcher/procs/frontend.h"
-#include "launcher/remote/agents.h"
 
-/* For the ranks' handlers, when the user has asked the job to end. */
-#define AFTER_SIGNAL (5 * RUCT_SECOND)
-/* Signals this close together are one request: `timeout` sends to a process and then its group. */
-#define SAME_REQUEST (200 * RUCT_MILLISECOND)
+/* How long the ranks' signal handlers may run after the user has asked the job to end. */
+#define RUCT_SIGNAL_HANDLER_TIME (5 * RUCT_SECOND)
+/* Signals this close together are one request: `timeout` signals a process and then its group. */
+#define RUCT_SAME_REQUEST_TIME (200 * RUCT_MILLISECOND)
+/* For work that depends on no other rank: what follows MPI_Finalize, or a filter on its output. */
+#define RUCT_STRAGGLER_TIME RUCT_SECOND
 
-#define NEVER INT64_MAX
-
+/* A deadline that is not set is RUCT_NO_DEADLINE. */
 typedef struct {
-    const ruct_options *options;
-    const ruct_frontend *frontend;
-    ruct_layout *layout;
-    ruct_tracker *tracker;
-    ruct_local_procs procs; /* For a job on this host alone, */
-    ruct_agents *agents;    /* and for any other. */
-    ruct_output output;
-    ruct_watchdog watchdog;
-    ruct_exit_cause exit_cause;
-    bool *has_exited; /* By rank. */
-    int size;         /* 0 until the ranks are started. */
-    int running;
-    int signals;      /* A signalfd. */
-    int never_joined; /* The first rank that exited with 0 before MPI_Init, or -1. */
-    int culprit;      /* The rank that failed first, while it has yet to exit; or -1. */
-    bool provisional; /* The culprit's exit status will say more than the exit cause does. */
-    bool abandoned;   /* The frontend is dead. */
-    bool frontend_has_echoed; /* Or will not. */
-    int end_signal;           /* By which the user has asked the job to end, or 0. */
-    int64_t asked_at;         /* When that came. */
-    int64_t failed_at;        /* When the culprit was found. */
-    int64_t term_at;          /* When the processes get SIGTERM. */
-    int64_t idle_until;  /* The same, for what the ranks have left behind; NEVER while one runs. */
-    int64_t grace_until; /* NEVER until a death has started the grace. */
-    int64_t kill_at;     /* NEVER until they have had it. */
-} ruct_supervisor;
+    int user_signal;        /* The signal with which the user asked the job to end, or 0. */
+    int64_t user_signal_at; /* When it came. */
+    int64_t term_at;        /* SIGTERM, because of a failure or the user's signal. */
+    int64_t leftovers_at;   /* SIGTERM for what the ranks left running. Unset while one runs. */
+    int64_t grace_ends_at;  /* Set by the first death under --grace. */
+    int64_t kill_at;        /* SIGKILL. Set once SIGTERM has been sent. */
+} ruct_termination;
 
-void ruct_termination_within(ruct_supervisor *j, int64_t delay);
-const char *ruct_termination_host_of(const ruct_supervisor *j, int rank);
+void ruct_termination_init(ruct_termination *t);
 
-/* The hooks of the tracker, the crew and the agents, whose context is the supervisor. */
-void ruct_termination_on_aborted(void *context, int rank, int code, const char *reason);
-void ruct_termination_on_lost(void *context, int rank, const char *cause);
-void ruct_termination_on_rank_exit(void *context, int rank, int wait_status,
-                                   const char *start_error);
-void ruct_termination_on_host_failed(void *context, int host, int exit_status, const char *cause);
+/* Schedules SIGTERM after `delay`, unless it is due sooner. While the ranks are handling the user's
+ * signal, the end of that time applies in place of `delay`. */
+void ruct_termination_schedule(ruct_termination *t, int64_t delay, int64_t now);
 
-void ruct_termination_on_request(ruct_supervisor *j, ruct_relayed_signal request);
+/* The same, for a death that the other ranks may outlive by `grace`. */
+void ruct_termination_start_grace(ruct_termination *t, int64_t grace, int64_t now);
 
-/* A wrapper may exit and leave the process that joined the job running. */
-bool ruct_termination_any_rank_is_left(const ruct_supervisor *j);
-void ruct_termination_check_ranks(ruct_supervisor *j);
-void ruct_termination_blame_signal(ruct_supervisor *j);
+/* For SIGINT, SIGTERM or SIGHUP. `killed_a_rank` says that this signal is already recorded as the
+ * cause of a rank's death. */
+void ruct_termination_on_user_signal(ruct_termination *t, ruct_relayed_signal request,
+                                     bool killed_a_rank, int64_t now);
+
+/* After every event. Once no rank is left, other processes of the job get RUCT_STRAGGLER_TIME. */
+void ruct_termination_track_ranks(ruct_termination *t, bool any_rank_is_left, int64_t now);
+
+/* When SIGTERM is due or, once that has been sent, SIGKILL. */
+int64_t ruct_termination_deadline(const ruct_termination *t);
+
+/* When SIGTERM is due, the supervisor either puts it off for a moment or sends it. */
+void ruct_termination_postpone(ruct_termination *t, int64_t now);
+void ruct_termination_on_sigterm_sent(ruct_termination *t, int64_t now);
+
+static inline bool ruct_termination_has_sent_sigterm(const ruct_termination *t)
+{
+    return t->kill_at != RUCT_NO_DEADLINE;
+}

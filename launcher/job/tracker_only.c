@@ -1,15 +1,15 @@
 #include "launcher/job/tracker_only.h"
 
-#include "base/clock.h"
 #include "base/settings.h"
+#include "launcher/io/descriptors.h"
+#include "launcher/io/event_loop.h"
 #include "launcher/job/exit_cause.h"
+#include "launcher/procs/signals.h"
 #include "tracker/tracker.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -32,12 +32,12 @@ static void on_logged(void *context, int rank, const char *lines, size_t length)
 static void on_aborted(void *context, int rank, int code, const char *reason)
 {
     session *s = context;
-    int status = ruct_abort_exit_status(code);
     if (rank == RUCT_NO_RANK) {
-        ruct_exit_cause_set(&s->exit_cause, status, "a worker that has no rank yet: %s", reason);
+        ruct_exit_cause_set(&s->exit_cause, ruct_abort_exit_status(code),
+                            "a worker that has no rank yet: %s", reason);
     } else {
-        ruct_exit_cause_set(&s->exit_cause, status, "rank %d on %s: %s", rank,
-                            ruct_tracker_host(s->tracker, rank), reason);
+        ruct_exit_cause_set_abort(&s->exit_cause, rank, ruct_tracker_host(s->tracker, rank), code,
+                                  reason);
     }
     ruct_tracker_announce_failure(s->tracker, s->exit_cause.message);
 }
@@ -68,13 +68,7 @@ static ruct_error watch_signals(session *s)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t watched;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < RUCT_LENGTH(stops); i++) {
-        struct sigaction action;
-        if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            sigaddset(&watched, stops[i]);
-        }
-    }
+    ruct_signals_not_ignored(stops, RUCT_LENGTH(stops), &watched);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &watched, NULL);
     s->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -83,10 +77,7 @@ static ruct_error watch_signals(session *s)
 
 static ruct_error start(session *s, const ruct_options *options)
 {
-    struct rlimit files; /* Each worker takes one. */
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-
+    ruct_descriptors_raise_limit();
     RUCT_TRY(ruct_settings_load());
     RUCT_TRY(watch_signals(s));
     RUCT_TRY(ruct_tracker_open(s->size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, s},
@@ -97,31 +88,44 @@ static ruct_error start(session *s, const ruct_options *options)
     return print_environment(s, options->json);
 }
 
-static void take_turn(session *s, int64_t deadline)
+static bool on_signal(void *context)
 {
-    struct pollfd polled[] = {{.fd = ruct_tracker_descriptor(s->tracker), .events = POLLIN},
-                              {.fd = s->signals, .events = POLLIN}};
-    poll(polled, RUCT_LENGTH(polled),
-         ruct_clock_timeout(RUCT_MIN(deadline, ruct_tracker_deadline(s->tracker))));
+    session *s = context;
     struct signalfd_siginfo info;
-    if (polled[1].revents != 0 && read(s->signals, &info, sizeof info) == sizeof info) {
+    if (read(s->signals, &info, sizeof info) == sizeof info) {
         ruct_exit_cause_set(&s->exit_cause, 128 + (int)info.ssi_signo,
-                            "the tracker was stopped by %s",
-                            ruct_exit_cause_name_signal((int)info.ssi_signo));
+                            "the tracker was stopped by %s", ruct_signal_name((int)info.ssi_signo));
     }
+    return true;
+}
+
+static bool on_tracker(void *context)
+{
+    session *s = context;
     if (ruct_tracker_serve(s->tracker, ruct_clock_now()) != RUCT_OK) {
         ruct_exit_cause_set(&s->exit_cause, 1, "%s", ruct_error_message());
     }
+    return true;
+}
+
+static void dispatch(session *s, int64_t deadline)
+{
+    const ruct_event_source sources[] = {
+        {s->signals, POLLIN, RUCT_NO_DEADLINE, on_signal},
+        {ruct_tracker_descriptor(s->tracker), POLLIN, ruct_tracker_deadline(s->tracker),
+         on_tracker},
+    };
+    ruct_event_dispatch(sources, RUCT_LENGTH(sources), deadline, s);
 }
 
 static void serve(session *s)
 {
     int seconds = ruct_settings.start_timeout;
-    int64_t deadline = seconds == 0 ? INT64_MAX : ruct_clock_now() + seconds * RUCT_SECOND;
+    int64_t deadline = seconds == 0 ? RUCT_NO_DEADLINE : ruct_clock_now() + seconds * RUCT_SECOND;
     while (!s->exit_cause.failed && !ruct_tracker_is_over(s->tracker)) {
-        take_turn(s, deadline);
+        dispatch(s, deadline);
         if (ruct_tracker_registered(s->tracker) == s->size) {
-            deadline = INT64_MAX;
+            deadline = RUCT_NO_DEADLINE;
         } else if (ruct_clock_now() >= deadline &&
                    ruct_tracker_check_start(s->tracker) != RUCT_OK) {
             ruct_exit_cause_set(&s->exit_cause, 1, "%s", ruct_error_message());
@@ -131,7 +135,7 @@ static void serve(session *s)
         ruct_tracker_announce_failure(s->tracker, s->exit_cause.message);
         deadline = ruct_clock_now() + LATE_WORKER_WAIT;
         while (ruct_clock_now() < deadline && !ruct_tracker_is_over(s->tracker)) {
-            take_turn(s, deadline);
+            dispatch(s, deadline);
         }
     }
 }

@@ -1,7 +1,7 @@
 #include "launcher/procs/frontend.h"
 
-#include "launcher/job/exit_cause.h"
 #include "launcher/procs/descendants.h"
+#include "launcher/procs/signals.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,19 +9,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Linux delivers pending signals lowest first, and SIGHUP, SIGINT and SIGTERM are all below this.
+ */
+#define ECHO_SIGNAL SIGCHLD
+
 static void choose_signals(sigset_t *relayed)
 {
     static const int signals[] = {SIGHUP,  SIGINT, SIGTERM, SIGUSR1, SIGUSR2,
                                   SIGALRM, SIGURG, SIGXCPU, SIGTSTP, SIGCONT};
-    sigemptyset(relayed);
-    /* A script has its background commands ignore this one, but it only asks for a report. */
+    ruct_signals_not_ignored(signals, RUCT_LENGTH(signals), relayed);
+    /* Always relayed: a script makes its background commands ignore SIGQUIT, but here it only asks
+     * for a report. */
     sigaddset(relayed, SIGQUIT);
-    for (size_t i = 0; i < RUCT_LENGTH(signals); i++) {
-        struct sigaction action;
-        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            sigaddset(relayed, signals[i]);
-        }
-    }
 }
 
 /* Lets a blocked signal do to this process what it does by default. */
@@ -40,7 +39,7 @@ static _Noreturn void exit_like_supervisor(int wait_status, bool interrupted)
     if (WIFSIGNALED(wait_status)) {
         ruct_descendants_kill();
         fprintf(stderr, "ructrun: the process that keeps the job was killed by %s\n",
-                ruct_exit_cause_name_signal(WTERMSIG(wait_status)));
+                ruct_signal_name(WTERMSIG(wait_status)));
         _exit(128 + WTERMSIG(wait_status));
     }
     /* After Ctrl-C, a shell leaves its loop or script only if the command died of it. */
@@ -110,8 +109,26 @@ ruct_error ruct_frontend_fork(ruct_frontend *frontend)
     return RUCT_OK;
 }
 
-/* Pending signals are taken lowest first, and those that end a job are all below this one. */
+bool ruct_frontend_next_signal(ruct_frontend *frontend, ruct_relayed_signal *relayed)
+{
+    ssize_t got;
+    while ((got = read(frontend->relay, relayed, sizeof *relayed)) == sizeof *relayed) {
+        if (relayed->signal != ECHO_SIGNAL) {
+            return true;
+        }
+        frontend->has_echoed = true;
+    }
+    frontend->is_gone = got == 0;
+    return false;
+}
+
+bool ruct_frontend_send_signal(const ruct_frontend *frontend, int signal)
+{
+    /* Once it is no longer our parent, its pid may belong to another process. */
+    return getppid() == frontend->pid && kill(frontend->pid, signal) == 0;
+}
+
 bool ruct_frontend_ask_for_echo(const ruct_frontend *frontend)
 {
-    return getppid() == frontend->pid && kill(frontend->pid, RUCT_FRONTEND_ECHO) == 0;
+    return ruct_frontend_send_signal(frontend, ECHO_SIGNAL);
 }

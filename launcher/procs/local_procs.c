@@ -1,6 +1,7 @@
 #include "launcher/procs/local_procs.h"
 
 #include "base/process.h"
+#include "launcher/io/descriptors.h"
 #include "launcher/procs/descendants.h"
 
 #include <stdlib.h>
@@ -14,11 +15,7 @@ static ruct_error start_rank(ruct_local_procs *procs, ruct_output *output, int l
     if (error == RUCT_OK) {
         error = ruct_spawner_start(&procs->spawner, local_rank, streams, &procs->pids[local_rank]);
     }
-    for (size_t i = 0; i < RUCT_LENGTH(streams); i++) {
-        if (streams[i] >= 0) {
-            close(streams[i]);
-        }
-    }
+    ruct_descriptors_close(streams, RUCT_LENGTH(streams));
     return error;
 }
 

@@ -1,5 +1,7 @@
 #include "launcher/procs/spawn.h"
 
+#include "launcher/io/descriptors.h"
+#include "launcher/procs/environment.h"
 #include "launcher/procs/swap.h"
 #include "tracker/protocol.h"
 
@@ -31,18 +33,12 @@ static const char *const local_size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
                                                    NULL};
 static const char *const appnum_variables[] = {RUCT_ENV_APPNUM, NULL};
 
-static ruct_error set_variable(const char *name, const char *value)
-{
-    return setenv(name, value, 1) == 0 ? RUCT_OK
-                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
-}
-
 static ruct_error set_numbers(const char *const *names, int number)
 {
     char text[16];
     snprintf(text, sizeof text, "%d", number);
     for (; *names != NULL; names++) {
-        RUCT_TRY(set_variable(*names, text));
+        RUCT_TRY(ruct_env_set(*names, text));
     }
     return RUCT_OK;
 }
@@ -56,7 +52,7 @@ static ruct_error set_user_variables(const ruct_options *options, int program)
         }
         char *name = strndup(variable->name, strcspn(variable->name, "="));
         ruct_error error =
-            name != NULL ? set_variable(name, variable->value) : ruct_fail_no_memory("a variable");
+            name != NULL ? ruct_env_set(name, variable->value) : ruct_fail_no_memory("a variable");
         free(name);
         RUCT_TRY(error);
     }
@@ -73,7 +69,7 @@ static ruct_error set_gpus(const ruct_gpus *gpus, int first)
         end = stpcpy(stpcpy(end, i > 0 ? "," : ""), gpus->list[(first + i) % gpus->count].name);
     }
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
-    return set_variable(RUCT_ENV_VISIBLE_GPUS, list);
+    return ruct_env_set(RUCT_ENV_VISIBLE_GPUS, list);
 }
 
 static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, int program)
@@ -93,8 +89,8 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
     unsetenv("PMIX_NAMESPACE");
     unsetenv("PMIX_RANK");
     unsetenv("I_MPI_HYDRA_UUID");
-    RUCT_TRY(set_variable(RUCT_ENV_TRACKER, spawner->tracker));
-    return set_variable(RUCT_ENV_TOKEN, spawner->token);
+    RUCT_TRY(ruct_env_set(RUCT_ENV_TRACKER, spawner->tracker));
+    return ruct_env_set(RUCT_ENV_TOKEN, spawner->token);
 }
 
 static ruct_error set_streams(int rank, int input, const int streams[2])
@@ -115,7 +111,7 @@ static ruct_error enter_directory(const char *directory)
     if (chdir(directory) != 0 || getcwd(path, sizeof path) == NULL) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot enter %s", directory);
     }
-    return set_variable("PWD", path);
+    return ruct_env_set("PWD", path);
 }
 
 static ruct_error supply_library(const ruct_options *options, int program)
@@ -242,10 +238,8 @@ const char *ruct_spawner_start_error(const ruct_spawner *spawner, int local_rank
 
 void ruct_inherited_state_save(const sigset_t *signal_mask, ruct_inherited_state *inherited)
 {
-    struct rlimit *limit = &inherited->open_files;
     inherited->signal_mask = *signal_mask;
-    getrlimit(RLIMIT_NOFILE, limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+    inherited->open_files = ruct_descriptors_raise_limit();
 }
 
 void ruct_inherited_state_restore(const ruct_inherited_state *inherited)

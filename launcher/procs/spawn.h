@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launcher/cli/options.h"
+#include "launcher/resources/placement.h"
 
 #include <signal.h>
 #include <sys/resource.h>

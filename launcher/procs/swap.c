@@ -7,6 +7,7 @@
 #include "base/abi.h"
 #include "base/binary.h"
 #include "base/compiler.h"
+#include "launcher/procs/environment.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -28,65 +29,8 @@ static const struct {
     {"OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI"},
 };
 
-typedef enum {
-    FIRST,
-    LAST
-} position;
-
-static ruct_error set_variable(const char *name, const char *value)
-{
-    return setenv(name, value, 1) == 0 ? RUCT_OK
-                                       : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot set %s", name);
-}
-
-/* Drops the items that end so from a list that colons part. Empty items have a meaning, and stay.
- */
-static ruct_error remove_from_list(const char *variable, const char *suffix)
-{
-    const char *old = getenv(variable);
-    if (old == NULL || strstr(old, suffix) == NULL) {
-        return RUCT_OK;
-    }
-    char *list = malloc(strlen(old) + 2);
-    if (list == NULL) {
-        return ruct_fail_no_memory("a variable");
-    }
-    char *end = list;
-    size_t tail = strlen(suffix);
-    do {
-        size_t length = strcspn(old, ":");
-        if (length < tail || memcmp(old + length - tail, suffix, tail) != 0) {
-            end = stpcpy(mempcpy(end, old, length), ":");
-        }
-        old += length;
-    } while (*old++ != '\0');
-    ruct_error error = RUCT_OK;
-    if (end == list) {
-        unsetenv(variable);
-    } else {
-        end[-1] = '\0';
-        error = set_variable(variable, list);
-    }
-    free(list);
-    return error;
-}
-
-static ruct_error add_to_list(const char *variable, position where, const char *item)
-{
-    const char *old = getenv(variable);
-    old = old != NULL ? old : "";
-    char *list;
-    if (asprintf(&list, "%s%s%s", where == FIRST ? item : old, *old != '\0' ? ":" : "",
-                 where == FIRST ? old : item) < 0) {
-        return ruct_fail_no_memory("a variable");
-    }
-    ruct_error error = set_variable(variable, list);
-    free(list);
-    return error;
-}
-
 /* Adds a file of our tree, if the tree has it. */
-static ruct_error add_path(const char *variable, position where, const char *file)
+static ruct_error add_path(const char *variable, ruct_env_position where, const char *file)
 {
     char path[PATH_MAX + 32] = "";
     if (readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0) {
@@ -102,12 +46,12 @@ static ruct_error add_path(const char *variable, position where, const char *fil
                          path);
     }
     snprintf(path + strlen(path), sizeof path - strlen(path), "%s", file);
-    return access(path, R_OK) == 0 ? add_to_list(variable, where, path) : RUCT_OK;
+    return access(path, R_OK) == 0 ? ruct_env_list_add(variable, where, path) : RUCT_OK;
 }
 
 ruct_error ruct_swap_add_library_path(void)
 {
-    return add_path("LD_LIBRARY_PATH", LAST, "/lib");
+    return add_path("LD_LIBRARY_PATH", RUCT_ENV_LAST, "/lib");
 }
 
 /* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
@@ -160,20 +104,20 @@ static bool wants_auditor(char *const *argv)
 /* Jobs nest, perhaps from different installations, and the inner one decides. */
 static ruct_error remove_outer_swap(void)
 {
-    RUCT_TRY(remove_from_list("LD_LIBRARY_PATH", SWAP_DIRECTORY));
-    RUCT_TRY(remove_from_list("GLIBC_TUNABLES", STATIC_TLS_TUNABLE));
-    return remove_from_list("LD_AUDIT", AUDITOR);
+    RUCT_TRY(ruct_env_list_remove("LD_LIBRARY_PATH", SWAP_DIRECTORY));
+    RUCT_TRY(ruct_env_list_remove("GLIBC_TUNABLES", STATIC_TLS_TUNABLE));
+    return ruct_env_list_remove("LD_AUDIT", AUDITOR);
 }
 
 ruct_error ruct_swap_apply(char *const *argv)
 {
     RUCT_TRY(remove_outer_swap());
-    RUCT_TRY(add_path("LD_LIBRARY_PATH", FIRST, SWAP_DIRECTORY));
+    RUCT_TRY(add_path("LD_LIBRARY_PATH", RUCT_ENV_FIRST, SWAP_DIRECTORY));
     if (!wants_auditor(argv)) {
         return RUCT_OK;
     }
-    RUCT_TRY(add_to_list("GLIBC_TUNABLES", FIRST, STATIC_TLS_TUNABLE));
-    return add_path("LD_AUDIT", FIRST, AUDITOR);
+    RUCT_TRY(ruct_env_list_add("GLIBC_TUNABLES", RUCT_ENV_FIRST, STATIC_TLS_TUNABLE));
+    return add_path("LD_AUDIT", RUCT_ENV_FIRST, AUDITOR);
 }
 
 ruct_error ruct_swap_undo(void)
@@ -190,7 +134,7 @@ ruct_error ruct_swap_undo(void)
 ruct_error ruct_swap_block_other_mpis(void)
 {
     for (size_t i = 0; i < RUCT_LENGTH(blockers); i++) {
-        RUCT_TRY(set_variable(blockers[i].name, blockers[i].value));
+        RUCT_TRY(ruct_env_set(blockers[i].name, blockers[i].value));
     }
     return RUCT_OK;
 }

@@ -1,6 +1,7 @@
 #include "launcher/remote/agent.h"
 
-#include "launcher/io/input.h"
+#include "launcher/io/event_loop.h"
+#include "launcher/io/stdin_sink.h"
 #include "launcher/procs/descendants.h"
 #include "launcher/procs/frontend.h"
 #include "launcher/procs/local_procs.h"
@@ -10,7 +11,6 @@
 #include "tracker/client.h"
 #include "tracker/relay.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -291,91 +291,107 @@ static ruct_error handle_frame(agent *a, const ruct_frame *frame)
 static void report_failure(agent *a, ruct_error error)
 {
     if (error != RUCT_OK && a->stage < FAILED) {
-        send_frame(a, RUCT_LINK_FAILED, 0, error == RUCT_ERR_ARG ? 2 : 1, ruct_error_message());
+        send_frame(a, RUCT_LINK_FAILED, 0, ruct_exit_status_of(error), ruct_error_message());
         a->stage = FAILED;
     }
 }
 
-static ruct_error read_link(agent *a)
+/* The event handlers. One that returns false ends the agent. */
+
+static bool on_relay(void *context)
 {
+    agent *a = context;
+    report_failure(a, ruct_server_serve(a->relay.server, ruct_clock_now()));
+    return true;
+}
+
+static bool on_children(void *context)
+{
+    reap(context);
+    return true;
+}
+
+static bool on_stdin_sink(void *context)
+{
+    agent *a = context;
+    size_t consumed = ruct_stdin_sink_serve(&a->sink);
+    if (consumed > 0) {
+        send_frame(a, RUCT_LINK_CONSUMED, 0, (int)consumed, NULL);
+    }
+    return true;
+}
+
+static bool on_output(void *context)
+{
+    agent *a = context;
+    eventfd_t ignored;
+    eventfd_read(a->output.doorbell, &ignored);
+    if (a->stage == DRAINING && ruct_output_is_done(&a->output)) {
+        send_gone(a);
+    }
+    return true;
+}
+
+static bool on_monitor(void *context)
+{
+    agent *a = context;
+    if (ruct_monitor_serve(&a->procs.monitor)) {
+        send_frame(a, RUCT_LINK_ALARM, 0, 0, NULL);
+    }
+    return true;
+}
+
+static bool on_frontend(void *context)
+{
+    agent *a = context;
+    for (ruct_relayed_signal relayed; ruct_frontend_next_signal(&a->frontend, &relayed);) {
+        ruct_local_procs_signal(&a->procs, relayed.signal, -1);
+        /* Slurm sends SIGTSTP before it stops a job's processes. ructrun may not be among them, and
+         * must not take our silence for death. */
+        if (relayed.signal == SIGTSTP || relayed.signal == SIGCONT) {
+            a->link.pausing = relayed.signal == SIGTSTP;
+            send_frame(a, a->link.pausing ? RUCT_LINK_PAUSE : RUCT_LINK_HEARTBEAT, 0, 0, NULL);
+        }
+    }
+    return !a->frontend.is_gone;
+}
+
+static bool on_link(void *context)
+{
+    agent *a = context;
     ruct_frame frame;
     ruct_error error;
     ruct_link_flush(&a->link);
     while ((error = ruct_link_receive(&a->link, &frame)) == RUCT_OK) {
         report_failure(a, handle_frame(a, &frame));
     }
-    return error == RUCT_PENDING ? RUCT_OK : error;
+    return error == RUCT_PENDING;
 }
 
-/* Slurm sends SIGTSTP before it stops a job's processes, and ructrun may not be among them. */
-static ruct_error read_frontend(agent *a)
+static bool on_heartbeat(void *context)
 {
-    ruct_relayed_signal relayed;
-    ssize_t got;
-    while ((got = read(a->frontend.relay, &relayed, sizeof relayed)) == sizeof relayed) {
-        ruct_local_procs_signal(&a->procs, relayed.signal, -1);
-        if (relayed.signal == SIGTSTP || relayed.signal == SIGCONT) {
-            a->link.pausing = relayed.signal == SIGTSTP;
-            send_frame(a, a->link.pausing ? RUCT_LINK_PAUSE : RUCT_LINK_HEARTBEAT, 0, 0, NULL);
-        }
-    }
-    return got == 0 ? ruct_fail(RUCT_ERR_PEER_LOST, "the agent was killed") : RUCT_OK;
+    agent *a = context;
+    a->next_heartbeat = ruct_clock_now() + RUCT_LINK_HEARTBEAT_INTERVAL;
+    return ruct_link_heartbeat(&a->link) == RUCT_OK;
 }
 
-static void serve_input(agent *a)
+/* Returns false once ructrun or the agent's own frontend is gone. */
+static bool dispatch(agent *a)
 {
-    size_t consumed = ruct_stdin_sink_serve(&a->sink);
-    if (consumed > 0) {
-        send_frame(a, RUCT_LINK_CONSUMED, 0, (int)consumed, NULL);
-    }
-}
-
-static void check_output(agent *a)
-{
-    eventfd_t ignored;
-    eventfd_read(a->output.doorbell, &ignored);
-    if (a->stage == DRAINING && ruct_output_is_done(&a->output)) {
-        send_gone(a);
-    }
-}
-
-/* It fails when ructrun or the agent's frontend is gone. */
-static ruct_error handle_events(agent *a)
-{
-    ruct_server *relay = a->relay.server;
-    struct pollfd polled[] = {
-        {relay != NULL ? ruct_server_descriptor(relay) : -1, POLLIN, 0},
-        {a->stage == RUNNING ? a->children : -1, POLLIN, 0},
-        {ruct_stdin_sink_descriptor(&a->sink), POLLOUT, 0},
-        {a->has_output ? a->output.doorbell : -1, POLLIN, 0},
-        {a->frontend.relay, POLLIN, 0},
-        {a->link.fd, (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0)), 0},
-        {ruct_monitor_descriptor(&a->procs.monitor), POLLIN, 0}};
-    int64_t deadline = relay != NULL ? ruct_server_deadline(relay) : INT64_MAX;
-    poll(polled, RUCT_LENGTH(polled), ruct_clock_timeout(RUCT_MIN(deadline, a->next_heartbeat)));
-    int64_t now = ruct_clock_now();
-    if (polled[0].revents != 0 || now >= deadline) {
-        report_failure(a, ruct_server_serve(relay, now));
-    }
-    if (polled[1].revents != 0) {
-        reap(a);
-    }
-    if (polled[2].revents != 0) {
-        serve_input(a);
-    }
-    if (polled[3].revents != 0) {
-        check_output(a);
-    }
-    if (polled[6].revents != 0 && ruct_monitor_serve(&a->procs.monitor)) {
-        send_frame(a, RUCT_LINK_ALARM, 0, 0, NULL);
-    }
-    RUCT_TRY(polled[4].revents != 0 ? read_frontend(a) : RUCT_OK);
-    RUCT_TRY(polled[5].revents != 0 ? read_link(a) : RUCT_OK);
-    if (now >= a->next_heartbeat) {
-        a->next_heartbeat = now + RUCT_LINK_HEARTBEAT_INTERVAL;
-        return ruct_link_heartbeat(&a->link);
-    }
-    return RUCT_OK;
+    const ruct_server *relay = a->relay.server;
+    short link_events = (short)(POLLIN | (a->link.out.length > 0 ? POLLOUT : 0));
+    const ruct_event_source sources[] = {
+        {relay != NULL ? ruct_server_descriptor(relay) : -1, POLLIN,
+         relay != NULL ? ruct_server_deadline(relay) : RUCT_NO_DEADLINE, on_relay},
+        {a->stage == RUNNING ? a->children : -1, POLLIN, RUCT_NO_DEADLINE, on_children},
+        {ruct_stdin_sink_descriptor(&a->sink), POLLOUT, RUCT_NO_DEADLINE, on_stdin_sink},
+        {a->has_output ? a->output.doorbell : -1, POLLIN, RUCT_NO_DEADLINE, on_output},
+        {ruct_monitor_descriptor(&a->procs.monitor), POLLIN, RUCT_NO_DEADLINE, on_monitor},
+        {a->frontend.relay, POLLIN, RUCT_NO_DEADLINE, on_frontend},
+        {a->link.fd, link_events, RUCT_NO_DEADLINE, on_link},
+        {-1, 0, a->next_heartbeat, on_heartbeat},
+    };
+    return ruct_event_dispatch(sources, RUCT_LENGTH(sources), RUCT_NO_DEADLINE, a);
 }
 
 static ruct_error join(agent *a)
@@ -404,7 +420,7 @@ int ruct_agent_run(void)
     }
     /* Even after GONE it waits for ructrun to hang up, so that no reset overtakes its last words.
      */
-    while (handle_events(&a) == RUCT_OK) {
+    while (dispatch(&a)) {
     }
     kill_ranks(&a);
     return a.stage == GONE ? 0 : 1;

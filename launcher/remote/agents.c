@@ -1,6 +1,8 @@
 #include "launcher/remote/agents.h"
 
 #include "base/settings.h"
+#include "launcher/io/descriptors.h"
+#include "launcher/io/event_loop.h"
 #include "launcher/remote/launch_spec.h"
 #include "launcher/remote/link.h"
 #include "launcher/resources/placement_report.h"
@@ -117,7 +119,7 @@ static void advance(ruct_agents *all, int host, stage to)
 static void fail(ruct_agents *all, ruct_error error)
 {
     if (error != RUCT_OK) {
-        all->config.hooks.failed(all->config.hooks.context, -1, error == RUCT_ERR_ARG ? 2 : 1,
+        all->config.hooks.failed(all->config.hooks.context, -1, ruct_exit_status_of(error),
                                  ruct_error_message());
     }
 }
@@ -371,7 +373,7 @@ static ruct_error prepare(ruct_agents *all)
     }
     RUCT_TRY(ruct_settings_load());
     int seconds = ruct_settings.start_timeout;
-    all->start_deadline = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : INT64_MAX;
+    all->start_deadline = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : RUCT_NO_DEADLINE;
     RUCT_TRY(ruct_launch_spec_write(config->options, config->layout, &config->output->shape,
                                     &all->spec));
     return start_shells(all);
@@ -408,11 +410,7 @@ void ruct_agents_close(ruct_agents *all)
         agent *a = &all->agents[host];
         ruct_link_close(&a->link);
         const int fds[] = {a->shell.output_fd, a->streams[0], a->streams[1]};
-        for (size_t i = 0; i < RUCT_LENGTH(fds); i++) {
-            if (fds[i] >= 0) {
-                close(fds[i]);
-            }
-        }
+        ruct_descriptors_close(fds, RUCT_LENGTH(fds));
         free(all->host_reports != NULL ? all->host_reports[host] : NULL);
         free(all->rank_reports != NULL ? all->rank_reports[host] : NULL);
     }

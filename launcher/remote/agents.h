@@ -6,7 +6,7 @@
 #pragma once
 
 #include "launcher/diagnose/watchdog.h"
-#include "launcher/io/input.h"
+#include "launcher/io/stdin_source.h"
 #include "launcher/procs/local_procs.h"
 #include "launcher/remote/shells.h"
 

@@ -5,6 +5,7 @@
 #include "launcher/remote/shells.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

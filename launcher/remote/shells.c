@@ -1,6 +1,7 @@
 #include "launcher/remote/shells.h"
 
 #include "launcher/cli/shell_words.h"
+#include "launcher/io/descriptors.h"
 #include "launcher/remote/env_forwarding.h"
 
 #include <errno.h>
@@ -143,11 +144,7 @@ ruct_error ruct_shell_start(const ruct_shell_config *config, int host, ruct_shel
                                 config->layout->hosts.list[host].name);
     }
     const int spare[] = {in[0], in[1], out[0], out[1]};
-    for (size_t i = 0; i < RUCT_LENGTH(spare); i++) {
-        if (spare[i] >= 0) {
-            close(spare[i]);
-        }
-    }
+    ruct_descriptors_close(spare, RUCT_LENGTH(spare));
     return error;
 }
 

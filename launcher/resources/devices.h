@@ -1,16 +1,10 @@
 /* The GPUs and network cards of this host, from a topology that was loaded with its devices. */
 #pragma once
 
-#include "base/error.h"
+#include "launcher/cli/policy.h"
 
 #include <hwloc.h>
 #include <stdio.h>
-
-#define RUCT_ENV_VISIBLE_GPUS "CUDA_VISIBLE_DEVICES"
-
-enum {
-    RUCT_GPUS_MAX = 64
-};
 
 typedef struct {
     char name[64];             /* As CUDA_VISIBLE_DEVICES has it. */

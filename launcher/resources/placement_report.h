@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/cli/options.h"
+#include "launcher/resources/placement.h"
 
 /* Both give text for the caller to free, or NULL for want of memory. It is empty if the options
  * ask for no report. */

@@ -1,18 +1,17 @@
-#include "launcher/io/input.h"
+#include "launcher/io/stdin_source.h"
+
+#include "launcher/io/event_loop.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    BACKGROUND_MILLISECONDS = 100
-};
+#define BACKGROUND_RETRY_INTERVAL (100 * RUCT_MILLISECOND)
 
 /* Only the foreground group may read a terminal, and the supervisor has left it. With SIGTTIN
  * blocked, a read from the background fails; polling first keeps one from being under way at
@@ -22,11 +21,10 @@ static _Noreturn void copy_terminal(int to)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (;;) {
         char bytes[PIPE_BUF];
-        struct pollfd terminal = {.fd = STDIN_FILENO, .events = POLLIN};
-        poll(&terminal, 1, -1);
+        short events = ruct_event_wait(STDIN_FILENO, POLLIN, RUCT_NO_DEADLINE);
         ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
-        if (got < 0 && terminal.revents == POLLIN && (errno == EIO || errno == EAGAIN)) {
-            poll(NULL, 0, BACKGROUND_MILLISECONDS);
+        if (got < 0 && events == POLLIN && (errno == EIO || errno == EAGAIN)) {
+            ruct_event_wait(-1, 0, ruct_clock_now() + BACKGROUND_RETRY_INTERVAL);
         } else if (got <= 0 || write(to, bytes, (size_t)got) != got) {
             _exit(0);
         }
@@ -81,55 +79,4 @@ void ruct_stdin_source_consume(ruct_stdin_source *input, size_t length)
         while (read(input->fd, bytes, length) < 0 && errno == EINTR) {
         }
     }
-}
-
-ruct_error ruct_stdin_sink_open(ruct_stdin_sink *sink)
-{
-    *sink = (ruct_stdin_sink){0};
-    if (pipe2(sink->ends, O_CLOEXEC) != 0) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for stdin");
-    }
-    fcntl(sink->ends[1], F_SETFL, O_NONBLOCK);
-    fcntl(sink->ends[1], F_SETPIPE_SZ, 1); /* It is rounded up to a page. */
-    return RUCT_OK;
-}
-
-ruct_error ruct_stdin_sink_add(ruct_stdin_sink *sink, const char *bytes, size_t length)
-{
-    if (length == 0 && sink->ends[1] >= 0) {
-        close(sink->ends[1]);
-        sink->ends[1] = -1;
-    }
-    return ruct_byte_queue_append(&sink->waiting, bytes, length);
-}
-
-int ruct_stdin_sink_descriptor(const ruct_stdin_sink *sink)
-{
-    return sink->waiting.length > 0 || sink->given > 0 ? sink->ends[1] : -1;
-}
-
-size_t ruct_stdin_sink_serve(ruct_stdin_sink *sink)
-{
-    if (sink->waiting.length == 0) {
-        size_t length = sink->given;
-        sink->given = 0;
-        return length;
-    }
-    ssize_t written =
-        write(sink->ends[1], ruct_byte_queue_front(&sink->waiting), sink->waiting.length);
-    if (written > 0) {
-        ruct_byte_queue_drop(&sink->waiting, (size_t)written);
-        sink->given += (size_t)written;
-    }
-    return 0;
-}
-
-size_t ruct_stdin_sink_stop(ruct_stdin_sink *sink)
-{
-    int unread = 0;
-    ioctl(sink->ends[0], FIONREAD, &unread);
-    size_t length = sink->given - RUCT_MIN(sink->given, (size_t)unread);
-    sink->given = 0;
-    ruct_byte_queue_clear(&sink->waiting);
-    return length;
 }
