@@ -1,4 +1,14 @@
-/* ructrun: starts the ranks of an MPI job, and hosts their tracker. */
+/* ructrun: starts the ranks of an MPI job, and hosts their tracker. Its folders, each of which may
+ * use only those after it:
+ *
+ *   job/        the supervisor: a job's event loop, its failures and its termination
+ *   remote/     the agents on other hosts, and the protocol that ructrun speaks with them
+ *   procs/      one host's processes: starting, signalling and reaping them
+ *   diagnose/   reports of mismatches and stalls, from the ranks' status pages
+ *   io/         waiting for events, and forwarding stdin, stdout and stderr
+ *   resources/  hosts, CPUs and GPUs, and which rank gets which
+ *   cli/        the command line
+ */
 #include "base/log.h"
 #include "launcher/job/supervisor.h"
 #include "launcher/job/tracker_only.h"
@@ -11,7 +21,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Otherwise the first descriptors that we make would stand in for a closed stream. */
+/* Opens /dev/null for any of stdin, stdout and stderr that is closed. Otherwise the first
+ * descriptors that we open would take their numbers. */
 static void open_standard_streams(void)
 {
     int fd;

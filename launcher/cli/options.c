@@ -166,7 +166,7 @@ static ruct_error find_flag(const char *spelling, const flag **found)
             *found = &flags[i];
             return RUCT_OK;
         }
-        /* Every letter is one edit away from every other. */
+        /* One-letter flags are never suggested, since each is one edit away from every other. */
         if (flags[i].name[1] != '\0') {
             names[count++] = flags[i].name;
         }

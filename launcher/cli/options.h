@@ -4,9 +4,9 @@
 #include "launcher/cli/policy.h"
 
 typedef struct {
-    const char *name; /* It ends at the first "=", if it has one. */
+    const char *name; /* The name ends at the first "=", if there is one. */
     const char *value;
-    int program; /* -1 for every program. */
+    int program; /* An index into `programs`, or -1 for every program. */
 } ruct_variable;
 
 typedef struct {
@@ -15,19 +15,19 @@ typedef struct {
     int ranks;             /* 0 if the command line does not say. */
 } ruct_program;
 
-/* Read only where the job is laid out: the file may not exist on other hosts. */
+/* A --host or --hostfile. Only ructrun reads it, not an agent: the file may not exist there. */
 typedef struct {
     const char *text; /* The list, or the file's name. */
     bool is_file;
 } ruct_host_list;
 
 typedef struct {
-    const char *patterns; /* For the names of variables, with commas between. */
+    const char *patterns; /* Comma-separated glob patterns for the names of variables. */
     bool excludes;
 } ruct_filter;
 
 typedef struct {
-    char **argv; /* As it was given, but for the colons. */
+    char **argv; /* As it was given, except that each ":" is NULL. */
     ruct_program *programs;
     ruct_variable *variables;
     ruct_host_list *host_lists;
@@ -47,7 +47,7 @@ typedef struct {
     bool report_bindings;
     bool no_swap;
     bool exec;
-    bool tracker_only; /* Then there is no program, but the first has the number of ranks. */
+    bool tracker_only; /* Then program_count is 0, and programs[0].ranks is the job's size. */
     bool json;
     bool number_by_task;
     bool help;
@@ -58,11 +58,11 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_options_parse(int argc, char **argv, ruct_options *options);
 void ruct_options_free(ruct_options *options);
 
-/* The ranks of all programs together, or 0 if that is left to the hosts. */
+/* The ranks of all programs together, or 0 if the hosts' slots or cores decide that. */
 int ruct_options_size(const ruct_options *options);
 int ruct_options_program_of(const ruct_options *options, int rank);
 
-/* Whether the placement is to be shown. */
+/* Whether the placement is to be printed. */
 static inline bool ruct_options_wants_report(const ruct_options *options)
 {
     return options->report_bindings || options->dry_run;

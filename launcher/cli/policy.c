@@ -17,7 +17,7 @@ static const struct {
     {"hwthread", RUCT_LEVEL_HWTHREAD},
 };
 
-/* Open MPI's, for what is always allowed here or makes no difference. */
+/* Open MPI's modifiers that allow what is always allowed here, or that make no difference. */
 static const char *const ignored_modifiers[] = {"oversubscribe", "nooversubscribe",
                                                 "overload-allowed", "if-supported", "span"};
 

@@ -1,4 +1,5 @@
-/* How the user wants ranks laid on a host's CPUs. A zeroed policy is the default. */
+/* The placement policy: what --map-by, --bind-to and related flags ask for. A zeroed policy is the
+ * default. resources/placement.h applies it. */
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +12,7 @@ enum {
     RUCT_GPUS_MAX = 64
 };
 
-/* The parts of a host, from the largest to the smallest. */
+/* The levels of a host's topology, from the largest to the smallest. */
 typedef enum {
     RUCT_LEVEL_HOST,
     RUCT_LEVEL_SOCKET,
@@ -23,16 +24,16 @@ typedef enum {
 } ruct_topo_level;
 
 typedef struct {
-    ruct_topo_level domain;   /* Ranks are dealt to the parts of this kind. */
-    int ranks_per_domain;     /* How many at a time; 0 is one each, round and round. */
-    int cpus_per_rank;        /* 0 divides a domain among its ranks. */
-    int cpus_if_free;         /* Slurm's CPUs per task: the same, unless the CPUs are too few. */
-    int gpus_per_rank;        /* With any, the domains are the CPUs near them. */
+    ruct_topo_level domain;   /* Ranks go round-robin to the objects of this level. */
+    int ranks_per_domain;     /* ppr:N, or 0 for one rank to each domain in turn. */
+    int cpus_per_rank;        /* PE=N, or 0 to divide a domain among its ranks. */
+    int cpus_if_free;         /* Slurm's CPUs per task: as PE=N, but only if CPUs suffice. */
+    int gpus_per_rank;        /* If above 0, a rank's domain is the CPUs near its GPUs. */
     const char *visible_gpus; /* The job's CUDA_VISIBLE_DEVICES, or NULL. */
     ruct_topo_level bind_to;
-    bool by_host;     /* Ranks are dealt to the hosts one at a time. */
-    bool has_bind_to; /* Without it, a rank is bound to its share. */
-    bool hwthreads;   /* A CPU is a hardware thread, not a core. */
+    bool by_host;     /* --map-by node: ranks go round-robin to the hosts. */
+    bool has_bind_to; /* If false, a rank is bound to its share of its domain. */
+    bool hwthreads;   /* Count hardware threads as CPUs, in place of cores. */
 } ruct_policy;
 
 RUCT_MUST_USE ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy);

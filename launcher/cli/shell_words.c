@@ -12,7 +12,7 @@ static bool escapes(const char *next, char quote)
            (quote == '\0' || (quote == '"' && strchr("\"\\$`", next[1]) != NULL));
 }
 
-/* Gives what follows the word, or NULL if a quote is left open. */
+/* Returns what follows the word, or NULL if a quote is left open. */
 static const char *copy_word(const char *next, char *word)
 {
     char quote = '\0';

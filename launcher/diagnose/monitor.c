@@ -1,3 +1,5 @@
+/* The atomic fields of a page are read here with plain (seq_cst) loads, which pair with the stores
+ * of its rank in diag/status_page.c. */
 #include "launcher/diagnose/monitor.h"
 
 #include "base/clock.h"
@@ -14,13 +16,14 @@
 #include <unistd.h>
 
 enum {
-    /* A snapshot has a rank's first journals, and any other that its waits or its deed name. */
+    /* A snapshot has a rank's first journals, and any other that a wait or its last operation
+     * refers to. */
     FIRST_JOURNALS = 128,
     JOURNALS_MAX = FIRST_JOURNALS + RUCT_PAGE_WAITS + 2,
     ACCEPTS_AT_ONCE = 64,
 };
 
-/* As much of a page as its rank has used. */
+/* A page grows as its rank makes communicators, and only the part in use is mapped. */
 typedef struct ruct_page_mapping {
     const ruct_page *page;
     size_t length;
@@ -28,7 +31,7 @@ typedef struct ruct_page_mapping {
 
 static int make_memory(size_t length)
 {
-    /* To pass this limit would raise SIGXFSZ, though the file is nearly all holes. */
+    /* Exceeding RLIMIT_FSIZE would raise SIGXFSZ, even though the file is sparse. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < length) {
         return -1;
@@ -109,19 +112,19 @@ bool ruct_monitor_serve(ruct_monitor *monitor)
         if (error == RUCT_OK) {
             if (ruct_socket_peer_is_same_user(stream) &&
                 ruct_socket_send_descriptor(stream, monitor->memory) != RUCT_OK) {
-                shutdown(stream, SHUT_RDWR); /* That rank wanted nothing, or will do without. */
+                shutdown(stream, SHUT_RDWR); /* It only raised an alarm, or will do without. */
             }
             close(stream);
         }
     }
     if (error != RUCT_OK && error != RUCT_PENDING) {
-        close_listener(
-            monitor); /* Those in the queue will do without, rather than wait for ever. */
+        close_listener(monitor); /* So that queued ranks stop waiting for a page. */
     }
     return any_alarm_is_raised(monitor);
 }
 
-/* NULL if it cannot be mapped that far. Whatever was given before is then still good. */
+/* Maps the page far enough to cover `journals`. That may move it. On failure this returns NULL, and
+ * the earlier mapping stays valid. */
 static const ruct_page *page_of(ruct_monitor *monitor, int local_rank, int rank, size_t journals)
 {
     if (monitor->mappings == NULL) {
@@ -142,7 +145,7 @@ static const ruct_page *page_of(ruct_monitor *monitor, int local_rank, int rank,
     return w->page;
 }
 
-/* Gives their number. */
+/* Returns the number of waits. A loop of MPI_Test counts as one while the rank is still polling. */
 static uint16_t read_waits(const ruct_page *page, ruct_page_wait waits[RUCT_PAGE_WAITS + 1])
 {
     uint16_t count = 0;
@@ -229,7 +232,7 @@ ruct_error ruct_monitor_read(ruct_monitor *monitor, int local_rank, int rank, pi
         read_page(monitor, local_rank, page, &r);
     }
     ruct_process process = {0};
-    /* In a container of its own, the rank's word for its process means nothing here. */
+    /* A rank in a PID namespace of its own reports a pid that means nothing here. */
     if (ruct_process_read(r.state.pid, &process) || ruct_process_read(pid, &process)) {
         r.state.process_state = process.state;
     }

@@ -1,4 +1,8 @@
-/* The status pages of one host's ranks (diag/status_page.h), from the side that reads them. */
+/* The reader of the status pages (diag/status_page.h) of one host's ranks.
+ *
+ * It owns the memfd that holds the pages, and the Unix socket from which each rank fetches that
+ * memfd. A rank also connects to the socket to announce that it has raised an alarm.
+ */
 #pragma once
 
 #include "base/byte_queue.h"
@@ -6,29 +10,27 @@
 
 #include <sys/types.h>
 
-/* A zeroed monitor is closed. So is one that could not be made, and its ranks then report their own
- * faults; all calls work on it. */
+/* A zeroed monitor is closed, and so is one that could not be opened: its ranks then report their
+ * own faults. Every call works on a closed monitor. */
 typedef struct {
-    struct ruct_page_mapping *mappings; /* By place on this host. */
+    struct ruct_page_mapping *mappings; /* By local rank. */
     int count;
     int memory;
     int listener;
 } ruct_monitor;
 
-/* `tracker` is the address that the ranks are given. */
+/* For `count` local ranks. The socket is named after `tracker`, the address that they are given. */
 void ruct_monitor_open(const char *tracker, int job_size, int count, ruct_monitor *monitor);
 void ruct_monitor_close(ruct_monitor *monitor);
 
-/* Serve when the descriptor, which may be -1, is readable. True if a rank has knocked to raise an
- * alarm. */
+/* Call ruct_monitor_serve when the descriptor, which may be -1, is readable. It returns true if
+ * some rank has raised an alarm. */
 int ruct_monitor_descriptor(const ruct_monitor *monitor);
 bool ruct_monitor_serve(ruct_monitor *monitor);
 
-/* Whether the rank waits, has unfinished collectives or has raised an alarm. */
+/* Whether the rank is in a wait, has unfinished collectives or has raised an alarm. */
 bool ruct_monitor_is_blocked(ruct_monitor *monitor, int local_rank, int rank);
 
-/* Appends the rank's part of a snapshot (snapshot.h). `pid` serves if the rank has not given its
- * own.
- */
+/* Appends the rank's record for a snapshot (snapshot.h). `pid` is used if the page has none. */
 RUCT_MUST_USE ruct_error ruct_monitor_read(ruct_monitor *monitor, int local_rank, int rank,
                                            pid_t pid, ruct_byte_queue *out);

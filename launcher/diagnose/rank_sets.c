@@ -78,7 +78,8 @@ static int compare_lines(const void *left, const void *right)
     return a->count != b->count ? (a->count < b->count ? 1 : -1) : a->ranks[0] - b->ranks[0];
 }
 
-/* Gives the number of lines. Each array has room for all entries. */
+/* Merges the entries with equal sentences into lines, and returns their number. Each array has room
+ * for all entries. */
 static size_t group(ruct_rank_sets *sets, int *ranks, line *lines)
 {
     qsort(sets->entries, sets->count, sizeof(entry), compare_entries);
@@ -88,7 +89,7 @@ static size_t group(ruct_rank_sets *sets, int *ranks, line *lines)
         if (count == 0 || strcmp(e->sentence, lines[count - 1].sentence) != 0) {
             lines[count++] = (line){e->sentence, ranks, 0, e->order};
         } else if (e->rank == e[-1].rank) {
-            continue; /* Two of its threads. */
+            continue; /* Two threads of one rank have the same sentence. */
         }
         *ranks++ = e->rank;
         lines[count - 1].count++;

@@ -1,23 +1,24 @@
-/* A roll of ranks with a sentence for each. Ranks with the same sentence share a line, and only a
- * few lines are written, so a report is as short for 1,000 ranks as for 4. */
+/* Formats the body of a report from one sentence for each rank. Ranks with the same sentence share
+ * a line, as in "ranks 0-3,7: ...". Only a few lines are written, so a report is as short for 1,000
+ * ranks as for 4. */
 #pragma once
 
 #include "launcher/diagnose/snapshot.h"
 
 #include <stdio.h>
 
-/* A zeroed roll is empty. For want of memory it leaves ranks out. */
+/* A zeroed value is empty. If memory runs out, ranks are left out. */
 typedef struct {
     struct ruct_rank_sets_entry *entries;
     size_t count;
     size_t capacity;
 } ruct_rank_sets;
 
-/* Lines of a lower `order` come first, and then those of more ranks. */
+/* Lines with a lower `order` come first, and among those the lines with more ranks. */
 RUCT_PRINTF(4, 5)
 void ruct_rank_sets_add(ruct_rank_sets *sets, int rank, int order, const char *format, ...);
 
-/* Writes the lines, and empties the roll. `rest` ends the line that counts those left out. */
+/* Writes the lines and frees the sets. Lines that do not fit become "and N more <rest>". */
 void ruct_rank_sets_write(ruct_rank_sets *sets, const ruct_snapshot *snapshot, bool with_pids,
                           const char *rest, FILE *stream);
 

@@ -23,7 +23,7 @@ void ruct_snapshot_close(ruct_snapshot *snapshot)
     *snapshot = (ruct_snapshot){0};
 }
 
-/* Makes it one line of text. */
+/* Terminates the text, and replaces control characters so that it prints as one line. */
 static void sanitize_text(char *text, size_t size)
 {
     text[size - 1] = '\0';
@@ -65,7 +65,7 @@ void ruct_snapshot_add(ruct_snapshot *snapshot, const char *bytes, size_t length
             return;
         }
         ruct_snapshot_rank *rank = &snapshot->ranks[state.rank];
-        rank->waits = malloc(rest + 1); /* With the journals. */
+        rank->waits = malloc(rest + 1); /* The journals share this allocation. */
         if (rank->waits == NULL) {
             return;
         }

@@ -1,8 +1,8 @@
-/* A snapshot: what the status pages of a job's ranks said, each at about the same moment.
+/* A snapshot: a copy of the status pages of all of a job's ranks, taken at about the same time.
  *
- * A host sends its part as bytes: for each rank a ruct_rank_state, then its waits, then its
- * journals. A rank can write anything on its page, so the snapshot trusts no count and no string in
- * them.
+ * Each host sends its part as bytes: for each rank a ruct_rank_state, then its waits, then its
+ * journals. A faulty rank can write anything on its page, so every count and string is checked. The
+ * snapshot owns its copies.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ typedef struct {
     uint8_t phase;
     uint8_t alarm;
     uint8_t has_page;
-    uint8_t compares;
+    uint8_t compares;   /* RUCT_CHECK is on. */
     char process_state; /* As ps shows it; 0 if the process is gone. */
     char complaint[247];
 } ruct_rank_state;
@@ -25,8 +25,8 @@ typedef struct {
 typedef struct {
     ruct_rank_state state;
     ruct_page_wait *waits;
-    ruct_journal_view *journals; /* Of communicators with other members, and perhaps not of all. */
-    bool has_replied;
+    ruct_journal_view *journals; /* Omits one-rank communicators, and may omit others. */
+    bool has_replied;            /* Its host has sent its record. */
     /* The caller sets these two. */
     bool has_joined;
     const char *host;
@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     ruct_snapshot_rank *ranks;
-    const ruct_journal_view **journals; /* By communicator, then by owner. */
+    const ruct_journal_view **journals; /* Sorted by communicator, then by rank. */
     size_t journal_count;
     int size;
 } ruct_snapshot;
@@ -43,17 +43,17 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_snapshot_open(int size, ruct_snapshot *snapshot);
 void ruct_snapshot_close(ruct_snapshot *snapshot);
 
-/* Takes in as much of a host's part as makes sense. */
+/* Copies a host's part, up to the first record that is malformed. */
 void ruct_snapshot_add(ruct_snapshot *snapshot, const char *bytes, size_t length);
 
-/* After the last part, and before the calls below. */
+/* Call after the last part, and before the functions below. */
 RUCT_MUST_USE ruct_error ruct_snapshot_index(ruct_snapshot *snapshot);
 
 /* NULL if the snapshot does not have it. */
 const ruct_journal_view *ruct_snapshot_journal(const ruct_snapshot *snapshot, int rank,
                                                unsigned context);
 
-/* The journals of one communicator's members, as far as the snapshot has them. */
+/* The journals that the snapshot has of one communicator's members. */
 typedef struct {
     const ruct_journal_view *const *members;
     size_t count;

@@ -12,7 +12,7 @@ enum {
     CYCLE_RANKS_MAX = 8,
 };
 
-/* Where a line comes, if there is room for only some. */
+/* The order of a report's lines. It has room for only a few, so the likeliest causes come first. */
 enum {
     ROOT_CAUSE,
     NEAR_CAUSE,
@@ -22,14 +22,15 @@ enum {
 typedef struct {
     bool awaited;
     bool in_cycle;
-    int walk; /* The first rank from which it was reached, plus 1. */
+    int walk; /* 1 + the rank from which the search for cycles first reached this one, or 0. */
 } mark;
 
 typedef struct {
     const ruct_snapshot *snapshot;
     mark *marks;  /* By rank. */
-    int *scratch; /* As many. */
-    /* Who is missing from the collective that was asked about last. Id 0 is MPI_Finalize. */
+    int *scratch; /* Room for a list of all ranks. */
+    /* A cache: the ranks missing from the collective that was looked up last. Id 0 stands for
+     * MPI_Finalize. */
     struct {
         uint64_t id;
         uint64_t number;
@@ -85,7 +86,7 @@ static void find_missing_from_finalize(analysis *s)
     list_missing(s, count);
 }
 
-/* The end of the sentence on a wait: ", for rank 2", or nothing. */
+/* The end of the sentence that describes a wait: ", for rank 2", or nothing. */
 static const char *describe_awaited(analysis *s, int rank, const ruct_wait_reason *wait_reason)
 {
     const ruct_journal_view *view =
@@ -204,7 +205,8 @@ static void write_others(const analysis *s, FILE *stream)
     ruct_rank_sets_write(&sets, s->snapshot, true, "not waiting", stream);
 }
 
-/* The one rank without which this one cannot go on. With several threads there is no telling. */
+/* The one rank that this one waits for, or RUCT_PAGE_ANY. If several of its threads wait, any of
+ * them may unblock the others. */
 static int blocker_of(const ruct_snapshot *snapshot, int rank)
 {
     const ruct_snapshot_rank *seen = &snapshot->ranks[rank];
@@ -227,7 +229,7 @@ static void mark_cycles(analysis *s)
     }
 }
 
-/* Takes the cycle's marks off as it goes. */
+/* Writes the cycle through `first`, unless `stream` is NULL, and clears its marks. */
 static void follow_cycle(analysis *s, int first, FILE *stream)
 {
     int length = 0;

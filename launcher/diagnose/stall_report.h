@@ -1,5 +1,5 @@
-/* Words a snapshot as the report on a job that has stalled: who waits in which call and for whom,
- * what the others last did, and any cycle among the waits for messages. */
+/* Turns a snapshot into the report on a stalled job: who waits in which call and for whom, what the
+ * other ranks last did, and any cycle among the waits for messages. */
 #pragma once
 
 #include "launcher/diagnose/snapshot.h"

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 #define INTERVAL (250 * RUCT_MILLISECOND)
-/* Full rounds that take long are spaced out, up to this. */
+/* The pause after a round grows with the time that the round took, up to this. */
 #define LONGEST_INTERVAL (750 * RUCT_MILLISECOND)
 #define REPLY_TIMEOUT RUCT_SECOND
-/* For the other members to reach a call in which some already disagree. */
+/* How long the other members get to reach a collective in which some already disagree. */
 #define LATE_RANK_WAIT RUCT_SECOND
 #define RECHECK_INTERVAL (20 * RUCT_MILLISECOND)
 
@@ -64,7 +64,7 @@ void ruct_watchdog_stop_comparing(ruct_watchdog *watchdog)
     watchdog->stopped_comparing = true;
 }
 
-/* The lowest rank that has raised it, or NULL. */
+/* The lowest rank that has raised this alarm, or NULL. */
 static const ruct_snapshot_rank *first_with_alarm(const ruct_snapshot *snapshot,
                                                   ruct_page_alarm alarm)
 {
@@ -82,7 +82,7 @@ static bool has_waited_enough(ruct_watchdog *watchdog, int64_t now)
     return now - watchdog->suspected_at >= LATE_RANK_WAIT;
 }
 
-/* Gives true if the job must end. */
+/* Reports a mismatch or a timeout. Returns true if the job must end. */
 static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
 {
     const ruct_snapshot *snapshot = &watchdog->snapshot;
@@ -97,7 +97,8 @@ static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
         ruct_mismatch_write(snapshot, &found, stream);
         return true;
     }
-    /* The other rank's page may have been read a moment too early. */
+    /* A rank has found a mismatch that the snapshot does not show. Its peer's page may have been
+     * read a moment too early, so later rounds get a chance first. */
     if (mismatched != NULL && has_waited_enough(watchdog, now)) {
         fprintf(stream, "ructmpi: rank %d on %s: %s\n", mismatched->state.rank, mismatched->host,
                 mismatched->state.complaint);
@@ -142,7 +143,7 @@ static void write_stall(ruct_watchdog *watchdog, FILE *stream)
     }
 }
 
-/* Gives true if the job must end. */
+/* Returns true if the job must end. */
 static bool analyze_snapshot(ruct_watchdog *watchdog, int64_t now)
 {
     char *lines = NULL;

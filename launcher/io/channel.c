@@ -15,27 +15,31 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* How long a job may go on in silence once its reader has left, so that one which has said all
- * that it had to keeps its own exit status. */
+/* How long a job may go on once the reader of its output has left, provided that it writes nothing.
+ * A job that has already written everything thus keeps its own exit status. */
 #define NO_READER_GRACE RUCT_SECOND
 
 struct ruct_channel {
-    /* Writers are the sources and then ructrun. Polled are those, `wake` and the destination. */
+    /* `lines` has a writer for each source, and a last one for ructrun's own messages. `polled` has
+     * an entry for each source, then `wake`, then the destination. */
     ruct_lines lines;
     struct pollfd *polled;
     int *sources;
     ruct_channel_config config;
-    int wake;
-    int64_t time_in_writes;     /* The time spent in writes, which counts against nobody's lease. */
+    int wake;                   /* An eventfd, by which the main thread wakes the channel's. */
+    int64_t time_in_writes;     /* Time blocked in write, which uses up no writer's lease. */
     int64_t no_reader_deadline; /* RUCT_NO_DEADLINE while the destination has a reader. */
     pthread_t thread;
     bool started;
+    /* The channel's thread stores these (seq_cst) before it signals the doorbell, and the main
+     * thread loads them (seq_cst) when woken. The main thread also sets `error` if memory runs out.
+     */
     atomic_int error;
     atomic_bool done;
 
-    pthread_mutex_t lock; /* For what follows. */
+    pthread_mutex_t lock; /* Guards the fields below. */
     ruct_byte_queue messages;
-    const char *final_message; /* NULL until the channel is to finish. */
+    const char *final_message; /* NULL until ruct_channel_finish. */
 };
 
 static void break_channel(ruct_channel *channel, int error)
@@ -101,7 +105,7 @@ static void read_source(ruct_channel *channel, int source, bool finishing)
     }
 }
 
-/* Gives the last words, once there are any. */
+/* Passes ructrun's queued messages to their writer. Returns the final message, or NULL. */
 static const char *take_messages(ruct_channel *channel)
 {
     eventfd_t ignored;
@@ -164,7 +168,7 @@ static void drain(ruct_channel *channel)
     }
 }
 
-/* What a host has sent may still be on its way. */
+/* A host's output may still be in the network, so each connection is read to its end. */
 static bool awaits_hosts(const ruct_channel *channel)
 {
     bool found = false;
@@ -201,7 +205,8 @@ static void *forward(void *argument)
     return NULL;
 }
 
-/* A terminal for the rank, so that it buffers and colours its output as it would on ours. */
+/* A pseudo-terminal for a rank, so that it buffers and colours its output as it would on the user's
+ * terminal. */
 static bool open_terminal(const ruct_terminal_info *like, int ends[2])
 {
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -273,7 +278,7 @@ ruct_error ruct_channel_open(const ruct_channel_config *config, ruct_channel **c
         made->sources[i] = -1;
         made->lines.writers[i].tag = -1;
     }
-    made->lines.writers[count].ended = true; /* So ructrun's own text never waits for more. */
+    made->lines.writers[count].ended = true; /* So ructrun's messages are never held back. */
     made->polled[count] = (struct pollfd){.fd = made->wake, .events = POLLIN};
     made->polled[count + 1] = (struct pollfd){.fd = config->destination};
     *channel = made;
@@ -284,7 +289,8 @@ ruct_error ruct_channel_start(ruct_channel *channel)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 512 * RUCT_KIB); /* Not ulimit -s, which may be huge. */
+    pthread_attr_setstacksize(&attributes,
+                              512 * RUCT_KIB); /* The default, ulimit -s, may be huge. */
     errno = pthread_create(&channel->thread, &attributes, forward, channel);
     channel->started = errno == 0;
     pthread_attr_destroy(&attributes);

@@ -1,11 +1,11 @@
-/* Carries the ranks' output to one of ructrun's own streams, in whole lines.
+/* Forwards the ranks' output to one destination, such as ructrun's stdout, in whole lines.
  *
- * It has a thread, because a write to a slow reader must block: the stream is shared with other
- * processes, so it cannot be made non-blocking. That holds the ranks back through their pipes,
- * while signals and failures are still handled at once.
+ * A channel has its own thread, because a write to a slow reader must block: other processes share
+ * the stream, so it cannot be made non-blocking. The ranks' pipes then fill and slow them down,
+ * while the main thread still handles signals and failures at once.
  *
- * In a job on several hosts, an agent's channel merges its ranks into a connection, and ructrun's
- * merges those connections.
+ * In a job on several hosts, each agent's channel merges its ranks' output into a connection, and
+ * ructrun's channel merges those connections.
  */
 #pragma once
 
@@ -15,7 +15,7 @@
 
 typedef struct ruct_channel ruct_channel;
 
-/* What the user's stream is like. */
+/* Whether the user's stream is a terminal, and its size. */
 typedef struct {
     int is_terminal;
     int rows;
@@ -24,8 +24,8 @@ typedef struct {
 
 typedef enum {
     RUCT_CHANNEL_RANKS_TO_USER,
-    RUCT_CHANNEL_RANKS_TO_RUCTRUN, /* It ends the connection when it is done. */
-    RUCT_CHANNEL_HOSTS_TO_USER,    /* It is not done until every connection has ended. */
+    RUCT_CHANNEL_RANKS_TO_RUCTRUN, /* Shuts the connection down when it is done. */
+    RUCT_CHANNEL_HOSTS_TO_USER,    /* Not done until every connection has ended. */
 } ruct_channel_route;
 
 typedef struct {
@@ -33,26 +33,26 @@ typedef struct {
     ruct_terminal_info terminal;
     int destination;
     int sources;
-    int doorbell; /* An eventfd, which the channel adds to when it breaks and when it is done. */
+    int doorbell; /* A borrowed eventfd, signalled when the channel breaks and when it is done. */
     bool tagged;
 } ruct_channel_config;
 
 RUCT_MUST_USE ruct_error ruct_channel_open(const ruct_channel_config *config,
                                            ruct_channel **channel);
 
-/* These make a source, before the start. The first gives the descriptor for a rank to write to,
- * which the caller closes; the second borrows a connection that never blocks. */
+/* These two add a source, before ruct_channel_start. The first returns the descriptor for a rank to
+ * write to, which the caller closes. The second borrows a non-blocking connection. */
 RUCT_MUST_USE ruct_error ruct_channel_add_rank(ruct_channel *channel, int source, int rank,
                                                int *fd);
 void ruct_channel_add_connection(ruct_channel *channel, int source, int fd);
 
 RUCT_MUST_USE ruct_error ruct_channel_start(ruct_channel *channel);
 
-/* Adds whole lines of ructrun's own. It never blocks. */
+/* Queues whole lines of ructrun's own. It never blocks. */
 void ruct_channel_print(ruct_channel *channel, const char *lines, size_t length);
 
-/* Asks it to pass on what has been written so far, then `final_message`, which it borrows, and end.
- */
+/* Tells the thread to forward what has been written so far, then write `final_message`, and end.
+ * The message must stay valid until then. */
 void ruct_channel_finish(ruct_channel *channel, const char *final_message);
 bool ruct_channel_is_done(const ruct_channel *channel);
 

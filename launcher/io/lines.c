@@ -20,14 +20,14 @@ ruct_error ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length
     return RUCT_OK;
 }
 
-/* Until when the open line keeps other writers out. */
+/* Until when the unfinished line in the output keeps other writers out. */
 static int64_t reserved_until(const ruct_lines *lines)
 {
     const ruct_writer *owner = lines->open;
     return owner == NULL || (owner->ended && owner->waiting.length == 0) ? 0 : lines->lease_end;
 }
 
-/* When a writer's part line should go out. */
+/* When a writer's partial line should go out. */
 static int64_t partial_line_due(const ruct_writer *writer)
 {
     if (writer->ended || writer->waiting.length >= RUCT_LINES_BUFFER_MAX) {
@@ -83,8 +83,8 @@ static ruct_error give_turn(ruct_lines *lines, ruct_writer *writer, int64_t now)
 
 ruct_error ruct_lines_merge(ruct_lines *lines, int64_t now)
 {
-    /* The open line first, so that it ends whole if it can. The others follow from there on,
-     * which makes long lines take turns. */
+    /* Start with the writer of the unfinished line, so that the line ends whole if it can. Going on
+     * from there, not from writer 0, makes writers of long lines take turns. */
     ruct_writer *end = lines->writers + lines->count;
     ruct_writer *writer = lines->open != NULL ? lines->open : lines->writers;
     for (int i = 0; i < lines->count; i++) {

@@ -92,7 +92,7 @@ static ruct_error create_file(const char *directory, int rank, const char *name,
         }
         *slash = '/';
     }
-    /* O_APPEND marks it as a log, which the library flushes by line. */
+    /* O_APPEND tells MPI_Init that this is a log, so that it makes stdout line-buffered. */
     *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot create %s", path);
 }

@@ -1,11 +1,12 @@
-/* Where the ranks' stdout and stderr go: through a channel each to ructrun's own, or to files. */
+/* Where the ranks' stdout and stderr go: through channels (channel.h) to ructrun's own, or to the
+ * files of --output-filename. It owns the channels. */
 #pragma once
 
 #include "launcher/cli/options.h"
 #include "launcher/io/channel.h"
 
-/* For stdout and stderr. If those are one file there is one channel, and each rank has one pipe,
- * so its lines keep their order. */
+/* Describes ructrun's stdout and stderr. If they are the same file, `count` is 1: each rank then
+ * has one pipe for both, so its lines keep their order. */
 typedef struct {
     ruct_terminal_info terminals[2];
     int count;
@@ -15,12 +16,12 @@ typedef struct {
     ruct_channel *channels[2];
     ruct_output_shape shape;
     const char *directory;
-    int count;    /* Of the channels that are open. */
+    int count;    /* The number of open channels. */
     int doorbell; /* An eventfd: readable when the output has broken, or is done. */
 } ruct_output;
 
-/* The sources are the ranks or else the hosts. The caller closes the output, even after a failure,
- * unless it is started and not done. */
+/* For ructrun, whose sources are ranks or else hosts. The caller closes the output, even after a
+ * failure, unless it has been started and is not done. */
 RUCT_MUST_USE ruct_error ruct_output_open(const ruct_options *options, int sources, bool are_hosts,
                                           ruct_output *output);
 
@@ -30,11 +31,12 @@ RUCT_MUST_USE ruct_error ruct_output_open_to_ructrun(const ruct_options *options
                                                      const int connections[2], ruct_output *output);
 void ruct_output_close(ruct_output *output);
 
-/* Gives a rank's stdout and stderr. The caller closes those that are not -1, whatever happens. */
+/* Returns a rank's stdout and stderr in `streams`. The caller closes those that are not -1, even
+ * after a failure. */
 RUCT_MUST_USE ruct_error ruct_output_add_rank(ruct_output *output, int local_rank, int rank,
                                               int streams[2]);
 
-/* These are as for a channel. ructrun's own words go to stderr. */
+/* As the functions of channel.h, for all channels. ructrun's own messages go to stderr. */
 RUCT_MUST_USE ruct_error ruct_output_start(ruct_output *output);
 void ruct_output_print(ruct_output *output, const char *lines, size_t length);
 void ruct_output_finish(ruct_output *output, const char *final_message);

@@ -11,7 +11,7 @@ ruct_error ruct_stdin_sink_open(ruct_stdin_sink *sink)
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make a pipe for stdin");
     }
     fcntl(sink->ends[1], F_SETFL, O_NONBLOCK);
-    fcntl(sink->ends[1], F_SETPIPE_SZ, 1); /* It is rounded up to a page. */
+    fcntl(sink->ends[1], F_SETPIPE_SZ, 1); /* The kernel rounds this up to a page. */
     return RUCT_OK;
 }
 

@@ -13,9 +13,10 @@
 
 #define BACKGROUND_RETRY_INTERVAL (100 * RUCT_MILLISECOND)
 
-/* Only the foreground group may read a terminal, and the supervisor has left it. With SIGTTIN
- * blocked, a read from the background fails; polling first keeps one from being under way at
- * Ctrl-Z. */
+/* Only the foreground process group may read a terminal, and the supervisor leaves it, so this
+ * child reads for it. SIGTTIN is blocked, so a read from the background fails and is retried.
+ * Polling first ensures that no read is in progress when Ctrl-Z hands the terminal back to the
+ * shell. */
 static _Noreturn void copy_terminal(int to)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -74,7 +75,8 @@ void ruct_stdin_source_consume(ruct_stdin_source *input, size_t length)
     if (input->is_file) {
         lseek(input->fd, (off_t)length, SEEK_CUR);
     } else if (input->peek_pipe[0] >= 0 && ioctl(input->fd, FIONREAD, &held) == 0) {
-        /* No more than is there, since another reader may have been first. */
+        /* Read no more than the pipe holds, or this would block: another process may have read from
+         * it. */
         length = RUCT_MIN(RUCT_MIN(length, (size_t)held), sizeof bytes);
         while (read(input->fd, bytes, length) < 0 && errno == EINTR) {
         }

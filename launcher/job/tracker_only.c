@@ -13,7 +13,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* After a failure, for workers that are only now starting to learn of it too. */
+/* How long to keep serving after a failure, so that workers that are just starting learn of it. */
 #define LATE_WORKER_WAIT (250 * RUCT_MILLISECOND)
 
 typedef struct {
@@ -58,7 +58,7 @@ static ruct_error print_environment(const session *s, bool as_json)
     if (fflush(stdout) != 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot print the workers' environment");
     }
-    /* So that a reader, such as a shell's $(...), sees the end while the job runs. */
+    /* Close it, so that a reader such as a shell's $(...) sees end of file while the job runs. */
     close(STDOUT_FILENO);
     open("/dev/null", O_WRONLY);
     return RUCT_OK;

@@ -23,7 +23,7 @@ void ruct_descendants_become_subreaper(void)
     ruct_sysv_segments_begin();
 }
 
-/* In a new PID namespace, /proc may still be that of the old one, with other numbers. */
+/* In a new PID namespace, /proc may still be that of the outer one, whose pids differ. */
 static bool proc_is_ours(void)
 {
     char text[32] = "";
@@ -51,7 +51,7 @@ static bool list_processes(ruct_byte_queue *list)
     return error == RUCT_OK && list->length > 0;
 }
 
-/* Moves the descendants to the front, breadth first, and gives their number. */
+/* Moves the descendants to the start of the array, breadth first, and returns their number. */
 static size_t select_descendants(ruct_process *processes, size_t count, bool with_nested_jobs)
 {
     size_t found = 0;
@@ -81,9 +81,9 @@ bool ruct_descendants_signal(int signal, pid_t skipped_group)
             if (processes[i].group != skipped_group) {
                 kill(processes[i].pid, signal);
             }
+            /* Note it now, since a wrapper may reap it and we would not see it die. */
             if (signal == SIGKILL || signal == SIGTERM) {
-                ruct_sysv_segments_note_creator(
-                    processes[i].pid); /* A wrapper may be the one to reap it. */
+                ruct_sysv_segments_note_creator(processes[i].pid);
             }
         }
     }
@@ -110,7 +110,7 @@ bool ruct_descendants_kill(void)
         if (now >= deadline) {
             return false;
         }
-        /* Again and again, because a process can fork between the scan and its death. */
+        /* Scan repeatedly, because a process can fork between a scan and its death. */
         if (reaped == 0 && now >= next_scan) {
             if (!ruct_descendants_signal(SIGKILL, -1)) {
                 deadline = RUCT_MIN(deadline, now + RESCAN_INTERVAL);

@@ -23,7 +23,7 @@ static void choose_signals(sigset_t *relayed)
     sigaddset(relayed, SIGQUIT);
 }
 
-/* Lets a blocked signal do to this process what it does by default. */
+/* Raises a blocked signal, and unblocks it for long enough to have its default effect. */
 static void take_default_action(int signal)
 {
     sigset_t one;
@@ -57,8 +57,8 @@ static _Noreturn void relay_signals(pid_t supervisor, int relay, sigset_t awaite
     for (bool interrupted = false;;) {
         siginfo_t info;
         int signal = sigwaitinfo(&awaited, &info);
-        /* An echo that is pending swallows the news of the supervisor's exit, so it must reap too.
-         */
+        /* An echo request and the supervisor's exit are both SIGCHLD, and two that are pending
+         * merge into one. So reap after either. */
         if (signal == SIGCHLD) {
             int wait_status;
             for (pid_t child; (child = ruct_descendants_reap(&wait_status)) > 0;) {
@@ -91,7 +91,7 @@ ruct_error ruct_frontend_fork(ruct_frontend *frontend)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &frontend->signal_mask);
-    signal(SIGCHLD, SIG_DFL); /* If it is ignored, exit statuses are thrown away. */
+    signal(SIGCHLD, SIG_DFL); /* If it were ignored, exit statuses would be lost. */
     ruct_descendants_become_subreaper();
 
     pid_t supervisor = fork();
@@ -104,7 +104,7 @@ ruct_error ruct_frontend_fork(ruct_frontend *frontend)
     }
     close(ends[1]);
     ruct_descendants_become_subreaper();
-    /* Another name, so that killing ructrun by name leaves the supervisor to clear up. */
+    /* With another name, the supervisor survives `killall ructrun` and can kill the job. */
     prctl(PR_SET_NAME, RUCT_SUPERVISOR_NAME);
     return RUCT_OK;
 }

@@ -56,7 +56,7 @@ bool ruct_local_procs_probe(ruct_local_procs *procs, ruct_byte_queue *pages)
         blocked |= ruct_monitor_is_blocked(&procs->monitor, local_rank, rank);
         if (pages != NULL && ruct_monitor_read(&procs->monitor, local_rank, rank,
                                                procs->pids[local_rank], pages) != RUCT_OK) {
-            pages = NULL; /* The report will say that the rest did not answer. */
+            pages = NULL; /* The report will show the remaining ranks as giving no answer. */
         }
     }
     return blocked;
@@ -91,10 +91,11 @@ void ruct_local_procs_signal(const ruct_local_procs *procs, int signal, pid_t sk
     }
 }
 
-/* A wrapper that is asleep after its program has gone has moved on to something else. */
-bool ruct_local_procs_is_exiting(const ruct_local_procs *procs, int local_rank, pid_t member)
+/* If the MPI process is gone and its wrapper is asleep, the wrapper has gone on to another command.
+ */
+bool ruct_local_procs_is_exiting(const ruct_local_procs *procs, int local_rank, pid_t mpi_pid)
 {
     ruct_process process;
-    return ruct_process_read(member, &process) ||
+    return ruct_process_read(mpi_pid, &process) ||
            !ruct_process_read(procs->pids[local_rank], &process) || process.state != 'S';
 }

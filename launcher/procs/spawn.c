@@ -22,7 +22,7 @@ enum {
     NOT_FOUND = 127,
 };
 
-/* Ours, and then those from which scripts written for other launchers pick a GPU or a file. */
+/* Our own variables, and other launchers', which existing scripts read to pick a GPU or a file. */
 static const char *const rank_variables[] = {RUCT_ENV_RANK, "OMPI_COMM_WORLD_RANK", "PMI_RANK",
                                              NULL};
 static const char *const size_variables[] = {RUCT_ENV_SIZE, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
@@ -84,7 +84,8 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
     RUCT_TRY(set_numbers(local_rank_variables, local_rank));
     RUCT_TRY(set_numbers(local_size_variables, placement->size));
     RUCT_TRY(set_numbers(appnum_variables, program));
-    /* These are an outer launcher's. MPI_Init takes any that it finds for an inner one's. */
+    /* These come from an outer launcher. MPI_Init would take them for the signs of one that was
+     * started under this rank, and join that instead. */
     unsetenv("PMI_FD");
     unsetenv("PMIX_NAMESPACE");
     unsetenv("PMIX_RANK");
@@ -131,7 +132,7 @@ static ruct_error prepare(const ruct_spawner *spawner, int local_rank, int progr
     RUCT_TRY(supply_library(spawner->options, program));
     RUCT_TRY(spawner->placement->job_size > 1 ? ruct_swap_block_other_mpis() : RUCT_OK);
     RUCT_TRY(ruct_placement_bind(spawner->placement, local_rank));
-    /* A terminal sends its quit key to the ranks too, and it only asks for a report. */
+    /* Ctrl-\ reaches the ranks too, and must only make ructrun print a report. */
     signal(SIGQUIT, SIG_IGN);
     ruct_inherited_state_restore(&spawner->inherited);
     return RUCT_OK;
@@ -180,7 +181,7 @@ int ruct_spawn_in_place(const ruct_options *options)
 static _Noreturn void become_rank(const ruct_spawner *spawner, int local_rank, const int streams[2],
                                   pid_t parent)
 {
-    /* The last resort, for when both of ructrun's processes are killed at once. */
+    /* The last resort, in case the frontend and the supervisor are killed at once. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) {
         _exit(CANNOT_PREPARE);

@@ -1,6 +1,8 @@
-/* Starts ranks: their streams, variables, folder and CPUs, and then their program.
+/* Forks a rank, sets up its streams, environment, working folder and CPU binding, and executes its
+ * program.
  *
- * A child does this work between fork and exec, so the caller must not have started a thread.
+ * The child does this work between fork and exec, and it is not async-signal-safe. So the caller
+ * must not have started a thread.
  */
 #pragma once
 
@@ -10,18 +12,18 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-/* What ructrun was started with, and the processes that it starts get back. */
+/* The state with which ructrun was started, and which its children get back. */
 typedef struct {
     sigset_t signal_mask;
     struct rlimit open_files;
 } ruct_inherited_state;
 
-/* Each rank or host costs a few descriptors, so this then takes all that the hard limit allows. */
+/* Saves the state, and then raises the limit on open files as far as it may. */
 void ruct_inherited_state_save(const sigset_t *signal_mask, ruct_inherited_state *inherited);
 void ruct_inherited_state_restore(const ruct_inherited_state *inherited);
 
 typedef struct {
-    /* Borrowed from the caller. */
+    /* The pointers are borrowed. */
     const ruct_options *options;
     const ruct_placement *placement;
     const char *tracker;
@@ -29,7 +31,7 @@ typedef struct {
     ruct_inherited_state inherited;
     int input; /* Rank 0's stdin. */
 
-    /* By place, and shared with the children: why one could not reach its program. */
+    /* By local rank, in memory shared with the children: why one could not execute its program. */
     char (*start_errors)[RUCT_ERROR_MESSAGE_MAX];
 } ruct_spawner;
 

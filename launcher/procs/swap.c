@@ -1,7 +1,6 @@
-/* There are two means. lib/ructmpi, first on LD_LIBRARY_PATH, disturbs nothing, but loses to a
- * DT_RPATH, an absolute path or a script that sets the variable. The auditor (swap/auditor.c) beats
- * them all, but a few programs cannot bear it.
- */
+/* The swap has two mechanisms. lib/ructmpi, first on LD_LIBRARY_PATH, has no side effects, but a
+ * DT_RPATH, an absolute path or a script that sets the variable defeats it. The auditor (LD_AUDIT;
+ * see swap/auditor.c) works in all those cases, but a few programs cannot run with one. */
 #include "launcher/procs/swap.h"
 
 #include "base/abi.h"
@@ -17,10 +16,12 @@
 
 #define SWAP_DIRECTORY "/lib/ructmpi"
 #define AUDITOR SWAP_DIRECTORY "/auditor.so"
-/* For libraries such as jemalloc; see names_a_fragile_library. Every thread's stack pays for it. */
+/* More static thread-local storage, for libraries such as jemalloc; see
+ * names_auditor_intolerant_library. It is taken from every thread's stack. */
 #define STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls=8192"
 
-/* MPICH fails to write to this descriptor, and Open MPI prints the name that it cannot find. */
+/* Variables that make another MPI fail to start. MPICH fails to write to this descriptor, and Open
+ * MPI prints the name of the component that it cannot find. */
 static const struct {
     const char *name;
     const char *value;
@@ -29,7 +30,7 @@ static const struct {
     {"OMPI_MCA_pml", "none--this-job-of-ructrun-cannot-run-on-Open-MPI"},
 };
 
-/* Adds a file of our tree, if the tree has it. */
+/* Adds the path of a file in this installation to a list, if the file exists. */
 static ruct_error add_path(const char *variable, ruct_env_position where, const char *file)
 {
     char path[PATH_MAX + 32] = "";
@@ -54,15 +55,16 @@ ruct_error ruct_swap_add_library_path(void)
     return add_path("LD_LIBRARY_PATH", RUCT_ENV_LAST, "/lib");
 }
 
-/* With an auditor, glibc fixes the room for thread-local data before it has seen these. */
+/* With an auditor, glibc sizes static thread-local storage before it has loaded the program's
+ * libraries, and these need too much of it. */
 static bool names_auditor_intolerant_library(const char *text)
 {
     return text != NULL && (strstr(text, "libtsan.") != NULL || strstr(text, "liblsan.") != NULL);
 }
 
 typedef struct {
-    bool for_us;     /* Linked with our standard library. */
-    bool for_others; /* Linked for another ABI, so its libraries may name another MPI's. */
+    bool for_us;     /* Linked with ructmpi's standard-ABI library. */
+    bool for_others; /* Linked for another ABI, so it may need another MPI's libraries. */
     bool rejects_auditor;
 } command_traits;
 
@@ -78,8 +80,9 @@ static void note_library(const char *name, void *context)
     traits->rejects_auditor |= names_auditor_intolerant_library(name);
 }
 
-/* A fragile program may follow env, time or gdb, so every word is looked at. Only the first can
- * show that no auditor is needed: a later program of ours may be a mere argument. */
+/* A program that cannot run with an auditor may follow env, time or gdb, so every word of the
+ * command is checked. Only the first word can show that no auditor is needed, since a later program
+ * that is linked with ructmpi may be just an argument. */
 static bool wants_auditor(char *const *argv)
 {
     command_traits traits = {.rejects_auditor =
@@ -101,7 +104,8 @@ static bool wants_auditor(char *const *argv)
     return !traits.rejects_auditor && !needless;
 }
 
-/* Jobs nest, perhaps from different installations, and the inner one decides. */
+/* Jobs can nest, even from different installations, and the inner job's swap replaces the outer's.
+ */
 static ruct_error remove_outer_swap(void)
 {
     RUCT_TRY(ruct_env_list_remove("LD_LIBRARY_PATH", SWAP_DIRECTORY));

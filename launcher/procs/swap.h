@@ -1,7 +1,7 @@
 /* Makes a program, and whatever it starts, load ructmpi in place of the MPI that it was built for.
  *
- * These change the calling process's environment, so they come just before exec, on the host where
- * the program runs. The libraries are those of the tree that this executable is in.
+ * These change the calling process's environment, so call them just before exec, on the host where
+ * the program runs. The libraries are those of the installation that holds this executable.
  */
 #pragma once
 
@@ -16,6 +16,7 @@ RUCT_MUST_USE ruct_error ruct_swap_apply(char *const *argv);
 /* Undoes what an outer job's ruct_swap_apply and ruct_swap_block_other_mpis did. */
 RUCT_MUST_USE ruct_error ruct_swap_undo(void);
 
-/* For a job of several ranks. Another MPI that is loaded all the same, being linked statically for
- * example, then fails to start; otherwise each rank would run alone, and exit with 0. */
+/* For a job of several ranks. If another MPI is used despite the swap, as when it is linked
+ * statically, this makes it fail to start. Otherwise each rank would run as a singleton, and exit
+ * with 0. */
 RUCT_MUST_USE ruct_error ruct_swap_block_other_mpis(void);

@@ -32,11 +32,11 @@ static bool is_noted(pid_t pid)
 void ruct_sysv_segments_note_creator(pid_t pid)
 {
     if (ruct_byte_queue_append(&creators, &pid, sizeof pid) != RUCT_OK) {
-        ruct_sysv_segments_remove_leaked(); /* Which makes room. */
+        ruct_sysv_segments_remove_leaked(); /* That empties the list. */
     }
 }
 
-/* A segment with a key is one that a program means to find again. */
+/* A segment with a key is never touched, since a program may mean to find it again. */
 static bool is_leaked(const struct shmid_ds *segment)
 {
     return segment->shm_perm.__key == IPC_PRIVATE && segment->shm_perm.mode == UCX_MODE &&

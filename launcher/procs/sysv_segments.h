@@ -1,7 +1,7 @@
 /* Removes the System V segments that UCX was making when its process was killed.
  *
- * UCX creates a segment, attaches it and marks it for removal. A process that dies before the last
- * step leaves it until the host restarts. The state here is the calling process's.
+ * UCX creates a segment, attaches it and marks it for removal. If the process dies before the last
+ * step, the segment stays until the host restarts. The state here is global to the process.
  */
 #pragma once
 
@@ -10,8 +10,9 @@
 /* Segments older than this call are never touched. */
 void ruct_sysv_segments_begin(void);
 
-/* For a process of the job that has failed, or is about to be killed. */
+/* Notes a process of the job that has failed, or is about to be killed. Only segments that such
+ * processes created are removed. */
 void ruct_sysv_segments_note_creator(pid_t pid);
 
-/* Once the job's processes are gone. */
+/* Call once the job's processes are gone. */
 void ruct_sysv_segments_remove_leaked(void);

@@ -21,11 +21,11 @@
 
 typedef enum {
     ATTACHED,
-    CONFIGURED,
+    CONFIGURED, /* It has the launch spec, and has sent HOST. */
     PLACED,
     RUNNING,
-    FAILED, /* It waits to be ended. */
-    DRAINING,
+    FAILED,   /* It has sent FAILED, and waits for END. */
+    DRAINING, /* The ranks are killed, and their last output is being sent. */
     GONE,
 } stage;
 
@@ -44,7 +44,7 @@ typedef struct {
     ruct_stdin_sink sink;
     ruct_local_procs procs;
     int streams[2];
-    int children; /* A signalfd. */
+    int children; /* A signalfd for SIGCHLD. */
     int *ranks;
     bool has_output;
     int64_t next_heartbeat;
@@ -90,7 +90,8 @@ static ruct_error attach(agent *a, int use, int *fd)
     ruct_error error =
         ruct_client_receive(&client, ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND, &frame);
     if (error == RUCT_OK) {
-        ruct_network_peer(client.fd, a->address); /* The later connections need not search. */
+        ruct_network_peer(client.fd,
+                          a->address); /* Later connections use the address that worked. */
         *fd = client.fd;
         client.fd = -1;
     }
@@ -100,7 +101,7 @@ static ruct_error attach(agent *a, int use, int *fd)
                : error;
 }
 
-/* A job whose programs all name their own folders has no need of ructrun's. */
+/* ructrun's working folder need not exist here if every program has an absolute -wdir. */
 static ruct_error enter_directory(const agent *a)
 {
     const char *directory = a->spec.directory;
@@ -205,7 +206,7 @@ static ruct_error on_start(agent *a)
     return RUCT_OK;
 }
 
-/* The ranks go before their relay, or they would complain of its loss. */
+/* Kills the ranks before closing their relay, or they would report its loss. */
 static bool kill_ranks(agent *a)
 {
     ruct_local_procs_signal(&a->procs, SIGKILL, -1);
@@ -412,14 +413,14 @@ static ruct_error join(agent *a)
 
 int ruct_agent_run(void)
 {
-    /* It lasts as long as the process: a thread may be stuck writing to a host that is cut off. */
+    /* Never freed: an output thread may be stuck writing to a host that is cut off. */
     static agent a = {.link = {.fd = -1}, .streams = {-1, -1}};
     if (join(&a) != RUCT_OK) {
         fprintf(stderr, "%s\n", ruct_error_message());
         return 1;
     }
-    /* Even after GONE it waits for ructrun to hang up, so that no reset overtakes its last words.
-     */
+    /* Even after GONE, wait for ructrun to close the link. Closing it here could reset the
+     * connection before ructrun has read the last frames. */
     while (dispatch(&a)) {
     }
     kill_ranks(&a);

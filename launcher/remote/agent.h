@@ -1,9 +1,10 @@
-/* `ructrun --agent`: ructrun's hands on one host of a job that has several.
+/* `ructrun --agent`: the daemon that ructrun starts on each host of a job that has several.
  *
  * It places and starts that host's ranks, relays their tracker connections and their output, and
- * reports their ends. It decides nothing but this: without ructrun, the ranks are killed.
+ * reports their exits (link.h). ructrun makes every decision except one: if the agent loses
+ * ructrun, it kills its ranks.
  */
 #pragma once
 
-/* Gives the exit status. Its stderr reaches the user only if it never reaches ructrun. */
+/* Returns the exit status. The user sees its stderr only if it fails to connect to ructrun. */
 int ruct_agent_run(void);

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* For ssh or srun to follow its agents out, so that Slurm sees the step end in good order. */
+/* How long ssh or srun gets to exit after its agents, so that Slurm sees the step end cleanly. */
 #define SHELL_EXIT_WAIT (2 * RUCT_SECOND)
 
 enum {
@@ -22,17 +22,18 @@ enum {
     BATCH = 64,
 };
 
+/* How far an agent has come. From PLACED on, a stage is named after the frame that begins it. */
 typedef enum {
     ABSENT,
     ATTACHED,
-    DESCRIBED,
+    DESCRIBED, /* It has sent HOST. */
     PLACED,
     EMPTY,
     GONE,
     STAGES
 } stage;
 
-/* An event's data is one of these, plus SOURCES times the host. */
+/* An epoll event's data is one of these, plus SOURCES times the host's index. */
 enum {
     FROM_LINK,
     FROM_SHELL,
@@ -45,20 +46,20 @@ typedef struct {
     ruct_shell shell;
     int streams[2];
     stage stage;
-    bool wants_writable; /* To write on its link. */
+    bool wants_writable; /* Its link is registered for EPOLLOUT. */
 } agent;
 
 struct ruct_agents {
     ruct_agents_config config;
     ruct_shell_config shell_config;
     ruct_byte_queue spec;
-    char **host_reports; /* By host, as are the next. */
+    char **host_reports; /* By host, as is the next. */
     char **rank_reports;
     int count;
-    int reached[STAGES]; /* How many are at each stage or beyond it. */
+    int reached[STAGES]; /* How many agents are at each stage or beyond it. */
     int launched;
-    int shells;      /* That are running, and worth waiting for. */
-    int not_exiting; /* The rank of the last LINGERS, or -1. */
+    int shells;      /* How many are running. */
+    int not_exiting; /* The rank of the last NOT_EXITING, or -1. */
     int epoll;
     bool ending;
     bool srun_has_lost_a_task;
@@ -129,7 +130,8 @@ static ruct_shell *shell_of(ruct_agents *all, int host)
     return &all->agents[ruct_shells_use_srun(&all->shell_config) ? 0 : host].shell;
 }
 
-/* Its output ends with what has arrived, and its shell may be as stuck as it is. */
+/* Ends the host's output at what has arrived, and kills its remote shell, which may be stuck too.
+ */
 static void give_up_on(ruct_agents *all, int host)
 {
     agent *a = &all->agents[host];
@@ -152,7 +154,8 @@ static void lose_agent(ruct_agents *all, int host, const char *what, const char 
     all->config.hooks.failed(all->config.hooks.context, host, 1, cause);
 }
 
-/* Blames the first host that `shell` (NULL: any) should have brought an agent to, and has not. */
+/* Fails the job for the first host whose agent `shell` (NULL: any shell) should have started, and
+ * which has not attached. */
 static void report_missing_agent(ruct_agents *all, const ruct_shell *shell, const char *why)
 {
     for (int host = 0; host < all->count; host++) {
@@ -240,7 +243,8 @@ static ruct_error send_rank_lists(ruct_agents *all)
     return RUCT_OK;
 }
 
-/* The first host always has rank 0. Only a file cannot be watched, and that is always ready. */
+/* Sends the next chunk of stdin, or arranges to when there is one. Rank 0 is always on the first
+ * host. epoll refuses only files, and those are always ready. */
 static void send_input(ruct_agents *all, bool is_ready)
 {
     char bytes[RUCT_STDIN_CHUNK];
@@ -332,7 +336,8 @@ static void on_heartbeat(ruct_agents *all, int64_t now)
         }
         update_link_interest(all, host);
     }
-    /* A beat late, so that the other agents have come, and the node has had its say. */
+    /* Acts one heartbeat late, so that the other agents have attached and the failed node's error
+     * has been printed. */
     if (all->srun_has_lost_a_task) {
         report_missing_agent(all, NULL, "");
     }
@@ -460,10 +465,10 @@ void ruct_agents_probe(ruct_agents *all, int round, bool with_pages)
     }
 }
 
-bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member)
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t mpi_pid)
 {
     send_to(all, all->config.layout->host_of[rank],
-            (ruct_frame){RUCT_LINK_CHECK_EXIT, rank, member, NULL, 0});
+            (ruct_frame){RUCT_LINK_CHECK_EXIT, rank, mpi_pid, NULL, 0});
     return all->not_exiting != rank;
 }
 

@@ -1,4 +1,5 @@
-/* ructrun's side of a job on several hosts: it starts an agent on each, and speaks for their crews.
+/* ructrun's side of a job on several hosts: it starts an agent (agent.h) on each, owns the
+ * connections to them, and passes their reports on through hooks.
  *
  * No rank starts until every agent has reported its hardware and placed its ranks, so a job that
  * cannot run on one host runs on none.
@@ -19,7 +20,8 @@ typedef struct {
     void *context;
 } ruct_agents_hooks;
 
-/* All of it is borrowed. The tracker listens on TCP, and the output has a source for each host. */
+/* The pointers are borrowed. The tracker must listen on TCP, and the output must have a source for
+ * each host. */
 typedef struct {
     const ruct_options *options;
     const ruct_inherited_state *inherited;
@@ -31,37 +33,40 @@ typedef struct {
     ruct_agents_hooks hooks;
 } ruct_agents_config;
 
-/* The caller must not start a thread, such as the output's, until they are ready. */
+/* This forks until the agents are ready, so the caller must not start a thread, such as the
+ * output's, before then. */
 RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_config *config, ruct_agents **agents);
 
-/* After the output is closed, since that reads their connections. */
+/* Call after closing the output, which reads the agents' connections. */
 void ruct_agents_close(ruct_agents *all);
 
-/* Serve when the descriptor is readable or the deadline has come, reap after SIGCHLD, and pass on
- * what the tracker's hook for ATTACH gets. */
+/* Call ruct_agents_serve when the descriptor is readable or the deadline has passed,
+ * ruct_agents_reap after SIGCHLD, and ruct_agents_attach from the tracker's hook for ATTACH. */
 int ruct_agents_descriptor(const ruct_agents *all);
 int64_t ruct_agents_deadline(const ruct_agents *all);
 void ruct_agents_serve(ruct_agents *all);
 void ruct_agents_reap(ruct_agents *all);
 void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request);
 
-/* Once they are ready, the layout is complete, and the report that the options ask for is due. */
+/* Once they are ready the layout is complete, and ruct_agents_report can print the placement, if
+ * the options ask for it. */
 bool ruct_agents_are_ready(const ruct_agents *all);
 RUCT_MUST_USE ruct_error ruct_agents_report(const ruct_agents *all);
 
 void ruct_agents_start(ruct_agents *all);
 void ruct_agents_signal(ruct_agents *all, int signal);
 
-/* As the watchdog's hook. */
+/* Sends the watchdog's probe to every agent. Their replies go straight to the watchdog. */
 void ruct_agents_probe(ruct_agents *all, int round, bool with_pages);
 
-/* As ruct_local_procs_is_exiting. It asks the rank's agent, and is true until that has said
- * otherwise. */
-bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t member);
+/* As ruct_local_procs_is_exiting. It asks the rank's agent without waiting, and returns true until
+ * the agent has replied otherwise. */
+bool ruct_agents_is_exiting(ruct_agents *all, int rank, pid_t mpi_pid);
 
-/* Whether no process of the job is left on any host that can be heard. */
+/* Whether no process of the job is left on any host that can still be reached. */
 bool ruct_agents_are_empty(const ruct_agents *all);
 
-/* Has every process of the job killed, and its output sent. Serve on until they are gone. */
+/* Tells each agent to kill the job's processes and send their remaining output. Keep serving until
+ * ruct_agents_are_gone. */
 void ruct_agents_end(ruct_agents *all);
 bool ruct_agents_are_gone(const ruct_agents *all);

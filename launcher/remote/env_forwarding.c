@@ -6,12 +6,12 @@
 
 static const char default_patterns[] = "CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*";
 
-/* They describe the launching host, or a job that ructrun is itself a part of. */
+/* These describe the launching host, or an outer job of which ructrun is itself a rank. */
 static const char host_variables[] =
     "CUDA_VISIBLE_DEVICES,NCCL_HOSTID,RUCT_TRACKER,RUCT_TOKEN,RUCT_RANK,RUCT_SIZE,RUCT_APPNUM,"
     "RUCT_RENDEZVOUS,RUCT_JOB";
 
-/* They describe a login session, which even a pattern such as "*" does not mean. */
+/* These describe a login session, so not even a pattern such as "*" forwards them. */
 static const char session_variables[] =
     "HOST,HOSTNAME,DISPLAY,SSH_*,XDG_RUNTIME_DIR,XDG_SESSION_*,DBUS_*,SLURM*";
 

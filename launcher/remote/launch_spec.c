@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The strings are these numbers, the folder, the command line and the variables. */
+/* The order on the wire: these numbers, the working folder, the command line and the variables. */
 #define NUMBERS(spec)                                                                    \
     {                                                                                    \
         &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank,    \
@@ -28,7 +28,8 @@ static ruct_error put(ruct_byte_queue *bytes, const char *text)
 
 static ruct_error put_directory(ruct_byte_queue *bytes)
 {
-    /* As the shell names it, which is what works where folders are mounted on demand. */
+    /* This keeps $PWD's symbolic links, and that path is the one that works under an automounter.
+     */
     char *directory = get_current_dir_name();
     ruct_error error = directory != NULL
                            ? put(bytes, directory)
@@ -81,7 +82,7 @@ ruct_error ruct_launch_spec_read(const char *bytes, size_t length, ruct_launch_s
     if (count <= RUCT_LENGTH(numbers) || bytes[length - 1] != '\0') {
         return malformed();
     }
-    /* The pointers, with room for two NULLs, and then the text. */
+    /* One allocation: the pointers, with room for two NULLs, and then the strings. */
     spec->memory = calloc(1, (count + 2) * sizeof(char *) + length);
     if (spec->memory == NULL) {
         return ruct_fail_no_memory("the description of the job");

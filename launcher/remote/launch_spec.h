@@ -1,7 +1,8 @@
-/* What ructrun tells every agent of the job. It goes over their link, never on a command line.
+/* The launch spec: what ructrun tells every agent about the job. It goes over their link, never on
+ * a command line.
  *
- * It holds ructrun's own command line, which the agent reads again, so that an option needs no
- * code of its own to reach other hosts. On the wire it is strings, each ended by a NUL.
+ * It holds ructrun's own command line, which the agent parses again, so an option needs no code of
+ * its own to reach other hosts. On the wire it is a series of NUL-terminated strings.
  */
 #pragma once
 
@@ -17,17 +18,17 @@ typedef struct {
     int gpus_per_rank;
     int argc;
     char **argv;
-    char **variables; /* "NAME=VALUE", and then NULL. */
+    char **variables; /* "NAME=VALUE" strings, ended by NULL. */
     char **memory;
 } ruct_launch_spec;
 
-/* Describes this process and its harvest of variables. */
+/* Encodes this process's command line, folder, umask and forwarded variables. */
 RUCT_MUST_USE ruct_error ruct_launch_spec_write(const ruct_options *options,
                                                 const ruct_layout *layout,
                                                 const ruct_output_shape *output,
                                                 ruct_byte_queue *bytes);
 
-/* The launch spec has a copy of the bytes. The caller frees it, even after a failure. */
+/* The spec copies the bytes. The caller frees it, even after a failure. */
 RUCT_MUST_USE ruct_error ruct_launch_spec_read(const char *bytes, size_t length,
                                                ruct_launch_spec *spec);
 void ruct_launch_spec_free(ruct_launch_spec *spec);

@@ -1,33 +1,35 @@
-/* The connection between ructrun and the agent of one host, and all that they say on it.
+/* The control connection between ructrun and one host's agent, and the protocol on it.
  *
- * An agent reads a ticket from its stdin, connects to the tracker's port and sends ATTACH with its
- * host's name and a ruct_link_use. From then on the frames are the tracker's, with these kinds.
- * Output has connections of its own, so that a slow reader holds up nothing else.
+ * An agent reads a ticket (shells.h) from its stdin, connects to the tracker's port, and sends
+ * ATTACH with its host's name and a ruct_link_use. From then on both ends send the tracker's
+ * frames, with the kinds below. Output has connections of its own, so that a slow reader delays
+ * nothing else.
  *
- *   To the agent  rank  number     payload              Answer
- *   BRIEF                          see launch spec.h          HOST, once the output is attached
- *   RANKS               job size   its own, in 16 bits  PLACED
- *   START                                               EXITED for each, and then EMPTY
- *   SIGNAL              which
- *   INPUT                          bytes; none at end   TAKEN
- *   LOOK          round in full?                        PAGES
- *   SUSPECT       rank  its process                     LINGERS, unless its EXITED is about to come
- *   END                                                 GONE, when all is killed and written
+ *   To the agent  rank   number       payload               Reply
+ *   LAUNCH_SPEC                       see launch_spec.h     HOST, once the output is attached
+ *   RANKS                job size     its ranks, 16 bits    PLACED
+ *   START                                                   EXITED for each rank, then EMPTY
+ *   SIGNAL               the signal
+ *   INPUT                             stdin; empty at EOF   CONSUMED
+ *   PROBE         round  with pages?                        PAGES
+ *   CHECK_EXIT    rank   its MPI pid                        NOT_EXITING, unless EXITED is near
+ *   END                                                     GONE, when all is killed and sent
  *
- *   To ructrun
- *   HOST                its room   a row of the table of hosts
- *   PLACED                         rows of the table of ranks, or their bindings
- *   EXITED        rank  as wait's  why its program never started, if it did not
- *   EMPTY                                               No process of the job is left there
- *   TAKEN               bytes                           How much of the INPUT rank 0 has read
- *   FAILED              exit code  the cause
- *   PAGES         round held up?   see snapshot.h
- *   ALARM                                               A rank wants its page read
- *   LINGERS       rank                                  Its wrapper has gone on to something else
- *   PAUSE                                               It is about to be suspended
+ *   To ructrun    rank   number       payload or meaning
+ *   HOST                 capacity     its row of the table of hosts
+ *   PLACED                            its rows of the table of ranks, or their bindings
+ *   EXITED        rank   wait status  why its program never started, if it did not
+ *   EMPTY                             No process of the job is left on the host
+ *   CONSUMED             bytes        Rank 0 has read this much of the INPUT
+ *   FAILED               exit status  the cause
+ *   PAGES         round  blocked?     see diagnose/snapshot.h
+ *   ALARM                             A rank has raised an alarm on its status page
+ *   NOT_EXITING   rank                The rank's wrapper has gone on to another command
+ *   PAUSE                             The agent is about to be suspended
  *
- * Both ends send BEAT every second, and ignore kinds that they do not know, so a new request is
- * a new pair of kinds. A payload of any length goes as MORE frames and then its own.
+ * Both ends send HEARTBEAT every second, and ignore kinds that they do not know, so a new request
+ * needs only a new pair of kinds. A payload that is too long for one frame goes as MORE frames,
+ * followed by a frame of its own kind.
  */
 #pragma once
 
@@ -45,7 +47,7 @@ enum {
 
 typedef enum {
     RUCT_LINK_FOR_CONTROL,
-    RUCT_LINK_FOR_OUTPUT, /* And the next, if stderr goes apart. */
+    RUCT_LINK_FOR_OUTPUT, /* stdout. stderr, if it is separate, has the next number. */
 } ruct_link_use;
 
 typedef enum {
@@ -81,21 +83,22 @@ typedef struct {
     ruct_byte_queue out; /* While it holds anything, flush whenever `fd` is writable. */
     ruct_byte_queue message;
     int missed_heartbeats;
-    bool paused;  /* The other end's silence means nothing until it speaks again. */
-    bool pausing; /* This end beats with PAUSE. The owner sets it. */
+    bool paused;  /* The other end sent PAUSE, so its silence is expected. */
+    bool pausing; /* Set by the owner: send PAUSE in place of each heartbeat. */
     bool delivered;
 } ruct_link;
 
 void ruct_link_close(ruct_link *link);
 
-/* A failure shows at the next receive. On a closed link, these do nothing. */
+/* A failure is reported by the next receive. On a closed link these do nothing. */
 void ruct_link_send(ruct_link *link, ruct_frame frame);
 void ruct_link_flush(ruct_link *link);
 
-/* The next message, whose payload is followed by a NUL and lasts until the next call; or
- * RUCT_PENDING. */
+/* Returns RUCT_PENDING if no whole message has arrived. The payload is followed by a NUL, and is
+ * valid until the next call. */
 RUCT_MUST_USE ruct_error ruct_link_receive(ruct_link *link, ruct_frame *frame);
 
-/* To be called an interval after the last call, however late that was. Silence is so counted in
- * this process's waking time, and a job that was suspended as a whole wakes up alive. */
+/* Sends a heartbeat, and fails if the other end has missed too many. Call it one interval after the
+ * previous call, however late that was. Silence is thus counted only while this process runs, and a
+ * job that was suspended as a whole survives. */
 RUCT_MUST_USE ruct_error ruct_link_heartbeat(ruct_link *link);

@@ -17,8 +17,9 @@ enum {
     NOT_FOUND = 127,
 };
 
-/* It may not ask for a password, since it has no terminal and there may be thousands. Nor may it
- * become the master of the user's other sessions, since it is killed with the job. */
+/* ssh must not ask for a password, since it has no terminal and there may be thousands of hosts.
+ * Nor may it become the control master of the user's other sessions, since it is killed with the
+ * job. */
 static const char default_shell[] =
     "ssh -T -x -o BatchMode=yes -o ConnectTimeout=10 -o ControlMaster=no";
 
@@ -61,7 +62,7 @@ static void run_srun(const ruct_shell_config *config, char *self)
     }
     char count[16];
     snprintf(count, sizeof count, "%d", hosts->count);
-    /* An agent takes all of its node's share of the allocation, and divides that itself. */
+    /* An agent takes its node's whole share of the allocation, and divides it among its ranks. */
     execlp("srun", "srun", "--nodes", count, "--ntasks", count, "--ntasks-per-node=1", "--nodelist",
            list, "--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--kill-on-bad-exit=0",
            "--wait=0", "--export=ALL", "--job-name=ructrun", self, RUCT_AGENT_FLAG, NULL);
@@ -113,7 +114,7 @@ static _Noreturn void exec_shell(const ruct_shell_config *config, int host, int 
     _exit(NOT_FOUND);
 }
 
-/* It is shorter than any pipe. */
+/* The ticket is smaller than any pipe's buffer, so this never blocks. */
 static void write_ticket(const ruct_shell_config *config, int host, int fd)
 {
     const ruct_host *target = &config->layout->hosts.list[host];
@@ -167,7 +168,7 @@ static void append_output(ruct_shell *shell, const char *bytes, size_t length)
 
 void ruct_shell_read_output(ruct_shell *shell)
 {
-    /* No more than a pipe holds, in case it never stops. */
+    /* Read at most a pipe's capacity, in case the shell never stops writing. */
     for (int turn = 0; turn < 256 && shell->output_fd >= 0; turn++) {
         char bytes[256];
         ssize_t got = read(shell->output_fd, bytes, sizeof bytes);

@@ -1,9 +1,9 @@
-/* The processes that start the agents: a remote shell for each host, or one srun for them all.
- * This host's agent needs neither.
+/* The processes that start the agents: a remote shell such as ssh for each host, or one srun for
+ * all. Without srun, this host's own agent is executed directly.
  *
- * A command line names only the host and our own executable. The agent reads the rest of what it
- * needs, its ticket, from stdin: four lines, with our version, the tracker's address, the token
- * and its host's name, which is empty where Slurm gives that.
+ * A command line names only the host and our own executable, so that ps shows no secret. The agent
+ * reads the rest, its ticket, from stdin. That is four lines: our version, the tracker's address,
+ * the job's token and the host's name. Under srun the last is empty, and Slurm's name is used.
  */
 #pragma once
 
@@ -13,10 +13,11 @@
 
 #define RUCT_AGENT_FLAG "--agent"
 
-/* The owner sets `output_fd` to -1, and zeroes the rest. */
+/* The owner sets `output_fd` to -1 and zeroes the rest. It also reaps the process, and closes
+ * `output_fd` if that is still open. */
 typedef struct {
     pid_t pid;     /* 0 unless it is running. */
-    int output_fd; /* Its stdout and stderr, which never block; -1 once they have ended. */
+    int output_fd; /* Its stdout and stderr, non-blocking; -1 after end of file. */
     char output[768];
 } ruct_shell;
 
@@ -27,18 +28,19 @@ typedef struct {
     const ruct_inherited_state *inherited;
 } ruct_shell_config;
 
-/* Whether one shell starts every agent. */
+/* Whether one srun starts every agent. Only host 0 then has a ruct_shell that runs. */
 bool ruct_shells_use_srun(const ruct_shell_config *config);
 
-/* Gives it a session of its own, where no key of the terminal reaches it. */
+/* The shell gets a session of its own, so that signals from the terminal do not reach it. */
 RUCT_MUST_USE ruct_error ruct_shell_start(const ruct_shell_config *config, int host,
                                           ruct_shell *shell);
 
-/* Keeps the last of what it has said, as one line. */
+/* Reads what the shell has printed, and keeps the end of it in `output`, as one line. */
 void ruct_shell_read_output(ruct_shell *shell);
 
-/* Whether srun has said that a task has ended, which it outlives while others run. */
+/* Whether srun has printed that a task has ended. srun itself stays while other tasks run. */
 bool ruct_shell_has_lost_a_task(const ruct_shell *shell);
 
-/* Whether "NAME=VALUE" describes the user's tasks, so that srun must not apply it to the agents. */
+/* Whether "NAME=VALUE" configures the user's tasks, so that srun must not apply it to the agents.
+ * The launch spec carries such a variable to the ranks instead. */
 bool ruct_shells_hide_from_srun(const char *entry);

@@ -11,15 +11,15 @@ enum {
     DISPLAY_CLASS = 0x03,
 };
 
-/* All of ours, if none of those near the device are. */
+/* The CPUs near a device, or all that we may use if none of those is near it. */
 static hwloc_const_cpuset_t cpus_near(hwloc_topology_t topology, hwloc_obj_t device)
 {
     hwloc_const_cpuset_t near = hwloc_get_non_io_ancestor_obj(topology, device)->cpuset;
     return hwloc_bitmap_iszero(near) ? hwloc_topology_get_topology_cpuset(topology) : near;
 }
 
-/* The bus shows every GPU, but CUDA numbers only those that a container or a cgroup lets us open.
- * Access is asked for, not used: opening a GPU that is asleep takes a second. */
+/* The PCI bus shows every GPU, but CUDA numbers only those that a container or a cgroup lets us
+ * open. This tests access without opening, since opening a sleeping GPU takes a second. */
 static bool may_use_minor(long minor)
 {
     char path[32];
@@ -84,7 +84,7 @@ static void find_all(hwloc_topology_t topology, ruct_gpus *gpus)
     for (size_t i = 0; i < count; i++) {
         add(gpus, cpus_near(topology, found[i]));
     }
-    /* A sandbox may hide the bus. */
+    /* A sandbox may hide the PCI bus and still provide the device files. */
     for (long minor = 0; is_real && count == 0 && minor < RUCT_GPUS_MAX; minor++) {
         if (may_use_minor(minor)) {
             add(gpus, hwloc_topology_get_topology_cpuset(topology));

@@ -1,4 +1,5 @@
-/* The GPUs and network cards of this host, from a topology that was loaded with its devices. */
+/* The GPUs and network cards of this host, from an hwloc topology that was loaded with I/O devices.
+ */
 #pragma once
 
 #include "launcher/cli/policy.h"
@@ -7,8 +8,8 @@
 #include <stdio.h>
 
 typedef struct {
-    char name[64];             /* As CUDA_VISIBLE_DEVICES has it. */
-    hwloc_const_cpuset_t near; /* The topology's; never empty. */
+    char name[64];             /* As it is written in CUDA_VISIBLE_DEVICES. */
+    hwloc_const_cpuset_t near; /* Owned by the topology; never empty. */
 } ruct_gpu;
 
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
     int count;
 } ruct_gpus;
 
-/* NVIDIA's, in the order of their bus addresses; or those of `visible`, a CUDA_VISIBLE_DEVICES, if
- * that is not NULL. It does not load CUDA, which takes seconds. */
+/* Lists NVIDIA's GPUs in the order of their bus addresses or, unless `visible` is NULL, those that
+ * this value of CUDA_VISIBLE_DEVICES names. It does not load CUDA, which takes seconds. */
 void ruct_devices_find_gpus(hwloc_topology_t topology, const char *visible, ruct_gpus *gpus);
 
 /* Writes the cards that are near any of `cpus`, as "eth0,mlx5_0", or "-". */

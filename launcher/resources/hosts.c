@@ -42,7 +42,7 @@ static bool is_own_address(const char *text)
     return found;
 }
 
-/* Whether `full` is `name` with a domain added. Two names that both have one must be equal. */
+/* Whether `full` is `name` with a domain added. A `name` that has a domain abbreviates nothing. */
 static bool abbreviates(const char *name, const char *full)
 {
     size_t length = strlen(name);
@@ -90,7 +90,7 @@ int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
     return found;
 }
 
-/* As in "fe80::1%eth0", after any "user@". */
+/* Accepts a zone and a user, as in "user@fe80::1%eth0". */
 static bool is_ipv6_address(const char *name)
 {
     char text[RUCT_HOST_NAME_MAX + 1];
@@ -179,7 +179,7 @@ static ruct_error read_slots(const char *text, long *slots)
     return RUCT_OK;
 }
 
-/* Cuts "host:4" or "[::1]:4" after the host. Gives the count, or NULL if there is none. */
+/* Cuts "host:4" or "[::1]:4" after the host. Returns the count, or NULL if there is none. */
 static const char *split_host(char **host)
 {
     char *bracket = **host == '[' ? strchr(*host, ']') : NULL;
@@ -270,7 +270,7 @@ ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path, ruc
         text += strcspn(text, "\r\n");
         text += text[0] == '\r' && text[1] == '\n' ? 2 : text[0] != '\0';
         line[strcspn(line, "#\r\n")] = '\0';
-        /* On any line, for files that were joined. */
+        /* Skip a byte-order mark on any line, since files may have been concatenated. */
         size_t mark = strlen(byte_order_mark);
         if (read_entry(line + (strncmp(line, byte_order_mark, mark) == 0 ? mark : 0), hosts) !=
             RUCT_OK) {

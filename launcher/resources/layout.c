@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* -N and ppr:N:node replace the slots. */
+/* The N of -N or ppr:N:node, which replaces each host's slots; or 0. */
 static int ranks_per_host(const ruct_options *options)
 {
     const ruct_policy *policy = &options->policy;
@@ -16,7 +16,8 @@ static int ranks_per_host(const ruct_options *options)
                                                : 0;
 }
 
-/* Each host takes a turn while it has a slot left in this round. */
+/* Round-robin over the hosts, skipping those whose slots are full. Once all are, it starts again.
+ */
 static void assign_by_host(ruct_layout *layout, int most_slots)
 {
     for (int rank = 0, turn = 0; rank < layout->size; turn = (turn + 1) % most_slots) {
@@ -65,14 +66,15 @@ ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *la
         return RUCT_OK;
     }
     assign_by_slot(layout);
-    /* Neighbouring ranks talk most, so they share a host unless the user has set a pattern. */
+    /* With more ranks than slots, renumber so that each host's ranks are consecutive, since
+     * neighbours communicate most. A pattern that the user has asked for is kept. */
     if (ranks_per_host(options) == 0 && options->policy.ranks_per_domain == 0) {
         qsort(layout->host_of, (size_t)size, sizeof *layout->host_of, ascending);
     }
     return RUCT_OK;
 }
 
-/* Either way of dealing starts at the first host and leaves no gap. */
+/* Both ways of assigning start at the first host and skip none, so idle hosts are at the end. */
 static void drop_idle_hosts(ruct_layout *layout)
 {
     int last = 0;
@@ -93,7 +95,7 @@ static bool is_within(const ruct_hosts *hosts, const ruct_hosts *allocation)
     return within;
 }
 
-/* Letter case matters to srun alone. */
+/* We compare host names without regard to case, but srun does not. */
 static void use_slurm_spelling(ruct_hosts *hosts, const ruct_hosts *allocation)
 {
     for (int i = 0; i < hosts->count; i++) {

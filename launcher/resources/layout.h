@@ -1,7 +1,7 @@
 /* Which host each rank runs on.
  *
  * Hosts come from the command line, or else from Slurm, or else there is only this one. Ranks fill
- * the hosts' slots in order, and start again if there are more of them.
+ * the hosts' slots in order, and start again at the first host if there are more ranks than slots.
  */
 #pragma once
 
@@ -10,18 +10,19 @@
 
 typedef struct {
     ruct_hosts hosts; /* Empty if the job is on this host alone. */
-    int *host_of;     /* By rank; NULL until the ranks are dealt. */
-    int size;         /* 0 if that is left to the hosts' hardware. */
-    bool by_slurm;    /* The hosts are in our allocation. */
+    int *host_of;     /* By rank, an index into `hosts`; NULL until the ranks are assigned. */
+    int size;         /* 0 while it depends on hardware that is not yet known. */
+    bool by_slurm;    /* Every host is in our Slurm allocation. */
 } ruct_layout;
 
-/* Deals the ranks and drops the hosts that get none, unless the hosts' slots depend on their
- * hardware. It adds to the policy what Slurm says. The caller frees the layout in any case. */
+/* Assigns the ranks and drops the hosts that get none, unless the slots depend on the hosts'
+ * hardware, as with ppr:1:socket. It adds Slurm's CPUs and GPUs per task to the policy. The caller
+ * frees the layout, even after a failure. */
 RUCT_MUST_USE ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout);
 void ruct_layout_free(ruct_layout *layout);
 
-/* For when the caller has set the slots from the hosts' reports. */
+/* For that case: call it after setting each host's slots from its agent's report. */
 RUCT_MUST_USE ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout);
 
-/* As the user named it. */
+/* The name of the rank's host, as the user gave it. */
 const char *ruct_layout_host_name(const ruct_layout *layout, int rank);

@@ -6,8 +6,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* hwloc's plug-ins load OpenCL, X11 and more to find devices, and its x86 component visits every
- * CPU in turn. Each takes longer than the rest of a launch. */
+/* Loads the topology without hwloc's plug-ins, which load OpenCL, X11 and more to find devices, and
+ * without its x86 component, which runs on every CPU in turn. Each takes longer than the rest of a
+ * launch. */
 static bool discover(bool with_devices, hwloc_topology_t *topology)
 {
     static const char plugins[] = "HWLOC_PLUGINS_PATH";
@@ -50,7 +51,8 @@ static ruct_error load_topology(bool with_devices, hwloc_topology_t *topology)
                   : RUCT_OK;
 }
 
-/* A kind of part that the host lacks stands for the nearest that it has. */
+/* A level that the host lacks is replaced by the nearest that it has: a smaller one for L2 and
+ * cores, and otherwise a larger one. */
 static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_topo_level level)
 {
     static const hwloc_obj_type_t types[] = {
@@ -66,8 +68,8 @@ static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_topo_level level
     return types[found];
 }
 
-/* The next part that has CPUs, and other CPUs than `previous`: a socket may be all memory to us,
- * and two kinds of memory make two NUMA nodes of the same cores. */
+/* The next object of a level that has CPUs, and other CPUs than `previous`. We may have been given
+ * none of a socket's CPUs, and two kinds of memory make two NUMA nodes with the same cores. */
 static hwloc_obj_t next_object(hwloc_topology_t topology, ruct_topo_level level,
                                hwloc_obj_t previous)
 {
@@ -106,14 +108,15 @@ static ruct_topo_level cpu_level(const ruct_policy *policy)
     return threads ? RUCT_LEVEL_HWTHREAD : RUCT_LEVEL_CORE;
 }
 
-/* A rank's place among those that share a domain. */
+/* A rank's domain, and its index among the ranks that share it. */
 typedef struct {
     hwloc_const_cpuset_t domain;
     int index;
-    int sharers; /* Itself included. */
+    int sharers; /* Including this rank. */
 } domain_slot;
 
-/* The CPUs near a rank's middle GPU, widened to its other GPUs where no other rank is near. */
+/* The CPUs near a rank's middle GPU, widened to cover each of its other GPUs that shares no CPUs
+ * with another rank's. */
 static hwloc_const_cpuset_t near_gpus(const ruct_placement *placement, int each, int local_rank)
 {
     const ruct_gpu *own = &placement->gpus.list[(ptrdiff_t)local_rank * each];
@@ -131,7 +134,7 @@ static hwloc_const_cpuset_t near_gpus(const ruct_placement *placement, int each,
     return object->cpuset;
 }
 
-/* Ranks whose domains overlap share the one that holds the others, so no core goes to two. */
+/* Ranks whose domains overlap share the largest of them, so that no core goes to two ranks. */
 static domain_slot find_slot_near_gpus(const ruct_placement *placement, int each, int local_rank)
 {
     domain_slot s = {.domain = near_gpus(placement, each, local_rank), .sharers = 1};
@@ -153,7 +156,8 @@ static domain_slot find_slot(const ruct_placement *placement, const ruct_policy 
     if (policy->gpus_per_rank > 0) {
         return find_slot_near_gpus(placement, policy->gpus_per_rank, local_rank);
     }
-    /* With PE=N, single cores are no use as domains: ranks just take the next N. */
+    /* With PE=N a single core is too small for a domain, so ranks just take the next N of the host.
+     */
     ruct_topo_level level = policy->cpus_per_rank > 0 && policy->domain >= RUCT_LEVEL_CORE
                                 ? RUCT_LEVEL_HOST
                                 : policy->domain;
@@ -214,7 +218,8 @@ static ruct_error take_share(hwloc_topology_t topology, const ruct_policy *polic
     return RUCT_OK;
 }
 
-/* Makes `cpus` the first part that it touches or, to keep the cores of PE=N, all of them. */
+/* Applies --bind-to: `cpus` becomes the first object of that level that it overlaps. With PE=N it
+ * becomes all such objects, so that the rank keeps its N cores. */
 static ruct_error fit_to_level(hwloc_topology_t topology, const ruct_policy *policy,
                                hwloc_bitmap_t cpus)
 {
@@ -269,7 +274,7 @@ int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *
     return (int)RUCT_MAX(1, RUCT_MIN(capacity, RUCT_TRACKER_RANKS_MAX));
 }
 
-/* Whether the outcome is plain without the cost of reading the topology. */
+/* Whether it is clear, without the cost of loading the topology, that no rank will be bound. */
 static bool all_keep_every_cpu(const ruct_policy *policy, int size)
 {
     cpu_set_t given;

@@ -1,10 +1,11 @@
-/* Which CPUs each rank of this host gets, out of those that ructrun itself was given.
+/* Which CPUs and GPUs each rank of this host gets, out of those that ructrun itself may use.
  *
- * Ranks are dealt to domains (the whole host, by default). The ranks of a domain divide its cores
- * in order, or its hardware threads if the cores are too few, or all share it if those are too.
- * --bind-to then narrows or widens each share to one part of the host.
+ * Ranks are assigned to domains, the objects that --map-by names; by default the whole host is one
+ * domain. The ranks of a domain divide its cores in order. If the cores are too few they divide its
+ * hardware threads, and if those are too few they all share the domain. --bind-to then narrows or
+ * widens each rank's share to one object.
  *
- * A rank's place is its number among the ranks of this host.
+ * A local rank is a rank's index among the ranks of this host.
  */
 #pragma once
 
@@ -13,22 +14,22 @@
 
 typedef struct {
     hwloc_topology_t topology; /* NULL if none was needed: every rank keeps all the CPUs. */
-    hwloc_bitmap_t *cpus;      /* By place. */
-    ruct_gpus gpus;            /* The ranks take theirs in order. */
+    hwloc_bitmap_t *cpus;      /* By local rank. */
+    ruct_gpus gpus;            /* The ranks take these in order, gpus_per_rank each. */
     int size;
     /* An agent sets these, since its host has only some of the job's ranks. */
     int job_size;
-    const int *ranks; /* By place, and borrowed. */
+    const int *ranks; /* By local rank, and borrowed. NULL if the two are equal. */
 } ruct_placement;
 
-/* A size of 0 asks for as many ranks as the policy has room for. The caller frees the placement,
- * even after a failure. HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another machine, on which
- * nothing is bound. */
+/* With a size of 0, it places as many ranks as the host has capacity for under the policy. The
+ * caller frees the placement, even after a failure. If HWLOC_SYNTHETIC or HWLOC_XMLFILE describes
+ * another machine, nothing will be bound. */
 RUCT_MUST_USE ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
                                              ruct_placement *placement);
 void ruct_placement_free(ruct_placement *placement);
 
-/* The same in steps, for an agent, which reports its room before it learns its ranks. */
+/* The same in three steps, for an agent, which reports its capacity before it learns its ranks. */
 RUCT_MUST_USE ruct_error ruct_placement_discover(const ruct_policy *policy, bool to_report,
                                                  ruct_placement *placement);
 int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *policy);
@@ -44,6 +45,6 @@ static inline int ruct_placement_rank(const ruct_placement *placement, int local
 RUCT_MUST_USE ruct_error ruct_placement_bind(const ruct_placement *placement, int local_rank);
 bool ruct_placement_is_bound(const ruct_placement *placement, int local_rank);
 
-/* How many parts of this kind have any of the CPUs. */
+/* How many objects of this level have any of `cpus`. */
 int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t cpus,
                          ruct_topo_level level);

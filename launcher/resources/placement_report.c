@@ -78,7 +78,8 @@ char *ruct_placement_report_ranks(const ruct_options *options, const ruct_placem
     return close_text(stream, &text);
 }
 
-/* Widens the columns to fit rows of cells between tabs, and writes them if there is a stream. */
+/* Widens the columns to fit `rows`, whose cells are separated by tabs. Also writes the rows, unless
+ * `stream` is NULL. */
 static void lay_out(const char *rows, int widths[COLUMNS_MAX], FILE *stream)
 {
     for (int column = 0; *rows != '\0';) {

@@ -13,13 +13,13 @@ enum {
 
 typedef struct {
     ruct_hosts *hosts;
-    const char *tasks; /* What is left of them. */
+    const char *tasks; /* The unread part of the list of task counts, or NULL. */
     long slots;
-    long repeats; /* How many more nodes have that many. */
+    long repeats; /* How many more nodes have `slots` tasks, from "3(x6)". */
     char name[RUCT_HOST_NAME_MAX + 1];
 } reader;
 
-/* Gives how many digits it took, or 0 if there is no number. */
+/* Returns how many digits it consumed, or 0 if there is no number. */
 static int take_number(const char **text, long *number)
 {
     size_t digits = strspn(*text, "0123456789");
@@ -54,8 +54,9 @@ static ruct_error add_node(reader *r)
     return ruct_hosts_add(r->hosts, r->name, (int)r->slots);
 }
 
-/* Adds each name that is the `used` characters so far and then what the pattern, which ends at a
- * comma outside brackets, makes. Every level adds a character, which bounds the recursion. */
+/* Adds every name that the pattern expands to, each after the first `used` characters of r->name.
+ * The pattern ends at a comma outside brackets. Each level of recursion adds at least one character
+ * to the name, which bounds the depth. */
 static ruct_error expand(reader *r, size_t used, const char **pattern)
 {
     size_t plain = strcspn(*pattern, "[,");
@@ -104,7 +105,7 @@ ruct_error ruct_slurm_read_lists(const char *nodes, const char *tasks, ruct_host
     return RUCT_OK;
 }
 
-/* The number that ends a variable, as in "4" and "a100:4"; or 0. */
+/* The number at the end of a variable's value, as in "4" and "a100:4"; or 0. */
 static int read_count(const char *name)
 {
     const char *text = getenv(name);
@@ -121,7 +122,8 @@ ruct_error ruct_slurm_read_allocation(ruct_hosts *hosts)
         read_count("SLURM_STEP_NUM_TASKS") > 1) {
         return RUCT_OK;
     }
-    /* In a step, such as the shell of `srun --pty`, the tasks are those of the step alone. */
+    /* Inside a step, such as the shell of `srun --pty`, SLURM_TASKS_PER_NODE covers only that
+     * step's nodes. The allocation's CPUs are then the slots. */
     const char *tasks = getenv("SLURM_TASKS_PER_NODE");
     const char *step = getenv("SLURM_STEP_NODELIST");
     if (tasks == NULL ||

@@ -1,5 +1,4 @@
-/* What arrives on the link between ructrun and an agent. The input is also tried as a launch spec.
- */
+/* Bytes on the link between ructrun and an agent. They are also parsed as a launch spec. */
 #include "launcher/remote/launch_spec.h"
 #include "launcher/remote/link.h"
 

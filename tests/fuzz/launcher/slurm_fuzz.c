@@ -1,4 +1,4 @@
-/* A list of nodes, and after a NUL their tasks. */
+/* The input is Slurm's list of nodes and, after a NUL, its list of task counts. */
 #include "launcher/resources/slurm.h"
 
 #include "support/fuzz.h"
