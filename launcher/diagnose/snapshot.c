@@ -37,7 +37,7 @@ static void sanitize_text(char *text, size_t size)
 static void sanitize_rank(ruct_snapshot_rank *rank, int job_size)
 {
     ruct_rank_state *state = &rank->state;
-    sanitize_text(state->complaint, sizeof state->complaint);
+    sanitize_text(state->alarm_reason, sizeof state->alarm_reason);
     for (size_t i = 0; i < state->wait_count; i++) {
         ruct_wait_reason *wait_reason = &rank->waits[i].wait_reason;
         sanitize_text(wait_reason->text, sizeof wait_reason->text);

@@ -19,7 +19,7 @@ typedef struct {
     uint8_t has_page;
     uint8_t compares;   /* RUCT_CHECK is on. */
     char process_state; /* As ps shows it; 0 if the process is gone. */
-    char complaint[247];
+    char alarm_reason[247];
 } ruct_rank_state;
 
 typedef struct {

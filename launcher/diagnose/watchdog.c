@@ -101,11 +101,12 @@ static bool write_fault(ruct_watchdog *watchdog, int64_t now, FILE *stream)
      * read a moment too early, so later rounds get a chance first. */
     if (mismatched != NULL && has_waited_enough(watchdog, now)) {
         fprintf(stream, "ructmpi: rank %d on %s: %s\n", mismatched->state.rank, mismatched->host,
-                mismatched->state.complaint);
+                mismatched->state.alarm_reason);
         return true;
     }
     if (mismatched == NULL && timed_out != NULL) {
-        fprintf(stream, "ructmpi: rank %d %s\n", timed_out->state.rank, timed_out->state.complaint);
+        fprintf(stream, "ructmpi: rank %d %s\n", timed_out->state.rank,
+                timed_out->state.alarm_reason);
         ruct_stall_report_write(snapshot, stream);
         return true;
     }
