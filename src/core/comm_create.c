@@ -1,5 +1,6 @@
 #include "core/comm_create.h"
 
+#include "base/hash.h"
 #include "bootstrap/bootstrap.h"
 #include "coll/engine/team_ops.h"
 
@@ -120,12 +121,11 @@ ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int key, ruct_comm 
     return split_comm(parent, (split_entry){.color = color, .key = key}, made);
 }
 
-/* FNV-1a, by ranks. */
 static uint64_t digest_of(const ruct_group *group)
 {
-    uint64_t digest = UINT64_C(0xcbf29ce484222325);
+    uint64_t digest = RUCT_HASH_START;
     for (int i = 0; i < group->size; i++) {
-        digest = (digest ^ (uint64_t)group->job_ranks[i]) * UINT64_C(0x100000001b3);
+        digest = ruct_hash_add(digest, (uint64_t)group->job_ranks[i]);
     }
     return digest;
 }
