@@ -13,12 +13,20 @@ typedef struct {
     ruct_task task;
 } collective;
 
-ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call call, size_t published)
+ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *input, char *output, size_t bytes,
+                                    const ruct_reduction *reduction, ruct_type_id type)
 {
-    ruct_comm_retain(comm);
-    ruct_error error = ruct_fast_path_resume(call, published);
-    ruct_comm_release(comm);
-    return error;
+    ruct_fast_path_call call = {&comm->team, input, output, bytes, reduction, type};
+    size_t published;
+    if (RUCT_UNLIKELY(!ruct_fast_path_run(call, &published))) {
+        /* Only a wait releases the lock, which lets another thread free the communicator. */
+        ruct_comm_retain(comm);
+        ruct_error error = ruct_fast_path_resume(call, published);
+        ruct_comm_release(comm);
+        RUCT_TRY(error);
+    }
+    ruct_progress_poll_if_due();
+    return RUCT_OK;
 }
 
 static void on_end(ruct_task *task)

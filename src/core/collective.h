@@ -73,22 +73,11 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run(ruct_task *task, ruct_o
     return RUCT_OK;
 }
 
-/* The slow half of ruct_collective_run_fast. */
-RUCT_MUST_USE ruct_error ruct_collective_resume(ruct_comm *comm, ruct_fast_path_call call,
-                                                size_t published);
-
-/* A blocking Allreduce for which the fast path is open. It needs neither its op nor its type any
- * more, and holds the communicator only if it must wait, since only then is the lock released. */
-RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run_fast(ruct_comm *comm,
-                                                              ruct_fast_path_call call)
-{
-    size_t published;
-    if (RUCT_UNLIKELY(!ruct_fast_path_run(call, &published))) {
-        RUCT_TRY(ruct_collective_resume(comm, call, published));
-    }
-    ruct_progress_poll_if_due();
-    return RUCT_OK;
-}
+/* A blocking Allreduce of plain host memory with a predefined op, for which the fast path is open.
+ */
+RUCT_MUST_USE ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *input, char *output,
+                                                  size_t bytes, const ruct_reduction *reduction,
+                                                  ruct_type_id type);
 
 /* Makes the request of a nonblocking call, and starts it. */
 RUCT_MUST_USE ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,

@@ -23,7 +23,7 @@ bool ruct_gpu_search_is_stale(void);
 
 /* False only if the driver is surely not loaded. After any library is loaded it is true until
  * ruct_gpu_find_loaded_driver has searched again. */
-static inline bool ruct_gpu_may_be_loaded(void)
+RUCT_INLINE bool ruct_gpu_may_be_loaded(void)
 {
     /* The acquire pairs with the release in loaded.c. l_next is the dynamic linker's, and is
      * relaxed: a program that passes us device memory has ordered that after loading the driver. */

@@ -96,9 +96,10 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
         return RUCT_OK;
     }
     ruct_shm_team_member *peer = &shm->members[member];
-    ruct_shm_slot *slot = &peer->control->slots[shm->step & 1];
+    uint32_t step = shm->step;
+    ruct_shm_slot *slot = &peer->control->slots[step & 1];
     /* Acquire, to pair with the release in ruct_shm_team_publish. */
-    if (atomic_load_explicit(&slot->step, memory_order_acquire) != (uint16_t)shm->step) {
+    if (atomic_load_explicit(&slot->step, memory_order_acquire) != (uint16_t)step) {
         return RUCT_PENDING;
     }
     ruct_signature signature = {slot->shape, slot->call};
@@ -114,8 +115,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
     }
     if (slot->block == RUCT_SHM_IN_PAIR_BUFFER) {
         /* Unless calls are compared, the peer may have traded alone. The counts must not part. */
-        shm->swaps += shm->last_swap_step != shm->step;
-        shm->last_swap_step = shm->step;
+        shm->swaps += shm->last_swap_step != step;
+        shm->last_swap_step = step;
         peer->payload = ruct_shm_team_pair_buffer(shm, member);
         return RUCT_OK;
     }
@@ -123,7 +124,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
     if (RUCT_UNLIKELY(block == NULL)) {
         return RUCT_ERR_NO_MEM;
     }
-    peer->payload = block + (shm->step & 1) * RUCT_SHM_PAYLOAD_MAX;
+    peer->payload = block + (step & 1) * RUCT_SHM_PAYLOAD_MAX;
     return RUCT_OK;
 }
 
@@ -182,7 +183,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_pair_outbox(ruct_shm_team *sh
 /* Wakes the members that sleep, after this rank has written something for them. */
 RUCT_INLINE void ruct_shm_team_notify(const ruct_shm_team *shm)
 {
-    for (size_t word = 0; word < shm->peer_words; word++) {
+    ruct_doorbell_ring(0, shm->peers[0]); /* The loop is for hosts of over 64 ranks. */
+    for (size_t word = 1; RUCT_UNLIKELY(word < shm->peer_words); word++) {
         ruct_doorbell_ring(word, shm->peers[word]);
     }
     ruct_progress_made();

@@ -14,11 +14,17 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_direct_step(ruct_shm_team *shm,
                                                           int spins, size_t *published)
 {
     size_t bytes = input->bytes;
+    const char *plain = input->base;
+    bool is_plain = ruct_data_is_plain(input);
     if (*published == 0) {
         char *outbox;
         RUCT_TRY(ruct_shm_team_test_all(shm));
         RUCT_TRY(ruct_shm_team_pair_outbox(shm, bytes, &outbox));
-        RUCT_TRY(ruct_data_read(input, 0, bytes, outbox));
+        if (RUCT_LIKELY(is_plain)) {
+            ruct_copy(outbox, plain, bytes);
+        } else {
+            RUCT_TRY(ruct_data_pack(input, 0, bytes, outbox));
+        }
         ruct_shm_team_publish(shm, signature);
         *published = 1;
     }
@@ -29,8 +35,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_direct_step(ruct_shm_team *shm,
         ruct_cpu_relax();
     }
     if (bytes > 0) {
-        const char *own = ruct_data_is_plain(input) ? ruct_fold_own(shm, input->base, output)
-                                                    : ruct_shm_team_payload(shm, shm->rank);
+        const char *own =
+            is_plain ? ruct_fold_own(shm, plain, output) : ruct_shm_team_payload(shm, shm->rank);
         ruct_fold(shm, reduction, output, own, 0, bytes);
     }
     ruct_shm_team_finish(shm);

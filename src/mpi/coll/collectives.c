@@ -50,29 +50,37 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
     RUCT_TRY(ruct_check_type("datatype", datatype, &type));
     RUCT_TRY(ruct_check_op(op_handle, &op));
 
-    ruct_task task;
-    ruct_call *call = &task.call;
-    RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"recvbuf", "count", "datatype"}, recvbuf, count,
-                               type, &call->receive));
-    if (sendbuf == MPI_IN_PLACE) {
-        ruct_data_view(&call->send, recvbuf, count, type);
-        call->send.memory = call->receive.memory;
+    /* The views are locals until the call needs a task, so that they can stay in registers. */
+    bool in_place = sendbuf == MPI_IN_PLACE;
+    ruct_data send, receive;
+    RUCT_TRY(ruct_check_buffer_arguments((ruct_buffer_names){"recvbuf", "count", "datatype"},
+                                         recvbuf, count, type, &receive));
+    if (in_place) {
+        ruct_data_view(&send, recvbuf, count, type);
     } else {
-        RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"sendbuf", "count", "datatype"}, sendbuf,
-                                   count, type, &call->send));
-        RUCT_TRY(ruct_check_no_overlap(&call->send, &call->receive));
+        RUCT_TRY(ruct_check_buffer_arguments((ruct_buffer_names){"sendbuf", "count", "datatype"},
+                                             sendbuf, count, type, &send));
+        RUCT_TRY(ruct_check_no_overlap(&send, &receive));
     }
 
     const ruct_reduction *predefined = ruct_reduce_find(op->id, type->element);
-    if (mode.kind == RUCT_MODE_BLOCKING && predefined != NULL && ruct_data_is_plain(&call->send) &&
-        ruct_data_is_plain(&call->receive) &&
-        ruct_fast_path_is_open(&comm->team, call->receive.bytes)) {
-        return ruct_collective_run_fast(comm, (ruct_fast_path_call){.team = &comm->team,
-                                                                    .input = call->send.base,
-                                                                    .output = call->receive.base,
-                                                                    .bytes = call->receive.bytes,
-                                                                    .reduction = predefined,
-                                                                    .type = type->made_of});
+    if (mode.kind == RUCT_MODE_BLOCKING &&
+        RUCT_LIKELY(predefined != NULL && receive.layout == NULL &&
+                    ruct_fast_path_is_open(&comm->team, receive.bytes) &&
+                    !ruct_gpu_may_be_loaded())) {
+        return ruct_collective_run_fast(comm, send.base, receive.base, receive.bytes, predefined,
+                                        type->made_of);
+    }
+
+    ruct_task task;
+    ruct_call *call = &task.call;
+    call->send = send;
+    call->receive = receive;
+    RUCT_TRY(ruct_check_memory(&call->receive));
+    if (in_place) {
+        call->send.memory = call->receive.memory;
+    } else {
+        RUCT_TRY(ruct_check_memory(&call->send));
     }
     call->team = &comm->team;
     call->kind = RUCT_COLL_ALLREDUCE;

@@ -126,10 +126,12 @@ RUCT_MUST_USE static inline ruct_error ruct_check_count(const char *name, MPI_Co
     return RUCT_OK;
 }
 
-/* Checks a buffer that data moves from or to, and gives its view, on the host or on a device. */
-RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, const void *buffer,
-                                                       MPI_Count count, const ruct_type *type,
-                                                       ruct_data *data)
+/* Checks a buffer that data moves from or to, and gives its view as if it were host memory. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer_arguments(ruct_buffer_names names,
+                                                                 const void *buffer,
+                                                                 MPI_Count count,
+                                                                 const ruct_type *type,
+                                                                 ruct_data *data)
 {
     RUCT_TRY(ruct_check_count(names.count, count, type));
     if (RUCT_UNLIKELY(!type->committed)) {
@@ -148,7 +150,22 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, 
         return ruct_fail(RUCT_ERR_BUFFER, "%s is a null pointer, but %s is %lld", names.buffer,
                          names.count, (long long)count);
     }
-    return ruct_gpu_classify(data);
+    return RUCT_OK;
+}
+
+/* Finds out whether such a view is really on a device. An empty one never is. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_memory(ruct_data *data)
+{
+    return data->bytes > 0 ? ruct_gpu_classify(data) : RUCT_OK;
+}
+
+/* Both of those, which is what nearly every binding needs. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, const void *buffer,
+                                                       MPI_Count count, const ruct_type *type,
+                                                       ruct_data *data)
+{
+    RUCT_TRY(ruct_check_buffer_arguments(names, buffer, count, type, data));
+    return ruct_check_memory(data);
 }
 
 /* Refuses an input that shares memory with the output, as far as that is cheap to see. */
