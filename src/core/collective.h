@@ -20,7 +20,7 @@ typedef struct {
     size_t kind_count;
 } ruct_operands;
 
-/* Also binds the op, which sets the call's `reduction`. */
+/* Retains the operands. It also binds the op, which sets the call's `reduction`. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_operands_hold(const ruct_operands *operands,
                                                         ruct_op_use *use, ruct_call *call)
 {
@@ -60,8 +60,8 @@ RUCT_INLINE void ruct_operands_release(const ruct_operands *operands, ruct_op_us
     }
 }
 
-/* For a task whose call is filled in, but for its reduction. This is inline so that each binding
- * keeps only the lines for the operands that it has. */
+/* Runs a blocking call, for a task whose `call` is filled in except for its reduction. This is
+ * inline so that each binding keeps only the code for the operands that it has. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run(ruct_task *task, ruct_operands operands)
 {
     ruct_op_use use;

@@ -1,9 +1,9 @@
 /* Making communicators from others.
  *
  * Each rank reserves a context of its own, and one exchange tells the others. A rank that has none
- * left says so in that exchange, so the call fails on all ranks. What is made has a handle, which
- * is the caller's to close, and its parent's error handler. `*made` is NULL after a failure, and
- * on a rank that is left out.
+ * left says so in that exchange, so the call fails on all ranks. The new communicator has its
+ * parent's error handler, and a handle that the caller must close. `*made` is NULL after a failure,
+ * and on a rank that is left out.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ RUCT_MUST_USE ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int k
 RUCT_MUST_USE ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group,
                                           ruct_comm **made);
 
-/* Collective over `group` alone, and apart from all else on `parent`. Calls with different tags
- * may run at the same time. */
+/* Collective over `group` alone, and independent of all other calls on `parent`. Calls with
+ * different tags may run at the same time. */
 RUCT_MUST_USE ruct_error ruct_comm_create_group(ruct_comm *parent, const ruct_group *group, int tag,
                                                 ruct_comm **made);

@@ -5,8 +5,9 @@
 
 #include "base/error.h"
 
-/* On entering MPI_Finalize. */
+/* On entering MPI_Finalize: closes the journals, and publishes their checksum. */
 RUCT_MUST_USE ruct_error ruct_finalize_check_publish(void);
 
-/* After the next fence, and before another. If the ranks have disagreed, it ends the job. */
+/* After the next bootstrap fence, and before another. Rank 0 adds up the checksums, and ends the
+ * job if the ranks have disagreed. */
 void ruct_finalize_check_verify(void);

@@ -18,7 +18,8 @@ static uint64_t latest_digest(const ruct_journal *journal)
 void ruct_journal_open(ruct_journal *journal, uint64_t id, int rank, int size)
 {
     atomic_store_explicit(&journal->id, 0, memory_order_relaxed);
-    /* With the fence in ruct_journal_copy: whoever sees what follows sees the old id gone. */
+    /* Pairs with the fence in ruct_journal_copy: whoever sees the stores below sees the old id
+     * gone. */
     atomic_thread_fence(memory_order_release);
     atomic_store_explicit(&journal->calls, 0, memory_order_relaxed);
     atomic_store_explicit(&journal->run_count, 0, memory_order_relaxed);
@@ -38,7 +39,7 @@ void ruct_journal_name(ruct_journal *journal, const char *format, ...)
 
 uint64_t ruct_journal_close(ruct_journal *journal, ruct_journal_state why)
 {
-    /* Release: whoever sees it closed sees its last call. */
+    /* Release, to pair with ruct_journal_copy: whoever sees it closed sees its last call. */
     atomic_store_explicit(&journal->state, why, memory_order_release);
     uint64_t calls = load_relaxed(&journal->calls);
     if (calls == 0) {
@@ -54,11 +55,12 @@ void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature)
     uint64_t runs = load_relaxed(&journal->run_count);
     uint64_t first = load_relaxed(&journal->calls) + 1;
     uint64_t digest = latest_digest(journal);
-    /* Another name for the same type begins a run here that other ranks need not begin. */
+    /* Another name for the same type starts a run on this rank alone, so it must not change the
+     * digest. */
     if (!ruct_signature_matches(signature, journal->latest)) {
         digest = ruct_signature_chain(digest + (first << 16), signature);
     }
-    /* With the fence in ruct_journal_copy: whoever sees the new entry sees at least `runs`. */
+    /* Pairs with the fence in ruct_journal_copy: a reader of the new entry sees at least `runs`. */
     atomic_thread_fence(memory_order_release);
     ruct_journal_run *run = &journal->runs[runs % RUCT_JOURNAL_RUNS];
     run->first = first;
@@ -70,7 +72,8 @@ void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature)
 
 bool ruct_journal_copy(const ruct_journal *journal, ruct_journal_view *view)
 {
-    /* Acquire, each with its own store, and in the reverse of the order in which they are made. */
+    /* Each acquire pairs with the release of its field, and they go in the reverse of the writer's
+     * order. */
     *view = (ruct_journal_view){.id = atomic_load_explicit(&journal->id, memory_order_acquire)};
     view->state = atomic_load_explicit(&journal->state, memory_order_acquire);
     view->calls = atomic_load_explicit(&journal->calls, memory_order_acquire);
@@ -103,7 +106,7 @@ const ruct_journal_run *ruct_journal_find(const ruct_journal_view *view, uint64_
     return NULL;
 }
 
-/* Calls of one member that have one digest. */
+/* A range of one member's calls that have one digest. */
 typedef struct {
     uint64_t first;
     uint64_t last;
@@ -135,7 +138,8 @@ uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size
     }
     qsort(all, total, sizeof *all, compare_intervals);
 
-    /* Stretches that overlap have agreed so far, so the longest speaks for them all. */
+    /* Intervals that overlap have agreed so far, so it is enough to compare with the one that ends
+     * last. */
     uint64_t conflict = 0;
     interval longest = {0};
     for (size_t i = 0; i < total && conflict == 0; i++) {

@@ -2,7 +2,7 @@
  *
  * It lies in the rank's status page. The rank alone writes it, and another process may copy it at
  * any moment. Calls are numbered from 1, and a run of equal ones takes one entry, so that a loop
- * costs one store a call and pushes nothing out.
+ * costs one store a call and evicts no earlier entry.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     alignas(RUCT_CACHE_LINE) _Atomic uint64_t calls;
     ruct_signature latest;
-    uint64_t last_op; /* What a call here makes the page's last deed. */
+    uint64_t last_op; /* The page's last_op for a collective on this communicator. */
     _Atomic uint64_t run_count;
     _Atomic uint64_t id; /* The same on every member, and never used again; 0 for none. */
     _Atomic ruct_journal_state state;
@@ -49,8 +49,8 @@ typedef struct {
 void ruct_journal_open(ruct_journal *journal, uint64_t id, int rank, int size);
 RUCT_PRINTF(2, 3) void ruct_journal_name(ruct_journal *journal, const char *format, ...);
 
-/* For an open journal. Over all its members, the results add up to 0 if they made the same calls.
- */
+/* Closes an open journal, and gives a checksum. The checksums of all members add up to 0 if they
+ * made the same calls. */
 uint64_t ruct_journal_close(ruct_journal *journal, ruct_journal_state why);
 
 void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature);
@@ -67,14 +67,14 @@ RUCT_INLINE uint64_t ruct_journal_add(ruct_journal *journal, ruct_signature sign
     return number;
 }
 
-/* A journal as it was at one moment. It may travel between hosts as it is. */
+/* A journal as it was at one moment. It holds no pointers, so it may be sent to another host. */
 typedef struct {
     uint64_t id;
     uint64_t calls;
     uint32_t state;
     uint32_t run_count;
-    int32_t owner;    /* These two are the caller's: a rank in the job, */
-    uint32_t context; /* and the journal's place in its page. */
+    int32_t owner;    /* The caller fills in these two: a rank in the job, */
+    uint32_t context; /* and the journal's index in its page. */
     ruct_journal_label label;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* The latest, oldest first. */
 } ruct_journal_view;

@@ -1,4 +1,5 @@
-/* What every rank must agree on in a collective call, in 12 bytes that ride with its first flag.
+/* What every rank must agree on in a collective call, in 12 bytes that travel with each step in
+ * shared memory and, hashed, in each message's tag.
  *
  * It holds bytes, not counts, and what a reduction sees in a type, not the type, because programs
  * may differ in those and still be right.
@@ -43,14 +44,14 @@ static inline ruct_signature ruct_signature_make(ruct_coll_kind kind, uint64_t b
     return (ruct_signature){.shape = bytes << 16 | (uint16_t)root, .call = kind};
 }
 
-/* `type` is a ruct_type_id, and serves only to word a report. */
+/* `type` is a ruct_type_id, and serves only to name the type in a report. */
 static inline void ruct_signature_add_reduction(ruct_signature *signature, ruct_op_id op,
                                                 ruct_element element, unsigned type)
 {
     signature->call |= (uint32_t)op << 5 | (uint32_t)element << 9 | type << 16;
 }
 
-/* Eight bits that an algorithm may tell its peers for free. */
+/* Eight bits that are not compared, in which an algorithm may send its peers something. */
 static inline void ruct_signature_add_flags(ruct_signature *signature, unsigned flags)
 {
     signature->call |= flags << 24;
@@ -62,7 +63,7 @@ static inline bool ruct_signature_matches(ruct_signature a, ruct_signature b)
 }
 
 /* Adds a call to the hash of those before it. Signatures that match give the same hash, whose high
- * bits are the best. */
+ * bits are the best mixed. */
 static inline uint64_t ruct_signature_chain(uint64_t history, ruct_signature signature)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15U;

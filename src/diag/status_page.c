@@ -12,7 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Well beyond what a launcher takes to hear every host, and to wait for ranks that are late. */
+/* Well beyond what a launcher takes to hear from every host, and to wait for ranks that are late.
+ */
 #define LAUNCHER_TIMEOUT (5 * RUCT_SECOND)
 
 enum {
@@ -31,7 +32,7 @@ static ruct_page *map(int fd, int flags, size_t offset)
     if (page == MAP_FAILED) {
         return NULL;
     }
-    /* Either would fill the holes. */
+    /* A core dump or a huge page would fill the holes. */
     madvise(page, RUCT_PAGE_STRIDE, MADV_DONTDUMP);
     madvise(page, RUCT_PAGE_STRIDE, MADV_NOHUGEPAGE);
     return page;
@@ -95,7 +96,7 @@ bool ruct_page_is_watched(void)
     return watched;
 }
 
-/* A sequence lock: each fence here pairs with the other's. */
+/* A sequence lock: the releases here pair with the acquires in ruct_page_read_slot. */
 void ruct_page_write_slot(ruct_page_slot *slot, const ruct_page_wait *wait)
 {
     uint64_t version = atomic_load_explicit(&slot->version, memory_order_relaxed);
@@ -159,7 +160,7 @@ void ruct_page_raise_alarm(ruct_page_alarm alarm, const char *reason)
     fflush(stdout);
     fflush(stderr);
     snprintf(ruct_own_page->alarm_reason, sizeof ruct_own_page->alarm_reason, "%s", reason);
-    /* Release, so that the launcher finds the reason. */
+    /* Release, to pair with the launcher's load of the alarm, after which it reads the reason. */
     atomic_store_explicit(&ruct_own_page->alarm, alarm, memory_order_release);
     int stream;
     if (ruct_socket_connect(socket_name, &stream) != RUCT_OK) {

@@ -2,15 +2,15 @@
  * while the rank is outside MPI, or stopped.
  *
  * ructrun, or its agent, keeps one sparse memfd with a page for each rank of the job. It hands that
- * to whoever knocks at a Unix socket, and looks at the pages after every knock. A rank that has no
- * such launcher keeps a page for itself. Only the rank writes, under the library's lock.
+ * to whoever connects to a Unix socket, and reads the pages after every connection. A rank that has
+ * no such launcher keeps a page for itself. Only the rank writes, under the library's lock.
  */
 #pragma once
 
 #include "base/error.h"
 #include "diag/journal.h"
 
-/* After the tracker's name, it names the socket. The number changes with the layout below. */
+/* Appended to the tracker's name, it names the socket. The number changes with the layout below. */
 #define RUCT_PAGE_SOCKET_SUFFIX ".pages2"
 
 enum {
@@ -39,8 +39,8 @@ typedef struct {
     uint64_t serial;      /* Counts the rank's waits from 1. It is 0 in an empty slot. */
     int64_t waited;       /* In nanoseconds, less the time for which the rank was suspended. */
     int64_t report_after; /* RUCT_STALL_SECONDS, in nanoseconds. */
-    /* A loop of MPI_Test has no end that the library sees, so it counts only until this time, and
-     * while `deed` is the rank's last. For a blocking call both are 0. */
+    /* A loop of MPI_Test has no end that the library sees, so it counts as a wait only until this
+     * time, and only while `last_op` is still the page's. For a blocking call both are 0. */
     int64_t polls_until;
     uint64_t last_op;
 } ruct_page_wait;
@@ -89,7 +89,8 @@ typedef enum {
     RUCT_LAST_OP_COLLECTIVE,
 } ruct_last_op_verb;
 
-/* A deed is one word. `object` is a rank of the job, or a collective's context. */
+/* Packs an operation into one word, so that one store publishes it. `object` is a rank of the job,
+ * or a collective's context. */
 static inline uint64_t ruct_last_op_make(ruct_last_op_verb verb, int object, int tag)
 {
     return (uint64_t)verb << 48 | (uint64_t)(uint16_t)object << 32 | (uint32_t)tag;
@@ -129,9 +130,10 @@ void ruct_page_write_slot(ruct_page_slot *slot, const ruct_page_wait *wait);
 ruct_journal *ruct_page_open_journal(unsigned context, uint64_t id, int rank, int size);
 void ruct_page_free_journal(ruct_journal *journal);
 
-/* Closes every journal. Over all ranks, the results add up to 0 if all agreed in every call. */
+/* Closes every journal, and gives the sum of the checksums of all that this rank has ever closed.
+ * Over all ranks, those sums add up to 0 if all agreed in every call. */
 uint64_t ruct_page_finalize(void);
 
-/* Has the launcher end the job with a report on all ranks. It returns only if there is no launcher,
- * or that does nothing; the caller then ends the job itself. */
+/* Asks the launcher to end the job with a report on all ranks. It returns only if there is no
+ * launcher, or none has acted within 5 s; the caller then ends the job itself. */
 RUCT_COLD void ruct_page_raise_alarm(ruct_page_alarm alarm, const char *reason);

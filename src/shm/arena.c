@@ -29,7 +29,7 @@ ruct_error ruct_arena_create(int size, int *fd)
     /* A rank never holds more blocks than contexts. */
     size_t length = fixed_size(size) + (size_t)size * RUCT_SHM_CONTEXTS * RUCT_SHM_BLOCK;
 
-    /* To pass this limit would raise SIGXFSZ, though the file is nearly all holes. */
+    /* Exceeding this limit would raise SIGXFSZ, though the file is nearly all holes. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < length) {
         return ruct_fail(RUCT_ERR_SYSTEM, "ulimit -f forbids a sparse file of %zu GiB",

@@ -1,11 +1,12 @@
-/* The memory that a host's ranks share: one sparse memfd, which takes no room in /dev/shm and
- * vanishes with its last user.
+/* The arena is the memory that a host's ranks share: one sparse memfd, which takes no room in
+ * /dev/shm and vanishes with its last user. Each process maps it once, as ruct_arena.
  *
- *     header | each rank's lines | each rank's trays | staging blocks, by block and then by rank
+ *     header | control blocks | pair buffers | staging blocks
  *
- * Lines and trays belong to a context, and are mapped once with the header. A staging block is
- * mapped when it is first used, so the supply has no end in practice and costs nothing until then.
- * Ranks here are numbered within the host.
+ * Each rank has a control block for each context, and pair buffers for the first few. These are
+ * mapped with the header. A staging block holds two long payloads of one rank, and is mapped when
+ * it is first used, so the supply has no end in practice and costs nothing until then. Staging
+ * blocks lie by number and then by rank. Ranks here are numbered within the host.
  */
 #pragma once
 
@@ -17,17 +18,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define RUCT_SHM_CONTEXTS 16384 /* Contexts from here on have no lines. */
+#define RUCT_SHM_CONTEXTS 16384 /* Higher contexts have no control block. */
 #define RUCT_SHM_INLINE ((size_t)112)
 #define RUCT_SHM_PAYLOAD_MAX (512 * RUCT_KIB)
 #define RUCT_SHM_BLOCK (2 * RUCT_SHM_PAYLOAD_MAX)
 #define RUCT_SHM_NO_BLOCK UINT16_MAX
 
-#define RUCT_SHM_PAIR_CONTEXTS 16 /* Contexts from here on have no trays. */
+#define RUCT_SHM_PAIR_CONTEXTS 16 /* Higher contexts have no pair buffers. */
 #define RUCT_SHM_PAIR_BUFFER (32 * RUCT_KIB)
-#define RUCT_SHM_IN_PAIR_BUFFER (UINT16_MAX - 1) /* In place of a block. */
+#define RUCT_SHM_IN_PAIR_BUFFER (UINT16_MAX - 1) /* In place of a staging block's number. */
 
-/* CPUs fetch lines in pairs, so whatever has its own writer or rhythm gets two. */
+/* CPUs prefetch cache lines in pairs, so data with another writer or access pattern gets its own
+ * two. */
 #define RUCT_SHM_ALIGN (2 * RUCT_CACHE_LINE)
 
 /* One step's message. The first 48 bytes of payload share the flag's cache line. */
@@ -36,26 +38,27 @@ typedef struct {
     uint16_t block; /* Or RUCT_SHM_NO_BLOCK, or RUCT_SHM_IN_PAIR_BUFFER. */
     uint32_t call;  /* With `shape`, a ruct_signature. */
     uint64_t shape;
-    char payload[RUCT_SHM_INLINE]; /* With no block. */
+    char payload[RUCT_SHM_INLINE]; /* Used if `block` is RUCT_SHM_NO_BLOCK. */
 } ruct_shm_slot;
 
-/* What one rank writes for one communicator. */
+/* A control block: what one rank publishes for one communicator. */
 typedef struct {
     ruct_shm_slot slots[2]; /* By the step's parity. */
     /* The last step of the last collective that it has finished. It is wider than a slot's step,
      * since one collective may take 65,536 steps. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
-    atomic_int references; /* Ranks that may still read these lines; each takes itself off. */
+    atomic_int references; /* Members that may still read this block; each removes its own. */
 } ruct_shm_control;
 
-/* What a rank brings to a communicator of two, for both to write in turn. */
+/* One rank's half of the buffers that the two members of a pair write in turn (team.h). */
 typedef struct {
     alignas(RUCT_SHM_ALIGN) char by_parity[2][RUCT_SHM_PAIR_BUFFER];
 } ruct_shm_pair_buffers;
 
 typedef struct {
     alignas(RUCT_SHM_ALIGN) atomic_int joined;
-    ruct_caches caches; /* As its maker finds them, so that all ranks cut their data alike. */
+    /* As the arena's creator finds them, so that all ranks use the same chunks. */
+    ruct_caches caches;
     alignas(RUCT_SHM_ALIGN) _Atomic uint64_t sleepers[]; /* A bit for each rank. */
 } ruct_shm_header;
 

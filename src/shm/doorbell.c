@@ -20,7 +20,7 @@ static void name_of(int rank, char name[NAME_SIZE])
 
 static bool arm(void)
 {
-    /* Sequentially consistent, so that the wait's next look at its flags comes after the bit. */
+    /* Sequentially consistent, so that the wait's next load of its flags comes after the bit. */
     atomic_fetch_or(&ruct_arena.header->sleepers[ruct_arena.rank / 64],
                     UINT64_C(1) << ruct_arena.rank % 64);
     return true;
@@ -34,7 +34,7 @@ static void drain(void)
 {
     char byte;
     if (recv(poller.fd, &byte, 1, 0) >= 0) {
-        ruct_lock_wake_sleepers(); /* The ring may have been for another thread. */
+        ruct_lock_wake_sleepers(); /* The datagram may have been for another thread. */
     }
 }
 
@@ -59,7 +59,7 @@ void ruct_doorbell_close(void)
 
 void ruct_doorbell_wake(size_t word, uint64_t ranks)
 {
-    /* Of several ringers, only the one that clears a bit sends. Sequentially consistent, as in arm.
+    /* Of several wakers, only the one that clears a bit sends. Sequentially consistent, as in arm.
      */
     ranks &= atomic_fetch_and(&ruct_arena.header->sleepers[word], ~ranks);
     for (; ranks != 0; ranks &= ranks - 1) {
@@ -67,7 +67,7 @@ void ruct_doorbell_wake(size_t word, uint64_t ranks)
         struct sockaddr_un address;
         name_of((int)word * 64 + __builtin_ctzll(ranks), name);
         socklen_t length = ruct_socket_address(name, &address);
-        /* If this fails, the sleeper has rings enough, or wakes when its time is up. */
+        /* If this fails, the sleeper has datagrams queued already, or wakes at its time-out. */
         sendto(poller.fd, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
     }
 }

@@ -16,8 +16,8 @@ RUCT_COLD void ruct_doorbell_wake(size_t word, uint64_t ranks);
 
 /* Wakes those of ranks [64 * word, 64 * word + 64) that are in `ranks` and asleep.
  *
- * No fence orders this load after the caller's store, since a fence would cost as much as the
- * collective. The wait loop covers the rare missed ring with a short first sleep. */
+ * The load is relaxed, and no fence orders it after the caller's store, since a fence would cost as
+ * much as the collective. The wait loop covers the rare missed wake-up with a short first sleep. */
 static inline void ruct_doorbell_ring(size_t word, uint64_t ranks)
 {
     ranks &= atomic_load_explicit(&ruct_arena.header->sleepers[word], memory_order_relaxed);

@@ -22,7 +22,7 @@ static struct {
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
-    /* Logged only after the last fence, so that failure which comes of a death is never told. */
+    /* Logged only after the last fence, so that a failure caused by a death is never reported. */
     char failure[RUCT_ERROR_MESSAGE_MAX];
 } host;
 
@@ -41,7 +41,7 @@ static void stop_serving(void)
 
 static void record_failure(ruct_error error)
 {
-    /* A peer that hangs up has either died, or has a failure of its own to tell of. */
+    /* A peer that hangs up has either died, or will report a failure of its own. */
     if (error != RUCT_OK && error != RUCT_ERR_PEER_LOST) {
         snprintf(host.failure, sizeof host.failure, "%s", ruct_error_message());
     }

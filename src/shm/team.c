@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Who holds each of this rank's staging blocks. A circle keeps its block between collectives, and
- * loses it only when another needs one and nobody reads it any more. If none can be had, there is
- * one more: to wait would deadlock ranks that start collectives on two circles in opposite orders.
- */
+/* The holder of each of this rank's staging blocks. A team keeps its block between collectives, and
+ * loses it only when another needs one and nobody reads it any more. If none can be reclaimed, a
+ * new one is added: waiting would deadlock ranks that start collectives on two teams in opposite
+ * orders. */
 typedef struct {
     ruct_shm_team *shm;
-    /* Set in its place when it is destroyed while peers may still be reading. */
+    /* Replaces `shm` if that is destroyed while peers may still be reading the block. */
     const ruct_shm_control *control;
 } block_holder;
 
@@ -78,13 +78,14 @@ bool ruct_shm_team_context_is_free(unsigned context)
            is_unreferenced(ruct_arena_control(ruct_arena.rank, context));
 }
 
-/* Plain stores will do: whatever tells a peer of the context orders them. */
+/* Plain stores will do: the message that tells a peer of the context orders them. */
 void ruct_shm_team_prepare_context(unsigned context)
 {
     if (!has_control_block(context)) {
         return;
     }
-    /* Lines never used are zero already, and peers need not wait to use those of MPI_COMM_WORLD. */
+    /* A control block that was never used is zero already. Not clearing it lets peers use that of
+     * MPI_COMM_WORLD before this rank has got here. */
     if (context >= contexts_used) {
         contexts_used = context + 1;
         return;
@@ -125,7 +126,7 @@ ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address 
         c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
     }
     c->own = c->members[rank].control;
-    /* Added, not stored: a quick peer may already have taken itself off. Relaxed, as only this rank
+    /* Added, not stored: a peer may already have removed its reference. Relaxed, as only this rank
      * reads the count. */
     atomic_fetch_add_explicit(&c->own->references, size, memory_order_relaxed);
     *shm = c;
@@ -138,7 +139,8 @@ void ruct_shm_team_destroy(ruct_shm_team *shm)
         holders[shm->block] = (block_holder){.control = all_have_read(shm) ? NULL : shm->own};
     }
     for (int i = 0; i < shm->size; i++) {
-        /* Release: this rank's reads of the lines come before their owner reuses them. */
+        /* Release, to pair with is_unreferenced: this rank's reads come before the owner's reuse.
+         */
         atomic_fetch_sub_explicit(&shm->members[i].control->references, 1, memory_order_release);
     }
     free(shm);

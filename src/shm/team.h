@@ -1,4 +1,5 @@
-/* A circle is a set of one host's ranks that exchange messages in numbered steps.
+/* A shm team is a set of one host's ranks that exchange messages through the arena, in numbered
+ * steps. Each member has its own ruct_shm_team, which the collective layer's team owns.
  *
  * In each step every member publishes one message, which all may read. One rule makes it safe:
  *
@@ -9,14 +10,14 @@
  * two buffers suffice, and no acknowledgement is ever sent. Each message carries its call's
  * signature, so the same rule finds every mismatch by the next step at the latest.
  *
- * A member may overwrite a part of a payload that it alone reads, as a reply. By the same rule, two
- * members may trade buffers: each writes where it read two trades before.
+ * A member may overwrite a part of a payload that it alone reads, as a reply. By the same rule, a
+ * team of two may swap buffers: each writes into the pair buffer that it read two swaps before.
  *
- *     ruct_shm_team_test_all    until it is no longer pending; then read any payload
- *     ruct_shm_team_outbox    and fill it; the payloads stay readable meanwhile
+ *     ruct_shm_team_test_all   until it is no longer pending; then read any payload
+ *     ruct_shm_team_outbox     and fill it; the payloads stay readable meanwhile
  *     ruct_shm_team_publish
  *     ...
- *     ruct_shm_team_finish    at the end of a collective, which need not gather its last step
+ *     ruct_shm_team_finish     at the end of a collective, which need not wait for its last step
  */
 #pragma once
 
@@ -43,12 +44,13 @@ typedef struct ruct_shm_team {
     uint16_t block;               /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
     uint16_t next_block;          /* Where the next payload lies, as its slot will say. */
     char *next_payload;           /* The latest outbox. */
-    unsigned swaps;               /* Steps whose payloads went into the trays. */
+    unsigned swaps;               /* Steps whose payloads went into the pair buffers. */
     uint32_t last_swap_step;      /* The latest of them. */
     unsigned flags;               /* The signature flags of the members seen, ORed. */
     bool busy;                    /* A collective is using the block. */
     ruct_copy_policy copy_policy; /* For filling the block. */
-    ruct_signature signature; /* Of the current step. A copy, as peers pull the slot's line away. */
+    /* Of the current step. A copy, as peers contend for the slot's cache line. */
+    ruct_signature signature;
     struct {
         int member;
         ruct_signature signature;
@@ -58,13 +60,13 @@ typedef struct ruct_shm_team {
     ruct_shm_team_member members[];
 } ruct_shm_team;
 
-/* True if every rank has let go of this rank's lines for `context`. */
+/* True if no rank can still read this rank's control block for `context`. */
 bool ruct_shm_team_context_is_free(unsigned context);
 
-/* Clears the lines. Call it before any peer learns of the context. */
+/* Clears the control block. Call it before any peer learns of the context. */
 void ruct_shm_team_prepare_context(unsigned context);
 
-/* Where a member's lines are. */
+/* Identifies a member's control block. */
 typedef struct {
     int arena_rank;
     unsigned context;
@@ -82,7 +84,7 @@ static inline bool ruct_shm_team_has_pair_buffers(const ruct_shm_team *shm)
     return shm->members[0].pair_buffers != NULL;
 }
 
-/* Where a member writes in the latest trade. */
+/* The pair buffer that a member writes in the latest swap. */
 static inline char *ruct_shm_team_pair_buffer(const ruct_shm_team *shm, int member)
 {
     int owner = member ^ (int)(shm->swaps >> 1 & 1);
@@ -114,7 +116,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
         return RUCT_OK;
     }
     if (slot->block == RUCT_SHM_IN_PAIR_BUFFER) {
-        /* Unless calls are compared, the peer may have traded alone. The counts must not part. */
+        /* With RUCT_CHECK=0 a mismatched peer may have swapped when this rank has not. Count that
+         * swap here too, so that both go on choosing the same buffers. */
         shm->swaps += shm->last_swap_step != step;
         shm->last_swap_step = step;
         peer->payload = ruct_shm_team_pair_buffer(shm, member);
@@ -128,7 +131,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
     return RUCT_OK;
 }
 
-/* RUCT_OK once every member has. */
+/* RUCT_OK once every member has published the current step. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test_all(ruct_shm_team *shm)
 {
     for (; shm->seen < shm->size; shm->seen++) {
@@ -164,8 +167,8 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_outbox(ruct_shm_team *shm, si
     return RUCT_OK;
 }
 
-/* The same, for a step in which all members ask for this size and read all of it. A pair then
- * trades buffers, so that a cache line changes cores once in each use and not twice. */
+/* Like ruct_shm_team_outbox, for a step in which all members ask for this size and read all of it.
+ * A pair then swaps buffers, so that a cache line changes cores once in each use and not twice. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_pair_outbox(ruct_shm_team *shm, size_t size,
                                                                char **outbox)
 {
@@ -197,7 +200,8 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
     slot->block = shm->next_block;
     slot->call = signature.call;
     slot->shape = signature.shape;
-    /* Release: this rank's payload is written, and its reading of the last step is over. */
+    /* Release, to pair with the acquire in ruct_shm_team_test: this rank's payload is written, and
+     * it has finished reading the previous step. */
     atomic_store_explicit(&slot->step, step, memory_order_release);
 
     shm->members[shm->rank].payload = shm->next_payload;
@@ -208,8 +212,8 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
     ruct_shm_team_notify(shm);
 }
 
-/* In place of ruct_shm_team_test_all, for an algorithm that has learnt at second hand that every
- * member has published the current step with the same signature. */
+/* In place of ruct_shm_team_test_all, for an algorithm that has learnt through other members that
+ * every member has published the current step with the same signature. */
 static inline void ruct_shm_team_mark_all_seen(ruct_shm_team *shm)
 {
     shm->seen = shm->size;
@@ -218,7 +222,7 @@ static inline void ruct_shm_team_mark_all_seen(ruct_shm_team *shm)
 /* Says that this rank reads no more payloads of the current step. */
 static inline void ruct_shm_team_finish(ruct_shm_team *shm)
 {
-    /* Release, to pair with the acquire of a peer that wants its staging block back. */
+    /* Release, to pair with the acquire of a peer that reclaims its staging block. */
     atomic_store_explicit(&shm->own->done, shm->step, memory_order_release);
     shm->busy = false;
 }

@@ -51,7 +51,7 @@ static coroutine coroutines[RANKS];
 static char stacks[RANKS][1 << 18];
 static int current;
 static bool waits;
-static bool checks_races; /* Earlier turns have been checked for races already. */
+static bool checks_races; /* False while replaying turns that have been checked already. */
 
 static word words[WORDS_MAX];
 static size_t word_count;
@@ -225,7 +225,7 @@ static void reset(void)
     }
 }
 
-/* Plays the path's last turn, and first the others unless the ranks stand just before it. */
+/* Runs the path's last turn, after replaying the others unless the ranks are already there. */
 static void follow_path(size_t length, bool in_place)
 {
     if (!in_place) {

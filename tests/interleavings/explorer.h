@@ -22,14 +22,14 @@ typedef struct {
 /* Gives the number of states. The first fault ends the process, with a line on stdout. */
 size_t explorer_explore(const explorer_scenario *scenario);
 
-/* The user's: before each run, and before each turn of a rank. */
+/* The caller defines these. They run before each replay, and before each turn of a rank. */
 void explorer_on_reset(void);
 void explorer_on_switch(int rank);
 
 _Noreturn void explorer_fail(const char *fault);
 
-/* The load just made has not found what the rank waits for. To look again later is the same as to
- * have looked later, so this order is dropped; if all are, that is a deadlock. */
+/* For a rank whose last load did not find what it waits for. Loading again later is the same as
+ * having loaded later, so this order is dropped; if all are, that is a deadlock. */
 _Noreturn void explorer_wait(void);
 
 void explorer_read(const void *address, size_t size);

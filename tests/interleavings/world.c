@@ -1,4 +1,5 @@
-/* circle.c and doorbell.c are included whole, so that each rank can be given its own statics. */
+/* shm/team.c and shm/doorbell.c are included whole, so that each rank can be given its own statics.
+ */
 #include "world.h"
 
 #include "base/socket.h"
@@ -123,7 +124,8 @@ void world_set_sleeping(bool sleeping)
     sleeps = sleeping;
 }
 
-/* As the wait loop does: arm, look once more, sleep. But no time-out makes up for a lost ring. */
+/* As the wait loop does: arm, look once more, sleep. But no time-out makes up for a lost wake-up.
+ */
 void world_wait(bool *armed)
 {
     if (!sleeps) {

@@ -1,4 +1,4 @@
-/* What stands round the shared-memory code when one process plays all of a host's ranks. */
+/* The mock environment of the shared-memory code, when one process plays all of a host's ranks. */
 #pragma once
 
 #include "coll/engine/task.h"

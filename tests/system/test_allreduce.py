@@ -39,19 +39,19 @@ def test_random_calls_agree_with_a_serial_loop(ructrun, programs, path, ranks):
     assert algorithms_that_moved_data(job.stderr) == algorithms
 
 
-# The quick way is closed under RUCT_STATS, and on a crowded host unless the ranks spin.
+# The fast path is closed under RUCT_STATS, and on an oversubscribed host unless the ranks spin.
 SPINNING = {"RUCT_WAIT": "spin"}
 
 
 @pytest.mark.parametrize("ranks, rounds", [(2, 600), (3, 100)])
-def test_random_calls_that_may_take_the_quick_way_agree(ructrun, programs, ranks, rounds):
+def test_random_calls_that_may_take_the_fast_path_agree(ructrun, programs, ranks, rounds):
     run_cases(ructrun, programs, ranks, ranks, rounds, SPINNING, "serial")
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
-@pytest.mark.parametrize("case", ["mix_the_ways", "follow_unfinished_calls"])
-def test_quick_calls_work_beside_tasks_and_late_ranks(ructrun, programs, case, ranks):
-    job = ructrun(ranks, programs / "allreduce_quick", case, env=SPINNING)
+@pytest.mark.parametrize("case", ["mix_the_paths", "follow_unfinished_calls"])
+def test_fast_path_calls_work_beside_tasks_and_late_ranks(ructrun, programs, case, ranks):
+    job = ructrun(ranks, programs / "allreduce_mixed_paths", case, env=SPINNING)
     assert (job.returncode, job.stderr) == (0, "")
 
 

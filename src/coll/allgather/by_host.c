@@ -1,4 +1,4 @@
-/* Allgather over several hosts: to each host's leader, among the leaders, and out on each host.
+/* Allgather over several hosts: to each host's leader, among the leaders, and a Bcast on each host.
  *
  * Cost: each block enters each other host once.
  * Buffers: a piece of every block at a time is collected in scratch, where the blocks lie host by

@@ -2,7 +2,7 @@
  *
  * Cost: a step for each chunk of the longest block. A rank writes its block once and reads each
  * other block once.
- * Buffers: no scratch.
+ * Buffers: no scratch. A chunk of the input is published before that chunk of any block is written.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/shm_pipeline.h"
@@ -31,14 +31,15 @@ static ruct_span output_at(const ruct_task *task, int member, size_t step)
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (!task->call.in_place) {
-        /* The input itself is nearer than its copy, whose lines the peers are pulling away. */
+        /* The input is still in this core's cache, while peers are fetching the lines of its copy.
+         */
         ruct_span input = input_at(task, step);
         RUCT_TRY(ruct_span_write(output_at(task, shm->rank, step),
                                  ruct_data_is_plain(&input.data)
                                      ? ruct_span_bytes(&input)
                                      : ruct_shm_team_payload(shm, shm->rank)));
     }
-    /* Each rank starts with another peer, so that they do not all pull on one core. */
+    /* Each rank starts with another peer, so that they do not all read from one core at once. */
     for (int i = 1; i < shm->size; i++) {
         int peer = (shm->rank + i) % shm->size;
         RUCT_TRY(ruct_span_write(output_at(task, peer, step), ruct_shm_team_payload(shm, peer)));

@@ -1,4 +1,4 @@
-/* Who reads whom in the tree on shared memory.
+/* The communication pattern of shm-tree: a butterfly of radix 8.
  *
  * At level l the ranks form blocks of 8^l neighbours, all of whose members hold the block's sum.
  * Each rank reads one member of each of the up to 7 other blocks that share its next larger block.

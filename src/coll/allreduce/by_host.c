@@ -1,12 +1,12 @@
 /* Allreduce over several hosts: reduce-scatter on each host, an Allreduce across the hosts for each
  * slice, and allgather on each host.
  *
- * Slice i belongs to the ranks at place i, so that several cores and network cards work at once.
- * There are no more slices than the smallest host has ranks, and a short vector is one slice. A
- * long one goes in waves of such slices, so that the work on the host hides behind the network's.
+ * Slice i belongs to the ranks with local rank i, so that several cores and network cards work at
+ * once. There are no more slices than the smallest host has ranks, and a short vector is one slice.
+ * A long one goes in waves of such slices, so that the work on the host hides behind the network's.
  *
  * Cost: each of h hosts sends 2n(h - 1)/h bytes, or for a short vector log2 h messages.
- * Order: each host's ranks in order, and then the hosts as the Allreduce between them has it.
+ * Order: each host's ranks in order, and then the hosts in the order of the Allreduce among them.
  * Buffers: no scratch of its own. A slice's owner reduces into its output.
  */
 #include "coll/engine/algorithms.h"
@@ -39,7 +39,8 @@ static ruct_data slice_of(const ruct_task *task, const ruct_data *data, size_t w
     return ruct_data_part(data, slice.offset, slice.size);
 }
 
-/* Round w reduces wave w on the host, sends it across, and spreads wave w - 1 meanwhile. */
+/* Round w reduces wave w on the host, and runs its Allreduce across the hosts while it broadcasts
+ * wave w - 1 on the host. */
 static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
 {
     const ruct_call *call = &task->call;

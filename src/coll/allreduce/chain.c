@@ -2,7 +2,8 @@
  *
  * Cost: the vector crosses each link of the chain, and then each edge of the Bcast's tree.
  * Order: a serial loop over the ranks.
- * Buffers: no scratch of its own.
+ * Buffers: no scratch of its own. The last rank reduces into its output, and the others' are
+ * written only by the Bcast.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/phases.h"

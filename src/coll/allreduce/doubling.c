@@ -46,9 +46,9 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     } else if (paired && turn == rounds - 1) {
         ruct_round_send(round, rank - 1, result);
     } else {
-        /* Places number the active ranks from 0. */
-        int place = (paired ? rank / 2 : rank - pairs) ^ (1 << (turn - paired));
-        int partner = place < pairs ? 2 * place + 1 : place + pairs;
+        /* A vrank numbers the active ranks from 0. */
+        int vrank = (paired ? rank / 2 : rank - pairs) ^ (1 << (turn - paired));
+        int partner = vrank < pairs ? 2 * vrank + 1 : vrank + pairs;
         ruct_round_send(round, partner, ours);
         ruct_round_receive(round, partner, theirs);
         ruct_round_reduce(round, result, partner < rank ? theirs : ours,

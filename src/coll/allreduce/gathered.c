@@ -2,7 +2,7 @@
  *
  * Cost: that of the Allgather, whose rounds grow with log p.
  * Order: a serial loop over the ranks.
- * Buffers: pn bytes of scratch.
+ * Buffers: pn bytes of scratch. The output is written last.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/phases.h"

@@ -4,7 +4,7 @@
  *   gpu_setup.c    the order of the ring, its slots, and the kind of each link
  *   gpu_ring.c     the ring
  *
- * Ranks take each decision together, so whatever stops one of them sends all to the host's
+ * Ranks take each decision together, so if one cannot use the ring, all fall back to the host's
  * algorithms, which stage device data.
  */
 #pragma once
@@ -35,7 +35,7 @@ typedef struct {
     ruct_link in;
     ruct_link out;
 
-    /* The ring's own. */
+    /* The rest is the state of gpu_ring.c. */
     size_t chunk;
     size_t moves;
     size_t messages;

@@ -12,8 +12,8 @@
  * The host starts a kernel only when both slots are ready, and tells its neighbours only when it
  * has finished. No kernel or stream waits for another process, as ranks may share a GPU.
  * Order: round the ring, from a rank that depends on the chunk. One rank finishes each chunk.
- * Buffers: a chunk of the input is last read by the kernel that first writes that of the output,
- * or by an earlier one.
+ * Buffers: a chunk of the input is last read by the kernel that first writes that chunk of the
+ * output, or by an earlier one.
  */
 #include "coll/allreduce/gpu.h"
 
@@ -59,8 +59,8 @@ static ruct_tag tag_for(const ruct_gpu_ring *ring, message_kind kind, size_t slo
                                                (int)((hash << 1 | kind) << SLOT_BITS | slot));
 }
 
-/* What a message carries. A link by IPC has no need to move the data. */
-static ruct_span contents(const ruct_link *link, size_t slot, size_t size)
+/* The data of a message. An IPC link sends none, as the kernel has written the peer's slot. */
+static ruct_span message_data(const ruct_link *link, size_t slot, size_t size)
 {
     return link->kind == RUCT_LINK_IPC || size == 0
                ? (ruct_span){0}
@@ -71,7 +71,7 @@ static void post_send(const ruct_gpu_ring *ring, ruct_link *link, message_kind k
                       size_t size)
 {
     const ruct_team *team = ring->task->call.team;
-    ruct_span span = contents(link, slot, size);
+    ruct_span span = message_data(link, slot, size);
     ruct_ucx_send(team->members[link->peer].job_rank,
                   tag_for(ring, kind, slot, team->rank, link->peer), &span,
                   kind == FULL ? &link->full[slot] : &link->freed[slot]);
@@ -80,7 +80,7 @@ static void post_send(const ruct_gpu_ring *ring, ruct_link *link, message_kind k
 static void post_receive(const ruct_gpu_ring *ring, ruct_link *link, message_kind kind, size_t slot,
                          size_t size)
 {
-    ruct_span span = contents(link, slot, size);
+    ruct_span span = message_data(link, slot, size);
     ruct_ucx_receive(tag_for(ring, kind, slot, link->peer, ring->task->call.team->rank),
                      RUCT_TAG_ALL_BITS, &span,
                      kind == FULL ? &link->full[slot] : &link->freed[slot]);

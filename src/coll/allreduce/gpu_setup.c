@@ -17,7 +17,7 @@ typedef struct {
     ruct_signature signature;
     uint64_t gpu_position;
     ruct_gpu_export slots; /* For the rank before this one to fill. */
-    uint8_t skew;          /* Of the input, from a vector's alignment. */
+    uint8_t skew;          /* The input's address modulo RUCT_GPU_VECTOR. */
     bool takes_ucx;        /* It has device slots, and UCX can move them. */
     uint8_t link;          /* The ruct_link_kind to the next rank, once chosen. */
     bool failed;
@@ -53,7 +53,7 @@ static ruct_error exchange_records(setup *s, stage next)
     return ruct_task_begin(&s->exchange, ruct_coll_select(&s->exchange.call));
 }
 
-/* Gives true if the status is good, and otherwise puts its cause on the record. */
+/* Gives true for RUCT_OK, and otherwise puts the failure's cause in this rank's record. */
 static bool succeeds(setup *s, ruct_error error)
 {
     if (error != RUCT_OK) {
@@ -130,8 +130,8 @@ static void find_neighbours(setup *s)
     s->ring.out.peer = after != RUCT_NO_PEER ? after : first;
 }
 
-/* Slots are skewed like rank 0's input, which is most often like everyone's, so that kernels can
- * use whole vectors. */
+/* Slots get the misalignment of rank 0's input, which is most often everyone's, so that kernels can
+ * use vector loads and stores. */
 static void connect_link(const setup *s, ruct_link *link, ruct_link_kind kind, char *bank)
 {
     link->kind = kind;
@@ -306,7 +306,7 @@ static void abandon(ruct_task *task, int dead)
     } else {
         ruct_task_abandon(&s->exchange, dead);
     }
-    /* These are never used again: a neighbour that has not heard yet may still fill them. */
+    /* These slots are leaked: a neighbour that has not heard of the death may still fill them. */
     s->device_in = NULL;
     destroy_setup(s);
 }

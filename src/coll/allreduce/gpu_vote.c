@@ -21,7 +21,7 @@ enum {
     HAS_LOADED_DRIVER = 4,
 };
 
-/* After so many calls without a loaded driver, only one in so many votes. */
+/* After this many calls without a loaded driver, the team votes on only one call in this many. */
 #define VOTING_PERIOD 16U
 
 /* Kernels need both buffers in one context, without gaps, and with aligned elements. */

@@ -1,4 +1,4 @@
-/* Which Allreduce, and which Barrier: an Allreduce of nothing. */
+/* Selects the algorithm of an Allreduce, and of a Barrier, which is an Allreduce of no bytes. */
 #include "base/settings.h"
 #include "coll/allreduce/butterfly.h"
 #include "coll/allreduce/gpu.h"
@@ -7,15 +7,16 @@
 #include "progress/progress.h"
 #include "shm/team.h"
 
-/* Slices move fewer lines than the direct way, but take one step more. A step costs about as much
- * as reading this from other cores; far more, where it means a context switch for each rank. */
+/* shm-slices moves fewer cache lines than shm-direct, but takes one step more. A step costs about
+ * as much as reading this from other cores; far more, where it means a context switch for each
+ * rank. */
 #define BYTES_PER_STEP (2 * RUCT_KIB)
 #define BYTES_PER_SWITCH (8 * RUCT_KIB)
 #define SWITCHES_MAX 8 /* More ranks are likely to have more CPUs. */
 
 _Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
                    RUCT_SHM_PAIR_BUFFER <= RUCT_SHM_PAYLOAD_MAX,
-               "the direct way takes one step");
+               "shm-direct takes one step");
 
 #define TREE_RANKS_MIN (2 * RUCT_BUTTERFLY_RADIX + 1)
 
@@ -30,9 +31,9 @@ _Static_assert((SWITCHES_MAX * BYTES_PER_SWITCH) <= RUCT_SHM_PAYLOAD_MAX &&
 /* Up to here in all, to gather every rank's input beats a chain of p messages. */
 #define GATHERED_MAX (128 * RUCT_KIB)
 
-/* Compares the lines that a rank reads: a flag and a post from each of the tree's sources, against
- * two flags from every peer and the vector twice. Crowded ranks would pay for each level with a
- * round of context switches. */
+/* Compares the cache lines that a rank reads: a flag and a partial result from each of the tree's
+ * sources, against two flags from every peer and the vector twice. On an oversubscribed host each
+ * level would cost a round of context switches. */
 static bool tree_pays(const ruct_call *call)
 {
     if (RUCT_UNLIKELY(ruct_settings.allreduce == RUCT_ALLREDUCE_SHM_TREE)) {
@@ -50,7 +51,7 @@ static bool tree_pays(const ruct_call *call)
 
 static size_t direct_max(const ruct_team *team)
 {
-    /* By trading, a pair moves as few lines the direct way as with slices. */
+    /* With pair buffers, shm-direct moves as few cache lines as shm-slices. */
     if (ruct_shm_team_has_pair_buffers(team->shm)) {
         return RUCT_SHM_PAIR_BUFFER;
     }

@@ -2,8 +2,8 @@
  *
  * A rank publishes a chunk of its input. One step later each peer has replaced its own slice of
  * that payload with the result, and the rank moves the results out as it moves the next chunk in.
- * So a rank writes only to lines that it has just read. A line changes cores twice and is never
- * shared, which spares the invalidations that cost a one-way buffer a third of its speed.
+ * So a rank writes only to cache lines that it has just read. A line changes cores twice and is
+ * never shared, which spares the invalidations that cost a one-way buffer a third of its speed.
  *
  * Cost: a rank takes 2n(p - 1)/p bytes from its peers. Two chunks are under way at a time, so c
  * chunks take c + 1 steps.
@@ -14,7 +14,7 @@
 #include "coll/engine/algorithms.h"
 #include "shm/team.h"
 
-/* A shorter slice would not hide a step. */
+/* Reducing a shorter slice would not hide the latency of a step. */
 #define SLICE_MIN (16 * RUCT_KIB)
 
 /* So short that the CPU overlaps one tile's copies with the next one's loads from a peer. */
@@ -32,8 +32,8 @@ static size_t longest_chunk(size_t ranks)
                                              : RUCT_MIN(ranks * slice, RUCT_SHM_PAYLOAD_MAX);
 }
 
-/* True once input and output would take half of this rank's share. Lines start to miss from there
- * on, as no cache keeps exactly the most recent. */
+/* True once input and output would fill half of this rank's share of the last-level cache. Misses
+ * start from there on, as no cache keeps exactly the most recently used lines. */
 static bool outgrows_cache(size_t bytes)
 {
     return bytes >= RUCT_MIB && 4 * bytes >= ruct_arena.header->caches.share;

@@ -24,7 +24,7 @@ enum {
 };
 
 _Static_assert((LEVELS_MAX + 1) * (RUCT_SHM_TREE_MAX + RUCT_SHM_ALIGN) <= RUCT_SHM_PAYLOAD_MAX,
-               "a payload must hold every level's partial and the result");
+               "a payload must hold every level's partial result and the result");
 
 static partial *partial_at(const ruct_task *task, char *payload, int level)
 {
@@ -78,7 +78,7 @@ static ruct_error reduce_level(ruct_task *task, ruct_shm_team *shm, int level)
     return RUCT_OK;
 }
 
-/* steps.published counts the partials filled. */
+/* steps.published counts the partial results written. */
 static ruct_error step(ruct_task *task)
 {
     ruct_shm_team *shm = task->call.team->shm;

@@ -2,7 +2,7 @@
  *
  * Cost: in turn d a rank sends to the one d ahead and receives from the one d behind, so no rank is
  * everyone's target at once. Each lane takes a turn at a time. No byte is sent twice.
- * Buffers: no scratch.
+ * Buffers: no scratch. Blocks travel straight from the input to the output, so not in place.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"

@@ -8,7 +8,7 @@
 
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    /* Each rank starts with itself, so that they do not all pull on one core. */
+    /* Each rank starts with itself, so that they do not all read from one core at once. */
     for (int i = 0; i < shm->size; i++) {
         RUCT_TRY(ruct_peer_slots_consume(task, shm, step, (shm->rank + i) % shm->size));
     }

@@ -1,8 +1,8 @@
 /* Alltoallv, Alltoallw, Gatherv and Scatterv in shared memory, where no rank knows all the counts.
  *
- * A payload opens with a table of what it holds for whom. It is shared among the peers that still
- * have bytes to come, so a few long blocks among many empty ones move at full speed. A flag in the
- * signature asks for another step.
+ * A payload starts with a table of the piece that it holds for each peer. Its room is shared among
+ * the peers that still have bytes to come, so a few long blocks among many empty ones move at full
+ * speed. A flag in the signature asks for another step.
  *
  * Cost: each byte is written once and read once, and in each step a rank reads p - 1 tables.
  * Buffers: in place, all ranks cut pieces of one size, so a piece is published before its

@@ -1,7 +1,7 @@
 /* Alltoall, Alltoallv and Alltoallw in place: each pair of ranks swaps its blocks.
  *
- * Cost: p turns, in turn t with the rank whose number adds up with this one's to t, modulo p. Each
- * lane takes a turn at a time. No byte is sent twice.
+ * Cost: p turns, in turn t with rank (t - this rank) modulo p. Each lane takes a turn at a time. No
+ * byte is sent twice.
  * Buffers: a segment arrives in scratch, and replaces its counterpart once that has been sent.
  */
 #include "coll/engine/algorithms.h"
@@ -36,7 +36,8 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
         ruct_round_receive(round, partner, theirs);
         ruct_round_copy(round, ours, theirs);
     }
-    /* A block ends with a segment that is not full, so that a longer counterpart does not fit. */
+    /* A block always ends with a partial segment, even an empty one, so that a peer whose block is
+     * longer overflows the receive and is detected. */
     *cursor = left >= SEGMENT ? (ruct_plan_cursor){cursor->block, cursor->offset + SEGMENT}
                               : (ruct_plan_cursor){cursor->block + 1, 0};
     return true;

@@ -1,5 +1,7 @@
-/* Barrier over several hosts: each host's ranks meet, then the hosts' leaders, then each host's
- * ranks again. Cost: ceil(log2 h) messages for each of h hosts. */
+/* Barrier over several hosts: on each host, then among the hosts' leaders, then on each host again.
+ *
+ * Cost: ceil(log2 h) messages for each of h hosts.
+ */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
 #include "coll/engine/phases.h"

@@ -1,4 +1,7 @@
-/* Dissemination barrier: in round k a rank signals the one 2^k ahead. ceil(log2 p) rounds. */
+/* Dissemination barrier: in round k a rank signals the one 2^k ahead.
+ *
+ * Cost: ceil(log2 p) rounds of empty messages.
+ */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 

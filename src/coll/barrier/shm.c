@@ -1,4 +1,7 @@
-/* Barrier in shared memory: one step with no payload. Each rank writes one line and reads p - 1. */
+/* Barrier in shared memory.
+ *
+ * Cost: one step with no payload. Each rank writes one cache line and reads p - 1.
+ */
 #include "coll/engine/algorithms.h"
 #include "shm/team.h"
 

@@ -1,7 +1,7 @@
 /* Bcast over several hosts: among the hosts' leaders, and then on each host.
  *
  * Cost: the message enters each host once.
- * Buffers: no scratch.
+ * Buffers: no scratch. A leader passes the message on from where it has arrived.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"

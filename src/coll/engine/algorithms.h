@@ -1,5 +1,9 @@
-/* Every algorithm. Each one's file opens with its cost, its order of reduction and its use of
- * buffers, for p ranks and n bytes. */
+/* Every algorithm, and the limits that selection must respect.
+ *
+ * Each one's file opens with its cost, its reduction order and its use of buffers, for p ranks and
+ * n bytes. The program may reuse a call's buffers once its task has ended on that rank: no peer
+ * ever reads them directly, and no transfer outlives the task.
+ */
 #pragma once
 
 #include "coll/engine/task.h"
@@ -10,7 +14,7 @@ extern const ruct_algorithm ruct_single_rank;
 extern const ruct_algorithm ruct_barrier_shm;
 extern const ruct_algorithm ruct_barrier_dissemination;
 
-/* Those on shared memory take elements of at most this size, and the tree vectors of that. */
+/* The largest element of a reduction in shared memory, and the longest vector of shm-tree. */
 #define RUCT_SHM_ELEMENT_MAX (128 * RUCT_KIB)
 #define RUCT_SHM_TREE_MAX (64 * RUCT_KIB)
 
@@ -33,7 +37,8 @@ extern const ruct_algorithm ruct_bcast_shm;
 extern const ruct_algorithm ruct_bcast_binomial;
 extern const ruct_algorithm ruct_bcast_pipeline;
 
-/* Those that give each rank a slice of a payload need room in it for an element of each. */
+/* The algorithms that give each rank a slice of a chunk need room in this for an element of each.
+ */
 #define RUCT_SHM_SLICES_MAX (256 * RUCT_KIB)
 
 extern const ruct_algorithm ruct_reduce_shm_direct;
@@ -74,7 +79,7 @@ extern const ruct_algorithm ruct_reduce_by_host;
 extern const ruct_algorithm ruct_allreduce_by_host;
 extern const ruct_algorithm ruct_allgather_by_host;
 
-/* For RUCT_REPRODUCIBLE, where there is no circle. */
+/* For RUCT_REPRODUCIBLE, where the ranks do not all share memory. */
 extern const ruct_algorithm ruct_reduce_chain; /* Also for Scan and Exscan. */
 extern const ruct_algorithm ruct_allreduce_chain;
 extern const ruct_algorithm ruct_allreduce_gathered; /* Needs scratch for every rank's input. */

@@ -1,7 +1,7 @@
 /* How a collective's buffer is divided among the ranks.
  *
- * Counts and displacements are read where the program keeps them, in whichever width it passed.
- * The standard has it leave them alone until the operation ends.
+ * Counts and displacements are read where the program keeps them, in whichever width it passed. The
+ * standard forbids it to change them until the operation ends.
  */
 #pragma once
 

@@ -11,7 +11,7 @@ typedef struct {
     ruct_team *team;
     ruct_coll_kind kind;
     union {
-        int root;     /* 0 if the collective has neither. */
+        int root;     /* 0 if the collective has no root and no such counts. */
         int division; /* For Allgatherv and Reduce_scatter: ruct_blocks_digest of the counts. */
     };
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
@@ -54,14 +54,14 @@ static inline ruct_signature ruct_call_signature(const ruct_call *call)
     return signature;
 }
 
-/* What the ranks compare of a signature: with RUCT_CHECK=0, nothing. */
+/* The signature that a rank shows its peers: with RUCT_CHECK=0, an empty one. */
 static inline ruct_signature ruct_call_compared(ruct_signature signature)
 {
     return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
 }
 
-/* Whether a block that only two ranks know the size of takes a message. An empty one does while
- * calls are compared, or a peer that thinks otherwise would wait for ever, or never learn of it. */
+/* Whether to send a block whose size only its two ranks know. An empty one is sent unless
+ * RUCT_CHECK=0, or a peer that has another size for it would wait for ever, or go unnoticed. */
 static inline bool ruct_call_block_is_sent(size_t size)
 {
     return size > 0 || ruct_settings.check;

@@ -8,8 +8,8 @@ enum {
     WORDS = RUCT_CONTEXTS / 64,
 };
 
-/* The lowest free context is always taken, because only low ones have lines in shared memory. One
- * that is released while peers still hold its lines waits in a queue. */
+/* The lowest free context is always taken, because only low ones have control blocks in shared
+ * memory. One that is released while peers may still read its control block waits in a queue. */
 static struct {
     uint64_t taken[WORDS];
     size_t first_open_word;
@@ -22,7 +22,7 @@ static struct {
 
 void ruct_context_release(uint16_t context)
 {
-    /* Peers that have not heard of a death may go on with what this rank has abandoned. */
+    /* After a death no context is reused: a peer that has not heard of it may still send on one. */
     if (ruct_deaths.count > 0) {
         return;
     }
@@ -56,7 +56,7 @@ static bool find_open_word(size_t limit)
 
 ruct_error ruct_context_reserve(uint16_t *context)
 {
-    /* Two for each one taken drains the queue at a constant cost. */
+    /* Looking at two for each reservation drains the queue at a constant cost. */
     review_waiting(RUCT_MIN(contexts.waiting_count, (size_t)2));
     if (!find_open_word(RUCT_SHM_CONTEXTS / 64)) {
         review_waiting(contexts.waiting_count);

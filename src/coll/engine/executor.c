@@ -1,8 +1,7 @@
-/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones,
- * and then its lane. Ranks that disagree therefore never exchange data, and two that both sent as
- * root and returned are found out at the next call. The source is the sender's rank in the job, as
- * the parts of a team share its contexts but number their own members.
- */
+/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones, and
+ * then its lane. Ranks that disagree therefore never exchange data, and two that both sent as root
+ * and returned are found out at the next call. The source is the sender's rank in the job, as the
+ * subteams of a team share its contexts but number their own members. */
 #include "coll/engine/executor.h"
 
 #include "progress/progress.h"
@@ -69,7 +68,7 @@ ruct_error ruct_executor_begin(ruct_task *task)
 
 /* A peer's messages arrive in order, and it begins a collective only after it has sent all of the
  * last one's. So if a message of another call has come while this receive is still unmatched, the
- * one that it waits for never will. To cancel is the only way to ask UCX whether it is unmatched.
+ * one that it waits for never will. Cancelling is the only way to ask UCX whether it is unmatched.
  */
 RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *lane)
 {

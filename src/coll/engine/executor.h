@@ -1,4 +1,4 @@
-/* Runs a plan over UCX. */
+/* Runs a plan (plan.h) over UCX. Its state lives in the task. */
 #pragma once
 
 #include "coll/engine/task.h"

@@ -14,7 +14,7 @@ static bool spans_hosts(const ruct_team *team, const int *host_of, int *highest)
     return spans;
 }
 
-/* `seen` is zero, with an entry for each of the job's hosts; it takes the team's number plus 1. */
+/* `seen` has a zero for each host of the job, and gets the host's number in the team plus 1. */
 static void locate(ruct_hosts *hosts, const ruct_team *team, const int *host_of, int *seen)
 {
     int *sizes = hosts->start + 1;
@@ -30,7 +30,7 @@ static void locate(ruct_hosts *hosts, const ruct_team *team, const int *host_of,
     }
     hosts->in_order = true;
     for (int rank = 0; rank < team->size; rank++) {
-        int position = hosts->start[hosts->of[rank].host] + hosts->of[rank].place;
+        int position = hosts->start[hosts->of[rank].host] + hosts->of[rank].local_rank;
         hosts->ranks[position] = rank;
         hosts->in_order &= position == rank;
     }
@@ -40,15 +40,15 @@ static bool form_teams(ruct_hosts *hosts, const ruct_team *team)
 {
     ruct_host_position own = hosts->of[team->rank];
     int size = hosts->start[own.host + 1] - hosts->start[own.host];
-    /* Both small teams fit, since this host is all that they have in common. */
+    /* One array holds both subteams, since they have only this host in common. */
     ruct_member *members = calloc((size_t)team->size + 1, sizeof *members);
     if (members == NULL) {
         return false;
     }
-    for (int place = 0; place < size; place++) {
-        members[place] = team->members[hosts->ranks[hosts->start[own.host] + place]];
+    for (int local_rank = 0; local_rank < size; local_rank++) {
+        members[local_rank] = team->members[hosts->ranks[hosts->start[own.host] + local_rank]];
     }
-    hosts->local = (ruct_team){.rank = own.place, .size = size, .members = members};
+    hosts->local = (ruct_team){.rank = own.local_rank, .size = size, .members = members};
     hosts->across = (ruct_team){.rank = own.host, .size = hosts->count, .members = members + size};
     return true;
 }
@@ -97,18 +97,18 @@ void ruct_hosts_destroy(ruct_hosts *hosts)
     }
 }
 
-static ruct_team *choose(const ruct_team *team, int place)
+static ruct_team *choose(const ruct_team *team, int local_rank)
 {
     ruct_hosts *hosts = team->hosts;
     for (int host = 0; host < hosts->count; host++) {
-        hosts->across.members[host] = team->members[hosts->ranks[hosts->start[host] + place]];
+        hosts->across.members[host] = team->members[hosts->ranks[hosts->start[host] + local_rank]];
     }
     return &hosts->across;
 }
 
-ruct_team *ruct_hosts_across(const ruct_team *team, int place)
+ruct_team *ruct_hosts_across(const ruct_team *team, int local_rank)
 {
-    return team->hosts->local.rank == place ? choose(team, place) : NULL;
+    return team->hosts->local.rank == local_rank ? choose(team, local_rank) : NULL;
 }
 
 ruct_team *ruct_hosts_leaders(const ruct_team *team, int root)

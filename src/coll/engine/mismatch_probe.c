@@ -7,11 +7,12 @@
 
 #include <stdio.h>
 
-/* No team has so many members, and the transport's last message has all bits set. */
+/* No other message has this tag: no job has a rank as high as its source field, and the transport's
+ * final message also sets the user bits. */
 #define PROBE_TAG (~RUCT_TAG_USER_BITS)
 
 #define FIRST_AFTER (400 * RUCT_MILLISECOND)
-/* A note may have been read before its reader reached the call. */
+/* A probe is repeated, as its receiver may have read it before reaching the collective. */
 #define AGAIN_AFTER RUCT_SECOND
 
 enum {
@@ -39,7 +40,7 @@ static ruct_span span_of(probe *p)
     return ruct_span_whole(&data);
 }
 
-/* The send is synchronous, so notes do not pile up at a rank that is too busy to read them. */
+/* The send is synchronous, so probes do not pile up at a rank that is too busy to read them. */
 static void send(const ruct_team *team, int offset, probe *p)
 {
     const ruct_member *reader = &team->members[(team->rank + team->size + offset) % team->size];

@@ -12,7 +12,7 @@ static inline ruct_error ruct_peer_slots_begin(ruct_task *task)
     return RUCT_OK;
 }
 
-/* Where in a sender's payload a receiver's slot lies. */
+/* The offset of a receiver's slot in a sender's payload. */
 static inline size_t ruct_peer_slots_offset(const ruct_task *task, int sender, int receiver)
 {
     return (size_t)(receiver - (receiver > sender)) * task->steps.chunk;
@@ -32,7 +32,7 @@ static inline ruct_error ruct_peer_slots_produce(ruct_task *task, ruct_shm_team 
     return RUCT_OK;
 }
 
-/* Takes the step's piece of the block from `sender`, which may be this rank. */
+/* Copies the step's piece of the block from `sender`, which may be this rank, to the output. */
 RUCT_MUST_USE static inline ruct_error
 ruct_peer_slots_consume(const ruct_task *task, const ruct_shm_team *shm, size_t step, int sender)
 {

@@ -1,4 +1,5 @@
-/* An algorithm that is a series of other collectives, on the team or on parts of it. */
+/* Runs an algorithm that is a series of other collectives, on the team or on its subteams. Each
+ * phase is a task of its own, a part, which lives in the scratch of the whole. */
 #pragma once
 
 #include "coll/engine/task.h"

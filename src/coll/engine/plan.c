@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Fits L2 twice over, yet makes few calls to a GPU's driver. */
+/* Two tiles fit in L2, and one is long enough to need few calls to a GPU's driver. */
 #define TILE (128 * RUCT_KIB)
 
 /* Enough for a segment to arrive while one is reduced and others leave. */

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     unsigned lanes;
     size_t scratch; /* Bytes for each lane, which keep their contents between its rounds. */
-    size_t segment; /* The plan's own. */
+    size_t segment; /* In bytes, for the plan's use; the executor ignores it. */
 } ruct_plan_shape;
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef enum {
     RUCT_THEN_REDUCE, /* out = left op right; `out` may be the same span as either. */
 } ruct_then;
 
-/* How far a walk over blocks of unequal sizes has come. */
+/* A position in a series of blocks of unequal sizes. */
 typedef struct {
     int block;
     size_t offset;
@@ -48,7 +48,7 @@ typedef struct {
     ruct_span out;
     ruct_span left;
     ruct_span right;
-    /* The plan's own: zero at first, and then as the lane's last round left them. They spare it
+    /* For the plan's use: zero at first, and then as the lane's last round left them. They spare it
      * adding up the counts again in every round. */
     ruct_plan_cursor cursors[2];
 } ruct_round;
@@ -59,7 +59,7 @@ typedef struct {
     bool (*round)(const ruct_call *call, const ruct_plan_position *at, ruct_round *round);
 } ruct_plan;
 
-/* How often 1 must be doubled to reach `ranks`. */
+/* ceil(log2 ranks) */
 static inline unsigned ruct_log2_up(int ranks)
 {
     return ranks > 1 ? 32 - (unsigned)__builtin_clz((unsigned)ranks - 1) : 0;
@@ -127,7 +127,7 @@ ruct_plan_shape ruct_plan_one_lane(const ruct_call *call);
 ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call);
 
 /* The shape of a plan that cuts a vector of `total` bytes into segments of at most about `limit`,
- * deals them to its lanes, and needs scratch for `buffers` segments on each. */
+ * gives them to its lanes in rotation, and needs scratch for `buffers` segments on each. */
 ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_t limit,
                                       size_t buffers);
 

@@ -21,7 +21,7 @@ static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)
     ruct_task_describe(task, wait_reason);
 }
 
-/* What a task has become once a death has ended it. */
+/* The algorithm of a task that a death has ended. */
 static const ruct_algorithm abandoned = {.name = "abandoned"};
 
 RUCT_COLD static ruct_error check_members(ruct_task *task, bool begun)
@@ -44,7 +44,7 @@ RUCT_INLINE ruct_error check_pending(ruct_task *task)
     return RUCT_PENDING;
 }
 
-/* One test for all that only some jobs do before a collective. */
+/* Cached, so that a job without a preamble pays one test for each call. */
 static bool has_preamble;
 
 void ruct_coll_init(void)
@@ -98,7 +98,7 @@ static void advance_busy_teams(void);
 
 static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
 
-/* A task's end may destroy its team, so the team is not touched after its last task's. */
+/* The `on_end` of a team's last task may destroy the team, so the team is not touched after it. */
 static void advance(ruct_team *team)
 {
     for (ruct_task *task = team->queue.first, *next; task != NULL; task = next) {
@@ -161,7 +161,7 @@ RUCT_COLD static void await_earlier_tasks(const ruct_task *task)
     }
 }
 
-/* `status` is that of the task's first step. */
+/* `error` is the result of the task's first step. */
 RUCT_INLINE ruct_error complete(ruct_task *task, ruct_error error)
 {
     bool in_memory = task->call.team->shm != NULL && task->algorithm->plan == NULL;

@@ -4,7 +4,7 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
 
-/* A message this long takes about as much time to cross a network as an empty one does. */
+/* A message this long takes about as long to transmit as the network's latency. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
 
 /* Slices must spare the busiest rank this much to pay for their extra step. */

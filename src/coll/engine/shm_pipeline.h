@@ -1,14 +1,15 @@
-/* Runs an algorithm over a circle, as the executor runs a plan over UCX.
+/* Runs an algorithm on a shm team (shm/team.h), as the executor runs a plan over UCX.
  *
- * In step k every rank offers a payload, which may be empty, and then takes what it needs from the
- * others'. There is always a first step, which carries the signature.
+ * The algorithm is two functions. In each step, `produce` writes this rank's payload, which may be
+ * empty, and once the peers have published theirs, `consume` reads what it needs from them. Even a
+ * call with no data has one step, which carries the signature.
  */
 #pragma once
 
 #include "coll/engine/fold.h"
 #include "coll/engine/task.h"
 
-/* With the next chunk and the output, it stays in a core's own cache. */
+/* So short that it, the next chunk and their output stay in a core's own cache. */
 #define RUCT_PIPELINE_CHUNK (256 * RUCT_KIB)
 
 #define RUCT_ALL_MEMBERS (-1)
@@ -28,8 +29,8 @@ static inline ruct_range ruct_pipeline_chunk(const ruct_task *task, size_t step)
     return ruct_range_piece(task->call.bytes, task->steps.chunk, step);
 }
 
-/* `source` is whose payloads `consume` reads: RUCT_ALL_MEMBERS's, or one member's, which may be
- * this one. The last step waits for no others; the circle's next collective checks their
+/* `source` is the member whose payloads `consume` reads, which may be this one, or
+ * RUCT_ALL_MEMBERS. The last step waits only for that; the next collective checks the others'
  * signatures. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int source,
                                                        ruct_pipeline_action *produce,
@@ -75,7 +76,7 @@ RUCT_MUST_USE static inline ruct_error ruct_span_write(ruct_span span, const cha
     return ruct_data_write(&span.data, span.offset, span.size, packed);
 }
 
-/* Makes a span the next payload. */
+/* Copies a span into the outbox as the whole of the next payload. */
 RUCT_MUST_USE static inline ruct_error ruct_pipeline_write(ruct_shm_team *shm, ruct_span span)
 {
     char *outbox;
@@ -109,7 +110,7 @@ RUCT_MUST_USE static inline ruct_error ruct_pipeline_deliver(const ruct_task *ta
     return ruct_data_write(output, range.offset, range.size, task->state.pipeline.scratch);
 }
 
-/* True if a fold can read this rank's input where it lies, so that it need not be offered. */
+/* True if a fold can read this rank's input where it lies, so that it need not be published. */
 static inline bool ruct_pipeline_input_is_readable(const ruct_call *call)
 {
     return ruct_data_is_plain(&call->send) && !call->in_place;

@@ -1,4 +1,8 @@
-/* A collective on a team of one: the input is the result. */
+/* A collective on a team of one: the input is the result.
+ *
+ * Cost: at most one local copy.
+ * Buffers: no scratch.
+ */
 #include "coll/engine/algorithms.h"
 
 static ruct_error step(ruct_task *task)

@@ -33,7 +33,7 @@ ruct_error ruct_slices_collect(const ruct_task *task, const ruct_shm_team *shm, 
         return RUCT_OK;
     }
     size_t start = ruct_pipeline_chunk(task, step - 1).offset;
-    /* Each rank starts with itself, so that they do not all pull on one core. */
+    /* Each rank starts with itself, so that they do not all read from one core at once. */
     for (int i = 0; i < shm->size; i++) {
         int member = (shm->rank + i) % shm->size;
         ruct_range slice = ruct_slices_of(task, step, member);

@@ -1,9 +1,9 @@
 /* What the long Reduce and Scan in shared memory have in common: each rank reduces its slice of
  * every chunk.
  *
- * The payload of step k holds the rank's input of chunk k, and after it what the rank has made of
- * its slice of chunk k - 1. So c chunks take c + 1 steps, and a chunk of the input is published
- * before that chunk of the output is written.
+ * The payload of step k holds the rank's input of chunk k, followed by its results for its slice of
+ * chunk k - 1. So c chunks take c + 1 steps, and a chunk of the input is published before that
+ * chunk of the output is written.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ static inline ruct_range ruct_slices_of(const ruct_task *task, size_t step, int 
     return ruct_range_piece(chunk, ruct_slices_size(task), (size_t)member);
 }
 
-/* Offers the step's input, and gives the room for results, which is a chunk long. */
+/* Writes the step's input to the outbox, and gives the room for results, which is a chunk long. */
 RUCT_MUST_USE ruct_error ruct_slices_write_input(const ruct_task *task, ruct_shm_team *shm,
                                                  size_t step, char **results);
 

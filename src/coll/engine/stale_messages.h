@@ -4,6 +4,6 @@
 
 #include <stdint.h>
 
-/* Throws away those that have arrived for a context that is not in use, with one warning for the
- * life of the process. It polls, but does not wait. */
+/* Discards those that have arrived for a context that is not in use, and warns once in the life of
+ * the process. It polls, but does not wait. */
 void ruct_stale_messages_discard(uint16_t context);

@@ -1,13 +1,7 @@
-/* Collectives. A task is one call in progress, and an algorithm is a function that moves it on.
+/* A task is one collective call in progress, and an algorithm is a function that moves it on.
  *
  * The task belongs to its caller: a blocking call keeps it on the stack, and a nonblocking one in
- * its request. Either fills in `call` and nothing else. A team runs its tasks in the order in which
- * they were started.
- *
- * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
- * the job, with its cause, unless the team has one member or the status is RUCT_ERR_AGREED. In a
- * job that survives deaths, each rank abandons the tasks of a team that has lost a member, with
- * RUCT_ERR_PEER_LOST, as soon as it hears.
+ * its request. Either fills in `call` and nothing else, and hands it to the team's queue (queue.h).
  */
 #pragma once
 
@@ -27,8 +21,8 @@ typedef struct {
      * ruct_progress_made, or something that does, whenever it gets further. */
     ruct_error (*step)(ruct_task *task);
     const ruct_plan *plan; /* For the executor, if that is what `step` is. */
-    /* For a task that is pending: lets go of its transfers and of what it has allocated. `dead` is
-     * a rank of the job. It may be NULL. */
+    /* Abandons a pending task's transfers, and frees what the algorithm has allocated. `dead` is a
+     * rank of the job. It may be NULL. */
     void (*abandon)(ruct_task *task, int dead);
 } ruct_algorithm;
 
@@ -43,19 +37,19 @@ typedef struct {
 struct ruct_task {
     ruct_call call;
     ruct_error error;                /* RUCT_PENDING from ruct_coll_start until it ends. */
-    void (*on_end)(ruct_task *task); /* As for a transfer: set it while the task is pending. */
+    void (*on_end)(ruct_task *task); /* Optional; set it while the task is pending. */
 
     const ruct_algorithm *algorithm;
     ruct_signature signature;
     uint64_t number;  /* In the team's journal. */
-    uint64_t history; /* The team's, with this call. */
+    uint64_t history; /* The team's, up to and including this call. */
     int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
 
     void *allocated; /* By ruct_task_scratch. */
     alignas(16) char small_scratch[256];
 
-    /* For algorithms that step a circle; both are 0 at first. */
+    /* For algorithms on a shm team: the steps published, and the bytes in each. Both start at 0. */
     struct {
         size_t published;
         size_t chunk;
@@ -74,7 +68,7 @@ struct ruct_task {
         } slices;
         struct {
             size_t count;  /* Of steps in all. */
-            size_t offset; /* The algorithm's own. */
+            size_t offset; /* For the algorithm's use. */
             char *scratch;
         } pipeline;
         struct {
@@ -83,7 +77,7 @@ struct ruct_task {
             size_t next;
             size_t count;
             size_t period; /* Of the background phases; 0 if there are none. */
-            size_t piece;  /* The algorithm's own, like the scratch. */
+            size_t piece;  /* For the algorithm's use, like the scratch. */
             char *scratch;
         } phases;
         void *other;
@@ -138,8 +132,9 @@ RUCT_MUST_USE ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *
 RUCT_MUST_USE ruct_error ruct_task_step(ruct_task *task);
 void ruct_task_abandon(ruct_task *task, int dead);
 
-/* Begins one that only some of the ranks may run, under the signature of the whole. */
+/* Begins a part of `whole` that only some of the ranks may run, under the whole's signature. */
 RUCT_MUST_USE ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole);
 
-/* Memory that lasts until the task ends, aligned to 16. A task asks at most once. */
+/* Memory that lasts until the task ends, aligned to 16. A task that asks again must ask for the
+ * same size, and gets the same memory. */
 RUCT_MUST_USE ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch);

@@ -54,7 +54,7 @@ static ruct_error create_shm_team(ruct_team *team)
     return error;
 }
 
-/* The context's lines serve the whole team, or else its members on this host. */
+/* The team that uses the context's control block: the whole, or its subteam on this host. */
 static ruct_team *on_this_host(ruct_team *team)
 {
     return team->hosts != NULL ? &team->hosts->local : team;

@@ -1,5 +1,5 @@
-/* The collectives that the library runs for itself. They block, take their turn in the team's order
- * like any other, and do not show in RUCT_STATS. */
+/* The collectives that the library runs for itself, when it makes a communicator. They block, take
+ * their turn in the team's queue like any other, and do not show in RUCT_STATS. */
 #pragma once
 
 #include "coll/engine/subgroup.h"

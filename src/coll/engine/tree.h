@@ -1,6 +1,6 @@
 /* Trees over a team, for any root, in which every subtree is a range of consecutive ranks.
  *
- * So a subtree's blocks are one piece of a buffer, and a reduction that takes in its children from
+ * So a subtree's blocks are one piece of a buffer, and a reduction that combines its children from
  * the last to the first keeps rank order.
  */
 #pragma once
@@ -8,12 +8,12 @@
 #include "coll/engine/plan.h"
 
 typedef struct {
-    int rank; /* At its top. */
+    int rank; /* The root of the subtree. */
     int first;
     int end;
 } ruct_subtree;
 
-/* One rank's place in a tree. */
+/* One rank's neighbours in a tree. */
 typedef struct {
     int parent; /* RUCT_NO_PEER at the root. */
     ruct_subtree own;

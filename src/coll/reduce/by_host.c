@@ -2,7 +2,8 @@
  *
  * Cost: the vector leaves each host once.
  * Order: each host's ranks in order, and then the hosts in order.
- * Buffers: a leader holds one piece of its host's sum at a time.
+ * Buffers: a leader holds one piece of its host's sum at a time, in scratch. Only the root writes
+ * its output.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"

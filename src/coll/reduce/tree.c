@@ -3,7 +3,7 @@
  * Cost: the binomial tree takes ceil(log2 p) rounds of n bytes. In the binary tree no rank receives
  * more than 2n bytes, and the levels work on different segments at once.
  * Order: each subtree is a range of ranks and lower ranks stay on the left, so the op need not
- * commute. Where the brackets fall depends on the root.
+ * commute. The grouping depends on the root.
  * Buffers: two segments of scratch a lane. Only the root writes its output.
  */
 #include "coll/engine/tree.h"

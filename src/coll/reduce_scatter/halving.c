@@ -5,18 +5,18 @@
  * block back, in two more rounds.
  * Order: neighbours go first, so a balanced tree forms with the lower ranks on the left, and the op
  * need not commute. The price is the last exchange: a rank ends up with the blocks of the one whose
- * place has the same bits in reverse.
+ * vrank has the same bits in reverse.
  * Buffers: scratch of 2n bytes. The output is written last.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 
-/* Places number the active ranks from 0. */
+/* A vrank numbers the active ranks from 0. */
 typedef struct {
     const ruct_call *call;
     int exchanges;
     int pairs;
-    int place;
+    int vrank;
     ruct_data ours;   /* What this rank has reduced so far. */
     ruct_data theirs; /* What arrives. Both are laid out like the input. */
 } halving;
@@ -26,15 +26,15 @@ static ruct_plan_shape shape(const ruct_call *call)
     return (ruct_plan_shape){.lanes = 1, .scratch = 2 * call->send.bytes};
 }
 
-/* The lowest rank that a place stands for. */
-static int first_rank(const halving *h, int place)
+/* The lowest rank that a vrank stands for. */
+static int first_rank(const halving *h, int vrank)
 {
-    return place + RUCT_MIN(place, h->pairs);
+    return vrank + RUCT_MIN(vrank, h->pairs);
 }
 
-static int active_rank(const halving *h, int place)
+static int active_rank(const halving *h, int vrank)
 {
-    return first_rank(h, place + 1) - 1;
+    return first_rank(h, vrank + 1) - 1;
 }
 
 static ruct_range of_ranks(const halving *h, int first, int end)
@@ -43,28 +43,28 @@ static ruct_range of_ranks(const halving *h, int first, int end)
                         ruct_blocks_total(&h->call->send_blocks, first, end)};
 }
 
-static ruct_range of_places(const halving *h, int first, int count)
+static ruct_range of_vranks(const halving *h, int first, int count)
 {
     return of_ranks(h, first_rank(h, first), first_rank(h, first + count));
 }
 
-/* The first place whose blocks this rank still holds after some exchanges. */
+/* The first vrank whose blocks this rank still holds after some exchanges. */
 static int first_held(const halving *h, int exchanges)
 {
     int first = 0;
     for (int i = 0; i < exchanges; i++) {
-        first |= (h->place >> i & 1) << (h->exchanges - 1 - i);
+        first |= (h->vrank >> i & 1) << (h->exchanges - 1 - i);
     }
     return first;
 }
 
 static void exchange(const halving *h, int index, const ruct_data *source, ruct_round *round)
 {
-    int partner = active_rank(h, h->place ^ 1 << index);
+    int partner = active_rank(h, h->vrank ^ 1 << index);
     int count = 1 << (h->exchanges - 1 - index);
     int first = first_held(h, index + 1);
-    ruct_range kept = of_places(h, first, count);
-    ruct_round_send(round, partner, ruct_span_at(source, of_places(h, first ^ count, count)));
+    ruct_range kept = of_vranks(h, first, count);
+    ruct_round_send(round, partner, ruct_span_at(source, of_vranks(h, first ^ count, count)));
     ruct_round_receive(round, partner, ruct_span_at(&h->theirs, kept));
     ruct_round_combine(round, ruct_span_at(&h->ours, kept), ruct_span_at(source, kept),
                        ruct_span_at(&h->theirs, kept), partner < h->call->team->rank);
@@ -73,10 +73,10 @@ static void exchange(const halving *h, int index, const ruct_data *source, ruct_
 static void swap_results(const halving *h, ruct_round *round)
 {
     int mirror = first_held(h, h->exchanges);
-    if (mirror != h->place) {
+    if (mirror != h->vrank) {
         int partner = active_rank(h, mirror);
-        ruct_round_send(round, partner, ruct_span_at(&h->ours, of_places(h, mirror, 1)));
-        ruct_round_receive(round, partner, ruct_span_at(&h->ours, of_places(h, h->place, 1)));
+        ruct_round_send(round, partner, ruct_span_at(&h->ours, of_vranks(h, mirror, 1)));
+        ruct_round_receive(round, partner, ruct_span_at(&h->ours, of_vranks(h, h->vrank, 1)));
     }
 }
 
@@ -90,7 +90,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
                  .theirs = ruct_data_of_bytes(at->scratch.base + bytes, bytes)};
     h.pairs = call->team->size - (1 << h.exchanges);
     bool paired = rank < 2 * h.pairs;
-    h.place = paired ? rank / 2 : rank - h.pairs;
+    h.vrank = paired ? rank / 2 : rank - h.pairs;
     int turn = (int)at->round - paired;
 
     if (paired && rank % 2 == 0) {

@@ -3,7 +3,7 @@
  * Cost: p - 1 rounds for each segment of the longest block. A rank sends every block but its own
  * once, the least possible.
  * Order: inputs arrive from the ranks below, downwards, and then from those above, downwards. Each
- * run is reduced by itself and the two are joined, so the op need not commute.
+ * of the two groups is reduced by itself and the two are joined, so the op need not commute.
  * Buffers: three segments of scratch a lane. In place, segment k of the output covers no later
  * segment of any block. If blocks are unequal it may cover earlier ones, so there is one lane then.
  */

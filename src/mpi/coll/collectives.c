@@ -63,12 +63,12 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
         RUCT_TRY(ruct_check_no_overlap(&send, &receive));
     }
 
-    const ruct_reduction *predefined = ruct_reduce_find(op->id, type->element);
+    const ruct_reduction *reduction = ruct_reduce_find(op->id, type->element);
     if (mode.kind == RUCT_MODE_BLOCKING &&
-        RUCT_LIKELY(predefined != NULL && receive.layout == NULL &&
+        RUCT_LIKELY(reduction != NULL && type->predefined && receive.layout == NULL &&
                     ruct_fast_path_is_open(&comm->team, receive.bytes) &&
                     !ruct_gpu_may_be_loaded())) {
-        return ruct_collective_run_fast(comm, send.base, receive.base, receive.bytes, predefined,
+        return ruct_collective_run_fast(comm, send.base, receive.base, receive.bytes, reduction,
                                         type->made_of);
     }
 

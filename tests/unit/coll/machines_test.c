@@ -176,7 +176,7 @@ static void the_longest_path_of_a_short_call_grows_with_the_logarithm_of_the_ran
         assert_memory_equal(&longest, &m->longest, sizeof longest);
         assert_int_equal(peers_read, m->peers_read);
 
-        /* A Barrier is the same tree, or like the direct way a single step. */
+        /* A Barrier is the same tree, or like shm-direct a single step. */
         bool is_tree = ranks[0].task.algorithm == &ruct_allreduce_shm_tree;
         assert_ptr_equal(ruct_barrier_select(&(ruct_call){.team = &ranks[0].team}),
                          is_tree ? &ruct_allreduce_shm_tree : &ruct_barrier_shm);

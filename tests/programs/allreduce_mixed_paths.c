@@ -1,4 +1,4 @@
-/* Short Allreduces in which each rank in turn is late, or must take the way of a task. */
+/* Short Allreduces in which each rank in turn is late, or must run as a task. */
 #include "support/scenario.h"
 
 enum {
@@ -19,7 +19,7 @@ static void sum(int count, int round, MPI_Datatype type, MPI_Comm comm)
     EXPECT(out[count] == (round + count) << rank);
 }
 
-static void mix_the_ways(void)
+static void mix_the_paths(void)
 {
     static const int counts[] = {1, 12, 28, 29, 128, 1024, COUNT_MAX - 1, COUNT_MAX};
     MPI_Datatype derived;
@@ -54,7 +54,7 @@ static void follow_unfinished_calls(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {SCENARIO(mix_the_ways), SCENARIO(follow_unfinished_calls)};
+    static const scenario all[] = {SCENARIO(mix_the_paths), SCENARIO(follow_unfinished_calls)};
     scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
     return 0;
 }
