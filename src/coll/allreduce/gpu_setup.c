@@ -1,6 +1,6 @@
 /* Sets the GPU ring up, runs it, and agrees on how it went.
  *
- * Between the stages, every rank sends every other its record. Nothing is kept for a team: slots
+ * Between the stages, the ranks allgather their setup records. Nothing is kept for a team: slots
  * are taken for one call, so calls on several teams may overlap in any order.
  */
 #include "base/log.h"

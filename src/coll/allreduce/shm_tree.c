@@ -1,10 +1,10 @@
 /* Allreduce and Barrier in shared memory, for many ranks and few bytes.
  *
- * It takes one step of the circle, whose payload is a row of partials, one for each level. A rank
- * fills the next partial once it has read its sources' (butterfly.h). After the last level it
- * knows, through them, that every rank has published the same signature.
+ * It takes one step of the shm team, whose payload is an array of partial results, one for each
+ * level, each with a flag. A rank writes the next one once it has read its sources' (butterfly.h).
+ * After the last level it knows, through them, that every rank has published the same signature.
  *
- * Cost: ceil(log8 p) levels, each reading up to 7 flags and 7 partials side by side.
+ * Cost: ceil(log8 p) levels, each reading up to 7 flags and 7 partial results side by side.
  * Order: a tree with the lower ranks on the left. All members of a block compute the same
  * expression, and so the same bits.
  * Buffers: the whole input is published before the output is written.
