@@ -1,4 +1,4 @@
-/* Finds, in a snapshot, a collective in which ranks disagree, and words it. */
+/* Finds, in a snapshot, a collective in which ranks disagree, and reports it. */
 #pragma once
 
 #include "launcher/diagnose/snapshot.h"

@@ -21,14 +21,14 @@ ruct_report_text ruct_signature_format(ruct_signature signature, const char *int
     static const char *const op_names[] = {RUCT_REDUCING_OPS(OP_NAME)};
     ruct_signature_fields call = ruct_signature_unpack(signature);
     unsigned kind = 1U << call.kind;
-    ruct_report_text words;
+    ruct_report_text result;
     char amount[72] = "";
     char root[24] = "";
 
     if (call.kind >= RUCT_COLL_INTERNAL) {
-        snprintf(words.text, sizeof words.text, "%s",
+        snprintf(result.text, sizeof result.text, "%s",
                  internal_call[0] != '\0' ? internal_call : ruct_coll_kind_name(call.kind));
-        return words;
+        return result;
     }
     size_t type_size;
     const char *type_name = describe_type(call.type, &type_size);
@@ -44,7 +44,7 @@ ruct_report_text ruct_signature_format(ruct_signature signature, const char *int
     } else if (kind & DIVIDED) {
         snprintf(root, sizeof root, ", recvcounts #%04x", (unsigned)call.root);
     }
-    snprintf(words.text, sizeof words.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
+    snprintf(result.text, sizeof result.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
              root);
-    return words;
+    return result;
 }

@@ -28,7 +28,7 @@ static inline bool ruct_page_report_is_due(int64_t waited, int64_t report_after,
 
 /* What a wait is for. */
 typedef struct {
-    char text[240];   /* The call, and its object in words. */
+    char text[240];   /* The call, and what it waits for. */
     uint64_t number;  /* Of a collective, or 0. */
     uint32_t context; /* Of that collective. */
     int32_t peer;     /* The one rank of the job without which it cannot end, or RUCT_PAGE_ANY. */

@@ -8,7 +8,7 @@ import pytest
 
 # A call that is a task from the start runs the first of these functions, and one that becomes a
 # task on the fast path runs the second. One that ends on the fast path runs neither.
-TASK, RESUMED = "ruct_coll_run", "ruct_coll_resume"
+TASK, RESUMED = "ruct_coll_run", "ruct_fast_path_resume"
 
 # With this, the fast path is open even on a machine with one CPU.
 SPINNING = {"RUCT_WAIT": "spin"}

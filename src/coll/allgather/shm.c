@@ -31,8 +31,7 @@ static ruct_span output_at(const ruct_task *task, int member, size_t step)
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     if (!task->call.in_place) {
-        /* The input is still in this core's cache, while peers are fetching the lines of its copy.
-         */
+        /* The input is still in this core's cache, while peers contend for its copy. */
         ruct_span input = input_at(task, step);
         RUCT_TRY(ruct_span_write(output_at(task, shm->rank, step),
                                  ruct_data_is_plain(&input.data)

@@ -32,11 +32,11 @@ static ruct_error begin(ruct_task *task)
     return ruct_phases_begin_overlapping(task, waves + 1, 2 * slices + 1);
 }
 
-static ruct_data slice_of(const ruct_task *task, const ruct_data *data, size_t wave, int place)
+static ruct_data slice_of(const ruct_task *task, const ruct_data *data, size_t wave, int slice)
 {
-    size_t index = wave * (task->state.phases.period / 2) + (size_t)place;
-    ruct_range slice = ruct_range_piece(task->call.bytes, task->state.phases.piece, index);
-    return ruct_data_part(data, slice.offset, slice.size);
+    size_t index = wave * (task->state.phases.period / 2) + (size_t)slice;
+    ruct_range range = ruct_range_piece(task->call.bytes, task->state.phases.piece, index);
+    return ruct_data_part(data, range.offset, range.size);
 }
 
 /* Round w reduces wave w on the host, and runs its Allreduce across the hosts while it broadcasts
@@ -49,18 +49,18 @@ static ruct_error phase(ruct_task *task, size_t index, ruct_call *part)
     size_t wave = index / period;
     bool has_input = wave + 1 < task->state.phases.count / period;
     int slices = (int)period / 2;
-    int place = (int)(index % period);
-    if (place < slices && has_input) {
-        *part = ruct_phase_reduction(call, RUCT_COLL_REDUCE, local, place,
-                                     slice_of(task, &call->send, wave, place),
-                                     slice_of(task, &call->receive, wave, place));
-    } else if (place == slices && has_input && local->rank < slices) {
+    int turn = (int)(index % period);
+    if (turn < slices && has_input) {
+        *part = ruct_phase_reduction(call, RUCT_COLL_REDUCE, local, turn,
+                                     slice_of(task, &call->send, wave, turn),
+                                     slice_of(task, &call->receive, wave, turn));
+    } else if (turn == slices && has_input && local->rank < slices) {
         ruct_data own = slice_of(task, &call->receive, wave, local->rank);
         *part = ruct_phase_reduction(call, RUCT_COLL_ALLREDUCE,
                                      ruct_hosts_across(call->team, local->rank), 0, own, own);
-    } else if (place > slices && wave > 0) {
-        place -= slices + 1;
-        *part = ruct_phase_bcast(local, place, slice_of(task, &call->receive, wave - 1, place));
+    } else if (turn > slices && wave > 0) {
+        turn -= slices + 1;
+        *part = ruct_phase_bcast(local, turn, slice_of(task, &call->receive, wave - 1, turn));
     }
     return RUCT_OK;
 }

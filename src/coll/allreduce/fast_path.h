@@ -39,5 +39,8 @@ RUCT_MUST_USE RUCT_INLINE bool ruct_fast_path_run(ruct_fast_path_call call, size
                                 RUCT_QUIET_TURNS, published) == RUCT_OK;
 }
 
-/* Completes an unfinished call as a task, which waits for the peers or reports the failure. */
-RUCT_MUST_USE ruct_error ruct_fast_path_resume(ruct_fast_path_call call, size_t published);
+/* Completes an unfinished call as a task, which waits for the peers or reports the failure. It
+ * stays out of line, so that its task is not in the fast path's frame, and profiles show when it
+ * runs. */
+RUCT_MUST_USE __attribute__((noinline)) ruct_error ruct_fast_path_resume(ruct_fast_path_call call,
+                                                                         size_t published);
