@@ -39,7 +39,10 @@ FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
     "weak-load": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
     "one-buffer": ("steps", (TEAM_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
-    "no-wait-for-all": ("steps", ("coll/engine/shm_pipeline.h", "step == task->state.pipeline.count &&", "")),
+    "no-wait-for-all": (
+        "steps",
+        ("coll/engine/shm_pipeline.h", "step == task->state.pipeline.count &&", ""),
+    ),
     "one-pair-buffer": ("swaps", (TEAM_H, "by_parity[shm->swaps & 1]", "by_parity[0]")),
     "weak-partial": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
     "stale-partial": ("tree", (TREE, "level == 0 ? READY : 0", "READY")),

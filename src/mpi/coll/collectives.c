@@ -39,6 +39,14 @@ int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
     return RUCT_CALL(comm, barrier_init(comm, info, request));
 }
 
+/* Without CUDA's driver, both buffers are on the host. */
+RUCT_INLINE bool suits_fast_path(const ruct_comm *comm, const ruct_type *type,
+                                 const ruct_data *view)
+{
+    return type->predefined && view->layout == NULL &&
+           ruct_fast_path_is_open(&comm->team, view->bytes) && !ruct_gpu_may_be_loaded();
+}
+
 RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
                                  MPI_Datatype datatype, MPI_Op op_handle, MPI_Comm handle,
                                  ruct_mode mode)
@@ -63,13 +71,12 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
         RUCT_TRY(ruct_check_no_overlap(&send, &receive));
     }
 
-    const ruct_reduction *reduction = ruct_reduce_find(op->id, type->element);
-    if (mode.kind == RUCT_MODE_BLOCKING &&
-        RUCT_LIKELY(reduction != NULL && type->predefined && receive.layout == NULL &&
-                    ruct_fast_path_is_open(&comm->team, receive.bytes) &&
-                    !ruct_gpu_may_be_loaded())) {
-        return ruct_collective_run_fast(comm, send.base, receive.base, receive.bytes, reduction,
-                                        type->made_of);
+    if (mode.kind == RUCT_MODE_BLOCKING && RUCT_LIKELY(suits_fast_path(comm, type, &receive))) {
+        const ruct_reduction *reduction = ruct_reduce_find(op->id, type->element);
+        if (RUCT_LIKELY(reduction != NULL)) {
+            return ruct_collective_run_fast(comm, send.base, receive.base, receive.bytes, reduction,
+                                            type->made_of);
+        }
     }
 
     ruct_task task;
