@@ -11,8 +11,8 @@ struct ruct_bounce_buffer {
     char bytes[];
 };
 
-/* Without memory for a window, fragments are copied one by one. */
-static bool has_window(ruct_bounce_buffer **bounce, const ruct_span *span, size_t fragment)
+/* Without memory for a bounce buffer, fragments are copied one by one. */
+static bool has_buffer(ruct_bounce_buffer **bounce, const ruct_span *span, size_t fragment)
 {
     if (span->data.memory == NULL || fragment >= RUCT_MIN(span->size, CAPACITY)) {
         return false;
@@ -29,7 +29,7 @@ static bool has_window(ruct_bounce_buffer **bounce, const ruct_span *span, size_
 ruct_error ruct_bounce_buffer_read(ruct_bounce_buffer **bounce, const ruct_span *span,
                                    size_t offset, size_t size, void *fragment)
 {
-    if (!has_window(bounce, span, size)) {
+    if (!has_buffer(bounce, span, size)) {
         return ruct_data_read(&span->data, span->offset + offset, size, fragment);
     }
     ruct_bounce_buffer *held = *bounce;
@@ -52,7 +52,7 @@ static ruct_error flush(ruct_bounce_buffer *bounce, const ruct_span *span)
 ruct_error ruct_bounce_buffer_write(ruct_bounce_buffer **bounce, const ruct_span *span,
                                     size_t offset, size_t size, const void *fragment)
 {
-    if (!has_window(bounce, span, size)) {
+    if (!has_buffer(bounce, span, size)) {
         return ruct_data_write(&span->data, span->offset + offset, size, fragment);
     }
     /* Fragments that take different routes may arrive out of order. */

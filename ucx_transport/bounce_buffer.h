@@ -1,7 +1,7 @@
 /* Staging device data for UCX. Its fragments are a few KiB, and a copy to or from a device costs
- * as much as moving many of them, so a transfer copies a window of its span at a time.
+ * as much as moving many of them, so a transfer copies up to 1 MiB of its span at a time.
  *
- * A transfer starts with a null window, and gets one when it needs it.
+ * A transfer starts with a null bounce buffer, and gets one when it needs it.
  */
 #pragma once
 
@@ -9,16 +9,16 @@
 
 typedef struct ruct_bounce_buffer ruct_bounce_buffer;
 
-/* Offsets are from the start of the span. A window is either read or written. */
+/* Offsets are from the start of the span. A buffer is either read or written. */
 RUCT_MUST_USE ruct_error ruct_bounce_buffer_read(ruct_bounce_buffer **bounce, const ruct_span *span,
                                                  size_t offset, size_t size, void *fragment);
 RUCT_MUST_USE ruct_error ruct_bounce_buffer_write(ruct_bounce_buffer **bounce,
                                                   const ruct_span *span, size_t offset, size_t size,
                                                   const void *fragment);
 
-/* Writes what is still held back, and frees the window. */
+/* Writes what is still held back, and frees the buffer. */
 RUCT_MUST_USE ruct_error ruct_bounce_buffer_close(ruct_bounce_buffer *bounce,
                                                   const ruct_span *span);
 
-/* Frees a window, which may be NULL, without writing what it holds. */
+/* Frees a buffer, which may be NULL, without writing what it holds. */
 void ruct_bounce_buffer_discard(ruct_bounce_buffer *bounce);

@@ -1,8 +1,8 @@
 #include "ucx_transport/log_handler.h"
 
 #include "base/clock.h"
-#include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "ucx_transport/worker.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -65,9 +65,9 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     char text[256];
     vsnprintf(text, sizeof text, format, arguments);
     const char *cure = cure_for(text);
-    if (cure != NULL) {
+    if (cure != NULL && ruct_ucx.on_fatal != NULL) {
         ruct_error_record(0, "UCX has run into a limit: %s; %s", text, cure);
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
+        ruct_ucx.on_fatal(ruct_error_message());
     }
     if (!ruct_deaths.survivable && may_come_of_a_death(text)) {
         pause_once();
@@ -91,7 +91,7 @@ void ruct_ucx_install_log_handler(void *library)
 }
 
 /* UCX stays loaded if this library does not. */
-__attribute__((destructor)) static void stop_hearing(void)
+__attribute__((destructor)) static void remove_log_handler(void)
 {
     if (pop_handler != NULL) {
         pop_handler();

@@ -1,7 +1,6 @@
 #include "ucx_transport/proxy.h"
 
 #include "base/clock.h"
-#include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "ucx_transport/bounce_buffer.h"
@@ -110,7 +109,7 @@ static void go_on_from_a_copy(stand_in *s)
                            ? ruct_data_read(&span->data, span->offset, span->size, s->copy)
                            : ruct_fail_no_memory("an abandoned message");
     if (error != RUCT_OK) {
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
+        ruct_ucx.on_fatal(ruct_error_message());
     }
     ruct_data data = ruct_data_of_bytes(s->copy, span->size);
     s->proxy.span = ruct_span_whole(&data);

@@ -50,7 +50,7 @@ static size_t pack(void *state, size_t offset, void *fragment, size_t capacity)
                ruct_bounce_buffer_read(&transfer->bounce, span, offset, size, fragment) !=
                    RUCT_OK) {
         /* A send cannot be withdrawn, so its receiver would take whatever the fragment holds. */
-        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
+        ruct_ucx.on_fatal(ruct_error_message());
     }
     return size;
 }

@@ -56,8 +56,9 @@ typedef struct ruct_transfer {
 } ruct_transfer;
 
 /* Loads UCX and puts this rank's address; messages can be sent after the next fence.
- * `with_cuda` loads UCX's CUDA module, if it has one, and that initialises CUDA. */
-RUCT_MUST_USE ruct_error ruct_ucx_start(bool with_cuda);
+ * `with_cuda` loads UCX's CUDA module, if it has one, and that initialises CUDA. `on_fatal` is told
+ * of failures that no transfer can carry, perhaps on UCX's own thread, and must not return. */
+RUCT_MUST_USE ruct_error ruct_ucx_start(bool with_cuda, void (*on_fatal)(const char *cause));
 
 /* The ranks agree on whether UCX is given device memory. A fence comes before each of these. */
 RUCT_MUST_USE ruct_error ruct_ucx_exchange(void);

@@ -50,8 +50,9 @@ bool ruct_ucx_takes_device_memory(void)
     return ruct_ucx.knows_cuda && !ruct_deaths.survivable;
 }
 
-ruct_error ruct_ucx_start(bool with_cuda)
+ruct_error ruct_ucx_start(bool with_cuda, void (*on_fatal)(const char *cause))
 {
+    ruct_ucx.on_fatal = on_fatal;
     size_t spare = ruct_deaths.survivable ? (size_t)ruct_job.size : 0;
     ruct_ucx.endpoints = calloc((size_t)ruct_job.size + spare, sizeof(ucp_ep_h));
     ruct_ucx.copy_policies = calloc((size_t)ruct_job.size, sizeof *ruct_ucx.copy_policies);

@@ -15,6 +15,7 @@ typedef struct {
     ruct_copy_policy *copy_policies; /* By rank of the job. */
     bool copies_on_host;             /* No transport could take a message from where it lies. */
     bool knows_cuda;
+    void (*on_fatal)(const char *cause); /* NULL outside a job. */
     ucp_datatype_t packed; /* Packs and unpacks the span of the ruct_transfer given as buffer. */
 } ruct_ucx_state;
 

@@ -23,13 +23,19 @@
 
 #define SETTINGS_KEY "settings"
 #define CPUS_KEY "cpus"
-#define CROWDED_KEY "crowded"
+#define OVERSUBSCRIBED_KEY "oversub"
 
 /* Until then, a failure is MPI_Init's to return. */
 static bool started;
 
+/* For a failure in a lower layer that no call can return. */
+static void end_job(const char *cause)
+{
+    ruct_bootstrap_abort(EXIT_FAILURE, cause);
+}
+
 /* UCX does not notice a dead peer, so whatever this rank waits for might never come. */
-static void hear_launcher(void)
+static void poll_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK && started) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
@@ -43,7 +49,7 @@ static void review_deaths(void)
     ruct_p2p_review_requests();
 }
 
-static ruct_poller launcher = {.on_readable = hear_launcher};
+static ruct_poller launcher = {.on_readable = poll_launcher};
 
 static ruct_error fence(void)
 {
@@ -86,7 +92,7 @@ static int host_leader(void)
 }
 
 /* Each rank may be bound to its own CPUs, so only their union says whether there are enough. */
-static ruct_error judge_crowding(void)
+static ruct_error publish_oversubscription(void)
 {
     ruct_cpus all = {0};
     int ranks = 0;
@@ -101,7 +107,7 @@ static ruct_error judge_crowding(void)
     bool oversubscribed =
         ranks > ruct_cpus_count(&all) ||
         (ranks > 1 && ranks > ruct_cpus_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
-    return ruct_bootstrap_put(CROWDED_KEY, &oversubscribed, sizeof oversubscribed);
+    return ruct_bootstrap_put(OVERSUBSCRIBED_KEY, &oversubscribed, sizeof oversubscribed);
 }
 
 /* UCX's CUDA module initialises CUDA, and cannot be loaded later. One host has no need of it. */
@@ -121,7 +127,7 @@ static ruct_error publish_phase(void)
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
-    RUCT_TRY(ruct_ucx_start(wants_cuda_in_ucx()));
+    RUCT_TRY(ruct_ucx_start(wants_cuda_in_ucx(), end_job));
     return ruct_shm_publish();
 }
 
@@ -131,7 +137,7 @@ static ruct_error exchange_phase(void)
     RUCT_TRY(get_exactly(0, SETTINGS_KEY, &of_rank_0, sizeof of_rank_0));
     RUCT_TRY(ruct_settings_compare(&of_rank_0));
     if (ruct_job.rank == host_leader()) {
-        RUCT_TRY(judge_crowding());
+        RUCT_TRY(publish_oversubscription());
     }
     RUCT_TRY(ruct_ucx_exchange());
     return ruct_shm_join();
@@ -140,7 +146,8 @@ static ruct_error exchange_phase(void)
 static ruct_error finish_phase(void)
 {
     bool oversubscribed;
-    RUCT_TRY(get_exactly(host_leader(), CROWDED_KEY, &oversubscribed, sizeof oversubscribed));
+    RUCT_TRY(
+        get_exactly(host_leader(), OVERSUBSCRIBED_KEY, &oversubscribed, sizeof oversubscribed));
     ruct_progress_set_oversubscribed(oversubscribed);
     RUCT_TRY(ruct_ucx_finish_start());
     ruct_shm_finish_join();

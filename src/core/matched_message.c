@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-ruct_error ruct_matched_message_create(const ruct_route *route, ruct_matched_message **claim)
+ruct_error ruct_matched_message_create(const ruct_route *route, ruct_matched_message **matched)
 {
     ruct_matched_message *made = malloc(sizeof *made);
     if (made == NULL) {
@@ -15,26 +15,26 @@ ruct_error ruct_matched_message_create(const ruct_route *route, ruct_matched_mes
     }
     made->route = *route;
     ruct_comm_retain(route->comm);
-    *claim = made;
+    *matched = made;
     return RUCT_OK;
 }
 
-void ruct_matched_message_destroy(ruct_matched_message *claim)
+void ruct_matched_message_destroy(ruct_matched_message *matched)
 {
-    ruct_handle_remove(claim->handle);
-    ruct_comm_release(claim->route.comm);
-    free(claim);
+    ruct_handle_remove(matched->handle);
+    ruct_comm_release(matched->route.comm);
+    free(matched);
 }
 
 void ruct_matched_message_drop_all(void)
 {
     for (uint32_t i = 0; i < ruct_handles.size; i++) {
         if (ruct_handles.slots[i].kind == RUCT_KIND_MESSAGE) {
-            ruct_matched_message *claim = ruct_handles.slots[i].object;
-            if (claim->route.claimed != NULL) {
-                ruct_ucx_drop(claim->route.claimed);
+            ruct_matched_message *matched = ruct_handles.slots[i].object;
+            if (matched->route.claimed != NULL) {
+                ruct_ucx_drop(matched->route.claimed);
             }
-            ruct_matched_message_destroy(claim);
+            ruct_matched_message_destroy(matched);
         }
     }
 }

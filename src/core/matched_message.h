@@ -10,10 +10,10 @@ typedef struct {
 
 /* Comes before the probe, since a message that has been claimed cannot be put back. */
 RUCT_MUST_USE ruct_error ruct_matched_message_create(const ruct_route *route,
-                                                     ruct_matched_message **claim);
+                                                     ruct_matched_message **matched);
 
-/* For a claim that has no message, or whose message a receive has taken. */
-void ruct_matched_message_destroy(ruct_matched_message *claim);
+/* For one whose probe found nothing, or whose message a receive has taken. */
+void ruct_matched_message_destroy(ruct_matched_message *matched);
 
 /* For MPI_Finalize, so that the senders of messages that were never received can finish. */
 void ruct_matched_message_drop_all(void);

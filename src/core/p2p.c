@@ -18,7 +18,7 @@ static ruct_tag mask_to_match(const ruct_route *route)
              (route->tag == RUCT_ANY ? RUCT_TAG_USER_BITS : 0));
 }
 
-static ruct_status receipt_for(const ruct_envelope *envelope)
+static ruct_status status_of(const ruct_envelope *envelope)
 {
     return (ruct_status){.source = ruct_tag_source(envelope->tag),
                          .tag = ruct_tag_user(envelope->tag),
@@ -116,7 +116,7 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
 ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status)
 {
     bool unmatched = transfer->cancelled || transfer->error == RUCT_ERR_PEER_LOST;
-    *status = unmatched ? RUCT_EMPTY_STATUS : receipt_for(&transfer->envelope);
+    *status = unmatched ? RUCT_EMPTY_STATUS : status_of(&transfer->envelope);
     status->cancelled = transfer->cancelled;
     if (RUCT_UNLIKELY(transfer->error != RUCT_OK)) {
         status->bytes = 0;
@@ -261,7 +261,7 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
             return RUCT_PENDING;
         }
     }
-    *status = receipt_for(&envelope);
+    *status = status_of(&envelope);
     if (claim) {
         route->claimed = found;
         route->rank = status->source;

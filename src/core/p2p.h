@@ -34,7 +34,7 @@ typedef enum {
 
 RUCT_MUST_USE ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode);
 
-/* These fill in the receipt even if they fail. Of a message that does not fit, no byte counts as
+/* These fill in the status even if they fail. Of a message that does not fit, no byte counts as
  * received. */
 RUCT_MUST_USE ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status);
 RUCT_MUST_USE ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in,

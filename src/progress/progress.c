@@ -11,7 +11,7 @@ enum {
     POLLERS_MAX = 8,
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
     TURNS_PER_REVIEW = 256,
-    TESTS_PER_LULL = 1 << 16,
+    TESTS_PER_IDLE_TICK = 1 << 16,
     /* Shared memory rings its doorbell without a fence, so a ring can be missed in the instant
      * that a rank arms. The first sleep is therefore short. */
     SHORTEST_SLEEP_MS = 1,
@@ -19,11 +19,11 @@ enum {
 };
 
 /* Waking takes up to 50 microseconds, which is a few percent of this. */
-#define PATIENCE (2 * RUCT_MILLISECOND)
+#define IDLE_BEFORE_SLEEP (2 * RUCT_MILLISECOND)
 
 /* A yield that lasts this long has given a whole time slice to a process that computes. */
-#define DEAR_YIELD RUCT_MILLISECOND
-#define LONGEST_ABSTINENCE (128 * RUCT_MILLISECOND)
+#define SLOW_YIELD RUCT_MILLISECOND
+#define LONGEST_YIELD_BACKOFF (128 * RUCT_MILLISECOND)
 
 unsigned ruct_progress_events;
 unsigned ruct_progress_idle_ticks;
@@ -33,16 +33,17 @@ static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;
 static bool host_is_oversubscribed;
 
-/* Beside a process that computes, every yield costs a slice, whereas a sleeper that is woken runs
- * at once. So waits then sleep instead of yielding, for twice as long each time that it happens
- * again soon. */
+/* If another process computes on this CPU, each yield loses a whole time slice, whereas a sleeper
+ * that is woken runs at once. So after a slow yield, waits sleep instead of yielding until `until`.
+ * The period doubles if another slow yield follows soon after it. */
 typedef struct {
     int64_t until;
     int64_t length;
-} spell;
+} yield_backoff;
 
-static spell abstinence;
-static spell earlier_abstinence; /* Restored if a dear yield proves to have delayed nothing. */
+static yield_backoff backoff;
+static yield_backoff
+    previous_backoff; /* Restored if a slow yield turns out to have been harmless. */
 
 void ruct_progress_add(const ruct_poller *poller)
 {
@@ -120,7 +121,7 @@ void ruct_progress_idle(ruct_describer *describe, const void *subject)
 {
     static unsigned tests;
     ruct_stall_review_test(describe, subject);
-    if (++tests % TESTS_PER_LULL == 0) {
+    if (++tests % TESTS_PER_IDLE_TICK == 0) {
         watch_descriptors(0);
     }
     ruct_lock_pass(ruct_progress_yields_at_once());
@@ -130,13 +131,12 @@ static void yield(ruct_wait *wait, int64_t now)
 {
     ruct_lock_pass(true);
     int64_t later = ruct_clock_now();
-    wait->yield_was_slow = later - now >= DEAR_YIELD;
+    wait->yield_was_slow = later - now >= SLOW_YIELD;
     if (wait->yield_was_slow) {
-        earlier_abstinence = abstinence;
-        bool again = now - abstinence.until < abstinence.length;
-        abstinence.length =
-            again ? RUCT_MIN(2 * abstinence.length, LONGEST_ABSTINENCE) : DEAR_YIELD;
-        abstinence.until = later + abstinence.length;
+        previous_backoff = backoff;
+        bool again = now - backoff.until < backoff.length;
+        backoff.length = again ? RUCT_MIN(2 * backoff.length, LONGEST_YIELD_BACKOFF) : SLOW_YIELD;
+        backoff.until = later + backoff.length;
     }
 }
 
@@ -156,7 +156,7 @@ static void prepare_to_sleep(ruct_wait *wait, int64_t idle)
     }
     /* Work is under way that no descriptor will announce: a send into a full queue, say. */
     wait->sleep_ms = SHORTEST_SLEEP_MS;
-    if (idle < 8 * PATIENCE) {
+    if (idle < 8 * IDLE_BEFORE_SLEEP) {
         ruct_lock_pass(true);
     } else {
         watch_descriptors(SHORTEST_SLEEP_MS);
@@ -172,11 +172,12 @@ static void back_off(ruct_wait *wait)
         ruct_lock_pass(false);
         return;
     }
-    /* A dear yield after which there is still nothing to do has delayed nothing. On a crowded host
-     * it has most likely gone to the very rank that is awaited. */
+    /* The last yield was slow, but the wait is still not over, so no time was lost and the back-off
+     * is undone. On an oversubscribed host the CPU most likely went to the rank being waited for.
+     */
     if (wait->yield_was_slow) {
         wait->yield_was_slow = false;
-        abstinence = earlier_abstinence;
+        backoff = previous_backoff;
     }
     int64_t now = ruct_clock_now();
     wait->idle_since = wait->idle_since != 0 ? wait->idle_since : now;
@@ -184,11 +185,11 @@ static void back_off(ruct_wait *wait)
 
     if (choice == RUCT_WAIT_SPIN) {
         ruct_lock_pass(false);
-        if (idle >= PATIENCE) {
+        if (idle >= IDLE_BEFORE_SLEEP) {
             wait->idle_since = now;
             watch_descriptors(0);
         }
-    } else if (choice == RUCT_WAIT_SLEEP || idle >= PATIENCE || now < abstinence.until ||
+    } else if (choice == RUCT_WAIT_SLEEP || idle >= IDLE_BEFORE_SLEEP || now < backoff.until ||
                wait->sleep_ms > 0) {
         prepare_to_sleep(wait, idle);
     } else {

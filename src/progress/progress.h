@@ -33,7 +33,8 @@ bool ruct_progress_is_oversubscribed(void);
 /* True on such a host, unless the user has asked for spinning. */
 bool ruct_progress_yields_at_once(void);
 
-/* Whoever moves an operation on says so, and every wait starts its patience afresh. */
+/* Counts progress. Whoever advances an operation calls ruct_progress_made, and every wait then goes
+ * back to spinning. */
 extern unsigned ruct_progress_events;
 
 static inline void ruct_progress_made(void)
@@ -42,7 +43,7 @@ static inline void ruct_progress_made(void)
 }
 
 /* Grows about once a millisecond or less, and only while a wait or a test loop gets nowhere. Work
- * that is too dear for every turn watches it. */
+ * that costs too much for every turn runs when this changes. */
 extern unsigned ruct_progress_idle_ticks;
 
 /* Runs each poller once. */

@@ -23,13 +23,13 @@ typedef struct {
     int64_t reviewed_at;  /* 0 outside a wait. */
     int64_t published_at;
     bool reported;
-} vigil;
+} tracked_wait;
 
 const char *ruct_stall_only_call = "";
 unsigned ruct_stall_waiters;
 
 static _Thread_local const char *call_of_thread;
-static _Thread_local vigil blocked;
+static _Thread_local tracked_wait blocked;
 
 static struct {
     int rank;
@@ -64,7 +64,7 @@ const char *ruct_stall_call(void)
     return function + (function[0] == 'P');
 }
 
-static void reset(vigil *v)
+static void reset(tracked_wait *v)
 {
     if (v->slot != NULL) {
         ruct_page_write_slot(v->slot, &(ruct_page_wait){0});
@@ -74,7 +74,7 @@ static void reset(vigil *v)
 }
 
 /* Counts the time since the last review. */
-static void advance(vigil *v, int64_t now)
+static void advance(tracked_wait *v, int64_t now)
 {
     if (v->reviewed_at == 0) {
         v->wait.serial = 0;
@@ -87,7 +87,8 @@ static void advance(vigil *v, int64_t now)
     v->reviewed_at = now;
 }
 
-static void publish(vigil *v, const char *verb, ruct_describer *describe, const void *subject)
+static void publish(tracked_wait *v, const char *verb, ruct_describer *describe,
+                    const void *subject)
 {
     ruct_page_wait *wait = &v->wait;
     wait->serial = wait->serial != 0 ? wait->serial : ++self.serial;
@@ -101,7 +102,7 @@ static void publish(vigil *v, const char *verb, ruct_describer *describe, const 
         ruct_page_write_slot(v->slot, wait);
     }
     v->published_at = v->reviewed_at;
-    self.hooks.lasts(wait);
+    self.hooks.on_long_wait(wait);
     if (!ruct_page_is_watched() && !v->reported &&
         ruct_page_report_is_due(wait->waited, wait->report_after, self.reports)) {
         v->reported = true;
@@ -133,7 +134,7 @@ static void time_out(const ruct_wait_reason *wait_reason)
 
 void ruct_stall_review_wait(ruct_describer *describe, const void *subject)
 {
-    vigil *v = &blocked;
+    tracked_wait *v = &blocked;
     if (self.hooks.end_job == NULL) {
         return;
     }
@@ -169,7 +170,7 @@ static int64_t read_clock(clockid_t clock)
 void ruct_stall_review_test(ruct_describer *describe, const void *subject)
 {
     static struct {
-        vigil vigil;
+        tracked_wait tracked;
         int64_t sampled_at;
         int64_t cpu_time;
         int64_t tests;
@@ -181,7 +182,7 @@ void ruct_stall_review_test(ruct_describer *describe, const void *subject)
     if (now - polling.sampled_at < PUBLISH_INTERVAL || self.hooks.end_job == NULL) {
         return;
     }
-    vigil *v = &polling.vigil;
+    tracked_wait *v = &polling.tracked;
     int64_t cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     uint64_t last_op = ruct_own_page->last_op;
     if (now < v->wait.polls_until && last_op == v->wait.last_op &&

@@ -1,4 +1,4 @@
-/* Waits that last: they are put on the status page, reported, and ended by RUCT_TIMEOUT.
+/* Long waits: they are published on the status page, reported, and ended by RUCT_TIMEOUT.
  *
  * A wait here is all the waiting of one MPI call. Nothing is written down until the wait loop has
  * turned for a while, so a call that ends soon pays one store and one load.
@@ -8,14 +8,14 @@
 #include "diag/status_page.h"
 #include "progress/lock.h"
 
-/* Adds to `aim`, whose text is the MPI function's name, what `subject` waits for. */
+/* Adds to `wait_reason`, whose text is the MPI function's name, what `subject` waits for. */
 typedef void ruct_describer(const void *subject, ruct_wait_reason *wait_reason);
 
 RUCT_PRINTF(2, 3) void ruct_wait_reason_add(ruct_wait_reason *wait_reason, const char *format, ...);
 
 typedef struct {
-    void (*lasts)(const ruct_page_wait *wait);     /* Whenever a wait is written down anew. */
-    void (*end_job)(int code, const char *reason); /* It does not return. */
+    void (*on_long_wait)(const ruct_page_wait *wait); /* Each time that one is published. */
+    void (*end_job)(int code, const char *reason);    /* It does not return. */
 } ruct_stall_hooks;
 
 /* Until this is called, with the page open, no wait is watched. */

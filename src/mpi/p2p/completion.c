@@ -154,12 +154,12 @@ typedef struct {
     int ended;
     int first_ended;
     int first_failed; /* Or -1, as is first_ended. */
-} census;
+} state_counts;
 
-static ruct_error take_census(int count, const MPI_Request *handles, census *found)
+static ruct_error count_states(int count, const MPI_Request *handles, state_counts *found)
 {
     RUCT_TRY(ruct_check_request_array(count, handles));
-    census sum = {.first_ended = -1, .first_failed = -1};
+    state_counts sum = {.first_ended = -1, .first_failed = -1};
     for (int i = count - 1; i >= 0; i--) {
         if (handles[i] == MPI_REQUEST_NULL) {
             continue;
@@ -197,8 +197,8 @@ static MPI_Status *status_at(MPI_Status *statuses, int index)
 
 /* Completes what has ended, and reports the first failure. With `indices`, the statuses are of
  * those requests alone; without, there is one for each request. */
-static ruct_error complete_many(int count, MPI_Request *handles, const census *found, int *indices,
-                                MPI_Status *statuses, ruct_mpi_failure *failure)
+static ruct_error complete_many(int count, MPI_Request *handles, const state_counts *found,
+                                int *indices, MPI_Status *statuses, ruct_mpi_failure *failure)
 {
     bool failed = found->first_failed >= 0;
     ruct_mpi_failure first = {0};
@@ -245,8 +245,8 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
                            ruct_mpi_failure *failure)
 {
     ruct_progress_poll_if_due();
-    census found;
-    RUCT_TRY(take_census(count, handles, &found));
+    state_counts found;
+    RUCT_TRY(count_states(count, handles, &found));
     awaited all = {handles, count, false};
     ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &all);
     for (int next = 0; found.active > 0 && found.first_failed < 0;) {
@@ -258,7 +258,7 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
                 next++;
             }
         }
-        RUCT_TRY(take_census(count, handles, &found));
+        RUCT_TRY(count_states(count, handles, &found));
         next = next < count ? next : 0;
     }
     return complete_many(count, handles, &found, NULL, statuses, failure);
@@ -274,10 +274,10 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses,
                            ruct_mpi_failure *failure)
 {
-    census found;
+    state_counts found;
     RUCT_REQUIRE_POINTER(flag);
     ruct_progress_poll();
-    RUCT_TRY(take_census(count, handles, &found));
+    RUCT_TRY(count_states(count, handles, &found));
     *flag = found.active == 0;
     if (*flag || found.first_failed >= 0) {
         return complete_many(count, handles, &found, NULL, statuses, failure);
@@ -293,21 +293,22 @@ int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statu
                               test_all(count, requests, flag, statuses, &failure));
 }
 
-static bool is_fruitless(const census *found)
+static bool none_has_ended(const state_counts *found)
 {
     return found->ended == 0 && found->active > 0;
 }
 
-/* Takes a census once some request has ended or none is active, or, unless `wait`, after a poll. */
-static ruct_error seek(bool wait, int count, const MPI_Request *handles, census *found)
+/* Counts the states once some request has ended or none is active, or, unless `wait`, after a poll.
+ */
+static ruct_error seek(bool wait, int count, const MPI_Request *handles, state_counts *found)
 {
     ruct_progress_poll();
-    RUCT_TRY(take_census(count, handles, found));
-    while (wait && is_fruitless(found)) {
+    RUCT_TRY(count_states(count, handles, found));
+    while (wait && none_has_ended(found)) {
         await_any_end(&(awaited){handles, count, true});
-        RUCT_TRY(take_census(count, handles, found));
+        RUCT_TRY(count_states(count, handles, found));
     }
-    if (is_fruitless(found)) {
+    if (none_has_ended(found)) {
         ruct_progress_idle(describe, &(awaited){handles, count, true});
     }
     return RUCT_OK;
@@ -316,11 +317,11 @@ static ruct_error seek(bool wait, int count, const MPI_Request *handles, census 
 static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *index, int *flag,
                                MPI_Status *status, ruct_mpi_failure *failure)
 {
-    census found;
+    state_counts found;
     RUCT_REQUIRE_POINTER(index);
     RUCT_REQUIRE_POINTER(flag);
     RUCT_TRY(seek(wait, count, handles, &found));
-    *flag = !is_fruitless(&found);
+    *flag = !none_has_ended(&found);
     if (found.ended > 0) {
         *index = found.first_ended;
         return complete(&handles[*index], status, failure);
@@ -351,7 +352,7 @@ static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int 
                                 int *array_of_indices, MPI_Status *statuses,
                                 ruct_mpi_failure *failure)
 {
-    census found;
+    state_counts found;
     RUCT_REQUIRE_POINTER(outcount);
     if (count > 0) {
         RUCT_REQUIRE_POINTER(array_of_indices);

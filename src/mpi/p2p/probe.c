@@ -34,22 +34,22 @@ static ruct_error probe_and_claim(bool wait, int source, int tag, MPI_Comm comm,
                                   MPI_Message *message, MPI_Status *status)
 {
     ruct_route route;
-    ruct_matched_message *claim;
+    ruct_matched_message *matched;
     ruct_status outcome;
     RUCT_TRY(ruct_check_route(RUCT_FROM, source, "tag", tag, comm, &route));
     RUCT_REQUIRE_POINTER(flag);
     RUCT_REQUIRE_POINTER(message);
-    RUCT_TRY(ruct_matched_message_create(&route, &claim));
-    ruct_error result = ruct_p2p_probe(&claim->route, wait, true, &outcome);
+    RUCT_TRY(ruct_matched_message_create(&route, &matched));
+    ruct_error result = ruct_p2p_probe(&matched->route, wait, true, &outcome);
     *flag = result == RUCT_OK;
     if (*flag) {
         ruct_give_status(status, &outcome);
     }
-    if (claim->route.claimed != NULL) {
-        *message = RUCT_ABI_WRAP(MPI_Message, claim->handle);
+    if (matched->route.claimed != NULL) {
+        *message = RUCT_ABI_WRAP(MPI_Message, matched->handle);
     } else {
         *message = *flag ? MPI_MESSAGE_NO_PROC : MPI_MESSAGE_NULL;
-        ruct_matched_message_destroy(claim);
+        ruct_matched_message_destroy(matched);
     }
     return result == RUCT_PENDING ? RUCT_OK : result;
 }
@@ -76,20 +76,20 @@ RUCT_INLINE ruct_error check_claimed(void *buf, MPI_Count count, MPI_Datatype da
         in->route = (ruct_route){.comm = &ruct_comm_self, .rank = RUCT_PROC_NULL};
         return ruct_check_payload(RUCT_PLAIN_NAMES.data, buf, count, datatype, in);
     }
-    const ruct_matched_message *claim =
+    const ruct_matched_message *matched =
         ruct_handle_find(RUCT_KIND_MESSAGE, RUCT_ABI_UNWRAP(*message));
-    RUCT_TRY(RUCT_CHECK_FOUND(claim, RUCT_ERR_REQUEST, "message", "message", *message,
+    RUCT_TRY(RUCT_CHECK_FOUND(matched, RUCT_ERR_REQUEST, "message", "message", *message,
                               MPI_MESSAGE_NULL));
-    in->route = claim->route;
+    in->route = matched->route;
     ruct_error error = ruct_check_payload(RUCT_PLAIN_NAMES.data, buf, count, datatype, in);
     return error == RUCT_OK ? RUCT_OK : ruct_mpi_fail_on(&in->route.comm->object, error, failure);
 }
 
 static void use_up(MPI_Message *message)
 {
-    ruct_matched_message *claim = ruct_handle_find(RUCT_KIND_MESSAGE, RUCT_ABI_UNWRAP(*message));
-    if (claim != NULL) {
-        ruct_matched_message_destroy(claim);
+    ruct_matched_message *matched = ruct_handle_find(RUCT_KIND_MESSAGE, RUCT_ABI_UNWRAP(*message));
+    if (matched != NULL) {
+        ruct_matched_message_destroy(matched);
     }
     *message = MPI_MESSAGE_NULL;
 }

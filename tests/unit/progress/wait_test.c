@@ -140,7 +140,7 @@ static void a_spinning_wait_still_hears_its_descriptors(UNUSED_STATE)
 }
 
 /* Has a wait lose its CPU for a time slice and go on for `more_turns`. Then begins another. */
-static bool yields_again_after_a_dear_yield(int more_turns)
+static bool yields_again_after_a_slow_yield(int more_turns)
 {
     ruct_progress_set_oversubscribed(true);
     mock.yield_lasts = 3 * RUCT_MILLISECOND;
@@ -156,13 +156,13 @@ static bool yields_again_after_a_dear_yield(int more_turns)
 
 static void a_yield_that_made_a_wait_late_has_the_next_one_sleep(UNUSED_STATE)
 {
-    assert_false(yields_again_after_a_dear_yield(0));
+    assert_false(yields_again_after_a_slow_yield(0));
     assert_int_equal(mock.arms, 1);
 }
 
 static void a_long_yield_is_forgiven_if_the_wait_goes_on_after_it(UNUSED_STATE)
 {
-    assert_true(yields_again_after_a_dear_yield(1));
+    assert_true(yields_again_after_a_slow_yield(1));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, add_poller, remove_poller)
