@@ -6,6 +6,9 @@ const MPI_Datatype ruct_type_handles[] = {RUCT_PREDEFINED_TYPES(STANDARD)
                                               RUCT_EXTENSION_TYPES(EXTENSION)};
 const MPI_Op ruct_op_handles[] = {RUCT_REDUCING_OPS(STANDARD)};
 
+#define ADDRESS(name) &ruct_predefined_types[RUCT_TYPE_##name],
+ruct_type *const ruct_type_of_id[] = {RUCT_PREDEFINED_TYPES(ADDRESS) RUCT_EXTENSION_TYPES(ADDRESS)};
+
 uint8_t ruct_type_of_key[RUCT_ABI_KEYS];
 uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
 

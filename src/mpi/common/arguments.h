@@ -61,6 +61,9 @@ static inline MPI_Comm ruct_comm_handle(const ruct_comm *comm)
 extern const MPI_Datatype ruct_type_handles[RUCT_TYPE_IDS];
 extern const MPI_Op ruct_op_handles[RUCT_OP_IDS];
 
+/* &ruct_predefined_types[id]: one load is shorter than the multiplication by a type's size. */
+extern ruct_type *const ruct_type_of_id[RUCT_TYPE_IDS];
+
 /* Hash tables, from the RUCT_ABI_KEY of a handle to the only id that can have that handle. */
 extern uint8_t ruct_type_of_key[RUCT_ABI_KEYS];
 extern uint8_t ruct_op_of_key[RUCT_ABI_KEYS];
@@ -72,9 +75,11 @@ RUCT_MUST_USE static inline ruct_error ruct_check_type(const char *name, MPI_Dat
                                                        ruct_type **type)
 {
     unsigned id = ruct_type_of_key[RUCT_ABI_KEY(handle)];
-    *type = RUCT_LIKELY(ruct_type_handles[id] == handle)
-                ? &ruct_predefined_types[id]
-                : ruct_handle_find(RUCT_KIND_TYPE, RUCT_ABI_UNWRAP(handle));
+    if (RUCT_LIKELY(ruct_type_handles[id] == handle)) {
+        *type = ruct_type_of_id[id];
+        return RUCT_OK;
+    }
+    *type = ruct_handle_find(RUCT_KIND_TYPE, RUCT_ABI_UNWRAP(handle));
 #ifdef RUCT_ABI_OTHER_BFLOAT16
     if (RUCT_UNLIKELY(*type == NULL) && handle == RUCT_ABI_OTHER_BFLOAT16) {
         *type = &ruct_predefined_types[RUCT_TYPE_BFLOAT16];
