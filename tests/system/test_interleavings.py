@@ -54,7 +54,7 @@ FAULTS = {
     "unread-block": ("block-taken-back", (TEAM_C, "|| !all_have_read(holder->shm)", "")),
     "freed-block": ("block-of-a-freed-team", (TEAM_C, "? NULL : shm->own", "? NULL : NULL")),
     "weak-unreference": ("reuse", weakened(TEAM_C, "references, 1, memory_order_release")),
-    "held-control": ("reuse", (TEAM_C, "!has_control_block(context) || is_", "true || is_")),
+    "held-control": ("reuse", (TEAM_C, "return !has_control_block(context) ||", "return true ||")),
     "stale-control": ("reuse", (TEAM_C, "memset(control, 0, sizeof *control);", "")),
     "no-notify": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
 }
