@@ -6,7 +6,8 @@
 #include "launcher/io/channel.h"
 
 /* Describes ructrun's stdout and stderr. If they are the same file, `count` is 1: each rank then
- * has one pipe for both, so its lines keep their order. */
+ * has one pipe for both, so its lines keep their order. It is also 1 with --output-filename, where
+ * the one channel carries only ructrun's own messages. */
 typedef struct {
     ruct_terminal_info terminals[2];
     int count;

@@ -35,7 +35,8 @@ void ruct_failures_close(ruct_failures *f);
 
 void ruct_failures_on_start(ruct_failures *f, int size);
 
-/* A failure that is no rank's or host's. It ends the job at once, even under --grace. */
+/* A failure other than the death of a rank or host, such as a program that cannot be started. It
+ * ends the job at once, even under --grace. */
 void ruct_failures_on_fatal(ruct_failures *f, int exit_status, const char *message);
 
 /* As the tracker's hooks `aborted` and `lost`. */
@@ -52,7 +53,8 @@ void ruct_failures_check_never_joined(ruct_failures *f);
 /* Makes the user's signal the cause, in place of any other. */
 void ruct_failures_blame_user_signal(ruct_failures *f);
 
-/* Counts a rank whose wrapper has exited, if the process that called MPI_Init is still running. */
+/* Whether any rank is still running. One whose wrapper script has exited counts, as long as the
+ * process that called MPI_Init is connected to the tracker. */
 bool ruct_failures_any_rank_is_left(const ruct_failures *f);
 
 /* The failed rank whose exit status is still worth waiting for, or -1. */

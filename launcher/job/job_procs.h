@@ -6,7 +6,7 @@
 #include "launcher/procs/local_procs.h"
 #include "launcher/remote/agents.h"
 
-/* The supervisor zeroes it, and then starts one of the two. */
+/* The supervisor zeroes it, and then either starts `local` or opens `agents`. */
 typedef struct {
     ruct_local_procs local;
     ruct_agents *agents; /* NULL in a job on this host alone. */

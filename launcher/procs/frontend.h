@@ -40,6 +40,7 @@ bool ruct_frontend_next_signal(ruct_frontend *frontend, ruct_relayed_signal *rel
 /* Returns false if the frontend is gone. */
 bool ruct_frontend_send_signal(const ruct_frontend *frontend, int signal);
 
-/* Has the frontend send an echo, which follows any SIGHUP, SIGINT or SIGTERM that has reached it so
- * far. Returns false if the frontend is gone. */
+/* Flushes the relay: asks the frontend to send a marker, the echo, behind any SIGHUP, SIGINT or
+ * SIGTERM that has reached it so far. `has_echoed` is set when that arrives. Returns false if the
+ * frontend is gone. */
 bool ruct_frontend_ask_for_echo(const ruct_frontend *frontend);

@@ -33,8 +33,8 @@ typedef struct {
     ruct_agents_hooks hooks;
 } ruct_agents_config;
 
-/* This forks until the agents are ready, so the caller must not start a thread, such as the
- * output's, before then. */
+/* Remote shells are forked in batches, from now until ruct_agents_are_ready. So the caller must not
+ * start a thread, such as the output's, before then. */
 RUCT_MUST_USE ruct_error ruct_agents_open(const ruct_agents_config *config, ruct_agents **agents);
 
 /* Call after closing the output, which reads the agents' connections. */

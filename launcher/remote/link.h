@@ -85,6 +85,7 @@ typedef struct {
     int missed_heartbeats;
     bool paused;  /* The other end sent PAUSE, so its silence is expected. */
     bool pausing; /* Set by the owner: send PAUSE in place of each heartbeat. */
+    /* `message` has been returned, and the next receive drops it. */
     bool delivered;
 } ruct_link;
 

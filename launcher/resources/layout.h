@@ -1,7 +1,9 @@
 /* Which host each rank runs on.
  *
  * Hosts come from the command line, or else from Slurm, or else there is only this one. Ranks fill
- * the hosts' slots in order, and start again at the first host if there are more ranks than slots.
+ * the hosts' slots in order, or go round-robin with --map-by node. If there are more ranks than
+ * slots, the slots are filled again from the first host; by default each host's ranks are then
+ * still consecutive.
  */
 #pragma once
 
@@ -21,7 +23,8 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout);
 void ruct_layout_free(ruct_layout *layout);
 
-/* For that case: call it after setting each host's slots from its agent's report. */
+/* For slots that depend on the hardware: call it after setting each host's slots from its agent's
+ * report. */
 RUCT_MUST_USE ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout);
 
 /* The name of the rank's host, as the user gave it. */

@@ -19,7 +19,7 @@ typedef struct {
     int size;
     /* An agent sets these, since its host has only some of the job's ranks. */
     int job_size;
-    const int *ranks; /* By local rank, and borrowed. NULL if the two are equal. */
+    const int *ranks; /* By local rank, and borrowed. NULL if ranks equal local ranks. */
 } ruct_placement;
 
 /* With a size of 0, it places as many ranks as the host has capacity for under the policy. The

@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The out-of-line part of ruct_copy. */
 void ruct_copy_long(void *to, const void *from, size_t size);
 void ruct_copy_streaming(void *to, const void *from, size_t size);
 
@@ -30,8 +31,9 @@ RUCT_INLINE void ruct_copy(void *to, const void *from, size_t size)
     }
 }
 
-/* Moves `staged` to `out` and refills it from `in`, in one pass. That takes each line from another
- * core once, and overlaps the wait for it with the reads of `in`. */
+/* Moves `staged` to `out` and refills it from `in`, in one pass. If another core wrote `staged`,
+ * each of its cache lines is thus fetched only once, and that latency overlaps the reads of
+ * `in`. */
 void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool streaming);
 
 void ruct_copy_fence(void);

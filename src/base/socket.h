@@ -1,7 +1,7 @@
 /* Unix sockets in Linux's abstract namespace, which leave no file and open no network port.
  *
- * Every descriptor made here is closed on exec, and is above 2 even if the program has closed its
- * standard streams. The caller closes it.
+ * Every socket made here is above descriptor 2, even if the program has closed its standard
+ * streams. Each descriptor that is made or received is closed on exec, and belongs to the caller.
  */
 #pragma once
 

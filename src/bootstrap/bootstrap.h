@@ -45,8 +45,8 @@ int ruct_bootstrap_rank(void);
 /* Other ranks can get the value once a later fence has ended. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_put(const char *key, const void *value, size_t size);
 
-/* It needs no help from the owner, and may be called during a fence. Ask only for what the owner
- * has put: other launchers than ours wait for a missing key, or crash. */
+/* Reads a value that `rank` has put. That rank takes no part, and a fence may be under way. Ask
+ * only for keys that it has put: launchers other than ours wait for a missing key, or crash. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_get(int rank, const char *key, void *value, size_t capacity,
                                             size_t *size);
 

@@ -45,5 +45,5 @@ void ruct_deaths_listen(void);
 
 /* Called when the connection to another rank has failed. That rank is probably dying, and the
  * launcher should report it and not this one. So the first call waits up to RUCT_SECONDS_TO_DIE for
- * the launcher to end the job. */
+ * the launcher to end the job. In a job that survives deaths it returns at once. */
 void ruct_deaths_await_news(void);

@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 
+/* The MPI objects that a call uses, and that must outlive it. */
 typedef struct {
     ruct_comm *comm;
     const ruct_op *op;       /* NULL if the call does not reduce. */
@@ -83,7 +84,7 @@ RUCT_MUST_USE ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *i
 RUCT_MUST_USE ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
                                                ruct_request **request);
 
-/* Makes a persistent request, for a call with no listed blocks. It waits for the other ranks: the
- * request gets a team of its own, so that they may start theirs in any order. */
+/* Makes a persistent request, for a call with no arrays of counts. It waits for the other ranks:
+ * the request gets a team of its own, so that they may start theirs in any order. */
 RUCT_MUST_USE ruct_error ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
                                                  ruct_request **request);

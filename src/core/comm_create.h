@@ -2,8 +2,8 @@
  *
  * Each rank reserves a context of its own, and one exchange tells the others. A rank that has none
  * left says so in that exchange, so the call fails on all ranks. The new communicator has its
- * parent's error handler, and a handle that the caller must close. `*made` is NULL after a failure,
- * and on a rank that is left out.
+ * parent's error handler, and a handle, which ruct_object_close releases. `*made` is NULL after a
+ * failure, and on a rank that is left out.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ RUCT_MUST_USE ruct_error ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made
 RUCT_MUST_USE ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int key,
                                          ruct_comm **made);
 
-/* Ranks may give different groups, if those are disjoint. */
+/* MPI_Comm_create. Ranks may give different groups, if those are disjoint. */
 RUCT_MUST_USE ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group,
                                           ruct_comm **made);
 

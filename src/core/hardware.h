@@ -1,5 +1,5 @@
 /* The hardware resources (package, cache, core and so on) that a rank is bound within, for
- * MPI_Comm_split_type and for grouping ranks by cache. */
+ * MPI_Comm_split_type. */
 #pragma once
 
 #include "progress/cpus.h"

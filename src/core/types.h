@@ -1,7 +1,8 @@
 /* The handles of derived datatypes.
  *
- * A type has a handle, which holds one reference to it, while the program holds it or a
- * user-defined op may be shown it. As a part of another type, or in a send, it lives without one.
+ * A type has a handle, which holds one reference to it, while the program holds it, or while a
+ * reduction may pass it to the function of a user-defined op. As a part of another type, or in a
+ * send, it lives without one.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /* Wraps the function of a user-defined op as a reduction kernel. Only op.c includes this header.
  *
- * A kernel sees packed elements at any alignment, and may write to either operand or to neither.
- * The function expects items in their type's layout, aligned, and overwrites the right operand.
+ * A kernel sees packed elements at any alignment, and its output may be either operand or a third
+ * buffer. The function expects items in their type's layout, aligned, and overwrites the right
+ * operand.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /* A user's buffer, seen as the string of its packed bytes.
  *
  * Algorithms and transports address it by byte offset, so they need know neither its layout nor
- * whether it is on a GPU. A view owns nothing; its type must outlive it.
+ * whether it is on a GPU. A view (ruct_data) owns nothing; its type must outlive it. A view is
+ * called plain if it is contiguous and in host memory.
  */
 #pragma once
 

@@ -2,8 +2,9 @@
  * while the rank is outside MPI, or stopped.
  *
  * ructrun, or its agent, keeps one sparse memfd with a page for each rank of the job. It hands that
- * to whoever connects to a Unix socket, and reads the pages after every connection. A rank that has
- * no such launcher keeps a page for itself. Only the rank writes, under the library's lock.
+ * to whoever connects to a Unix socket, and looks for alarms after every connection. Its watchdog
+ * also reads the pages a few times a second. A rank that has no such launcher keeps a page for
+ * itself. Only the rank writes, under the library's lock.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Memory is accessed in vectors of this size wherever a kernel's pointers are congruent. */
+/* Memory is accessed in vectors of this size if all of a kernel's pointers are equal modulo it. */
 #define RUCT_GPU_VECTOR 16
 
 /* An op that gives its left operand. */

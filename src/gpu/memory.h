@@ -4,6 +4,7 @@
 #include "datatype/data.h"
 #include "gpu/loaded.h"
 
+/* The out-of-line part of ruct_gpu_classify, which asks the driver. */
 RUCT_MUST_USE ruct_error ruct_gpu_query_pointer(ruct_data *data);
 
 /* Sets data->memory if the data is in device or managed memory, after waiting for the work in the

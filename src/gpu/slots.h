@@ -1,4 +1,6 @@
-/* The ring's scratch memory: banks of slots, on a device or pinned on the host.
+/* The bounce buffers of the GPU ring Allreduce (coll/allreduce/gpu.h). A slot holds one chunk on
+ * its way to the next rank. A bank is one allocation of RUCT_GPU_SLOTS slots, on a device or pinned
+ * on the host. This module owns the banks, and lends them out.
  *
  * An operation takes the banks that it needs and never waits for one. A bank lasts until
  * ruct_gpu_finalize, or until its context is reset, so a neighbour maps it only once; a program's

@@ -21,7 +21,9 @@ typedef struct {
 /* Until this is called, with the page open, no wait is watched. */
 void ruct_stall_start(int rank, ruct_stall_hooks hooks);
 
-/* The frame of every binding calls ruct_stall_enter and ruct_stall_leave, with the lock. */
+/* The frame of every binding (mpi/common/binding.h) calls ruct_stall_enter and ruct_stall_leave,
+ * with the lock. These four serve only those two: the MPI function in progress, below
+ * MPI_THREAD_MULTIPLE; the number of threads whose waits are being timed; and their slow paths. */
 extern const char *ruct_stall_only_call;
 extern unsigned ruct_stall_waiters;
 void ruct_stall_enter_thread(const char *function);
@@ -46,7 +48,8 @@ RUCT_INLINE void ruct_stall_leave(void)
 /* The MPI function that this thread is in. */
 const char *ruct_stall_call(void);
 
-/* For the wait loop: now and then in a wait, and after each test that finds nothing. `describe`
- * may be NULL. */
+/* These add to the time waited, and publish or report the wait when that is due. The wait loop
+ * calls the first now and then, and the second after each test that finds nothing. `describe` may
+ * be NULL. */
 void ruct_stall_review_wait(ruct_describer *describe, const void *subject);
 void ruct_stall_review_test(ruct_describer *describe, const void *subject);

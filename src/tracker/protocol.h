@@ -124,7 +124,8 @@ RUCT_MUST_USE ruct_error ruct_frame_decode(ruct_byte_queue *in, size_t payload_m
 /* After RUCT_PENDING: how many more bytes the header, or else the frame, needs. */
 size_t ruct_frame_missing(const ruct_byte_queue *in);
 
-/* Makes a FAULT frame of `error`. The payload borrows this thread's error message. */
+/* Makes a FAULT frame, whose number stands for `error`. The payload borrows this thread's error
+ * message. */
 ruct_frame ruct_frame_from_fault(ruct_error error);
 
 /* Records a FAULT frame's message, and returns its error. */

@@ -1,13 +1,14 @@
 /* Allgather and Allgatherv by Bruck's method, for short blocks.
  *
  * Before the step at distance d a rank has the d blocks from its own on, wrapping around the last
- * rank, and gets the next d from the rank d ahead. Two plans keep those blocks in different places.
+ * rank, and gets the next d from the rank d ahead. Allgather and Allgatherv each have a plan, as
+ * they keep those blocks in different places.
  *
- * Cost: ceil(log2 p) steps, in which a rank receives every other block once.
- * Buffers: the input is read once, at the start. The first plan needs no scratch, as equal blocks
- * travel between their final places; a run that wraps goes as two messages. The second collects
- * blocks of any sizes in scratch as long as the output, this rank's first and without gaps, so that
- * a step is always one message. It writes the output last.
+ * Cost: ceil(log2 p) steps, in which a rank receives each block but its own once.
+ * Buffers: the input is read once, at the start. Allgather needs no scratch, as equal blocks travel
+ * between their final places; a run that wraps goes as two messages. Allgatherv collects blocks of
+ * any sizes in scratch as long as the output, this rank's first and without gaps, so that a step is
+ * always one message. It writes the output last.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"

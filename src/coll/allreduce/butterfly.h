@@ -1,8 +1,9 @@
 /* The communication pattern of shm-tree: a butterfly of radix 8.
  *
- * At level l the ranks form blocks of 8^l neighbours, all of whose members hold the block's sum.
- * Each rank reads one member of each of the up to 7 other blocks that share its next larger block.
- * ructrun binds neighbouring ranks to neighbouring cores, so the low levels stay within a cache.
+ * At level l the ranks form blocks of 8^l neighbours, all of whose members hold the reduction of
+ * the block's inputs. Each rank reads one member of each of the up to 7 other blocks that share its
+ * next larger block. ructrun binds neighbouring ranks to neighbouring cores, so the low levels stay
+ * within a cache.
  */
 #pragma once
 
@@ -21,8 +22,8 @@ static inline int ruct_butterfly_levels(int size)
     return levels;
 }
 
-/* The ranks whose sums make `rank`'s of the next level, in rank order and `rank` among them. Gives
- * how many there are. */
+/* Lists the ranks whose partial results `rank` combines at this level, in rank order and including
+ * itself. Returns how many there are. */
 static inline int ruct_butterfly_sources(int rank, int size, int level,
                                          int sources[RUCT_BUTTERFLY_RADIX])
 {

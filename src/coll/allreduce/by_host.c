@@ -1,9 +1,11 @@
-/* Allreduce over several hosts: reduce-scatter on each host, an Allreduce across the hosts for each
- * slice, and allgather on each host.
+/* Allreduce over several hosts: the vector is cut into slices. Each slice is reduced to its owner
+ * on each host, the owners run an Allreduce across the hosts, and each then broadcasts the result
+ * on its host.
  *
  * Slice i belongs to the ranks with local rank i, so that several cores and network cards work at
  * once. There are no more slices than the smallest host has ranks, and a short vector is one slice.
- * A long one goes in waves of such slices, so that the work on the host hides behind the network's.
+ * A long one is pipelined in waves, each of one slice for every owner, so that the work on the host
+ * overlaps the network's.
  *
  * Cost: each of h hosts sends 2n(h - 1)/h bytes, or for a short vector log2 h messages.
  * Order: each host's ranks in order, and then the hosts in the order of the Allreduce among them.

@@ -1,4 +1,5 @@
-/* Allreduce as a Reduce along the chain of ranks, and a Bcast from its end.
+/* Allreduce for RUCT_REPRODUCIBLE: a Reduce to the last rank, and a Bcast from there. Under that
+ * setting the Reduce is the one of reduce/chain.c, unless the ranks share memory.
  *
  * Cost: the vector crosses each link of the chain, and then each edge of the Bcast's tree.
  * Order: a serial loop over the ranks.

@@ -1,8 +1,8 @@
 /* The fast path: a blocking Allreduce that runs the step of shm-direct with no task around it.
  *
  * A task, its selection and the wait loop take a quarter of a short call's time. So such a call
- * first tries to do without, and becomes a task only if its peers are late or disagree. They see
- * the same step either way, so the members of a team need not all take the fast path.
+ * first runs without them, and becomes a task only if its peers are late or disagree. They see the
+ * same step either way, so the members of a team need not all take the fast path.
  */
 #pragma once
 
@@ -18,12 +18,14 @@ typedef struct {
     ruct_type_id type;
 } ruct_fast_path_call;
 
+/* Whether a call of this size may take the fast path. It must not overtake a queued collective. */
 RUCT_INLINE bool ruct_fast_path_is_open(const ruct_team *team, size_t bytes)
 {
     return bytes > 0 && bytes <= team->allreduce.fast_path_max && team->queue.first == NULL;
 }
 
-/* Gives false if the call is unfinished. It must then become a task, with the `published` given. */
+/* Returns false if the call is unfinished. The caller then passes `*published` on to
+ * ruct_fast_path_resume. */
 RUCT_MUST_USE RUCT_INLINE bool ruct_fast_path_run(ruct_fast_path_call call, size_t *published)
 {
     ruct_signature signature = ruct_signature_make(RUCT_COLL_ALLREDUCE, call.bytes, 0);

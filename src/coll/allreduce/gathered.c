@@ -1,4 +1,5 @@
-/* Allreduce of few bytes as an Allgather, after which every rank reduces all the inputs itself.
+/* Allreduce of few bytes for RUCT_REPRODUCIBLE: an Allgather, after which every rank reduces all
+ * the inputs itself.
  *
  * Cost: that of the Allgather, whose rounds grow with log p.
  * Order: a serial loop over the ranks.

@@ -13,7 +13,8 @@
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
-/* How the slots that one rank fills reach the next. */
+/* A link joins two neighbours in the ring, and carries data in slots (gpu/slots.h). Its kind says
+ * how the slots that one rank fills reach the next. */
 typedef enum {
     RUCT_LINK_IPC, /* They are the next rank's own, mapped; messages only say "full" and "free". */
     RUCT_LINK_UCX, /* UCX sends them from device memory to device memory. */
@@ -35,7 +36,7 @@ typedef struct {
     ruct_link in;
     ruct_link out;
 
-    /* The rest is the state of gpu_ring.c. */
+    /* The rest is the state of gpu_ring.c. A move is one kernel, on one chunk of the vector. */
     size_t chunk;
     size_t moves;
     size_t messages;
@@ -50,7 +51,7 @@ typedef struct {
     char cause[160];
 } ruct_gpu_ring;
 
-/* The first six members must be set, and the others zero. */
+/* The members from `task` to `out` must be set, and the others zero. */
 void ruct_gpu_ring_begin(ruct_gpu_ring *ring);
 
 /* When CUDA fails, the rank sets `failed` and goes on passing messages without data, so that the
@@ -60,7 +61,8 @@ RUCT_MUST_USE ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring);
 /* Returns once no kernel or message of the ring can touch the call's buffers any more. */
 void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
 
-/* Takes the vote, and becomes the ring or one of the host's algorithms. */
+/* Has the ranks agree whether to use the ring, and then continues the task as the ring or as one of
+ * the host's algorithms. */
 extern const ruct_algorithm ruct_allreduce_gpu_vote;
 
 /* Counts a call that the ring could serve, and says whether the team votes on it. Every member

@@ -1,7 +1,10 @@
-/* Sets the GPU ring up, runs it, and agrees on how it went.
+/* The task around the GPU ring (gpu.h): it sets up the links, runs the ring, and then has all ranks
+ * learn whether CUDA failed on any. If the set-up fails on one rank, all fall back to the host's
+ * algorithms.
  *
- * Between the stages, the ranks allgather their setup records. Nothing is kept for a team: slots
- * are taken for one call, so calls on several teams may overlap in any order.
+ * In each stage but the ring itself, the ranks allgather a record with what the others must know.
+ * Nothing is kept for a team: slots are taken for one call, so calls on several teams may overlap
+ * in any order.
  */
 #include "base/log.h"
 #include "base/settings.h"

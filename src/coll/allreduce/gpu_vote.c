@@ -1,9 +1,10 @@
 /* Decides between the GPU ring and the host's algorithms, for calls large enough for the ring.
  *
- * Ranks may mix host and device buffers, and a rank cannot see the others'. So all vote, in one
- * step with no payload on one host, and in a one-byte Allreduce otherwise. A team that finds no
- * CUDA driver on any of its hosts never votes again. One whose ranks keep finding that none has
- * loaded it votes only now and then, so a host-only program does not pay for a GPU that it ignores.
+ * Ranks may mix host and device buffers, and a rank cannot see the others'. So all vote: in the
+ * signature flags of one shm step if they share memory, and otherwise in a one-byte Allreduce. The
+ * ring runs only if every rank's buffers suit it. A team that finds no CUDA driver on any of its
+ * hosts never votes again. One whose ranks keep finding that none has loaded it votes only now and
+ * then, so a host-only program does not pay for a GPU that it ignores.
  */
 #include "base/settings.h"
 #include "coll/allreduce/gpu.h"

@@ -9,12 +9,12 @@ struct ruct_team;
 
 /* What earlier votes have shown (gpu_vote.c). It starts as zero. */
 typedef struct {
-    bool no_driver;              /* None of the team's hosts has a CUDA driver. */
+    bool no_driver;              /* No member has both a CUDA driver and our kernels. */
     unsigned calls_without_cuda; /* Long Allreduces since a member was seen to have loaded it. */
 } ruct_gpu_vote_history;
 
 typedef struct {
-    size_t fast_path_max; /* In bytes; 0 if the team has no fast path (shm_direct.h). */
+    size_t fast_path_max; /* In bytes; 0 if the team has no fast path (fast_path.h). */
     ruct_gpu_vote_history gpu;
 } ruct_allreduce_selector;
 

@@ -2,8 +2,9 @@
  *
  * A rank publishes a chunk of its input. One step later each peer has replaced its own slice of
  * that payload with the result, and the rank moves the results out as it moves the next chunk in.
- * So a rank writes only to cache lines that it has just read. A line changes cores twice and is
- * never shared, which spares the invalidations that cost a one-way buffer a third of its speed.
+ * So a rank writes only to cache lines that it has just read. Each line moves to the peer's core
+ * and back, and is never in both caches. That avoids invalidations, which make a buffer that one
+ * core writes and another reads a third slower.
  *
  * Cost: a rank takes 2n(p - 1)/p bytes from its peers. Two chunks are under way at a time, so c
  * chunks take c + 1 steps.

@@ -1,7 +1,8 @@
 /* Alltoall, Alltoallv and Alltoallw with a message for each pair of ranks.
  *
- * Cost: in turn d a rank sends to the one d ahead and receives from the one d behind, so no rank is
- * everyone's target at once. Each lane takes a turn at a time. No byte is sent twice.
+ * Cost: p - 1 exchanges, several at a time, one on each lane. In exchange d a rank sends to the one
+ * d ahead and receives from the one d behind, so no rank is everyone's target at once. No byte is
+ * sent twice.
  * Buffers: no scratch. Blocks travel straight from the input to the output, so not in place.
  */
 #include "coll/engine/algorithms.h"

@@ -1,7 +1,8 @@
 /* Alltoall in shared memory; see coll/engine/peer_slots.h.
  *
  * Cost: a rank writes (p - 1) n bytes, for blocks of n, and reads as many from its peers.
- * Buffers: a piece is published before its counterpart replaces it, so it works in place.
+ * Buffers: a piece of the input is published before the piece from the same peer is written to the
+ * output, so it works in place.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/peer_slots.h"

@@ -1,12 +1,14 @@
-/* Alltoallv, Alltoallw, Gatherv and Scatterv in shared memory, where no rank knows all the counts.
+/* Alltoallv, Alltoallw, Gatherv and Scatterv in shared memory, where a rank knows the sizes only of
+ * the blocks that it sends or receives.
  *
- * A payload starts with a table of the piece that it holds for each peer. Its room is shared among
- * the peers that still have bytes to come, so a few long blocks among many empty ones move at full
- * speed. A flag in the signature asks for another step.
+ * A payload starts with a table of the piece that it holds for each peer. The rest of the payload
+ * is divided among the peers that still have bytes to come, so a few long blocks among many empty
+ * ones move at full speed. A rank with more to send sets a flag in its signature, and all then take
+ * another step.
  *
  * Cost: each byte is written once and read once, and in each step a rank reads p - 1 tables.
- * Buffers: in place, all ranks cut pieces of one size, so a piece is published before its
- * counterpart replaces it.
+ * Buffers: no scratch. With MPI_IN_PLACE, Alltoallv and Alltoallw use one piece size on all ranks,
+ * so a piece is published before the peer's piece overwrites it.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/shm_pipeline.h"

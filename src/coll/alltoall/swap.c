@@ -1,8 +1,9 @@
 /* Alltoall, Alltoallv and Alltoallw in place: each pair of ranks swaps its blocks.
  *
- * Cost: p turns, in turn t with rank (t - this rank) modulo p. Each lane takes a turn at a time. No
- * byte is sent twice.
- * Buffers: a segment arrives in scratch, and replaces its counterpart once that has been sent.
+ * Cost: p - 1 swaps, several at a time, one on each lane. They are ordered in p turns: in turn t,
+ * the ranks whose sum is t modulo p are partners. No byte is sent twice.
+ * Buffers: a segment arrives in scratch, and overwrites this rank's own segment once that has been
+ * sent.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"

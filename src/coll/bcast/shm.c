@@ -1,4 +1,4 @@
-/* Bcast in shared memory: the root copies a chunk in while the others copy the last one out.
+/* Bcast in shared memory: the root copies a chunk in while the others copy the previous one out.
  *
  * Cost: a step for each chunk. The root writes n bytes and each other rank reads them. A tiny
  * message rides in the flag's cache line.

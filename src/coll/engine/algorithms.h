@@ -3,6 +3,12 @@
  * Each one's file opens with its cost, its reduction order and its use of buffers, for p ranks and
  * n bytes. The program may reuse a call's buffers once its task has ended on that rank: no peer
  * ever reads them directly, and no transfer outlives the task.
+ *
+ * Algorithms in shared memory work in steps, in each of which every rank publishes a payload
+ * (shm/team.h). Those on the network work in rounds, on lanes (plan.h). A block is one rank's part
+ * of a buffer (blocks.h). A chunk, segment or piece is as much of a long buffer as goes in one step
+ * or round, and a slice is the part of a vector that one rank reduces for all. "A serial loop over
+ * the ranks" is the order ((x0 op x1) op x2) op ..., which RUCT_REPRODUCIBLE requires.
  */
 #pragma once
 
@@ -24,11 +30,12 @@ extern const ruct_algorithm ruct_allreduce_shm_tree; /* Serves Barrier too. */
 extern const ruct_algorithm ruct_allreduce_ring;     /* Commutative ops, and at least one byte. */
 extern const ruct_algorithm ruct_allreduce_doubling;
 
-/* Among all of them. It may give the vote that leads to the GPU ring, and counts the call for it.
- */
+/* Selects among all Allreduce algorithms. For a call that the GPU ring could serve, it may return
+ * ruct_allreduce_gpu_vote, and it updates the team's vote history; so call it once for each
+ * call. */
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
 
-/* Among those that reduce on the CPU, and stage any device data. */
+/* Selects among those that reduce on the CPU, and stage any device data. */
 const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
 
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
@@ -37,8 +44,8 @@ extern const ruct_algorithm ruct_bcast_shm;
 extern const ruct_algorithm ruct_bcast_binomial;
 extern const ruct_algorithm ruct_bcast_pipeline;
 
-/* The algorithms that give each rank a slice of a chunk need room in this for an element of each.
- */
+/* The longest chunk of the shm algorithms that slice a Reduce, Scan or Reduce_scatter. They can run
+ * only if it holds one element for each rank. */
 #define RUCT_SHM_SLICES_MAX (256 * RUCT_KIB)
 
 extern const ruct_algorithm ruct_reduce_shm_direct;

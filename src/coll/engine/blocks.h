@@ -13,6 +13,7 @@ typedef enum {
     RUCT_BLOCKS_LISTED, /* By counts and displacements. */
 } ruct_blocks_form;
 
+/* A listed block's datatype, and the memory that it lies in (NULL for the host's). */
 typedef struct {
     ruct_type *type;
     const ruct_memory *memory;

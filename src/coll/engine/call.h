@@ -1,4 +1,6 @@
-/* One collective call, after its arguments have been checked. It owns nothing. */
+/* The arguments of one collective call, once they have been checked, and helpers with which
+ * algorithms cut its buffers into pieces. A call only borrows what it points to; core/collective.h
+ * keeps those objects alive. */
 #pragma once
 
 #include "base/settings.h"
@@ -60,8 +62,9 @@ static inline ruct_signature ruct_call_compared(ruct_signature signature)
     return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
 }
 
-/* Whether to send a block whose size only its two ranks know. An empty one is sent unless
- * RUCT_CHECK=0, or a peer that has another size for it would wait for ever, or go unnoticed. */
+/* Whether to send a block whose size only its two ranks know. Unless RUCT_CHECK=0, even an empty
+ * one is sent. Otherwise a peer that has another size for it would wait for ever, or its mistake
+ * would go unnoticed. */
 static inline bool ruct_call_block_is_sent(size_t size)
 {
     return size > 0 || ruct_settings.check;

@@ -1,5 +1,5 @@
 /* Runs an algorithm that is a series of other collectives, on the team or on its subteams. Each
- * phase is a task of its own, a part, which lives in the scratch of the whole. */
+ * phase is a subtask, called a part, which lives in the scratch of the parent task, the whole. */
 #pragma once
 
 #include "coll/engine/task.h"
@@ -12,7 +12,8 @@ typedef ruct_error ruct_phase(ruct_task *task, size_t index, ruct_call *part);
 RUCT_MUST_USE ruct_error ruct_phases_begin(ruct_task *task, size_t count, size_t scratch);
 
 /* The same for phases that come in rounds of `period`. The middle one of each round runs in the
- * background, on a team of its own: only the next such phase, and the task's end, wait for it. */
+ * background: only the next such phase, and the task's end, wait for it. So it must be on another
+ * team than the phases that it overlaps. */
 RUCT_MUST_USE ruct_error ruct_phases_begin_overlapping(ruct_task *task, size_t rounds,
                                                        size_t period);
 

@@ -1,4 +1,6 @@
-/* A network algorithm is a plan: a pure function that says what a rank does in each round.
+/* A network algorithm is a plan: a function that says what a rank sends, receives and then computes
+ * in each round. It moves no data itself, and keeps no state but two cursors; the executor
+ * (executor.h) does the work.
  *
  * A plan runs on one or more lanes. A lane's rounds run in order; lanes run side by side, which is
  * how a plan overlaps its messages. A message goes to the same lane of its receiver. Any send may
@@ -48,8 +50,8 @@ typedef struct {
     ruct_span out;
     ruct_span left;
     ruct_span right;
-    /* For the plan's use: zero at first, and then as the lane's last round left them. They spare it
-     * adding up the counts again in every round. */
+    /* For the plan's use: zero at first, and then as the lane's last round left them. With them it
+     * need not add up the counts again in every round. */
     ruct_plan_cursor cursors[2];
 } ruct_round;
 
@@ -137,7 +139,8 @@ typedef struct {
     int turn; /* The round, counted from the segment's first. */
 } ruct_segment;
 
-/* Where such a plan is, if each segment takes `turns` rounds. Gives false beyond the last. */
+/* Finds the segment that a lane of such a plan is working on, if each segment takes `turns` rounds.
+ * Returns false once the lane has none left. */
 bool ruct_plan_find_segment(const ruct_plan_position *at, size_t total, int turns,
                             ruct_segment *segment);
 

@@ -9,7 +9,8 @@
 #include "coll/engine/fold.h"
 #include "coll/engine/task.h"
 
-/* So short that it, the next chunk and their output stay in a core's own cache. */
+/* The usual bytes in one step: so few that two chunks and their output stay in a core's own
+ * cache. */
 #define RUCT_PIPELINE_CHUNK (256 * RUCT_KIB)
 
 #define RUCT_ALL_MEMBERS (-1)
@@ -84,8 +85,10 @@ RUCT_MUST_USE static inline ruct_error ruct_pipeline_write(ruct_shm_team *shm, r
     return ruct_pipeline_fill(shm, span, outbox);
 }
 
-/* The rest is for reductions. Their kernels need plain memory, so other output goes through
- * scratch for one chunk: ask for that at the start, then fold into the target and deliver it. */
+/* The rest is for reductions. Their kernels need contiguous host memory, so any other output goes
+ * through scratch for one chunk. Call ruct_pipeline_prepare_target at the start. Then, for each
+ * chunk, reduce into ruct_pipeline_target, and call ruct_pipeline_deliver to copy that to the
+ * output. */
 RUCT_MUST_USE static inline ruct_error ruct_pipeline_prepare_target(ruct_task *task)
 {
     if (ruct_data_is_plain(&task->call.receive)) {

@@ -26,6 +26,7 @@ typedef struct {
     void (*abandon)(ruct_task *task, int dead);
 } ruct_algorithm;
 
+/* The executor's state for one lane of a plan. */
 typedef struct {
     ruct_plan_position at;
     ruct_round round;
@@ -54,6 +55,9 @@ struct ruct_task {
         size_t published;
         size_t chunk;
     } steps;
+    /* One of these belongs to the running algorithm: `executor` to executor.h, `slices` to
+     * allreduce/shm_slices.c, `pipeline` to shm_pipeline.h and slices.h, `phases` to phases.h, and
+     * `other` to one that allocates its own state. */
     union {
         struct {
             ruct_tag tag;
@@ -132,7 +136,8 @@ RUCT_MUST_USE ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *
 RUCT_MUST_USE ruct_error ruct_task_step(ruct_task *task);
 void ruct_task_abandon(ruct_task *task, int dead);
 
-/* Begins a part of `whole` that only some of the ranks may run, under the whole's signature. */
+/* Selects an algorithm for a phase of `whole` (phases.h), and begins it. Not every rank need run
+ * the phase, so it takes the whole's signature and adds nothing to the team's history. */
 RUCT_MUST_USE ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole);
 
 /* Memory that lasts until the task ends, aligned to 16. A task that asks again must ask for the

@@ -27,7 +27,7 @@ typedef struct ruct_team {
     int size;
     ruct_member *members;      /* By rank. */
     ruct_journal *journal;     /* The subteams in `hosts` borrow it. */
-    struct ruct_shm_team *shm; /* NULL unless all members share an arena. */
+    struct ruct_shm_team *shm; /* NULL unless it has several members, all in one arena. */
     struct ruct_hosts *hosts;  /* NULL unless they are on several hosts, and some share one. */
 
     ruct_task_queue queue;

@@ -4,7 +4,7 @@
  * sends to its parent. A Scatter is the same rounds backwards, with each transfer reversed.
  *
  * Cost: ceil(log2 p) rounds, in which the root moves (p - 1) n bytes, for blocks of n.
- * Buffers: a rank other than the root holds its subtree's blocks in scratch, at most half of all.
+ * Buffers: a rank other than the root holds its subtree's blocks in scratch, at most ceil(p / 2).
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"

@@ -2,7 +2,8 @@
  *
  * Cost: p - 1 messages one after another, and one more if the root is not the last rank. Segments
  * follow one another down the chain, so a rank sends and receives n bytes once.
- * Order: a serial loop over the ranks, which is what this algorithm is for.
+ * Order: a serial loop over the ranks, as RUCT_REPRODUCIBLE requires; nothing else selects this
+ * algorithm.
  * Buffers: two segments of scratch a lane. A segment of the input is read before that segment of
  * the output is written.
  */

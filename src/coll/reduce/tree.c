@@ -1,7 +1,8 @@
 /* Reduce up a tree: a binomial one for latency, or a pipelined binary one for bandwidth.
  *
- * Cost: the binomial tree takes ceil(log2 p) rounds of n bytes. In the binary tree no rank receives
- * more than 2n bytes, and the levels work on different segments at once.
+ * Cost: both cut the vector into segments. The binomial tree takes ceil(log2 p) rounds for each. In
+ * the binary tree no rank receives more than 2n bytes, and the levels work on different segments at
+ * once.
  * Order: each subtree is a range of ranks and lower ranks stay on the left, so the op need not
  * commute. The grouping depends on the root.
  * Buffers: two segments of scratch a lane. Only the root writes its output.

@@ -1,8 +1,8 @@
-/* Reduce_scatter as an Allreduce of one piece of the vector at a time, of which each rank keeps
- * what lies in its block.
+/* Reduce_scatter for RUCT_REPRODUCIBLE: an Allreduce of one piece of the vector at a time, of which
+ * each rank keeps what lies in its block.
  *
  * Cost: that of an Allreduce of the whole vector.
- * Order: the Allreduce's, which with RUCT_REPRODUCIBLE is a serial loop over the ranks.
+ * Order: the Allreduce's, which under that setting is a serial loop over the ranks.
  * Buffers: a piece of scratch. In place, the output never overtakes the input that has been read.
  */
 #include "coll/engine/algorithms.h"

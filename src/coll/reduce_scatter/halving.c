@@ -3,9 +3,10 @@
  * Cost: floor(log2 p) exchanges, of n bytes in all, and one more to deliver the results. If p is no
  * power of two, the first ranks pair up: the even one hands its input to the odd one and gets its
  * block back, in two more rounds.
- * Order: neighbours go first, so a balanced tree forms with the lower ranks on the left, and the op
- * need not commute. The price is the last exchange: a rank ends up with the blocks of the one whose
- * vrank has the same bits in reverse.
+ * Order: partners are at distance 1, then 2, 4 and so on, so a balanced tree forms with the lower
+ * ranks on the left, and the op need not commute. The price is the last exchange: a rank ends up
+ * with the blocks of another, whose number among the active ranks (its vrank) is the bit reversal
+ * of its own.
  * Buffers: scratch of 2n bytes. The output is written last.
  */
 #include "coll/engine/algorithms.h"

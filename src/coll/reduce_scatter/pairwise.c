@@ -2,10 +2,12 @@
  *
  * Cost: p - 1 rounds for each segment of the longest block. A rank sends every block but its own
  * once, the least possible.
- * Order: inputs arrive from the ranks below, downwards, and then from those above, downwards. Each
- * of the two groups is reduced by itself and the two are joined, so the op need not commute.
- * Buffers: three segments of scratch a lane. In place, segment k of the output covers no later
- * segment of any block. If blocks are unequal it may cover earlier ones, so there is one lane then.
+ * Order: rank r receives from r - 1 down to 0, and then from p - 1 down to r + 1. Each of the two
+ * groups is reduced by itself, with the newest input on the left, and the two results are combined
+ * last, so the op need not commute.
+ * Buffers: three segments of scratch a lane. With MPI_IN_PLACE, segment k of the output overlaps no
+ * later segment of any input block. If blocks are unequal it may overlap earlier ones, which must
+ * have been sent by then, so there is only one lane.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"

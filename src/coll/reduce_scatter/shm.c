@@ -3,8 +3,8 @@
  * Cost: a step for each piece of the longest block. A rank writes every block but its own, and
  * reads its own from each peer.
  * Order: a serial loop over the ranks.
- * Buffers: in place, piece k of the output covers no later piece of any block, so what it replaces
- * has been published.
+ * Buffers: with MPI_IN_PLACE, piece k of the output overlaps no later piece of any input block, so
+ * what it overwrites has been published.
  */
 #include "coll/engine/algorithms.h"
 #include "coll/engine/shm_pipeline.h"

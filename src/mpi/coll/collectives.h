@@ -26,6 +26,7 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_launch_request(const ruct_call *call, ruct_operands operands,
                                              ruct_mode mode);
 
+/* Runs the call to its end if the mode is blocking, and otherwise makes its request. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_launch(ruct_task *task, ruct_operands operands,
                                                  ruct_mode mode)
 {

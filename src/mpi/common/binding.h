@@ -100,8 +100,8 @@ RUCT_INLINE int ruct_mpi_leave_detailed(const char *function, MPI_Comm comm,
 /* The MPI error code for `error`, such as goes into an MPI_Status. */
 int ruct_mpi_code(ruct_error error);
 
-/* Has `error` raised on `object`, such as the communicator of a request. Returns RUCT_ERR_DETAILED.
- */
+/* Fills in `failure`, so that the frame raises `error` on `object`, such as the communicator of a
+ * request. Returns RUCT_ERR_DETAILED. */
 RUCT_MUST_USE static inline ruct_error ruct_mpi_fail_on(ruct_object *object, ruct_error error,
                                                         ruct_mpi_failure *failure)
 {
@@ -111,8 +111,9 @@ RUCT_MUST_USE static inline ruct_error ruct_mpi_fail_on(ruct_object *object, ruc
     return RUCT_ERR_DETAILED;
 }
 
-/* Has the `code` that the program's `callback` returned raised as it is, if it is an error code.
- * Returns RUCT_ERR_DETAILED, or RUCT_OK for MPI_SUCCESS. */
+/* Checks the `code` that the program's `callback` returned. The frame will raise it as it is, or as
+ * MPI_ERR_OTHER if it is no known error code. Returns RUCT_ERR_DETAILED, or RUCT_OK for
+ * MPI_SUCCESS. */
 RUCT_MUST_USE ruct_error ruct_mpi_check_callback(int code, const char *callback,
                                                  ruct_mpi_failure *failure);
 
