@@ -15,18 +15,18 @@ enum {
 
 bool ruct_mismatch_find(const ruct_snapshot *snapshot, ruct_mismatch *found)
 {
-    ruct_snapshot_comm team;
-    for (size_t i = 0; i < snapshot->journal_count; i += team.count) {
-        team = ruct_snapshot_find_comm(snapshot, snapshot->journals[i]->id);
-        uint64_t number = snapshot->ranks[team.members[0]->owner].state.compares
-                              ? ruct_journal_first_conflict(team.members, team.count)
+    ruct_snapshot_comm comm;
+    for (size_t i = 0; i < snapshot->journal_count; i += comm.count) {
+        comm = ruct_snapshot_find_comm(snapshot, snapshot->journals[i]->id);
+        uint64_t number = snapshot->ranks[comm.members[0]->owner].state.check_enabled
+                              ? ruct_journal_first_conflict(comm.members, comm.count)
                               : 0;
         if (number != 0) {
-            *found = (ruct_mismatch){.team = team, .number = number};
+            *found = (ruct_mismatch){.comm = comm, .number = number};
             /* A member may not even have finished making the communicator. */
-            found->has_latecomers = team.count < (size_t)team.members[0]->label.size;
-            for (size_t member = 0; member < team.count; member++) {
-                found->has_latecomers |= ruct_mismatch_is_late(team.members[member], number);
+            found->has_latecomers = comm.count < (size_t)comm.members[0]->label.size;
+            for (size_t member = 0; member < comm.count; member++) {
+                found->has_latecomers |= ruct_mismatch_is_late(comm.members[member], number);
             }
             return true;
         }
@@ -58,8 +58,8 @@ void ruct_mismatch_write(const ruct_snapshot *snapshot, const ruct_mismatch *fou
 {
     ruct_rank_sets sets = {0};
     representatives known = {0};
-    for (size_t i = 0; i < found->team.count; i++) {
-        const ruct_journal_view *view = found->team.members[i];
+    for (size_t i = 0; i < found->comm.count; i++) {
+        const ruct_journal_view *view = found->comm.members[i];
         const ruct_journal_run *run = ruct_journal_find(view, found->number);
         if (run != NULL) {
             ruct_signature signature = representative_of(&known, run->signature);
@@ -74,9 +74,9 @@ void ruct_mismatch_write(const ruct_snapshot *snapshot, const ruct_mismatch *fou
                                "%s", ruct_mismatch_explain_absence(view, found->number));
         }
     }
-    const ruct_snapshot_comm *team = &found->team;
-    ruct_mismatch_place place = ruct_mismatch_locate(team->members, team->count, found->number);
+    const ruct_snapshot_comm *comm = &found->comm;
+    ruct_mismatch_place place = ruct_mismatch_locate(comm->members, comm->count, found->number);
     fprintf(stream, "ructmpi: %s\n",
-            ruct_mismatch_headline(place, found->number, team->members[0]->label.name).text);
+            ruct_mismatch_headline(place, found->number, comm->members[0]->label.name).text);
     ruct_rank_sets_write(&sets, snapshot, false, "ranks, with other calls", stream);
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 typedef struct {
-    ruct_snapshot_comm team;
+    ruct_snapshot_comm comm;
     uint64_t number;
     bool has_latecomers; /* Some members have yet to make the call. */
 } ruct_mismatch;

@@ -210,7 +210,7 @@ static void read_page(ruct_monitor *monitor, int local_rank, const ruct_page *pa
     state->alarm = (uint8_t)page->alarm;
     state->phase = (uint8_t)page->phase;
     state->last_op = page->last_op;
-    state->compares = *(const unsigned char *)&page->check_enabled != 0;
+    state->check_enabled = *(const unsigned char *)&page->check_enabled != 0;
     memcpy(state->alarm_reason, page->alarm_reason, sizeof state->alarm_reason);
     state->wait_count = read_waits(page, r->waits);
 

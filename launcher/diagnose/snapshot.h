@@ -17,8 +17,8 @@ typedef struct {
     uint8_t phase;
     uint8_t alarm;
     uint8_t has_page;
-    uint8_t compares;   /* RUCT_CHECK is on. */
-    char process_state; /* As ps shows it; 0 if the process is gone. */
+    uint8_t check_enabled; /* RUCT_CHECK is on. */
+    char process_state;    /* As ps shows it; 0 if the process is gone. */
     char alarm_reason[247];
 } ruct_rank_state;
 

@@ -82,8 +82,8 @@ static ruct_error start(session *s, const ruct_options *options)
     RUCT_TRY(watch_signals(s));
     RUCT_TRY(ruct_tracker_open(s->size, (ruct_tracker_hooks){on_logged, on_aborted, on_lost, s},
                                &s->tracker));
-    ruct_tracker_number(s->tracker,
-                        options->number_by_task ? RUCT_NUMBER_BY_TASK : RUCT_NUMBER_BY_HOST);
+    ruct_tracker_set_numbering(s->tracker,
+                               options->number_by_task ? RUCT_NUMBER_BY_TASK : RUCT_NUMBER_BY_HOST);
     RUCT_TRY(ruct_tracker_listen(s->tracker, 0, NULL));
     return print_environment(s, options->json);
 }

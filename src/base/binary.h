@@ -5,7 +5,7 @@
 
 typedef enum {
     RUCT_BINARY_NEEDS,    /* The libraries that it names. */
-    RUCT_BINARY_IMPORTS,  /* Its undefined symbols, and variables: copy relocations. */
+    RUCT_BINARY_IMPORTS,  /* Undefined symbols, and variables, which may be copy relocations. */
     RUCT_BINARY_SECTIONS, /* The names of its sections. */
 } ruct_binary_list;
 

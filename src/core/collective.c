@@ -95,8 +95,8 @@ ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
     return ruct_request_launch(*request);
 }
 
-ruct_error ruct_collective_prepare(const ruct_call *call, ruct_operands operands,
-                                   ruct_request **request)
+ruct_error ruct_collective_init_persistent(const ruct_call *call, ruct_operands operands,
+                                           ruct_request **request)
 {
     RUCT_TRY(create(call, &operands, request));
     collective *c = (collective *)*request;

@@ -147,7 +147,7 @@ static ruct_error locate(const ruct_team *team, const ruct_group *group, int *ra
                            group->size - found, group->size);
 }
 
-ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group, ruct_comm **made)
+ruct_error ruct_comm_create(ruct_comm *parent, const ruct_group *group, ruct_comm **made)
 {
     *made = NULL;
     RUCT_TRY(locate(&parent->team, group, NULL));

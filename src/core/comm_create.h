@@ -18,7 +18,7 @@ RUCT_MUST_USE ruct_error ruct_comm_split(ruct_comm *parent, int64_t color, int k
                                          ruct_comm **made);
 
 /* MPI_Comm_create. Ranks may give different groups, if those are disjoint. */
-RUCT_MUST_USE ruct_error ruct_comm_select(ruct_comm *parent, const ruct_group *group,
+RUCT_MUST_USE ruct_error ruct_comm_create(ruct_comm *parent, const ruct_group *group,
                                           ruct_comm **made);
 
 /* Collective over `group` alone, and independent of all other calls on `parent`. Calls with

@@ -36,7 +36,7 @@ ruct_error ruct_op_free(ruct_op *op)
     return RUCT_OK;
 }
 
-ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
+ruct_error ruct_op_bind_slow(const ruct_op *op, ruct_type *type, const ruct_reduction **reduction)
 {
     return op->id == RUCT_OP_USER
                ? ruct_user_op_bind(op, type, reduction)
@@ -44,7 +44,7 @@ ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type, const ruct_red
                            ruct_type_id_name(type->made_of));
 }
 
-void ruct_op_unbind_other(const ruct_reduction *reduction)
+void ruct_op_unbind_slow(const ruct_reduction *reduction)
 {
     ruct_user_op_unbind(reduction);
 }

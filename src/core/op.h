@@ -38,16 +38,16 @@ typedef struct {
 
 /* The slow path of the two functions below: binds a user-defined op, and fails for a predefined
  * one, which then has no kernel for this type. */
-RUCT_MUST_USE ruct_error ruct_op_bind_other(const ruct_op *op, ruct_type *type,
-                                            const ruct_reduction **reduction);
-void ruct_op_unbind_other(const ruct_reduction *reduction);
+RUCT_MUST_USE ruct_error ruct_op_bind_slow(const ruct_op *op, ruct_type *type,
+                                           const ruct_reduction **reduction);
+void ruct_op_unbind_slow(const ruct_reduction *reduction);
 
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_op_use_begin(ruct_op_use *use, const ruct_op *op,
                                                        ruct_type *type)
 {
     use->reduction = ruct_reduce_find(op->id, type->element);
     if (RUCT_UNLIKELY(use->reduction == NULL)) {
-        RUCT_TRY(ruct_op_bind_other(op, type, &use->reduction));
+        RUCT_TRY(ruct_op_bind_slow(op, type, &use->reduction));
     }
     use->type = type;
     ruct_type_retain(type);
@@ -57,7 +57,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_op_use_begin(ruct_op_use *use, const r
 RUCT_INLINE void ruct_op_use_end(ruct_op_use *use)
 {
     if (RUCT_UNLIKELY(use->reduction->op == RUCT_OP_USER)) {
-        ruct_op_unbind_other(use->reduction);
+        ruct_op_unbind_slow(use->reduction);
     }
     ruct_type_release(use->type);
 }

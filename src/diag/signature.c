@@ -10,7 +10,7 @@
 #define ROOTED \
     (BIT(BCAST) | BIT(REDUCE) | BIT(GATHER) | BIT(GATHERV) | BIT(SCATTER) | BIT(SCATTERV))
 /* Their signatures hold a hash of the counts where others hold the root. */
-#define DIVIDED (BIT(ALLGATHERV) | BIT(REDUCE_SCATTER))
+#define HASHED_COUNTS (BIT(ALLGATHERV) | BIT(REDUCE_SCATTER))
 /* Their signatures hold no size. */
 #define UNSIZED (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW))
 
@@ -41,7 +41,7 @@ ruct_report_text ruct_signature_format(ruct_signature signature, const char *int
     }
     if (kind & ROOTED) {
         snprintf(root, sizeof root, "%sroot=%d", amount[0] != '\0' ? ", " : "", call.root);
-    } else if (kind & DIVIDED) {
+    } else if (kind & HASHED_COUNTS) {
         snprintf(root, sizeof root, ", recvcounts #%04x", (unsigned)call.root);
     }
     snprintf(result.text, sizeof result.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,

@@ -17,16 +17,16 @@ static atomic_int contenders; /* A hint for fairness, so relaxed. */
 /* One sleeping thread watches the descriptors, and the others follow it on a condition. */
 static struct {
     pthread_cond_t followers;
-    int alarm;
+    int wake_fd;
     bool watching;
-    bool alarm_rung;
+    bool wake_sent;
     bool watcher_was_woken; /* Otherwise sleepers would take each other's time-outs for news. */
 } sleepers;
 
 ruct_error ruct_lock_enable(void)
 {
-    sleepers.alarm = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (sleepers.alarm < 0) {
+    sleepers.wake_fd = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (sleepers.wake_fd < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot make an eventfd");
     }
     pthread_condattr_t attributes;
@@ -75,9 +75,9 @@ void ruct_lock_pass(bool yield)
 
 void ruct_lock_wake_sleepers(void)
 {
-    if (sleepers.watching && !sleepers.alarm_rung) {
-        sleepers.alarm_rung = true;
-        eventfd_write(sleepers.alarm, 1);
+    if (sleepers.watching && !sleepers.wake_sent) {
+        sleepers.wake_sent = true;
+        eventfd_write(sleepers.wake_fd, 1);
     }
 }
 
@@ -98,7 +98,7 @@ bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds)
         return follow(milliseconds);
     }
 
-    fds[count] = (struct pollfd){.fd = sleepers.alarm, .events = POLLIN};
+    fds[count] = (struct pollfd){.fd = sleepers.wake_fd, .events = POLLIN};
     sleepers.watching = true;
     pthread_mutex_unlock(&mutex);
     bool woken = poll(fds, count + 1, milliseconds) != 0;
@@ -106,10 +106,10 @@ bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds)
     sleepers.watching = false;
     sleepers.watcher_was_woken = woken;
 
-    if (sleepers.alarm_rung) {
-        eventfd_t rings;
-        eventfd_read(sleepers.alarm, &rings);
-        sleepers.alarm_rung = false;
+    if (sleepers.wake_sent) {
+        eventfd_t ignored;
+        eventfd_read(sleepers.wake_fd, &ignored);
+        sleepers.wake_sent = false;
     }
     pthread_cond_broadcast(&sleepers.followers);
     return woken;

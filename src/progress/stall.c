@@ -25,7 +25,7 @@ typedef struct {
     bool reported;
 } tracked_wait;
 
-const char *ruct_stall_only_call = "";
+const char *ruct_stall_current_call = "";
 unsigned ruct_stall_waiters;
 
 static _Thread_local const char *call_of_thread;
@@ -60,7 +60,7 @@ void ruct_stall_enter_thread(const char *function)
 
 const char *ruct_stall_call(void)
 {
-    const char *function = call_of_thread != NULL ? call_of_thread : ruct_stall_only_call;
+    const char *function = call_of_thread != NULL ? call_of_thread : ruct_stall_current_call;
     return function + (function[0] == 'P');
 }
 

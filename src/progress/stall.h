@@ -24,7 +24,7 @@ void ruct_stall_start(int rank, ruct_stall_hooks hooks);
 /* The frame of every binding (mpi/common/binding.h) calls ruct_stall_enter and ruct_stall_leave,
  * with the lock. These four serve only those two: the MPI function in progress, below
  * MPI_THREAD_MULTIPLE; the number of threads whose waits are being timed; and their slow paths. */
-extern const char *ruct_stall_only_call;
+extern const char *ruct_stall_current_call;
 extern unsigned ruct_stall_waiters;
 void ruct_stall_enter_thread(const char *function);
 RUCT_COLD void ruct_stall_end_wait(void);
@@ -34,7 +34,7 @@ RUCT_INLINE void ruct_stall_enter(const char *function)
     if (RUCT_UNLIKELY(ruct_lock_enabled)) {
         ruct_stall_enter_thread(function);
     } else {
-        ruct_stall_only_call = function;
+        ruct_stall_current_call = function;
     }
 }
 

@@ -41,7 +41,7 @@ struct ruct_server {
     int unauthenticated_limit;
     int epoll;
     int listener;
-    int port; /* The TCP listener, or -1. */
+    int tcp_listener; /* Or -1. */
     char address[32];
     char network_address[RUCT_ADDRESS_MAX];
     char token[RUCT_TOKEN_LENGTH + 1];

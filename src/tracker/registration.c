@@ -51,10 +51,10 @@ static ruct_error start_job(ruct_tracker *tracker)
 static void assign_rank(ruct_tracker *tracker, int rank, ruct_peer *peer,
                         ruct_registration registration)
 {
-    tracker->members[rank] = (ruct_member){.peer = peer,
-                                           .registration = registration,
-                                           .pid = ruct_peer_pid(peer),
-                                           .state = RUCT_MEMBER_ACTIVE};
+    tracker->members[rank] = (ruct_tracker_member){.peer = peer,
+                                                   .registration = registration,
+                                                   .pid = ruct_peer_pid(peer),
+                                                   .state = RUCT_MEMBER_ACTIVE};
     tracker->members[rank].previous = *ruct_peer_user_data(peer);
     *ruct_peer_user_data(peer) = rank + 1;
     tracker->registered++;
@@ -98,7 +98,7 @@ ruct_error ruct_tracker_register_without_rank(ruct_tracker *tracker, ruct_peer *
 
 ruct_error ruct_tracker_register(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
-    ruct_member *m = &tracker->members[frame->rank];
+    ruct_tracker_member *m = &tracker->members[frame->rank];
     if (m->state != RUCT_MEMBER_ABSENT) {
         /* Once the job runs, a rank may start programs, and they inherit its variables. */
         if (tracker->registered == tracker->size && !ruct_peer_is_subscribed(peer)) {

@@ -61,7 +61,8 @@ static ruct_error on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
 
 static ruct_error on_abort(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
-    const ruct_member *m = frame->rank != RUCT_NO_RANK ? &tracker->members[frame->rank] : NULL;
+    const ruct_tracker_member *m =
+        frame->rank != RUCT_NO_RANK ? &tracker->members[frame->rank] : NULL;
     if (m != NULL && m->state != RUCT_MEMBER_ABSENT && m->pid != ruct_peer_pid(peer)) {
         ruct_tracker_reply(tracker, peer, RUCT_FRAME_TAKEN, frame->rank, m->pid);
         return RUCT_OK;
@@ -165,7 +166,7 @@ static void announce_death(ruct_tracker *tracker, int rank)
 
 static void mark_lost(ruct_tracker *tracker, int rank, const char *cause)
 {
-    ruct_member *m = &tracker->members[rank];
+    ruct_tracker_member *m = &tracker->members[rank];
     m->peer = NULL;
     m->state = RUCT_MEMBER_LOST;
     tracker->in_fence -= m->in_fence;

@@ -253,7 +253,8 @@ ruct_error ruct_server_serve(ruct_server *server, int64_t now)
     const int *ready_listener = NULL;
     for (int i = 0; i < count; i++) {
         ruct_peer *peer = events[i].data.ptr;
-        if (events[i].data.ptr == &server->listener || events[i].data.ptr == &server->port) {
+        if (events[i].data.ptr == &server->listener ||
+            events[i].data.ptr == &server->tcp_listener) {
             /* The Unix socket goes first, so that a flood on TCP cannot keep local ranks out. */
             ready_listener =
                 ready_listener == &server->listener ? ready_listener : events[i].data.ptr;
@@ -296,8 +297,8 @@ ruct_error ruct_server_listen(ruct_server *server, int port, const char *token)
     if (token != NULL) {
         memcpy(server->token, token, sizeof server->token);
     }
-    RUCT_TRY(ruct_network_listen(port, &server->port, server->network_address));
-    return watch(server, EPOLL_CTL_ADD, server->port, EPOLLIN, &server->port);
+    RUCT_TRY(ruct_network_listen(port, &server->tcp_listener, server->network_address));
+    return watch(server, EPOLL_CTL_ADD, server->tcp_listener, EPOLLIN, &server->tcp_listener);
 }
 
 ruct_error ruct_server_adopt(ruct_server *server, int fd, ruct_peer **peer)
@@ -330,7 +331,7 @@ ruct_error ruct_server_open(int expected_peers, ruct_server_handler handler, ruc
                           .unauthenticated_limit = expected_peers + RUCT_SERVER_SPARE_CONNECTIONS,
                           .epoll = -1,
                           .listener = -1,
-                          .port = -1};
+                          .tcp_listener = -1};
     TAILQ_INIT(&made->unauthenticated);
     TAILQ_INIT(&made->authenticated);
     ruct_error error = start_listening(made);
@@ -357,8 +358,8 @@ void ruct_server_close(ruct_server *server)
     if (server->listener >= 0) {
         close(server->listener);
     }
-    if (server->port >= 0) {
-        close(server->port);
+    if (server->tcp_listener >= 0) {
+        close(server->tcp_listener);
     }
     if (server->epoll >= 0) {
         close(server->epoll);

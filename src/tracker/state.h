@@ -16,7 +16,7 @@ typedef struct {
     ruct_member_state state;
     bool in_fence;
     bool cut_off;
-} ruct_member;
+} ruct_tracker_member;
 
 struct ruct_tracker {
     ruct_tracker_hooks hooks;
@@ -31,7 +31,7 @@ struct ruct_tracker {
     int dead;                             /* Lost, and announced as such. */
     int first_finished;                   /* -1 until a rank has finished. */
     char failure[RUCT_ERROR_MESSAGE_MAX]; /* Empty until one is announced. */
-    ruct_member *members;
+    ruct_tracker_member *members;
     ruct_pending_list pending;
 };
 

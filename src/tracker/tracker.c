@@ -9,7 +9,7 @@ ruct_error ruct_tracker_resize(ruct_tracker *tracker, int size)
         return ruct_fail(RUCT_ERR_WORLD_SIZE, "a job has 1 to %d ranks, not %d",
                          RUCT_TRACKER_RANKS_MAX, size);
     }
-    ruct_member *members = calloc((size_t)size, sizeof *members);
+    ruct_tracker_member *members = calloc((size_t)size, sizeof *members);
     if (members == NULL) {
         return ruct_fail_no_memory("the tracker");
     }
@@ -47,7 +47,7 @@ ruct_error ruct_tracker_listen(ruct_tracker *tracker, int port, const char *toke
     return ruct_server_listen(tracker->server, port, token);
 }
 
-void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering)
+void ruct_tracker_set_numbering(ruct_tracker *tracker, ruct_numbering numbering)
 {
     tracker->pending.numbering = numbering;
 }

@@ -42,7 +42,7 @@ void ruct_tracker_close(ruct_tracker *tracker);
 RUCT_MUST_USE ruct_error ruct_tracker_listen(ruct_tracker *tracker, int port, const char *token);
 
 /* Admits workers that bring no rank. Once all have come, they get the ranks that are left. */
-void ruct_tracker_number(ruct_tracker *tracker, ruct_numbering numbering);
+void ruct_tracker_set_numbering(ruct_tracker *tracker, ruct_numbering numbering);
 
 /* Sets the hook for ATTACH, which is otherwise refused. It gets the other hooks' context. */
 void ruct_tracker_on_attach(ruct_tracker *tracker, ruct_tracker_attach_hook hook);

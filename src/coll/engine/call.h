@@ -13,8 +13,8 @@ typedef struct {
     ruct_team *team;
     ruct_coll_kind kind;
     union {
-        int root;     /* 0 if the collective has no root and no such counts. */
-        int division; /* For Allgatherv and Reduce_scatter: ruct_blocks_digest of the counts. */
+        int root;        /* 0 if the collective has no root and no such counts. */
+        int counts_hash; /* For Allgatherv and Reduce_scatter: ruct_blocks_digest of the counts. */
     };
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
      * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */

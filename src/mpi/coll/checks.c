@@ -7,8 +7,9 @@ ruct_error ruct_launch_request(const ruct_call *call, ruct_operands operands, ru
         return ruct_check_pointer("request", mode.request);
     }
     ruct_request *request;
-    RUCT_TRY(mode.kind == RUCT_MODE_PERSISTENT ? ruct_collective_prepare(call, operands, &request)
-                                               : ruct_collective_start(call, operands, &request));
+    RUCT_TRY(mode.kind == RUCT_MODE_PERSISTENT
+                 ? ruct_collective_init_persistent(call, operands, &request)
+                 : ruct_collective_start(call, operands, &request));
     *mode.request = ruct_request_handle(request);
     return RUCT_OK;
 }

@@ -66,7 +66,7 @@ static ruct_error gather_or_scatter(ruct_coll_kind kind, const ruct_buffer_args 
         call->bytes = own.data->bytes;
     } else if (kind == RUCT_COLL_ALLGATHERV) {
         call->bytes = ruct_blocks_total(all.blocks, 0, call->team->size);
-        call->division = ruct_blocks_digest(all.blocks, call->team->size);
+        call->counts_hash = ruct_blocks_digest(all.blocks, call->team->size);
     }
     return ruct_launch(&task, operands, mode);
 }

@@ -207,7 +207,7 @@ static ruct_error reduce_scatter(const void *sendbuf, void *recvbuf, const void 
                                           .counts = recvcounts,
                                           .kind.type = operands.receive_type};
     RUCT_TRY(ruct_check_counts("recvcounts", task.call.team->size, &task.call.send_blocks));
-    task.call.division = ruct_blocks_digest(&task.call.send_blocks, task.call.team->size);
+    task.call.counts_hash = ruct_blocks_digest(&task.call.send_blocks, task.call.team->size);
     return launch_reduce_scatter(sendbuf, recvbuf, "recvcounts", &task, operands, mode);
 }
 

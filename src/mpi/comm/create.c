@@ -79,7 +79,7 @@ static ruct_error create(MPI_Comm handle, MPI_Group group_handle, MPI_Comm *newc
     ruct_group *group;
     RUCT_TRY(check_parent(handle, newcomm, &parent));
     RUCT_TRY(ruct_check_group("group", group_handle, &group));
-    RUCT_TRY(ruct_comm_select(parent, group, &made));
+    RUCT_TRY(ruct_comm_create(parent, group, &made));
     return output_comm(made, newcomm);
 }
 

@@ -94,7 +94,7 @@ static int start_job(UNUSED_STATE)
                                              .journal_count = 1,
                                              .phase = RUCT_PHASE_RUNNING,
                                              .has_page = true,
-                                             .compares = true,
+                                             .check_enabled = true,
                                              .process_state = 'S'};
     }
     ruct_watchdog_hooks hooks = {probe, locate, report, NULL};
