@@ -28,6 +28,7 @@ add_subdirectory(ucx_transport)
 
 add_subdirectory(src/gpu)
 
+add_subdirectory(src/msg)
 add_subdirectory(src/coll)
 add_subdirectory(src/core)
 

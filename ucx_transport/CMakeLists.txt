@@ -1,4 +1,4 @@
-ruct_add_layer(USES base bootstrap datatype progress)
+ruct_add_layer(USES base bootstrap progress)
 target_include_directories(ruct_ucx_transport SYSTEM PRIVATE "${UCX_INCLUDE_DIR}")
 target_link_libraries(ruct_ucx_transport PUBLIC ${CMAKE_DL_LIBS})
 

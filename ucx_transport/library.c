@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,12 +20,12 @@
 
 ruct_ucp_functions ruct_ucp;
 
-typedef enum {
-    ONE_HOST = 1,
-    SOCKETS = 2, /* Several hosts, and this one has no RDMA device. */
-    RDMA = 4,
+enum {
+    ONE_HOST = RUCT_UCX_ONE_HOST,
+    SOCKETS = RUCT_UCX_SOCKETS,
+    RDMA = RUCT_UCX_RDMA,
     ANYWHERE = ONE_HOST | SOCKETS | RDMA,
-} network;
+};
 
 typedef enum {
     ALWAYS,
@@ -36,7 +37,7 @@ typedef enum {
 static const struct {
     const char *name;
     const char *value;
-    network where;
+    unsigned where;
     occasion when;
     const char *unless_set; /* A user's variable with which this default would interfere. */
 } defaults[] = {
@@ -56,19 +57,16 @@ static const struct {
      * the receiver when a sender dies. TCP would listen on a port. */
     {"UCX_TLS", "self,sysv", ONE_HOST, WITHOUT_CUDA, NULL},
     {"UCX_TLS", "self,sysv,tcp", SOCKETS, WITHOUT_CUDA, NULL},
-    /* Programs count on a small send returning before its receive is posted, and a large one must
-     * not, or the receiver's memory fills. UCX's own choice differs a hundredfold by version. */
-    {"UCX_RNDV_THRESH", "65537", ONE_HOST, ALWAYS, NULL},
-    {"UCX_RNDV_THRESH", "256k", SOCKETS, ALWAYS, NULL},
     /* Fragments of 32 KiB, plus a header, move large messages a quarter faster than those of 8.
      * From 64 KiB up, UCX 1.13 hangs. The other two keep the memory that they take small. */
-    {"UCX_SYSV_SEG_SIZE", "32832", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
+    {"UCX_SYSV_SEG_SIZE", "32896", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
     {"UCX_SYSV_FIFO_SIZE", "64", ANYWHERE, ALWAYS, "UCX_MM_FIFO_SIZE"},
     {"UCX_SYSV_RX_BUFS_GROW", "256", ANYWHERE, ALWAYS, "UCX_MM_RX_BUFS_GROW"},
     /* A message that fits an element arrives a fifth sooner than through a fragment. */
     {"UCX_SYSV_FIFO_ELEM_SIZE", "1088", ANYWHERE, ALWAYS, "UCX_MM_FIFO_ELEM_SIZE"},
-    {"UCX_TCP_TX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
-    {"UCX_TCP_RX_SEG_SIZE", "256k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
+    /* RUCT_UCX_TCP_SEGMENT and the headers. */
+    {"UCX_TCP_TX_SEG_SIZE", "257k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
+    {"UCX_TCP_RX_SEG_SIZE", "257k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
     /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of
      * memory types would go stale without memory events. */
     {"UCX_MODULES", "cuda", ONE_HOST | SOCKETS, WITH_CUDA, "UCX_TLS"},
@@ -85,7 +83,7 @@ typedef struct {
     bool applies[RUCT_LENGTH(defaults)];
 } applied_defaults;
 
-static applied_defaults apply_defaults(network where, occasion when)
+static applied_defaults apply_defaults(ruct_ucx_network where, occasion when)
 {
     applied_defaults applied;
     for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
@@ -192,9 +190,8 @@ static ruct_error create(ucp_context_h *context, ucp_worker_h *worker)
     RUCT_TRY(load());
     RUCT_TRY(check_room());
     const ucp_params_t wanted = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_TAG_SENDER_MASK,
-        .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
-        .tag_sender_mask = ~RUCT_TAG_USER_BITS,
+        .field_mask = UCP_PARAM_FIELD_FEATURES,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
     };
     ucs_status_t status =
         ruct_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, NULL, context);
@@ -211,7 +208,7 @@ static ruct_error create(ucp_context_h *context, ucp_worker_h *worker)
     return RUCT_OK;
 }
 
-static bool user_names_cuda_transport(void)
+bool ruct_ucx_user_names_cuda(void)
 {
     const char *transports = getenv("UCX_TLS");
     return transports != NULL && transports[0] != '^' && strstr(transports, "cuda") != NULL;
@@ -244,24 +241,30 @@ static ruct_error create_on_network(ucp_context_h *context, ucp_worker_h *worker
     return error;
 }
 
-static network find_network(bool spans_hosts)
+ruct_ucx_network ruct_ucx_find_network(void)
 {
-    return !spans_hosts ? ONE_HOST : access("/dev/infiniband", F_OK) == 0 ? RDMA : SOCKETS;
+    static ruct_ucx_network found;
+    if (ruct_job.host_count <= 1) {
+        return RUCT_UCX_ONE_HOST;
+    }
+    if (found == 0) {
+        found = access("/dev/infiniband", F_OK) == 0 ? RUCT_UCX_RDMA : RUCT_UCX_SOCKETS;
+    }
+    return found;
 }
 
-bool ruct_ucx_copies_on_host(bool spans_hosts)
+bool ruct_ucx_may_avoid_copies(void)
 {
-    return find_network(spans_hosts) != RDMA && getenv("UCX_TLS") == NULL &&
-           getenv("UCX_MODULES") == NULL;
+    return ruct_ucx_find_network() == RUCT_UCX_RDMA || getenv("UCX_TLS") != NULL ||
+           getenv("UCX_MODULES") != NULL;
 }
 
-ruct_error ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
-                         ucp_worker_h *worker)
+ruct_error ruct_ucx_open(bool with_cuda, ucp_context_h *context, ucp_worker_h *worker)
 {
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
-    occasion when = with_cuda || user_names_cuda_transport() ? WITH_CUDA : WITHOUT_CUDA;
-    applied_defaults applied = apply_defaults(find_network(spans_hosts), when);
+    occasion when = with_cuda || ruct_ucx_user_names_cuda() ? WITH_CUDA : WITHOUT_CUDA;
+    applied_defaults applied = apply_defaults(ruct_ucx_find_network(), when);
     ruct_error error = create_on_network(context, worker);
     withdraw_defaults(&applied);
     ruct_ucx_guard_leave(&guard);
@@ -298,7 +301,7 @@ ruct_error ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memor
 {
     ucp_context_h context;
     ucp_worker_h worker;
-    RUCT_TRY(ruct_ucx_open(false, with_cuda, &context, &worker));
+    RUCT_TRY(ruct_ucx_open(with_cuda, &context, &worker));
 
     char *info = NULL;
     size_t length;

@@ -14,13 +14,12 @@
 
 // clang-format off
 #define RUCT_UCP_FUNCTIONS(X)                                                                     \
-    X(get_version_string) X(init_version) X(cleanup) X(context_print_info) \
-    X(get_version) X(context_query)                        \
+    X(get_version) X(get_version_string) X(init_version) X(cleanup)                               \
+    X(context_print_info) X(context_query)                                                        \
     X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address)            \
-    X(worker_progress) X(worker_get_efd) X(worker_arm)                                            \
-    X(ep_create) X(ep_close_nbx) X(dt_create_generic) X(dt_destroy)                               \
-    X(tag_send_nbx) X(tag_send_sync_nbx) X(tag_recv_nbx) X(tag_probe_nb) X(tag_msg_recv_nbx)      \
-    X(request_check_status) X(request_cancel) X(request_free)
+    X(worker_progress) X(worker_get_efd) X(worker_arm) X(worker_set_am_recv_handler)              \
+    X(ep_create) X(ep_close_nbx) X(am_send_nbx) X(tag_send_nbx) X(tag_recv_nbx)                   \
+    X(request_check_status) X(request_free)
 // clang-format on
 
 typedef struct {
@@ -52,12 +51,26 @@ void ruct_ucx_guard_leave(const ruct_ucx_guard *guard);
 
 /* Loads UCX and makes a context and a worker, with our defaults wherever the user has set nothing.
  * The environment is left as it was. */
-RUCT_MUST_USE ruct_error ruct_ucx_open(bool spans_hosts, bool with_cuda, ucp_context_h *context,
+RUCT_MUST_USE ruct_error ruct_ucx_open(bool with_cuda, ucp_context_h *context,
                                        ucp_worker_h *worker);
 
 /* True if device pointers may be passed to this context's workers. */
 bool ruct_ucx_knows_cuda(ucp_context_h context);
 
-/* True if our defaults leave UCX no way between a host's ranks but to copy through shared memory.
- */
-bool ruct_ucx_copies_on_host(bool spans_hosts);
+/* True if UCX_TLS lists a CUDA transport. */
+bool ruct_ucx_user_names_cuda(void);
+
+/* As bits. Without a job, it is one host. */
+typedef enum {
+    RUCT_UCX_ONE_HOST = 1,
+    RUCT_UCX_SOCKETS = 2, /* Several hosts, and this one has no RDMA device. */
+    RUCT_UCX_RDMA = 4,
+} ruct_ucx_network;
+
+ruct_ucx_network ruct_ucx_find_network(void);
+
+/* The payload that one segment holds, with our defaults for TCP. */
+#define RUCT_UCX_TCP_SEGMENT (256 * RUCT_KIB)
+
+/* False if our defaults leave UCX no transport but those that copy. */
+bool ruct_ucx_may_avoid_copies(void);

@@ -65,9 +65,9 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     char text[256];
     vsnprintf(text, sizeof text, format, arguments);
     const char *cure = cure_for(text);
-    if (cure != NULL && ruct_ucx.on_fatal != NULL) {
+    if (cure != NULL && ruct_ucx.options.on_fatal != NULL) {
         ruct_error_record(0, "UCX has run into a limit: %s; %s", text, cure);
-        ruct_ucx.on_fatal(ruct_error_message());
+        ruct_ucx.options.on_fatal(ruct_error_message());
     }
     if (!ruct_deaths.survivable && may_come_of_a_death(text)) {
         pause_once();

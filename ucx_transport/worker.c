@@ -3,7 +3,6 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
-#include "ucx_transport/transport.h"
 
 #include <stdlib.h>
 
@@ -13,21 +12,24 @@
 
 ruct_ucx_state ruct_ucx;
 
-static void poll_worker(void)
+bool ruct_ucx_is_started(void)
+{
+    return ruct_ucx.worker != NULL;
+}
+
+void ruct_ucx_poll(void)
 {
     if (ruct_ucp.worker_progress(ruct_ucx.worker) > 0) {
         ruct_progress_made();
     }
 }
 
-static bool arm_worker(void)
+bool ruct_ucx_arm(void)
 {
     return ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK;
 }
 
-static ruct_poller poller = {.poll = poll_worker, .arm = arm_worker};
-
-static ruct_error check(ucs_status_t status, const char *action)
+ruct_error ruct_ucx_check(ucs_status_t status, const char *action)
 {
     return status == UCS_OK
                ? RUCT_OK
@@ -38,8 +40,8 @@ static ruct_error put_address(void)
 {
     ucp_address_t *address;
     size_t size;
-    RUCT_TRY(
-        check(ruct_ucp.worker_get_address(ruct_ucx.worker, &address, &size), "give its address"));
+    RUCT_TRY(ruct_ucx_check(ruct_ucp.worker_get_address(ruct_ucx.worker, &address, &size),
+                            "give its address"));
     ruct_error error = ruct_bootstrap_put(ADDRESS_KEY, address, size);
     ruct_ucp.worker_release_address(ruct_ucx.worker, address);
     return error;
@@ -50,27 +52,27 @@ bool ruct_ucx_takes_device_memory(void)
     return ruct_ucx.knows_cuda && !ruct_deaths.survivable;
 }
 
-ruct_error ruct_ucx_start(bool with_cuda, void (*on_fatal)(const char *cause))
+ruct_error ruct_ucx_start(void)
 {
-    ruct_ucx.on_fatal = on_fatal;
-    size_t spare = ruct_deaths.survivable ? (size_t)ruct_job.size : 0;
-    ruct_ucx.endpoints = calloc((size_t)ruct_job.size + spare, sizeof(ucp_ep_h));
-    ruct_ucx.copy_policies = calloc((size_t)ruct_job.size, sizeof *ruct_ucx.copy_policies);
-    if (ruct_ucx.endpoints == NULL || ruct_ucx.copy_policies == NULL) {
+    if (ruct_ucx_is_started()) {
+        return RUCT_OK;
+    }
+    ruct_ucx.endpoints = calloc((size_t)ruct_job.size, sizeof(ucp_ep_h));
+    if (ruct_ucx.endpoints == NULL) {
         return ruct_fail_no_memory("endpoints");
     }
-    ruct_ucx.direct = ruct_ucx.endpoints + spare;
-    RUCT_TRY(
-        ruct_ucx_open(ruct_job.host_count > 1, with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
-    ruct_ucx.copies_on_host = ruct_ucx_copies_on_host(ruct_job.host_count > 1);
-    ruct_ucx.knows_cuda = ruct_ucx_knows_cuda(ruct_ucx.context);
-    RUCT_TRY(check(ruct_ucp.dt_create_generic(&ruct_ucx_packing, NULL, &ruct_ucx.packed),
-                   "make a datatype"));
-    RUCT_TRY(check(ruct_ucp.worker_get_efd(ruct_ucx.worker, &poller.fd), "give a descriptor"));
-    RUCT_TRY(put_address());
-    RUCT_TRY(ruct_bootstrap_put(OWN_CUDA_KEY, &ruct_ucx.knows_cuda, sizeof(bool)));
-    ruct_progress_add(&poller);
-    return RUCT_OK;
+    RUCT_TRY(ruct_ucx_open(ruct_ucx.options.with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
+    return put_address();
+}
+
+ruct_error ruct_ucx_publish(bool needed, ruct_ucx_options options)
+{
+    ruct_ucx.options = options;
+    if (needed || options.with_cuda || ruct_ucx_user_names_cuda()) {
+        RUCT_TRY(ruct_ucx_start());
+        ruct_ucx.knows_cuda = ruct_ucx_knows_cuda(ruct_ucx.context);
+    }
+    return ruct_bootstrap_put(OWN_CUDA_KEY, &ruct_ucx.knows_cuda, sizeof(bool));
 }
 
 /* UCX finds no protocol between device memory and a rank that lacks its CUDA module, and then waits
@@ -136,7 +138,7 @@ static void await(ucs_status_ptr_t request)
 
 void ruct_ucx_disconnect(void)
 {
-    if (ruct_deaths.count > 0) {
+    if (!ruct_ucx_is_started() || ruct_deaths.count > 0) {
         return;
     }
     /* All close at once; each endpoint's place holds its request meanwhile. */
@@ -154,15 +156,12 @@ void ruct_ucx_disconnect(void)
 
 void ruct_ucx_stop(bool cuda_is_intact)
 {
-    ruct_progress_remove(&ruct_ucx_dropper);
-    ruct_progress_remove(&poller);
-    if ((ruct_ucx.knows_cuda && !cuda_is_intact) || ruct_deaths.count > 0) {
+    if (!ruct_ucx_is_started() || (ruct_ucx.knows_cuda && !cuda_is_intact) ||
+        ruct_deaths.count > 0) {
         return;
     }
     ruct_ucp.worker_destroy(ruct_ucx.worker);
-    ruct_ucp.dt_destroy(ruct_ucx.packed);
     ruct_ucp.cleanup(ruct_ucx.context);
     free(ruct_ucx.endpoints);
-    free(ruct_ucx.copy_policies);
     ruct_ucx = (ruct_ucx_state){0};
 }

@@ -1,6 +1,7 @@
 /* Time that never goes backwards. Integers, so that reading it raises no floating-point trap. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -9,11 +10,25 @@
 #define RUCT_SECOND INT64_C(1000000000)
 
 /* In nanoseconds. */
-static inline int64_t ruct_clock_now(void)
+static inline int64_t ruct_clock_read(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * RUCT_SECOND + now.tv_nsec;
+}
+
+static inline int64_t ruct_clock_now(void)
+{
+    return ruct_clock_read(CLOCK_MONOTONIC);
+}
+
+/* True at most once in a tick of the kernel's clock, for one `latest`. It takes a few nanoseconds.
+ */
+static inline bool ruct_clock_has_ticked(int64_t *latest)
+{
+    int64_t before = *latest;
+    *latest = ruct_clock_read(CLOCK_MONOTONIC_COARSE);
+    return *latest != before;
 }
 
 /* What to give poll so that it sleeps until `deadline`, or for ever if that is INT64_MAX. */

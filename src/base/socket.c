@@ -150,5 +150,6 @@ ruct_error ruct_socket_receive_descriptor(int stream, int *fd)
                                                           : "the sender gave none");
     }
     memcpy(fd, CMSG_DATA(header), sizeof *fd);
-    return RUCT_OK;
+    *fd = ruct_descriptor_lift(*fd);
+    return *fd >= 0 ? RUCT_OK : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot keep a descriptor");
 }

@@ -38,14 +38,10 @@ static void poll_launcher(void)
 
 void ruct_deaths_listen(void)
 {
-    static struct timespec last_poll;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (now.tv_nsec == last_poll.tv_nsec && now.tv_sec == last_poll.tv_sec) {
-        return;
+    static int64_t last_poll;
+    if (ruct_clock_has_ticked(&last_poll)) {
+        poll_launcher();
     }
-    last_poll = now;
-    poll_launcher();
 }
 
 void ruct_deaths_await_news(void)

@@ -65,7 +65,7 @@ static ruct_error make_room(size_t size)
 static void on_sent(ruct_transfer *transfer)
 {
     /* The program hears of a survivable death from its next call that involves the rank. */
-    if (ruct_ucx_result(transfer) != RUCT_OK && transfer->error != RUCT_ERR_PEER_LOST) {
+    if (ruct_msg_result(transfer) != RUCT_OK && transfer->error != RUCT_ERR_PEER_LOST) {
         ruct_error_record(0, "a buffered send failed: %s", ruct_error_message());
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
@@ -76,7 +76,7 @@ static void on_sent(ruct_transfer *transfer)
     free(sent);
 }
 
-ruct_error ruct_bsend(const ruct_p2p_args *message)
+ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
 {
     size_t size = message->data.bytes;
     /* Without this, a program that only ever sends would pile up an unlimited buffer. */
@@ -92,6 +92,7 @@ ruct_error ruct_bsend(const ruct_p2p_args *message)
     if (error == RUCT_OK) {
         ruct_data data = ruct_data_of_bytes(made->bytes, size);
         ruct_p2p_start_send(&message->route, &data, false, &made->transfer);
+        ruct_msg_stand_in_for(&made->transfer, stand_in);
         if (made->transfer.error == RUCT_PENDING) {
             made->transfer.on_end = on_sent;
             made->size = size;
@@ -100,7 +101,7 @@ ruct_error ruct_bsend(const ruct_p2p_args *message)
             ruct_progress_pending++;
             return RUCT_OK;
         }
-        error = ruct_ucx_result(&made->transfer);
+        error = ruct_msg_result(&made->transfer);
     }
     free(made);
     return error;

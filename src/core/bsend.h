@@ -16,4 +16,5 @@ RUCT_MUST_USE ruct_error ruct_bsend_attach(void *address, size_t size);
 void ruct_bsend_detach(void **address, size_t *size);
 
 /* Does not wait. A failure after it has returned ends the job, as there is nobody to tell. */
-RUCT_MUST_USE ruct_error ruct_bsend(const ruct_p2p_args *message);
+/* The message can be cancelled through `stand_in`. */
+RUCT_MUST_USE ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in);

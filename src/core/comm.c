@@ -17,7 +17,7 @@ static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
         return ruct_fail_no_memory("a communicator");
     }
     for (int i = 0; i < size; i++) {
-        members[i] = (ruct_member){first + i, context, ruct_context_serial()};
+        members[i] = (ruct_member){first + i, context, ruct_context_epoch()};
     }
     RUCT_TRY(ruct_team_init(&comm->team, ruct_job.rank - first, size, members));
     ruct_journal_name(comm->team.journal, "%s", name);

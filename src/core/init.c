@@ -34,7 +34,7 @@ static void end_job(const char *cause)
     ruct_bootstrap_abort(EXIT_FAILURE, cause);
 }
 
-/* UCX does not notice a dead peer, so whatever this rank waits for might never come. */
+/* No link notices a dead peer, so whatever this rank waits for might never come. */
 static void poll_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK && started) {
@@ -45,7 +45,6 @@ static void poll_launcher(void)
 static void review_deaths(void)
 {
     ruct_deaths_listen();
-    ruct_ucx_review();
     ruct_p2p_review_requests();
 }
 
@@ -127,7 +126,8 @@ static ruct_error publish_phase(void)
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
-    RUCT_TRY(ruct_ucx_start(wants_cuda_in_ucx(), end_job));
+    RUCT_TRY(ruct_ucx_publish(ruct_job.host_count > 1 || (ruct_job.size > 1 && !ruct_settings.shm),
+                              (ruct_ucx_options){wants_cuda_in_ucx(), end_job}));
     return ruct_shm_publish();
 }
 
@@ -151,6 +151,13 @@ static ruct_error finish_phase(void)
     ruct_progress_set_oversubscribed(oversubscribed);
     RUCT_TRY(ruct_ucx_finish_start());
     ruct_shm_finish_join();
+    /* A host's ranks have all joined the arena or none has, so all come to the same answer. */
+    if (ruct_job.size > 1 && ruct_job.host_count == 1 && ruct_settings.shm &&
+        ruct_shm_rank_of(ruct_job.rank) < 0) {
+        RUCT_TRY(ruct_ucx_start());
+        RUCT_TRY(fence());
+    }
+    RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
     return ruct_comm_start_predefined();
@@ -195,6 +202,7 @@ ruct_error ruct_core_stop(void)
     }
     ruct_comm_stop_predefined();
     ruct_ucx_stop(ruct_gpu_contexts_are_alive());
+    ruct_msg_stop();
     ruct_gpu_finalize();
     ruct_shm_leave();
     ruct_progress_remove(&launcher);

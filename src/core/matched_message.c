@@ -32,7 +32,7 @@ void ruct_matched_message_drop_all(void)
         if (ruct_handles.slots[i].kind == RUCT_KIND_MESSAGE) {
             ruct_matched_message *matched = ruct_handles.slots[i].object;
             if (matched->route.claimed != NULL) {
-                ruct_ucx_drop(matched->route.claimed);
+                ruct_msg_drop(matched->route.claimed);
             }
             ruct_matched_message_destroy(matched);
         }

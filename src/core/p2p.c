@@ -12,10 +12,10 @@ static ruct_tag tag_to_match(const ruct_route *route)
                          RUCT_MAX(route->tag, 0));
 }
 
-static ruct_tag mask_to_match(const ruct_route *route)
+static ruct_wildcards wildcards_of(const ruct_route *route)
 {
-    return ~((route->rank == RUCT_ANY ? RUCT_TAG_SOURCE_BITS : 0) |
-             (route->tag == RUCT_ANY ? RUCT_TAG_USER_BITS : 0));
+    return (route->rank == RUCT_ANY ? RUCT_MATCH_ANY_SOURCE : 0) |
+           (route->tag == RUCT_ANY ? RUCT_MATCH_ANY_TAG : 0);
 }
 
 static ruct_status status_of(const ruct_envelope *envelope)
@@ -46,7 +46,7 @@ void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
 {
     int dead = find_dead_source(route);
     if (dead != RUCT_NONE_DEAD) {
-        ruct_ucx_abandon(transfer, dead);
+        ruct_msg_abandon(transfer, dead);
     }
 }
 
@@ -83,33 +83,32 @@ void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason)
     describe_label(route, wait_reason);
 }
 
-void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
-                         ruct_transfer *transfer)
+/* Also notes the send on the status page. */
+RUCT_INLINE ruct_destination address(const ruct_route *route)
 {
     const ruct_team *team = &route->comm->team;
     const ruct_member *peer = &team->members[route->rank];
-    ruct_tag tag = ruct_tag_make(peer->context, team->rank, route->tag);
-    ruct_span span = ruct_span_whole(data);
     ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_SEND, peer->job_rank, route->tag));
-    if (synchronous) {
-        ruct_ucx_send_synchronous(peer->job_rank, tag, &span, transfer);
-    } else {
-        ruct_ucx_send(peer->job_rank, tag, &span, transfer);
-    }
+    return ruct_member_destination(peer, ruct_tag_make(0, team->rank, route->tag));
+}
+
+void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
+                         ruct_transfer *transfer)
+{
+    ruct_msg_send(address(route), data, synchronous, transfer);
 }
 
 void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer)
 {
     const ruct_route *route = &message->route;
-    ruct_span span = ruct_span_whole(&message->data);
     ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_RECEIVE, job_rank_of(route), route->tag));
     int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
-        ruct_ucx_refuse(transfer, dead);
+        ruct_msg_refuse(transfer, dead);
     } else if (route->claimed != NULL) {
-        ruct_ucx_receive_claimed(route->claimed, &span, transfer);
+        ruct_msg_receive_claimed(route->claimed, &message->data, transfer);
     } else {
-        ruct_ucx_receive(tag_to_match(route), mask_to_match(route), &span, transfer);
+        ruct_msg_receive(tag_to_match(route), wildcards_of(route), &message->data, transfer);
     }
 }
 
@@ -119,9 +118,9 @@ ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *stat
     *status = unmatched ? RUCT_EMPTY_STATUS : status_of(&transfer->envelope);
     status->cancelled = transfer->cancelled;
     if (RUCT_UNLIKELY(transfer->error != RUCT_OK)) {
-        status->bytes = 0;
+        status->bytes = transfer->error == RUCT_ERR_TRUNCATE ? transfer->data.bytes : 0;
     }
-    return ruct_ucx_result(transfer);
+    return ruct_msg_result(transfer);
 }
 
 /* Another thread may free the communicator or the type while this one waits. */
@@ -162,10 +161,10 @@ ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
     if (message->route.rank == RUCT_PROC_NULL) {
         return RUCT_OK;
     }
-    if (mode == RUCT_SEND_BUFFERED) {
-        return ruct_bsend(message);
-    }
     ruct_transfer transfer;
+    if (mode == RUCT_SEND_BUFFERED) {
+        return ruct_bsend(message, &transfer);
+    }
     ruct_p2p_start_send(&message->route, &message->data, mode == RUCT_SEND_SYNCHRONOUS, &transfer);
     if (transfer.error == RUCT_PENDING) {
         hold(message);
@@ -174,7 +173,7 @@ ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
     } else if (transfer.error == RUCT_OK) {
         ruct_progress_poll_if_due();
     }
-    return ruct_ucx_result(&transfer);
+    return ruct_msg_result(&transfer);
 }
 
 ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
@@ -203,7 +202,7 @@ ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, 
     hold(in);
     ruct_error sent = ruct_p2p_send(out, RUCT_SEND_STANDARD);
     if (RUCT_UNLIKELY(sent != RUCT_OK)) {
-        ruct_ucx_cancel(&transfer);
+        ruct_msg_cancel_receive(&transfer);
     }
     await_receive(&in->route, &transfer);
     let_go(in);
@@ -241,22 +240,25 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
         return RUCT_OK;
     }
     ruct_tag tag = tag_to_match(route);
-    ruct_tag mask = mask_to_match(route);
+    ruct_wildcards wildcards = wildcards_of(route);
     ruct_envelope envelope;
-    ruct_ucx_message *found;
+    ruct_unexpected *found;
     ruct_progress_poll();
+    int rounds = 0;
     for (ruct_wait turns =
              ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
-         ; ruct_wait_turn(&turns)) {
+         ;) {
         int dead = RUCT_UNLIKELY(ruct_deaths.count > 0) ? find_dead_source(route) : RUCT_NONE_DEAD;
         if (dead != RUCT_NONE_DEAD) {
             return ruct_deaths_check(dead);
         }
-        found = ruct_ucx_probe(tag, mask, claim, &envelope);
+        found = ruct_msg_probe(tag, wildcards, claim, &envelope);
         if (found != NULL) {
             break;
         }
-        if (!wait) {
+        if (wait) {
+            ruct_wait_turn(&turns);
+        } else if (!ruct_progress_poll_again(&rounds)) {
             ruct_progress_idle(ruct_p2p_describe_receive, route);
             return RUCT_PENDING;
         }

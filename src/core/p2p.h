@@ -1,11 +1,11 @@
 /* Messages between two ranks of a communicator: the blocking calls, and the probes.
  *
- * UCX does the matching, so a blocking call is a transfer on the stack and a wait for its end.
+ * A blocking call is a transfer on the stack and a wait for its end.
  */
 #pragma once
 
 #include "core/request.h"
-#include "ucx_transport/transport.h"
+#include "msg/msg.h"
 
 /* Whom a message is for, or whom a receive or a probe accepts one from. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     int rank; /* May be RUCT_PROC_NULL, and for a source RUCT_ANY. */
     int tag;  /* For a source, may be RUCT_ANY. */
     /* NULL, or the message that a receive must take, which ruct_p2p_probe has claimed. */
-    ruct_ucx_message *claimed;
+    ruct_unexpected *claimed;
 } ruct_route;
 
 /* This side of one message. It owns nothing: whoever waits holds the communicator and the type. */
@@ -34,8 +34,8 @@ typedef enum {
 
 RUCT_MUST_USE ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode);
 
-/* These fill in the status even if they fail. Of a message that does not fit, no byte counts as
- * received. */
+/* These fill in the status even if they fail. Of a message that is too long, it counts what fits.
+ */
 RUCT_MUST_USE ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status);
 RUCT_MUST_USE ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in,
                                            ruct_status *status);

@@ -38,34 +38,51 @@ static ruct_error classify_again(operation *op)
 
 static void on_sent(ruct_transfer *transfer)
 {
+    ruct_request *request = &RUCT_CONTAINER(transfer, operation, transfer)->request;
     pending_sends--;
-    ruct_request_end(&RUCT_CONTAINER(transfer, operation, transfer)->request,
-                     ruct_ucx_result(transfer));
+    request->status.cancelled = transfer->cancelled;
+    ruct_request_end(request, ruct_msg_result(transfer));
+}
+
+RUCT_INLINE void follow_send(operation *op)
+{
+    pending_sends++;
+    op->transfer.on_end = on_sent;
+    if (op->transfer.error != RUCT_PENDING) {
+        on_sent(&op->transfer);
+    }
 }
 
 static ruct_error start_send(ruct_request *request)
 {
     operation *op = operation_of(request);
     RUCT_TRY(classify_again(op));
-    if (op->message.route.rank == RUCT_PROC_NULL || op->mode == RUCT_SEND_BUFFERED) {
-        RUCT_TRY(ruct_p2p_send(&op->message, op->mode)); /* Which does not wait for these. */
+    if (op->message.route.rank == RUCT_PROC_NULL) {
         ruct_request_end(request, RUCT_OK);
         return RUCT_OK;
     }
-    ruct_p2p_start_send(&op->message.route, &op->message.data, op->mode == RUCT_SEND_SYNCHRONOUS,
-                        &op->transfer);
-    pending_sends++;
-    op->transfer.on_end = on_sent;
-    if (op->transfer.error != RUCT_PENDING) {
-        on_sent(&op->transfer);
+    if (op->mode == RUCT_SEND_BUFFERED) {
+        RUCT_TRY(ruct_bsend(&op->message, &op->transfer));
+    } else {
+        ruct_p2p_start_send(&op->message.route, &op->message.data,
+                            op->mode == RUCT_SEND_SYNCHRONOUS, &op->transfer);
     }
+    follow_send(op);
     return RUCT_OK;
 }
 
-/* The standard lets a cancellation fail, and UCX cannot take a send back. */
-static void let_send_go_on(ruct_request *request)
+/* A message that has left may still be unmatched, so even a send that has ended can be cancelled.
+ */
+static void cancel_send(ruct_request *request)
 {
-    (void)request;
+    operation *op = operation_of(request);
+    if (request->state == RUCT_REQUEST_ACTIVE) {
+        ruct_msg_cancel_send(&op->transfer);
+    } else if (op->message.route.rank != RUCT_PROC_NULL && request->error == RUCT_OK) {
+        ruct_request_resume(request);
+        ruct_msg_cancel_send(&op->transfer);
+        follow_send(op);
+    }
 }
 
 static void on_received(ruct_transfer *transfer)
@@ -95,7 +112,9 @@ static ruct_error start_receive(ruct_request *request)
 
 static void cancel_receive(ruct_request *request)
 {
-    ruct_ucx_cancel(&operation_of(request)->transfer);
+    if (request->state == RUCT_REQUEST_ACTIVE) {
+        ruct_msg_cancel_receive(&operation_of(request)->transfer);
+    }
 }
 
 static void describe_send(const ruct_request *request, ruct_wait_reason *wait_reason)
@@ -109,7 +128,7 @@ static void describe_receive(const ruct_request *request, ruct_wait_reason *wait
 }
 
 static const ruct_request_kind sending = {
-    .start = start_send, .cancel = let_send_go_on, .describe = describe_send};
+    .start = start_send, .cancel = cancel_send, .describe = describe_send};
 static const ruct_request_kind receiving = {
     .start = start_receive, .cancel = cancel_receive, .describe = describe_receive};
 
@@ -153,7 +172,7 @@ void ruct_p2p_review_requests(void)
 ruct_error ruct_p2p_finish_sends(void)
 {
     ruct_matched_message_drop_all();
-    ruct_ucx_drop_unexpected();
+    ruct_msg_drop_unexpected();
 
     void *address;
     size_t size;
@@ -164,14 +183,14 @@ ruct_error ruct_p2p_finish_sends(void)
          pending_sends > 0 && ruct_deaths.count == 0;) {
         ruct_wait_turn(&wait);
     }
-    return ruct_ucx_confirm_delivery();
+    return ruct_msg_confirm_delivery();
 }
 
 void ruct_p2p_finish_receives(void)
 {
     for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
         next = TAILQ_NEXT(op, link);
-        ruct_ucx_cancel(&op->transfer);
+        ruct_msg_cancel_receive(&op->transfer);
     }
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
          !TAILQ_EMPTY(&pending_receives) && ruct_deaths.count == 0;) {

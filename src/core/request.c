@@ -2,10 +2,35 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "msg/msg.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Requests up to this size, as those of messages are, come from a pool. */
+#define POOLED_SIZE (6 * RUCT_CACHE_LINE)
+#define POOLED_MAX 1024
+
+/* With nothing urgent, one start in so many polls. */
+#define STARTS_PER_POLL 8
+/* A poll steps every pending collective. So that starting many stays linear, one more start is
+ * skipped for each so many operations that are pending. */
+#define PENDING_PER_START 64
+
+static struct {
+    size_t count;
+    ruct_request *free[POOLED_MAX];
+} pool;
+
+static void give_back(ruct_request *request)
+{
+    if (RUCT_LIKELY(request->pooled && pool.count < POOLED_MAX)) {
+        pool.free[pool.count++] = request;
+    } else {
+        free(request);
+    }
+}
 
 unsigned ruct_requests_ended;
 unsigned ruct_requests_failed;
@@ -13,14 +38,16 @@ unsigned ruct_requests_failed;
 ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size, ruct_comm *comm,
                                ruct_request **request)
 {
-    ruct_request *made = malloc(size);
+    bool pooled = size <= POOLED_SIZE;
+    ruct_request *made =
+        pooled && pool.count > 0 ? pool.free[--pool.count] : malloc(RUCT_MAX(size, POOLED_SIZE));
     if (made == NULL) {
         return ruct_fail_no_memory("a request");
     }
-    *made = (ruct_request){.kind = kind, .comm = comm};
+    *made = (ruct_request){.kind = kind, .comm = comm, .pooled = pooled};
     ruct_error error = ruct_handle_add(RUCT_KIND_REQUEST, made, &made->handle);
     if (error != RUCT_OK) {
-        free(made);
+        give_back(made);
         return error;
     }
     ruct_comm_retain(comm);
@@ -40,14 +67,19 @@ static void destroy(ruct_request *request)
     if (RUCT_UNLIKELY(request->cause != NULL)) {
         free(request->cause);
     }
-    free(request);
+    give_back(request);
+}
+
+void ruct_request_resume(ruct_request *request)
+{
+    request->state = RUCT_REQUEST_ACTIVE;
+    ruct_progress_pending++;
 }
 
 ruct_error ruct_request_start(ruct_request *request)
 {
-    request->state = RUCT_REQUEST_ACTIVE;
+    ruct_request_resume(request);
     request->status = RUCT_EMPTY_STATUS;
-    ruct_progress_pending++;
     ruct_error error = request->kind->start(request);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         ruct_progress_pending--;
@@ -56,13 +88,27 @@ ruct_error ruct_request_start(ruct_request *request)
     return error;
 }
 
+void ruct_request_poll_after_start(void)
+{
+    static unsigned skipped;
+    bool urgent =
+        ruct_msg_needs_polling() ||
+        atomic_load_explicit(&ruct_own_page->has_pending_collectives, memory_order_relaxed);
+    if (++skipped >= (urgent ? 1 : STARTS_PER_POLL) + ruct_progress_pending / PENDING_PER_START) {
+        skipped = 0;
+        ruct_progress_poll();
+    }
+}
+
 ruct_error ruct_request_launch(ruct_request *request)
 {
     ruct_error error = ruct_request_start(request);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         ruct_request_free(request);
+        return error;
     }
-    return error;
+    ruct_request_poll_after_start();
+    return RUCT_OK;
 }
 
 RUCT_COLD static void keep_cause(ruct_request *request)

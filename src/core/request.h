@@ -38,7 +38,7 @@ typedef struct {
     /* Begins the operation; MPI_Start calls it again and again. Either it fails, and nothing has
      * begun, or ruct_request_end is called once: before it returns, or later from a poller. */
     ruct_error (*start)(ruct_request *request);
-    /* Only for an active request. If this is NULL, MPI_Cancel is an error. */
+    /* For a request that is active, or has ended. If this is NULL, MPI_Cancel is an error. */
     void (*cancel)(ruct_request *request);
     /* Releases what the kind holds, but not the request's memory. It may be NULL, and may run
      * inside a poller. */
@@ -59,6 +59,7 @@ struct ruct_request {
     ruct_type *types[2];
     ruct_handle handle; /* 0 once the program has freed it. */
     ruct_request_state state;
+    bool pooled;
     bool persistent; /* Completion leaves it inactive instead of freeing it. */
     ruct_error error;
     char *cause;        /* Of a failure, since any thread may be the one to complete it. */
@@ -83,8 +84,15 @@ static inline void ruct_request_hold(ruct_request *request, ruct_type *type)
 /* For an inactive request, which stays so if this fails. */
 RUCT_MUST_USE ruct_error ruct_request_start(ruct_request *request);
 
-/* The same for a new request that is not persistent, which is freed if this fails. */
+/* Every call that starts requests ends with this, so that a program which only starts them still
+ * moves them on. May release the lock. */
+void ruct_request_poll_after_start(void);
+
+/* Both, for a new request that is not persistent, which is freed if the start fails. */
 RUCT_MUST_USE ruct_error ruct_request_launch(ruct_request *request);
+
+/* Makes a request that has ended active again, until the next ruct_request_end. */
+void ruct_request_resume(ruct_request *request);
 
 /* The cause of a failure must be the one that this thread recorded last. This may destroy the
  * request and its communicator. */

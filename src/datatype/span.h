@@ -19,6 +19,11 @@ static inline ruct_span ruct_span_whole(const ruct_data *data)
     return ruct_span_of(data, 0, data->bytes);
 }
 
+static inline ruct_data ruct_span_data(const ruct_span *span)
+{
+    return ruct_data_part(&span->data, span->offset, span->size);
+}
+
 /* For data without a layout only. An empty buffer may be NULL, hence the integer arithmetic. */
 static inline void *ruct_span_bytes(const ruct_span *span)
 {

@@ -11,6 +11,7 @@ enum {
     POLLERS_MAX = 8,
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
     TURNS_PER_REVIEW = 256,
+    ROUNDS_PER_TEST = 4096,
     TESTS_PER_IDLE_TICK = 1 << 16,
     /* Shared memory rings its doorbell without a fence, so a ring can be missed in the instant
      * that a rank arms. The first sleep is therefore short. */
@@ -83,6 +84,13 @@ void ruct_progress_poll(void)
             pollers[i]->poll();
         }
     }
+}
+
+bool ruct_progress_poll_again(int *rounds)
+{
+    unsigned events = ruct_progress_events;
+    ruct_progress_poll();
+    return events != ruct_progress_events && ++*rounds < ROUNDS_PER_TEST;
 }
 
 static bool arm_pollers(void)

@@ -63,6 +63,10 @@ RUCT_INLINE void ruct_progress_poll_if_due(void)
     }
 }
 
+/* For a call that does not wait, but does all that is ready: it polls while this gives true and it
+ * has not found what it looks for. `rounds` starts at 0, and bounds the call under a flood. */
+bool ruct_progress_poll_again(int *rounds);
+
 /* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
 void ruct_progress_idle(ruct_describer *describe, const void *subject);
 

@@ -158,13 +158,6 @@ void ruct_stall_end_wait(void)
     }
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * RUCT_SECOND + now.tv_nsec;
-}
-
 /* Tests are a wait only while no thread of the process gets anything else done. Even so the program
  * may have a plan of its own, so they are reported but never timed out. */
 void ruct_stall_review_test(ruct_describer *describe, const void *subject)
@@ -178,12 +171,12 @@ void ruct_stall_review_test(ruct_describer *describe, const void *subject)
     } polling;
 
     polling.tests++;
-    int64_t now = read_clock(CLOCK_MONOTONIC_COARSE);
+    int64_t now = ruct_clock_read(CLOCK_MONOTONIC_COARSE);
     if (now - polling.sampled_at < PUBLISH_INTERVAL || self.hooks.end_job == NULL) {
         return;
     }
     tracked_wait *v = &polling.tracked;
-    int64_t cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    int64_t cpu_time = ruct_clock_read(CLOCK_PROCESS_CPUTIME_ID);
     uint64_t last_op = ruct_own_page->last_op;
     if (now < v->wait.polls_until && last_op == v->wait.last_op &&
         polling.events == ruct_progress_events &&

@@ -24,10 +24,15 @@ static size_t fixed_size(int size)
            (size_t)size * RUCT_SHM_PAIR_CONTEXTS * sizeof(ruct_shm_pair_buffers);
 }
 
-ruct_error ruct_arena_create(int size, int *fd)
+static size_t channels_offset(int size)
 {
     /* A rank never holds more blocks than contexts. */
-    size_t length = fixed_size(size) + (size_t)size * RUCT_SHM_CONTEXTS * RUCT_SHM_BLOCK;
+    return fixed_size(size) + (size_t)size * RUCT_SHM_CONTEXTS * RUCT_SHM_BLOCK;
+}
+
+ruct_error ruct_arena_create(int size, size_t channels_size, int *fd)
+{
+    size_t length = channels_offset(size) + channels_size;
 
     /* Exceeding this limit would raise SIGXFSZ, though the file is nearly all holes. */
     struct rlimit limit;
@@ -58,6 +63,11 @@ static void *map(int fd, size_t offset, size_t length)
     /* A core dump would fill every hole. */
     madvise(address, length, MADV_DONTDUMP);
     return address;
+}
+
+void *ruct_arena_map_channels(size_t offset, size_t length)
+{
+    return map(ruct_arena.fd, channels_offset(ruct_arena.size) + offset, length);
 }
 
 ruct_error ruct_arena_map(int fd, int rank, int size)

@@ -76,7 +76,11 @@ typedef struct {
 extern ruct_shm_arena ruct_arena;
 
 /* Makes the memfd for `size` ranks. The caller maps it or closes it. */
-RUCT_MUST_USE ruct_error ruct_arena_create(int size, int *fd);
+RUCT_MUST_USE ruct_error ruct_arena_create(int size, size_t channels_size, int *fd);
+
+/* Maps a part of the region at the end of the file that belongs to shm/channel.h. The caller unmaps
+ * it. NULL, with the cause recorded, if it cannot be mapped. */
+void *ruct_arena_map_channels(size_t offset, size_t length);
 
 /* Takes `fd` over, even if it fails. */
 RUCT_MUST_USE ruct_error ruct_arena_map(int fd, int rank, int size);

@@ -18,7 +18,7 @@ static void name_of(int rank, char name[NAME_SIZE])
     snprintf(name, NAME_SIZE, "%s.%d", stem, rank);
 }
 
-static bool arm(void)
+bool ruct_doorbell_arm(void)
 {
     /* Sequentially consistent, so that the wait's next load of its flags comes after the bit. */
     atomic_fetch_or(&ruct_arena.header->sleepers[ruct_arena.rank / 64],
@@ -28,7 +28,7 @@ static bool arm(void)
 
 static void drain(void);
 
-static ruct_poller poller = {.arm = arm, .on_readable = drain, .fd = -1};
+static ruct_poller poller = {.arm = ruct_doorbell_arm, .on_readable = drain, .fd = -1};
 
 static void drain(void)
 {
@@ -59,7 +59,8 @@ void ruct_doorbell_close(void)
 
 void ruct_doorbell_wake(size_t word, uint64_t ranks)
 {
-    /* Of several wakers, only the one that clears a bit sends. Sequentially consistent, as in arm.
+    /* Of several wakers, only the one that clears a bit sends. Sequentially consistent, as in
+     * arming.
      */
     ranks &= atomic_fetch_and(&ruct_arena.header->sleepers[word], ~ranks);
     for (; ranks != 0; ranks &= ranks - 1) {

@@ -12,6 +12,9 @@
 RUCT_MUST_USE ruct_error ruct_doorbell_open(const char *name);
 void ruct_doorbell_close(void);
 
+/* Sets this rank's bit, as the wait loop does before a sleep. Always true. */
+bool ruct_doorbell_arm(void);
+
 RUCT_COLD void ruct_doorbell_wake(size_t word, uint64_t ranks);
 
 /* Wakes those of ranks [64 * word, 64 * word + 64) that are in `ranks` and asleep.

@@ -6,7 +6,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
-#include "shm/doorbell.h"
+#include "shm/channel.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -18,7 +18,8 @@
 #define NAME_PREFIX "ructmpi-arena-"
 
 static struct {
-    int *rank_of; /* By job rank. */
+    int *rank_of;     /* By job rank. */
+    int *job_rank_of; /* In the same block. */
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
@@ -51,6 +52,7 @@ static void give_up(ruct_error error)
 {
     record_failure(error);
     stop_serving();
+    ruct_channels_stop();
     ruct_doorbell_close();
     ruct_arena_unmap();
 }
@@ -76,6 +78,7 @@ static ruct_error enter(int fd)
 {
     RUCT_TRY(ruct_arena_map(fd, host.rank_of[ruct_job.rank], host.size));
     RUCT_TRY(ruct_doorbell_open(host.name));
+    RUCT_TRY(ruct_channels_start());
     /* Release, to pair with ruct_shm_finish_join's acquire, which follows a bootstrap fence. */
     atomic_fetch_add_explicit(&ruct_arena.header->joined, 1, memory_order_release);
     return RUCT_OK;
@@ -95,7 +98,7 @@ static ruct_error create(void)
     size_t prefix = strlen(NAME_PREFIX);
     memcpy(host.name, NAME_PREFIX, prefix);
     RUCT_TRY(ruct_random_hex(host.name + prefix, sizeof host.name - prefix));
-    RUCT_TRY(ruct_arena_create(host.size, &fd));
+    RUCT_TRY(ruct_arena_create(host.size, ruct_channels_size(host.size), &fd));
     RUCT_TRY(enter(fd));
     ruct_arena.header->caches = find_caches(); /* Before any peer gets the descriptor. */
     RUCT_TRY(ruct_socket_bind(host.name, SOCK_STREAM, &server.fd));
@@ -120,14 +123,16 @@ static bool wanted(void)
 
 ruct_error ruct_shm_publish(void)
 {
-    host.rank_of = malloc((size_t)ruct_job.size * sizeof *host.rank_of);
+    host.rank_of = malloc(2 * (size_t)ruct_job.size * sizeof *host.rank_of);
     if (host.rank_of == NULL) {
         return ruct_fail_no_memory("the host's ranks");
     }
+    host.job_rank_of = host.rank_of + ruct_job.size;
     host.size = 0;
     for (int rank = 0; rank < ruct_job.size; rank++) {
         bool here = ruct_job.host_of[rank] == ruct_job.host_of[ruct_job.rank];
         host.leader = here && host.size == 0 ? rank : host.leader;
+        host.job_rank_of[host.size] = rank;
         host.rank_of[rank] = here ? host.size++ : -1;
     }
     if (ruct_job.rank != host.leader) {
@@ -163,13 +168,14 @@ void ruct_shm_finish_join(void)
         ruct_shm_leave();
     }
     if (ruct_arena.header == NULL && host.failure[0] != '\0' && ruct_deaths.count == 0) {
-        ruct_log("rank %d on %s: %s; this host's collectives will use UCX, which is slower",
+        ruct_log("rank %d on %s: %s; this host's ranks will use UCX, which is slower",
                  ruct_job.rank, ruct_host_name(), host.failure);
     }
 }
 
 void ruct_shm_leave(void)
 {
+    ruct_channels_stop();
     ruct_doorbell_close();
     ruct_arena_unmap();
     free(host.rank_of);
@@ -179,4 +185,9 @@ void ruct_shm_leave(void)
 int ruct_shm_rank_of(int job_rank)
 {
     return ruct_arena.header != NULL ? host.rank_of[job_rank] : -1;
+}
+
+int ruct_shm_job_rank_of(int arena_rank)
+{
+    return host.job_rank_of[arena_rank];
 }

@@ -17,3 +17,4 @@ void ruct_shm_leave(void);
 
 /* A job rank's number in the arena; -1 if it is on another host or there is no arena. */
 int ruct_shm_rank_of(int job_rank);
+int ruct_shm_job_rank_of(int arena_rank);

@@ -19,6 +19,8 @@
 
 #include "progress/progress.h"
 
+#include <stdio.h>
+
 /* Chunks that a rank works on in turn, so that a kernel runs while another's messages travel. */
 #define LANES ((size_t)2)
 
@@ -50,45 +52,45 @@ enum {
 
 _Static_assert(RUCT_GPU_SLOTS <= 1 << SLOT_BITS, "the tag has no room for the slot");
 
-static ruct_tag tag_for(const ruct_gpu_ring *ring, message_kind kind, size_t slot, int sender,
-                        int receiver)
+static ruct_destination route(const ruct_gpu_ring *ring, message_kind kind, size_t slot, int sender,
+                              int receiver)
 {
     const ruct_task *task = ring->task;
     uint64_t hash = task->history >> (64 - HASH_BITS);
-    return RUCT_TAG_COLLECTIVE | ruct_tag_make(task->call.team->members[receiver].context, sender,
-                                               (int)((hash << 1 | kind) << SLOT_BITS | slot));
+    int number = (int)((hash << 1 | kind) << SLOT_BITS | slot);
+    return ruct_member_destination(&task->call.team->members[receiver],
+                                   RUCT_TAG_COLLECTIVE | ruct_tag_make(0, sender, number));
 }
 
 /* The data of a message. An IPC link sends none, as the kernel has written the peer's slot. */
-static ruct_span message_data(const ruct_link *link, size_t slot, size_t size)
+static ruct_data message_data(const ruct_link *link, size_t slot, size_t size)
 {
     return link->kind == RUCT_LINK_IPC || size == 0
-               ? (ruct_span){0}
-               : ruct_span_of(&link->slots, slot * RUCT_GPU_SLOT_SIZE, size);
+               ? (ruct_data){0}
+               : ruct_data_part(&link->slots, slot * RUCT_GPU_SLOT_SIZE, size);
 }
 
 static void post_send(const ruct_gpu_ring *ring, ruct_link *link, message_kind kind, size_t slot,
                       size_t size)
 {
     const ruct_team *team = ring->task->call.team;
-    ruct_span span = message_data(link, slot, size);
-    ruct_ucx_send(team->members[link->peer].job_rank,
-                  tag_for(ring, kind, slot, team->rank, link->peer), &span,
+    ruct_data data = message_data(link, slot, size);
+    ruct_msg_send(route(ring, kind, slot, team->rank, link->peer), &data, false,
                   kind == FULL ? &link->full[slot] : &link->freed[slot]);
 }
 
 static void post_receive(const ruct_gpu_ring *ring, ruct_link *link, message_kind kind, size_t slot,
                          size_t size)
 {
-    ruct_span span = message_data(link, slot, size);
-    ruct_ucx_receive(tag_for(ring, kind, slot, link->peer, ring->task->call.team->rank),
-                     RUCT_TAG_ALL_BITS, &span,
+    ruct_data data = message_data(link, slot, size);
+    ruct_msg_receive(route(ring, kind, slot, link->peer, ring->task->call.team->rank).tag,
+                     RUCT_MATCH_EXACT, &data,
                      kind == FULL ? &link->full[slot] : &link->freed[slot]);
 }
 
 static ruct_error transfer_error(const ruct_transfer *transfer)
 {
-    return transfer->error == RUCT_PENDING ? RUCT_PENDING : ruct_ucx_result(transfer);
+    return transfer->error == RUCT_PENDING ? RUCT_PENDING : ruct_msg_result(transfer);
 }
 
 /* RUCT_OK when no message about the slot is under way: one of `in` is then full, and one of `out`
@@ -266,10 +268,10 @@ void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead)
 {
     ruct_gpu_queue_abandon(ring->queue);
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
-        ruct_ucx_abandon(&ring->in.full[slot], dead);
-        ruct_ucx_abandon(&ring->in.freed[slot], dead);
-        ruct_ucx_abandon(&ring->out.full[slot], dead);
-        ruct_ucx_abandon(&ring->out.freed[slot], dead);
+        ruct_msg_abandon(&ring->in.full[slot], dead);
+        ruct_msg_abandon(&ring->in.freed[slot], dead);
+        ruct_msg_abandon(&ring->out.full[slot], dead);
+        ruct_msg_abandon(&ring->out.freed[slot], dead);
     }
     stop_running();
 }

@@ -13,6 +13,7 @@
 #include "coll/engine/algorithms.h"
 #include "gpu/devices.h"
 #include "progress/progress.h"
+#include "ucx_transport/transport.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "coll/engine/context.h"
 
 #include "bootstrap/deaths.h"
-#include "coll/engine/stale_messages.h"
+#include "msg/msg.h"
 #include "shm/team.h"
 
 enum {
@@ -13,7 +13,6 @@ enum {
 static struct {
     uint64_t taken[WORDS];
     size_t first_open_word;
-    size_t first_never_used;
     uint16_t waiting[RUCT_CONTEXTS];
     uint16_t head;
     size_t waiting_count;
@@ -71,16 +70,11 @@ ruct_error ruct_context_reserve(uint16_t *context)
     *word |= UINT64_C(1) << bit;
     *context = (uint16_t)(contexts.first_open_word * 64 + (size_t)bit);
     ruct_shm_team_prepare_context(*context);
-    if (*context < contexts.first_never_used) {
-        ruct_stale_messages_discard(*context);
-    } else {
-        contexts.first_never_used = *context + 1U;
-    }
-    contexts.reserved++;
+    ruct_msg_open_context(*context, ++contexts.reserved);
     return RUCT_OK;
 }
 
-uint32_t ruct_context_serial(void)
+uint32_t ruct_context_epoch(void)
 {
     return contexts.reserved;
 }

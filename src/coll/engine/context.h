@@ -7,19 +7,17 @@
 #pragma once
 
 #include "base/error.h"
+#include "msg/envelope.h"
 
 #include <stdint.h>
 
-#define RUCT_CONTEXTS 0x8000
+#define RUCT_CONTEXTS RUCT_CONTEXT_SUBGROUP
 
-/* Set in the context of a tag, it marks a message of a subgroup (subgroup.h). */
-#define RUCT_CONTEXT_SUBGROUP RUCT_CONTEXTS
-
-/* The first two calls give every rank 0 and 1. It may poll, so no poller may call it. */
+/* The first two calls give every rank 0 and 1. */
 RUCT_MUST_USE ruct_error ruct_context_reserve(uint16_t *context);
 
-/* The serial number of the latest reservation, which tells apart the uses of one context. */
-uint32_t ruct_context_serial(void);
+/* The epoch of the latest reservation, which tells apart the uses of one context. */
+uint32_t ruct_context_epoch(void);
 
 /* For a context that no team has taken over. */
 void ruct_context_release(uint16_t context);

@@ -13,11 +13,13 @@ enum {
 
 _Static_assert(RUCT_LANES_MAX <= 1 << LANE_BITS, "the tag has no room for the lane");
 
-static ruct_tag tag_for(const ruct_task *task, const ruct_lane *lane, int sender, int receiver)
+static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int sender,
+                              int receiver)
 {
     const ruct_member *members = task->call.team->members;
-    return task->state.executor.tag |
-           ruct_tag_make(members[receiver].context, members[sender].job_rank, (int)lane->at.lane);
+    return ruct_member_destination(
+        &members[receiver],
+        task->state.executor.tag | ruct_tag_make(0, members[sender].job_rank, (int)lane->at.lane));
 }
 
 static void start_round(ruct_task *task, ruct_lane *lane)
@@ -33,12 +35,13 @@ static void start_round(ruct_task *task, ruct_lane *lane)
     }
     /* The send goes first: nothing arrives before the next poll, and the peer is waiting. */
     if (round->to != RUCT_NO_PEER) {
-        ruct_ucx_send(team->members[round->to].job_rank, tag_for(task, lane, team->rank, round->to),
-                      &round->send, &lane->send);
+        ruct_data data = ruct_span_data(&round->send);
+        ruct_msg_send(route(task, lane, team->rank, round->to), &data, false, &lane->send);
     }
     if (round->from != RUCT_NO_PEER) {
-        ruct_ucx_receive(tag_for(task, lane, round->from, team->rank), RUCT_TAG_ALL_BITS,
-                         &round->receive, &lane->receive);
+        ruct_data data = ruct_span_data(&round->receive);
+        ruct_msg_receive(route(task, lane, round->from, team->rank).tag, RUCT_MATCH_EXACT, &data,
+                         &lane->receive);
     }
 }
 
@@ -68,21 +71,18 @@ ruct_error ruct_executor_begin(ruct_task *task)
 
 /* A peer's messages arrive in order, and it begins a collective only after it has sent all of the
  * last one's. So if a message of another call has come while this receive is still unmatched, the
- * one that it waits for never will. Cancelling is the only way to ask UCX whether it is unmatched.
- */
+ * one that it waits for never will. */
 RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *lane)
 {
     const ruct_team *team = task->call.team;
-    ruct_tag expected = tag_for(task, lane, lane->round.from, team->rank);
+    ruct_tag expected = route(task, lane, lane->round.from, team->rank).tag;
     ruct_envelope earliest;
-    if (ruct_ucx_probe(expected, ~RUCT_TAG_USER_BITS, false, &earliest) == NULL ||
+    if (!ruct_msg_is_unmatched(&lane->receive) ||
+        ruct_msg_probe(expected, RUCT_MATCH_ANY_TAG, false, &earliest) == NULL ||
         earliest.tag >> LANE_BITS == expected >> LANE_BITS) {
         return RUCT_PENDING;
     }
-    ruct_ucx_cancel(&lane->receive);
-    if (!lane->receive.cancelled) {
-        return RUCT_PENDING;
-    }
+    ruct_msg_cancel_receive(&lane->receive);
     return ruct_fail(RUCT_ERR_MISMATCH,
                      "ranks disagree: rank %d has another collective, count, type, op or root, in "
                      "this call or in an earlier one",
@@ -93,12 +93,12 @@ static ruct_error step_lane(ruct_task *task, ruct_lane *lane, bool stalled)
 {
     while (!lane->ended) {
         if (lane->send.error != RUCT_PENDING) {
-            RUCT_TRY(ruct_ucx_result(&lane->send));
+            RUCT_TRY(ruct_msg_result(&lane->send));
         }
         if (lane->receive.error == RUCT_PENDING) {
             return stalled ? check_stalled_receive(task, lane) : RUCT_PENDING;
         }
-        RUCT_TRY(ruct_ucx_result(&lane->receive));
+        RUCT_TRY(ruct_msg_result(&lane->receive));
         if (lane->send.error == RUCT_PENDING) {
             return RUCT_PENDING;
         }
@@ -130,7 +130,7 @@ ruct_error ruct_executor_step(ruct_task *task)
 void ruct_executor_abandon(ruct_task *task, int dead)
 {
     for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
-        ruct_ucx_abandon(&task->state.executor.lanes[i].send, dead);
-        ruct_ucx_abandon(&task->state.executor.lanes[i].receive, dead);
+        ruct_msg_abandon(&task->state.executor.lanes[i].send, dead);
+        ruct_msg_abandon(&task->state.executor.lanes[i].receive, dead);
     }
 }

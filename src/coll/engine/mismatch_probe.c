@@ -7,9 +7,9 @@
 
 #include <stdio.h>
 
-/* No other message has this tag: no job has a rank as high as its source field, and the transport's
- * final message also sets the user bits. */
-#define PROBE_TAG (~RUCT_TAG_USER_BITS)
+/* No other message has this tag: no job has a rank as high as its source field, and the last
+ * message of MPI_Finalize also sets the user bits. Its context is that of MPI_COMM_WORLD. */
+#define PROBE_TAG (RUCT_TAG_COLLECTIVE | RUCT_TAG_SOURCE_BITS)
 
 #define FIRST_AFTER (400 * RUCT_MILLISECOND)
 /* A probe is repeated, as its receiver may have read it before reaching the collective. */
@@ -34,10 +34,9 @@ static bool is_needed(void)
     return ruct_settings.check && !ruct_page_is_watched() && !ruct_deaths.survivable;
 }
 
-static ruct_span span_of(probe *p)
+static ruct_data data_of(probe *p)
 {
-    ruct_data data = ruct_data_of_bytes(&p->journal, sizeof p->journal);
-    return ruct_span_whole(&data);
+    return ruct_data_of_bytes(&p->journal, sizeof p->journal);
 }
 
 /* The send is synchronous, so probes do not pile up at a rank that is too busy to read them. */
@@ -47,8 +46,10 @@ static void send(const ruct_team *team, int offset, probe *p)
     if (p->transfer.error != RUCT_PENDING && ruct_journal_copy(team->journal, &p->journal)) {
         p->journal.owner = ruct_job.rank;
         p->journal.context = reader->context;
-        ruct_span span = span_of(p);
-        ruct_ucx_send_synchronous(reader->job_rank, PROBE_TAG, &span, &p->transfer);
+        ruct_data data = data_of(p);
+        ruct_msg_send(
+            ruct_member_destination(&ruct_team_of_context(0)->members[reader->job_rank], PROBE_TAG),
+            &data, true, &p->transfer);
     }
 }
 
@@ -96,14 +97,13 @@ static void read_all(void)
         if (receiving && incoming.transfer.error == RUCT_OK) {
             compare(&incoming.journal);
         }
-        /* A receive that stayed posted would slow the matching of the program's messages. */
         ruct_envelope envelope;
-        receiving = expecting || ruct_ucx_probe(PROBE_TAG, RUCT_TAG_ALL_BITS, false, &envelope);
+        receiving = expecting || ruct_msg_probe(PROBE_TAG, RUCT_MATCH_EXACT, false, &envelope);
         if (!receiving) {
             return;
         }
-        ruct_span span = span_of(&incoming);
-        ruct_ucx_receive(PROBE_TAG, RUCT_TAG_ALL_BITS, &span, &incoming.transfer);
+        ruct_data data = data_of(&incoming);
+        ruct_msg_receive(PROBE_TAG, RUCT_MATCH_EXACT, &data, &incoming.transfer);
         if (incoming.transfer.error != RUCT_OK && incoming.transfer.error != RUCT_PENDING) {
             return;
         }
@@ -135,7 +135,7 @@ void ruct_mismatch_probe_expect(void)
 void ruct_mismatch_probe_stop(void)
 {
     if (receiving && incoming.transfer.error == RUCT_PENDING) {
-        ruct_ucx_cancel(&incoming.transfer);
+        ruct_msg_cancel_receive(&incoming.transfer);
     }
     expecting = receiving = false;
 }

@@ -6,16 +6,17 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/algorithms.h"
+#include "msg/msg.h"
 #include "progress/progress.h"
-#include "ucx_transport/transport.h"
 
 #include <stdlib.h>
 
-static ruct_tag tag_for(const ruct_team *team, const ruct_subgroup *subgroup, int sender,
-                        int receiver)
+static ruct_destination route(const ruct_team *team, const ruct_subgroup *subgroup, int sender,
+                              int receiver)
 {
-    uint16_t context = team->members[receiver].context | RUCT_CONTEXT_SUBGROUP;
-    return RUCT_TAG_COLLECTIVE | ruct_tag_make(context, sender, subgroup->tag);
+    return ruct_member_destination(&team->members[receiver],
+                                   RUCT_TAG_COLLECTIVE |
+                                       ruct_tag_make(RUCT_CONTEXT_SUBGROUP, sender, subgroup->tag));
 }
 
 static int find_dead(const ruct_team *team, const ruct_subgroup *subgroup)
@@ -35,28 +36,28 @@ static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
     int to = subgroup->ranks[round->to];
     int from = subgroup->ranks[round->from];
     ruct_transfer send, receive;
-    ruct_ucx_send(team->members[to].job_rank, tag_for(team, subgroup, team->rank, to), &round->send,
-                  &send);
-    ruct_ucx_receive(tag_for(team, subgroup, from, team->rank), RUCT_TAG_ALL_BITS, &round->receive,
-                     &receive);
+    ruct_data out = ruct_span_data(&round->send);
+    ruct_data in = ruct_span_data(&round->receive);
+    ruct_msg_send(route(team, subgroup, team->rank, to), &out, false, &send);
+    ruct_msg_receive(route(team, subgroup, from, team->rank).tag, RUCT_MATCH_EXACT, &in, &receive);
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
          send.error == RUCT_PENDING || (send.error == RUCT_OK && receive.error == RUCT_PENDING);) {
         int dead = find_dead(team, subgroup);
         if (dead != RUCT_NONE_DEAD) {
-            ruct_ucx_abandon(&send, dead);
-            ruct_ucx_abandon(&receive, dead);
+            ruct_msg_abandon(&send, dead);
+            ruct_msg_abandon(&receive, dead);
             return ruct_deaths_check(dead);
         }
         ruct_wait_turn(&wait);
     }
-    RUCT_TRY(ruct_ucx_result(&send));
+    RUCT_TRY(ruct_msg_result(&send));
     if (receive.error == RUCT_ERR_TRUNCATE ||
         (receive.error == RUCT_OK && receive.envelope.bytes != round->receive.size)) {
         return ruct_fail(RUCT_ERR_MISMATCH,
                          "ranks disagree: rank %d gave another group with tag %d",
                          team->members[from].job_rank, subgroup->tag);
     }
-    return ruct_ucx_result(&receive);
+    return ruct_msg_result(&receive);
 }
 
 static ruct_error run_plan(const ruct_team *team, const ruct_subgroup *subgroup,

@@ -7,7 +7,7 @@
 
 #include "coll/engine/plan.h"
 #include "diag/status_page.h"
-#include "ucx_transport/transport.h"
+#include "msg/msg.h"
 
 #include <stdalign.h>
 

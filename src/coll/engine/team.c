@@ -22,7 +22,7 @@ const ruct_team *ruct_team_of_context(unsigned context)
 static void open_journal(ruct_team *team)
 {
     const ruct_member *first = &team->members[0];
-    uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->serial;
+    uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->epoch;
     team->journal = ruct_page_open_journal(ruct_team_context(team), id, team->rank, team->size);
     ruct_journal_name(team->journal, "a communicator from %s", ruct_stall_call());
 }

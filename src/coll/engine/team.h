@@ -11,6 +11,7 @@
 #include "coll/engine/context.h"
 #include "coll/engine/queue.h"
 #include "diag/journal.h"
+#include "msg/envelope.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,8 +20,15 @@
 typedef struct {
     int job_rank;
     uint16_t context; /* The member's own for this team. */
-    uint32_t serial;  /* Tells this use of the context from all others. */
+    uint32_t epoch;   /* Tells this use of the context from all others. */
 } ruct_member;
+
+/* `tag` is complete but for the context. */
+static inline ruct_destination ruct_member_destination(const ruct_member *member, ruct_tag tag)
+{
+    return (ruct_destination){member->job_rank, member->epoch,
+                              tag | ruct_tag_make(member->context, 0, 0)};
+}
 
 typedef struct ruct_team {
     int rank;

@@ -44,7 +44,7 @@ ruct_error ruct_team_exchange_contexts(ruct_team *team, const ruct_subgroup *sub
         member->context = joins ? NONE_LEFT : NOT_JOINING;
     }
     member->job_rank = team->members[team->rank].job_rank;
-    member->serial = ruct_context_serial();
+    member->epoch = ruct_context_epoch();
 
     ruct_error error = subgroup != NULL ? ruct_subgroup_allgather(team, subgroup, own, size, all)
                                         : ruct_team_allgather(team, own, size, all);

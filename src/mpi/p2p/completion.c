@@ -111,8 +111,8 @@ static ruct_error look(const MPI_Request *handle, int *flag)
 {
     RUCT_TRY(check_one(handle));
     RUCT_REQUIRE_POINTER(flag);
-    if (state_of(*handle) != RUCT_REQUEST_ENDED) {
-        ruct_progress_poll();
+    for (int rounds = 0;
+         state_of(*handle) != RUCT_REQUEST_ENDED && ruct_progress_poll_again(&rounds);) {
     }
     *flag = state_of(*handle) != RUCT_REQUEST_ACTIVE;
     if (!*flag) {
@@ -276,7 +276,8 @@ static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Statu
 {
     state_counts found;
     RUCT_REQUIRE_POINTER(flag);
-    ruct_progress_poll();
+    for (int rounds = 0; ruct_progress_poll_again(&rounds) && ruct_progress_pending > 0;) {
+    }
     RUCT_TRY(count_states(count, handles, &found));
     *flag = found.active == 0;
     if (*flag || found.first_failed >= 0) {
@@ -302,7 +303,9 @@ static bool none_has_ended(const state_counts *found)
  */
 static ruct_error seek(bool wait, int count, const MPI_Request *handles, state_counts *found)
 {
-    ruct_progress_poll();
+    unsigned ended = ruct_requests_ended;
+    for (int rounds = 0; ruct_progress_poll_again(&rounds) && ended == ruct_requests_ended;) {
+    }
     RUCT_TRY(count_states(count, handles, found));
     while (wait && none_has_ended(found)) {
         await_any_end(&(awaited){handles, count, true});

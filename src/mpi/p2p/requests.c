@@ -38,7 +38,9 @@ static ruct_error start_one(MPI_Request *request, ruct_mpi_failure *failure)
     ruct_request *found;
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
-    return start(found, failure);
+    RUCT_TRY(start(found, failure));
+    ruct_request_poll_after_start();
+    return RUCT_OK;
 }
 
 int PMPI_Start(MPI_Request *request)
@@ -58,6 +60,7 @@ static ruct_error start_all(int count, MPI_Request *handles, ruct_mpi_failure *f
         }
         RUCT_TRY(start(request, failure));
     }
+    ruct_request_poll_after_start();
     return RUCT_OK;
 }
 
@@ -77,7 +80,7 @@ static ruct_error cancel(MPI_Request *request, ruct_mpi_failure *failure)
                                 ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled"),
                                 failure);
     }
-    if (found->state == RUCT_REQUEST_ACTIVE) {
+    if (found->state != RUCT_REQUEST_INACTIVE) {
         found->kind->cancel(found);
     }
     return RUCT_OK;

@@ -65,7 +65,7 @@ static int start_job(const machine *m)
     assert_int_equal(ruct_placement_make(&(ruct_policy){0}, 0, true, &placement), RUCT_OK);
     int size = placement.size;
     int fd = -1;
-    assert_int_equal(ruct_arena_create(size, &fd), RUCT_OK);
+    assert_int_equal(ruct_arena_create(size, 0, &fd), RUCT_OK);
     assert_int_equal(ruct_arena_map(fd, 0, size), RUCT_OK);
     ruct_arena.header->caches = (ruct_caches){
         .own = holder(&placement, 0, HWLOC_OBJ_L2CACHE)->attr->cache.size, .share = SIZE_MAX};

@@ -17,7 +17,7 @@ typedef struct {
 static int map_arena(UNUSED_STATE)
 {
     int fd;
-    return ruct_arena_create(RANKS, &fd) != RUCT_OK || ruct_arena_map(fd, 0, RANKS) != RUCT_OK;
+    return ruct_arena_create(RANKS, 0, &fd) != RUCT_OK || ruct_arena_map(fd, 0, RANKS) != RUCT_OK;
 }
 
 static int unmap_arena(UNUSED_STATE)

@@ -1,0 +1,179 @@
+#include "msg/failure.h"
+
+#include "base/clock.h"
+#include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
+#include "msg/link_ucx.h"
+#include "msg/receive.h"
+#include "msg/send.h"
+#include "msg/send_handles.h"
+
+#include <stdlib.h>
+
+/* Where deaths are survivable, a broken link most likely means one, of which the launcher is about
+ * to tell. So the failure is held back for this long. */
+#define HOLD (10 * RUCT_SECOND)
+
+static bool any_link_has_broken;
+
+void ruct_peer_fail(ruct_peer *peer)
+{
+    if (peer->failure == NULL) {
+        size_t size = strlen(ruct_error_message()) + 1;
+        peer->failure = memcpy(ruct_msg_allocate(size, "a failure"), ruct_error_message(), size);
+        peer->failed_at = ruct_clock_now();
+    }
+    any_link_has_broken = ruct_msg.needs_review = true;
+}
+
+void ruct_send_hold_for_failure(ruct_transfer *send)
+{
+    if (send->state == RUCT_TRANSFER_SENT && send->send.handle == 0) {
+        ruct_send_handle_open(send);
+    }
+}
+
+void ruct_msg_refuse(ruct_transfer *transfer, int dead)
+{
+    *transfer = (ruct_transfer){.error = RUCT_ERR_PEER_LOST, .dead = dead};
+}
+
+static void free_orphan(ruct_transfer *orphan)
+{
+    free(orphan);
+}
+
+/* A live receiver may not have heard of the death, and would take any other bytes for the data. */
+static void go_on_from_a_copy(ruct_transfer *send)
+{
+    size_t size = send->data.bytes;
+    ruct_transfer *orphan = ruct_msg_allocate(sizeof *orphan + size, "an abandoned message");
+    *orphan = *send;
+    orphan->data = ruct_data_of_bytes(orphan + 1, size);
+    orphan->bounce = NULL;
+    orphan->on_end = free_orphan;
+    ruct_msg_require(ruct_data_read(&send->data, 0, size, orphan + 1));
+    ruct_transfer_queue *queue = ruct_send_queue(send);
+    if (queue != NULL) {
+        TAILQ_INSERT_BEFORE(send, orphan, queue);
+        TAILQ_REMOVE(queue, send, queue);
+    }
+    ruct_send_handle_move(orphan);
+    ruct_link_ucx_hand_over(send, orphan);
+}
+
+static bool is_dead(const ruct_peer *peer)
+{
+    return ruct_deaths_include(peer->rank);
+}
+
+static void detach(ruct_transfer *transfer)
+{
+    switch (transfer->state) {
+    case RUCT_TRANSFER_POSTED:
+        ruct_receive_unpost(transfer);
+        break;
+    case RUCT_TRANSFER_FILLING:
+    case RUCT_TRANSFER_PULLING:
+        ruct_receive_discard_rest(transfer);
+        break;
+    default:
+        if (is_dead(transfer->peer)) {
+            ruct_send_unlink(transfer);
+            ruct_link_ucx_hand_over(transfer, NULL);
+        } else {
+            go_on_from_a_copy(transfer);
+        }
+    }
+}
+
+void ruct_msg_abandon(ruct_transfer *transfer, int dead)
+{
+    if (transfer->error == RUCT_PENDING) {
+        detach(transfer);
+        transfer->dead = dead;
+        ruct_transfer_end(transfer, RUCT_ERR_PEER_LOST);
+    }
+}
+
+static bool failure_is_due(const ruct_peer *peer)
+{
+    return peer->failure != NULL && !is_dead(peer) &&
+           (!ruct_deaths.survivable || ruct_clock_now() - peer->failed_at >= HOLD);
+}
+
+/* A collective's sends to a dead rank are for their owner to abandon. */
+static bool is_lost(const ruct_transfer *send)
+{
+    return is_dead(send->peer) &&
+           (!(send->envelope.tag & RUCT_TAG_COLLECTIVE) || send->on_end == free_orphan);
+}
+
+static void fail_send(ruct_transfer *send)
+{
+    ruct_send_unlink(send);
+    if (ruct_deaths.survivable) {
+        ruct_link_ucx_hand_over(send, NULL);
+        send->send.in_flight = 0;
+    }
+    send->copy_error = RUCT_ERR_TRANSPORT;
+    send->cause = send->peer->failure;
+    ruct_send_settle(send); /* It waits for any packet that UCX reads from its buffer. */
+}
+
+static void fail_receive(ruct_transfer *receive)
+{
+    ruct_receive_unlink(receive);
+    receive->cause = receive->peer->failure;
+    ruct_transfer_end(receive, RUCT_ERR_TRANSPORT);
+}
+
+static void review_send(ruct_transfer *send)
+{
+    if (is_lost(send)) {
+        ruct_msg_abandon(send, send->peer->rank);
+    } else if (failure_is_due(send->peer)) {
+        fail_send(send);
+    }
+}
+
+static void visit_queue(ruct_transfer_queue *queue, void (*visit)(ruct_transfer *transfer))
+{
+    for (ruct_transfer *transfer = TAILQ_FIRST(queue), *next; transfer != NULL; transfer = next) {
+        next = TAILQ_NEXT(transfer, queue);
+        visit(transfer);
+    }
+}
+
+static void fail_receives(ruct_peer *peer)
+{
+    visit_queue(&peer->pulls, fail_receive);
+    if (peer->filling != NULL) {
+        fail_receive(peer->filling);
+    }
+}
+
+bool ruct_peers_review(void)
+{
+    if (!any_link_has_broken && ruct_deaths.count == 0) {
+        return false;
+    }
+    bool holding = false;
+    for (int rank = 0; rank < ruct_job.size; rank++) {
+        ruct_peer *peer = ruct_msg.peers[rank];
+        if (peer == NULL || (peer->failure == NULL && !is_dead(peer))) {
+            continue;
+        }
+        holding |= !is_dead(peer) && !failure_is_due(peer);
+        visit_queue(&peer->envelopes, review_send);
+        visit_queue(&peer->streams, review_send);
+        for (ruct_transfer *send; (send = ruct_link_ucx_find_send(peer, is_lost)) != NULL;) {
+            ruct_msg_abandon(send, rank);
+        }
+        if (failure_is_due(peer)) {
+            fail_receives(peer);
+        }
+    }
+    ruct_send_handles_visit(review_send);
+    return holding;
+}

@@ -1,0 +1,14 @@
+/* Broken links and dead peers. Whoever finds either only notes it; the transfers are ended by the
+ * next review, outside any link's callback. */
+#pragma once
+
+#include "msg/peer.h"
+
+/* The link has broken, for the cause that this thread recorded last. */
+RUCT_COLD void ruct_peer_fail(ruct_peer *peer);
+
+/* Keeps a send of which a packet was lost from ending before the review. */
+RUCT_COLD void ruct_send_hold_for_failure(ruct_transfer *send);
+
+/* True if a failure is still being held back. */
+bool ruct_peers_review(void);

@@ -1,0 +1,164 @@
+#include "msg/link_shm.h"
+
+#include "msg/receive.h"
+#include "shm/join.h"
+
+/* Enough for the two ranks to copy side by side, and few enough to stay in their caches. Ranks that
+ * share CPUs cannot work side by side, and do better with fewer turns. */
+#define STREAM_BUFFERS 8
+
+static size_t fragment_size(const ruct_peer *peer, ruct_packet_kind kind,
+                            const ruct_transfer *source)
+{
+    bool in_pieces = kind != RUCT_PACKET_DATA && peer->channel->loans.count < STREAM_BUFFERS &&
+                     source->data.memory == NULL && !ruct_progress_is_oversubscribed();
+    return RUCT_MIN(source->length - source->moved,
+                    in_pieces ? RUCT_LINK_SHM_PIECE : RUCT_POOL_BUFFER);
+}
+
+static bool put_inline(ruct_channel *channel, ruct_packet_kind kind, const ruct_packet *packet,
+                       ruct_transfer *source, size_t size, unsigned limit)
+{
+    unsigned lines = ruct_ring_lines_for(sizeof *packet + size);
+    if (!ruct_ring_has_room(&channel->out, lines, lines == 1 ? RUCT_RING_LAP : limit)) {
+        return false;
+    }
+    char *outbox = ruct_ring_outbox(&channel->out, lines);
+    if (size > 0) {
+        ruct_transfer_read(source, size, outbox + sizeof *packet);
+        source->moved += size;
+    }
+    memcpy(outbox, packet, sizeof *packet);
+    ruct_channel_publish(channel, kind, RUCT_RING_NO_BUFFER, sizeof *packet + size);
+    return true;
+}
+
+static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
+                ruct_transfer *source)
+{
+    ruct_channel *channel = peer->channel;
+    size_t size = source != NULL ? fragment_size(peer, kind, source) : 0;
+    if (size <= RUCT_LINK_WHOLE_MAX &&
+        put_inline(channel, kind, packet, source, size, RUCT_LINK_SHM_INLINE_LINES)) {
+        return true;
+    }
+    if (size == 0 || !ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)) {
+        return false;
+    }
+    unsigned limit = kind == RUCT_PACKET_DATA && !ruct_progress_is_oversubscribed()
+                         ? STREAM_BUFFERS
+                         : RUCT_LINK_SHM_BUFFERS;
+    unsigned buffer = ruct_pool_take(&channel->loans, limit);
+    if (buffer == RUCT_RING_NO_BUFFER) {
+        /* If other ranks hold the whole pool, they may be away for good. The ring is slow, but its
+         * room depends on this peer alone. */
+        return channel->loans.count == 0 &&
+               put_inline(channel, kind, packet, source, RUCT_MIN(size, RUCT_LINK_WHOLE_MAX),
+                          RUCT_RING_LAP);
+    }
+    char *to = ruct_channels.pool->buffers[buffer];
+    if (ruct_data_is_plain(&source->data)) {
+        ruct_copy_outward(&peer->copy_policy, to, ruct_transfer_cursor(source), size);
+    } else {
+        ruct_transfer_read(source, size, to);
+    }
+    source->moved += size;
+    memcpy(ruct_ring_outbox(&channel->out, 1), packet, sizeof *packet);
+    ruct_channel_publish(channel, kind, buffer, size);
+    return true;
+}
+
+const ruct_link ruct_link_shm = {.put = put};
+
+RUCT_INLINE const char *find_payload(ruct_channel *channel, ruct_ring_header header,
+                                     const char *record, size_t header_size, size_t *size)
+{
+    if (header.buffer == RUCT_RING_NO_BUFFER) {
+        *size = header.length - header_size;
+        return record + header_size;
+    }
+    if (RUCT_UNLIKELY(channel->pool == NULL)) {
+        ruct_msg_require(ruct_channel_map_pool(channel));
+    }
+    *size = header.length;
+    return channel->pool->buffers[header.buffer];
+}
+
+RUCT_INLINE bool deliver_short(ruct_peer *peer, ruct_ring_header header, const char *record)
+{
+    ruct_packet packet;
+    memcpy(&packet, record, RUCT_PACKET_SHORT_HEADER);
+    ruct_transfer *receive = ruct_receive_find(packet.tag, packet.epoch);
+    if (receive == NULL) {
+        return false;
+    }
+    size_t size;
+    const char *payload =
+        find_payload(peer->channel, header, record, RUCT_PACKET_SHORT_HEADER, &size);
+    ruct_receive_unpost(receive);
+    ruct_receive_deliver(receive, packet.tag, payload, size);
+    ruct_flow_charge(peer, size);
+    return true;
+}
+
+/* The program is often just about to post the receive for an eager message, which saves a copy if
+ * the message is still in the ring. So an unexpected one is left there until the next poll. */
+__attribute__((noinline)) static bool handle(ruct_peer *peer, ruct_ring_header header,
+                                             const char *record, bool *may_defer)
+{
+    ruct_packet packet;
+    ruct_packet_kind kind = header.kind;
+    size_t size;
+    const char *payload;
+    if (kind == RUCT_PACKET_SHORT) {
+        memcpy(&packet, record, RUCT_PACKET_SHORT_HEADER);
+        payload = find_payload(peer->channel, header, record, RUCT_PACKET_SHORT_HEADER, &size);
+        packet.size = size;
+        packet.handle = 0;
+        kind = RUCT_PACKET_EAGER;
+    } else {
+        memcpy(&packet, record, sizeof packet);
+        payload = find_payload(peer->channel, header, record, sizeof packet, &size);
+    }
+    if (kind == RUCT_PACKET_EAGER) {
+        if (ruct_receive_find(packet.tag, packet.epoch) != NULL) {
+            *may_defer = true;
+        } else if (*may_defer) {
+            return false;
+        }
+    }
+    ruct_msg_require(ruct_peer_handle(peer, kind, &packet, payload, size));
+    return true;
+}
+
+static void read_channel(ruct_channel *channel)
+{
+    ruct_peer *peer = channel->owner;
+    if (RUCT_UNLIKELY(peer == NULL)) {
+        ruct_msg_require(ruct_peer_create(ruct_shm_job_rank_of(channel->rank), &peer));
+    }
+    bool may_defer = !peer->deferred;
+    peer->deferred = false;
+    ruct_ring_header header;
+    const char *record;
+    /* At most a lap, or a sender that never rests would keep this rank here. */
+    for (unsigned count = 0;
+         count < RUCT_RING_LAP && (record = ruct_ring_peek(&channel->in, &header)) != NULL;
+         count++) {
+        if (RUCT_LIKELY(header.kind == RUCT_PACKET_SHORT) && deliver_short(peer, header, record)) {
+            may_defer = true;
+        } else if (!handle(peer, header, record, &may_defer)) {
+            peer->deferred = true;
+            break;
+        }
+        ruct_ring_acknowledge(&channel->out, header.ack);
+        ruct_ring_consume(&channel->in, header);
+    }
+    ruct_channel_made_room(channel);
+    ruct_progress_made();
+}
+
+void ruct_link_shm_poll(void)
+{
+    ruct_msg_require(ruct_channels_poll(read_channel));
+}

@@ -1,0 +1,76 @@
+/* Tagged messages between the job's ranks: one matcher, over rings on a host and UCX between hosts.
+ * msg/packet.h has the protocol, and msg/flow.h the limits on memory.
+ *
+ * Callers hold the library's lock. Transfers move on whenever the wait loop polls.
+ */
+#pragma once
+
+#include "msg/transfer.h"
+
+/* Told of a failure that no transfer can carry. It must not return. */
+typedef void ruct_msg_fatal_handler(const char *cause);
+
+/* Call it once the host's ranks have an arena, or UCX has started, as each peer needs. */
+RUCT_MUST_USE ruct_error ruct_msg_start(ruct_msg_fatal_handler *on_fatal);
+void ruct_msg_stop(void);
+
+/* Gives a context to a new communicator. Messages for its earlier epochs are dropped, now and when
+ * they come, with one warning for the life of the process. */
+void ruct_msg_open_context(uint16_t context, uint32_t epoch);
+
+/* These start a transfer, which may end at once, also in failure. A synchronous send ends only once
+ * it has been matched. A receive that is too short gets what fits, and RUCT_ERR_TRUNCATE. */
+void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
+                   ruct_transfer *transfer);
+void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *data,
+                      ruct_transfer *transfer);
+
+/* The result of a transfer that has ended, with its cause recorded for this thread. */
+RUCT_MUST_USE ruct_error ruct_msg_result(const ruct_transfer *transfer);
+
+/* True while a receive waits to be matched. */
+static inline bool ruct_msg_is_unmatched(const ruct_transfer *receive)
+{
+    return receive->error == RUCT_PENDING && receive->state == RUCT_TRANSFER_POSTED;
+}
+
+/* Ends such a receive, and sets `cancelled`. Any other is left alone. */
+void ruct_msg_cancel_receive(ruct_transfer *receive);
+
+/* Tries to take a message back; `cancelled` tells when the send has ended. A send that has already
+ * ended well may become pending again, while its receiver is asked. */
+void ruct_msg_cancel_send(ruct_transfer *send);
+
+/* Makes `stand_in` a send that has ended, and through which the message of `send` can be cancelled
+ * whatever becomes of `send`. */
+void ruct_msg_stand_in_for(const ruct_transfer *send, ruct_transfer *stand_in);
+
+typedef struct ruct_unexpected ruct_unexpected;
+
+/* The oldest message that has arrived and matches, or NULL. It does not poll. With `claim`, the
+ * message is the caller's, to give to one of the next two. */
+ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool claim,
+                                ruct_envelope *envelope);
+void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
+                              ruct_transfer *transfer);
+void ruct_msg_drop(ruct_unexpected *message);
+
+/* True if something that has begun needs this rank to poll: more than a short receive does. */
+bool ruct_msg_needs_polling(void);
+
+/* For the end of the job. From the first call on, a message that no posted receive takes is
+ * dropped, which lets its send end. The second waits until each rank that this one has sent to has
+ * had it all, and is dropping the rest; it gives up once any rank has died. */
+void ruct_msg_drop_unexpected(void);
+RUCT_MUST_USE ruct_error ruct_msg_confirm_delivery(void);
+
+/* These two are only for a job that survives deaths (bootstrap/deaths.h). There, a send to a dead
+ * rank fails by itself, unless its tag is a collective's. Every other transfer that a death dooms
+ * stays pending until its owner abandons it. */
+
+/* If the transfer is pending, ends it with RUCT_ERR_PEER_LOST, which names the job's rank `dead`.
+ * Neither it nor its data is touched afterwards. A send to a live rank goes on, from a copy. */
+void ruct_msg_abandon(ruct_transfer *transfer, int dead);
+
+/* In place of starting a transfer, gives it that same end. */
+void ruct_msg_refuse(ruct_transfer *transfer, int dead);

@@ -1,0 +1,234 @@
+#include "msg/send.h"
+
+#include "bootstrap/deaths.h"
+#include "msg/bulk.h"
+#include "msg/flow.h"
+#include "msg/link_shm.h"
+#include "msg/payload.h"
+#include "msg/send_handles.h"
+
+ruct_transfer_queue *ruct_send_queue(const ruct_transfer *send)
+{
+    return send->state == RUCT_TRANSFER_SENT        ? NULL
+           : send->state == RUCT_TRANSFER_STREAMING ? &send->peer->streams
+                                                    : &send->peer->envelopes;
+}
+
+static void dequeue(ruct_transfer *send)
+{
+    ruct_transfer_queue *queue = ruct_send_queue(send);
+    if (queue != NULL) {
+        TAILQ_REMOVE(queue, send, queue);
+        send->state = RUCT_TRANSFER_SENT;
+    }
+}
+
+void ruct_send_unlink(ruct_transfer *send)
+{
+    dequeue(send);
+    ruct_send_handle_close(send);
+}
+
+void ruct_send_settle(ruct_transfer *send)
+{
+    if (send->state != RUCT_TRANSFER_SENT || send->send.handle != 0 || send->send.in_flight > 0) {
+        return;
+    }
+    if (RUCT_UNLIKELY(send->send.cancel_wanted)) {
+        if (!send->send.answered && send->copy_error == RUCT_OK) {
+            ruct_send_recall(send);
+            return;
+        }
+        send->cancelled = send->send.dropped;
+    }
+    ruct_transfer_end(send, send->copy_error);
+}
+
+static ruct_packet_kind choose_envelope(const ruct_transfer *send)
+{
+    size_t size = send->data.bytes;
+    if (ruct_bulk_suits_send(send)) {
+        return RUCT_PACKET_REQUEST_BULK;
+    }
+    /* A synchronous message is eager only in one packet, so that it can be withdrawn as a whole. */
+    if (size > ruct_msg.eager_max || (send->send.synchronous && size > RUCT_LINK_WHOLE_MAX)) {
+        return RUCT_PACKET_REQUEST;
+    }
+    if (send->peer->credit > 0) {
+        return RUCT_PACKET_EAGER;
+    }
+    return send->send.synchronous ? RUCT_PACKET_REQUEST : RUCT_PACKET_REQUEST_HELD;
+}
+
+static bool put_envelope(ruct_peer *peer, ruct_transfer *send)
+{
+    ruct_packet_kind kind =
+        send->state == RUCT_TRANSFER_RECALLING ? RUCT_PACKET_RECALL : choose_envelope(send);
+    bool eager = kind == RUCT_PACKET_EAGER;
+    /* A recall has had its handle from the start. */
+    bool opens_handle = kind != RUCT_PACKET_RECALL && (!eager || send->send.synchronous);
+    if (opens_handle) {
+        ruct_send_handle_open(send);
+    }
+    send->length = eager ? send->data.bytes : 0;
+    ruct_packet packet = {send->envelope.tag, send->send.epoch, send->send.serial, send->data.bytes,
+                          send->send.handle};
+    if (!peer->link->put(peer, kind, &packet, eager ? send : NULL)) {
+        if (opens_handle) {
+            ruct_send_handle_close(send);
+        }
+        return false;
+    }
+    peer->credit -= eager ? (int64_t)ruct_flow_cost(send->length) : 0;
+    send->state = RUCT_TRANSFER_EAGER;
+    ruct_progress_made();
+    return true;
+}
+
+/* True if the send has then left its queue, and may be gone. */
+static bool put_fragments(ruct_peer *peer, ruct_packet_kind kind, ruct_transfer *send)
+{
+    static const ruct_packet no_fields;
+    while (send->moved < send->length) {
+        if (!peer->link->put(peer, kind, &no_fields, send)) {
+            return false;
+        }
+        ruct_progress_made();
+    }
+    dequeue(send);
+    ruct_send_settle(send);
+    return true;
+}
+
+bool ruct_send_flush(ruct_peer *peer)
+{
+    for (ruct_transfer *send; (send = TAILQ_FIRST(&peer->envelopes)) != NULL;) {
+        if ((send->state != RUCT_TRANSFER_EAGER && !put_envelope(peer, send)) ||
+            !put_fragments(peer, RUCT_PACKET_MORE, send)) {
+            return false;
+        }
+    }
+    for (ruct_transfer *send; (send = TAILQ_FIRST(&peer->streams)) != NULL;) {
+        if (send->send.bulk_tag != 0) {
+            ruct_bulk_send(send);
+        }
+        if (!put_fragments(peer, RUCT_PACKET_DATA, send)) {
+            return false;
+        }
+    }
+    return TAILQ_EMPTY(&peer->envelopes);
+}
+
+ruct_error ruct_send_take_answer(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet)
+{
+    peer->ignores_recalls = false;
+    ruct_transfer *send = ruct_send_handle_find(peer, packet->handle);
+    if (send == NULL) {
+        return RUCT_OK; /* It has been withdrawn. */
+    }
+    bool wants_bytes = kind != RUCT_PACKET_DROPPED && packet->size > 0;
+    if (send->state != RUCT_TRANSFER_SENT ||
+        (wants_bytes && (send->moved > 0 || packet->size > send->data.bytes)) ||
+        (kind == RUCT_PACKET_CLEAR_BULK && !ruct_bulk_suits_send(send))) {
+        return ruct_peer_malformed(peer, "it asks for bytes that were not offered");
+    }
+    ruct_send_handle_close(send);
+    send->send.answered = true;
+    send->send.dropped = kind == RUCT_PACKET_DROPPED;
+    if (!wants_bytes) {
+        ruct_send_settle(send);
+        return RUCT_OK;
+    }
+    send->length = packet->size;
+    send->send.bulk_tag = kind == RUCT_PACKET_CLEAR_BULK ? packet->tag : 0;
+    send->state = RUCT_TRANSFER_STREAMING;
+    TAILQ_INSERT_TAIL(&peer->streams, send, queue);
+    ruct_peer_mark_busy(peer);
+    return RUCT_OK;
+}
+
+RUCT_INLINE bool put_short(ruct_peer *peer, ruct_destination to, const ruct_data *data)
+{
+    if (RUCT_UNLIKELY(peer == NULL || peer->channel == NULL || !TAILQ_EMPTY(&peer->envelopes) ||
+                      peer->credit <= 0 || !ruct_data_is_plain(data) ||
+                      data->bytes > ruct_msg.short_max) ||
+        !ruct_link_shm_put_short(peer->channel, to, (uint32_t)peer->serial + 1, data)) {
+        return false;
+    }
+    peer->serial++;
+    peer->credit -= (int64_t)ruct_flow_cost(data->bytes);
+    ruct_progress_made();
+    return true;
+}
+
+/* In a job that survives deaths, a send must first ask whether its receiver lives. */
+RUCT_INLINE bool may_send_at_once(void)
+{
+    return RUCT_LIKELY(!ruct_deaths.survivable);
+}
+
+RUCT_INLINE void record(ruct_transfer *send, ruct_peer *peer, ruct_destination to)
+{
+    send->peer = peer;
+    send->envelope.tag = to.tag;
+    send->send.epoch = to.epoch;
+    send->send.serial = (uint32_t)peer->serial;
+    send->send.answered = false;
+    send->send.dropped = false;
+}
+
+RUCT_INLINE bool send_short(ruct_destination to, const ruct_data *data, ruct_transfer *send)
+{
+    ruct_peer *peer = ruct_msg.peers[to.peer];
+    if (!put_short(peer, to, data)) {
+        return false;
+    }
+    send->error = RUCT_OK;
+    send->cancelled = false;
+    send->on_end = NULL;
+    record(send, peer, to);
+    return true;
+}
+
+__attribute__((noinline)) static void enqueue(ruct_destination to, const ruct_data *data,
+                                              bool synchronous, ruct_transfer *send)
+{
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
+        if (!ruct_deaths_include(to.peer)) {
+            if (!synchronous && send_short(to, data, send)) {
+                return;
+            }
+        } else if (!(to.tag & RUCT_TAG_COLLECTIVE)) {
+            ruct_msg_refuse(send, to.peer);
+            return;
+        }
+    }
+    ruct_transfer_begin(send, data);
+    ruct_peer *peer;
+    ruct_error error = ruct_peer_get(to.peer, &peer);
+    if (error != RUCT_OK) {
+        ruct_transfer_keep_cause(send);
+        send->error = error;
+        return;
+    }
+    peer->serial++;
+    memset(&send->send, 0, sizeof send->send);
+    record(send, peer, to);
+    send->send.synchronous = synchronous;
+    send->state = RUCT_TRANSFER_QUEUED;
+    TAILQ_INSERT_TAIL(&peer->envelopes, send, queue);
+    ruct_msg.needs_review |= peer->failure != NULL;
+    /* Credit may be waiting unread, so a send that finds none leaves only after the next poll. */
+    if (peer->credit <= 0 || !ruct_peer_flush(peer)) {
+        ruct_peer_mark_busy(peer);
+    }
+}
+
+void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
+                   ruct_transfer *transfer)
+{
+    if (synchronous || !may_send_at_once() || !send_short(to, data, transfer)) {
+        enqueue(to, data, synchronous, transfer);
+    }
+}

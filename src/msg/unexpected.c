@@ -1,0 +1,364 @@
+#include "msg/unexpected.h"
+
+#include "base/log.h"
+#include "bootstrap/bootstrap.h"
+#include "msg/receive.h"
+#include "msg/send_handles.h"
+
+#include <stdlib.h>
+
+struct ruct_unexpected {
+    ruct_match_node nodes[RUCT_MATCH_ANY + 1];
+    ruct_envelope envelope;
+    ruct_peer *peer;
+    ruct_send_handle handle; /* While its sender waits for an answer. */
+    char *payload;           /* NULL while that waits at the sender. It may follow the struct. */
+    union {
+        TAILQ_ENTRY(ruct_unexpected) held; /* If is_held. */
+        struct sink *sink;                 /* With a payload: NULL, unless some is still to come. */
+    };
+    uint32_t serial;
+    uint8_t kind; /* Of its envelope's packet. */
+    bool is_held;
+    bool is_broken; /* Its link failed before the payload was whole. */
+};
+
+/* The receive that fills a message's payload. */
+typedef struct sink {
+    ruct_transfer transfer;
+    ruct_unexpected *message;
+} sink;
+
+size_t ruct_unexpected_count;
+
+static struct {
+    ruct_match_table tables[RUCT_MATCH_ANY + 1];
+    bool indexed[RUCT_MATCH_ANY]; /* The last table always holds every message. */
+    TAILQ_HEAD(, ruct_unexpected) held;
+    bool dropping;
+} backlog;
+
+static ruct_unexpected *message_of(ruct_match_node *node, size_t table)
+{
+    return node != NULL ? (ruct_unexpected *)(void *)(node - table) : NULL;
+}
+
+void ruct_unexpected_start(void)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(backlog.tables); i++) {
+        ruct_match_table_init(
+            &backlog.tables[i], RUCT_TAG_MASK(i),
+            (ptrdiff_t)(offsetof(ruct_unexpected, envelope.tag) - i * sizeof(ruct_match_node)));
+    }
+    TAILQ_INIT(&backlog.held);
+    backlog.dropping = false;
+}
+
+static void enqueue(ruct_unexpected *message)
+{
+    for (size_t i = 0; i <= RUCT_MATCH_ANY; i++) {
+        if (i == RUCT_MATCH_ANY || backlog.indexed[i]) {
+            ruct_match_table_add(&backlog.tables[i], &message->nodes[i]);
+        }
+    }
+    ruct_unexpected_count++;
+}
+
+static void dequeue(ruct_unexpected *message)
+{
+    ruct_unexpected_count--;
+    for (size_t i = 0; i < RUCT_MATCH_ANY; i++) {
+        if (backlog.indexed[i]) {
+            ruct_match_table_remove(&backlog.tables[i], &message->nodes[i]);
+            backlog.indexed[i] = ruct_unexpected_count > 0;
+        }
+    }
+    ruct_match_table_remove(&backlog.tables[RUCT_MATCH_ANY], &message->nodes[RUCT_MATCH_ANY]);
+}
+
+static void add_to_index(ruct_match_node *node, void *table)
+{
+    ptrdiff_t i = (ruct_match_table *)table - backlog.tables;
+    ruct_match_table_add(table, &message_of(node, RUCT_MATCH_ANY)->nodes[i]);
+}
+
+/* The oldest match after `after`, which may be NULL. */
+static ruct_unexpected *find(ruct_tag tag, ruct_wildcards wildcards, ruct_unexpected *after)
+{
+    ruct_match_table *all = &backlog.tables[RUCT_MATCH_ANY];
+    ruct_match_table *table = &backlog.tables[wildcards];
+    if (wildcards != RUCT_MATCH_ANY && !backlog.indexed[wildcards]) {
+        ruct_unexpected *oldest = message_of(ruct_match_table_find(all, tag, NULL), RUCT_MATCH_ANY);
+        if (oldest == NULL ||
+            (after == NULL && ((oldest->envelope.tag ^ tag) & table->mask) == 0)) {
+            return oldest;
+        }
+        ruct_match_table_visit(all, add_to_index, table);
+        backlog.indexed[wildcards] = true;
+    }
+    return message_of(
+        ruct_match_table_find(table, tag, after != NULL ? &after->nodes[wildcards] : NULL),
+        wildcards);
+}
+
+static void stop_holding(ruct_unexpected *message)
+{
+    if (message->is_held) {
+        TAILQ_REMOVE(&backlog.held, message, held);
+        message->is_held = false;
+        message->sink = NULL;
+    }
+}
+
+/* For a message that is in no table, and has no sink. */
+static void destroy(ruct_unexpected *message)
+{
+    ruct_peer *peer = message->peer;
+    size_t bytes = message->envelope.bytes;
+    bool was_stored = message->payload != NULL;
+    stop_holding(message);
+    if (message->payload != (char *)(message + 1)) {
+        free(message->payload);
+    }
+    free(message);
+    if (was_stored) {
+        ruct_flow_release(peer, bytes);
+    }
+}
+
+void ruct_msg_drop(ruct_unexpected *message)
+{
+    if (message->handle != 0) {
+        ruct_peer_answer(message->peer, RUCT_PACKET_DROPPED,
+                         (ruct_packet){.handle = message->handle});
+    } else if (message->sink != NULL) {
+        ruct_receive_discard_rest(&message->sink->transfer);
+        free(message->sink);
+    }
+    destroy(message);
+}
+
+/* For one that is still queued. If its sender has withdrawn it, the answer finds nothing. */
+static void discard(ruct_unexpected *message)
+{
+    dequeue(message);
+    ruct_msg_drop(message);
+}
+
+ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool claim,
+                                ruct_envelope *envelope)
+{
+    ruct_unexpected *message;
+    while ((message = find(tag, wildcards, NULL)) != NULL &&
+           !ruct_send_handle_stands(message->peer, message->handle, claim)) {
+        discard(message);
+    }
+    if (message != NULL) {
+        *envelope = message->envelope;
+        if (claim) {
+            dequeue(message);
+            stop_holding(message);
+        }
+    }
+    return message;
+}
+
+void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
+                              ruct_transfer *transfer)
+{
+    ruct_peer *peer = message->peer;
+    ruct_transfer_begin(transfer, data);
+    transfer->envelope = message->envelope;
+    if (message->payload == NULL) {
+        ruct_receive_pull(peer, transfer, message->kind, message->handle);
+    } else if (message->is_broken) {
+        transfer->cause = peer->failure;
+        ruct_transfer_end(transfer, RUCT_ERR_TRANSPORT);
+    } else if (message->sink != NULL) {
+        ruct_receive_hand_over(&message->sink->transfer, transfer);
+        ruct_transfer_write(transfer, message->payload, message->sink->transfer.moved);
+        free(message->sink);
+    } else {
+        if (message->handle != 0) {
+            ruct_peer_answer(peer, RUCT_PACKET_CLEAR, (ruct_packet){.handle = message->handle});
+        }
+        ruct_receive_deliver(transfer, message->envelope.tag, message->payload,
+                             message->envelope.bytes);
+    }
+    destroy(message);
+    /* The sender may be waiting, and this rank may not poll again for long. */
+    if (peer->answers.length > 0) {
+        ruct_peer_flush(peer);
+    }
+}
+
+static void on_filled(ruct_transfer *transfer)
+{
+    sink *filled = RUCT_CONTAINER(transfer, sink, transfer);
+    filled->message->sink = NULL;
+    filled->message->is_broken = transfer->error != RUCT_OK;
+    free(filled);
+}
+
+static ruct_transfer *open_sink(ruct_unexpected *message)
+{
+    sink *made = message->sink = ruct_msg_allocate(sizeof *made, "an unexpected message");
+    ruct_data data = ruct_data_of_bytes(message->payload, message->envelope.bytes);
+    ruct_transfer_begin(&made->transfer, &data);
+    made->transfer.envelope = message->envelope;
+    made->transfer.on_end = on_filled;
+    made->message = message;
+    return &made->transfer;
+}
+
+static void warn_of_stale(const ruct_envelope *envelope)
+{
+    static bool warned;
+    if (!warned && !backlog.dropping && !(envelope->tag & RUCT_TAG_COLLECTIVE)) {
+        warned = true;
+        ruct_log("rank %d on %s freed a communicator without receiving a message on it "
+                 "(source %d, tag %d, %zu bytes); such messages are discarded",
+                 ruct_job.rank, ruct_host_name(), ruct_tag_source(envelope->tag),
+                 ruct_tag_user(envelope->tag), envelope->bytes);
+    }
+}
+
+ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
+                                 const char *payload, size_t size)
+{
+    bool eager = kind == RUCT_PACKET_EAGER;
+    ruct_unexpected *message = malloc(sizeof *message + (eager ? packet->size : 0));
+    if (message == NULL) {
+        return ruct_fail(RUCT_ERR_NO_MEM,
+                         "out of memory for a message from rank %d, with %zu others waiting to be "
+                         "received; receive them sooner, or raise ulimit -v",
+                         peer->rank, ruct_unexpected_count);
+    }
+    message->envelope = (ruct_envelope){packet->tag, packet->size};
+    message->peer = peer;
+    message->handle = packet->handle;
+    message->payload = eager ? (char *)(message + 1) : NULL;
+    message->sink = NULL;
+    message->serial = packet->serial;
+    message->kind = (uint8_t)kind;
+    message->is_held = message->is_broken = false;
+    if (eager) {
+        ruct_flow_store(peer, packet->size);
+        if (size < packet->size) {
+            ruct_receive_fill(peer, open_sink(message), payload, size);
+        } else {
+            ruct_copy(message->payload, payload, size);
+        }
+    }
+    if (!ruct_receive_is_current(packet->tag, packet->epoch)) {
+        warn_of_stale(&message->envelope);
+        ruct_msg_drop(message);
+        return RUCT_OK;
+    }
+    /* An eager message is kept even then, since its sender may yet cancel it. */
+    if (backlog.dropping && message->handle != 0) {
+        ruct_msg_drop(message);
+        return RUCT_OK;
+    }
+    enqueue(message);
+    if (kind == RUCT_PACKET_REQUEST_HELD && !(packet->tag & RUCT_TAG_COLLECTIVE)) {
+        if (TAILQ_EMPTY(&backlog.held)) {
+            ruct_flow_begin_holding();
+        }
+        message->is_held = true;
+        TAILQ_INSERT_TAIL(&backlog.held, message, held);
+        ruct_msg.needs_review = true;
+    }
+    return RUCT_OK;
+}
+
+static void pull_held(ruct_unexpected *message)
+{
+    ruct_send_handle handle = message->handle;
+    stop_holding(message);
+    if (!ruct_send_handle_stands(message->peer, handle, true)) {
+        discard(message);
+        return;
+    }
+    message->handle = 0;
+    message->payload = ruct_msg_allocate(message->envelope.bytes + 1, "an unexpected message");
+    ruct_flow_store(message->peer, message->envelope.bytes);
+    ruct_receive_pull(message->peer, open_sink(message), message->kind, handle);
+}
+
+bool ruct_unexpected_review_held(void)
+{
+    for (ruct_unexpected *message; (message = TAILQ_FIRST(&backlog.held)) != NULL;) {
+        if (ruct_flow_has_room(message->envelope.bytes)) {
+            pull_held(message);
+        } else if (!ruct_flow_relieve()) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet)
+{
+    ruct_unexpected *message = NULL;
+    do {
+        message = find(packet->tag, RUCT_MATCH_EXACT, message);
+    } while (message != NULL && (message->peer != peer || message->serial != packet->serial));
+
+    /* Without a handle, the recall comes from a send that waits for an answer. If it has had one,
+     * it goes on, and its message must stay. */
+    bool dropped = message != NULL &&
+                   (packet->handle != 0 ? ruct_send_handle_stands(peer, packet->handle, true)
+                                        : message->handle != 0);
+    if (dropped) {
+        discard(message);
+    }
+    if (packet->handle != 0) {
+        ruct_peer_answer(peer, dropped ? RUCT_PACKET_DROPPED : RUCT_PACKET_CLEAR,
+                         (ruct_packet){.handle = packet->handle});
+    }
+}
+
+void ruct_msg_open_context(uint16_t context, uint32_t epoch)
+{
+    ruct_posted.epochs[context] = epoch;
+    for (unsigned variant = 0; variant < 4 && ruct_unexpected_count > 0; variant++) {
+        ruct_tag tag = ruct_tag_make(context | (variant & 1 ? RUCT_CONTEXT_SUBGROUP : 0), 0, 0) |
+                       (variant & 2 ? RUCT_TAG_COLLECTIVE : 0);
+        ruct_envelope envelope;
+        for (ruct_unexpected *message;
+             (message = ruct_msg_probe(tag, RUCT_MATCH_ANY, true, &envelope)) != NULL;) {
+            warn_of_stale(&envelope);
+            ruct_msg_drop(message);
+        }
+    }
+}
+
+static void discard_if_awaited(ruct_match_node *node, void *context)
+{
+    (void)context;
+    ruct_unexpected *message = message_of(node, RUCT_MATCH_ANY);
+    if (message->handle != 0) {
+        discard(message);
+    }
+}
+
+void ruct_msg_drop_unexpected(void)
+{
+    backlog.dropping = true;
+    ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], discard_if_awaited, NULL);
+}
+
+static void discard_any(ruct_match_node *node, void *context)
+{
+    (void)context;
+    discard(message_of(node, RUCT_MATCH_ANY));
+}
+
+void ruct_unexpected_stop(void)
+{
+    ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], discard_any, NULL);
+    for (size_t i = 0; i < RUCT_LENGTH(backlog.tables); i++) {
+        ruct_match_table_clear(&backlog.tables[i]);
+    }
+}

@@ -1,0 +1,24 @@
+/* Messages that came before their receives.
+ *
+ * Each is queued under its communicator, in order of arrival. Most receives take the oldest, and
+ * need nothing more. The first one that does not has the backlog indexed for its kind of wildcards,
+ * so no receive or probe ever scans messages that it cannot match.
+ */
+#pragma once
+
+#include "msg/peer.h"
+
+extern size_t ruct_unexpected_count;
+
+void ruct_unexpected_start(void);
+void ruct_unexpected_stop(void);
+
+/* For an envelope that matches no receive. It fails only for want of memory. */
+RUCT_MUST_USE ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind,
+                                               const ruct_packet *packet, const char *payload,
+                                               size_t size);
+
+void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet);
+
+/* Pulls the payloads of held senders for which there is room. True if any sender is still held. */
+bool ruct_unexpected_review_held(void);
