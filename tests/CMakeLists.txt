@@ -13,6 +13,7 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 target_link_libraries(coll.machines PRIVATE ruct_launcher) # For its placement.
+target_link_libraries(datatype.nesting PRIVATE Threads::Threads)
 add_library(gpu.module MODULE unit/gpu/module.c)
 add_dependencies(gpu.loaded gpu.module)
 target_compile_definitions(gpu.loaded PRIVATE MODULE_PATH="$<TARGET_FILE:gpu.module>")

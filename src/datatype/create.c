@@ -8,9 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Deeper than any real type, and shallow enough for the stack. */
-#define MAX_DEPTH 4096
-
 typedef struct {
     int64_t low;
     int64_t high;
@@ -297,9 +294,6 @@ static ruct_error finish(builder *b)
         return ruct_fail(RUCT_ERR_VALUE_TOO_LARGE,
                          "the size or the bounds of the new type do not fit in 64 bits");
     }
-    if (type->depth > MAX_DEPTH) {
-        return ruct_fail(RUCT_ERR_TYPE, "types cannot be nested more than %d deep", MAX_DEPTH);
-    }
     return RUCT_OK;
 }
 
@@ -317,7 +311,6 @@ ruct_error ruct_type_create(ruct_recipe *recipe, size_t bytes, ruct_type **type)
                         .references = 1};
     for (size_t i = 0; i < recipe->type_count; i++) {
         ruct_type_retain(recipe->types[i]);
-        made->depth = RUCT_MAX(made->depth, recipe->types[i]->depth + 1);
     }
     builder b = {.type = made};
     ruct_error error = build(&b, recipe);

@@ -1,6 +1,11 @@
 /* Packing and unpacking: a walk over the runs that a range of packed bytes touches.
  *
  * Only the two ends of the range need a search. Between them whole runs move, with no division.
+ *
+ * Runs may nest to any depth, yet the walk needs little stack and allocates nothing. It recurses
+ * only into a piece of at most half the bytes in hand. A larger piece, of which there can be only
+ * one, is left until last and then taken by a loop. So the recursion is as deep as the logarithm of
+ * the bytes moved, and bytes do not always move in packed order.
  */
 #include "datatype/data.h"
 #include "datatype/batch.h"
@@ -54,9 +59,8 @@ RUCT_INLINE void copy_rows(uintptr_t to, uintptr_t to_step, uintptr_t from, uint
     }
 }
 
-/* Each move_ function gives the end of the packed bytes that it moved. */
-RUCT_INLINE char *move_rows(mover how, uintptr_t address, int64_t width, int64_t count,
-                            int64_t stride, char *packed)
+RUCT_INLINE void move_rows(mover how, uintptr_t address, int64_t width, int64_t count,
+                           int64_t stride, char *packed)
 {
     if (RUCT_UNLIKELY(how.batch != NULL)) {
         ruct_batch_add(how.batch, address, (size_t)width, (size_t)count, stride, packed);
@@ -67,26 +71,47 @@ RUCT_INLINE char *move_rows(mover how, uintptr_t address, int64_t width, int64_t
         copy_rows((uintptr_t)packed, (uintptr_t)width, address, (uintptr_t)stride, (size_t)width,
                   (size_t)count);
     }
-    return packed + width * count;
 }
 
 /* Moves `count` whole repeats of a run, of which the first is at `address`. */
-static char *move_repeats(mover how, const ruct_run *run, uintptr_t address, int64_t count,
-                          char *packed)
+static void move_repeats(mover how, const ruct_run *run, uintptr_t address, int64_t count,
+                         char *packed);
+
+/* Moves one whole repeat of a run that has inner runs. */
+RUCT_INLINE void move_list(mover how, const ruct_run *run, uintptr_t address, char *packed)
 {
-    if (run->inner == NULL) {
-        return move_rows(how, address, run->width, count, run->stride, packed);
-    }
-    const ruct_run *end = run->inner + run->inner_count;
-    for (; count > 0; count--, address += (uintptr_t)run->stride) {
+    for (;;) {
+        const ruct_run *large = NULL;
+        const ruct_run *end = run->inner + run->inner_count;
         for (const ruct_run *part = run->inner; part < end; part++) {
             uintptr_t at = address + (uintptr_t)part->offset;
-            packed = part->inner == NULL
-                         ? move_rows(how, at, part->width, part->count, part->stride, packed)
-                         : move_repeats(how, part, at, part->count, packed);
+            if (part->inner == NULL) {
+                move_rows(how, at, part->width, part->count, part->stride, packed + part->start);
+            } else if (part->width <= run->width / 2) {
+                move_repeats(how, part, at, part->count, packed + part->start);
+            } else {
+                large = part; /* A second repeat would not fit, so its count is 1. */
+            }
         }
+        if (large == NULL) {
+            return;
+        }
+        run = large;
+        address += (uintptr_t)large->offset;
+        packed += large->start;
     }
-    return packed;
+}
+
+static void move_repeats(mover how, const ruct_run *run, uintptr_t address, int64_t count,
+                         char *packed)
+{
+    if (run->inner == NULL) {
+        move_rows(how, address, run->width, count, run->stride, packed);
+        return;
+    }
+    for (; count > 0; count--, address += (uintptr_t)run->stride, packed += run->width) {
+        move_list(how, run, address, packed);
+    }
 }
 
 /* The inner run that holds this packed byte of a repeat. */
@@ -101,48 +126,90 @@ static const ruct_run *find_inner(const ruct_run *run, int64_t byte)
     return first;
 }
 
-static char *move_range(mover how, const ruct_run *run, uintptr_t origin, int64_t skip,
-                        int64_t size, char *packed);
+/* `size` packed bytes of a run, from byte `skip` of the repeat at `address` on. */
+typedef struct {
+    const ruct_run *run;
+    uintptr_t address;
+    int64_t skip; /* Less than the run's width. */
+    int64_t size;
+    char *packed;
+} range;
 
-/* Moves packed bytes [skip, skip + size) of the one repeat at `address`. */
-static char *move_part(mover how, const ruct_run *run, uintptr_t address, int64_t skip,
-                       int64_t size, char *packed)
+/* Packed bytes [skip, skip + size) of a run, in a list whose origin is at `origin`. */
+static range range_of(const ruct_run *run, uintptr_t origin, int64_t skip, int64_t size,
+                      char *packed)
 {
-    if (run->inner == NULL) {
-        return move_rows(how, address + (uintptr_t)skip, size, 1, size, packed);
-    }
-    const ruct_run *part = find_inner(run, skip);
-    for (skip -= part->start; size > 0; skip = 0, part++) {
-        int64_t whole = part->count * part->width;
-        int64_t taken = RUCT_MIN(size, whole - skip);
-        packed = taken == whole ? move_repeats(how, part, address + (uintptr_t)part->offset,
-                                               part->count, packed)
-                                : move_range(how, part, address, skip, taken, packed);
-        size -= taken;
-    }
-    return packed;
+    int64_t offset = ruct_run_advance(run->offset, skip / run->width, run->stride);
+    return (range){run, origin + (uintptr_t)offset, skip % run->width, size, packed};
 }
 
-/* Moves packed bytes [skip, skip + size) of a run. */
-static char *move_range(mover how, const ruct_run *run, uintptr_t origin, int64_t skip,
-                        int64_t size, char *packed)
+static void move_range(mover how, range *todo);
+
+/* Moves a piece of a range of `total` bytes, unless it is the larger half, which goes to `rest`. */
+static void move_or_defer(mover how, range piece, int64_t total, range *rest)
 {
-    uintptr_t address =
-        origin + (uintptr_t)ruct_run_advance(run->offset, skip / run->width, run->stride);
-    skip %= run->width;
-    if (skip > 0) {
-        int64_t head = RUCT_MIN(size, run->width - skip);
-        packed = move_part(how, run, address, skip, head, packed);
-        address += (uintptr_t)run->stride;
-        size -= head;
+    if (piece.size > total / 2) {
+        *rest = piece;
+    } else {
+        move_range(how, &piece);
     }
-    int64_t whole = size / run->width;
-    int64_t tail = size % run->width;
+}
+
+/* For a range that is a proper part of one repeat: splits it among the inner runs. */
+static void split_by_parts(mover how, range all, range *rest)
+{
+    const ruct_run *part = find_inner(all.run, all.skip);
+    int64_t skip = all.skip - part->start;
+    for (int64_t done = 0; done < all.size; skip = 0, part++) {
+        int64_t whole = part->count * part->width;
+        int64_t taken = RUCT_MIN(all.size - done, whole - skip);
+        if (taken == whole) {
+            move_repeats(how, part, all.address + (uintptr_t)part->offset, part->count,
+                         all.packed + done);
+        } else {
+            move_or_defer(how, range_of(part, all.address, skip, taken, all.packed + done),
+                          all.size, rest);
+        }
+        done += taken;
+    }
+}
+
+/* For any other range: splits it into the end of a repeat, whole repeats, and the start of one. */
+static void split_by_repeats(mover how, range all, range *rest)
+{
+    const ruct_run *run = all.run;
+    int64_t head = all.skip > 0 ? run->width - all.skip : 0;
+    int64_t whole = (all.size - head) / run->width;
+    int64_t tail = (all.size - head) % run->width;
+    uintptr_t address = all.address;
+    if (head > 0) {
+        move_or_defer(how, (range){run, address, all.skip, head, all.packed}, all.size, rest);
+        address += (uintptr_t)run->stride;
+    }
     if (whole > 0) {
-        packed = move_repeats(how, run, address, whole, packed);
+        move_repeats(how, run, address, whole, all.packed + head);
         address += (uintptr_t)ruct_run_advance(0, whole, run->stride);
     }
-    return tail > 0 ? move_part(how, run, address, 0, tail, packed) : packed;
+    if (tail > 0) {
+        move_or_defer(how, (range){run, address, 0, tail, all.packed + all.size - tail}, all.size,
+                      rest);
+    }
+}
+
+/* Leaves `todo` empty. */
+static void move_range(mover how, range *todo)
+{
+    while (todo->size > 0) {
+        range now = *todo;
+        todo->size = 0;
+        if (now.size >= now.run->width || now.size > now.run->width - now.skip) {
+            split_by_repeats(how, now, todo);
+        } else if (now.run->inner != NULL) {
+            split_by_parts(how, now, todo);
+        } else {
+            move_rows(how, now.address + (uintptr_t)now.skip, now.size, 1, now.size, now.packed);
+        }
+    }
 }
 
 static ruct_error move(const ruct_data *data, size_t offset, size_t size, char *packed,
@@ -165,7 +232,8 @@ static ruct_error move(const ruct_data *data, size_t offset, size_t size, char *
     }
     ruct_batch batch = {.memory = memory, .writing = unpacking};
     mover how = {.unpacking = unpacking, .batch = memory != NULL ? &batch : NULL};
-    move_range(how, &all, (uintptr_t)data->base, (int64_t)offset, (int64_t)size, packed);
+    range todo = range_of(&all, (uintptr_t)data->base, (int64_t)offset, (int64_t)size, packed);
+    move_range(how, &todo);
     return memory != NULL ? ruct_batch_finish(&batch) : RUCT_OK;
 }
 

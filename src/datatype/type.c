@@ -5,15 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Parts that lose their last reference wait in a list, since types may nest too deep to recurse. */
 void ruct_type_destroy(ruct_type *type)
 {
-    for (size_t i = 0; i < type->recipe->type_count; i++) {
-        ruct_type_release(type->recipe->types[i]);
+    type->next_to_free = NULL;
+    while (type != NULL) {
+        ruct_type *next = type->next_to_free;
+        for (size_t i = 0; i < type->recipe->type_count; i++) {
+            ruct_type *part = type->recipe->types[i];
+            if (!part->predefined && --part->references == 0) {
+                part->next_to_free = next;
+                next = part;
+            }
+        }
+        free(type->recipe);
+        free(type->runs);
+        free(type->name);
+        free(type);
+        type = next;
     }
-    free(type->recipe);
-    free(type->runs);
-    free(type->name);
-    free(type);
 }
 
 const char *ruct_type_name(const ruct_type *type)

@@ -54,7 +54,6 @@ typedef struct ruct_type {
     bool committed;
 
     /* The rest belongs to this layer. */
-    int depth;                  /* Of nesting, which bounds every recursion over it. */
     bool resized;               /* The bounds were set by hand, here or in a part. */
     ruct_run item;              /* The layout of one item. */
     ruct_run *runs;             /* Those under `item` that do not belong to its parts. */
@@ -62,7 +61,8 @@ typedef struct ruct_type {
     int64_t alignment;          /* The strictest among those elements. */
     struct ruct_recipe *recipe; /* NULL if predefined. */
     size_t references;
-    char *name; /* NULL unless the user gave one. */
+    struct ruct_type *next_to_free; /* Used only by ruct_type_destroy. */
+    char *name;                     /* NULL unless the user gave one. */
 } ruct_type;
 
 extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];

@@ -1,4 +1,4 @@
-/* Types that are huge, deep or wrong, and the cost of moving data to and from a device. */
+/* Types that are huge or wrong, and the cost of moving data to and from a device. */
 #include "fake_memory.h"
 #include "make_type.h"
 
@@ -70,22 +70,6 @@ static void a_bad_argument_is_named(UNUSED_STATE)
     assert_refused(RECIPE(SUBARRAY, 1, word, 1, 0, 0, 0, 0), RUCT_ERR_ARG, "_sizes[0] is 0");
     assert_refused(RECIPE(SUBARRAY, 1, word, 1, 4, 5, 0, 0), RUCT_ERR_ARG, "subsizes[0] is 5");
     assert_refused(RECIPE(SUBARRAY, 1, word, 1, 4, 2, 3, 0), RUCT_ERR_ARG, "starts[0] is 3");
-}
-
-static void nesting_ends_in_an_error_before_the_stack_does(UNUSED_STATE)
-{
-    ruct_type *type = PREDEFINED(INT64_T);
-    for (int64_t depth = 1; depth <= 4096; depth++) {
-        ruct_recipe *recipe = RECIPE(STRUCT, 2, type, 2, 1, 1, 0, 16 * depth + 8 * (depth / 2));
-        recipe->types[1] = PREDEFINED(INT64_T);
-        type = wrap_type(recipe);
-    }
-    buffer[0] = 7;
-    ruct_data data = ruct_data_of(buffer, 1, type);
-    assert_int_equal(ruct_data_read(&data, 0, data.bytes - 1, packed), RUCT_OK);
-    assert_int_equal(packed[0], 7);
-    assert_refused(RECIPE(DUP, 0, type, 0), RUCT_ERR_TYPE, "nested");
-    ruct_type_release(type);
 }
 
 static void only_a_type_of_one_predefined_type_has_an_element(UNUSED_STATE)
@@ -187,7 +171,6 @@ int main(void)
         cmocka_unit_test(a_type_of_exabytes_is_made_and_read_at_its_end),
         cmocka_unit_test(sizes_and_bounds_beyond_64_bits_are_refused),
         cmocka_unit_test(a_bad_argument_is_named),
-        cmocka_unit_test(nesting_ends_in_an_error_before_the_stack_does),
         cmocka_unit_test(only_a_type_of_one_predefined_type_has_an_element),
         cmocka_unit_test(evenly_spaced_device_data_moves_in_bulk_in_either_direction),
         cmocka_unit_test(irregular_device_data_moves_in_bulk),
