@@ -9,6 +9,7 @@
  */
 #include "datatype/data.h"
 #include "datatype/batch.h"
+#include "datatype/strided.h"
 
 #include <stdlib.h>
 
@@ -20,56 +21,14 @@ typedef struct {
     ruct_batch *batch; /* NULL for the host's memory. */
 } mover;
 
-/* Copies rows of `unit` to 2 * `unit` bytes, each as two moves of constant size. */
-RUCT_INLINE void copy_short_rows(uintptr_t to, uintptr_t to_step, uintptr_t from,
-                                 uintptr_t from_step, size_t width, size_t count, size_t unit)
-{
-    for (; count > 0; count--, to += to_step, from += from_step) {
-        memcpy((void *)to, (void *)from, unit);
-        if (!__builtin_constant_p(width) || width != unit) {
-            memcpy((void *)(to + width - unit), (void *)(from + width - unit), unit);
-        }
-    }
-}
-
-/* A call to memcpy would cost several times as much as moving a small block. */
-RUCT_INLINE void copy_rows(uintptr_t to, uintptr_t to_step, uintptr_t from, uintptr_t from_step,
-                           size_t width, size_t count)
-{
-    if (width == 8) {
-        copy_short_rows(to, to_step, from, from_step, 8, count, 8);
-    } else if (width == 4) {
-        copy_short_rows(to, to_step, from, from_step, 4, count, 4);
-    } else if (width > 64) {
-        for (; count > 0; count--, to += to_step, from += from_step) {
-            memcpy((void *)to, (void *)from, width);
-        }
-    } else if (width > 32) {
-        copy_short_rows(to, to_step, from, from_step, width, count, 32);
-    } else if (width > 16) {
-        copy_short_rows(to, to_step, from, from_step, width, count, 16);
-    } else if (width > 8) {
-        copy_short_rows(to, to_step, from, from_step, width, count, 8);
-    } else if (width > 4) {
-        copy_short_rows(to, to_step, from, from_step, width, count, 4);
-    } else if (width > 1) {
-        copy_short_rows(to, to_step, from, from_step, width, count, 2);
-    } else {
-        copy_short_rows(to, to_step, from, from_step, 1, count, 1);
-    }
-}
-
 RUCT_INLINE void move_rows(mover how, uintptr_t address, int64_t width, int64_t count,
                            int64_t stride, char *packed)
 {
     if (RUCT_UNLIKELY(how.batch != NULL)) {
         ruct_batch_add(how.batch, address, (size_t)width, (size_t)count, stride, packed);
-    } else if (how.unpacking) {
-        copy_rows(address, (uintptr_t)stride, (uintptr_t)packed, (uintptr_t)width, (size_t)width,
-                  (size_t)count);
     } else {
-        copy_rows((uintptr_t)packed, (uintptr_t)width, address, (uintptr_t)stride, (size_t)width,
-                  (size_t)count);
+        ruct_strided_copy(how.unpacking, address, (uintptr_t)stride, packed, (size_t)width,
+                          (size_t)count);
     }
 }
 
@@ -85,7 +44,9 @@ RUCT_INLINE void move_list(mover how, const ruct_run *run, uintptr_t address, ch
         const ruct_run *end = run->inner + run->inner_count;
         for (const ruct_run *part = run->inner; part < end; part++) {
             uintptr_t at = address + (uintptr_t)part->offset;
-            if (part->inner == NULL) {
+            if (part->inner == NULL && part->count == 1) {
+                move_rows(how, at, part->width, 1, 0, packed + part->start); /* Needs no loop. */
+            } else if (part->inner == NULL) {
                 move_rows(how, at, part->width, part->count, part->stride, packed + part->start);
             } else if (part->width <= run->width / 2) {
                 move_repeats(how, part, at, part->count, packed + part->start);
@@ -102,15 +63,26 @@ RUCT_INLINE void move_list(mover how, const ruct_run *run, uintptr_t address, ch
     }
 }
 
+RUCT_INLINE void move_lists(mover how, const ruct_run *run, uintptr_t address, int64_t count,
+                            char *packed)
+{
+    for (; count > 0; count--, address += (uintptr_t)run->stride, packed += run->width) {
+        move_list(how, run, address, packed);
+    }
+}
+
 static void move_repeats(mover how, const ruct_run *run, uintptr_t address, int64_t count,
                          char *packed)
 {
+    /* A constant mover gives each direction a loop of its own, with no test of it for each row. */
     if (run->inner == NULL) {
         move_rows(how, address, run->width, count, run->stride, packed);
-        return;
-    }
-    for (; count > 0; count--, address += (uintptr_t)run->stride, packed += run->width) {
-        move_list(how, run, address, packed);
+    } else if (how.batch != NULL) {
+        move_lists(how, run, address, count, packed);
+    } else if (how.unpacking) {
+        move_lists((mover){.unpacking = true}, run, address, count, packed);
+    } else {
+        move_lists((mover){.unpacking = false}, run, address, count, packed);
     }
 }
 
@@ -146,9 +118,12 @@ static range range_of(const ruct_run *run, uintptr_t origin, int64_t skip, int64
 static void move_range(mover how, range *todo);
 
 /* Moves a piece of a range of `total` bytes, unless it is the larger half, which goes to `rest`. */
-static void move_or_defer(mover how, range piece, int64_t total, range *rest)
+RUCT_INLINE void move_or_defer(mover how, range piece, int64_t total, range *rest)
 {
-    if (piece.size > total / 2) {
+    if (piece.run->inner == NULL && piece.size <= piece.run->width - piece.skip) {
+        move_rows(how, piece.address + (uintptr_t)piece.skip, piece.size, 1, piece.size,
+                  piece.packed);
+    } else if (piece.size > total / 2) {
         *rest = piece;
     } else {
         move_range(how, &piece);
