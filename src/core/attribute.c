@@ -2,13 +2,31 @@
 
 #include <stdlib.h>
 
-/* An object has a list of these, the newest first. */
+enum {
+    FIRST_BUCKET_BITS = 2
+};
+
 typedef struct ruct_attribute {
-    struct ruct_attribute *next;
+    struct ruct_attribute *older;
+    struct ruct_attribute *newer;
+    struct ruct_attribute *next_in_bucket;
     ruct_keyval *keyval;
     void *value;
     bool deleting; /* Its delete callback is running, and only that one's caller may remove it. */
 } ruct_attribute;
+
+/* Each attribute is in a list by age, which orders the callbacks, and in a hash table by keyval.
+ *
+ * A delete callback may set its own keyval again, so an object can have two attributes with one
+ * keyval. The newer one counts, and so each bucket is ordered newest first.
+ */
+typedef struct ruct_attribute_table {
+    ruct_attribute *oldest;
+    ruct_attribute *newest;
+    size_t count;
+    unsigned bucket_bits;
+    ruct_attribute *buckets[];
+} table;
 
 ruct_error ruct_keyval_create(ruct_attribute_callbacks callbacks, ruct_keyval **keyval)
 {
@@ -34,47 +52,72 @@ void ruct_keyval_release(ruct_keyval *keyval)
     }
 }
 
-static ruct_attribute *find(const ruct_object *object, const ruct_keyval *keyval)
+/* Multiplicative hashing, since the handles on one object may be any number apart. */
+static ruct_attribute **bucket_of(table *attributes, const ruct_keyval *keyval)
 {
-    ruct_attribute *attribute = object->attributes;
-    while (attribute != NULL && attribute->keyval != keyval) {
-        attribute = attribute->next;
-    }
-    return attribute;
+    uint64_t hash = keyval->handle * UINT64_C(0x9e3779b97f4a7c15);
+    return &attributes->buckets[hash >> (64 - attributes->bucket_bits)];
 }
 
-static ruct_error push(ruct_attribute **list, ruct_keyval *keyval, void *value)
+static void add_to_bucket(table *attributes, ruct_attribute *attribute)
 {
-    ruct_attribute *attribute = malloc(sizeof *attribute);
-    if (attribute == NULL) {
+    ruct_attribute **bucket = bucket_of(attributes, attribute->keyval);
+    attribute->next_in_bucket = *bucket;
+    *bucket = attribute;
+}
+
+/* Keeps at least one bucket for each attribute. The table may move, but attributes never do. */
+static ruct_error reserve_one(ruct_object *object)
+{
+    table *old = object->attributes;
+    if (old != NULL && old->count < (size_t)1 << old->bucket_bits) {
+        return RUCT_OK;
+    }
+    unsigned bits = old != NULL ? old->bucket_bits + 1 : FIRST_BUCKET_BITS;
+    table *grown = calloc(1, sizeof *grown + (sizeof(ruct_attribute *) << bits));
+    if (grown == NULL) {
         return ruct_fail_no_memory("an attribute");
     }
-    *attribute = (ruct_attribute){.next = *list, .keyval = keyval, .value = value};
-    ruct_keyval_retain(keyval);
-    *list = attribute;
+    if (old != NULL) {
+        *grown = *old;
+    }
+    grown->bucket_bits = bits;
+    for (ruct_attribute *a = grown->oldest; a != NULL; a = a->newer) {
+        add_to_bucket(grown, a);
+    }
+    free(old);
+    object->attributes = grown;
     return RUCT_OK;
 }
 
-static void remove_from(ruct_attribute **list, ruct_attribute *attribute)
+/* The newest attribute with this keyval, or NULL. */
+static ruct_attribute *find(const ruct_object *object, const ruct_keyval *keyval,
+                            bool skip_deleting)
 {
-    while (*list != attribute) {
-        list = &(*list)->next;
+    ruct_attribute *a = object->attributes != NULL ? *bucket_of(object->attributes, keyval) : NULL;
+    while (a != NULL && (a->keyval != keyval || (skip_deleting && a->deleting))) {
+        a = a->next_in_bucket;
     }
-    *list = attribute->next;
+    return a;
+}
+
+static void remove_from(table *attributes, ruct_attribute *attribute)
+{
+    ruct_attribute **link = bucket_of(attributes, attribute->keyval);
+    while (*link != attribute) {
+        link = &(*link)->next_in_bucket;
+    }
+    *link = attribute->next_in_bucket;
+    *(attribute->older != NULL ? &attribute->older->newer : &attributes->oldest) = attribute->newer;
+    *(attribute->newer != NULL ? &attribute->newer->older : &attributes->newest) = attribute->older;
+    attributes->count--;
     ruct_keyval_release(attribute->keyval);
     free(attribute);
 }
 
-static void clear(ruct_attribute **list)
-{
-    while (*list != NULL) {
-        remove_from(list, *list);
-    }
-}
-
 bool ruct_attribute_get(const ruct_object *object, const ruct_keyval *keyval, void **value)
 {
-    const ruct_attribute *attribute = find(object, keyval);
+    const ruct_attribute *attribute = find(object, keyval, false);
     if (attribute != NULL) {
         *value = attribute->value;
     }
@@ -83,7 +126,19 @@ bool ruct_attribute_get(const ruct_object *object, const ruct_keyval *keyval, vo
 
 ruct_error ruct_attribute_add(ruct_object *object, ruct_keyval *keyval, void *value)
 {
-    return push(&object->attributes, keyval, value);
+    RUCT_TRY(reserve_one(object));
+    ruct_attribute *attribute = malloc(sizeof *attribute);
+    if (attribute == NULL) {
+        return ruct_fail_no_memory("an attribute");
+    }
+    table *attributes = object->attributes;
+    *attribute = (ruct_attribute){.older = attributes->newest, .keyval = keyval, .value = value};
+    *(attribute->older != NULL ? &attribute->older->newer : &attributes->oldest) = attribute;
+    attributes->newest = attribute;
+    attributes->count++;
+    add_to_bucket(attributes, attribute);
+    ruct_keyval_retain(keyval);
+    return RUCT_OK;
 }
 
 /* Returns the callback's code. The attribute can be read during the callback, and stays if that
@@ -98,7 +153,7 @@ static int delete_one(ruct_object *object, ruct_attribute *attribute)
         attribute->deleting = false;
     }
     if (code == 0) {
-        remove_from(&object->attributes, attribute);
+        remove_from(object->attributes, attribute);
     }
     return code;
 }
@@ -106,10 +161,13 @@ static int delete_one(ruct_object *object, ruct_attribute *attribute)
 /* The newest attribute that nobody is deleting, with this keyval unless it is NULL. */
 static ruct_attribute *next_to_delete(const ruct_object *object, const ruct_keyval *keyval)
 {
-    ruct_attribute *attribute = object->attributes;
-    while (attribute != NULL &&
-           (attribute->deleting || (keyval != NULL && attribute->keyval != keyval))) {
-        attribute = attribute->next;
+    if (keyval != NULL) {
+        return find(object, keyval, true);
+    }
+    /* This skips no more attributes than there are delete callbacks running. */
+    ruct_attribute *attribute = object->attributes != NULL ? object->attributes->newest : NULL;
+    while (attribute != NULL && attribute->deleting) {
+        attribute = attribute->older;
     }
     return attribute;
 }
@@ -131,7 +189,7 @@ int ruct_attributes_force_delete(ruct_object *object)
     for (ruct_attribute *attribute; (attribute = next_to_delete(object, NULL)) != NULL;) {
         int code = delete_one(object, attribute);
         if (code != 0) {
-            remove_from(&object->attributes, attribute);
+            remove_from(object->attributes, attribute);
             first_code = first_code != 0 ? first_code : code;
         }
     }
@@ -140,12 +198,21 @@ int ruct_attributes_force_delete(ruct_object *object)
 
 void ruct_attributes_drop(ruct_object *object)
 {
-    clear(&object->attributes);
+    if (object->attributes == NULL) {
+        return;
+    }
+    for (ruct_attribute *a = object->attributes->oldest, *next; a != NULL; a = next) {
+        next = a->newer;
+        ruct_keyval_release(a->keyval);
+        free(a);
+    }
+    free(object->attributes);
+    object->attributes = NULL;
 }
 
 static ruct_error copy_one(ruct_object *from, ruct_object *to, ruct_keyval *keyval, int *code)
 {
-    const ruct_attribute *attribute = find(from, keyval);
+    const ruct_attribute *attribute = find(from, keyval, false);
     if (attribute == NULL || attribute->deleting) {
         return RUCT_OK;
     }
@@ -157,19 +224,30 @@ static ruct_error copy_one(ruct_object *from, ruct_object *to, ruct_keyval *keyv
 
 ruct_error ruct_attributes_copy(ruct_object *from, ruct_object *to, int *code)
 {
-    /* The keyvals to copy, the oldest first, in a list that no callback can reach. */
-    ruct_attribute *keys = NULL;
-    ruct_error error = RUCT_OK;
-    for (ruct_attribute *a = from->attributes; a != NULL && error == RUCT_OK; a = a->next) {
+    *code = 0;
+    if (from->attributes == NULL || from->attributes->count == 0) {
+        return RUCT_OK;
+    }
+    /* The keyvals to copy, the oldest first, in an array that no callback can reach. */
+    ruct_keyval **keyvals = (ruct_keyval **)malloc(from->attributes->count * sizeof(ruct_keyval *));
+    if (keyvals == NULL) {
+        return ruct_fail_no_memory("an attribute");
+    }
+    size_t count = 0;
+    for (ruct_attribute *a = from->attributes->oldest; a != NULL; a = a->newer) {
         if (a->keyval->callbacks.copy != NULL && !a->deleting) {
-            error = push(&keys, a->keyval, NULL);
+            ruct_keyval_retain(a->keyval);
+            keyvals[count++] = a->keyval;
         }
     }
-    *code = 0;
-    for (ruct_attribute *a = keys; a != NULL && error == RUCT_OK && *code == 0; a = a->next) {
-        error = copy_one(from, to, a->keyval, code);
+    ruct_error error = RUCT_OK;
+    for (size_t i = 0; i < count && error == RUCT_OK && *code == 0; i++) {
+        error = copy_one(from, to, keyvals[i], code);
     }
-    clear(&keys);
+    for (size_t i = 0; i < count; i++) {
+        ruct_keyval_release(keyvals[i]);
+    }
+    free((void *)keyvals);
     if (error != RUCT_OK || *code != 0) {
         ruct_attributes_force_delete(to);
     }

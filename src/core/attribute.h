@@ -1,5 +1,5 @@
 /* Attributes of objects, and their keyvals. An object owns its attributes, and each attribute holds
- * a reference to its keyval.
+ * a reference to its keyval. Getting, adding or deleting one takes amortised constant time.
  *
  * Callbacks run without the library's lock and may call MPI, so any object's attributes may change
  * across one. Whoever calls a function that runs callbacks holds a reference to each object and

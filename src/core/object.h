@@ -9,15 +9,15 @@
 
 #include <stdbool.h>
 
-struct ruct_attribute;
+struct ruct_attribute_table;
 
 typedef struct ruct_object {
     size_t references;  /* One for the program's handle, and one for each operation under way. */
     ruct_handle handle; /* 0 in a predefined object. */
     bool errhandler_was_set;
     ruct_errhandler *errhandler;
-    struct ruct_attribute *attributes;
-    char *name; /* NULL if the program has set none. */
+    struct ruct_attribute_table *attributes; /* NULL until the first is set. */
+    char *name;                              /* NULL if the program has set none. */
     /* Frees the object when its last reference goes. That may happen inside a poller, so it must
      * call none of the program's callbacks. */
     void (*destroy)(struct ruct_object *object);

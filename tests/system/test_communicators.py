@@ -78,6 +78,12 @@ def test_attribute_callbacks_may_fail_and_may_call_mpi(run, programs):
     assert (job.returncode, job.stdout.splitlines()) == (0, ", ".join(events).split(", "))
 
 
+@pytest.mark.parametrize("name", ["keyvals", "communicators", "set_while_deleting"])
+def test_many_attributes_keep_their_values_and_the_order_of_their_callbacks(run, programs, name):
+    job = run([programs / "many_attributes", name])
+    assert (job.returncode, job.stdout, job.stderr) == (0, "ok\n", "")
+
+
 def test_each_rank_learns_how_it_was_started(ructrun, programs, tmp_path):
     program = programs / "how_started"
     job = ructrun(1, program, ":", "-n", 2, program, "one", "two", cwd=tmp_path)
