@@ -25,7 +25,11 @@ from results import FLOOR, Results
 
 HERE = Path(__file__).resolve().parent
 SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152, 16777216]
-OPERATIONS = "allreduce allreduce_inplace allreduce_fresh barrier bcast allgather alltoall pingpong"
+BURST_SIZES = SIZES[:6]  # A burst has 64 messages in flight.
+OPERATIONS = (
+    "allreduce allreduce_inplace allreduce_fresh barrier bcast allgather alltoall "
+    "pingpong burst halo strided"
+)
 
 
 @dataclass
@@ -100,7 +104,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="OP",
         help=f"{OPERATIONS}, or start: the wall time of a job that only starts and ends",
     )
-    add("--sizes", type=int, nargs="+", default=SIZES, metavar="BYTES")
+    add("--sizes", type=int, nargs="+", metavar="BYTES")
     add("--rounds", type=int, default=7)
     add(
         "--peer",
@@ -116,10 +120,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--need", type=float, default=0, help="fail below this geometric mean of the speed-ups")
     add("--need-each", type=float, default=0, help="fail below this speed-up at any size")
     args = parser.parse_args()
+    args.sizes = args.sizes or (BURST_SIZES if args.op == "burst" else SIZES)
     if not (args.prefix / "bin/ructcc").exists():
         parser.error(f"{args.prefix} holds no bin/ructcc; run scripts/quickstart, or name a prefix")
     if min(args.ranks, args.rounds) < 1 or min(args.sizes) < 0:
         parser.error("--ranks and --rounds must be positive, and no size negative")
+    if args.ranks < 2 and args.op in ("pingpong", "burst"):
+        parser.error(f"{args.op} needs two ranks or more")
     if args.ranks % max(len(args.hosts), 1):
         parser.error("--ranks must be a multiple of the number of hosts")
     if args.plot and not importlib.util.find_spec("matplotlib"):

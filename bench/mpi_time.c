@@ -1,7 +1,7 @@
 /* Times one MPI operation and checks its result. Plain MPI: it builds against any implementation.
  *
- *   mpi_time OP BYTES...     OP is a name in OPERATIONS below; with no arguments, only Init and
- * Finalize
+ *   mpi_time OP BYTES...     OP is a name in OPERATIONS below
+ *   mpi_time                 only MPI_Init and MPI_Finalize
  *
  * Prints "OP BYTES MICROSECONDS" per size: the median of five batches, each the mean of
  * back-to-back calls on the slowest rank. Exits 1 on a wrong result. */
@@ -13,7 +13,9 @@
 #include <time.h>
 
 enum {
-    BATCHES = 5
+    BATCHES = 5,
+    BURST = 64,
+    ONE_FOR_EACH_RANK = -1,
 };
 static const double BATCH_SECONDS = 0.02;
 
@@ -129,30 +131,112 @@ static float pingpong_wants(size_t i, size_t n, int round)
     return value(rank == size - 1 ? 0 : rank, i, round);
 }
 
+/* The message rate: BURST messages from the first rank to the last, and then an empty reply. */
+static void burst(int n)
+{
+    MPI_Request requests[BURST];
+    if (rank == 0) {
+        for (int k = 0; k < BURST; k++) {
+            MPI_Isend(in + (size_t)k * n, n, MPI_FLOAT, size - 1, k, MPI_COMM_WORLD, &requests[k]);
+        }
+        MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else if (rank == size - 1) {
+        for (int k = 0; k < BURST; k++) {
+            MPI_Irecv(out + (size_t)k * n, n, MPI_FLOAT, 0, k, MPI_COMM_WORLD, &requests[k]);
+        }
+        MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    }
+}
+
+static int left(void)
+{
+    return (rank + size - 1) % size;
+}
+
+static int right(void)
+{
+    return (rank + 1) % size;
+}
+
+/* A stencil code's step: pack two faces, exchange them with both neighbours, and read what came. */
+static void halo(int n)
+{
+    static volatile int found;
+    MPI_Request requests[4];
+    MPI_Irecv(out, n, MPI_FLOAT, left(), 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(out + n, n, MPI_FLOAT, right(), 1, MPI_COMM_WORLD, &requests[1]);
+    memcpy(in, source, 2 * (size_t)n * sizeof *in);
+    MPI_Isend(in, n, MPI_FLOAT, right(), 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Isend(in + n, n, MPI_FLOAT, left(), 1, MPI_COMM_WORLD, &requests[3]);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    found = found + (memchr(out, 0xff, 2 * (size_t)n * sizeof *out) != NULL);
+}
+static float halo_wants(size_t i, size_t n, int round)
+{
+    return value(i < n ? left() : right(), i, round);
+}
+
+/* Every other pair of floats goes to the next rank, as a vector type. */
+static MPI_Datatype pairs;
+static void strided_open(size_t n)
+{
+    MPI_Type_vector((int)n / 2, 2, 4, MPI_FLOAT, &pairs);
+    MPI_Type_commit(&pairs);
+}
+static void strided_close(void)
+{
+    MPI_Type_free(&pairs);
+}
+static void strided(int n)
+{
+    (void)n;
+    MPI_Sendrecv(in, 1, pairs, right(), 0, out, 1, pairs, left(), 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+}
+static float strided_wants(size_t i, size_t n, int round)
+{
+    return value(i % 4 < 2 && i / 4 < n / 2 ? left() : rank, i, round);
+}
+
 typedef struct {
     const char *name;
     void (*call)(int n);
     float (*wants)(size_t i, size_t n, int round);
-    int block_per_rank;
+    int blocks;             /* Of n floats, in each buffer. */
+    void (*open)(size_t n); /* These two, if given, run once for each size. */
+    void (*close)(void);
 } operation;
 
 static const operation OPERATIONS[] = {
-    {"allreduce", allreduce, allreduce_wants, 0},
-    {"allreduce_inplace", inplace, inplace_wants, 0},
-    {"barrier", barrier, NULL, 0},
-    {"bcast", bcast, root_wants, 0},
-    {"allgather", allgather, allgather_wants, 1},
-    {"alltoall", alltoall, alltoall_wants, 1},
-    {"pingpong", pingpong, pingpong_wants, 0},
-    {"allreduce_fresh", fresh, allreduce_wants, 0},
+    {"allreduce", allreduce, allreduce_wants, 1, NULL, NULL},
+    {"allreduce_inplace", inplace, inplace_wants, 1, NULL, NULL},
+    {"barrier", barrier, NULL, 1, NULL, NULL},
+    {"bcast", bcast, root_wants, 1, NULL, NULL},
+    {"allgather", allgather, allgather_wants, ONE_FOR_EACH_RANK, NULL, NULL},
+    {"alltoall", alltoall, alltoall_wants, ONE_FOR_EACH_RANK, NULL, NULL},
+    {"pingpong", pingpong, pingpong_wants, 1, NULL, NULL},
+    {"allreduce_fresh", fresh, allreduce_wants, 1, NULL, NULL},
+    {"burst", burst, pingpong_wants, BURST, NULL, NULL},
+    {"halo", halo, halo_wants, 2, NULL, NULL},
+    {"strided", strided, strided_wants, 2, strided_open, strided_close},
 };
+
+static size_t floats_in_all(const operation *op, size_t n)
+{
+    return n * (size_t)(op->blocks == ONE_FOR_EACH_RANK ? size : op->blocks);
+}
 
 /* Seconds per call on the slowest rank. */
 static double batch(const operation *op, size_t n, long calls, int round)
 {
-    size_t total = op->block_per_rank ? n * size : n;
+    size_t total = floats_in_all(op, n);
     for (size_t i = 0; i < total; i++) {
         in[i] = out[i] = source[i] = value(rank, i, round);
+    }
+    if (op->call == pingpong && rank == 0) { /* Its own data comes back, so clear the place. */
+        memset(out, 0, total * sizeof *out);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     double start = now();
@@ -177,12 +261,15 @@ static int ascending(const void *a, const void *b)
 
 static void time_size(const operation *op, size_t bytes)
 {
-    size_t n = bytes / sizeof(float), room = (op->block_per_rank ? bytes * size : bytes) + 1;
+    size_t n = bytes / sizeof(float), room = floats_in_all(op, n) * sizeof(float) + 1;
     in = malloc(room);
     out = malloc(room);
     source = malloc(room);
     if (!in || !out || !source) {
         exit(2);
+    }
+    if (op->open) {
+        op->open(n);
     }
     long calls = 2;
     double each = batch(op, n, calls, 0);
@@ -199,6 +286,9 @@ static void time_size(const operation *op, size_t bytes)
         printf("%s %zu %.4f\n", op->name, bytes, 1e6 * seconds[BATCHES / 2]);
     }
     fflush(stdout);
+    if (op->close) {
+        op->close();
+    }
     free(in);
     free(out);
     free(source);

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import compare
 import document_functions
 import pytest
 
@@ -130,9 +131,10 @@ def test_the_example_learns_its_model(ructrun, build, ranks):
     assert f"Right: {ranks} ranks" in done.stdout
 
 
-def test_the_benchmarks_program_builds_and_checks_its_answer(run, ructrun, build, tmp_path):
+def test_the_benchmarks_program_builds_and_checks_every_operation(run, ructrun, build, tmp_path):
     program = tmp_path / "mpi_time"
     assert run([build / "bin/ructcc", ROOT / "bench/mpi_time.c", "-o", program]).returncode == 0
-    done = ructrun(2, program, "allreduce", "64")
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("allreduce 64 ")
+    for op in compare.OPERATIONS.split():
+        done = ructrun(3, program, op, "68")
+        assert done.returncode == 0, done.stderr
+        assert done.stdout.startswith(f"{op} 68 ")
