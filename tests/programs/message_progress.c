@@ -1,0 +1,142 @@
+/* message_progress CASE [BURST]: messages that must get through, and waits that must end. Ranks
+ * that must stay outside MPI signal each other with files in the working folder. */
+#include "support/scenario.h"
+
+#include <stdbool.h>
+#include <unistd.h>
+
+static void create(const char *name)
+{
+    FILE *file = fopen(name, "w");
+    EXPECT(file != NULL && fclose(file) == 0);
+}
+
+static bool exists(const char *name)
+{
+    return access(name, F_OK) == 0;
+}
+
+/* On two ranks. Nobody receives the synchronous send, so it can only end as cancelled. */
+static void cancel_send(void)
+{
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Status status;
+        int cancelled;
+        MPI_Issend(&rank, 1, MPI_INT, 1, 7, WORLD, &request);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &cancelled);
+        EXPECT(cancelled);
+    }
+    int found;
+    MPI_Barrier(WORLD);
+    MPI_Iprobe(0, 7, WORLD, &found, MPI_STATUS_IGNORE);
+    EXPECT(!found);
+}
+
+enum {
+    SENDS_MAX = 4000,
+    TAG_MORE = 1,
+    TAG_END = 2,
+};
+
+static int burst; /* Messages that are sent while the receiver is outside MPI. */
+
+/* It calls nothing but MPI_Isend until the burst has arrived. */
+static void send_burst_and_trickle(void)
+{
+    static int values[SENDS_MAX];
+    static MPI_Request requests[SENDS_MAX];
+    int sent = 0;
+    while (!exists("received")) {
+        EXPECT(sent < SENDS_MAX);
+        values[sent] = sent;
+        MPI_Isend(&values[sent], 1, MPI_INT, 0, TAG_MORE, WORLD, &requests[sent]);
+        if (++sent >= burst) {
+            create("sent");
+            nap(5);
+        }
+    }
+    MPI_Waitall(sent, requests, MPI_STATUSES_IGNORE);
+    MPI_Send(&sent, 1, MPI_INT, 0, TAG_END, WORLD);
+}
+
+static void receive_after_burst(void)
+{
+    while (!exists("sent")) {
+        nap(5);
+    }
+    MPI_Status status = {.MPI_TAG = TAG_MORE};
+    for (int i = 0; status.MPI_TAG != TAG_END; i++) {
+        int value;
+        MPI_Recv(&value, 1, MPI_INT, 1, MPI_ANY_TAG, WORLD, &status);
+        EXPECT(value == i);
+        if (i == burst - 1) {
+            create("received");
+        }
+    }
+}
+
+/* On two ranks. Sends that found the queue full must leave during later calls of MPI_Isend. */
+static void isend_after_full_queue(void)
+{
+    int value; /* The first exchange makes the connection. */
+    MPI_Sendrecv(&rank, 1, MPI_INT, !rank, 0, &value, 1, MPI_INT, !rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        send_burst_and_trickle();
+    } else {
+        receive_after_burst();
+    }
+}
+
+/* On three ranks. Rank 0 holds three backlogs, and takes the newest first with MPI_ANY_TAG. To scan
+ * the older ones for each receive would take some 10^11 steps. */
+static void wildcard_behind_backlogs(void)
+{
+    const int messages = 200000;
+    MPI_Comm other, control;
+    MPI_Comm_dup(WORLD, &other);
+    MPI_Comm_dup(WORLD, &control);
+    const struct {
+        MPI_Comm comm;
+        int source;
+    } backlogs[] = {{other, 2}, {WORLD, 1}, {WORLD, 2}};
+    for (int b = 0; b < LENGTH(backlogs); b++) {
+        if (rank == backlogs[b].source) {
+            for (int i = 0; i < messages; i++) {
+                MPI_Send(&i, 1, MPI_INT, 0, i % 7, backlogs[b].comm);
+            }
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, control);
+        } else if (rank == 0) {
+            MPI_Recv(NULL, 0, MPI_INT, backlogs[b].source, 0, control, MPI_STATUS_IGNORE);
+        }
+        MPI_Barrier(control);
+    }
+    for (int b = LENGTH(backlogs) - 1; rank == 0 && b >= 0; b--) {
+        for (int i = 0; i < messages; i++) {
+            int value;
+            MPI_Recv(&value, 1, MPI_INT, backlogs[b].source, MPI_ANY_TAG, backlogs[b].comm,
+                     MPI_STATUS_IGNORE);
+            EXPECT(value == i);
+        }
+    }
+    MPI_Barrier(control);
+    MPI_Comm_free(&other);
+    MPI_Comm_free(&control);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario all[] = {
+        SCENARIO(cancel_send),
+        SCENARIO(isend_after_full_queue),
+        SCENARIO(wildcard_behind_backlogs),
+    };
+    EXPECT(argc > 1);
+    burst = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
+    scenario_run(argv[1], MPI_THREAD_SINGLE, all, LENGTH(all));
+    return 0;
+}
