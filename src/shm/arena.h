@@ -1,12 +1,15 @@
 /* The arena is the memory that a host's ranks share: one sparse memfd, which takes no room in
  * /dev/shm and vanishes with its last user. Each process maps it once, as ruct_arena.
  *
- *     header | control blocks | pair buffers | staging blocks
+ *     header | control blocks | pair buffers | staging buffers of each size class | channels
  *
- * Each rank has a control block for each context, and pair buffers for the first few. These are
- * mapped with the header. A staging block holds two long payloads of one rank, and is mapped when
- * it is first used, so the supply has no end in practice and costs nothing until then. Staging
- * blocks lie by number and then by rank. Ranks here are numbered within the host.
+ * After the header come areas, each an array of items of one size for every rank. An area is a
+ * sequence of rows, and a row holds one slab of each rank: a page of items, or one larger item. So
+ * the items that a collective uses lie side by side, and few page tables cover them, while no page
+ * has two owners.
+ *
+ * An area is mapped on demand, in windows that double in size: rows 0-1, 2-3, 4-7 and so on. Any
+ * number of items thus takes few mappings. Ranks here are numbered within the host.
  */
 #pragma once
 
@@ -21,12 +24,42 @@
 #define RUCT_SHM_CONTEXTS 16384 /* Higher contexts have no control block. */
 #define RUCT_SHM_INLINE ((size_t)112)
 #define RUCT_SHM_PAYLOAD_MAX (512 * RUCT_KIB)
-#define RUCT_SHM_BLOCK (2 * RUCT_SHM_PAYLOAD_MAX)
-#define RUCT_SHM_NO_BLOCK UINT16_MAX
 
 #define RUCT_SHM_PAIR_CONTEXTS 16 /* Higher contexts have no pair buffers. */
 #define RUCT_SHM_PAIR_BUFFER (32 * RUCT_KIB)
-#define RUCT_SHM_IN_PAIR_BUFFER (UINT16_MAX - 1) /* In place of a staging block's number. */
+
+/* Staging buffers come in size classes, each twice the one before, up to RUCT_SHM_PAYLOAD_MAX. A
+ * last class has that size too, but its buffers are cut into stripes, and a row holds the first
+ * stripe of every rank, then the second, and so on. Few page tables then cover one part of all of
+ * them. */
+#define RUCT_SHM_STRIPED_CLASS 12
+#define RUCT_SHM_CLASSES (RUCT_SHM_STRIPED_CLASS + 1)
+#define RUCT_SHM_STRIPE (64 * RUCT_KIB) /* Whole pages on every architecture. */
+#define RUCT_SHM_STAGING_MIN (RUCT_SHM_PAYLOAD_MAX >> (RUCT_SHM_STRIPED_CLASS - 1))
+#define RUCT_SHM_STAGING_BUFFERS (2 * RUCT_SHM_CONTEXTS) /* Of one rank, in each class. */
+
+/* A class's first two windows stay mapped, and keep their memory. The rest is surplus. */
+#define RUCT_SHM_KEPT_ROWS 4
+
+enum {
+    RUCT_SHM_CONTROL_AREA,
+    RUCT_SHM_PAIR_AREA,
+    RUCT_SHM_STAGING_AREA, /* Plus the size class. */
+    RUCT_SHM_STRIPED_AREA = RUCT_SHM_STAGING_AREA + RUCT_SHM_STRIPED_CLASS,
+    RUCT_SHM_AREAS = RUCT_SHM_STAGING_AREA + RUCT_SHM_CLASSES,
+    RUCT_SHM_AREA_WINDOWS = 16,
+    RUCT_SHM_WINDOWS = RUCT_SHM_AREAS * RUCT_SHM_AREA_WINDOWS,
+};
+
+/* Names an item to every process: its window in the low byte, and above it the offset in that. */
+typedef uint64_t ruct_shm_location;
+
+/* Where a step's payload lies. */
+enum {
+    RUCT_SHM_IN_SLOT,
+    RUCT_SHM_IN_PAIR_BUFFER,
+    RUCT_SHM_IN_STAGING,
+};
 
 /* CPUs prefetch cache lines in pairs, so data with another writer or access pattern gets its own
  * two. */
@@ -35,10 +68,13 @@
 /* One step's message. The first 48 bytes of payload share the flag's cache line. */
 typedef struct {
     alignas(RUCT_SHM_ALIGN) _Atomic uint16_t step; /* Written last. */
-    uint16_t block; /* Or RUCT_SHM_NO_BLOCK, or RUCT_SHM_IN_PAIR_BUFFER. */
-    uint32_t call;  /* With `shape`, a ruct_signature. */
+    uint16_t place;                                /* RUCT_SHM_IN_SLOT or one of its kin. */
+    uint32_t call;                                 /* With `shape`, a ruct_signature. */
     uint64_t shape;
-    char payload[RUCT_SHM_INLINE]; /* Used if `block` is RUCT_SHM_NO_BLOCK. */
+    union {
+        char payload[RUCT_SHM_INLINE];
+        ruct_shm_location location; /* Of the staging buffer. */
+    };
 } ruct_shm_slot;
 
 /* A control block: what one rank publishes for one communicator. */
@@ -48,7 +84,12 @@ typedef struct {
      * since one collective may take 65,536 steps. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
     atomic_int references; /* Members that may still read this block; each removes its own. */
+    /* Private to the owner: its destroyed team, while that still holds staging buffers. */
+    struct ruct_shm_team *destroyed;
 } ruct_shm_control;
+
+/* A power of two, as every item's size is. */
+#define RUCT_SHM_CONTROL_STRIDE (4 * (size_t)RUCT_SHM_ALIGN)
 
 /* One rank's half of the buffers that the two members of a pair write in turn (team.h). */
 typedef struct {
@@ -64,13 +105,11 @@ typedef struct {
 
 typedef struct {
     ruct_shm_header *header; /* NULL while there is no arena. */
-    ruct_shm_control *control;
-    ruct_shm_pair_buffers *pair_buffers;
     int rank;
     int size;
-    char **blocks; /* Those mapped so far, by block * size + rank. */
-    size_t block_capacity;
     int fd;
+    size_t page;
+    char *windows[RUCT_SHM_WINDOWS]; /* NULL where not mapped. */
 } ruct_shm_arena;
 
 extern ruct_shm_arena ruct_arena;
@@ -86,24 +125,46 @@ void *ruct_arena_map_channels(size_t offset, size_t length);
 RUCT_MUST_USE ruct_error ruct_arena_map(int fd, int rank, int size);
 void ruct_arena_unmap(void);
 
-static inline ruct_shm_control *ruct_arena_control(int rank, unsigned context)
-{
-    return &ruct_arena.control[(size_t)rank * RUCT_SHM_CONTEXTS + context];
-}
+/* Maps whole pages of the file. NULL if it cannot, with the limit that was hit as the cause. */
+void *ruct_arena_map_range(size_t offset, size_t length);
 
-static inline ruct_shm_pair_buffers *ruct_arena_pair_buffers(int rank, unsigned context)
+static inline size_t ruct_arena_item_size(unsigned area)
 {
-    return &ruct_arena.pair_buffers[(size_t)rank * RUCT_SHM_PAIR_CONTEXTS + context];
-}
-
-RUCT_COLD char *ruct_arena_map_block(size_t index);
-
-/* NULL, with the cause recorded, if it cannot be mapped. */
-static inline char *ruct_arena_block(int rank, unsigned block)
-{
-    size_t index = (size_t)block * (size_t)ruct_arena.size + (size_t)rank;
-    if (RUCT_LIKELY(index < ruct_arena.block_capacity && ruct_arena.blocks[index] != NULL)) {
-        return ruct_arena.blocks[index];
+    switch (area) {
+    case RUCT_SHM_CONTROL_AREA:
+        return RUCT_SHM_CONTROL_STRIDE;
+    case RUCT_SHM_PAIR_AREA:
+        return sizeof(ruct_shm_pair_buffers);
+    case RUCT_SHM_STRIPED_AREA:
+        return RUCT_SHM_PAYLOAD_MAX;
+    default:
+        return RUCT_SHM_STAGING_MIN << (area - RUCT_SHM_STAGING_AREA);
     }
-    return ruct_arena_map_block(index);
 }
+
+/* The bytes between the end of one stripe of a buffer and the start of its next. */
+static inline size_t ruct_arena_stripe_gap(void)
+{
+    return (size_t)(ruct_arena.size - 1) * RUCT_SHM_STRIPE;
+}
+
+size_t ruct_arena_items_per_slab(unsigned area);
+ruct_shm_location ruct_arena_locate(unsigned area, int rank, size_t item);
+
+/* NULL if the location's window is not mapped. */
+static inline void *ruct_arena_find(ruct_shm_location location)
+{
+    char *window = ruct_arena.windows[(uint8_t)location];
+    return RUCT_LIKELY(window != NULL) ? window + (location >> 8) : NULL;
+}
+
+/* Maps the location's window if need be. NULL, with the cause recorded, if it cannot. */
+void *ruct_arena_reach(ruct_shm_location location);
+
+/* Gives the memory of one of this rank's slabs back to the system. Nobody may still use it. */
+void ruct_arena_discard_slab(unsigned area, size_t row);
+
+bool ruct_arena_is_surplus(ruct_shm_location location);
+
+/* Unmaps each surplus window, unless `is_used` says otherwise. True if any stays mapped. */
+bool ruct_arena_unmap_surplus(bool (*is_used)(const char *window, size_t length));

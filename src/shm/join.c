@@ -7,6 +7,8 @@
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "shm/channel.h"
+#include "shm/doorbell.h"
+#include "shm/team.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -176,6 +178,7 @@ void ruct_shm_finish_join(void)
 void ruct_shm_leave(void)
 {
     ruct_channels_stop();
+    ruct_shm_team_close_all();
     ruct_doorbell_close();
     ruct_arena_unmap();
     free(host.rank_of);

@@ -1,21 +1,32 @@
 #include "shm/team.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-/* The holder of each of this rank's staging blocks. A team keeps its block between collectives, and
- * loses it only when another needs one and nobody reads it any more. If none can be reclaimed, a
- * new one is added: waiting would deadlock ranks that start collectives on two teams in opposite
- * orders. */
-typedef struct {
-    ruct_shm_team *shm;
-    /* Replaces `shm` if that is destroyed while peers may still be reading the block. */
-    const ruct_shm_control *control;
-} block_holder;
+enum {
+    /* How many holders may refuse before a new buffer is added. */
+    REFUSALS_MAX = 2,
+    /* Destroying half of the teams, and at least this many, ends a burst without waiting. */
+    BURST_TEAMS = 16,
+};
 
-static block_holder holders[RUCT_SHM_CONTEXTS];
-static unsigned block_count;
-static unsigned contexts_used;
+/* So long that a loop which needs much staging memory in each iteration keeps it. */
+#define SWEEP_INTERVAL RUCT_SECOND
+
+/* A team keeps its staging buffers between collectives, and loses them only once nobody reads them,
+ * to another team or to a sweep. If none can be reclaimed, a new one is added: waiting would
+ * deadlock ranks that start collectives on two teams in opposite orders. */
+static struct {
+    TAILQ_HEAD(, ruct_shm_team) holders; /* The one that was asked longest ago is first. */
+    LIST_HEAD(, ruct_shm_team) live;
+    size_t live_count;
+    size_t live_peak; /* Since the last burst ended. */
+    unsigned contexts_used;
+    bool sweeping;
+    int64_t next_sweep;
+} teams = {.holders = TAILQ_HEAD_INITIALIZER(teams.holders)};
 
 static bool is_unreferenced(const ruct_shm_control *control)
 {
@@ -35,68 +46,231 @@ static bool all_have_read(const ruct_shm_team *shm)
     return true;
 }
 
-static bool reclaim(block_holder *holder)
+static bool holds_staging(const ruct_shm_team *shm)
 {
-    if (holder->shm == NULL) {
-        return holder->control == NULL || is_unreferenced(holder->control);
-    }
-    if (holder->shm->busy || !all_have_read(holder->shm)) {
-        return false;
-    }
-    holder->shm->block = RUCT_SHM_NO_BLOCK;
-    return true;
+    return shm->staging[0].size > 0 || shm->staging[1].size > 0;
 }
 
-ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, char **outbox)
+/* Takes a holder's buffers away, and frees it if it is destroyed. */
+static void release_staging(ruct_shm_team *shm)
 {
-    if (shm->block == RUCT_SHM_NO_BLOCK) {
-        unsigned block = 0;
-        while (block < block_count && !reclaim(&holders[block])) {
-            block++;
+    TAILQ_REMOVE(&teams.holders, shm, holder_link);
+    ruct_staging_free(&shm->staging[0]);
+    ruct_staging_free(&shm->staging[1]);
+    if (shm->destroyed) {
+        shm->own->destroyed = NULL;
+        free(shm);
+    }
+}
+
+static bool reclaim(ruct_shm_team *shm)
+{
+    bool unread = shm->destroyed ? is_unreferenced(shm->own) : !shm->busy && all_have_read(shm);
+    if (unread) {
+        release_staging(shm);
+    }
+    return unread;
+}
+
+/* True in a collective, whose payload pointers must stay valid. */
+static bool is_in_collective(const ruct_shm_team *shm)
+{
+    /* Relaxed, as this rank is the writer. */
+    return shm->busy || atomic_load_explicit(&shm->own->done, memory_order_relaxed) != shm->step;
+}
+
+static bool lies_in(const char *address, const char *window, size_t length)
+{
+    return (uintptr_t)address - (uintptr_t)window < length;
+}
+
+static bool points_into(const ruct_shm_team *shm, const char *window, size_t length)
+{
+    for (int parity = 0; parity < 2; parity++) {
+        const ruct_staging_buffer *buffer = &shm->staging[parity];
+        if (buffer->size > 0 && lies_in(ruct_arena_find(buffer->location), window, length)) {
+            return true;
         }
-        block_count = RUCT_MAX(block_count, block + 1);
-        holders[block] = (block_holder){.shm = shm};
-        shm->block = (uint16_t)block;
     }
-    if (ruct_arena_block(ruct_arena.rank, shm->block) == NULL) {
-        return RUCT_ERR_NO_MEM;
+    for (int i = 0; i < shm->size; i++) {
+        if (lies_in(shm->members[i].payload, window, length)) {
+            return true;
+        }
     }
+    return false;
+}
+
+static bool window_is_used(const char *window, size_t length)
+{
+    for (ruct_shm_team *shm = LIST_FIRST(&teams.live); shm != NULL;
+         shm = LIST_NEXT(shm, live_link)) {
+        if ((shm->step != shm->swept_step || is_in_collective(shm)) &&
+            points_into(shm, window, length)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A few nanoseconds, as the poller reads it at every turn. */
+static int64_t coarse_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * RUCT_SECOND + now.tv_nsec;
+}
+
+static void sweep_if_due(void)
+{
+    if (coarse_now() >= teams.next_sweep) {
+        ruct_shm_team_sweep();
+    }
+}
+
+static const ruct_poller sweeper = {.poll = sweep_if_due, .fd = -1};
+
+static void set_sweeping(bool sweeping)
+{
+    if (sweeping != teams.sweeping) {
+        (sweeping ? ruct_progress_add : ruct_progress_remove)(&sweeper);
+    }
+    teams.sweeping = sweeping;
+    teams.next_sweep = coarse_now() + SWEEP_INTERVAL;
+}
+
+static void mark_all_swept(void)
+{
+    for (ruct_shm_team *shm = LIST_FIRST(&teams.live); shm != NULL;
+         shm = LIST_NEXT(shm, live_link)) {
+        shm->swept_step = shm->step;
+    }
+}
+
+void ruct_shm_team_sweep(void)
+{
+    for (ruct_shm_team *shm = TAILQ_FIRST(&teams.holders), *next; shm != NULL; shm = next) {
+        next = TAILQ_NEXT(shm, holder_link);
+        if (shm->destroyed || shm->step == shm->swept_step) {
+            reclaim(shm);
+        }
+    }
+    bool taken = ruct_staging_trim();
+    bool mapped = ruct_arena_unmap_surplus(window_is_used);
+    mark_all_swept();
+    set_sweeping(taken || mapped);
+}
+
+char *ruct_shm_team_map_staging(ruct_shm_location location)
+{
+    if (!teams.sweeping && ruct_arena_is_surplus(location)) {
+        set_sweeping(true);
+    }
+    return ruct_arena_reach(location);
+}
+
+/* Takes constant time on average: a holder either refuses or leaves the queue. */
+static void make_room(unsigned size_class)
+{
+    for (int refusals = 0; refusals < REFUSALS_MAX && !ruct_staging_has_spare(size_class);) {
+        ruct_shm_team *holder = TAILQ_FIRST(&teams.holders);
+        if (holder == NULL) {
+            return;
+        }
+        TAILQ_REMOVE(&teams.holders, holder, holder_link);
+        TAILQ_INSERT_TAIL(&teams.holders, holder, holder_link);
+        refusals += !reclaim(holder);
+    }
+}
+
+/* For the next step's buffer, which by the rule of steps nobody reads, so it is freed at once. */
+static void replace_staging(ruct_shm_team *shm, ruct_staging_buffer *buffer, unsigned size_class)
+{
+    make_room(size_class);
+    if (!holds_staging(shm)) {
+        TAILQ_INSERT_TAIL(&teams.holders, shm, holder_link);
+    }
+    ruct_staging_free(buffer);
+    *buffer = ruct_staging_take(size_class);
+}
+
+RUCT_COLD static ruct_error prepare_staging(ruct_shm_team *shm, ruct_staging_buffer *buffer,
+                                            size_t size)
+{
+    if (buffer->size < size) {
+        replace_staging(shm, buffer, ruct_staging_class_for(size));
+    }
+    return ruct_shm_team_map_staging(buffer->location) != NULL ? RUCT_OK : RUCT_ERR_NO_MEM;
+}
+
+ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size, char **outbox)
+{
+    unsigned parity = (shm->step + 1) & 1;
+    ruct_staging_buffer *buffer = &shm->staging[parity];
     shm->busy = true;
-    shm->next_block = shm->block;
-    *outbox = shm->next_payload = ruct_shm_team_replies(shm);
+    if (RUCT_UNLIKELY(buffer->size < size || ruct_arena_find(buffer->location) == NULL)) {
+        RUCT_TRY(prepare_staging(shm, buffer, size));
+    }
+    /* Peers may be spinning on the slot, and a needless store would take its cache line away. */
+    ruct_shm_slot *slot = &shm->own->slots[parity];
+    if (RUCT_UNLIKELY(slot->location != buffer->location)) {
+        slot->location = buffer->location;
+    }
+    shm->next_place = RUCT_SHM_IN_STAGING;
+    *outbox = shm->next_payload = ruct_arena_find(buffer->location);
     return RUCT_OK;
 }
 
-static bool has_control_block(unsigned context)
+ruct_error ruct_shm_team_striped_outbox(ruct_shm_team *shm, char **outbox)
 {
-    return ruct_arena.header != NULL && context < RUCT_SHM_CONTEXTS;
+    ruct_staging_buffer *buffer = &shm->staging[(shm->step + 1) & 1];
+    shm->busy = true;
+    if (buffer->size_class != RUCT_SHM_STRIPED_CLASS) {
+        replace_staging(shm, buffer, RUCT_SHM_STRIPED_CLASS);
+        if (ruct_shm_team_map_staging(buffer->location) == NULL) {
+            return RUCT_ERR_NO_MEM;
+        }
+    }
+    return ruct_shm_team_staged_outbox(shm, RUCT_SHM_STRIPE, outbox);
+}
+
+/* NULL if this rank has no control block for the context, or has never mapped and so never used it.
+ */
+static ruct_shm_control *own_control(unsigned context)
+{
+    if (ruct_arena.header == NULL || context >= RUCT_SHM_CONTEXTS) {
+        return NULL;
+    }
+    return ruct_arena_find(ruct_arena_locate(RUCT_SHM_CONTROL_AREA, ruct_arena.rank, context));
 }
 
 bool ruct_shm_team_context_is_free(unsigned context)
 {
-    return !has_control_block(context) ||
-           is_unreferenced(ruct_arena_control(ruct_arena.rank, context));
+    const ruct_shm_control *control = own_control(context);
+    return control == NULL || is_unreferenced(control);
 }
 
 /* Plain stores will do: the message that tells a peer of the context orders them. */
 void ruct_shm_team_prepare_context(unsigned context)
 {
-    if (!has_control_block(context)) {
-        return;
-    }
     /* A control block that was never used is zero already. Not clearing it lets peers use that of
      * MPI_COMM_WORLD before this rank has got here. */
-    if (context >= contexts_used) {
-        contexts_used = context + 1;
+    if (context >= teams.contexts_used) {
+        teams.contexts_used = context + 1;
         return;
     }
-    ruct_shm_control *control = ruct_arena_control(ruct_arena.rank, context);
-    memset(control, 0, sizeof *control);
-    for (unsigned block = 0; block < block_count; block++) {
-        if (holders[block].control == control) {
-            holders[block].control = NULL;
-        }
+    ruct_shm_control *control = own_control(context);
+    if (control == NULL) {
+        return;
     }
+    if (control->destroyed != NULL) {
+        release_staging(control->destroyed);
+    }
+    memset(control, 0, sizeof *control);
+}
+
+static void *reach(unsigned area, ruct_shm_team_address address)
+{
+    return ruct_arena_reach(ruct_arena_locate(area, address.arena_rank, address.context));
 }
 
 ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address *addresses,
@@ -111,7 +285,7 @@ ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address 
     c->rank = rank;
     c->size = size;
     c->seen = size;
-    c->block = c->next_block = RUCT_SHM_NO_BLOCK;
+    c->next_place = RUCT_SHM_IN_SLOT;
     bool has_pair_buffers =
         size == 2 && RUCT_MAX(addresses[0].context, addresses[1].context) < RUCT_SHM_PAIR_CONTEXTS;
     c->mismatch.member = RUCT_SHM_TEAM_NO_MISMATCH;
@@ -119,29 +293,67 @@ ruct_error ruct_shm_team_create(int rank, int size, const ruct_shm_team_address 
     c->peers = (uint64_t *)&c->members[size];
     for (int i = 0; i < size; i++) {
         int arena_rank = addresses[i].arena_rank;
-        c->members[i].control = ruct_arena_control(arena_rank, addresses[i].context);
-        c->members[i].pair_buffers =
-            has_pair_buffers ? ruct_arena_pair_buffers(arena_rank, addresses[i].context) : NULL;
-        c->members[i].arena_rank = arena_rank;
+        ruct_shm_team_member *member = &c->members[i];
+        member->control = reach(RUCT_SHM_CONTROL_AREA, addresses[i]);
+        member->pair_buffers = has_pair_buffers ? reach(RUCT_SHM_PAIR_AREA, addresses[i]) : NULL;
+        if (member->control == NULL || (has_pair_buffers && member->pair_buffers == NULL)) {
+            free(c);
+            return RUCT_ERR_NO_MEM;
+        }
         c->peers[arena_rank / 64] |= (uint64_t)(i != rank) << arena_rank % 64;
     }
     c->own = c->members[rank].control;
     /* Added, not stored: a peer may already have removed its reference. Relaxed, as only this rank
      * reads the count. */
     atomic_fetch_add_explicit(&c->own->references, size, memory_order_relaxed);
+    LIST_INSERT_HEAD(&teams.live, c, live_link);
+    teams.live_count++;
+    teams.live_peak = RUCT_MAX(teams.live_peak, teams.live_count);
     *shm = c;
     return RUCT_OK;
 }
 
+/* The sweep's cost is shared among the teams destroyed since the last. */
+static void sweep_if_burst_ended(void)
+{
+    if (teams.live_count > teams.live_peak / 2 ||
+        teams.live_peak - teams.live_count < BURST_TEAMS) {
+        return;
+    }
+    teams.live_peak = teams.live_count;
+    if (teams.sweeping) {
+        mark_all_swept();
+        ruct_shm_team_sweep();
+    }
+}
+
 void ruct_shm_team_destroy(ruct_shm_team *shm)
 {
-    if (shm->block != RUCT_SHM_NO_BLOCK) {
-        holders[shm->block] = (block_holder){.control = all_have_read(shm) ? NULL : shm->own};
+    /* Now or never: once this rank's references are gone, peers may reuse their control blocks. */
+    if (holds_staging(shm) && all_have_read(shm)) {
+        release_staging(shm);
     }
     for (int i = 0; i < shm->size; i++) {
         /* Release, to pair with is_unreferenced: this rank's reads come before the owner's reuse.
          */
         atomic_fetch_sub_explicit(&shm->members[i].control->references, 1, memory_order_release);
     }
-    free(shm);
+    LIST_REMOVE(shm, live_link);
+    teams.live_count--;
+    if (holds_staging(shm)) {
+        shm->destroyed = true;
+        shm->own->destroyed = shm;
+    } else {
+        free(shm);
+    }
+    sweep_if_burst_ended();
+}
+
+void ruct_shm_team_close_all(void)
+{
+    for (ruct_shm_team *shm = TAILQ_FIRST(&teams.holders), *next; shm != NULL; shm = next) {
+        next = TAILQ_NEXT(shm, holder_link);
+        release_staging(shm);
+    }
+    set_sweeping(false);
 }

@@ -25,6 +25,9 @@
 #include "diag/signature.h"
 #include "progress/progress.h"
 #include "shm/doorbell.h"
+#include "shm/staging.h"
+
+#include <sys/queue.h>
 
 #define RUCT_SHM_TEAM_NO_MISMATCH (-1)
 
@@ -32,7 +35,6 @@ typedef struct {
     ruct_shm_control *control;
     ruct_shm_pair_buffers *pair_buffers; /* NULL unless both members of a pair have some. */
     char *payload;                       /* Of the current step, once it has been seen. */
-    int arena_rank;
 } ruct_shm_team_member;
 
 typedef struct ruct_shm_team {
@@ -41,16 +43,20 @@ typedef struct ruct_shm_team {
     int size;
     int seen;                     /* Members [0, seen) have been seen at the current step. */
     uint32_t step;                /* The latest that this rank has published. */
-    uint16_t block;               /* The staging block that it holds, or RUCT_SHM_NO_BLOCK. */
-    uint16_t next_block;          /* Where the next payload lies, as its slot will say. */
+    uint16_t next_place;          /* Where the next payload lies, as its slot will say. */
     char *next_payload;           /* The latest outbox. */
     unsigned swaps;               /* Steps whose payloads went into the pair buffers. */
     uint32_t last_swap_step;      /* The latest of them. */
     unsigned flags;               /* The signature flags of the members seen, ORed. */
-    bool busy;                    /* A collective is using the block. */
-    ruct_copy_policy copy_policy; /* For filling the block. */
+    bool busy;                    /* A collective is using the staging buffers. */
+    ruct_copy_policy copy_policy; /* For filling them. */
     /* Of the current step. A copy, as peers contend for the slot's cache line. */
     ruct_signature signature;
+    ruct_staging_buffer staging[2];         /* By the step's parity. */
+    TAILQ_ENTRY(ruct_shm_team) holder_link; /* While it holds a staging buffer. */
+    LIST_ENTRY(ruct_shm_team) live_link;    /* Until it is destroyed. */
+    uint32_t swept_step; /* Its step at the last sweep for unused staging memory. */
+    bool destroyed;      /* But peers may still be reading its staging buffers. */
     struct {
         int member;
         ruct_signature signature;
@@ -79,6 +85,13 @@ RUCT_MUST_USE ruct_error ruct_shm_team_create(int rank, int size,
 /* Does not wait for the other members. */
 void ruct_shm_team_destroy(ruct_shm_team *shm);
 
+/* Gives back the surplus staging memory of teams that have taken no step since the last sweep, and
+ * unmaps what no other team uses. A poller calls it once a second while there is any surplus. */
+void ruct_shm_team_sweep(void);
+
+/* Frees what destroyed teams have left and ends the sweeps, before the arena is unmapped. */
+void ruct_shm_team_close_all(void);
+
 static inline bool ruct_shm_team_has_pair_buffers(const ruct_shm_team *shm)
 {
     return shm->members[0].pair_buffers != NULL;
@@ -90,6 +103,9 @@ static inline char *ruct_shm_team_pair_buffer(const ruct_shm_team *shm, int memb
     int owner = member ^ (int)(shm->swaps >> 1 & 1);
     return shm->members[owner].pair_buffers->by_parity[shm->swaps & 1];
 }
+
+/* Maps a staging buffer. NULL, with the cause recorded, if it cannot. */
+RUCT_COLD char *ruct_shm_team_map_staging(ruct_shm_location location);
 
 /* RUCT_OK once `member` has published the current step; its payload can then be read. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int member)
@@ -111,11 +127,11 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
         return RUCT_ERR_MISMATCH;
     }
     shm->flags |= ruct_signature_unpack(signature).flags;
-    if (slot->block == RUCT_SHM_NO_BLOCK) {
+    if (slot->place == RUCT_SHM_IN_SLOT) {
         peer->payload = slot->payload;
         return RUCT_OK;
     }
-    if (slot->block == RUCT_SHM_IN_PAIR_BUFFER) {
+    if (slot->place == RUCT_SHM_IN_PAIR_BUFFER) {
         /* With RUCT_CHECK=0 a mismatched peer may have swapped when this rank has not. Count that
          * swap here too, so that both go on choosing the same buffers. */
         shm->swaps += shm->last_swap_step != step;
@@ -123,11 +139,11 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_test(ruct_shm_team *shm, int 
         peer->payload = ruct_shm_team_pair_buffer(shm, member);
         return RUCT_OK;
     }
-    char *block = ruct_arena_block(peer->arena_rank, slot->block);
-    if (RUCT_UNLIKELY(block == NULL)) {
-        return RUCT_ERR_NO_MEM;
+    peer->payload = ruct_arena_find(slot->location);
+    if (RUCT_UNLIKELY(peer->payload == NULL)) {
+        peer->payload = ruct_shm_team_map_staging(slot->location);
+        return peer->payload != NULL ? RUCT_OK : RUCT_ERR_NO_MEM;
     }
-    peer->payload = block + (step & 1) * RUCT_SHM_PAYLOAD_MAX;
     return RUCT_OK;
 }
 
@@ -146,14 +162,15 @@ static inline char *ruct_shm_team_payload(const ruct_shm_team *shm, int member)
 }
 
 /* This rank's payload of the step before the current one, with the replies in it. That payload must
- * have been staged, in the same collective. The next outbox is the same memory. */
+ * have been staged, in the same collective. The next outbox is the same memory, if it is no larger.
+ */
 static inline char *ruct_shm_team_replies(const ruct_shm_team *shm)
 {
-    return ruct_arena_block(ruct_arena.rank, shm->block) +
-           ((shm->step + 1) & 1) * RUCT_SHM_PAYLOAD_MAX;
+    return ruct_arena_find(shm->staging[(shm->step + 1) & 1].location);
 }
 
-RUCT_MUST_USE ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, char **outbox);
+RUCT_MUST_USE ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size,
+                                                     char **outbox);
 
 /* Room for the next step's payload of at most RUCT_SHM_PAYLOAD_MAX bytes, aligned to 16. It never
  * waits for a buffer. A step with no payload needs no outbox. */
@@ -161,11 +178,15 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_outbox(ruct_shm_team *shm, si
                                                           char **outbox)
 {
     if (size > RUCT_SHM_INLINE) {
-        return ruct_shm_team_staged_outbox(shm, outbox);
+        return ruct_shm_team_staged_outbox(shm, size, outbox);
     }
     *outbox = shm->next_payload = shm->own->slots[(shm->step + 1) & 1].payload;
     return RUCT_OK;
 }
+
+/* Like ruct_shm_team_outbox for RUCT_SHM_PAYLOAD_MAX bytes, but in stripes (arena.h). For a step in
+ * which each of many members uses one part of every payload. */
+RUCT_MUST_USE ruct_error ruct_shm_team_striped_outbox(ruct_shm_team *shm, char **outbox);
 
 /* Like ruct_shm_team_outbox, for a step in which all members ask for this size and read all of it.
  * A pair then swaps buffers, so that a cache line changes cores once in each use and not twice. */
@@ -178,7 +199,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_pair_outbox(ruct_shm_team *sh
     }
     shm->swaps++;
     shm->last_swap_step = shm->step + 1;
-    shm->next_block = RUCT_SHM_IN_PAIR_BUFFER;
+    shm->next_place = RUCT_SHM_IN_PAIR_BUFFER;
     *outbox = shm->next_payload = ruct_shm_team_pair_buffer(shm, shm->rank);
     return RUCT_OK;
 }
@@ -197,7 +218,7 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
 {
     uint16_t step = (uint16_t)++shm->step;
     ruct_shm_slot *slot = &shm->own->slots[step & 1];
-    slot->block = shm->next_block;
+    slot->place = shm->next_place;
     slot->call = signature.call;
     slot->shape = signature.shape;
     /* Release, to pair with the acquire in ruct_shm_team_test: this rank's payload is written, and
@@ -207,7 +228,7 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
     shm->members[shm->rank].payload = shm->next_payload;
     shm->signature = signature;
     shm->flags = ruct_signature_unpack(signature).flags;
-    shm->next_block = RUCT_SHM_NO_BLOCK;
+    shm->next_place = RUCT_SHM_IN_SLOT;
     shm->seen = 0;
     ruct_shm_team_notify(shm);
 }
@@ -222,7 +243,7 @@ static inline void ruct_shm_team_mark_all_seen(ruct_shm_team *shm)
 /* Says that this rank reads no more payloads of the current step. */
 static inline void ruct_shm_team_finish(ruct_shm_team *shm)
 {
-    /* Release, to pair with the acquire of a peer that reclaims its staging block. */
+    /* Release, to pair with the acquire of a peer that reclaims its staging buffers. */
     atomic_store_explicit(&shm->own->done, shm->step, memory_order_release);
     shm->busy = false;
 }

@@ -143,7 +143,7 @@ static void tree(int rank)
     }
 }
 
-static void block_taken_back(int rank)
+static void buffer_taken_back(int rank)
 {
     group first, second;
     form(&first, rank, 0);
@@ -154,8 +154,8 @@ static void block_taken_back(int rank)
     call(&first, &ruct_bcast_shm, STAGED);
 }
 
-/* Rank 0 needs a block while the replies in its first one may still be unread. */
-static void block_in_use(int rank)
+/* Rank 0 needs a staging buffer while the replies in its first one may still be unread. */
+static void buffer_in_use(int rank)
 {
     group first, second;
     operation sum;
@@ -176,7 +176,7 @@ static void opposite_orders(int rank)
     group groups[2];
     operation sums[2];
     for (unsigned i = 0; i < 2; i++) {
-        form(&groups[i], rank, RUCT_SHM_PAIR_CONTEXTS + i); /* So that they need blocks. */
+        form(&groups[i], rank, RUCT_SHM_PAIR_CONTEXTS + i); /* So that they need staging. */
         groups[i].calls = 10 * i;
         describe(&sums[i], &groups[i], &ruct_allreduce_shm_direct, STAGED);
     }
@@ -228,7 +228,7 @@ static void pair_buffers_reused(int rank)
     use_copies(rank, &ruct_allreduce_shm_direct);
 }
 
-static void block_of_a_freed_team(int rank)
+static void buffer_of_a_freed_team(int rank)
 {
     group freed, next;
     form(&freed, rank, 0);
@@ -237,6 +237,61 @@ static void block_of_a_freed_team(int rank)
     ruct_shm_team_destroy(freed.team.shm);
     next.calls = 10;
     call(&next, &ruct_bcast_shm, STAGED);
+}
+
+/* Each payload outgrows the buffer of its parity, and another team takes the one that is left. */
+static void growth(int rank)
+{
+    group growing, other;
+    form(&growing, rank, RUCT_SHM_PAIR_CONTEXTS);
+    form(&other, rank, 0);
+    other.calls = 10;
+    call(&growing, &ruct_allreduce_shm_direct, STAGED);
+    call(&growing, &ruct_allreduce_shm_direct, STAGED);
+    call(&growing, &ruct_allreduce_shm_direct, SLICE);
+    call(&other, &ruct_bcast_shm, STAGED);
+    call(&growing, &ruct_allreduce_shm_direct, SLICE);
+}
+
+/* The first sweep finds that a team has taken a step, and the second that it has been idle. */
+static void sweep_twice(void)
+{
+    ruct_shm_team_sweep();
+    ruct_shm_team_sweep();
+}
+
+static void sweeps(int rank)
+{
+    group g;
+    operation sum;
+    form(&g, rank, 0);
+    call(&g, &ruct_bcast_shm, STAGED);
+    sweep_twice();
+    describe(&sum, &g, &ruct_allreduce_shm_slices, STAGED);
+    test(&sum);
+    sweep_twice();
+    check(&sum);
+    call(&g, &ruct_bcast_shm, STAGED);
+    ruct_shm_team_destroy(g.team.shm);
+    sweep_twice();
+}
+
+/* Rank 1 stops for good after it has published, as if killed. Rank 2 must still get its result,
+ * whatever rank 0 does with its staging memory. */
+static void dead_reader(int rank)
+{
+    group g;
+    operation bcast;
+    form(&g, rank, 0);
+    if (rank == 1) {
+        describe(&bcast, &g, &ruct_bcast_shm, STAGED);
+        test(&bcast);
+        return;
+    }
+    call(&g, &ruct_bcast_shm, STAGED);
+    sweep_twice();
+    ruct_shm_team_destroy(g.team.shm);
+    sweep_twice();
 }
 
 static void doorbell(int rank)
@@ -256,11 +311,14 @@ int main(int argc, char **argv)
         {"swaps", 2, swaps},
         {"pair-buffers-reused", 2, pair_buffers_reused},
         {"tree", 3, tree},
-        {"block-taken-back", 3, block_taken_back},
-        {"block-in-use", 2, block_in_use},
+        {"buffer-taken-back", 3, buffer_taken_back},
+        {"buffer-in-use", 2, buffer_in_use},
         {"opposite-orders", 2, opposite_orders},
         {"reuse", 2, reuse},
-        {"block-of-a-freed-team", 2, block_of_a_freed_team},
+        {"buffer-of-a-freed-team", 2, buffer_of_a_freed_team},
+        {"growth", 2, growth},
+        {"sweeps", 2, sweeps},
+        {"dead-reader", 3, dead_reader},
         {"doorbell", 2, doorbell},
     };
     for (size_t i = 0; i < RUCT_LENGTH(scenarios); i++) {

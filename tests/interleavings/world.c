@@ -1,5 +1,6 @@
-/* shm/team.c and shm/doorbell.c are included whole, so that each rank can be given its own statics.
- */
+/* The sources of the shm team, its staging buffers and the doorbell are included whole, so that
+ * each rank can be given its own statics. The arena is a mock with one window and one item in a
+ * slab. */
 #include "world.h"
 
 #include "base/socket.h"
@@ -11,20 +12,18 @@
 
 enum {
     RANKS = EXPLORER_RANKS_MAX,
-    BLOCKS = RANKS * RUCT_SHM_CONTEXTS,
+    ROWS = RUCT_SHM_STAGING_BUFFERS,
 };
 
 static struct {
-    ruct_shm_control control[RANKS * RUCT_SHM_CONTEXTS];
     alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     atomic_int datagrams[RANKS];
     alignas(16) char heap[8192]; /* A run that is dropped frees nothing. */
     size_t heap_used;
 } shared;
 
-static alignas(RUCT_SHM_ALIGN) char staging[BLOCKS][RUCT_SHM_BLOCK];
-static ruct_shm_pair_buffers pair_buffers[RANKS * RUCT_SHM_PAIR_CONTEXTS];
-static char *mapped[BLOCKS];
+static alignas(RUCT_SHM_ALIGN) char items[RUCT_SHM_AREAS][ROWS][RANKS * RUCT_SHM_PAYLOAD_MAX];
+static bool located[RUCT_SHM_AREAS][ROWS]; /* And cleared, in this run. */
 static bool sleeps;
 
 static void *allocate(size_t size)
@@ -65,58 +64,90 @@ socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address)
 #define sendto(fd, byte, size, flags, address, rank) \
     atomic_fetch_add_explicit(&shared.datagrams[rank], 1, memory_order_relaxed)
 #include "shm/doorbell.c" /* NOLINT(bugprone-suspicious-include) */
+#include "shm/staging.c"  /* NOLINT(bugprone-suspicious-include) */
 #include "shm/team.c"     /* NOLINT(bugprone-suspicious-include) */
 #undef memset
 
 static struct {
-    block_holder holders[RUCT_SHM_CONTEXTS];
-    unsigned block_count;
-    unsigned contexts_used;
+    char teams[sizeof teams];
+    char classes[sizeof classes];
 } statics[RANKS];
 
 ruct_shm_arena ruct_arena;
 
-static void load_statics(int rank)
+static void save_statics(int rank)
 {
-    memcpy(holders, statics[rank].holders, sizeof holders);
-    block_count = statics[rank].block_count;
-    contexts_used = statics[rank].contexts_used;
-    ruct_arena.rank = rank;
+    memcpy(statics[rank].teams, &teams, sizeof teams);
+    memcpy(statics[rank].classes, classes, sizeof classes);
 }
 
 void explorer_on_switch(int rank)
 {
-    memcpy(statics[ruct_arena.rank].holders, holders, sizeof holders);
-    statics[ruct_arena.rank].block_count = block_count;
-    statics[ruct_arena.rank].contexts_used = contexts_used;
-    load_statics(rank);
+    if (rank != ruct_arena.rank) {
+        save_statics(ruct_arena.rank);
+        memcpy(&teams, statics[rank].teams, sizeof teams);
+        memcpy(classes, statics[rank].classes, sizeof classes);
+        ruct_arena.rank = rank;
+    }
 }
 
 void explorer_on_reset(void)
 {
     memset(&shared, 0, sizeof shared);
-    memset(statics, 0, sizeof statics);
-    memset(pair_buffers, 0, sizeof pair_buffers);
-    for (size_t i = 0; i < BLOCKS; i++) {
-        if (mapped[i] != NULL) {
-            memset(mapped[i], 0, RUCT_SHM_BLOCK);
-        }
-        mapped[i] = NULL;
+    memset(located, 0, sizeof located);
+    memset(classes, 0, sizeof classes);
+    memset(&teams, 0, sizeof teams);
+    TAILQ_INIT(&teams.holders);
+    for (int rank = 0; rank < RANKS; rank++) {
+        save_statics(rank);
     }
-    ruct_arena = (ruct_shm_arena){.header = (void *)shared.header,
-                                  .control = shared.control,
-                                  .pair_buffers = pair_buffers,
-                                  .size = RANKS,
-                                  .blocks = mapped,
-                                  .block_capacity = BLOCKS};
+    ruct_arena = (ruct_shm_arena){
+        .header = (void *)shared.header, .size = RANKS, .windows = {(char *)items}};
     ruct_arena.header->caches = (ruct_caches){.own = 1024 * RUCT_KIB, .share = SIZE_MAX};
     explorer_idle_word = sleeps ? NULL : (const void *)ruct_arena.header->sleepers;
-    load_statics(0);
 }
 
-char *ruct_arena_map_block(size_t index)
+size_t ruct_arena_items_per_slab(unsigned area)
 {
-    return mapped[index] = staging[index];
+    (void)area;
+    return 1;
+}
+
+ruct_shm_location ruct_arena_locate(unsigned area, int rank, size_t item)
+{
+    char *row = items[area][item];
+    size_t size = ruct_arena_item_size(area);
+    if (!located[area][item]) {
+        memset(row, 0, RANKS * size);
+        located[area][item] = true;
+    }
+    char *start = row + (size_t)rank * (area == RUCT_SHM_STRIPED_AREA ? RUCT_SHM_STRIPE : size);
+    return ((uintptr_t)start - (uintptr_t)items) << 8;
+}
+
+void *ruct_arena_reach(ruct_shm_location location)
+{
+    return ruct_arena_find(location);
+}
+
+/* Of a striped buffer, only the first stripe. */
+void ruct_arena_discard_slab(unsigned area, size_t row)
+{
+    clear(ruct_arena_find(ruct_arena_locate(area, ruct_arena.rank, row)), 0,
+          area == RUCT_SHM_STRIPED_AREA ? RUCT_SHM_STRIPE : ruct_arena_item_size(area));
+}
+
+/* So no poller runs: the scenarios sweep where they choose. */
+bool ruct_arena_is_surplus(ruct_shm_location location)
+{
+    (void)location;
+    return false;
+}
+
+bool ruct_arena_unmap_surplus(bool (*is_used)(const char *window, size_t length))
+{
+    (void)is_used;
+    return false;
 }
 
 void world_set_sleeping(bool sleeping)
@@ -173,6 +204,16 @@ void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool 
 }
 
 unsigned ruct_progress_events;
+
+void ruct_progress_add(const ruct_poller *added)
+{
+    (void)added;
+}
+
+void ruct_progress_remove(const ruct_poller *removed)
+{
+    (void)removed;
+}
 
 bool ruct_progress_is_oversubscribed(void)
 {

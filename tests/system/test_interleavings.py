@@ -1,7 +1,7 @@
 """The shared-memory protocols, in every order that a few ranks can take: see tests/interleavings.
 
 The library's own files are compiled with smaller sizes, so that short vectors have several chunks
-and three ranks make a tree of two levels.
+and three ranks make a tree of two levels and stripe their payloads.
 """
 
 import shutil
@@ -23,6 +23,9 @@ SHRINK = [
     ("base/compiler.h", "RUCT_KIB ((size_t)1 << 10)", "RUCT_KIB ((size_t)16)"),
     ("shm/arena.h", "RUCT_SHM_CONTEXTS 16384", "RUCT_SHM_CONTEXTS 5"),
     ("shm/arena.h", "RUCT_SHM_PAIR_CONTEXTS 16", "RUCT_SHM_PAIR_CONTEXTS 3"),
+    ("shm/arena.h", "RUCT_SHM_STRIPED_CLASS 12", "RUCT_SHM_STRIPED_CLASS 6"),
+    (SLICES, "STRIPED_RANKS_MIN 33", "STRIPED_RANKS_MIN 3"),
+    ("shm/arena.h", "RUCT_SHM_KEPT_ROWS 4", "RUCT_SHM_KEPT_ROWS 0"),
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
     # Every copy is shown to the explorer.
     ("base/copy.h", "size >= 8 && size <= 16", "false"),
@@ -38,7 +41,7 @@ def weakened(file, text):
 FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
     "weak-load": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
-    "one-buffer": ("steps", (TEAM_H, "& 1) * RUCT_SHM_PAYLOAD_MAX", "& 0)")),
+    "one-buffer": ("steps", (TEAM_C, "&shm->staging[parity];\n    shm", "shm->staging;\n    shm")),
     "no-wait-for-all": (
         "steps",
         ("coll/engine/shm_pipeline.h", "step == task->state.pipeline.count &&", ""),
@@ -47,14 +50,26 @@ FAULTS = {
     "weak-partial": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
     "stale-partial": ("tree", (TREE, "level == 0 ? READY : 0", "READY")),
     "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),
+    "no-stripe-gap": ("replies", (SLICES, "STRIPE * task->state.slices.gap", "STRIPE * 0")),
     "weak-done": (
-        "block-taken-back",
+        "buffer-taken-back",
         weakened(TEAM_H, "done, shm->step, memory_order_release"),
     ),
-    "unread-block": ("block-taken-back", (TEAM_C, "|| !all_have_read(holder->shm)", "")),
-    "freed-block": ("block-of-a-freed-team", (TEAM_C, "? NULL : shm->own", "? NULL : NULL")),
+    "unread-buffer": ("buffer-taken-back", (TEAM_C, "busy && all_have_read(shm)", "busy")),
+    "freed-buffer": ("buffer-of-a-freed-team", (TEAM_C, "(shm) && all_have_read(shm)", "(shm)")),
+    "stale-location": (
+        "growth",
+        (TEAM_C, "slot->location != buffer->location", "slot->location == 0"),
+    ),
+    "outgrown-buffer": (
+        "growth",
+        (TEAM_C, "ruct_staging_free(buffer);", "ruct_staging_free(&shm->staging[shm->step & 1]);"),
+    ),
+    "swept-unread": ("sweeps", (TEAM_C, "    reclaim(shm);", "    release_staging(shm);")),
+    "swept-destroyed": ("sweeps", (TEAM_C, "? is_unreferenced(shm->own)", "? true")),
+    "trimmed-in-use": ("dead-reader", ("shm/staging.c", ".taken & bit_of(i)", ".taken & 0")),
     "weak-unreference": ("reuse", weakened(TEAM_C, "references, 1, memory_order_release")),
-    "held-control": ("reuse", (TEAM_C, "return !has_control_block(context) ||", "return true ||")),
+    "held-control": ("reuse", (TEAM_C, "control == NULL || is_", "true || is_")),
     "stale-control": ("reuse", (TEAM_C, "memset(control, 0, sizeof *control);", "")),
     "no-notify": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
 }

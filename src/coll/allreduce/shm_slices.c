@@ -21,6 +21,11 @@
 /* So short that the CPU overlaps one tile's copies with the next one's loads from a peer. */
 #define TILE (2 * RUCT_KIB)
 
+/* A rank touches every peer's payload, and contiguous ones would cost it page tables in proportion
+ * to their sum. From these sizes on, payloads are striped. */
+#define STRIPED_RANKS_MIN 33
+#define STRIPED_CHUNK_MIN (32 * RUCT_KIB)
+
 _Static_assert(RUCT_SHM_ELEMENT_MAX <= RUCT_SHM_PAYLOAD_MAX, "a payload must hold an element");
 
 /* A pair uses one slice in each of its four payloads: a quarter of a core's cache, beside the input
@@ -58,6 +63,10 @@ static ruct_error begin(ruct_task *task)
     task->steps.chunk = chunk;
     task->state.slices.chunks = chunks;
     task->state.slices.slice = ruct_divide_up(chunk, ranks * unit) * unit;
+    /* No element may straddle two stripes. */
+    bool striped =
+        ranks >= STRIPED_RANKS_MIN && chunk >= STRIPED_CHUNK_MIN && unit == RUCT_CACHE_LINE;
+    task->state.slices.gap = striped ? ruct_arena_stripe_gap() : 0;
     task->state.slices.streaming = outgrows_cache(call->bytes) &&
                                    ruct_data_is_plain(&call->receive) &&
                                    call->send.base != call->receive.base;
@@ -71,6 +80,18 @@ static ruct_range chunk_at(const ruct_task *task, ptrdiff_t index)
                      : ruct_range_piece(task->call.bytes, task->steps.chunk, (size_t)index);
 }
 
+/* Byte `at` of a chunk lies this far beyond payload + at. */
+static size_t shift_at(const ruct_task *task, size_t at)
+{
+    return at / RUCT_SHM_STRIPE * task->state.slices.gap;
+}
+
+/* The end of the contiguous part of bytes [from, to) of a payload. */
+static size_t contiguous_end(const ruct_task *task, size_t from, size_t to)
+{
+    return task->state.slices.gap == 0 ? to : RUCT_MIN(to, (from | (RUCT_SHM_STRIPE - 1)) + 1);
+}
+
 static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
 {
     if (task->state.slices.streaming) {
@@ -81,24 +102,29 @@ static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, con
 }
 
 /* Reduces bytes [at, at + size) of a chunk in the first peer's payload, and copies them from there
- * to the other peers' and to the output. `own` is this rank's input of the chunk. */
-static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, const char *own,
-                              ruct_range chunk, size_t at, size_t size)
+ * to the other peers' and to the output. They must be contiguous in a payload. */
+static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk,
+                              size_t at, size_t size)
 {
-    const ruct_reduction *reduction = task->call.reduction;
+    const ruct_call *call = &task->call;
+    const ruct_reduction *reduction = call->reduction;
     size_t count = size / reduction->element_size;
+    size_t place = at + shift_at(task, at);
     int first_peer = shm->rank == 0 ? 1 : 0;
-    char *result = ruct_shm_team_payload(shm, first_peer) + at;
+    char *result = ruct_shm_team_payload(shm, first_peer) + place;
+    const char *own = ruct_data_is_plain(&call->send)
+                          ? call->send.base + chunk.offset + at
+                          : ruct_shm_team_payload(shm, shm->rank) + place;
 
-    const char *left = shm->rank == 0 ? own + at : result;
+    const char *left = shm->rank == 0 ? own : result;
     for (int i = 1; i < shm->size; i++) {
-        const char *right = (i == shm->rank ? own : ruct_shm_team_payload(shm, i)) + at;
+        const char *right = i == shm->rank ? own : ruct_shm_team_payload(shm, i) + place;
         ruct_reduce(reduction, result, left, right, count);
         left = result;
     }
     for (int i = first_peer + 1; i < shm->size; i++) {
         if (i != shm->rank) {
-            ruct_copy(ruct_shm_team_payload(shm, i) + at, result, size);
+            ruct_copy(ruct_shm_team_payload(shm, i) + place, result, size);
         }
     }
     return deliver(task, chunk.offset + at, size, result);
@@ -108,22 +134,21 @@ static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, 
 {
     const ruct_call *call = &task->call;
     ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)shm->rank);
-    const char *own = ruct_data_is_plain(&call->send) ? call->send.base + chunk.offset
-                                                      : ruct_shm_team_payload(shm, shm->rank);
     /* Each call of a user's op or of a packer costs too much for short tiles. */
     size_t tile = call->reduction->op != RUCT_OP_USER && ruct_data_is_plain(&call->receive)
                       ? ruct_call_whole_elements(call, TILE)
                       : slice.size;
-    for (size_t done = 0; done < slice.size; done += tile) {
-        RUCT_TRY(reduce_tile(task, shm, own, chunk, slice.offset + done,
-                             RUCT_MIN(tile, slice.size - done)));
+    size_t end = slice.offset + slice.size;
+    for (size_t at = slice.offset, to; at < end; at = to) {
+        to = contiguous_end(task, at, RUCT_MIN(at + tile, end));
+        RUCT_TRY(reduce_tile(task, shm, chunk, at, to - at));
     }
     return RUCT_OK;
 }
 
 /* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
-static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_range old,
-                                   ruct_range next, size_t from, size_t to)
+static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, ruct_range old,
+                                          ruct_range next, size_t from, size_t to)
 {
     const ruct_call *call = &task->call;
     size_t old_end = RUCT_MIN(old.size, to);
@@ -144,6 +169,18 @@ static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_ra
     return RUCT_OK;
 }
 
+static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_range old,
+                                   ruct_range next, size_t from, size_t to)
+{
+    to = RUCT_MIN(to, RUCT_MAX(old.size, next.size));
+    for (size_t end; from < to; from = end) {
+        end = contiguous_end(task, from, to);
+        RUCT_TRY(
+            drain_and_refill_stripe(task, payload + shift_at(task, from), old, next, from, end));
+    }
+    return RUCT_OK;
+}
+
 static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
 {
     const ruct_call *call = &task->call;
@@ -155,6 +192,15 @@ static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old,
     return ruct_data_is_plain(&call->send)
                ? RUCT_OK
                : drain_and_refill(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
+}
+
+/* Never inline, and of one size in every step, as replies come back in it. */
+static ruct_error get_outbox(const ruct_task *task, ruct_shm_team *shm, char **outbox)
+{
+    return task->state.slices.gap > 0
+               ? ruct_shm_team_striped_outbox(shm, outbox)
+               : ruct_shm_team_outbox(shm, RUCT_MAX(task->steps.chunk, RUCT_SHM_INLINE + 1),
+                                      outbox);
 }
 
 /* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */
@@ -170,7 +216,7 @@ static ruct_error step(ruct_task *task)
         }
         if (k < chunks) {
             char *outbox;
-            RUCT_TRY(ruct_shm_team_outbox(shm, RUCT_SHM_PAYLOAD_MAX, &outbox));
+            RUCT_TRY(get_outbox(task, shm, &outbox));
             RUCT_TRY(exchange(task, outbox, chunk_at(task, k - 2), chunk_at(task, k)));
         } else if (k >= 2) {
             RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), chunk_at(task, k - 2),

@@ -26,17 +26,21 @@ enum {
 _Static_assert((LEVELS_MAX + 1) * (RUCT_SHM_TREE_MAX + RUCT_SHM_ALIGN) <= RUCT_SHM_PAYLOAD_MAX,
                "a payload must hold every level's partial result and the result");
 
+static size_t stride_of(const ruct_task *task)
+{
+    return ruct_round_up(sizeof(partial) + task->call.bytes, RUCT_SHM_ALIGN);
+}
+
 static partial *partial_at(const ruct_task *task, char *payload, int level)
 {
-    size_t stride = ruct_round_up(sizeof(partial) + task->call.bytes, RUCT_SHM_ALIGN);
-    return (partial *)(void *)(payload + (size_t)level * stride);
+    return (partial *)(void *)(payload + (size_t)level * stride_of(task));
 }
 
 static ruct_error publish(ruct_task *task, ruct_shm_team *shm, int levels)
 {
     char *outbox;
     RUCT_TRY(ruct_shm_team_test_all(shm));
-    RUCT_TRY(ruct_shm_team_outbox(shm, RUCT_SHM_PAYLOAD_MAX, &outbox));
+    RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)(levels + 1) * stride_of(task), &outbox));
     /* Relaxed, as publishing releases them. */
     for (int level = 0; level < levels; level++) {
         atomic_store_explicit(&partial_at(task, outbox, level)->state, level == 0 ? READY : 0,

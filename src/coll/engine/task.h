@@ -68,6 +68,7 @@ struct ruct_task {
         struct {
             size_t chunks;
             size_t slice;
+            size_t gap; /* Between the stripes of a payload; 0 if it is contiguous. */
             bool streaming;
         } slices;
         struct {

@@ -3,6 +3,8 @@
 
 #include "support/unit.h"
 
+#include <sys/stat.h>
+
 enum {
     RANKS = 2,
     LONG_PAYLOAD = 4096,
@@ -22,6 +24,7 @@ static int map_arena(UNUSED_STATE)
 
 static int unmap_arena(UNUSED_STATE)
 {
+    ruct_shm_team_close_all();
     ruct_arena_unmap();
     return 0;
 }
@@ -108,26 +111,33 @@ static void another_signature_is_a_mismatch_but_other_flags_are_not(UNUSED_STATE
     destroy(&teams);
 }
 
-static void a_block_changes_teams_only_once_everyone_has_read_it(UNUSED_STATE)
+static void a_staging_buffer_changes_teams_only_once_everyone_has_read_it(UNUSED_STATE)
 {
     pair first = form(2);
     pair second = form(3);
     pair third = form(4);
-    char *block = publish(as(&first, 0), 'a', LONG_PAYLOAD);
+    ruct_staging_buffer spares[8]; /* Of the earlier tests; a team would take those first. */
+    size_t spare_count = 0;
+    while (ruct_staging_has_spare(ruct_staging_class_for(LONG_PAYLOAD))) {
+        spares[spare_count++] = ruct_staging_take(ruct_staging_class_for(LONG_PAYLOAD));
+    }
+    char *buffer = publish(as(&first, 0), 'a', LONG_PAYLOAD);
     ruct_shm_team_finish(as(&first, 0));
-    assert_ptr_not_equal(publish(as(&second, 0), 'b', LONG_PAYLOAD), block);
+    assert_ptr_not_equal(publish(as(&second, 0), 'b', LONG_PAYLOAD), buffer);
 
     publish(as(&first, 1), 'x', 1);
     assert_int_equal(read_from(as(&first, 1), 0), 'a');
     ruct_shm_team_finish(as(&first, 1));
-    assert_ptr_equal(publish(as(&third, 0), 'c', LONG_PAYLOAD), block);
+    assert_ptr_equal(publish(as(&third, 0), 'c', LONG_PAYLOAD), buffer);
     destroy(&first);
     destroy(&second);
     destroy(&third);
+    while (spare_count > 0) {
+        ruct_staging_free(&spares[--spare_count]);
+    }
 }
 
-static void
-control_and_staging_blocks_outlive_their_shm_team_until_every_peer_has_destroyed_it(UNUSED_STATE)
+static void shared_memory_outlives_its_shm_team_until_every_peer_has_destroyed_it(UNUSED_STATE)
 {
     pair freed = form(5);
     pair next = form(6);
@@ -150,7 +160,7 @@ control_and_staging_blocks_outlive_their_shm_team_until_every_peer_has_destroyed
     destroy(&next);
 }
 
-static void a_block_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
+static void a_staging_buffer_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
 {
     pair long_lived = form(7);
     pair other = form(8);
@@ -160,7 +170,7 @@ static void a_block_stays_with_its_readers_after_65536_steps(UNUSED_STATE)
     }
     ruct_shm_team_finish(as(&long_lived, 0));
     publish(as(&other, 0), 'b', LONG_PAYLOAD);
-    assert_int_not_equal(long_lived.of[0]->block, RUCT_SHM_NO_BLOCK);
+    assert_int_not_equal(long_lived.of[0]->staging[0].size, 0);
     assert_int_equal(read_from(as(&long_lived, 1), 0), 'a');
     destroy(&long_lived);
     destroy(&other);
@@ -217,18 +227,115 @@ static void a_pair_swaps_only_if_both_contexts_have_pair_buffers(UNUSED_STATE)
     destroy(&teams);
 }
 
+enum {
+    BURST = 64,
+    BURST_PAYLOAD = 64 * 1024,
+    KEPT_BYTES = RUCT_SHM_KEPT_ROWS * RANKS * BURST_PAYLOAD,
+};
+
+static size_t bytes_in_memory(void)
+{
+    struct stat status;
+    assert_int_equal(fstat(ruct_arena.fd, &status), 0);
+    return (size_t)status.st_blocks * 512;
+}
+
+static bool has_surplus_window(void)
+{
+    for (unsigned window = 0; window < RUCT_SHM_WINDOWS; window++) {
+        if (ruct_arena.windows[window] != NULL && ruct_arena_is_surplus(window)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives the memory in use before any payload. Rank 0 runs ahead on every team. */
+static size_t start_burst(pair *burst)
+{
+    for (unsigned i = 0; i < BURST; i++) {
+        burst[i] = form(100 + i);
+    }
+    size_t before = bytes_in_memory();
+    for (unsigned i = 0; i < BURST; i++) {
+        publish(as(&burst[i], 0), (char)i, BURST_PAYLOAD);
+        ruct_shm_team_finish(as(&burst[i], 0));
+    }
+    assert_true(has_surplus_window());
+    return before;
+}
+
+static void catch_up(const pair *burst, unsigned i)
+{
+    publish(as(&burst[i], 1), 'x', 1);
+    assert_int_equal(read_from(as(&burst[i], 1), 0), (char)i);
+    ruct_shm_team_finish(as(&burst[i], 1));
+    ruct_arena.rank = 0;
+}
+
+static void sweep_twice(void)
+{
+    ruct_arena.rank = 0;
+    ruct_shm_team_sweep();
+    ruct_shm_team_sweep();
+}
+
+static void sweeps_give_back_idle_memory_but_none_that_is_being_read(UNUSED_STATE)
+{
+    pair burst[BURST];
+    size_t before = start_burst(burst);
+    for (unsigned i = 0; i < BURST - 1; i++) {
+        catch_up(burst, i);
+    }
+    ruct_shm_team_sweep();
+    assert_true(bytes_in_memory() >= (size_t)BURST * BURST_PAYLOAD);
+
+    /* With no window mapped, the late reader must map one again. */
+    sweep_twice();
+    assert_false(has_surplus_window());
+    assert_true(bytes_in_memory() <= before + KEPT_BYTES);
+    ruct_shm_team *late = as(&burst[BURST - 1], 1);
+    publish(late, 'x', 1);
+    assert_int_equal(read_from(late, 0), BURST - 1);
+    sweep_twice();
+    assert_int_equal(ruct_shm_team_payload(late, 0)[BURST_PAYLOAD - 1], BURST - 1);
+
+    ruct_shm_team_finish(late);
+    sweep_twice();
+    assert_false(has_surplus_window());
+    for (unsigned i = 0; i < BURST; i++) {
+        destroy(&burst[i]);
+    }
+}
+
+static void destroying_the_teams_of_a_burst_gives_its_memory_back_at_once(UNUSED_STATE)
+{
+    pair burst[BURST];
+    size_t before = start_burst(burst);
+    for (unsigned i = 0; i < BURST; i++) {
+        catch_up(burst, i);
+    }
+    for (unsigned i = 0; i < BURST; i++) {
+        ruct_shm_team_destroy(as(&burst[i], 1)); /* First, so that the sweeps fall to rank 0. */
+        ruct_shm_team_destroy(as(&burst[i], 0));
+    }
+    assert_false(has_surplus_window());
+    assert_true(bytes_in_memory() <= before + KEPT_BYTES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_payload_outlasts_its_writers_next_step_even_as_the_count_wraps),
         cmocka_unit_test(another_signature_is_a_mismatch_but_other_flags_are_not),
-        cmocka_unit_test(a_block_changes_teams_only_once_everyone_has_read_it),
-        cmocka_unit_test(
-            control_and_staging_blocks_outlive_their_shm_team_until_every_peer_has_destroyed_it),
-        cmocka_unit_test(a_block_stays_with_its_readers_after_65536_steps),
+        cmocka_unit_test(a_staging_buffer_changes_teams_only_once_everyone_has_read_it),
+        cmocka_unit_test(shared_memory_outlives_its_shm_team_until_every_peer_has_destroyed_it),
+        cmocka_unit_test(a_staging_buffer_stays_with_its_readers_after_65536_steps),
         cmocka_unit_test(a_pair_writes_where_it_read_two_swaps_before_whatever_comes_between),
         cmocka_unit_test(a_swap_that_only_one_side_makes_does_not_spoil_the_next),
         cmocka_unit_test(a_pair_swaps_only_if_both_contexts_have_pair_buffers),
+        cmocka_unit_test(sweeps_give_back_idle_memory_but_none_that_is_being_read),
+        cmocka_unit_test(destroying_the_teams_of_a_burst_gives_its_memory_back_at_once),
     };
     return cmocka_run_group_tests(tests, map_arena, unmap_arena);
 }
