@@ -23,7 +23,7 @@ from pathlib import Path
 
 PATIENCE = 20  # Seconds, for whatever should take milliseconds.
 ENDLESS = 10**15
-# In KiB. A rank maps its peers' pools and staging blocks when it first needs them.
+# In KiB. A rank maps its peers' pools and staging buffers when it first needs them.
 GROWTH_MAX = {"private": 4096, "mapped": 65536}
 
 # Ranks, RUCT_SHM, and the share of the collectives. Jobs of two are by far the quickest.

@@ -51,12 +51,17 @@ static bool holds_staging(const ruct_shm_team *shm)
     return shm->staging[0].size > 0 || shm->staging[1].size > 0;
 }
 
-/* Takes a holder's buffers away, and frees it if it is destroyed. */
-static void release_staging(ruct_shm_team *shm)
+static void free_staging(ruct_shm_team *shm)
 {
     TAILQ_REMOVE(&teams.holders, shm, holder_link);
     ruct_staging_free(&shm->staging[0]);
     ruct_staging_free(&shm->staging[1]);
+}
+
+/* Takes a holder's buffers away, and frees it if it is destroyed. */
+static void release_staging(ruct_shm_team *shm)
+{
+    free_staging(shm);
     if (shm->destroyed) {
         shm->own->destroyed = NULL;
         free(shm);
@@ -331,7 +336,7 @@ void ruct_shm_team_destroy(ruct_shm_team *shm)
 {
     /* Now or never: once this rank's references are gone, peers may reuse their control blocks. */
     if (holds_staging(shm) && all_have_read(shm)) {
-        release_staging(shm);
+        free_staging(shm);
     }
     for (int i = 0; i < shm->size; i++) {
         /* Release, to pair with is_unreferenced: this rank's reads come before the owner's reuse.

@@ -307,7 +307,7 @@ int main(int argc, char **argv)
     static const explorer_scenario scenarios[] = {
         {"steps", 3, steps},
         {"replies", 2, replies},
-        {"replies", 3, replies},
+        {"stripes", 3, replies},
         {"swaps", 2, swaps},
         {"pair-buffers-reused", 2, pair_buffers_reused},
         {"tree", 3, tree},

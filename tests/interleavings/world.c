@@ -57,6 +57,17 @@ socklen_t ruct_socket_address(const char *name, struct sockaddr_un *address)
     return (socklen_t)(name[strlen(name) - 1] - '0');
 }
 
+/* No poller runs: the scenarios sweep where they choose. */
+void ruct_progress_add(const ruct_poller *poller)
+{
+    (void)poller;
+}
+
+void ruct_progress_remove(const ruct_poller *poller)
+{
+    (void)poller;
+}
+
 #define calloc(count, size) allocate(size)
 #define free(pointer) (void)(pointer)
 #define memset clear
@@ -137,7 +148,6 @@ void ruct_arena_discard_slab(unsigned area, size_t row)
           area == RUCT_SHM_STRIPED_AREA ? RUCT_SHM_STRIPE : ruct_arena_item_size(area));
 }
 
-/* So no poller runs: the scenarios sweep where they choose. */
 bool ruct_arena_is_surplus(ruct_shm_location location)
 {
     (void)location;
@@ -204,16 +214,6 @@ void ruct_copy_relay(char *out, char *staged, const char *in, size_t size, bool 
 }
 
 unsigned ruct_progress_events;
-
-void ruct_progress_add(const ruct_poller *added)
-{
-    (void)added;
-}
-
-void ruct_progress_remove(const ruct_poller *removed)
-{
-    (void)removed;
-}
 
 bool ruct_progress_is_oversubscribed(void)
 {

@@ -64,6 +64,11 @@ def test_many_more_ranks_than_cores_agree(ructrun, programs, path):
     run_cases(ructrun, programs, 13, 13, 30, PATHS[path][0])
 
 
+@pytest.mark.parametrize("ranks", [33, 45])
+def test_so_many_ranks_that_payloads_are_striped_agree(ructrun, programs, ranks):
+    run_cases(ructrun, programs, ranks, ranks, 60, {})
+
+
 def available_memory():
     meminfo = Path("/proc/meminfo").read_text()
     available = int(re.search(r"MemAvailable: +(\d+)", meminfo)[1]) * 1024
