@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,27 @@ void ruct_ucx_guard_leave(const ruct_ucx_guard *guard)
 {
     fesetenv(&guard->floating_point);
     pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+}
+
+static bool is_out_of_descriptors(void)
+{
+    int fd = open("/", O_PATH | O_CLOEXEC);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return fd < 0 && errno == EMFILE;
+}
+
+const char *ruct_ucx_cause(ucs_status_t status)
+{
+    if (status == UCS_ERR_NO_MEMORY) {
+        return "out of memory (check ulimit -v)";
+    }
+    /* UCX takes a peer on this host for dead if it cannot open its entry in /proc. */
+    if (status == UCS_ERR_ENDPOINT_TIMEOUT && is_out_of_descriptors()) {
+        return "too many open files (raise ulimit -n)";
+    }
+    return ruct_ucp.status_string(status);
 }
 
 static ruct_error load(void)

@@ -32,11 +32,7 @@ typedef struct {
 extern ruct_ucp_functions ruct_ucp;
 
 /* Words for a failure, with the limit that is its usual cause. */
-static inline const char *ruct_ucx_cause(ucs_status_t status)
-{
-    return status == UCS_ERR_NO_MEMORY ? "out of memory (check ulimit -v)"
-                                       : ruct_ucp.status_string(status);
-}
+const char *ruct_ucx_cause(ucs_status_t status);
 
 /* What the program had in force before a call that sets UCX up. */
 typedef struct {
