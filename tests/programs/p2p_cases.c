@@ -76,8 +76,11 @@ static void truncate_one(int size, int peer, int stride, int arrives_first)
     }
     EXPECT(class_of(MPI_Wait(&receive, &status)) == MPI_ERR_TRUNCATE);
     EXPECT(status.MPI_SOURCE == peer && status.MPI_TAG == 3 && receive == MPI_REQUEST_NULL);
+    int count;
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    EXPECT(count == room);
     for (int i = 0; i < 2 * size; i++) {
-        EXPECT(in[i] == GUARD || (i < room * stride && i % stride == 0));
+        EXPECT(in[i] == (i < room * stride && i % stride == 0 ? out[i / stride] : GUARD));
     }
     EXPECT(MPI_Wait(&send, MPI_STATUS_IGNORE) == MPI_SUCCESS);
     MPI_Type_free(&type);
@@ -87,7 +90,7 @@ static void truncate_one(int size, int peer, int stride, int arrives_first)
     EXPECT(memcmp(in, out, size) == 0);
 }
 
-static void truncation_writes_nothing_outside_the_buffer(void)
+static void truncation_delivers_what_fits_and_no_more(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     for (int i = 0; i < LENGTH(sizes); i++) {
@@ -165,17 +168,55 @@ static void requests_outlive_their_communicators(void)
     }
 }
 
-static void a_cancelled_send_is_delivered(void)
+enum {
+    TAG_CANDIDATE = 1,
+    TAG_OUTCOME = 2,
+};
+
+/* Both ranks send, cancel and tell each other the outcome. Gives that of the peer's send. */
+static int cancel_a_send(int size, int synchronous)
 {
     MPI_Request send;
     MPI_Status status;
-    int cancelled;
-    MPI_Isend(out, LARGE, MPI_BYTE, !rank, 0, WORLD, &send);
+    int cancelled, peer_cancelled;
+    (synchronous ? MPI_Issend : MPI_Isend)(out, size, MPI_BYTE, !rank, TAG_CANDIDATE, WORLD, &send);
     MPI_Cancel(&send);
-    MPI_Recv(in, LARGE, MPI_BYTE, !rank, 0, WORLD, &status);
     MPI_Wait(&send, &status);
     MPI_Test_cancelled(&status, &cancelled);
-    EXPECT(!cancelled && memcmp(in, out, LARGE) == 0);
+    MPI_Sendrecv(&cancelled, 1, MPI_INT, !rank, TAG_OUTCOME, &peer_cancelled, 1, MPI_INT, !rank,
+                 TAG_OUTCOME, WORLD, MPI_STATUS_IGNORE);
+    return peer_cancelled;
+}
+
+static void an_unmatched_send_is_cancelled(void)
+{
+    for (int i = 0; i < 2 * LENGTH(sizes); i++) {
+        int found;
+        EXPECT(cancel_a_send(sizes[i / 2], i % 2));
+        MPI_Iprobe(!rank, TAG_CANDIDATE, WORLD, &found, MPI_STATUS_IGNORE);
+        EXPECT(!found);
+        MPI_Barrier(WORLD);
+    }
+}
+
+static void a_send_is_either_cancelled_or_delivered(void)
+{
+    for (int i = 0; i < 20 * LENGTH(sizes); i++) {
+        int size = sizes[i / 20];
+        MPI_Request receive;
+        MPI_Status status;
+        int unmatched;
+        memset(in, GUARD, size);
+        MPI_Irecv(in, size, MPI_BYTE, !rank, TAG_CANDIDATE, WORLD, &receive);
+        int cancelled = cancel_a_send(size, i % 2);
+        /* The outcome was sent after the message, so by now that has been matched, or never is. */
+        MPI_Cancel(&receive);
+        MPI_Wait(&receive, &status);
+        MPI_Test_cancelled(&status, &unmatched);
+        EXPECT(unmatched == cancelled);
+        EXPECT(cancelled ? in[0] == GUARD && in[size - 1] == GUARD : memcmp(in, out, size) == 0);
+        MPI_Barrier(WORLD);
+    }
 }
 
 static void an_automatic_buffer_holds_any_amount(void)
@@ -359,10 +400,11 @@ int main(int argc, char **argv)
     static const scenario all[] = {
         SCENARIO(small_sends_do_not_wait_for_their_receive),
         SCENARIO(large_and_synchronous_sends_wait_for_their_receive),
-        SCENARIO(truncation_writes_nothing_outside_the_buffer),
+        SCENARIO(truncation_delivers_what_fits_and_no_more),
         SCENARIO(a_failure_among_many_shows_in_its_status),
         SCENARIO(requests_outlive_their_communicators),
-        SCENARIO(a_cancelled_send_is_delivered),
+        SCENARIO(an_unmatched_send_is_cancelled),
+        SCENARIO(a_send_is_either_cancelled_or_delivered),
         SCENARIO(an_automatic_buffer_holds_any_amount),
         SCENARIO(a_collective_moves_pending_messages_on),
         SCENARIO(blocking_calls_that_end_at_once_move_pending_messages_on),

@@ -2,6 +2,7 @@
  * signal handlers or its children, and prints what it finds. */
 #include <mpi.h>
 
+#include <fcntl.h>
 #include <fenv.h>
 #include <signal.h>
 #include <stdio.h>
@@ -209,6 +210,44 @@ static void ports(void)
     puts(count == 0 ? "no network socket" : "a network socket");
 }
 
+static int is_mapped(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    if (maps == NULL) {
+        exit(5);
+    }
+    char line[4096];
+    int found = 0;
+    while (!found && fgets(line, sizeof line, maps) != NULL) {
+        found = strstr(line, name) != NULL;
+    }
+    fclose(maps);
+    return found;
+}
+
+static void mappings(void)
+{
+    start_and_work();
+    printf("UCX %d, System V %d\n", is_mapped("/libuc"), is_mapped("/SYSV"));
+}
+
+/* Opening the streams again would replace any descriptor that the library kept in their place. */
+static void closed_streams(void)
+{
+    int output = dup(STDOUT_FILENO);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        close(fd);
+    }
+    MPI_Init(NULL, NULL);
+    int taken = 0;
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        taken += fcntl(fd, F_GETFD) >= 0;
+        dup2(output, fd);
+    }
+    work();
+    printf("%d taken, UCX %d\n", taken, is_mapped("/libuc"));
+}
+
 /* A rank that sleeps gives its CPU up of its own accord; one that spins or yields does not. */
 static void sleeps(void)
 {
@@ -238,6 +277,8 @@ int main(int argc, char **argv)
                   {"fork", forks},
                   {"environment", environment},
                   {"ports", ports},
+                  {"mappings", mappings},
+                  {"closed-streams", closed_streams},
                   {"sleeps", sleeps},
                   {"works", works},
                   {"child-exits", child_exits},

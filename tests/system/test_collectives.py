@@ -14,14 +14,29 @@ def algorithms_run(stats):
     return set(re.findall(r"^ +MPI_(\w+) +(\S+) +\d+ ", stats, re.M))
 
 
+def rows_under(heading):
+    """The rows, as lists of cells, of the first table under one of the manual's headings."""
+    section = (ROOT / "docs/collectives.md").read_text().split(f"\n### {heading}\n")[1]
+    table = re.search(r"(^\|.*\n)+", section, re.M)[0]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
+
+
 def algorithms_documented(on_host):
-    """From the manual's table, whose columns are the collectives, one host and the network."""
-    pairs = set()
-    for row in re.findall(r"^\| [A-Z].*", (ROOT / "docs/collectives.md").read_text(), re.M):
-        calls, host, network = row.strip("| ").split(" | ")
-        names = re.findall(r"`([a-z-]+)`", host if on_host else network)
-        pairs |= {(call, name) for call in calls.split(", ") for name in names}
-    return pairs
+    """Pairs of a call and an algorithm, for host buffers on ranks that share a host."""
+    rows = rows_under("In shared memory" if on_host else "On the network")
+    named = {call for calls, _, _ in rows for call in calls.split(", ")}
+    every_call = {
+        call for calls, _, _ in rows_under("On the network") for call in calls.split(", ")
+    }
+    place = "Shared memory" if on_host else "Network"
+    rows += [["Allreduce", *rest] for where, *rest in rows_under("Allreduce") if where == place]
+    return {
+        (call, name)
+        for calls, _, algorithm in rows
+        for call in (every_call - named if calls == "Any other" else calls.split(", "))
+        for name in re.findall(r"`([a-z-]+)`", algorithm)
+        if name != "by-host"
+    }
 
 
 @pytest.fixture

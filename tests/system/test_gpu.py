@@ -410,8 +410,10 @@ def test_a_host_only_program_never_loads_the_driver(any_gpu):
     ("transports", "driver"),
     [(None, "absent"), ("self,sysv", "absent"), ("self,sysv,cuda", "loaded")],
 )
-def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver):
-    env = {"RUCT_GPU_LINK": "auto"} | ({"UCX_TLS": transports} if transports else {})
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver, shm):
+    env = {"RUCT_GPU_LINK": "auto", "RUCT_SHM": shm}
+    env |= {"UCX_TLS": transports} if transports else {}
     job = simulated.run(2, "late_driver", "host", link="ucx", env=env)
     assert job.stdout == f"driver {driver}\n" * 2
 

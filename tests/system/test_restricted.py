@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from jobs import PATIENCE, eventually, gone, read_until, started, state, status_fields
+from jobs import PATIENCE, environment, eventually, gone, read_until, started, state, status_fields
 
 RANKS = 3
-OWNER, OTHER_USER = 61001, 61002
+OWNER, OTHER_USER, GROUP = 61001, 61002, 61000
+OVER_UCX = {"RUCT_SHM": "0"}
 
 
 @pytest.fixture
@@ -36,8 +37,18 @@ def confined(run, job_words):
 
 @pytest.fixture
 def as_user(run, build):
+    """All such users have one group, as on many clusters."""
+
     def words(user):
-        return ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "env", "-C", "/"]
+        return [
+            "setpriv",
+            f"--reuid={user}",
+            f"--regid={GROUP}",
+            "--clear-groups",
+            "env",
+            "-C",
+            "/",
+        ]
 
     if run([*words(OWNER), "true"]).returncode != 0:
         pytest.skip("only root can become another user")
@@ -71,8 +82,9 @@ TEMPORARY = 'for f in "$TMPDIR" /dev/shm; do mount -t tmpfs -o {} none "$f"; {};
     ],
     ids=["tiny-shm", "read-only-folders", "full-folders", "unknown-host-and-no-network"],
 )
-def test_a_job_needs_no_files_and_no_names(confined, tmp_path, script):
-    assert_worked(confined(script, env={"TMPDIR": str(tmp_path)}, cwd=tmp_path))
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_a_job_needs_no_files_and_no_names(confined, tmp_path, script, shm):
+    assert_worked(confined(script, env={"RUCT_SHM": shm, "TMPDIR": str(tmp_path)}, cwd=tmp_path))
 
 
 def test_a_job_leaves_nothing_in_a_temporary_folder_with_a_long_path(run, job_words, tmp_path):
@@ -102,8 +114,9 @@ def test_a_job_runs_under_a_cpu_quota(run, job_words):
             group.rmdir()
 
 
-def test_no_rank_reaches_into_another(run, programs, job_words):
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}  # That checker uses ptrace.
+@pytest.mark.parametrize("shm", ["1", "0"])
+def test_no_rank_reaches_into_another(run, programs, job_words, shm):
+    env = {"RUCT_SHM": shm, "ASAN_OPTIONS": "detect_leaks=0"}  # That checker uses ptrace.
     assert_worked(run([programs / "no_ptrace", *job_words], env=env))
 
 
@@ -121,16 +134,18 @@ def test_several_jobs_run_at_once(run, job_words):
     ("flag", "values"),
     [("-n", [*range(5, 24), 32]), ("-v", [1024 * mib for mib in [*range(8, 72, 4), 96, 256]])],
 )
-@pytest.mark.parametrize("whose", ["ructrun", "ranks"])
+@pytest.mark.parametrize(("whose", "shm"), [("ructrun", "1"), ("ranks", "1"), ("ranks", "0")])
 def test_under_a_low_ulimit_a_job_works_or_names_it(
-    run, job_words, sanitizers, flag, values, whose
+    run, job_words, sanitizers, flag, values, whose, shm
 ):
     if sanitizers:
         pytest.skip("a sanitizer has needs of its own")
     at = 0 if whose == "ructrun" else 3
     for value in values:
         limit = ["sh", "-c", f'ulimit {flag} {value}; exec "$@"', "sh"]
-        job = run([*job_words[:at], *limit, *job_words[at:]], timeout=PATIENCE)
+        job = run(
+            [*job_words[:at], *limit, *job_words[at:]], env={"RUCT_SHM": shm}, timeout=PATIENCE
+        )
         if "error while loading shared libraries" not in job.stderr:  # None of our code has run.
             assert_worked_or_named(job, f"ulimit {flag}")
     assert_worked(job)
@@ -141,7 +156,12 @@ def test_under_a_low_ulimit_a_job_works_or_names_it(
     [("shmmax", 4096), ("shmmax", 1 << 20), ("shmall", 3000), ("shmmni", 1), ("shmmni", 5)],
 )
 def test_under_small_system_v_limits_a_job_works_or_names_them(confined, name, value):
-    assert_worked_or_named(confined(f"echo {value} >/proc/sys/kernel/{name}"), f"kernel.{name}")
+    job = confined(f"echo {value} >/proc/sys/kernel/{name}", env=OVER_UCX)
+    assert_worked_or_named(job, f"kernel.{name}")
+
+
+def test_a_job_on_one_host_works_where_no_system_v_segment_can_be_made(confined):
+    assert_worked(confined("echo 0 >/proc/sys/kernel/shmmni"))
 
 
 def test_another_user_cannot_join_even_with_the_token(ructrun, programs, as_user):
@@ -158,7 +178,7 @@ print(len(socket.recv_fds(stream, 1, 1)[1]), os.access(sys.argv[2], os.R_OK))
 """
 
 
-def test_another_user_cannot_get_the_arena(run, build, programs, as_user):
+def test_another_user_of_the_same_group_cannot_get_the_arena(run, build, programs, as_user):
     words = [
         build / "bin/ructrun",
         "-n",
@@ -194,7 +214,8 @@ def segments_made_by(pid):
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["bare", "sh"])
 def test_a_kill_while_ucx_makes_a_segment_leaves_none(build, programs, victim, wrapper):
     program = [programs / "signal_in_init", 1, "segment", signal.SIGSTOP.value]
-    with started(build / "bin/ructrun", "-n", 2, *wrapper, *program) as job:
+    env = environment() | OVER_UCX
+    with started(build / "bin/ructrun", "-n", 2, *wrapper, *program, env=env) as job:
         rank = int(read_until(job.stdout.fileno(), b"\n").split()[0])
         [supervisor] = map(int, children(str(job.pid)))
         assert segments_made_by(rank)

@@ -50,10 +50,21 @@ def test_a_hangup_is_not_caught(run, programs):
     assert run([programs / "side_effects", "hangup"]).returncode == -signal.SIGHUP
 
 
+@pytest.mark.parametrize(("ranks", "shm", "used"), [(1, "1", 0), (3, "1", 0), (3, "0", 1)])
+def test_one_host_needs_neither_ucx_nor_system_v(ructrun, programs, ranks, shm, used):
+    job = ructrun(ranks, programs / "side_effects", "mappings", env={"RUCT_SHM": shm})
+    assert (job.returncode, job.stderr) == (0, "")
+    assert job.stdout == f"UCX {used}, System V {used}\n" * ranks
+
+
+def test_ranks_with_closed_standard_streams_still_share_memory(ructrun, programs):
+    job = ructrun(3, programs / "side_effects", "closed-streams")
+    assert (job.returncode, job.stdout) == (0, "0 taken, UCX 0\n" * 3), job.stderr
+
+
 def test_the_users_own_ucx_settings_win(ructrun, programs):
-    job = ructrun(
-        2, programs / "side_effects", "ports", env={"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
-    )
+    env = {"RUCT_SHM": "0", "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
+    job = ructrun(2, programs / "side_effects", "ports", env=env)
     assert (job.returncode, job.stdout, job.stderr) == (0, "a network socket\n" * 2, "")
 
 
@@ -95,7 +106,7 @@ def test_ranks_with_different_algorithms_are_stopped_at_once(ructrun, programs):
 
 def test_ucx_logs_on_stderr_unless_the_user_names_a_file(ructrun, programs, tmp_path):
     command = (2, programs / "side_effects", "ports")
-    env = {"UCX_TLS": "self,sysv,no_such_transport"}
+    env = {"RUCT_SHM": "0", "UCX_TLS": "self,sysv,no_such_transport"}
     job = ructrun(*command, env=env)
     assert "no_such_transport" in job.stderr
     assert "UCX" not in job.stdout
