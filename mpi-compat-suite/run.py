@@ -162,6 +162,14 @@ class Suite:
             got = launch([str(self.build / "bin/ructrun")], ranks, ours, {})
             require_same(wanted, got, source, f"ructmpi with --abi={abi}, {ranks} ranks")
 
+    def compare_launched(self, source: Path, launcher: list[str], ranks: int) -> None:
+        """The same, on several hosts. Open MPI ran on one, so "this host" is not compared."""
+        wanted = self.peer_outcome(source, self.peer_program(source), ranks)
+        got = launch(launcher, ranks, self.our_program(source), {})
+        for outcome in (wanted, got):
+            outcome.lines = [line for line in outcome.lines if ": this host" not in line]
+        require_same(wanted, got, source, f"ructmpi across hosts, {ranks} ranks")
+
     def peer_outcome(self, source: Path, program: Path, ranks: int) -> Outcome:
         kept = program.with_name(f"{ranks}.json")
         if kept.exists():

@@ -29,6 +29,14 @@ def test_a_program_behaves_the_same_in_another_abi(suite, source, abi):
     suite.compare_relinked(source, abi, compat.ABI_RANKS)
 
 
+@pytest.mark.skipif(not compat.peer_is_installed(), reason="Debian's Open MPI is not installed")
+@pytest.mark.parametrize("source", compat.programs(), ids=lambda source: source.stem)
+def test_a_program_behaves_the_same_across_hosts(suite, source, build, cluster):
+    """Each rank has peers over shared memory and over UCX."""
+    placement = ["--host", "n1:3,n2:2", "--map-by", "node", "-x", "COMPAT_LOG"]
+    suite.compare_launched(source, cluster.on("head", build / "bin/ructrun", *placement), 5)
+
+
 def test_every_supported_function_is_called_by_some_program(suite):
     assert suite.uncalled(compat.programs()) == []
 
