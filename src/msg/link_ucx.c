@@ -91,12 +91,14 @@ static void on_sent(ruct_ucx_operation *operation, ruct_error error)
     free(packet->copy);
     free(packet);
     ruct_progress_made();
-    if (error != RUCT_OK) {
+    /* After a gap in the sequence, even a packet that arrives is never handled. */
+    bool lost = error != RUCT_OK || peer->failure != NULL;
+    if (lost) {
         ruct_peer_fail(peer);
     }
     if (send != NULL) {
         send->send.in_flight--;
-        if (error != RUCT_OK) {
+        if (lost) {
             ruct_send_hold_for_failure(send);
         }
         ruct_send_settle(send);
