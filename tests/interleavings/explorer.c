@@ -1,5 +1,6 @@
 /* A depth-first search that replays each path from the start. A rank is deterministic, so its state
- * is a hash of the writes that it has seen, and paths that lead to one state are followed once. */
+ * is a hash of the writes that it has seen. Paths that lead to the same states, and the same last
+ * writer of each word, are followed once. */
 #include "explorer.h"
 
 #include <setjmp.h>
@@ -14,6 +15,7 @@ enum {
     ACCESSES_MAX = 8192,
     WORDS_MAX = 128,
     STATES_MAX = 1 << 18,
+    DEATH = 'x',
 };
 
 typedef struct {
@@ -26,12 +28,16 @@ typedef struct {
     vector_clock clock;
     uint64_t history;
     bool ended;
+    bool killed;
+    bool poll_has_written;
+    bool poll_is_outdated;
 } coroutine;
 
 typedef struct {
     const void *address;
     vector_clock released; /* What an acquiring load of it learns. */
     uint64_t writer;       /* The history of its last writer. */
+    unsigned pollers;      /* A bit for each rank that has loaded it in its present poll. */
 } word;
 
 typedef struct {
@@ -50,6 +56,7 @@ static jmp_buf scheduler;
 static coroutine coroutines[RANKS];
 static char stacks[RANKS][1 << 18];
 static int current;
+static bool dropped;
 static bool waits;
 static bool checks_races; /* False while replaying turns that have been checked already. */
 
@@ -58,9 +65,10 @@ static size_t word_count;
 static memory_access accesses[ACCESSES_MAX];
 static size_t access_count;
 
-static char path[TURNS_MAX + 1]; /* Whose turn it is, as digits. */
+static char path[TURNS_MAX + 1]; /* Whose turn it is, as digits; or DEATH. */
 static uint64_t states[2 * STATES_MAX];
 static size_t state_count;
+static bool some_path_ends;
 
 void explorer_fail(const char *fault)
 {
@@ -89,11 +97,32 @@ static void end_turn(void)
     }
 }
 
-void explorer_wait(void)
+static _Noreturn void drop(bool waiting)
 {
-    waits = true;
+    dropped = true;
+    waits = waiting;
     end_turn();
     abort();
+}
+
+void explorer_wait(void)
+{
+    drop(true);
+}
+
+void explorer_begin_poll(void)
+{
+    coroutines[current].poll_has_written = coroutines[current].poll_is_outdated = false;
+    for (size_t i = 0; i < word_count; i++) {
+        words[i].pollers &= ~(1U << current);
+    }
+}
+
+void explorer_end_poll(void)
+{
+    if (!coroutines[current].poll_has_written) {
+        drop(!coroutines[current].poll_is_outdated);
+    }
 }
 
 static void record(const void *address, size_t size, bool writes, bool atomic)
@@ -177,7 +206,13 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
             join(&self->clock, &at->released);
         }
     }
-    if (op != EXPLORER_LOAD) {
+    if (op == EXPLORER_LOAD) {
+        at->pollers |= 1U << current;
+    } else {
+        self->poll_has_written = true;
+        for (int rank = 0; rank < RANKS; rank++) {
+            coroutines[rank].poll_is_outdated |= at->pollers >> rank & 1;
+        }
         value = apply(op, old, value);
         memcpy((void *)address, &value, size);
         if (both || order == memory_order_release) {
@@ -192,7 +227,11 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
 
 static void run_rank(void)
 {
-    exploring->run(current);
+    if (coroutines[current].killed) {
+        exploring->on_death();
+    } else {
+        exploring->run(current);
+    }
     coroutines[current].ended = true;
     end_turn();
 }
@@ -216,11 +255,12 @@ static void give_turn(void)
 static void reset(void)
 {
     word_count = access_count = 0;
-    waits = false;
+    dropped = waits = false;
     explorer_on_reset();
     for (int rank = 0; rank < exploring->ranks; rank++) {
         coroutine *p = &coroutines[rank];
-        *p = (coroutine){.history = (uint64_t)rank};
+        /* Not a small number: mix(1, 1) is 1, and a turn must always change a history. */
+        *p = (coroutine){.history = mix(UINT64_MAX, (uint64_t)rank)};
         p->clock.of[rank] = 1;
     }
 }
@@ -232,7 +272,12 @@ static void follow_path(size_t length, bool in_place)
         reset();
     }
     for (size_t turn = in_place ? length - 1 : 0; turn < length; turn++) {
-        current = path[turn] - '0';
+        current = path[turn] == DEATH ? 0 : path[turn] - '0';
+        if (path[turn] == DEATH) {
+            coroutines[0].killed = true;
+            coroutines[0].begun = false;
+            coroutines[0].history = mix(coroutines[0].history, DEATH);
+        }
         checks_races = turn == length - 1;
         explorer_on_switch(current);
         give_turn();
@@ -244,6 +289,9 @@ static bool state_is_new(void)
     uint64_t state = 0;
     for (int rank = 0; rank < exploring->ranks; rank++) {
         state = mix(state, coroutines[rank].history);
+    }
+    for (size_t i = 0; i < word_count; i++) {
+        state += words[i].writer != 0 ? mix((uintptr_t)words[i].address, words[i].writer) : 0;
     }
     size_t place = state % (2 * (size_t)STATES_MAX);
     for (; states[place] != 0; place = (place + 1) % (2 * (size_t)STATES_MAX)) {
@@ -263,6 +311,7 @@ static void search(size_t length)
     for (int rank = 0; rank < exploring->ranks; rank++) {
         ended[rank] = coroutines[rank].ended;
     }
+    bool mortal = exploring->on_death != NULL && !ended[0] && !coroutines[0].killed;
     require_room(length, TURNS_MAX);
     bool tried = false;
     bool moved = false;
@@ -275,11 +324,20 @@ static void search(size_t length)
         follow_path(length + 1, !tried);
         tried = true;
         moved |= !waits;
-        if (!waits && state_is_new()) {
+        if (!dropped && state_is_new()) {
+            search(length + 1);
+        }
+    }
+    if (mortal) {
+        path[length] = DEATH;
+        path[length + 1] = '\0';
+        follow_path(length + 1, false);
+        if (state_is_new()) {
             search(length + 1);
         }
     }
     path[length] = '\0';
+    some_path_ends |= !tried;
     if (tried && !moved) {
         explorer_fail("a deadlock");
     }
@@ -290,7 +348,11 @@ size_t explorer_explore(const explorer_scenario *scenario)
     exploring = scenario;
     memset(states, 0, sizeof states);
     state_count = 0;
+    some_path_ends = false;
     reset();
     search(0);
+    if (!some_path_ends) {
+        explorer_fail("no path leads to the end");
+    }
     return state_count;
 }

@@ -17,6 +17,8 @@ typedef struct {
     const char *name;
     int ranks;
     void (*run)(int rank);
+    /* If it is set, rank 0 may be killed before any of its turns. This then runs in its place. */
+    void (*on_death)(void);
 } explorer_scenario;
 
 /* Gives the number of states. The first fault ends the process, with a line on stdout. */
@@ -32,6 +34,11 @@ _Noreturn void explorer_fail(const char *fault);
  * having loaded later, so this order is dropped; if all are, that is a deadlock. */
 _Noreturn void explorer_wait(void);
 
+/* These go around a poll that loads several words. One that has written nothing has found nothing,
+ * and its order is dropped too. It counts as a wait unless one of those words has changed since. */
+void explorer_begin_poll(void);
+void explorer_end_poll(void);
+
 void explorer_read(const void *address, size_t size);
 void explorer_write(const void *address, size_t size);
 
@@ -41,6 +48,7 @@ extern const void *explorer_idle_word;
 typedef enum {
     EXPLORER_LOAD,
     EXPLORER_STORE,
+    EXPLORER_EXCHANGE,
     EXPLORER_ADD,
     EXPLORER_OR,
     EXPLORER_AND,
@@ -54,12 +62,18 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
 
 #undef atomic_load_explicit
 #undef atomic_store_explicit
+#undef atomic_store
+#undef atomic_exchange_explicit
+#undef atomic_fetch_or_explicit
 #undef atomic_fetch_add_explicit
 #undef atomic_fetch_sub_explicit
 #undef atomic_fetch_or
 #undef atomic_fetch_and
 #define atomic_load_explicit(at, order) EXPLORED(LOAD, at, 0, order)
 #define atomic_store_explicit(at, value, order) EXPLORED(STORE, at, value, order)
+#define atomic_store(at, value) EXPLORED(STORE, at, value, memory_order_seq_cst)
+#define atomic_exchange_explicit(at, value, order) EXPLORED(EXCHANGE, at, value, order)
+#define atomic_fetch_or_explicit(at, value, order) EXPLORED(OR, at, value, order)
 #define atomic_fetch_add_explicit(at, value, order) EXPLORED(ADD, at, value, order)
 #define atomic_fetch_sub_explicit(at, value, order) EXPLORED(ADD, at, -(value), order)
 #define atomic_fetch_or(at, value) EXPLORED(OR, at, value, memory_order_seq_cst)

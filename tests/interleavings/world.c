@@ -1,6 +1,6 @@
-/* The sources of the shm team, its staging buffers and the doorbell are included whole, so that
- * each rank can be given its own statics. The arena is a mock with one window and one item in a
- * slab. */
+/* The sources of the shm team, its staging buffers, the channels, their pool and the doorbell are
+ * included whole, so that each rank can be given its own statics. The arena is a mock with one
+ * window and one item in a slab. */
 #include "world.h"
 
 #include "base/socket.h"
@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     RANKS = EXPLORER_RANKS_MAX,
@@ -17,7 +18,9 @@ enum {
 
 static struct {
     alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
+    alignas(RUCT_SHM_ALIGN) char channels[8192];
     atomic_int datagrams[RANKS];
+    atomic_int death;
     alignas(16) char heap[8192]; /* A run that is dropped frees nothing. */
     size_t heap_used;
 } shared;
@@ -68,36 +71,42 @@ void ruct_progress_remove(const ruct_poller *poller)
     (void)poller;
 }
 
-#define calloc(count, size) allocate(size)
+#define calloc(count, size) allocate((count) * (size))
+#define getpagesize() RUCT_SHM_ALIGN
 #define free(pointer) (void)(pointer)
 #define memset clear
 #define recv(fd, byte, size, flags) ((void)(byte), take_datagram())
 #define sendto(fd, byte, size, flags, address, rank) \
     atomic_fetch_add_explicit(&shared.datagrams[rank], 1, memory_order_relaxed)
+#include "shm/channel.c"  /* NOLINT(bugprone-suspicious-include) */
 #include "shm/doorbell.c" /* NOLINT(bugprone-suspicious-include) */
+#include "shm/pool.c"     /* NOLINT(bugprone-suspicious-include) */
 #include "shm/staging.c"  /* NOLINT(bugprone-suspicious-include) */
 #include "shm/team.c"     /* NOLINT(bugprone-suspicious-include) */
 #undef memset
 
+#define STATICS(X) X(teams) X(classes) X(ruct_channels) X(host) X(pool)
+#define DECLARE(name) char saved_##name[sizeof(name)];
+#define SAVE(name) memcpy(statics[rank].saved_##name, &(name), sizeof(name));
+#define RESTORE(name) memcpy(&(name), statics[rank].saved_##name, sizeof(name));
+#define ZERO(name) memset(&(name), 0, sizeof(name));
+
 static struct {
-    char teams[sizeof teams];
-    char classes[sizeof classes];
+    STATICS(DECLARE)
 } statics[RANKS];
 
 ruct_shm_arena ruct_arena;
 
 static void save_statics(int rank)
 {
-    memcpy(statics[rank].teams, &teams, sizeof teams);
-    memcpy(statics[rank].classes, classes, sizeof classes);
+    STATICS(SAVE)
 }
 
 void explorer_on_switch(int rank)
 {
     if (rank != ruct_arena.rank) {
         save_statics(ruct_arena.rank);
-        memcpy(&teams, statics[rank].teams, sizeof teams);
-        memcpy(classes, statics[rank].classes, sizeof classes);
+        STATICS(RESTORE)
         ruct_arena.rank = rank;
     }
 }
@@ -106,8 +115,7 @@ void explorer_on_reset(void)
 {
     memset(&shared, 0, sizeof shared);
     memset(located, 0, sizeof located);
-    memset(classes, 0, sizeof classes);
-    memset(&teams, 0, sizeof teams);
+    STATICS(ZERO)
     TAILQ_INIT(&teams.holders);
     for (int rank = 0; rank < RANKS; rank++) {
         save_statics(rank);
@@ -160,6 +168,30 @@ bool ruct_arena_unmap_surplus(bool (*is_used)(const char *window, size_t length)
     return false;
 }
 
+void *ruct_arena_map_channels(size_t offset, size_t length)
+{
+    if (offset + length > sizeof shared.channels) {
+        explorer_fail("too large an arena");
+    }
+    return shared.channels + offset;
+}
+
+/* Relaxed, since nothing in a process's death orders its last stores. */
+void world_tell_of_death(int note)
+{
+    atomic_store_explicit(&shared.death, note + 1, memory_order_relaxed);
+}
+
+int world_hear_of_death(void)
+{
+    return (int)atomic_load_explicit(&shared.death, memory_order_relaxed) - 1;
+}
+
+void world_sleep(void)
+{
+    poller.on_readable();
+}
+
 void world_set_sleeping(bool sleeping)
 {
     sleeps = sleeping;
@@ -173,7 +205,7 @@ void world_wait(bool *armed)
         explorer_wait();
     }
     if (*armed) {
-        poller.on_readable();
+        world_sleep();
     } else {
         poller.arm();
     }

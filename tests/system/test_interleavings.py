@@ -1,7 +1,7 @@
 """The shared-memory protocols, in every order that a few ranks can take: see tests/interleavings.
 
 The library's own files are compiled with smaller sizes, so that short vectors have several chunks
-and three ranks make a tree of two levels and stripe their payloads.
+and three ranks make a tree of two levels and stripe their payloads. A few records fill a ring.
 """
 
 import shutil
@@ -10,6 +10,7 @@ import pytest
 from conftest import ROOT
 
 TEAM_H, TEAM_C = "shm/team.h", "shm/team.c"
+RING, POOL, CHANNEL_H, CHANNEL_C = "shm/ring.h", "shm/pool.c", "shm/channel.h", "shm/channel.c"
 TREE = "coll/allreduce/shm_tree.c"
 SLICES = "coll/allreduce/shm_slices.c"
 ALGORITHMS = [
@@ -27,6 +28,11 @@ SHRINK = [
     (SLICES, "STRIPED_RANKS_MIN 33", "STRIPED_RANKS_MIN 3"),
     ("shm/arena.h", "RUCT_SHM_KEPT_ROWS 4", "RUCT_SHM_KEPT_ROWS 0"),
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
+    (RING, "RUCT_RING_LAP 128U", "RUCT_RING_LAP 8U"),
+    ("shm/pool.h", "RUCT_POOL_BUFFERS 128U", "RUCT_POOL_BUFFERS 2U"),
+    ("shm/pool.h", "RUCT_POOL_CLAIMS 16384U", "RUCT_POOL_CLAIMS 2U"),
+    (CHANNEL_H, "RUCT_CHANNELS_POLLED 16", "RUCT_CHANNELS_POLLED 1"),
+    (CHANNEL_C, "POLLS_PER_REVIEW 4096", "POLLS_PER_REVIEW 1"),
     # Every copy is shown to the explorer.
     ("base/copy.h", "size >= 8 && size <= 16", "false"),
     ("base/copy.h", "size > 2 * RUCT_KIB", "size > 0"),
@@ -38,7 +44,7 @@ def weakened(file, text):
 
 
 # Each fault, and the scenario that must find it.
-FAULTS = {
+COLLECTIVE_FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
     "weak-load": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
     "one-buffer": ("steps", (TEAM_C, "&shm->staging[parity];\n    shm", "shm->staging;\n    shm")),
@@ -74,6 +80,32 @@ FAULTS = {
     "no-notify": ("doorbell", (TEAM_H, "    ruct_shm_team_notify(shm);\n", "")),
 }
 
+CHANNEL_FAULTS = {
+    "weak-header": ("laps", weakened(RING, "word, memory_order_release")),
+    "weak-tail": ("buffers", weakened(RING, "reader->tail, memory_order_release")),
+    "stale-payload": ("laps", (RING, "writer->stale_for = RUCT_RING_LAP;", "")),
+    "stale-header": ("short-laps", (RING, "1 + position / RUCT_RING_LAP % 2", "1")),
+    "overrun": ("laps", (RING, "end - writer->tail < limit", "end - writer->tail <= limit")),
+    "wide-ack": (
+        "crossing",
+        (CHANNEL_H, "length, channel->in.tail}", "length, channel->in.tail + 1}"),
+    ),
+    "early-return": ("two-readers", (POOL, "[loans->first]) >= 0", "[loans->first]) >= -1")),
+    "lost-mail": ("two-writers", (CHANNEL_C, "atomic_fetch_or_explicit", "atomic_store_explicit")),
+    "no-reminder": (
+        "polling-stops",
+        (CHANNEL_C, "count];\n            remind_if_unread(channel);", "count];"),
+    ),
+    "no-last-look": ("sleeping-reader", (CHANNEL_C, "return !unread;", "return true;")),
+    "no-wake-for-room": ("sleeping-writer", (CHANNEL_H, "ruct_channel_wake_writer(channel);", "")),
+    # This one does harm only if the writer dies.
+    "no-sweep": (
+        "dying-writer",
+        (CHANNEL_C, "unread |= remind_if_unread(host.by_rank[rank]);", ""),
+    ),
+}
+FAULTS = {"collectives": COLLECTIVE_FAULTS, "channels": CHANNEL_FAULTS}
+
 
 def edit(folder, file, old, new):
     path = folder / file
@@ -87,12 +119,13 @@ def explore(run, sanitizers, tmp_path):
     if sanitizers:
         pytest.skip("it builds its own program, which is the same for every tree")
 
-    def build_and_run(*arguments, fault=None):
+    def build_and_run(subject, *arguments, fault=None):
         source = shutil.copytree(ROOT / "src", tmp_path / "src")
         for change in SHRINK + ([fault] if fault else []):
             edit(source, *change)
         harness = ROOT / "tests/interleavings"
-        files = [*harness.glob("*.c"), *(source / name for name in ALGORITHMS)]
+        files = [harness / f"{name}.c" for name in ("explorer", "world", subject)]
+        files += [source / name for name in ALGORITHMS if subject == "collectives"]
         # Whatever else these files call is on paths that no scenario takes.
         link = ["-no-pie", "-Wl,--unresolved-symbols=ignore-in-object-files"]
         flags = ["-std=c11", "-D_GNU_SOURCE", "-I", source, "-I", ROOT, "-U_FORTIFY_SOURCE"]
@@ -107,14 +140,18 @@ def explore(run, sanitizers, tmp_path):
     return build_and_run
 
 
-def test_no_order_gives_a_race_a_deadlock_or_a_wrong_result(explore):
-    done = explore()
+@pytest.mark.parametrize("subject", FAULTS)
+def test_no_order_gives_a_race_a_deadlock_or_a_wrong_result(explore, subject):
+    done = explore(subject)
     print(done.stdout)
-    assert done.returncode == 0 and "doorbell, 2 ranks" in done.stdout
+    explored = {line.partition(",")[0] for line in done.stdout.splitlines()}
+    assert done.returncode == 0
+    assert explored >= {scenario for scenario, _ in FAULTS[subject].values()}
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_planted_fault_is_found(explore, name):
-    scenario, fault = FAULTS[name]
-    done = explore(scenario, fault=fault)
+@pytest.mark.parametrize(("subject", "name"), [(s, name) for s in FAULTS for name in FAULTS[s]])
+def test_a_planted_fault_is_found(explore, subject, name):
+    scenario, fault = FAULTS[subject][name]
+    done = explore(subject, scenario, fault=fault)
+    print(done.stdout)
     assert done.returncode == 1 and done.stdout.startswith(f"{scenario}: a "), done.stdout

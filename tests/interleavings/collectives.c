@@ -1,4 +1,5 @@
-/* Explores each scenario, or the one named, with the library's own algorithms. */
+/* Explores each scenario of the collectives, or the one named, with the library's own algorithms.
+ */
 #include "coll/engine/algorithms.h"
 #include "explorer.h"
 #include "shm/team.h"
@@ -305,21 +306,21 @@ static void doorbell(int rank)
 int main(int argc, char **argv)
 {
     static const explorer_scenario scenarios[] = {
-        {"steps", 3, steps},
-        {"replies", 2, replies},
-        {"stripes", 3, replies},
-        {"swaps", 2, swaps},
-        {"pair-buffers-reused", 2, pair_buffers_reused},
-        {"tree", 3, tree},
-        {"buffer-taken-back", 3, buffer_taken_back},
-        {"buffer-in-use", 2, buffer_in_use},
-        {"opposite-orders", 2, opposite_orders},
-        {"reuse", 2, reuse},
-        {"buffer-of-a-freed-team", 2, buffer_of_a_freed_team},
-        {"growth", 2, growth},
-        {"sweeps", 2, sweeps},
-        {"dead-reader", 3, dead_reader},
-        {"doorbell", 2, doorbell},
+        {"steps", 3, steps, NULL},
+        {"replies", 2, replies, NULL},
+        {"stripes", 3, replies, NULL},
+        {"swaps", 2, swaps, NULL},
+        {"pair-buffers-reused", 2, pair_buffers_reused, NULL},
+        {"tree", 3, tree, NULL},
+        {"buffer-taken-back", 3, buffer_taken_back, NULL},
+        {"buffer-in-use", 2, buffer_in_use, NULL},
+        {"opposite-orders", 2, opposite_orders, NULL},
+        {"reuse", 2, reuse, NULL},
+        {"buffer-of-a-freed-team", 2, buffer_of_a_freed_team, NULL},
+        {"growth", 2, growth, NULL},
+        {"sweeps", 2, sweeps, NULL},
+        {"dead-reader", 3, dead_reader, NULL},
+        {"doorbell", 2, doorbell, NULL},
     };
     for (size_t i = 0; i < RUCT_LENGTH(scenarios); i++) {
         if (argc == 1 || strcmp(argv[1], scenarios[i].name) == 0) {
