@@ -6,6 +6,7 @@
  */
 #include "base/clock.h"
 #include "bootstrap/deaths.h"
+#include "msg/failure.h"
 #include "msg/payload.h"
 #include "msg/send.h"
 #include "msg/send_handles.h"
@@ -39,15 +40,30 @@ void ruct_send_recall(ruct_transfer *send)
     ruct_msg.needs_review = true;
 }
 
+/* A receiver that has let a recall time out is away, and further ones would only wait as long.
+ * Its next answer shows that it is back. */
+static void give_up(ruct_transfer *send)
+{
+    ruct_peer *peer = send->peer;
+    if (send->state == RUCT_TRANSFER_RECALLING && !peer->ignores_recalls) {
+        /* This recall never left, so one for no message asks for that answer. */
+        ruct_peer_answer(peer, RUCT_PACKET_RECALL,
+                         (ruct_packet){.tag = RUCT_TAG_SOURCE_BITS, .handle = send->send.handle});
+    }
+    peer->ignores_recalls = true;
+    end(send, false);
+}
+
 static void review(ruct_transfer *send)
 {
-    if (send->send.recall_until == 0 ||
-        !ruct_send_handle_has_claim_word(send->peer, send->send.handle)) {
+    bool has_left = send->state != RUCT_TRANSFER_RECALLING;
+    if (send->send.recall_until == 0 || send->peer->channel == NULL ||
+        (has_left && !ruct_send_handle_has_claim_word(send->peer, send->send.handle))) {
         return;
     }
-    if (ruct_clock_now() >= send->send.recall_until && ruct_send_handle_withdraw(send)) {
-        send->peer->ignores_recalls = send->state == RUCT_TRANSFER_SENT;
-        end(send, false);
+    if (ruct_clock_now() >= send->send.recall_until &&
+        (!has_left || ruct_send_handle_withdraw(send))) {
+        give_up(send);
     } else {
         recalls_are_left = true;
     }
@@ -82,6 +98,14 @@ void ruct_msg_cancel_send(ruct_transfer *send)
         return;
     }
     if (send->send.cancel_wanted) {
+        return;
+    }
+    if (send->state == RUCT_TRANSFER_EAGER && send->peer->channel != NULL) {
+        /* The rest must follow, but the receiver may be away for long. */
+        ruct_send_go_on_from_a_copy(send);
+        send->state = RUCT_TRANSFER_SENT;
+        send->send.cancel_wanted = true;
+        ruct_send_recall(send);
         return;
     }
     send->send.cancel_wanted = true;

@@ -43,8 +43,7 @@ static void free_orphan(ruct_transfer *orphan)
     free(orphan);
 }
 
-/* A live receiver may not have heard of the death, and would take any other bytes for the data. */
-static void go_on_from_a_copy(ruct_transfer *send)
+void ruct_send_go_on_from_a_copy(ruct_transfer *send)
 {
     size_t size = send->data.bytes;
     ruct_transfer *orphan = ruct_msg_allocate(sizeof *orphan + size, "an abandoned message");
@@ -82,7 +81,8 @@ static void detach(ruct_transfer *transfer)
             ruct_send_unlink(transfer);
             ruct_link_ucx_hand_over(transfer, NULL);
         } else {
-            go_on_from_a_copy(transfer);
+            /* It may not have heard of the death, and would take any other bytes for the data. */
+            ruct_send_go_on_from_a_copy(transfer);
         }
     }
 }

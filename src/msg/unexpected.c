@@ -7,8 +7,14 @@
 
 #include <stdlib.h>
 
+/* The tables: one for each kind of wildcards, and one for recalls. */
+enum {
+    BY_ORIGIN = RUCT_MATCH_ANY + 1,
+    TABLES
+};
+
 struct ruct_unexpected {
-    ruct_match_node nodes[RUCT_MATCH_ANY + 1];
+    ruct_match_node nodes[TABLES];
     ruct_envelope envelope;
     ruct_peer *peer;
     ruct_send_handle handle; /* While its sender waits for an answer. */
@@ -17,7 +23,7 @@ struct ruct_unexpected {
         TAILQ_ENTRY(ruct_unexpected) held; /* If is_held. */
         struct sink *sink;                 /* With a payload: NULL, unless some is still to come. */
     };
-    uint32_t serial;
+    uint64_t origin;
     uint8_t kind; /* Of its envelope's packet. */
     bool is_held;
     bool is_broken; /* Its link failed before the payload was whole. */
@@ -32,8 +38,8 @@ typedef struct sink {
 size_t ruct_unexpected_count;
 
 static struct {
-    ruct_match_table tables[RUCT_MATCH_ANY + 1];
-    bool indexed[RUCT_MATCH_ANY]; /* The last table always holds every message. */
+    ruct_match_table tables[TABLES];
+    unsigned indexes; /* A bit for each table in use but RUCT_MATCH_ANY, which always is. */
     TAILQ_HEAD(, ruct_unexpected) held;
     bool dropping;
 } backlog;
@@ -43,12 +49,18 @@ static ruct_unexpected *message_of(ruct_match_node *node, size_t table)
     return node != NULL ? (ruct_unexpected *)(void *)(node - table) : NULL;
 }
 
+static uint64_t origin_of(const ruct_peer *peer, const ruct_packet *packet)
+{
+    return (uint64_t)peer->rank << 32 | packet->serial;
+}
+
 void ruct_unexpected_start(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(backlog.tables); i++) {
-        ruct_match_table_init(
-            &backlog.tables[i], RUCT_TAG_MASK(i),
-            (ptrdiff_t)(offsetof(ruct_unexpected, envelope.tag) - i * sizeof(ruct_match_node)));
+    for (size_t i = 0; i < TABLES; i++) {
+        size_t key = i == BY_ORIGIN ? offsetof(ruct_unexpected, origin)
+                                    : offsetof(ruct_unexpected, envelope.tag);
+        ruct_match_table_init(&backlog.tables[i], i == BY_ORIGIN ? UINT64_MAX : RUCT_TAG_MASK(i),
+                              (ptrdiff_t)(key - i * sizeof(ruct_match_node)));
     }
     TAILQ_INIT(&backlog.held);
     backlog.dropping = false;
@@ -56,24 +68,24 @@ void ruct_unexpected_start(void)
 
 static void enqueue(ruct_unexpected *message)
 {
-    for (size_t i = 0; i <= RUCT_MATCH_ANY; i++) {
-        if (i == RUCT_MATCH_ANY || backlog.indexed[i]) {
-            ruct_match_table_add(&backlog.tables[i], &message->nodes[i]);
-        }
+    ruct_match_table_add(&backlog.tables[RUCT_MATCH_ANY], &message->nodes[RUCT_MATCH_ANY]);
+    for (unsigned left = backlog.indexes; left != 0; left &= left - 1) {
+        int i = __builtin_ctz(left);
+        ruct_match_table_add(&backlog.tables[i], &message->nodes[i]);
     }
     ruct_unexpected_count++;
 }
 
 static void dequeue(ruct_unexpected *message)
 {
-    ruct_unexpected_count--;
-    for (size_t i = 0; i < RUCT_MATCH_ANY; i++) {
-        if (backlog.indexed[i]) {
-            ruct_match_table_remove(&backlog.tables[i], &message->nodes[i]);
-            backlog.indexed[i] = ruct_unexpected_count > 0;
-        }
-    }
     ruct_match_table_remove(&backlog.tables[RUCT_MATCH_ANY], &message->nodes[RUCT_MATCH_ANY]);
+    for (unsigned left = backlog.indexes; left != 0; left &= left - 1) {
+        int i = __builtin_ctz(left);
+        ruct_match_table_remove(&backlog.tables[i], &message->nodes[i]);
+    }
+    if (--ruct_unexpected_count == 0) {
+        backlog.indexes = 0;
+    }
 }
 
 static void add_to_index(ruct_match_node *node, void *table)
@@ -82,23 +94,43 @@ static void add_to_index(ruct_match_node *node, void *table)
     ruct_match_table_add(table, &message_of(node, RUCT_MATCH_ANY)->nodes[i]);
 }
 
-/* The oldest match after `after`, which may be NULL. */
-static ruct_unexpected *find(ruct_tag tag, ruct_wildcards wildcards, ruct_unexpected *after)
+static bool is_indexed(size_t table)
 {
-    ruct_match_table *all = &backlog.tables[RUCT_MATCH_ANY];
+    return (backlog.indexes >> table & 1) != 0;
+}
+
+static void build_index(size_t table)
+{
+    ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], add_to_index, &backlog.tables[table]);
+    backlog.indexes |= 1U << table;
+}
+
+/* The oldest match, or NULL. */
+static ruct_unexpected *find(ruct_tag tag, ruct_wildcards wildcards)
+{
     ruct_match_table *table = &backlog.tables[wildcards];
-    if (wildcards != RUCT_MATCH_ANY && !backlog.indexed[wildcards]) {
-        ruct_unexpected *oldest = message_of(ruct_match_table_find(all, tag, NULL), RUCT_MATCH_ANY);
-        if (oldest == NULL ||
-            (after == NULL && ((oldest->envelope.tag ^ tag) & table->mask) == 0)) {
+    if (wildcards != RUCT_MATCH_ANY && !is_indexed(wildcards)) {
+        ruct_unexpected *oldest = message_of(
+            ruct_match_table_find(&backlog.tables[RUCT_MATCH_ANY], tag, NULL), RUCT_MATCH_ANY);
+        if (oldest == NULL || ((oldest->envelope.tag ^ tag) & table->mask) == 0) {
             return oldest;
         }
-        ruct_match_table_visit(all, add_to_index, table);
-        backlog.indexed[wildcards] = true;
+        build_index(wildcards);
     }
-    return message_of(
-        ruct_match_table_find(table, tag, after != NULL ? &after->nodes[wildcards] : NULL),
-        wildcards);
+    return message_of(ruct_match_table_find(table, tag, NULL), wildcards);
+}
+
+static ruct_unexpected *find_recalled(const ruct_peer *peer, const ruct_packet *packet)
+{
+    if (ruct_unexpected_count > 0 && !is_indexed(BY_ORIGIN)) {
+        build_index(BY_ORIGIN);
+    }
+    /* Serials wrap, so the tag must agree too. */
+    ruct_match_node *node = NULL;
+    do {
+        node = ruct_match_table_find(&backlog.tables[BY_ORIGIN], origin_of(peer, packet), node);
+    } while (node != NULL && message_of(node, BY_ORIGIN)->envelope.tag != packet->tag);
+    return message_of(node, BY_ORIGIN);
 }
 
 static void stop_holding(ruct_unexpected *message)
@@ -149,7 +181,7 @@ ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool cla
                                 ruct_envelope *envelope)
 {
     ruct_unexpected *message;
-    while ((message = find(tag, wildcards, NULL)) != NULL &&
+    while ((message = find(tag, wildcards)) != NULL &&
            !ruct_send_handle_stands(message->peer, message->handle, claim)) {
         discard(message);
     }
@@ -239,7 +271,7 @@ ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind, const r
     message->handle = packet->handle;
     message->payload = eager ? (char *)(message + 1) : NULL;
     message->sink = NULL;
-    message->serial = packet->serial;
+    message->origin = origin_of(peer, packet);
     message->kind = (uint8_t)kind;
     message->is_held = message->is_broken = false;
     if (eager) {
@@ -300,10 +332,7 @@ bool ruct_unexpected_review_held(void)
 
 void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet)
 {
-    ruct_unexpected *message = NULL;
-    do {
-        message = find(packet->tag, RUCT_MATCH_EXACT, message);
-    } while (message != NULL && (message->peer != peer || message->serial != packet->serial));
+    ruct_unexpected *message = find_recalled(peer, packet);
 
     /* Without a handle, the recall comes from a send that waits for an answer. If it has had one,
      * it goes on, and its message must stay. */

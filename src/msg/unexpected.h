@@ -2,7 +2,7 @@
  *
  * Each is queued under its communicator, in order of arrival. Most receives take the oldest, and
  * need nothing more. The first one that does not has the backlog indexed for its kind of wildcards,
- * so no receive or probe ever scans messages that it cannot match.
+ * so no receive or probe ever scans messages that it cannot match. A recall does likewise.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* message_progress CASE [BURST]: messages that must get through, and waits that must end. Ranks
+/* message_progress CASE [NUMBER]: messages that must get through, and waits that must end. Ranks
  * that must stay outside MPI signal each other with files in the working folder. */
 #include "support/scenario.h"
 
@@ -16,18 +16,104 @@ static bool exists(const char *name)
     return access(name, F_OK) == 0;
 }
 
+static void await_file(const char *name)
+{
+    while (!exists(name)) {
+        nap(5);
+    }
+}
+
+static bool cancel_and_wait(MPI_Request *request)
+{
+    MPI_Status status;
+    int cancelled;
+    MPI_Cancel(request);
+    MPI_Wait(request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    return cancelled;
+}
+
+static int number; /* The case's argument. */
+
 /* On two ranks. Nobody receives the synchronous send, so it can only end as cancelled. */
 static void cancel_send(void)
 {
     if (rank == 0) {
         MPI_Request request;
-        MPI_Status status;
-        int cancelled;
         MPI_Issend(&rank, 1, MPI_INT, 1, 7, WORLD, &request);
-        MPI_Cancel(&request);
-        MPI_Wait(&request, &status);
-        MPI_Test_cancelled(&status, &cancelled);
-        EXPECT(cancelled);
+        EXPECT(cancel_and_wait(&request));
+    }
+    int found;
+    MPI_Barrier(WORLD);
+    MPI_Iprobe(0, 7, WORLD, &found, MPI_STATUS_IGNORE);
+    EXPECT(!found);
+}
+
+/* INTS, on two ranks. Rank 0 overfills the way to rank 1, which is outside MPI, and cancels its
+ * sends one by one. Every wait must end, and just the messages that were not cancelled must arrive.
+ * The first is shorter, so that the way fills in the middle of a message. */
+static void cancel_while_receiver_is_away(void)
+{
+    static int message[16384];
+    MPI_Request requests[300];
+    int cancelled[LENGTH(requests)];
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        await_file("away");
+        for (int i = 0; i < number; i++) {
+            message[i] = i;
+        }
+        for (int i = 0; i < LENGTH(requests); i++) {
+            MPI_Isend(message, i == 0 ? (number + 7) / 8 : number, MPI_INT, 1, i, WORLD,
+                      &requests[i]);
+        }
+        for (int i = LENGTH(requests) - 1; i >= 0; i--) {
+            cancelled[i] = cancel_and_wait(&requests[i]);
+        }
+        EXPECT(cancelled[LENGTH(requests) - 1]);
+        memset(message, 0, sizeof message);
+        create("cancelled");
+    } else {
+        create("away");
+        await_file("cancelled");
+    }
+    int last = LENGTH(requests);
+    if (rank == 0) {
+        MPI_Ssend(cancelled, last, MPI_INT, 1, last, WORLD);
+        return;
+    }
+    MPI_Recv(cancelled, last, MPI_INT, 0, last, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < last; i++) {
+        int found, count;
+        MPI_Status status;
+        MPI_Iprobe(0, i, WORLD, &found, &status);
+        EXPECT(found == !cancelled[i]);
+        if (found) {
+            MPI_Recv(message, number, MPI_INT, 0, i, WORLD, &status);
+            MPI_Get_count(&status, MPI_INT, &count);
+            for (int k = 0; k < count; k++) {
+                EXPECT(message[k] == k);
+            }
+        }
+    }
+}
+
+/* On two ranks. Rank 0 takes back a backlog with one tag, newest first. To scan it for each message
+ * would take some 10^10 steps. */
+static void cancel_backlog(void)
+{
+    static MPI_Request requests[200000];
+    for (int i = 0; rank == 0 && i < LENGTH(requests); i++) {
+        MPI_Issend(&rank, 1, MPI_INT, 1, 7, WORLD, &requests[i]);
+    }
+    if (rank == 0) {
+        MPI_Ssend(NULL, 0, MPI_INT, 1, 0, WORLD);
+        for (int i = LENGTH(requests) - 1; i >= 0; i--) {
+            MPI_Cancel(&requests[i]);
+        }
+        MPI_Waitall(LENGTH(requests), requests, MPI_STATUSES_IGNORE);
+    } else {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
     }
     int found;
     MPI_Barrier(WORLD);
@@ -41,8 +127,6 @@ enum {
     TAG_END = 2,
 };
 
-static int burst; /* Messages that are sent while the receiver is outside MPI. */
-
 /* It calls nothing but MPI_Isend until the burst has arrived. */
 static void send_burst_and_trickle(void)
 {
@@ -53,7 +137,7 @@ static void send_burst_and_trickle(void)
         EXPECT(sent < SENDS_MAX);
         values[sent] = sent;
         MPI_Isend(&values[sent], 1, MPI_INT, 0, TAG_MORE, WORLD, &requests[sent]);
-        if (++sent >= burst) {
+        if (++sent >= number) {
             create("sent");
             nap(5);
         }
@@ -64,21 +148,20 @@ static void send_burst_and_trickle(void)
 
 static void receive_after_burst(void)
 {
-    while (!exists("sent")) {
-        nap(5);
-    }
+    await_file("sent");
     MPI_Status status = {.MPI_TAG = TAG_MORE};
     for (int i = 0; status.MPI_TAG != TAG_END; i++) {
         int value;
         MPI_Recv(&value, 1, MPI_INT, 1, MPI_ANY_TAG, WORLD, &status);
         EXPECT(value == i);
-        if (i == burst - 1) {
+        if (i == number - 1) {
             create("received");
         }
     }
 }
 
-/* On two ranks. Sends that found the queue full must leave during later calls of MPI_Isend. */
+/* BURST, on two ranks. So many messages are sent while the receiver is outside MPI. Those that
+ * found the queue full must leave during later calls of MPI_Isend. */
 static void isend_after_full_queue(void)
 {
     int value; /* The first exchange makes the connection. */
@@ -132,11 +215,13 @@ int main(int argc, char **argv)
 {
     static const scenario all[] = {
         SCENARIO(cancel_send),
+        SCENARIO(cancel_while_receiver_is_away),
+        SCENARIO(cancel_backlog),
         SCENARIO(isend_after_full_queue),
         SCENARIO(wildcard_behind_backlogs),
     };
     EXPECT(argc > 1);
-    burst = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
+    number = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
     scenario_run(argv[1], MPI_THREAD_SINGLE, all, LENGTH(all));
     return 0;
 }

@@ -90,6 +90,18 @@ def test_a_send_that_nobody_receives_can_be_cancelled(launch):
     assert_quiet_success(launch(2, "message_progress", "cancel_send", timeout=20))
 
 
+@pytest.mark.parametrize("where", ["shm"])
+@pytest.mark.parametrize("ints", [1, 16384])
+def test_on_a_host_a_cancelled_send_ends_though_its_receiver_is_away(launch, ints):
+    job = launch(2, "message_progress", "cancel_while_receiver_is_away", ints, timeout=30)
+    assert_quiet_success(job)
+
+
+@ON_ONE_HOST
+def test_cancelling_a_send_does_not_scan_the_backlog(launch):
+    assert_quiet_success(launch(2, "message_progress", "cancel_backlog", timeout=60))
+
+
 @ANYWHERE
 @pytest.mark.parametrize("burst", [100, 1000])
 def test_isend_moves_earlier_sends_that_found_the_queue_full(launch, burst):
