@@ -22,6 +22,20 @@ static inline size_t ruct_flow_cost(size_t bytes)
     return bytes + RUCT_FLOW_OVERHEAD;
 }
 
+#define RUCT_FLOW_WINDOW_MAX (3 * RUCT_MIB)
+
+/* An eager message must fit its sender's credit, or each of many senders could add a whole one to
+ * the receiver's bound. The cap is for an eager limit that the user has raised. */
+static inline size_t ruct_flow_credit_needed(size_t bytes)
+{
+    return RUCT_MIN(ruct_flow_cost(bytes), RUCT_FLOW_WINDOW_MAX / 2);
+}
+
+static inline bool ruct_flow_has_credit(const ruct_peer *peer, size_t bytes)
+{
+    return peer->credit >= (int64_t)ruct_flow_credit_needed(bytes);
+}
+
 void ruct_flow_start(void);
 void ruct_flow_open(ruct_peer *peer);
 
@@ -38,6 +52,9 @@ static inline void ruct_flow_charge(ruct_peer *peer, size_t bytes)
         ruct_flow_grant(peer);
     }
 }
+
+/* For each message that was held back, when its payload is asked for. */
+void ruct_flow_pull_held(ruct_peer *peer, size_t bytes);
 
 bool ruct_flow_has_room(size_t bytes);
 void ruct_flow_store(ruct_peer *peer, size_t bytes);

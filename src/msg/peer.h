@@ -40,6 +40,7 @@ struct ruct_peer {
     bool deferred; /* The oldest record in its ring was unexpected, and was left there. */
 
     bool busy;
+    uint8_t misfits;      /* Its messages that were too long for its window. */
     bool ignores_recalls; /* It let one time out, and has not answered since. */
     const ruct_link *link;
     ruct_peer *next_busy;

@@ -85,7 +85,7 @@ void ruct_receive_pull(ruct_peer *peer, ruct_transfer *receive, ruct_packet_kind
     receive->length = RUCT_MIN(receive->envelope.bytes, receive->data.bytes);
     ruct_packet clear = {.size = receive->length, .handle = handle};
     if (kind == RUCT_PACKET_REQUEST_HELD) {
-        ruct_flow_grant(peer);
+        ruct_flow_pull_held(peer, receive->envelope.bytes);
     }
     if (kind == RUCT_PACKET_REQUEST_BULK && ruct_bulk_suits_receive(receive)) {
         clear.tag = ruct_bulk_next_tag();

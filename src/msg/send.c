@@ -54,7 +54,7 @@ static ruct_packet_kind choose_envelope(const ruct_transfer *send)
     if (size > ruct_msg.eager_max || (send->send.synchronous && size > RUCT_LINK_WHOLE_MAX)) {
         return RUCT_PACKET_REQUEST;
     }
-    if (send->peer->credit > 0) {
+    if (ruct_flow_has_credit(send->peer, size)) {
         return RUCT_PACKET_EAGER;
     }
     return send->send.synchronous ? RUCT_PACKET_REQUEST : RUCT_PACKET_REQUEST_HELD;
@@ -220,7 +220,8 @@ __attribute__((noinline)) static void enqueue(ruct_destination to, const ruct_da
     TAILQ_INSERT_TAIL(&peer->envelopes, send, queue);
     ruct_msg.needs_review |= peer->failure != NULL;
     /* Credit may be waiting unread, so a send that finds none leaves only after the next poll. */
-    if (peer->credit <= 0 || !ruct_peer_flush(peer)) {
+    size_t eager_bytes = data->bytes <= ruct_msg.eager_max ? data->bytes : 0;
+    if (!ruct_flow_has_credit(peer, eager_bytes) || !ruct_peer_flush(peer)) {
         ruct_peer_mark_busy(peer);
     }
 }

@@ -72,3 +72,17 @@ void ruct_doorbell_wake(size_t word, uint64_t ranks)
         sendto(poller.fd, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
     }
 }
+
+int ruct_doorbell_count_awake(void)
+{
+    if (poller.fd < 0) {
+        return 0;
+    }
+    int awake = ruct_arena.size;
+    for (int rank = 0; rank < ruct_arena.size; rank += 64) {
+        /* Relaxed, as this is only an estimate. */
+        awake -= __builtin_popcountll(
+            atomic_load_explicit(&ruct_arena.header->sleepers[rank / 64], memory_order_relaxed));
+    }
+    return awake;
+}

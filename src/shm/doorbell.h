@@ -15,6 +15,9 @@ void ruct_doorbell_close(void);
 /* Sets this rank's bit, as the wait loop does before a sleep. Always true. */
 bool ruct_doorbell_arm(void);
 
+/* About how many of the host's ranks run or wait for a CPU; 0 without an arena. */
+int ruct_doorbell_count_awake(void);
+
 RUCT_COLD void ruct_doorbell_wake(size_t word, uint64_t ranks);
 
 /* Wakes those of ranks [64 * word, 64 * word + 64) that are in `ranks` and asleep.

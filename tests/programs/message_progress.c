@@ -175,6 +175,71 @@ static void isend_after_full_queue(void)
     }
 }
 
+static char mebibyte[1 << 20];
+
+static void receive_from_all(char round)
+{
+    for (int source = ranks - 1; source > 0; source--) {
+        MPI_Recv(mebibyte, sizeof mebibyte, MPI_CHAR, source, 0, WORLD, MPI_STATUS_IGNORE);
+        EXPECT(mebibyte[0] == round && mebibyte[sizeof mebibyte - 1] == round);
+    }
+}
+
+/* With an eager limit above 1 MiB, and so many ranks that their shares of credit are below it.
+ * Their messages must be held back, yet buffered where the program counts on that. */
+static void messages_beyond_credit(void)
+{
+    MPI_Barrier(WORLD);
+    if (rank > 0) {
+        MPI_Request request;
+        int done;
+        char name[32];
+        await_file("away");
+        MPI_Isend(mebibyte, sizeof mebibyte, MPI_CHAR, 0, 0, WORLD, &request);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        EXPECT(!done);
+        snprintf(name, sizeof name, "held.%d", rank);
+        create(name);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        memset(mebibyte, 1, sizeof mebibyte);
+        MPI_Send(mebibyte, sizeof mebibyte, MPI_CHAR, 0, 0, WORLD);
+        MPI_Barrier(WORLD);
+        return;
+    }
+    create("away");
+    for (int source = 1; source < ranks; source++) {
+        char name[32];
+        snprintf(name, sizeof name, "held.%d", source);
+        await_file(name);
+    }
+    receive_from_all(0);
+    MPI_Barrier(WORLD);
+    receive_from_all(1);
+}
+
+/* In the same job, a rank that keeps sending such messages gets the credit for them. */
+static void regular_sender_gets_credit(void)
+{
+    for (int i = 0; i < 8; i++) {
+        if (rank == 1) {
+            MPI_Send(mebibyte, sizeof mebibyte, MPI_CHAR, 0, 0, WORLD);
+            MPI_Recv(NULL, 0, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        } else if (rank == 0) {
+            MPI_Recv(mebibyte, sizeof mebibyte, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
+            MPI_Ssend(NULL, 0, MPI_CHAR, 1, 0, WORLD);
+        }
+    }
+    if (rank == 1) {
+        await_file("away");
+        MPI_Send(mebibyte, sizeof mebibyte, MPI_CHAR, 0, 0, WORLD);
+        create("sent");
+    } else if (rank == 0) {
+        create("away");
+        await_file("sent");
+        MPI_Recv(mebibyte, sizeof mebibyte, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 /* On three ranks. Rank 0 holds three backlogs, and takes the newest first with MPI_ANY_TAG. To scan
  * the older ones for each receive would take some 10^11 steps. */
 static void wildcard_behind_backlogs(void)
@@ -218,6 +283,8 @@ int main(int argc, char **argv)
         SCENARIO(cancel_while_receiver_is_away),
         SCENARIO(cancel_backlog),
         SCENARIO(isend_after_full_queue),
+        SCENARIO(messages_beyond_credit),
+        SCENARIO(regular_sender_gets_credit),
         SCENARIO(wildcard_behind_backlogs),
     };
     EXPECT(argc > 1);

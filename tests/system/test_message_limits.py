@@ -13,7 +13,7 @@ ANYWHERE = pytest.mark.parametrize("where", ["shm", "ucx", "hosts"])
 def launch(request, run, build, programs, tmp_path, where):
     """Runs a program on this host, there with RUCT_SHM=0, or with a test host for each rank."""
 
-    def job(ranks, program, *arguments, address_space=None, timeout=120):
+    def job(ranks, program, *arguments, address_space=None, timeout=120, **env):
         command = [programs / program, *arguments]
         if address_space:
             command = ["sh", "-c", f'ulimit -v {address_space}; exec "$@"', "sh", *command]
@@ -22,7 +22,7 @@ def launch(request, run, build, programs, tmp_path, where):
             cluster = request.getfixturevalue("four_hosts")
             launcher += ["--host", ",".join(cluster.hosts[:ranks])]
             launcher = cluster.on("head", *launcher, cwd=tmp_path)
-        env = {"RUCT_SHM": "0"} if where == "ucx" else {}
+        env |= {"RUCT_SHM": "0"} if where == "ucx" else {}
         return run([*launcher, *command], env=env, cwd=tmp_path, timeout=timeout)
 
     return job
@@ -83,6 +83,13 @@ def test_concurrent_collectives_work_and_give_their_memory_back(memory, ranks, c
 @ON_ONE_HOST
 def test_a_ranks_page_tables_stay_small_among_128_ranks(memory):
     assert memory(128, "one_barrier")["mean VmPTE"] <= 500
+
+
+@pytest.mark.parametrize("where", ["shm"])
+@pytest.mark.parametrize("case", ["messages_beyond_credit", "regular_sender_gets_credit"])
+def test_an_eager_message_must_fit_its_senders_credit(launch, case):
+    """With the default eager limit, this takes some hundred ranks."""
+    assert_quiet_success(launch(24, "message_progress", case, timeout=60, UCX_RNDV_THRESH="2M"))
 
 
 @ANYWHERE
