@@ -102,6 +102,12 @@ ruct_error ruct_ucx_receive_bulk(uint64_t tag, ruct_ucx_buffer buffer,
 {
     ucp_request_param_t param = parameters(buffer.on_host, operation);
     param.cb.recv = on_received;
-    return track(ruct_ucp.tag_recv_nbx(ruct_ucx.worker, buffer.address, buffer.size, tag,
-                                       UINT64_MAX, &param));
+    operation->request = ruct_ucp.tag_recv_nbx(ruct_ucx.worker, buffer.address, buffer.size, tag,
+                                               UINT64_MAX, &param);
+    return track(operation->request);
+}
+
+void ruct_ucx_cancel_receive(ruct_ucx_operation *operation)
+{
+    ruct_ucp.request_cancel(ruct_ucx.worker, operation->request);
 }

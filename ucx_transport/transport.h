@@ -62,6 +62,7 @@ typedef void ruct_ucx_callback(ruct_ucx_operation *operation, ruct_error error);
 
 struct ruct_ucx_operation {
     ruct_ucx_callback *on_end;
+    void *request; /* UCX's own, for a receive. */
 };
 
 typedef struct {
@@ -71,7 +72,7 @@ typedef struct {
 } ruct_ucx_buffer;
 
 /* Each of these ends at once, or gives RUCT_PENDING. It then keeps the operation and all the bytes
- * until it calls back, and cannot be made to let go. `peer` is a rank of the job. */
+ * until it calls back, and cannot be made to let go of a send. `peer` is a rank of the job. */
 RUCT_MUST_USE ruct_error ruct_ucx_send_packet(int peer, const void *header, size_t header_size,
                                               const void *payload, size_t size,
                                               ruct_ucx_operation *operation);
@@ -81,6 +82,9 @@ RUCT_MUST_USE ruct_error ruct_ucx_send_bulk(int peer, uint64_t tag, ruct_ucx_buf
 /* For the one send with this tag, which must have this size and not have begun yet. */
 RUCT_MUST_USE ruct_error ruct_ucx_receive_bulk(uint64_t tag, ruct_ucx_buffer buffer,
                                                ruct_ucx_operation *operation);
+
+/* Makes a pending receive fail, perhaps within this call, unless its send has begun. */
+void ruct_ucx_cancel_receive(ruct_ucx_operation *operation);
 
 /* Writes UCX's version and the transports that it offers here. It needs no job. */
 RUCT_MUST_USE ruct_error ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory);

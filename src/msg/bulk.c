@@ -8,10 +8,13 @@
 
 #include <stdlib.h>
 
-typedef struct {
+typedef struct bulk {
     ruct_ucx_operation operation;
     ruct_transfer *transfer;
+    LIST_ENTRY(bulk) link;
 } bulk;
+
+static LIST_HEAD(, bulk) pending;
 
 static bool ucx_can_take(const ruct_transfer *transfer)
 {
@@ -48,6 +51,7 @@ static ruct_transfer *conclude(ruct_ucx_operation *operation, ruct_error error)
 {
     bulk *ended = RUCT_CONTAINER(operation, bulk, operation);
     ruct_transfer *transfer = ended->transfer;
+    LIST_REMOVE(ended, link);
     free(ended);
     ruct_msg.long_transfers--;
     if (error != RUCT_OK) {
@@ -72,7 +76,8 @@ static void on_received(ruct_ucx_operation *operation, ruct_error error)
 static ruct_ucx_operation *begin(ruct_transfer *transfer, ruct_ucx_callback *on_end)
 {
     bulk *made = ruct_msg_allocate(sizeof *made, "a long message");
-    *made = (bulk){{on_end}, transfer};
+    *made = (bulk){.operation.on_end = on_end, .transfer = transfer};
+    LIST_INSERT_HEAD(&pending, made, link);
     ruct_msg.long_transfers++;
     return &made->operation;
 }
@@ -98,8 +103,19 @@ void ruct_bulk_receive(ruct_transfer *receive, uint64_t tag)
 {
     ruct_ucx_operation *operation = begin(receive, on_received);
     receive->state = RUCT_TRANSFER_IN_BULK;
+    ruct_msg.needs_review |= receive->peer->failure != NULL;
     ruct_error error = ruct_ucx_receive_bulk(tag, buffer_of(receive), operation);
     if (error != RUCT_PENDING) {
         on_received(operation, error);
+    }
+}
+
+void ruct_bulk_fail_receives(const ruct_peer *peer)
+{
+    for (bulk *each = LIST_FIRST(&pending), *next; each != NULL; each = next) {
+        next = LIST_NEXT(each, link);
+        if (each->transfer->peer == peer && each->transfer->state == RUCT_TRANSFER_IN_BULK) {
+            ruct_ucx_cancel_receive(&each->operation);
+        }
     }
 }

@@ -16,3 +16,6 @@ void ruct_bulk_send(ruct_transfer *send);
 
 /* It ends the receive, perhaps at once. */
 void ruct_bulk_receive(ruct_transfer *receive, uint64_t tag);
+
+/* For a peer whose link has broken, and that may never have been told to send. */
+void ruct_bulk_fail_receives(const ruct_peer *peer);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "msg/bulk.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
 #include "msg/send.h"
@@ -148,6 +149,7 @@ static void visit_queue(ruct_transfer_queue *queue, void (*visit)(ruct_transfer 
 static void fail_receives(ruct_peer *peer)
 {
     visit_queue(&peer->pulls, fail_receive);
+    ruct_bulk_fail_receives(peer);
     if (peer->filling != NULL) {
         fail_receive(peer->filling);
     }

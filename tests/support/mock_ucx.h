@@ -140,8 +140,11 @@ static inline void mock_ucx_cut(void)
             ruct_peer_fail(ruct_msg.peers[rank]);
         }
     }
-    while (mock_ucx.held_count > 0) {
-        mock_ucx_end(0, RUCT_ERR_TRANSPORT);
+    /* UCX does not know whom a receive waits for, so it fails none. */
+    for (size_t i = mock_ucx.held_count; i-- > 0;) {
+        if (!mock_ucx.held[i].receives) {
+            mock_ucx_end(i, RUCT_ERR_TRANSPORT);
+        }
     }
     mock_ucx_poll();
 }
@@ -174,6 +177,15 @@ ruct_error ruct_ucx_receive_bulk(uint64_t tag, ruct_ucx_buffer buffer,
 {
     (void)tag;
     return mock_ucx_begin((mock_operation){operation, NULL, buffer, true});
+}
+
+void ruct_ucx_cancel_receive(ruct_ucx_operation *operation)
+{
+    size_t index = 0;
+    while (mock_ucx.held[index].operation != operation) {
+        index++;
+    }
+    mock_ucx_end(index, RUCT_ERR_TRANSPORT);
 }
 
 ruct_error ruct_ucx_listen(ruct_ucx_packet_handler *on_packet, int *fd)

@@ -168,16 +168,21 @@ static void so_do_the_sends_behind_it_but_none_to_another_rank(UNUSED_STATE)
 static void a_receive_fails_if_ucx_drops_its_clear_to_send(UNUSED_STATE)
 {
     static char bytes[BULK];
-    ruct_transfer receive;
     ruct_data data = ruct_data_of_bytes(bytes, sizeof bytes);
     ruct_packet request = {.size = sizeof bytes, .handle = 1};
     mock_ucx.result = RUCT_PENDING;
-    ruct_msg_receive(0, RUCT_MATCH_EXACT, &data, &receive);
-    assert_int_equal(mock_ucx_deliver(1, RUCT_PACKET_REQUEST, request, NULL, 0), RUCT_OK);
-    mock_ucx_poll();
-    mock_ucx_end(0, RUCT_ERR_TRANSPORT);
-    mock_ucx_poll();
-    assert_int_equal(receive.error, RUCT_ERR_TRANSPORT);
+    for (int peer = 1; peer <= 2; peer++) {
+        ruct_transfer receive;
+        ruct_packet_kind kind = peer == 1 ? RUCT_PACKET_REQUEST : RUCT_PACKET_REQUEST_BULK;
+        ruct_msg_receive(0, RUCT_MATCH_EXACT, &data, &receive);
+        assert_int_equal(mock_ucx_deliver(peer, kind, request, NULL, 0), RUCT_OK);
+        mock_ucx_poll();
+        assert_int_equal(receive.error, RUCT_PENDING);
+        mock_ucx_end(mock_ucx.held_count - 1, RUCT_ERR_TRANSPORT);
+        mock_ucx_poll();
+        assert_int_equal(receive.error, RUCT_ERR_TRANSPORT);
+        assert_int_equal(mock_ucx.held_count, 0);
+    }
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, start, stop)
