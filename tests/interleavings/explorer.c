@@ -35,8 +35,8 @@ typedef struct {
 
 typedef struct {
     const void *address;
-    vector_clock released; /* What an acquiring load of it learns. */
     uint64_t writer;       /* The history of its last writer. */
+    vector_clock released; /* What an acquiring load of it learns. */
     unsigned pollers;      /* A bit for each rank that has loaded it in its present poll. */
 } word;
 

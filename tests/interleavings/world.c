@@ -17,8 +17,8 @@ enum {
 };
 
 static struct {
-    alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     alignas(RUCT_SHM_ALIGN) char channels[8192];
+    alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     atomic_int datagrams[RANKS];
     atomic_int death;
     alignas(16) char heap[8192]; /* A run that is dropped frees nothing. */
