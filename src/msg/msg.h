@@ -55,6 +55,10 @@ void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
                               ruct_transfer *transfer);
 void ruct_msg_drop(ruct_unexpected *message);
 
+/* The next message that matches after one that a probe has just found and not claimed, or NULL. */
+ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_wildcards wildcards,
+                                     ruct_envelope *envelope);
+
 /* True if something that has begun needs this rank to poll: more than a short receive does. */
 bool ruct_msg_needs_polling(void);
 

@@ -195,6 +195,16 @@ ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool cla
     return message;
 }
 
+ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_wildcards wildcards,
+                                     ruct_envelope *envelope)
+{
+    ruct_unexpected *message = find(tag, wildcards, after);
+    if (message != NULL) {
+        *envelope = message->envelope;
+    }
+    return message;
+}
+
 void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
                               ruct_transfer *transfer)
 {
