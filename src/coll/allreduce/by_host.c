@@ -20,6 +20,7 @@
 
 /* Each host's share of a slice keeps the ring's lanes full. */
 #define SLICE_MAX_PER_HOST (512 * RUCT_KIB)
+#define NONBLOCKING_SLICE_MAX_PER_HOST (4 * RUCT_MIB)
 
 static ruct_error begin(ruct_task *task)
 {
@@ -27,8 +28,8 @@ static ruct_error begin(ruct_task *task)
     const ruct_hosts *hosts = call->team->hosts;
     size_t most = (size_t)RUCT_MIN(hosts->fewest, SLICES_MAX);
     size_t slices = RUCT_MAX(RUCT_MIN(call->bytes / SLICE_MIN, most), (size_t)1);
-    size_t waves =
-        ruct_piece_count(call->bytes, slices * (size_t)hosts->count * SLICE_MAX_PER_HOST);
+    size_t per_host = call->nonblocking ? NONBLOCKING_SLICE_MAX_PER_HOST : SLICE_MAX_PER_HOST;
+    size_t waves = ruct_piece_count(call->bytes, slices * (size_t)hosts->count * per_host);
     task->state.phases.piece =
         ruct_round_up(ruct_divide_up(call->bytes, waves * slices), call->reduction->element_size);
     return ruct_phases_begin_overlapping(task, waves + 1, 2 * slices + 1);

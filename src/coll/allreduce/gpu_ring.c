@@ -58,8 +58,10 @@ static ruct_destination route(const ruct_gpu_ring *ring, message_kind kind, size
     const ruct_task *task = ring->task;
     uint64_t hash = task->history >> (64 - HASH_BITS);
     int number = (int)((hash << 1 | kind) << SLOT_BITS | slot);
-    return ruct_member_destination(&task->call.team->members[receiver],
-                                   RUCT_TAG_COLLECTIVE | ruct_tag_make(0, sender, number));
+    const ruct_member *members = task->call.team->members;
+    return ruct_member_destination(&members[receiver],
+                                   RUCT_TAG_COLLECTIVE |
+                                       ruct_tag_make(0, members[sender].job_rank, number));
 }
 
 /* The data of a message. An IPC link sends none, as the kernel has written the peer's slot. */

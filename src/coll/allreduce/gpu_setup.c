@@ -54,6 +54,7 @@ static ruct_error exchange_records(setup *s, stage next)
     s->stage = next;
     s->exchange.call = ruct_call_allgather(team, RUCT_COLL_INTERNAL,
                                            ruct_data_of_bytes(&s->own, sizeof s->own), s->records);
+    s->exchange.number = s->ring.task->number;
     return ruct_task_begin(&s->exchange, ruct_coll_select(&s->exchange.call));
 }
 

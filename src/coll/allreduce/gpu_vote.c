@@ -91,6 +91,7 @@ static ruct_error begin_by_messages(ruct_task *task)
         .reduction = ruct_reduce_find(RUCT_OP_BOR, RUCT_ELEMENT_U8),
         .type = RUCT_TYPE_UINT8_T,
     };
+    state->task.number = task->number;
     return ruct_task_begin(&state->task, ruct_allreduce_select_host(&state->task.call));
 }
 

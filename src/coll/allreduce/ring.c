@@ -12,7 +12,6 @@
 
 /* Below TCP's rendezvous threshold, which would add a round trip to every hop. */
 #define SLICE_MAX (128 * RUCT_KIB)
-#define LANES ((size_t)4)
 
 static size_t slab_count(const ruct_call *call, size_t slice)
 {
@@ -25,7 +24,8 @@ static ruct_plan_shape shape(const ruct_call *call)
     size_t slabs = slab_count(call, ruct_call_whole_elements(call, SLICE_MAX));
     size_t slice = ruct_round_up(ruct_divide_up(call->bytes, slabs * (size_t)call->team->size),
                                  call->reduction->element_size);
-    return (ruct_plan_shape){(unsigned)RUCT_MIN(slabs, LANES), .scratch = slice, .segment = slice};
+    return (ruct_plan_shape){ruct_plan_lanes_for_segments(call, slabs, slice), .scratch = slice,
+                             .segment = slice};
 }
 
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)

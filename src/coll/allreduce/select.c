@@ -118,6 +118,11 @@ static bool gpu_ring_could_serve(const ruct_call *call)
            ruct_gpu_kernels_cover(call->reduction->element);
 }
 
+bool ruct_allreduce_may_use_gpu(const ruct_call *call)
+{
+    return gpu_ring_could_serve(call) && !call->team->allreduce.gpu.no_driver;
+}
+
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 {
     if (gpu_ring_could_serve(call) && ruct_gpu_vote_is_due(&call->team->allreduce.gpu)) {

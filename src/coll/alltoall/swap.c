@@ -13,7 +13,8 @@
 static ruct_plan_shape shape(const ruct_call *call)
 {
     ruct_plan_shape shape = ruct_plan_lanes_for_peers(call);
-    shape.scratch = RUCT_MIN(call->receive_blocks.longest, SEGMENT);
+    shape.segment = ruct_plan_segment_for_fixed_lanes(call, SEGMENT, shape.lanes);
+    shape.scratch = RUCT_MIN(call->receive_blocks.longest, shape.segment);
     return shape;
 }
 
@@ -21,6 +22,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
 {
     int rank = call->team->rank;
     int size = call->team->size;
+    size_t segment = at->shape.segment;
     ruct_plan_cursor *cursor = &round->cursors[0];
     int turn = (int)at->lane + cursor->block * (int)at->shape.lanes;
     if (turn >= size) {
@@ -31,7 +33,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     size_t left = partner == rank ? 0 : block.size - cursor->offset;
     if (partner != rank && ruct_call_block_is_sent(left)) {
         ruct_span ours =
-            ruct_span_of(&block.data, block.offset + cursor->offset, RUCT_MIN(left, SEGMENT));
+            ruct_span_of(&block.data, block.offset + cursor->offset, RUCT_MIN(left, segment));
         ruct_span theirs = ruct_span_of(&at->scratch, 0, ours.size);
         ruct_round_send(round, partner, ours);
         ruct_round_receive(round, partner, theirs);
@@ -39,7 +41,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     }
     /* A block always ends with a partial segment, even an empty one, so that a peer whose block is
      * longer overflows the receive and is detected. */
-    *cursor = left >= SEGMENT ? (ruct_plan_cursor){cursor->block, cursor->offset + SEGMENT}
+    *cursor = left >= segment ? (ruct_plan_cursor){cursor->block, cursor->offset + segment}
                               : (ruct_plan_cursor){cursor->block + 1, 0};
     return true;
 }

@@ -19,6 +19,8 @@ typedef struct {
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
      * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
     size_t bytes;
+    /* Set by the queue, for persistent calls too. The standard has it alike on every rank. */
+    bool nonblocking;
 
     /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. A buffer
      * that does not matter on this rank is empty. Bcast has only `receive`. */

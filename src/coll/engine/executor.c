@@ -1,17 +1,21 @@
-/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones, and
- * then its lane. Ranks that disagree therefore never exchange data, and two that both sent as root
- * and returned are found out at the next call. The source is the sender's rank in the job, as the
- * subteams of a team share its contexts but number their own members. */
+/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones, then
+ * its slot, and then its lane. Ranks that disagree therefore never exchange data, and two that both
+ * sent as root and returned are found out at the next call. The slot is the task's number modulo
+ * RUCT_OVERLAP_MAX, so tasks that run together never share a tag, whatever their hashes. The source
+ * is the sender's rank in the job, as the subteams of a team share its contexts but number their
+ * own members. */
 #include "coll/engine/executor.h"
 
 #include "progress/progress.h"
 
 enum {
-    LANE_BITS = 3,
-    HASH_BITS = 31 - LANE_BITS,
+    LANE_BITS = 5,
+    SLOT_BITS = 4,
+    HASH_BITS = 31 - SLOT_BITS - LANE_BITS,
 };
 
 _Static_assert(RUCT_LANES_MAX <= 1 << LANE_BITS, "the tag has no room for the lane");
+_Static_assert(RUCT_OVERLAP_MAX == 1 << SLOT_BITS, "a slot is a task's number modulo this");
 
 static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int sender,
                               int receiver)
@@ -49,11 +53,17 @@ ruct_error ruct_executor_begin(ruct_task *task)
 {
     ruct_plan_shape shape = task->algorithm->plan->shape(&task->call);
     size_t stride = ruct_round_up(shape.scratch, 16);
+    size_t lanes_size = shape.lanes > RUCT_LANES_FEW ? shape.lanes * sizeof(ruct_lane) : 0;
     char *scratch;
-    RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride, &scratch));
+    RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride + lanes_size, &scratch));
+    task->state.executor.lanes = lanes_size > 0
+                                     ? (ruct_lane *)(void *)(scratch + shape.lanes * stride)
+                                     : task->state.executor.few_lanes;
 
-    uint64_t hash = task->history >> (64 - HASH_BITS);
-    task->state.executor.tag = RUCT_TAG_COLLECTIVE | hash << LANE_BITS;
+    /* The lanes differ if a blocking call meets a long nonblocking one, which is a mismatch. */
+    uint64_t hash = task->history >> (64 - HASH_BITS) ^ shape.lanes;
+    uint64_t slot = task->number % RUCT_OVERLAP_MAX;
+    task->state.executor.tag = RUCT_TAG_COLLECTIVE | (hash << SLOT_BITS | slot) << LANE_BITS;
     task->state.executor.idle_ticks_seen = ruct_progress_idle_ticks;
     task->state.executor.lane_count = shape.lanes;
     for (unsigned i = 0; i < shape.lanes; i++) {
@@ -69,17 +79,31 @@ ruct_error ruct_executor_begin(ruct_task *task)
     return RUCT_OK;
 }
 
-/* A peer's messages arrive in order, and it begins a collective only after it has sent all of the
- * last one's. So if a message of another call has come while this receive is still unmatched, the
- * one that it waits for never will. */
+/* True if a peer that has sent this will send no more messages with the tag `expected`.
+ *
+ * Its messages arrive in order. It begins nothing while it is in a blocking collective, and nothing
+ * in the same slot while it is in a nonblocking one. */
+static bool rules_out(const ruct_task *task, ruct_tag arrived, ruct_tag expected)
+{
+    ruct_tag difference = (arrived ^ expected) >> LANE_BITS;
+    return difference != 0 && (!task->call.nonblocking || difference % RUCT_OVERLAP_MAX == 0);
+}
+
+static bool will_never_arrive(const ruct_task *task, ruct_tag expected)
+{
+    ruct_envelope envelope;
+    ruct_unexpected *message = ruct_msg_probe(expected, RUCT_MATCH_ANY_TAG, false, &envelope);
+    while (message != NULL && !rules_out(task, envelope.tag, expected)) {
+        message = ruct_msg_probe_next(message, expected, RUCT_MATCH_ANY_TAG, &envelope);
+    }
+    return message != NULL;
+}
+
 RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *lane)
 {
     const ruct_team *team = task->call.team;
-    ruct_tag expected = route(task, lane, lane->round.from, team->rank).tag;
-    ruct_envelope earliest;
     if (!ruct_msg_is_unmatched(&lane->receive) ||
-        ruct_msg_probe(expected, RUCT_MATCH_ANY_TAG, false, &earliest) == NULL ||
-        earliest.tag >> LANE_BITS == expected >> LANE_BITS) {
+        !will_never_arrive(task, route(task, lane, lane->round.from, team->rank).tag)) {
         return RUCT_PENDING;
     }
     ruct_msg_cancel_receive(&lane->receive);

@@ -1,4 +1,4 @@
-/* Runs a plan (plan.h) over UCX. Its state lives in the task. */
+/* Runs a plan (plan.h) with messages. Its state lives in the task. */
 #pragma once
 
 #include "coll/engine/task.h"

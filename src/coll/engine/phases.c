@@ -1,6 +1,7 @@
 #include "coll/engine/phases.h"
 
 #include "coll/engine/failure.h"
+#include "coll/engine/hosts.h"
 
 enum {
     FOREGROUND,
@@ -8,12 +9,47 @@ enum {
     SLOTS
 };
 
+typedef struct ruct_subteams {
+    ruct_team local;
+    ruct_team across;
+    ruct_member across_members[];
+} subteams;
+
+static size_t subteams_size(const ruct_call *call)
+{
+    if (!call->nonblocking || !ruct_coll_may_overlap(call)) {
+        return 0;
+    }
+    size_t members = (size_t)call->team->hosts->count * sizeof(ruct_member);
+    return ruct_round_up(sizeof(subteams) + members, 16);
+}
+
+/* The task's own copy of one of its team's two subteams. */
+static ruct_team *copy_subteam(const ruct_task *task, const ruct_team *shared)
+{
+    subteams *own = task->state.phases.subteams;
+    if (shared == &task->call.team->hosts->local) {
+        own->local = *shared;
+        own->local.shm = NULL;
+        return &own->local;
+    }
+    own->across = *shared;
+    own->across.members =
+        memcpy(own->across_members, shared->members, (size_t)shared->size * sizeof(ruct_member));
+    return &own->across;
+}
+
 ruct_error ruct_phases_begin(ruct_task *task, size_t count, size_t scratch)
 {
+    size_t parts = SLOTS * sizeof(ruct_task);
+    size_t teams = subteams_size(&task->call);
     char *memory;
-    RUCT_TRY(ruct_task_scratch(task, SLOTS * sizeof(ruct_task) + scratch, &memory));
+    RUCT_TRY(ruct_task_scratch(task, parts + teams + scratch, &memory));
     task->state.phases.parts = (ruct_task *)(void *)memory;
-    task->state.phases.scratch = memory + SLOTS * sizeof(ruct_task);
+    task->state.phases.subteams = teams > 0 ? (subteams *)(void *)(memory + parts) : NULL;
+    task->state.phases.scratch = memory + parts + teams;
+    /* The two forms have different phases, so their messages must not match. */
+    task->history = task->call.nonblocking ? ~task->history : task->history;
     task->state.phases.running[FOREGROUND] = false;
     task->state.phases.running[BACKGROUND] = false;
     task->state.phases.next = 0;
@@ -60,6 +96,9 @@ ruct_error ruct_phases_step(ruct_task *task, ruct_phase *phase)
         part->call.team = NULL;
         RUCT_TRY(phase(task, task->state.phases.next++, &part->call));
         if (part->call.team != NULL) {
+            if (task->state.phases.subteams != NULL) {
+                part->call.team = copy_subteam(task, part->call.team);
+            }
             RUCT_TRY(ruct_task_begin_part(part, task));
             task->state.phases.running[slot] = true;
         }

@@ -1,5 +1,10 @@
 /* Runs an algorithm that is a series of other collectives, on the team or on its subteams. Each
- * phase is a subtask, called a part, which lives in the scratch of the parent task, the whole. */
+ * phase is a subtask, called a part, which lives in the scratch of the parent task, the whole.
+ *
+ * A whole that may overlap others (queue.h) runs its parts on subteams of its own, and on its host
+ * too with messages. A shm team needs its parts in one order on all members, and no such order lets
+ * a task's first phase overtake an earlier task's last: some member may start the later task only
+ * when the earlier has ended. */
 #pragma once
 
 #include "coll/engine/task.h"

@@ -8,6 +8,10 @@
 /* Enough for a segment to arrive while one is reduced and others leave. */
 #define SEGMENT_LANES ((size_t)4)
 
+/* A nonblocking call moves on only when the program next tests it, and then by one round a lane. So
+ * it keeps as much under way as this much scratch allows. */
+#define NONBLOCKING_SCRATCH (6 * RUCT_MIB)
+
 void ruct_round_copy_own_block(ruct_round *round, const ruct_call *call)
 {
     if (!call->in_place) {
@@ -26,7 +30,21 @@ ruct_plan_shape ruct_plan_one_lane(const ruct_call *call)
 
 ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call)
 {
-    return (ruct_plan_shape){.lanes = (unsigned)RUCT_MIN(call->team->size, RUCT_LANES_MAX)};
+    return (ruct_plan_shape){.lanes = (unsigned)RUCT_MIN(call->team->size, RUCT_LANES_FEW)};
+}
+
+unsigned ruct_plan_lanes_for_segments(const ruct_call *call, size_t segments, size_t scratch)
+{
+    if (segments <= SEGMENT_LANES || !call->nonblocking) {
+        return (unsigned)RUCT_MIN(segments, SEGMENT_LANES);
+    }
+    size_t affordable = RUCT_MAX(NONBLOCKING_SCRATCH / RUCT_MAX(scratch, 1), SEGMENT_LANES);
+    return (unsigned)RUCT_MIN(RUCT_MIN(segments, affordable), RUCT_LANES_MAX);
+}
+
+size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t usual, size_t buffers)
+{
+    return call->nonblocking ? RUCT_MAX(usual, NONBLOCKING_SCRATCH / buffers) : usual;
 }
 
 ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_t limit,
@@ -34,7 +52,8 @@ ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_
 {
     size_t segment = ruct_call_piece_size(call, total, limit);
     size_t segments = ruct_piece_count(total, segment);
-    return (ruct_plan_shape){(unsigned)RUCT_MIN(segments, SEGMENT_LANES), buffers * segment,
+    size_t scratch = buffers * segment;
+    return (ruct_plan_shape){ruct_plan_lanes_for_segments(call, segments, scratch), scratch,
                              segment};
 }
 

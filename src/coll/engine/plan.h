@@ -11,7 +11,8 @@
 #include "coll/engine/call.h"
 
 enum {
-    RUCT_LANES_MAX = 8,
+    RUCT_LANES_FEW = 8, /* More cost an allocation. */
+    RUCT_LANES_MAX = 32,
     RUCT_NO_PEER = -1,
 };
 
@@ -127,6 +128,13 @@ ruct_plan_shape ruct_plan_one_lane(const ruct_call *call);
 
 /* The shape of a plan that has a lane for each of several peers at a time, and no scratch. */
 ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call);
+
+/* The lanes for so many segments, with `scratch` bytes on each. */
+unsigned ruct_plan_lanes_for_segments(const ruct_call *call, size_t segments, size_t scratch);
+
+/* For a plan that cannot have more lanes: the size of its segments, if `usual` suits a blocking
+ * call and its lanes have room for `buffers` of them in all. */
+size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t usual, size_t buffers);
 
 /* The shape of a plan that cuts a vector of `total` bytes into segments of at most about `limit`,
  * gives them to its lanes in rotation, and needs scratch for `buffers` segments on each. */

@@ -8,8 +8,12 @@
 #include "coll/engine/task.h"
 #include "progress/progress.h"
 
-RUCT_INLINE void record(ruct_task *task)
+/* No further task joins a team's running ones once they move or hold this much. */
+#define OVERLAP_BYTES_MAX (4 * RUCT_MIB)
+
+RUCT_INLINE void record(ruct_task *task, bool nonblocking)
 {
+    task->call.nonblocking = nonblocking;
     ruct_signature signature = ruct_call_signature(&task->call);
     task->signature = ruct_call_compared(signature);
     task->number = ruct_team_record(task->call.team, signature);
@@ -90,7 +94,7 @@ RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
     return error;
 }
 
-/* Teams with tasks in their queue. A team is off the list while its first task is being stepped. */
+/* Teams with tasks in their queue. A team is off the list while its tasks are being stepped. */
 static ruct_team *busy_teams;
 static size_t busy_count; /* On the list or off it. */
 
@@ -98,23 +102,64 @@ static void advance_busy_teams(void);
 
 static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
 
+/* The tasks of a team that one pass over its queue has left pending. */
+typedef struct {
+    ruct_task *last;
+    size_t bytes;
+} running_tasks;
+
+static bool may_begin(const ruct_task *task, running_tasks ahead)
+{
+    return ahead.last == NULL ||
+           (task->number - task->call.team->queue.first->number < RUCT_OVERLAP_MAX &&
+            ahead.bytes < OVERLAP_BYTES_MAX && ahead.last->overlaps &&
+            ruct_coll_may_overlap(&task->call));
+}
+
+static ruct_error step_queued(ruct_task *task)
+{
+    if (task->algorithm == NULL) {
+        task->overlaps = ruct_coll_may_overlap(&task->call);
+        return first_step(task);
+    }
+    return ruct_task_step(task);
+}
+
+/* `previous` is NULL for the first. */
+static void dequeue(ruct_task_queue *queue, ruct_task *previous, const ruct_task *task)
+{
+    *(previous != NULL ? &previous->next : &queue->first) = task->next;
+    if (task->next == NULL) {
+        queue->last = previous;
+    }
+}
+
 /* The `on_end` of a team's last task may destroy the team, so the team is not touched after it. */
 static void advance(ruct_team *team)
 {
-    for (ruct_task *task = team->queue.first, *next; task != NULL; task = next) {
-        ruct_error error = task->algorithm == NULL ? first_step(task) : ruct_task_step(task);
+    running_tasks ahead = {0};
+    for (ruct_task *task = team->queue.first, *next;
+         task != NULL && (task->algorithm != NULL || may_begin(task, ahead)); task = next) {
+        ruct_error error = step_queued(task);
         error = error == RUCT_PENDING ? check_pending(task) : error;
+        next = task->next;
         if (error == RUCT_PENDING) {
-            team->queue.next_busy = busy_teams;
-            busy_teams = team;
-            return;
+            ahead.last = task;
+            ahead.bytes +=
+                RUCT_MAX(task->call.bytes, task->allocated != NULL ? task->allocated_size : 0);
+            continue;
         }
-        team->queue.first = next = task->next;
+        dequeue(&team->queue, ahead.last, task);
         task->error = conclude(task, error);
         ruct_progress_made();
         if (task->on_end != NULL) {
             task->on_end(task);
         }
+    }
+    if (ahead.last != NULL) {
+        team->queue.next_busy = busy_teams;
+        busy_teams = team;
+        return;
     }
     if (--busy_count == 0) {
         ruct_progress_remove(&poller);
@@ -136,7 +181,7 @@ static void advance_busy_teams(void)
 void ruct_coll_start(ruct_task *task)
 {
     ruct_team *team = task->call.team;
-    record(task);
+    record(task, true);
     task->error = RUCT_PENDING;
     task->on_end = NULL;
     task->algorithm = NULL;
@@ -176,7 +221,7 @@ RUCT_INLINE ruct_error complete(ruct_task *task, ruct_error error)
 
 ruct_error ruct_coll_run(ruct_task *task)
 {
-    record(task);
+    record(task, false);
     if (RUCT_UNLIKELY(task->call.team->queue.first != NULL)) {
         await_earlier_tasks(task);
     }

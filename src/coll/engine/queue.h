@@ -1,8 +1,10 @@
-/* Runs a team's collectives, one at a time and in the order in which they were started.
+/* Begins a team's collectives in the order in which they were started.
  *
  * A blocking call waits for the queue to empty and then steps its own task, which is never queued.
- * A nonblocking one is queued, and a poller steps the first task of each queue. The queue only
- * links tasks; they belong to their callers (task.h).
+ * A nonblocking one is queued, and a poller steps the tasks at the front of each queue: several, if
+ * they use only messages, and otherwise one. Ranks need not agree on how many, since the oldest
+ * task always runs and never waits for a later one. The queue only links tasks; they belong to
+ * their callers (task.h).
  *
  * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
  * the job, with its cause, unless the team has one member or the error is RUCT_ERR_AGREED. In a job
@@ -16,12 +18,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A task begins only when those this many places before it, or more, have ended on this rank. */
+#define RUCT_OVERLAP_MAX 16
+
 struct ruct_task;
 struct ruct_team;
 
 /* It starts as zero. */
 typedef struct {
-    struct ruct_task *first; /* The one that is running; NULL if the queue is empty. */
+    struct ruct_task *first; /* The oldest that has not ended; NULL if the queue is empty. */
     struct ruct_task *last;
     struct ruct_team *next_busy; /* In the poller's list of teams with tasks. */
     uint64_t history;            /* A hash of the signatures of all the tasks begun. */

@@ -21,6 +21,9 @@
 /* A pipeline pays once there are a few segments to overlap. */
 #define PIPELINE_MIN (256 * RUCT_KIB)
 
+/* Up to here, to overlap the network's latency gains more than a shm team would on each host. */
+#define OVERLAPPED_BY_HOST_MAX (32 * RUCT_KIB)
+
 static size_t ranks(const ruct_call *call)
 {
     return (size_t)call->team->size;
@@ -172,6 +175,15 @@ static const ruct_algorithm *for_other_kinds(const ruct_call *call)
     default:
         return ruct_barrier_select(call);
     }
+}
+
+bool ruct_coll_may_overlap(const ruct_call *call)
+{
+    if (on_host(call) || (call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_may_use_gpu(call))) {
+        return false;
+    }
+    size_t blocks = call->kind == RUCT_COLL_ALLGATHER ? ranks(call) : 1;
+    return call->team->hosts == NULL || call->bytes <= OVERLAPPED_BY_HOST_MAX / blocks;
 }
 
 const ruct_algorithm *ruct_coll_select(const ruct_call *call)

@@ -13,6 +13,7 @@ ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
         return RUCT_OK;
     }
     *scratch = task->allocated = task->allocated != NULL ? task->allocated : malloc(size);
+    task->allocated_size = size;
     return *scratch != NULL
                ? RUCT_OK
                : ruct_fail(RUCT_ERR_NO_MEM, "out of memory for %zu bytes of scratch", size);
@@ -40,6 +41,7 @@ ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
     part->signature = whole->signature;
     part->history = whole->history;
     part->number = whole->number;
+    part->call.nonblocking = whole->call.nonblocking;
     /* The whole has already decided against the GPU ring. */
     bool is_allreduce = part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1;
     return ruct_task_init(part, is_allreduce ? ruct_allreduce_select_host(&part->call)

@@ -46,8 +46,10 @@ struct ruct_task {
     uint64_t history; /* The team's, up to and including this call. */
     int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
+    bool overlaps; /* For the queue: what ruct_coll_may_overlap said when the task began. */
 
-    void *allocated; /* By ruct_task_scratch. */
+    void *allocated;       /* By ruct_task_scratch. */
+    size_t allocated_size; /* If there is any. */
     alignas(16) char small_scratch[256];
 
     /* For algorithms on a shm team: the steps published, and the bytes in each. Both start at 0. */
@@ -63,7 +65,8 @@ struct ruct_task {
             ruct_tag tag;
             unsigned idle_ticks_seen;
             unsigned lane_count;
-            ruct_lane lanes[RUCT_LANES_MAX];
+            ruct_lane *lanes; /* In the scratch, if they do not fit below. */
+            ruct_lane few_lanes[RUCT_LANES_FEW];
         } executor;
         struct {
             size_t chunks;
@@ -81,8 +84,9 @@ struct ruct_task {
             bool running[2];
             size_t next;
             size_t count;
-            size_t period; /* Of the background phases; 0 if there are none. */
-            size_t piece;  /* For the algorithm's use, like the scratch. */
+            size_t period;                  /* Of the background phases; 0 if there are none. */
+            struct ruct_subteams *subteams; /* NULL unless the task has its own. */
+            size_t piece;                   /* For the algorithm's use, like the scratch. */
             char *scratch;
         } phases;
         void *other;
@@ -131,8 +135,12 @@ RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_
 /* Picks the same algorithm on every rank that makes the same call. */
 const ruct_algorithm *ruct_coll_select(const ruct_call *call);
 
-/* For an algorithm that is made of others: begins a task whose `call` is filled in, outside its
- * team's queue; then steps it until it is no longer pending. */
+/* True if the algorithm that a nonblocking call would get uses only messages and the task's own
+ * state, so that it can run beside other such calls on its team. */
+bool ruct_coll_may_overlap(const ruct_call *call);
+
+/* For an algorithm that is made of others: begins a task whose `call` and `number` are set, outside
+ * its team's queue; then steps it until it is no longer pending. */
 RUCT_MUST_USE ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
 RUCT_MUST_USE ruct_error ruct_task_step(ruct_task *task);
 void ruct_task_abandon(ruct_task *task, int dead);

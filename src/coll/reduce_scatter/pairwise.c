@@ -23,11 +23,13 @@ enum {
 
 static ruct_plan_shape shape(const ruct_call *call)
 {
-    ruct_plan_shape shape =
-        ruct_plan_in_segments(call, call->send_blocks.longest, SEGMENT, BUFFERS);
-    if (call->send_blocks.form != RUCT_BLOCKS_EQUAL) {
-        shape.lanes = 1;
+    size_t longest = call->send_blocks.longest;
+    if (call->send_blocks.form == RUCT_BLOCKS_EQUAL) {
+        return ruct_plan_in_segments(call, longest, SEGMENT, BUFFERS);
     }
+    size_t segment = ruct_plan_segment_for_fixed_lanes(call, SEGMENT, BUFFERS);
+    ruct_plan_shape shape = ruct_plan_in_segments(call, longest, segment, BUFFERS);
+    shape.lanes = 1;
     return shape;
 }
 
