@@ -198,7 +198,12 @@ ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool cla
 ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_wildcards wildcards,
                                      ruct_envelope *envelope)
 {
-    ruct_unexpected *message = find(tag, wildcards, after);
+    if (wildcards != RUCT_MATCH_ANY && !is_indexed(wildcards)) {
+        build_index(wildcards);
+    }
+    ruct_unexpected *message =
+        message_of(ruct_match_table_find(&backlog.tables[wildcards], tag, &after->nodes[wildcards]),
+                   wildcards);
     if (message != NULL) {
         *envelope = message->envelope;
     }

@@ -29,6 +29,7 @@ enum {
 unsigned ruct_progress_events;
 unsigned ruct_progress_idle_ticks;
 unsigned ruct_progress_pending;
+bool ruct_progress_is_testing;
 
 static const ruct_poller *pollers[POLLERS_MAX];
 static size_t poller_count;
@@ -89,7 +90,9 @@ void ruct_progress_poll(void)
 bool ruct_progress_poll_again(int *rounds)
 {
     unsigned events = ruct_progress_events;
+    ruct_progress_is_testing = true;
     ruct_progress_poll();
+    ruct_progress_is_testing = false;
     return events != ruct_progress_events && ++*rounds < ROUNDS_PER_TEST;
 }
 

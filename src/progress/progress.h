@@ -67,6 +67,9 @@ RUCT_INLINE void ruct_progress_poll_if_due(void)
  * has not found what it looks for. `rounds` starts at 0, and bounds the call under a flood. */
 bool ruct_progress_poll_again(int *rounds);
 
+/* True during such a poll: the program will not wait for whatever is left. */
+extern bool ruct_progress_is_testing;
+
 /* For MPI_Test and its kin, when they have found nothing: the program may be spinning on them. */
 void ruct_progress_idle(ruct_describer *describe, const void *subject);
 

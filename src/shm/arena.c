@@ -13,7 +13,8 @@
 #define HEADER_SIZE (64 * RUCT_KIB)
 
 /* Each window is mapped with this much of what follows it. Under RUCT_CHECK=0 a rank whose count
- * is larger than a peer's reads past the end of that peer's payload, which must not fault. */
+ * is larger than a peer's reads past the end of that peer's payload, which must not fault. Wide
+ * payloads are left out, as they would cost every window too much address space. */
 #define OVERRUN RUCT_SHM_PAYLOAD_MAX
 
 _Static_assert(sizeof(ruct_shm_control) <= RUCT_SHM_CONTROL_STRIDE, "control blocks overlap");
@@ -153,6 +154,9 @@ ruct_error ruct_arena_map(int fd, int rank, int size)
 {
     ruct_arena = (ruct_shm_arena){
         .rank = rank, .size = size, .fd = fd, .page = (size_t)sysconf(_SC_PAGESIZE)};
+    struct rlimit limit;
+    ruct_arena.address_space_is_limited =
+        getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
     ruct_arena.header = ruct_arena_map_range(0, HEADER_SIZE);
     if (ruct_arena.header == NULL) {
         close(fd);
@@ -237,7 +241,7 @@ bool ruct_arena_is_surplus(ruct_shm_location location)
 {
     unsigned window = (uint8_t)location;
     return window / RUCT_SHM_AREA_WINDOWS >= RUCT_SHM_STAGING_AREA &&
-           first_row(window) >= RUCT_SHM_KEPT_ROWS;
+           first_row(window) >= ruct_arena_kept_rows(window / RUCT_SHM_AREA_WINDOWS);
 }
 
 bool ruct_arena_unmap_surplus(bool (*is_used)(const char *window, size_t length))

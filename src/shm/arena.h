@@ -24,16 +24,18 @@
 #define RUCT_SHM_CONTEXTS 16384 /* Higher contexts have no control block. */
 #define RUCT_SHM_INLINE ((size_t)112)
 #define RUCT_SHM_PAYLOAD_MAX (512 * RUCT_KIB)
+#define RUCT_SHM_WIDE_PAYLOAD_MAX (4096 * RUCT_KIB) /* For coll/engine/widening.h alone. */
 
 #define RUCT_SHM_PAIR_CONTEXTS 16 /* Higher contexts have no pair buffers. */
 #define RUCT_SHM_PAIR_BUFFER (32 * RUCT_KIB)
 
 /* Staging buffers come in size classes, each twice the one before, up to RUCT_SHM_PAYLOAD_MAX. A
- * last class has that size too, but its buffers are cut into stripes, and a row holds the first
+ * further class has that size too, but its buffers are cut into stripes, and a row holds the first
  * stripe of every rank, then the second, and so on. Few page tables then cover one part of all of
- * them. */
+ * them. The last class is for wide payloads. */
 #define RUCT_SHM_STRIPED_CLASS 12
-#define RUCT_SHM_CLASSES (RUCT_SHM_STRIPED_CLASS + 1)
+#define RUCT_SHM_WIDE_CLASS (RUCT_SHM_STRIPED_CLASS + 1)
+#define RUCT_SHM_CLASSES (RUCT_SHM_WIDE_CLASS + 1)
 #define RUCT_SHM_STRIPE (64 * RUCT_KIB) /* Whole pages on every architecture. */
 #define RUCT_SHM_STAGING_MIN (RUCT_SHM_PAYLOAD_MAX >> (RUCT_SHM_STRIPED_CLASS - 1))
 #define RUCT_SHM_STAGING_BUFFERS (2 * RUCT_SHM_CONTEXTS) /* Of one rank, in each class. */
@@ -46,6 +48,7 @@ enum {
     RUCT_SHM_PAIR_AREA,
     RUCT_SHM_STAGING_AREA, /* Plus the size class. */
     RUCT_SHM_STRIPED_AREA = RUCT_SHM_STAGING_AREA + RUCT_SHM_STRIPED_CLASS,
+    RUCT_SHM_WIDE_AREA = RUCT_SHM_STAGING_AREA + RUCT_SHM_WIDE_CLASS,
     RUCT_SHM_AREAS = RUCT_SHM_STAGING_AREA + RUCT_SHM_CLASSES,
     RUCT_SHM_AREA_WINDOWS = 16,
     RUCT_SHM_WINDOWS = RUCT_SHM_AREAS * RUCT_SHM_AREA_WINDOWS,
@@ -109,6 +112,7 @@ typedef struct {
     int size;
     int fd;
     size_t page;
+    bool address_space_is_limited;   /* By ulimit -v. */
     char *windows[RUCT_SHM_WINDOWS]; /* NULL where not mapped. */
 } ruct_shm_arena;
 
@@ -137,9 +141,17 @@ static inline size_t ruct_arena_item_size(unsigned area)
         return sizeof(ruct_shm_pair_buffers);
     case RUCT_SHM_STRIPED_AREA:
         return RUCT_SHM_PAYLOAD_MAX;
+    case RUCT_SHM_WIDE_AREA:
+        return RUCT_SHM_WIDE_PAYLOAD_MAX;
     default:
         return RUCT_SHM_STAGING_MIN << (area - RUCT_SHM_STAGING_AREA);
     }
+}
+
+/* Wide buffers are too large to keep. */
+static inline size_t ruct_arena_kept_rows(unsigned area)
+{
+    return area == RUCT_SHM_WIDE_AREA ? 0 : RUCT_SHM_KEPT_ROWS;
 }
 
 /* The bytes between the end of one stripe of a buffer and the start of its next. */

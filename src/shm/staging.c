@@ -86,8 +86,9 @@ bool ruct_staging_trim(void)
         class_state *c = &classes[number];
         unsigned area = RUCT_SHM_STAGING_AREA + number;
         size_t per_slab = ruct_arena_items_per_slab(area);
-        size_t end = RUCT_MIN(c->end, RUCT_SHM_KEPT_ROWS * per_slab);
-        for (size_t row = RUCT_SHM_KEPT_ROWS; row * per_slab < c->end; row++) {
+        size_t kept = ruct_arena_kept_rows(area);
+        size_t end = RUCT_MIN(c->end, kept * per_slab);
+        for (size_t row = kept; row * per_slab < c->end; row++) {
             if (!trim_slab(c, area, row, per_slab)) {
                 end = (row + 1) * per_slab;
                 any_taken = true;

@@ -15,9 +15,12 @@ typedef struct {
     uint16_t index;
 } ruct_staging_buffer;
 
-/* The least class that holds 1 to RUCT_SHM_PAYLOAD_MAX contiguous bytes. */
+/* The least class that holds 1 to RUCT_SHM_WIDE_PAYLOAD_MAX contiguous bytes. */
 static inline unsigned ruct_staging_class_for(size_t size)
 {
+    if (size > RUCT_SHM_PAYLOAD_MAX) {
+        return RUCT_SHM_WIDE_CLASS;
+    }
     return 63 - (unsigned)__builtin_clzll((size - 1) / RUCT_SHM_STAGING_MIN * 2 + 1);
 }
 

@@ -172,8 +172,8 @@ static inline char *ruct_shm_team_replies(const ruct_shm_team *shm)
 RUCT_MUST_USE ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size,
                                                      char **outbox);
 
-/* Room for the next step's payload of at most RUCT_SHM_PAYLOAD_MAX bytes, aligned to 16. It never
- * waits for a buffer. A step with no payload needs no outbox. */
+/* Room for the next step's payload of at most RUCT_SHM_WIDE_PAYLOAD_MAX bytes, aligned to 16. It
+ * never waits for a buffer. A step with no payload needs no outbox. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_outbox(ruct_shm_team *shm, size_t size,
                                                           char **outbox)
 {

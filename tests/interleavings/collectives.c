@@ -123,6 +123,23 @@ static void replies(int rank)
     call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
 }
 
+/* Only one rank asks for wide chunks. */
+static void widening(int rank)
+{
+    static const ruct_algorithm *const algorithms[] = {&ruct_allreduce_shm_slices, &ruct_bcast_shm};
+    group g;
+    form(&g, rank, 0);
+    for (size_t i = 0; i < RUCT_LENGTH(algorithms); i++) {
+        operation op;
+        describe(&op, &g, algorithms[i], COUNT_MAX);
+        op.task.steps.wants_widening = rank == 1;
+        check(&op);
+        if (op.task.steps.width < 2) {
+            explorer_fail("a call that was not widened");
+        }
+    }
+}
+
 static void swaps(int rank)
 {
     group g;
@@ -309,6 +326,7 @@ int main(int argc, char **argv)
         {"steps", 3, steps, NULL},
         {"replies", 2, replies, NULL},
         {"stripes", 3, replies, NULL},
+        {"widening", 2, widening, NULL},
         {"swaps", 2, swaps, NULL},
         {"pair-buffers-reused", 2, pair_buffers_reused, NULL},
         {"tree", 3, tree, NULL},

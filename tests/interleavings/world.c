@@ -25,7 +25,7 @@ static struct {
     size_t heap_used;
 } shared;
 
-static alignas(RUCT_SHM_ALIGN) char items[RUCT_SHM_AREAS][ROWS][RANKS * RUCT_SHM_PAYLOAD_MAX];
+static alignas(RUCT_SHM_ALIGN) char items[RUCT_SHM_AREAS][ROWS][RANKS * RUCT_SHM_WIDE_PAYLOAD_MAX];
 static bool located[RUCT_SHM_AREAS][ROWS]; /* And cleared, in this run. */
 static bool sleeps;
 

@@ -56,7 +56,11 @@ COLLECTIVE_FAULTS = {
     "weak-partial": ("tree", weakened(TREE, "shm->flags, memory_order_release")),
     "stale-partial": ("tree", (TREE, "level == 0 ? READY : 0", "READY")),
     "early-reply": ("replies", (SLICES, "chunk_at(task, k - 2)", "chunk_at(task, k - 1)")),
-    "no-stripe-gap": ("stripes", (SLICES, "STRIPE * task->state.slices.gap", "STRIPE * 0")),
+    "lone-widening": (
+        "widening",
+        ("coll/engine/widening.h", "shm->flags & RUCT_WIDEN_FLAG", "task->steps.wants_widening"),
+    ),
+    "no-stripe-gap": ("stripes", (SLICES, "STRIPE * chunk.gap", "STRIPE * 0")),
     "weak-done": (
         "buffer-taken-back",
         weakened(TEAM_H, "done, shm->step, memory_order_release"),

@@ -15,7 +15,7 @@ static ruct_error begin(ruct_task *task)
 
 static ruct_span input_at(const ruct_task *task, size_t step)
 {
-    return ruct_span_piece(ruct_span_whole(&task->call.send), task->steps.chunk, step);
+    return ruct_chunk_span(task, ruct_span_whole(&task->call.send), step);
 }
 
 static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
@@ -25,7 +25,7 @@ static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 
 static ruct_span output_at(const ruct_task *task, int member, size_t step)
 {
-    return ruct_span_piece(ruct_call_receive_block(&task->call, member), task->steps.chunk, step);
+    return ruct_chunk_span(task, ruct_call_receive_block(&task->call, member), step);
 }
 
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)

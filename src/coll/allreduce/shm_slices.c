@@ -13,6 +13,7 @@
  */
 #include "base/copy.h"
 #include "coll/engine/algorithms.h"
+#include "coll/engine/widening.h"
 #include "shm/team.h"
 
 /* Reducing a shorter slice would not hide the latency of a step. */
@@ -73,23 +74,41 @@ static ruct_error begin(ruct_task *task)
     return RUCT_OK;
 }
 
+/* A part of the vector, and how it lies in a payload. */
+typedef struct {
+    size_t offset;
+    size_t size;
+    size_t slice;
+    size_t gap; /* Between the payload's stripes; 0 if it is contiguous. */
+} chunk_layout;
+
 /* Empty before the first chunk and after the last. */
-static ruct_range chunk_at(const ruct_task *task, ptrdiff_t index)
+static chunk_layout chunk_at(const ruct_task *task, ptrdiff_t index)
 {
-    return index < 0 ? (ruct_range){0, 0}
-                     : ruct_range_piece(task->call.bytes, task->steps.chunk, (size_t)index);
+    size_t number = (size_t)RUCT_MAX(index, 0);
+    ruct_range range = ruct_chunk_range(task, index < 0 ? 0 : task->call.bytes, number);
+    size_t slice = task->state.slices.slice;
+    return ruct_chunk_is_wide(task, number)
+               ? (chunk_layout){range.offset, range.size, slice * task->steps.width, 0}
+               : (chunk_layout){range.offset, range.size, slice, task->state.slices.gap};
+}
+
+static chunk_layout emptied(chunk_layout chunk)
+{
+    chunk.size = 0;
+    return chunk;
 }
 
 /* Byte `at` of a chunk lies this far beyond payload + at. */
-static size_t shift_at(const ruct_task *task, size_t at)
+static size_t shift_at(chunk_layout chunk, size_t at)
 {
-    return at / RUCT_SHM_STRIPE * task->state.slices.gap;
+    return at / RUCT_SHM_STRIPE * chunk.gap;
 }
 
 /* The end of the contiguous part of bytes [from, to) of a payload. */
-static size_t contiguous_end(const ruct_task *task, size_t from, size_t to)
+static size_t contiguous_end(chunk_layout chunk, size_t from, size_t to)
 {
-    return task->state.slices.gap == 0 ? to : RUCT_MIN(to, (from | (RUCT_SHM_STRIPE - 1)) + 1);
+    return chunk.gap == 0 ? to : RUCT_MIN(to, (from | (RUCT_SHM_STRIPE - 1)) + 1);
 }
 
 static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
@@ -103,13 +122,13 @@ static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, con
 
 /* Reduces bytes [at, at + size) of a chunk in the first peer's payload, and copies them from there
  * to the other peers' and to the output. They must be contiguous in a payload. */
-static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk,
+static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, chunk_layout chunk,
                               size_t at, size_t size)
 {
     const ruct_call *call = &task->call;
     const ruct_reduction *reduction = call->reduction;
     size_t count = size / reduction->element_size;
-    size_t place = at + shift_at(task, at);
+    size_t place = at + shift_at(chunk, at);
     int first_peer = shm->rank == 0 ? 1 : 0;
     char *result = ruct_shm_team_payload(shm, first_peer) + place;
     const char *own = ruct_data_is_plain(&call->send)
@@ -130,25 +149,25 @@ static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, r
     return deliver(task, chunk.offset + at, size, result);
 }
 
-static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk)
+static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, chunk_layout chunk)
 {
     const ruct_call *call = &task->call;
-    ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)shm->rank);
+    ruct_range slice = ruct_range_piece(chunk.size, chunk.slice, (size_t)shm->rank);
     /* Each call of a user's op or of a packer costs too much for short tiles. */
     size_t tile = call->reduction->op != RUCT_OP_USER && ruct_data_is_plain(&call->receive)
                       ? ruct_call_whole_elements(call, TILE)
                       : slice.size;
     size_t end = slice.offset + slice.size;
     for (size_t at = slice.offset, to; at < end; at = to) {
-        to = contiguous_end(task, at, RUCT_MIN(at + tile, end));
+        to = contiguous_end(chunk, at, RUCT_MIN(at + tile, end));
         RUCT_TRY(reduce_tile(task, shm, chunk, at, to - at));
     }
     return RUCT_OK;
 }
 
 /* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
-static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, ruct_range old,
-                                          ruct_range next, size_t from, size_t to)
+static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, chunk_layout old,
+                                          chunk_layout next, size_t from, size_t to)
 {
     const ruct_call *call = &task->call;
     size_t old_end = RUCT_MIN(old.size, to);
@@ -169,63 +188,80 @@ static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, 
     return RUCT_OK;
 }
 
-static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_range old,
-                                   ruct_range next, size_t from, size_t to)
+static ruct_error drain_and_refill(const ruct_task *task, char *payload, chunk_layout old,
+                                   chunk_layout next, size_t from, size_t to)
 {
     to = RUCT_MIN(to, RUCT_MAX(old.size, next.size));
     for (size_t end; from < to; from = end) {
-        end = contiguous_end(task, from, to);
+        end = contiguous_end(next, from, to);
         RUCT_TRY(
-            drain_and_refill_stripe(task, payload + shift_at(task, from), old, next, from, end));
+            drain_and_refill_stripe(task, payload + shift_at(next, from), old, next, from, end));
     }
     return RUCT_OK;
 }
 
-static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
+/* The two chunks have one layout. */
+static ruct_error exchange(const ruct_task *task, char *payload, chunk_layout old,
+                           chunk_layout next)
 {
     const ruct_call *call = &task->call;
-    size_t slice = task->state.slices.slice;
+    size_t slice = next.slice;
     size_t own_at = (size_t)call->team->rank * slice;
     RUCT_TRY(drain_and_refill(task, payload, old, next, 0, own_at));
     RUCT_TRY(drain_and_refill(task, payload, old, next, own_at + slice, SIZE_MAX));
     /* This rank reads its own slice where it lies, if it can. */
     return ruct_data_is_plain(&call->send)
                ? RUCT_OK
-               : drain_and_refill(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
+               : drain_and_refill(task, payload, emptied(next), next, own_at, own_at + slice);
 }
 
-/* Never inline, and of one size in every step, as replies come back in it. */
-static ruct_error get_outbox(const ruct_task *task, ruct_shm_team *shm, char **outbox)
+/* Never inline, and of one size for all chunks of a layout, as replies come back in it. */
+static ruct_error get_outbox(const ruct_task *task, ruct_shm_team *shm, ptrdiff_t k, char **outbox)
 {
-    return task->state.slices.gap > 0
-               ? ruct_shm_team_striped_outbox(shm, outbox)
-               : ruct_shm_team_outbox(shm, RUCT_MAX(task->steps.chunk, RUCT_SHM_INLINE + 1),
-                                      outbox);
+    size_t size = RUCT_MAX(ruct_chunk_size(task, (size_t)k), RUCT_SHM_INLINE + 1);
+    return chunk_at(task, k).gap > 0 ? ruct_shm_team_striped_outbox(shm, outbox)
+                                     : ruct_shm_team_outbox(shm, size, outbox);
+}
+
+/* Takes the results of chunk k - 2 out of this rank's payload, and puts chunk k in. */
+static ruct_error refill(const ruct_task *task, ruct_shm_team *shm, ptrdiff_t k)
+{
+    chunk_layout old = chunk_at(task, k - 2);
+    chunk_layout next = chunk_at(task, k);
+    if (next.size == 0 || next.slice != old.slice || next.gap != old.gap) {
+        if (old.size > 0) {
+            RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), old, emptied(old)));
+        }
+        old = emptied(next);
+    }
+    if (next.size == 0) {
+        return RUCT_OK;
+    }
+    char *outbox;
+    RUCT_TRY(get_outbox(task, shm, k, &outbox));
+    return exchange(task, outbox, old, next);
 }
 
 /* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */
 static ruct_error step(ruct_task *task)
 {
     ruct_shm_team *shm = task->call.team->shm;
-    ptrdiff_t chunks = (ptrdiff_t)task->state.slices.chunks;
     for (;;) {
         RUCT_TRY(ruct_shm_team_test_all(shm));
-        ptrdiff_t k = (ptrdiff_t)task->steps.published;
-        if (k >= 1 && k <= chunks) {
+        size_t published = task->steps.published;
+        size_t *chunks = &task->state.slices.chunks;
+        if (ruct_widening_is_due(task, shm) && published + 1 < *chunks) {
+            *chunks = published + ruct_widening_begin(task, *chunks - published, task->steps.chunk);
+        }
+        ptrdiff_t k = (ptrdiff_t)published;
+        if (k >= 1 && published <= *chunks) {
             RUCT_TRY(reduce_slice(task, shm, chunk_at(task, k - 1)));
         }
-        if (k < chunks) {
-            char *outbox;
-            RUCT_TRY(get_outbox(task, shm, &outbox));
-            RUCT_TRY(exchange(task, outbox, chunk_at(task, k - 2), chunk_at(task, k)));
-        } else if (k >= 2) {
-            RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), chunk_at(task, k - 2),
-                              chunk_at(task, k)));
-        }
-        if (k > chunks) {
+        RUCT_TRY(refill(task, shm, k));
+        if (published > *chunks) {
             break;
         }
-        ruct_shm_team_publish(shm, task->signature);
+        ruct_shm_team_publish(shm, ruct_widening_signature(task));
         task->steps.published++;
     }
     if (task->state.slices.streaming) {

@@ -15,6 +15,9 @@
 
 #define MORE_TO_COME 1U
 
+/* It leaves as much for the table as a usual payload does. */
+#define WIDE_ROOM (RUCT_SHM_WIDE_PAYLOAD_MAX - (RUCT_SHM_PAYLOAD_MAX - RUCT_PIPELINE_CHUNK))
+
 typedef struct {
     uint64_t offset;   /* Of the pieces, within their blocks. */
     uint32_t bounds[]; /* Of the piece for member i, within the payload: entries i and i + 1. */
@@ -28,14 +31,13 @@ static ruct_span outgoing(const ruct_call *call, int peer)
 
 static ruct_error begin(ruct_task *task)
 {
-    task->state.pipeline.count = 1;
+    ruct_pipeline_begin(task, 0, RUCT_PIPELINE_CHUNK); /* Steps are added as they prove needed. */
     task->state.pipeline.offset = 0;
     return ruct_call_copy_own_block(&task->call);
 }
 
 static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    (void)step;
     const ruct_call *call = &task->call;
     size_t offset = task->state.pipeline.offset;
     size_t unfinished = 0;
@@ -47,11 +49,12 @@ static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
     }
     bool swapping =
         call->in_place && (call->kind == RUCT_COLL_ALLTOALLV || call->kind == RUCT_COLL_ALLTOALLW);
-    size_t piece = RUCT_PIPELINE_CHUNK / (swapping ? (size_t)shm->size : RUCT_MAX(unfinished, 1));
+    size_t room = ruct_chunk_is_wide(task, step) ? WIDE_ROOM : RUCT_PIPELINE_CHUNK;
+    size_t piece = room / (swapping ? (size_t)shm->size : RUCT_MAX(unfinished, 1));
     size_t used = sizeof(table) + ((size_t)shm->size + 1) * sizeof(uint32_t);
 
     char *outbox;
-    RUCT_TRY(ruct_shm_team_outbox(shm, used + RUCT_MIN(left, RUCT_PIPELINE_CHUNK), &outbox));
+    RUCT_TRY(ruct_shm_team_outbox(shm, used + RUCT_MIN(left, room), &outbox));
     table *contents = (table *)(void *)outbox;
     contents->offset = offset;
     contents->bounds[0] = (uint32_t)used;

@@ -20,6 +20,7 @@ static ruct_error begin(ruct_task *task)
     /* Ranks that take turns on a CPU overlap nothing, and switch for each step. */
     ruct_pipeline_begin(task, bytes,
                         ruct_progress_is_oversubscribed() ? RUCT_SHM_PAYLOAD_MAX : chunk);
+    task->state.pipeline.payload = task->steps.chunk;
     return RUCT_OK;
 }
 

@@ -53,12 +53,12 @@ ruct_error ruct_executor_begin(ruct_task *task)
 {
     ruct_plan_shape shape = task->algorithm->plan->shape(&task->call);
     size_t stride = ruct_round_up(shape.scratch, 16);
-    size_t lanes_size = shape.lanes > RUCT_LANES_FEW ? shape.lanes * sizeof(ruct_lane) : 0;
+    size_t lanes_size = shape.lanes > 1 ? shape.lanes * sizeof(ruct_lane) : 0;
     char *scratch;
     RUCT_TRY(ruct_task_scratch(task, shape.lanes * stride + lanes_size, &scratch));
     task->state.executor.lanes = lanes_size > 0
                                      ? (ruct_lane *)(void *)(scratch + shape.lanes * stride)
-                                     : task->state.executor.few_lanes;
+                                     : &task->state.executor.only_lane;
 
     /* The lanes differ if a blocking call meets a long nonblocking one, which is a mismatch. */
     uint64_t hash = task->history >> (64 - HASH_BITS) ^ shape.lanes;

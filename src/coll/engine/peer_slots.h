@@ -13,20 +13,23 @@ static inline ruct_error ruct_peer_slots_begin(ruct_task *task)
 }
 
 /* The offset of a receiver's slot in a sender's payload. */
-static inline size_t ruct_peer_slots_offset(const ruct_task *task, int sender, int receiver)
+static inline size_t ruct_peer_slots_offset(const ruct_task *task, size_t step, int sender,
+                                            int receiver)
 {
-    return (size_t)(receiver - (receiver > sender)) * task->steps.chunk;
+    return (size_t)(receiver - (receiver > sender)) * ruct_chunk_size(task, step);
 }
 
 static inline ruct_error ruct_peer_slots_produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     char *outbox;
-    RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)(shm->size - 1) * task->steps.chunk, &outbox));
+    RUCT_TRY(
+        ruct_shm_team_outbox(shm, (size_t)(shm->size - 1) * ruct_chunk_size(task, step), &outbox));
     for (int peer = 0; peer < shm->size; peer++) {
         if (peer != shm->rank) {
             ruct_span block = ruct_call_send_block(&task->call, peer);
-            RUCT_TRY(ruct_pipeline_fill(shm, ruct_span_piece(block, task->steps.chunk, step),
-                                        outbox + ruct_peer_slots_offset(task, shm->rank, peer)));
+            RUCT_TRY(
+                ruct_pipeline_fill(shm, ruct_chunk_span(task, block, step),
+                                   outbox + ruct_peer_slots_offset(task, step, shm->rank, peer)));
         }
     }
     return RUCT_OK;
@@ -37,14 +40,14 @@ RUCT_MUST_USE static inline ruct_error
 ruct_peer_slots_consume(const ruct_task *task, const ruct_shm_team *shm, size_t step, int sender)
 {
     const ruct_call *call = &task->call;
-    ruct_span to = ruct_span_piece(ruct_call_receive_block(call, sender), task->steps.chunk, step);
+    ruct_span to = ruct_chunk_span(task, ruct_call_receive_block(call, sender), step);
     if (sender != shm->rank) {
         return ruct_span_write(to, ruct_shm_team_payload(shm, sender) +
-                                       ruct_peer_slots_offset(task, sender, shm->rank));
+                                       ruct_peer_slots_offset(task, step, sender, shm->rank));
     }
     if (call->in_place) {
         return RUCT_OK;
     }
-    ruct_span from = ruct_span_piece(ruct_call_send_block(call, sender), task->steps.chunk, step);
+    ruct_span from = ruct_chunk_span(task, ruct_call_send_block(call, sender), step);
     return ruct_data_copy(&to.data, to.offset, &from.data, from.offset, to.size);
 }

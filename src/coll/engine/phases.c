@@ -69,6 +69,7 @@ static bool is_running(ruct_task *task, int slot)
 {
     if (task->state.phases.running[slot]) {
         ruct_task *part = &task->state.phases.parts[slot];
+        part->steps.wants_widening = task->steps.wants_widening;
         ruct_error error = ruct_task_step(part);
         if (error != RUCT_OK && error != RUCT_PENDING) {
             ruct_coll_fail(part, error); /* Only the part's team knows who disagreed. */

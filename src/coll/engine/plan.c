@@ -30,7 +30,7 @@ ruct_plan_shape ruct_plan_one_lane(const ruct_call *call)
 
 ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call)
 {
-    return (ruct_plan_shape){.lanes = (unsigned)RUCT_MIN(call->team->size, RUCT_LANES_FEW)};
+    return (ruct_plan_shape){.lanes = (unsigned)RUCT_MIN(call->team->size, RUCT_PEER_LANES)};
 }
 
 unsigned ruct_plan_lanes_for_segments(const ruct_call *call, size_t segments, size_t scratch)

@@ -11,7 +11,7 @@
 #include "coll/engine/call.h"
 
 enum {
-    RUCT_LANES_FEW = 8, /* More cost an allocation. */
+    RUCT_PEER_LANES = 8, /* See ruct_plan_lanes_for_peers. */
     RUCT_LANES_MAX = 32,
     RUCT_NO_PEER = -1,
 };

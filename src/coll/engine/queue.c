@@ -7,9 +7,13 @@
 #include "coll/engine/stats.h"
 #include "coll/engine/task.h"
 #include "progress/progress.h"
+#include "shm/arena.h"
 
 /* No further task joins a team's running ones once they move or hold this much. */
 #define OVERLAP_BYTES_MAX (4 * RUCT_MIB)
+
+/* Bounds the memory of wide payloads. With more busy teams, a test has work enough without them. */
+#define WIDENED_TEAMS_MAX 4
 
 RUCT_INLINE void record(ruct_task *task, bool nonblocking)
 {
@@ -121,6 +125,10 @@ static ruct_error step_queued(ruct_task *task)
     if (task->algorithm == NULL) {
         task->overlaps = ruct_coll_may_overlap(&task->call);
         return first_step(task);
+    }
+    if (ruct_progress_is_testing && busy_count <= WIDENED_TEAMS_MAX &&
+        !ruct_arena.address_space_is_limited) {
+        task->steps.wants_widening = true;
     }
     return ruct_task_step(task);
 }

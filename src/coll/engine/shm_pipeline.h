@@ -1,4 +1,4 @@
-/* Runs an algorithm on a shm team (shm/team.h), as the executor runs a plan over UCX.
+/* Runs an algorithm on a shm team (shm/team.h), as the executor runs a plan with messages.
  *
  * The algorithm is two functions. In each step, `produce` writes this rank's payload, which may be
  * empty, and once the peers have published theirs, `consume` reads what it needs from them. Even a
@@ -8,6 +8,7 @@
 
 #include "coll/engine/fold.h"
 #include "coll/engine/task.h"
+#include "coll/engine/widening.h"
 
 /* The usual bytes in one step: so few that two chunks and their output stay in a core's own
  * cache. */
@@ -17,17 +18,39 @@
 
 typedef ruct_error ruct_pipeline_action(ruct_task *task, ruct_shm_team *shm, size_t step);
 
-/* Begins a task that has a step for each `chunk` bytes of `total`. */
+/* Begins a task that has a step for each `chunk` bytes of `total`, and whose payloads hold at most
+ * RUCT_PIPELINE_CHUNK. Chunks may be widened, so find them with widening.h. */
 static inline void ruct_pipeline_begin(ruct_task *task, size_t total, size_t chunk)
 {
     task->steps.chunk = chunk;
     task->state.pipeline.count = ruct_piece_count(total, chunk);
+    task->state.pipeline.lag = 0;
+    task->state.pipeline.payload = RUCT_PIPELINE_CHUNK;
+    task->state.pipeline.scratch = NULL;
 }
 
 /* The chunk of the call's vector that belongs to a step. */
 static inline ruct_range ruct_pipeline_chunk(const ruct_task *task, size_t step)
 {
-    return ruct_range_piece(task->call.bytes, task->steps.chunk, step);
+    return ruct_chunk_range(task, task->call.bytes, step);
+}
+
+/* Between one step's `consume` and the next one's `produce`, when the scratch holds nothing. */
+RUCT_MUST_USE static inline ruct_error ruct_pipeline_widen(ruct_task *task)
+{
+    size_t step = task->steps.published;
+    size_t lag = task->state.pipeline.lag;
+    size_t left = task->state.pipeline.count - lag - step;
+    if (left == 0) {
+        return RUCT_OK;
+    }
+    task->state.pipeline.count =
+        step + ruct_widening_begin(task, left, task->state.pipeline.payload) + lag;
+    if (task->state.pipeline.scratch == NULL) {
+        return RUCT_OK;
+    }
+    ruct_task_drop_scratch(task);
+    return ruct_task_scratch(task, ruct_chunk_size(task, step), &task->state.pipeline.scratch);
 }
 
 /* `source` is the member whose payloads `consume` reads, which may be this one, or
@@ -49,8 +72,11 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int sour
             ruct_shm_team_finish(shm);
             return RUCT_OK;
         }
+        if (ruct_widening_is_due(task, shm)) {
+            RUCT_TRY(ruct_pipeline_widen(task));
+        }
         RUCT_TRY(produce(task, shm, step));
-        ruct_shm_team_publish(shm, task->signature);
+        ruct_shm_team_publish(shm, ruct_widening_signature(task));
         task->steps.published++;
     }
 }

@@ -13,6 +13,8 @@ ruct_error ruct_slices_begin(ruct_task *task)
     ruct_pipeline_begin(task, call->bytes,
                         ranks * ruct_call_piece_size(call, even, RUCT_SHM_SLICES_MAX / ranks));
     task->state.pipeline.count++;
+    task->state.pipeline.lag = 1;
+    task->state.pipeline.payload = 2 * task->steps.chunk;
     return RUCT_OK;
 }
 
@@ -20,8 +22,8 @@ ruct_error ruct_slices_write_input(const ruct_task *task, ruct_shm_team *shm, si
                                    char **results)
 {
     char *outbox;
-    RUCT_TRY(ruct_shm_team_outbox(shm, 2 * task->steps.chunk, &outbox));
-    *results = outbox + task->steps.chunk;
+    RUCT_TRY(ruct_shm_team_outbox(shm, 2 * ruct_chunk_size(task, step), &outbox));
+    *results = outbox + ruct_chunk_size(task, step);
     return ruct_pipeline_fill(shm, ruct_span_at(&task->call.send, ruct_pipeline_chunk(task, step)),
                               outbox);
 }
@@ -38,7 +40,8 @@ ruct_error ruct_slices_collect(const ruct_task *task, const ruct_shm_team *shm, 
         int member = (shm->rank + i) % shm->size;
         ruct_range slice = ruct_slices_of(task, step, member);
         RUCT_TRY(ruct_data_write(&task->call.receive, start + slice.offset, slice.size,
-                                 ruct_shm_team_payload(shm, member) + task->steps.chunk + offset));
+                                 ruct_shm_team_payload(shm, member) + ruct_chunk_size(task, step) +
+                                     offset));
     }
     return RUCT_OK;
 }

@@ -11,16 +11,17 @@
 
 RUCT_MUST_USE ruct_error ruct_slices_begin(ruct_task *task);
 
-static inline size_t ruct_slices_size(const ruct_task *task)
+/* Of the chunk whose results a step carries. */
+static inline size_t ruct_slices_size(const ruct_task *task, size_t step)
 {
-    return task->steps.chunk / (size_t)task->call.team->size;
+    return ruct_chunk_size(task, step > 0 ? step - 1 : 0) / (size_t)task->call.team->size;
 }
 
 /* A member's slice of the chunk whose results a step carries, within the chunk. */
 static inline ruct_range ruct_slices_of(const ruct_task *task, size_t step, int member)
 {
     size_t chunk = step > 0 ? ruct_pipeline_chunk(task, step - 1).size : 0;
-    return ruct_range_piece(chunk, ruct_slices_size(task), (size_t)member);
+    return ruct_range_piece(chunk, ruct_slices_size(task, step), (size_t)member);
 }
 
 /* Writes the step's input to the outbox, and gives the room for results, which is a chunk long. */

@@ -19,6 +19,12 @@ ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
                : ruct_fail(RUCT_ERR_NO_MEM, "out of memory for %zu bytes of scratch", size);
 }
 
+void ruct_task_drop_scratch(ruct_task *task)
+{
+    free(task->allocated);
+    task->allocated = NULL;
+}
+
 ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
 {
     task->signature = ruct_call_compared(ruct_call_signature(&task->call));

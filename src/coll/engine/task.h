@@ -10,6 +10,7 @@
 #include "msg/msg.h"
 
 #include <stdalign.h>
+#include <string.h>
 
 typedef struct ruct_task ruct_task;
 
@@ -52,10 +53,14 @@ struct ruct_task {
     size_t allocated_size; /* If there is any. */
     alignas(16) char small_scratch[256];
 
-    /* For algorithms on a shm team: the steps published, and the bytes in each. Both start at 0. */
+    /* For algorithms on a shm team: the steps published, the bytes in each, and the state of
+     * widening.h. All start at 0. */
     struct {
         size_t published;
         size_t chunk;
+        size_t first_wide; /* The first chunk that is wide, or 0. */
+        unsigned width;    /* Of those, in usual chunks. */
+        bool wants_widening;
     } steps;
     /* One of these belongs to the running algorithm: `executor` to executor.h, `slices` to
      * allreduce/shm_slices.c, `pipeline` to shm_pipeline.h and slices.h, `phases` to phases.h, and
@@ -65,8 +70,8 @@ struct ruct_task {
             ruct_tag tag;
             unsigned idle_ticks_seen;
             unsigned lane_count;
-            ruct_lane *lanes; /* In the scratch, if they do not fit below. */
-            ruct_lane few_lanes[RUCT_LANES_FEW];
+            ruct_lane *lanes; /* Several lie in the scratch, so that a queued task stays small. */
+            ruct_lane only_lane;
         } executor;
         struct {
             size_t chunks;
@@ -75,8 +80,10 @@ struct ruct_task {
             bool streaming;
         } slices;
         struct {
-            size_t count;  /* Of steps in all. */
-            size_t offset; /* For the algorithm's use. */
+            size_t count;   /* Of steps in all. */
+            size_t lag;     /* How many of them come after the last chunk's. */
+            size_t payload; /* The most that a step takes for a usual chunk. */
+            size_t offset;  /* For the algorithm's use. */
             char *scratch;
         } pipeline;
         struct {
@@ -114,8 +121,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_task_init(ruct_task *task,
 {
     task->algorithm = algorithm;
     task->allocated = NULL;
-    task->steps.published = 0;
-    task->steps.chunk = 0;
+    memset(&task->steps, 0, sizeof task->steps);
     return algorithm->begin != NULL ? algorithm->begin(task) : RUCT_OK;
 }
 
@@ -148,6 +154,9 @@ void ruct_task_abandon(ruct_task *task, int dead);
 /* Selects an algorithm for a phase of `whole` (phases.h), and begins it. Not every rank need run
  * the phase, so it takes the whole's signature and adds nothing to the team's history. */
 RUCT_MUST_USE ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole);
+
+/* Frees the task's scratch, so that it can ask for another size. */
+void ruct_task_drop_scratch(ruct_task *task);
 
 /* Memory that lasts until the task ends, aligned to 16. A task that asks again must ask for the
  * same size, and gets the same memory. */

@@ -30,8 +30,8 @@ static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
     for (int i = 1; i < shm->size; i++) {
         int peer = (shm->rank + i) % shm->size;
         ruct_span block = ruct_call_receive_block(&task->call, peer);
-        RUCT_TRY(ruct_span_write(ruct_span_piece(block, task->steps.chunk, step),
-                                 ruct_shm_team_payload(shm, peer)));
+        RUCT_TRY(
+            ruct_span_write(ruct_chunk_span(task, block, step), ruct_shm_team_payload(shm, peer)));
     }
     return RUCT_OK;
 }

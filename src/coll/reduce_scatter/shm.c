@@ -22,14 +22,14 @@ static ruct_error begin(ruct_task *task)
 static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
-    size_t slot = task->steps.chunk;
+    size_t slot = ruct_chunk_size(task, step);
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(shm, (size_t)shm->size * slot, &outbox));
     ruct_span block = ruct_span_of(&call->send, 0, 0);
     for (int i = 0; i < shm->size; i++, block.offset += block.size) {
         block.size = ruct_blocks_size(&call->send_blocks, i);
         if (i != shm->rank || !ruct_pipeline_input_is_readable(call)) {
-            RUCT_TRY(ruct_pipeline_fill(shm, ruct_span_piece(block, slot, step),
+            RUCT_TRY(ruct_pipeline_fill(shm, ruct_chunk_span(task, block, step),
                                         outbox + (size_t)i * slot));
         }
     }
@@ -39,11 +39,11 @@ static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
     const ruct_call *call = &task->call;
-    ruct_range piece = ruct_range_piece(call->receive.bytes, task->steps.chunk, step);
+    ruct_range piece = ruct_chunk_range(task, call->receive.bytes, step);
     if (piece.size == 0) {
         return RUCT_OK;
     }
-    size_t slot_offset = (size_t)shm->rank * task->steps.chunk;
+    size_t slot_offset = (size_t)shm->rank * ruct_chunk_size(task, step);
     const char *own = ruct_pipeline_input_is_readable(call)
                           ? call->send.base + task->state.pipeline.offset + piece.offset
                           : ruct_shm_team_payload(shm, shm->rank) + slot_offset;

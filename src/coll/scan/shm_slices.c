@@ -17,7 +17,7 @@ static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
     if (slice.size == 0) {
         return RUCT_OK;
     }
-    size_t stride = ruct_slices_size(task);
+    size_t stride = ruct_slices_size(task, step);
     memcpy(prefix, ruct_shm_team_payload(shm, 0) + slice.offset, slice.size);
     for (int i = 1; i < shm->size; i++, prefix += stride) {
         ruct_reduce(reduction, prefix + stride, prefix,
@@ -33,7 +33,7 @@ static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
     if (last < 0) {
         return RUCT_OK;
     }
-    return ruct_slices_collect(task, shm, step, (size_t)last * ruct_slices_size(task));
+    return ruct_slices_collect(task, shm, step, (size_t)last * ruct_slices_size(task, step));
 }
 
 static ruct_error step(ruct_task *task)

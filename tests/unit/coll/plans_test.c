@@ -242,12 +242,12 @@ static plan_cost wrapped_blocks(size_t p, size_t n)
 
 static plan_cost direct_blocks(size_t p, size_t n)
 {
-    return (plan_cost){ruct_divide_up(p, RUCT_LANES_FEW), (p - 1) * n, (p - 1) * n, 0};
+    return (plan_cost){ruct_divide_up(p, RUCT_PEER_LANES), (p - 1) * n, (p - 1) * n, 0};
 }
 
 static plan_cost swapped_blocks(size_t p, size_t n)
 {
-    return (plan_cost){ruct_divide_up(p, RUCT_LANES_FEW), (p - 1) * n, (p - 1) * n, 2 * RUCT_MIB};
+    return (plan_cost){ruct_divide_up(p, RUCT_PEER_LANES), (p - 1) * n, (p - 1) * n, 2 * RUCT_MIB};
 }
 
 static plan_cost ring_of_blocks(size_t p, size_t n)

@@ -1,0 +1,81 @@
+"""A test does much of a long collective, and many short ones overlap and take linear time."""
+
+import pytest
+from scenarios import OVER_TCP, assert_quiet_success
+
+# The settings, or the test hosts, and then the ranks.
+PLACES = {
+    "shm": ({}, 3),
+    "shm-pair": ({}, 2),
+    "shm-slices": ({}, 5),
+    "ucx": ({"RUCT_SHM": "0"}, 3),
+    "ucx-pair": ({"RUCT_SHM": "0"}, 2),
+    "tcp-pair": (OVER_TCP, 2),
+    "hosts": ("n1:2,n2:2", 4),
+}
+
+
+@pytest.fixture
+def case(request, run, build, programs, tmp_path):
+    def job(where, *arguments):
+        place, ranks = PLACES[where]
+        launcher = [build / "bin/ructrun", "-n", ranks]
+        if isinstance(place, str):
+            cluster = request.getfixturevalue("cluster")
+            launcher, place = cluster.on("head", *launcher, "--host", place, cwd=tmp_path), {}
+        command = [*launcher, programs / "nonblocking_collectives", *arguments]
+        return run(command, env=place, cwd=tmp_path, timeout=120)
+
+    return job
+
+
+def counts_of(job):
+    assert (job.returncode, job.stderr) == (0, "")
+    return {name: int(count) for name, count in map(str.split, job.stdout.splitlines())}
+
+
+# The ranks take turns to test. Over TCP the count also depends on the kernel's socket buffers.
+@pytest.mark.parametrize(
+    ("where", "most"), [("shm-pair", 6), ("ucx-pair", 30), ("tcp-pair", 70), ("hosts", 70)]
+)
+def test_a_sum_of_25_mib_needs_few_tests(case, where, most):
+    counts = counts_of(case(where, "count_tests_of_sum"))
+    assert len(counts) == 2 and max(counts.values()) <= most, counts
+
+
+@pytest.mark.parametrize(
+    ("where", "kib", "most"),
+    [("shm-pair", 10_000, 5), ("shm-slices", 5000, 6), ("ucx-pair", 10_000, 15)],
+)
+def test_every_long_collective_needs_few_tests_and_agrees_with_the_model(case, where, kib, most):
+    counts = counts_of(case(where, "count_tests_of_each", kib))
+    assert len(counts) == 16 and max(counts.values()) <= most, counts
+
+
+@pytest.mark.parametrize("where", ["ucx", "hosts"])
+def test_a_bounded_number_of_collectives_overtake_one_that_is_held_up(case, where):
+    assert_quiet_success(case(where, "overtaking"))
+
+
+@pytest.mark.parametrize("where", ["shm", "ucx", "hosts"])
+def test_ranks_may_have_different_numbers_of_collectives_under_way(case, where):
+    assert_quiet_success(case(where, "mixed_paces", 400))
+
+
+@pytest.mark.parametrize("where", ["shm-pair", "ucx-pair"])
+def test_a_long_queue_is_not_scanned(case, where):
+    """Linear work takes under a second, and quadratic work many minutes."""
+    assert_quiet_success(case(where, "long_queue", 100_000))
+
+
+@pytest.mark.parametrize(
+    ("where", "name"),
+    [
+        ("ucx", "disagreement_long_ago"),
+        ("ucx", "disagreement_among_many"),
+        ("hosts", "disagreement_among_many"),
+    ],
+)
+def test_ranks_that_disagree_are_found_among_overlapping_collectives(case, where, name):
+    job = case(where, name)
+    assert job.returncode == 1 and "ranks disagree" in job.stderr, job.stderr
