@@ -68,10 +68,10 @@ static void report(const char *name, int tests)
     }
 }
 
-/* A sum of 25 MiB, as a nonblocking call and then as a persistent one. */
+/* A sum of NUMBER MiB, as a nonblocking call and then as a persistent one. */
 static void count_tests_of_sum(void)
 {
-    const int count = 25 << 18;
+    const int count = number << 18;
     int *vector = must_allocate((size_t)count, sizeof *vector);
     share_file();
     MPI_Request persistent, request;
@@ -82,7 +82,7 @@ static void count_tests_of_sum(void)
     MPI_Start(&persistent);
     MPI_Wait(&persistent, MPI_STATUS_IGNORE);
     for (int i = 0; i < count; i++) {
-        vector[i] = i + rank;
+        vector[i] = i % 1000003 + rank;
     }
     reset_turns();
     MPI_Iallreduce(MPI_IN_PLACE, vector, count, MPI_INT, MPI_SUM, WORLD, &request);
@@ -91,7 +91,7 @@ static void count_tests_of_sum(void)
     MPI_Start(&persistent);
     report("persistent", test_in_turns(&persistent));
     for (int i = 0; i < count; i++) {
-        EXPECT(vector[i] == ranks * (ranks * i + ranks * (ranks - 1) / 2));
+        EXPECT(vector[i] == ranks * (ranks * (i % 1000003) + ranks * (ranks - 1) / 2));
     }
     MPI_Request_free(&persistent);
     free(vector);

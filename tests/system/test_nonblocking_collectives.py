@@ -8,6 +8,7 @@ PLACES = {
     "shm": ({}, 3),
     "shm-pair": ({}, 2),
     "shm-slices": ({}, 5),
+    "shm-striped": ({}, 33),
     "ucx": ({"RUCT_SHM": "0"}, 3),
     "ucx-pair": ({"RUCT_SHM": "0"}, 2),
     "tcp-pair": (OVER_TCP, 2),
@@ -39,8 +40,13 @@ def counts_of(job):
     ("where", "most"), [("shm-pair", 6), ("ucx-pair", 30), ("tcp-pair", 70), ("hosts", 70)]
 )
 def test_a_sum_of_25_mib_needs_few_tests(case, where, most):
-    counts = counts_of(case(where, "count_tests_of_sum"))
+    counts = counts_of(case(where, "count_tests_of_sum", 25))
     assert len(counts) == 2 and max(counts.values()) <= most, counts
+
+
+def test_striped_chunks_can_be_widened(case):
+    """Six chunks would take seven steps."""
+    assert max(counts_of(case("shm-striped", "count_tests_of_sum", 3)).values()) <= 5
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@
  * core writes and another reads a third slower.
  *
  * Cost: a rank takes 2n(p - 1)/p bytes from its peers. Two chunks are under way at a time, so c
- * chunks take c + 1 steps.
+ * chunks take c + 1 steps. Chunks may be widened (widening.h).
  * Order: a serial loop over the ranks, once for each slice.
  * Buffers: a part of the input is last read before that part of the output is written.
  */

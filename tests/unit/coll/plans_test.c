@@ -100,7 +100,7 @@ typedef struct {
     placing placing;
 } subject;
 
-static plan_cost run_once(const subject *s, operation model)
+static plan_cost run_once(const subject *s, operation model, bool nonblocking)
 {
     static operation ops[RANKS_MAX];
     static ruct_team teams[RANKS_MAX];
@@ -119,6 +119,7 @@ static plan_cost run_once(const subject *s, operation model)
         teams[rank] = (ruct_team){.rank = rank, .size = model.size};
         calls[rank] = (ruct_call){.team = &teams[rank],
                                   .kind = kind_of(s->kind),
+                                  .nonblocking = nonblocking,
                                   .reduction = s->kind >= Reduce ? &reduction : NULL};
         describe(op, &calls[rank]);
     }
@@ -157,7 +158,11 @@ static void run(const subject *s, int ranks, int count, random_source *source)
     if (count == 0 && s->algorithm == &ruct_allreduce_ring) {
         return;
     }
-    plan_cost cost = run_once(s, model);
+    /* Only long calls differ between the two forms. */
+    if (count > 0 && count == s->long_count && ranks == 3) {
+        assert_in_range(run_once(s, model, true).scratch, 0, 6 * RUCT_MIB);
+    }
+    plan_cost cost = run_once(s, model, false);
 
     /* The model's listed blocks are up to twice the count. */
     size_t scale = has_lists(s->kind) || s->kind == Reduce_scatter ? 2 : 1;
