@@ -6,6 +6,10 @@
 #define RUCT_MUST_USE __attribute__((warn_unused_result))
 #define RUCT_COLD __attribute__((cold, noinline))
 #define RUCT_INLINE static inline __attribute__((always_inline))
+/* For the few calls whose cost is a matter of instructions: the compiler inlines all that such a
+ * function calls, across the layers, except what is RUCT_NOINLINE or RUCT_COLD. */
+#define RUCT_FLATTEN __attribute__((flatten))
+#define RUCT_NOINLINE __attribute__((noinline))
 #define RUCT_PRINTF(format_at, arguments_at) \
     __attribute__((format(printf, format_at, arguments_at)))
 

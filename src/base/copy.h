@@ -12,8 +12,15 @@
 #include <string.h>
 
 /* The out-of-line part of ruct_copy. */
-void ruct_copy_long(void *to, const void *from, size_t size);
+RUCT_NOINLINE void ruct_copy_long(void *to, const void *from, size_t size);
 void ruct_copy_streaming(void *to, const void *from, size_t size);
+
+/* Copies `unit` to 2 * `unit` bytes, as two moves of constant size. */
+RUCT_INLINE void ruct_copy_ends(void *to, const void *from, size_t size, size_t unit)
+{
+    memcpy(to, from, unit);
+    memcpy((char *)to + size - unit, (const char *)from + size - unit, unit);
+}
 
 /* memcpy, without its slow case: from 2 KiB on memcpy uses `rep movsb`, which some CPUs run five
  * times slower if the target's offset in its page is just above the source's. That is the usual
@@ -22,12 +29,29 @@ void ruct_copy_streaming(void *to, const void *from, size_t size);
 RUCT_INLINE void ruct_copy(void *to, const void *from, size_t size)
 {
     if (size >= 8 && size <= 16) {
-        memcpy(to, from, 8);
-        memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+        ruct_copy_ends(to, from, size, 8);
     } else if (size > 2 * RUCT_KIB) {
         ruct_copy_long(to, from, size);
     } else if (size > 0) {
         memcpy(to, from, size);
+    }
+}
+
+/* For at most a cache line, with no call. */
+RUCT_INLINE void ruct_copy_short(void *to, const void *from, size_t size)
+{
+    if (size > 32) {
+        ruct_copy_ends(to, from, size, 32);
+    } else if (size > 16) {
+        ruct_copy_ends(to, from, size, 16);
+    } else if (size >= 8) {
+        ruct_copy_ends(to, from, size, 8);
+    } else if (size >= 4) {
+        ruct_copy_ends(to, from, size, 4);
+    } else if (size >= 2) {
+        ruct_copy_ends(to, from, size, 2);
+    } else if (size == 1) {
+        memcpy(to, from, 1);
     }
 }
 

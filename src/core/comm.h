@@ -26,7 +26,7 @@ void ruct_comm_stop_predefined(void);
 RUCT_MUST_USE ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm);
 
 /* For the last reference. It does not wait for the other ranks. */
-void ruct_comm_destroy(ruct_comm *comm);
+RUCT_NOINLINE void ruct_comm_destroy(ruct_comm *comm);
 
 /* The communicator that has this header. */
 static inline ruct_comm *ruct_comm_of(ruct_object *object)

@@ -63,8 +63,8 @@ ruct_error ruct_handle_add(ruct_kind kind, void *object, ruct_handle *handle)
 void ruct_handle_remove(ruct_handle handle)
 {
     uint32_t index = handle % RUCT_HANDLE_SLOTS;
-    uint32_t generation = handle / RUCT_HANDLE_SLOTS % GENERATIONS + 1;
-    ruct_handles.slots[index] =
-        (ruct_handle_slot){.handle = generation * RUCT_HANDLE_SLOTS + index};
+    ruct_handle_slot *slot = &ruct_handles.slots[index];
+    slot->handle = (handle < GENERATIONS * RUCT_HANDLE_SLOTS ? handle : index) + RUCT_HANDLE_SLOTS;
+    slot->kind = RUCT_KIND_FREE;
     enqueue(index);
 }

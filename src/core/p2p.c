@@ -36,7 +36,7 @@ static int find_dead_source(const ruct_route *route)
     return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
 }
 
-static int ask_for_dead_source(const ruct_route *route)
+RUCT_COLD static int ask_for_dead_source(const ruct_route *route)
 {
     ruct_deaths_listen();
     return ruct_deaths.count > 0 ? find_dead_source(route) : RUCT_NONE_DEAD;
@@ -98,10 +98,21 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
     ruct_msg_send(address(route), data, synchronous, transfer);
 }
 
+bool ruct_p2p_send_at_once(const ruct_p2p_args *message, ruct_transfer *transfer)
+{
+    return RUCT_LIKELY(message->route.rank != RUCT_PROC_NULL) &&
+           ruct_msg_send_at_once(address(&message->route), &message->data, transfer);
+}
+
+static void note_receive(const ruct_route *route)
+{
+    ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_RECEIVE, job_rank_of(route), route->tag));
+}
+
 void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer)
 {
     const ruct_route *route = &message->route;
-    ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_RECEIVE, job_rank_of(route), route->tag));
+    note_receive(route);
     int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         ruct_msg_refuse(transfer, dead);
@@ -156,7 +167,7 @@ static void await_receive(const ruct_route *route, ruct_transfer *transfer)
     }
 }
 
-ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
+RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct_send_mode mode)
 {
     if (message->route.rank == RUCT_PROC_NULL) {
         return RUCT_OK;
@@ -176,7 +187,18 @@ ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
     return ruct_msg_result(&transfer);
 }
 
-ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
+/* Here and below, the general case gets a copy, so that the original can stay in registers. */
+ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
+{
+    if (mode == RUCT_SEND_STANDARD && RUCT_LIKELY(ruct_p2p_send_at_once(message, NULL))) {
+        ruct_progress_poll_if_due();
+        return RUCT_OK;
+    }
+    ruct_p2p_args copy = *message;
+    return send_and_wait(&copy, mode);
+}
+
+RUCT_NOINLINE static ruct_error receive_and_wait(const ruct_p2p_args *message, ruct_status *status)
 {
     if (message->route.rank == RUCT_PROC_NULL) {
         *status = RUCT_PROC_NULL_STATUS;
@@ -191,7 +213,25 @@ ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
     return ruct_p2p_end_receive(&transfer, status);
 }
 
-ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
+ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
+{
+    const ruct_route *route = &message->route;
+    if (route->rank >= 0 && route->claimed == NULL) {
+        note_receive(route);
+        ruct_envelope envelope;
+        if (RUCT_LIKELY(ruct_msg_receive_at_once(job_rank_of(route), tag_to_match(route),
+                                                 wildcards_of(route), &message->data, &envelope))) {
+            *status = status_of(&envelope);
+            ruct_progress_poll_if_due();
+            return RUCT_OK;
+        }
+    }
+    ruct_p2p_args copy = *message;
+    return receive_and_wait(&copy, status);
+}
+
+RUCT_NOINLINE static ruct_error exchange_and_wait(const ruct_p2p_args *out, const ruct_p2p_args *in,
+                                                  ruct_status *status)
 {
     if (in->route.rank == RUCT_PROC_NULL) {
         *status = RUCT_PROC_NULL_STATUS;
@@ -210,7 +250,17 @@ ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, 
     return sent != RUCT_OK ? sent : ruct_p2p_end_receive(&transfer, status);
 }
 
-ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
+ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
+{
+    if (RUCT_LIKELY(ruct_p2p_send_at_once(out, NULL))) {
+        return ruct_p2p_receive(in, status);
+    }
+    ruct_p2p_args copies[] = {*out, *in};
+    return exchange_and_wait(&copies[0], &copies[1], status);
+}
+
+RUCT_NOINLINE ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p2p_args *in,
+                                          ruct_status *status)
 {
     if (out->route.rank == RUCT_PROC_NULL || in->route.rank == RUCT_PROC_NULL) {
         return ruct_p2p_exchange(out, in, status);

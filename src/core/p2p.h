@@ -1,6 +1,7 @@
 /* Messages between two ranks of a communicator: the blocking calls, and the probes.
  *
- * A blocking call is a transfer on the stack and a wait for its end.
+ * A blocking call is a transfer on the stack and a wait for its end. A short message on one host
+ * usually needs neither.
  */
 #pragma once
 
@@ -56,6 +57,8 @@ RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wa
 
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer);
+/* As ruct_msg_send_at_once. */
+bool ruct_p2p_send_at_once(const ruct_p2p_args *message, ruct_transfer *transfer);
 void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer);
 RUCT_MUST_USE ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status);
 

@@ -85,21 +85,19 @@ static void cancel_send(ruct_request *request)
     }
 }
 
-static void on_received(ruct_transfer *transfer)
+RUCT_NOINLINE RUCT_FLATTEN static void on_received(ruct_transfer *transfer)
 {
     operation *op = RUCT_CONTAINER(transfer, operation, transfer);
     TAILQ_REMOVE(&pending_receives, op, link);
     ruct_request_end(&op->request, ruct_p2p_end_receive(transfer, &op->request.status));
 }
 
-static ruct_error start_receive(ruct_request *request)
+RUCT_INLINE void post_receive(operation *op)
 {
-    operation *op = operation_of(request);
-    RUCT_TRY(classify_again(op));
     if (op->message.route.rank == RUCT_PROC_NULL) {
-        request->status = RUCT_PROC_NULL_STATUS;
-        ruct_request_end(request, RUCT_OK);
-        return RUCT_OK;
+        op->request.status = RUCT_PROC_NULL_STATUS;
+        ruct_request_end(&op->request, RUCT_OK);
+        return;
     }
     ruct_p2p_start_receive(&op->message, &op->transfer);
     TAILQ_INSERT_TAIL(&pending_receives, op, link);
@@ -107,6 +105,13 @@ static ruct_error start_receive(ruct_request *request)
     if (op->transfer.error != RUCT_PENDING) {
         on_received(&op->transfer);
     }
+}
+
+static ruct_error start_receive(ruct_request *request)
+{
+    operation *op = operation_of(request);
+    RUCT_TRY(classify_again(op));
+    post_receive(op);
     return RUCT_OK;
 }
 
@@ -141,19 +146,36 @@ static ruct_error make(const ruct_request_kind *kind, const ruct_p2p_args *messa
     op->request.persistent = persistent;
     op->message = *message;
     op->mode = mode;
-    return persistent ? RUCT_OK : ruct_request_launch(*request);
+    return RUCT_OK;
 }
 
 ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mode, bool persistent,
                                  ruct_request **request)
 {
-    return make(&sending, message, mode, persistent, request);
+    RUCT_TRY(make(&sending, message, mode, persistent, request));
+    if (persistent) {
+        return RUCT_OK;
+    }
+    if (mode != RUCT_SEND_STANDARD ||
+        RUCT_UNLIKELY(!ruct_p2p_send_at_once(message, &operation_of(*request)->transfer))) {
+        return ruct_request_launch(*request);
+    }
+    ruct_request_activate(*request);
+    ruct_request_end(*request, RUCT_OK);
+    ruct_request_poll_after_start();
+    return RUCT_OK;
 }
 
 ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persistent,
                                     ruct_request **request)
 {
-    return make(&receiving, message, RUCT_SEND_STANDARD, persistent, request);
+    RUCT_TRY(make(&receiving, message, RUCT_SEND_STANDARD, persistent, request));
+    if (!persistent) {
+        ruct_request_activate(*request);
+        post_receive(operation_of(*request));
+        ruct_request_poll_after_start();
+    }
+    return RUCT_OK;
 }
 
 void ruct_p2p_review_requests(void)

@@ -76,10 +76,15 @@ void ruct_request_resume(ruct_request *request)
     ruct_progress_pending++;
 }
 
-ruct_error ruct_request_start(ruct_request *request)
+void ruct_request_activate(ruct_request *request)
 {
     ruct_request_resume(request);
     request->status = RUCT_EMPTY_STATUS;
+}
+
+ruct_error ruct_request_start(ruct_request *request)
+{
+    ruct_request_activate(request);
     ruct_error error = request->kind->start(request);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         ruct_progress_pending--;
@@ -100,7 +105,7 @@ void ruct_request_poll_after_start(void)
     }
 }
 
-ruct_error ruct_request_launch(ruct_request *request)
+RUCT_NOINLINE ruct_error ruct_request_launch(ruct_request *request)
 {
     ruct_error error = ruct_request_start(request);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
@@ -122,6 +127,11 @@ RUCT_COLD static void keep_cause(ruct_request *request)
     }
 }
 
+RUCT_NOINLINE static void destroy_freed(ruct_request *request)
+{
+    destroy(request);
+}
+
 void ruct_request_end(ruct_request *request, ruct_error error)
 {
     request->state = RUCT_REQUEST_ENDED;
@@ -131,8 +141,8 @@ void ruct_request_end(ruct_request *request, ruct_error error)
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         keep_cause(request);
     }
-    if (request->handle == 0) {
-        destroy(request);
+    if (RUCT_UNLIKELY(request->handle == 0)) {
+        destroy_freed(request);
     }
 }
 

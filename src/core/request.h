@@ -84,11 +84,14 @@ static inline void ruct_request_hold(ruct_request *request, ruct_type *type)
 /* For an inactive request, which stays so if this fails. */
 RUCT_MUST_USE ruct_error ruct_request_start(ruct_request *request);
 
+/* In its place, for a kind that goes on to begin the operation itself, and cannot fail to. */
+void ruct_request_activate(ruct_request *request);
+
 /* Every call that starts requests ends with this, so that a program which only starts them still
  * moves them on. May release the lock. */
 void ruct_request_poll_after_start(void);
 
-/* Both, for a new request that is not persistent, which is freed if the start fails. */
+/* Starts a new request that is not persistent, and polls. If the start fails, frees it. */
 RUCT_MUST_USE ruct_error ruct_request_launch(ruct_request *request);
 
 /* Makes a request that has ended active again, until the next ruct_request_end. */

@@ -93,10 +93,10 @@ static inline bool ruct_data_is_plain(const ruct_data *data)
 }
 
 /* The general cases of the two functions below. */
-RUCT_MUST_USE ruct_error ruct_data_pack(const ruct_data *data, size_t offset, size_t size,
-                                        void *packed);
-RUCT_MUST_USE ruct_error ruct_data_unpack(const ruct_data *data, size_t offset, size_t size,
-                                          const void *packed);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_data_pack(const ruct_data *data, size_t offset,
+                                                      size_t size, void *packed);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_data_unpack(const ruct_data *data, size_t offset,
+                                                        size_t size, const void *packed);
 
 /* These copy packed bytes [offset, offset + size), which may start and end anywhere, to or from
  * the host's memory. The cost does not grow with the offset, and gaps are never written. */

@@ -75,7 +75,7 @@ const char *ruct_type_id_name(ruct_type_id id);
 const char *ruct_type_id_describe(unsigned id, size_t *size);
 
 /* Frees a derived type that has lost its last reference. */
-void ruct_type_destroy(ruct_type *type);
+RUCT_NOINLINE void ruct_type_destroy(ruct_type *type);
 
 /* An operation holds its types until it ends. Predefined types are never freed. The counts are
  * not atomic: the library's lock guards them. */

@@ -19,7 +19,7 @@
 extern const struct link_map *_Atomic ruct_gpu_searched_up_to;
 
 /* False if the list of libraries is as it was when a search found no driver. */
-bool ruct_gpu_search_is_stale(void);
+RUCT_NOINLINE bool ruct_gpu_search_is_stale(void);
 
 /* False only if the driver is surely not loaded. After any library is loaded it is true until
  * ruct_gpu_find_loaded_driver has searched again. */

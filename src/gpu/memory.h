@@ -5,7 +5,7 @@
 #include "gpu/loaded.h"
 
 /* The out-of-line part of ruct_gpu_classify, which asks the driver. */
-RUCT_MUST_USE ruct_error ruct_gpu_query_pointer(ruct_data *data);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_gpu_query_pointer(ruct_data *data);
 
 /* Sets data->memory if the data is in device or managed memory, after waiting for the work in the
  * legacy default stream of its context. The view can then be read and written like any other, until
@@ -17,7 +17,13 @@ RUCT_MUST_USE ruct_error ruct_gpu_query_pointer(ruct_data *data);
  */
 RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)
 {
-    return RUCT_UNLIKELY(ruct_gpu_may_be_loaded()) ? ruct_gpu_query_pointer(data) : RUCT_OK;
+    if (RUCT_LIKELY(!ruct_gpu_may_be_loaded())) {
+        return RUCT_OK;
+    }
+    ruct_data copy = *data; /* So that the caller's can stay in registers. */
+    ruct_error error = ruct_gpu_query_pointer(&copy);
+    data->memory = copy.memory;
+    return error;
 }
 
 /* False if the program may have destroyed or reset a context whose memory it had passed to us. */

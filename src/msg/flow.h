@@ -42,7 +42,7 @@ void ruct_flow_open(ruct_peer *peer);
 RUCT_MUST_USE ruct_error ruct_flow_take_credit(ruct_peer *peer, uint64_t bytes);
 
 /* Gives back what the budget allows of the peer's credit, if that is worth a packet. */
-void ruct_flow_grant(ruct_peer *peer);
+RUCT_NOINLINE void ruct_flow_grant(ruct_peer *peer);
 
 /* For each eager message that arrives, after ruct_flow_store if it is unexpected. */
 static inline void ruct_flow_charge(ruct_peer *peer, size_t bytes)

@@ -1,6 +1,8 @@
 #include "msg/link_shm.h"
 
+#include "bootstrap/deaths.h"
 #include "msg/receive.h"
+#include "msg/unexpected.h"
 #include "shm/join.h"
 
 /* Enough for the two ranks to copy side by side, and few enough to stay in their caches. Ranks that
@@ -70,6 +72,32 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
 
 const ruct_link ruct_link_shm = {.put = put};
 
+bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch, uint32_t serial,
+                             const ruct_data *data)
+{
+    size_t length = RUCT_PACKET_SHORT_HEADER + data->bytes;
+    unsigned lines = ruct_ring_lines_for(length);
+    if (length <= RUCT_RING_INLINE_MAX &&
+        ruct_ring_has_room(&channel->out, lines,
+                           lines == 1 ? RUCT_RING_LAP : RUCT_LINK_SHM_INLINE_LINES)) {
+        char *outbox = ruct_ring_outbox(&channel->out, lines);
+        ruct_msg_require(ruct_data_read(data, 0, data->bytes, outbox + RUCT_PACKET_SHORT_HEADER));
+        ruct_packet_write_short(outbox, tag, epoch, serial);
+        ruct_channel_publish(channel, RUCT_PACKET_SHORT, RUCT_RING_NO_BUFFER, length);
+        return true;
+    }
+    unsigned buffer = ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)
+                          ? ruct_pool_take(&channel->loans, RUCT_LINK_SHM_BUFFERS)
+                          : RUCT_RING_NO_BUFFER;
+    if (buffer == RUCT_RING_NO_BUFFER) {
+        return false;
+    }
+    ruct_msg_require(ruct_data_read(data, 0, data->bytes, ruct_channels.pool->buffers[buffer]));
+    ruct_packet_write_short(ruct_ring_outbox(&channel->out, 1), tag, epoch, serial);
+    ruct_channel_publish(channel, RUCT_PACKET_SHORT, buffer, data->bytes);
+    return true;
+}
+
 RUCT_INLINE const char *find_payload(ruct_channel *channel, ruct_ring_header header,
                                      const char *record, size_t header_size, size_t *size)
 {
@@ -103,8 +131,8 @@ RUCT_INLINE bool deliver_short(ruct_peer *peer, ruct_ring_header header, const c
 
 /* The program is often just about to post the receive for an eager message, which saves a copy if
  * the message is still in the ring. So an unexpected one is left there until the next poll. */
-__attribute__((noinline)) static bool handle(ruct_peer *peer, ruct_ring_header header,
-                                             const char *record, bool *may_defer)
+RUCT_NOINLINE static bool handle(ruct_peer *peer, ruct_ring_header header, const char *record,
+                                 bool *may_defer)
 {
     ruct_packet packet;
     ruct_packet_kind kind = header.kind;
@@ -151,8 +179,7 @@ static void read_channel(ruct_channel *channel)
             peer->deferred = true;
             break;
         }
-        ruct_ring_acknowledge(&channel->out, header.ack);
-        ruct_ring_consume(&channel->in, header);
+        ruct_channel_consume(channel, header);
     }
     ruct_channel_made_room(channel);
     ruct_progress_made();
@@ -161,4 +188,67 @@ static void read_channel(ruct_channel *channel)
 void ruct_link_shm_poll(void)
 {
     ruct_msg_require(ruct_channels_poll(read_channel));
+}
+
+/* True if nothing would be held up for long by a wait that watches only one ring. */
+RUCT_INLINE bool may_watch_one_ring(void)
+{
+    return ruct_progress_pending == 0 && ruct_msg.busy == NULL && ruct_progress_may_spin();
+}
+
+RUCT_INLINE bool copy_whole(const ruct_data *data, const char *payload, size_t size)
+{
+    if (RUCT_UNLIKELY(data->layout != NULL)) {
+        ruct_data copy = *data; /* So that the caller's can stay in registers. */
+        return ruct_data_unpack(&copy, 0, size, payload) == RUCT_OK;
+    }
+    if (size <= RUCT_CACHE_LINE) {
+        ruct_copy_short(data->base, payload, size);
+    } else {
+        ruct_copy(data->base, payload, size);
+    }
+    return true;
+}
+
+bool ruct_msg_receive_at_once(int source, ruct_tag tag, ruct_wildcards wildcards,
+                              const ruct_data *data, ruct_envelope *envelope)
+{
+    ruct_peer *peer = ruct_msg.peers[source];
+    if (RUCT_UNLIKELY(peer == NULL || peer->channel == NULL || data->memory != NULL ||
+                      ruct_unexpected_count > 0 || ruct_deaths.survivable)) {
+        return false;
+    }
+    ruct_channel *channel = peer->channel;
+    ruct_ring_header header;
+    const char *record;
+    for (unsigned turns = may_watch_one_ring() ? RUCT_QUIET_TURNS : 0;
+         (record = ruct_ring_peek(&channel->in, &header)) == NULL; turns--) {
+        if (turns == 0) {
+            return false;
+        }
+        ruct_cpu_relax();
+    }
+    ruct_packet packet;
+    memcpy(&packet, record, RUCT_PACKET_SHORT_HEADER);
+    if (RUCT_UNLIKELY(header.kind != RUCT_PACKET_SHORT ||
+                      (packet.tag & RUCT_TAG_MASK(wildcards)) != tag ||
+                      !ruct_receive_is_current(packet.tag, packet.epoch) ||
+                      ruct_receive_find(packet.tag, packet.epoch) != NULL)) {
+        return false;
+    }
+    size_t size;
+    const char *payload = find_payload(channel, header, record, RUCT_PACKET_SHORT_HEADER, &size);
+    if (RUCT_UNLIKELY(size > data->bytes || !copy_whole(data, payload, size))) {
+        return false;
+    }
+    *envelope = (ruct_envelope){packet.tag, size};
+    peer->deferred = false;
+    ruct_channel_consume(channel, header);
+    ruct_channel_made_room(channel);
+    ruct_flow_charge(peer, size);
+    ruct_progress_made();
+    if (RUCT_UNLIKELY(ruct_msg.busy != NULL)) {
+        ruct_progress_poll();
+    }
+    return true;
 }

@@ -15,34 +15,36 @@
 
 void ruct_link_shm_poll(void);
 
-/* Sends plain data of at most a piece as RUCT_PACKET_SHORT, if there is room. */
+/* The payload of a short message that shares a cache line with its flag. */
+#define RUCT_LINK_SHM_ONE_LINE (RUCT_RING_FIRST_LINE - RUCT_PACKET_SHORT_HEADER)
+
+RUCT_INLINE void ruct_packet_write_short(char *to, ruct_tag tag, uint32_t epoch, uint32_t serial)
+{
+    memcpy(to + offsetof(ruct_packet, tag), &tag, sizeof tag);
+    memcpy(to + offsetof(ruct_packet, epoch), &epoch, sizeof epoch);
+    memcpy(to + offsetof(ruct_packet, serial), &serial, sizeof serial);
+}
+
+/* The general case of the next function. */
+RUCT_NOINLINE bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch,
+                                           uint32_t serial, const ruct_data *data);
+
+/* Sends host memory of at most a piece as RUCT_PACKET_SHORT, if there is room. */
 RUCT_INLINE bool ruct_link_shm_put_short(ruct_channel *channel, ruct_destination to,
                                          uint32_t serial, const ruct_data *data)
 {
     size_t size = data->bytes;
-    size_t length = RUCT_PACKET_SHORT_HEADER + size;
-    unsigned lines = ruct_ring_lines_for(length);
-    unsigned buffer = RUCT_RING_NO_BUFFER;
-    if (lines == 1 || length > RUCT_RING_INLINE_MAX ||
-        !ruct_ring_has_room(&channel->out, lines, RUCT_LINK_SHM_INLINE_LINES)) {
-        if (!ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)) {
-            return false;
-        }
-        if (lines > 1) {
-            buffer = ruct_pool_take(&channel->loans, RUCT_LINK_SHM_BUFFERS);
-            if (buffer == RUCT_RING_NO_BUFFER) {
-                return false;
-            }
-            lines = 1;
-            length = size;
-        }
+    if (size > RUCT_LINK_SHM_ONE_LINE || RUCT_UNLIKELY(data->layout != NULL)) {
+        ruct_data copy = *data; /* So that the caller's can stay in registers. */
+        return ruct_link_shm_put_lines(channel, to.tag, to.epoch, serial, &copy);
     }
-    char *outbox = ruct_ring_outbox(&channel->out, lines);
-    ruct_copy(buffer == RUCT_RING_NO_BUFFER ? outbox + RUCT_PACKET_SHORT_HEADER
-                                            : ruct_channels.pool->buffers[buffer],
-              data->base, size);
-    ruct_packet packet = {.tag = to.tag, .epoch = to.epoch, .serial = serial};
-    memcpy(outbox, &packet, RUCT_PACKET_SHORT_HEADER);
-    ruct_channel_publish(channel, RUCT_PACKET_SHORT, buffer, length);
+    if (RUCT_UNLIKELY(!ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP))) {
+        return false;
+    }
+    char *outbox = ruct_ring_outbox(&channel->out, 1);
+    ruct_copy_short(outbox + RUCT_PACKET_SHORT_HEADER, data->base, size);
+    ruct_packet_write_short(outbox, to.tag, to.epoch, serial);
+    ruct_channel_publish(channel, RUCT_PACKET_SHORT, RUCT_RING_NO_BUFFER,
+                         RUCT_PACKET_SHORT_HEADER + size);
     return true;
 }

@@ -25,6 +25,14 @@ void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
 void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *data,
                       ruct_transfer *transfer);
 
+/* Shortcuts past those two, for a short message in host memory between ranks of one host. Each
+ * gives false if it has done nothing. The first fills in `transfer`, which may be NULL, as a send
+ * that has ended. The second takes a message from the job's rank `source`, if it is the next in the
+ * ring, and may wait about a microsecond for it. */
+bool ruct_msg_send_at_once(ruct_destination to, const ruct_data *data, ruct_transfer *transfer);
+bool ruct_msg_receive_at_once(int source, ruct_tag tag, ruct_wildcards wildcards,
+                              const ruct_data *data, ruct_envelope *envelope);
+
 /* The result of a transfer that has ended, with its cause recorded for this thread. */
 RUCT_MUST_USE ruct_error ruct_msg_result(const ruct_transfer *transfer);
 
@@ -49,10 +57,10 @@ typedef struct ruct_unexpected ruct_unexpected;
 
 /* The oldest message that has arrived and matches, or NULL. It does not poll. With `claim`, the
  * message is the caller's, to give to one of the next two. */
-ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool claim,
-                                ruct_envelope *envelope);
-void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
-                              ruct_transfer *transfer);
+RUCT_NOINLINE ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildcards, bool claim,
+                                              ruct_envelope *envelope);
+RUCT_NOINLINE void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
+                                            ruct_transfer *transfer);
 void ruct_msg_drop(ruct_unexpected *message);
 
 /* The next message that matches after one that a probe has just found and not claimed, or NULL. */
@@ -77,4 +85,4 @@ RUCT_MUST_USE ruct_error ruct_msg_confirm_delivery(void);
 void ruct_msg_abandon(ruct_transfer *transfer, int dead);
 
 /* In place of starting a transfer, gives it that same end. */
-void ruct_msg_refuse(ruct_transfer *transfer, int dead);
+RUCT_NOINLINE void ruct_msg_refuse(ruct_transfer *transfer, int dead);

@@ -150,7 +150,7 @@ ruct_error ruct_send_take_answer(ruct_peer *peer, ruct_packet_kind kind, const r
 RUCT_INLINE bool put_short(ruct_peer *peer, ruct_destination to, const ruct_data *data)
 {
     if (RUCT_UNLIKELY(peer == NULL || peer->channel == NULL || !TAILQ_EMPTY(&peer->envelopes) ||
-                      peer->credit <= 0 || !ruct_data_is_plain(data) ||
+                      peer->credit <= 0 || data->memory != NULL ||
                       data->bytes > ruct_msg.short_max) ||
         !ruct_link_shm_put_short(peer->channel, to, (uint32_t)peer->serial + 1, data)) {
         return false;
@@ -159,12 +159,6 @@ RUCT_INLINE bool put_short(ruct_peer *peer, ruct_destination to, const ruct_data
     peer->credit -= (int64_t)ruct_flow_cost(data->bytes);
     ruct_progress_made();
     return true;
-}
-
-/* In a job that survives deaths, a send must first ask whether its receiver lives. */
-RUCT_INLINE bool may_send_at_once(void)
-{
-    return RUCT_LIKELY(!ruct_deaths.survivable);
 }
 
 RUCT_INLINE void record(ruct_transfer *send, ruct_peer *peer, ruct_destination to)
@@ -183,15 +177,23 @@ RUCT_INLINE bool send_short(ruct_destination to, const ruct_data *data, ruct_tra
     if (!put_short(peer, to, data)) {
         return false;
     }
-    send->error = RUCT_OK;
-    send->cancelled = false;
-    send->on_end = NULL;
-    record(send, peer, to);
+    if (send != NULL) {
+        send->error = RUCT_OK;
+        send->cancelled = false;
+        send->on_end = NULL;
+        record(send, peer, to);
+    }
     return true;
 }
 
-__attribute__((noinline)) static void enqueue(ruct_destination to, const ruct_data *data,
-                                              bool synchronous, ruct_transfer *send)
+bool ruct_msg_send_at_once(ruct_destination to, const ruct_data *data, ruct_transfer *transfer)
+{
+    /* In a job that survives deaths, a send must first ask whether its receiver lives. */
+    return RUCT_LIKELY(!ruct_deaths.survivable) && send_short(to, data, transfer);
+}
+
+RUCT_NOINLINE static void enqueue(ruct_destination to, const ruct_data *data, bool synchronous,
+                                  ruct_transfer *send)
 {
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
@@ -229,7 +231,7 @@ __attribute__((noinline)) static void enqueue(ruct_destination to, const ruct_da
 void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
                    ruct_transfer *transfer)
 {
-    if (synchronous || !may_send_at_once() || !send_short(to, data, transfer)) {
+    if (synchronous || !ruct_msg_send_at_once(to, data, transfer)) {
         enqueue(to, data, synchronous, transfer);
     }
 }

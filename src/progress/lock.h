@@ -18,8 +18,8 @@ RUCT_MUST_USE ruct_error ruct_lock_enable(void);
 /* For a forked child, in which the threads that held the lock or slept are gone. */
 void ruct_lock_reset(void);
 
-void ruct_lock_acquire(void);
-void ruct_lock_release(void);
+RUCT_NOINLINE void ruct_lock_acquire(void);
+RUCT_NOINLINE void ruct_lock_release(void);
 
 static inline void ruct_lock(void)
 {

@@ -78,6 +78,11 @@ bool ruct_progress_yields_at_once(void)
     return host_is_oversubscribed && ruct_settings.wait != RUCT_WAIT_SPIN;
 }
 
+bool ruct_progress_may_spin(void)
+{
+    return !ruct_lock_enabled && !ruct_progress_yields_at_once();
+}
+
 void ruct_progress_poll(void)
 {
     for (size_t i = 0; i < poller_count; i++) {

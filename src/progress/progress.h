@@ -33,6 +33,10 @@ bool ruct_progress_is_oversubscribed(void);
 /* True on such a host, unless the user has asked for spinning. */
 bool ruct_progress_yields_at_once(void);
 
+/* True if a wait may spin for a moment without a turn of the loop: it would keep neither a thread
+ * from the lock nor a rank from a CPU. */
+bool ruct_progress_may_spin(void);
+
 /* Counts progress. Whoever advances an operation calls ruct_progress_made, and every wait then goes
  * back to spinning. */
 extern unsigned ruct_progress_events;
@@ -47,7 +51,7 @@ static inline void ruct_progress_made(void)
 extern unsigned ruct_progress_idle_ticks;
 
 /* Runs each poller once. */
-void ruct_progress_poll(void);
+RUCT_NOINLINE void ruct_progress_poll(void);
 
 /* Operations that go on after their call has returned. Whoever starts and ends one counts it. */
 extern unsigned ruct_progress_pending;
@@ -110,4 +114,4 @@ static inline ruct_wait ruct_wait_begin(ruct_wait_kind kind)
 }
 
 /* May release the lock. */
-void ruct_wait_turn(ruct_wait *wait);
+RUCT_NOINLINE void ruct_wait_turn(ruct_wait *wait);

@@ -26,7 +26,7 @@ void ruct_stall_start(int rank, ruct_stall_hooks hooks);
  * MPI_THREAD_MULTIPLE; the number of threads whose waits are being timed; and their slow paths. */
 extern const char *ruct_stall_current_call;
 extern unsigned ruct_stall_waiters;
-void ruct_stall_enter_thread(const char *function);
+RUCT_NOINLINE void ruct_stall_enter_thread(const char *function);
 RUCT_COLD void ruct_stall_end_wait(void);
 
 RUCT_INLINE void ruct_stall_enter(const char *function)

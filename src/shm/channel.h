@@ -39,7 +39,7 @@ void ruct_channels_stop(void);
 
 /* Maps the channel at the first call. It lasts until ruct_channels_stop. */
 RUCT_MUST_USE ruct_error ruct_channel_open(int rank, ruct_channel **channel);
-RUCT_MUST_USE ruct_error ruct_channel_map_pool(ruct_channel *channel);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_channel_map_pool(ruct_channel *channel);
 
 RUCT_COLD void ruct_channel_post_mail(const ruct_channel *channel);
 
@@ -57,6 +57,13 @@ RUCT_INLINE void ruct_channel_publish(ruct_channel *channel, unsigned kind, unsi
     if (buffer != RUCT_RING_NO_BUFFER) {
         ruct_pool_lend(&channel->loans, buffer);
     }
+}
+
+/* Lets go of the record that ruct_ring_peek gave. */
+RUCT_INLINE void ruct_channel_consume(ruct_channel *channel, ruct_ring_header header)
+{
+    ruct_ring_acknowledge(&channel->out, header.ack);
+    ruct_ring_consume(&channel->in, header);
 }
 
 RUCT_COLD void ruct_channel_wake_writer(const ruct_channel *channel);

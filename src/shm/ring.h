@@ -109,7 +109,7 @@ static inline void ruct_ring_acknowledge(ruct_ring_writer *writer, uint32_t ack)
 /* Where a record of `lines` would begin, since none wraps. */
 static inline uint32_t ruct_ring_place(const ruct_ring_writer *writer, unsigned lines)
 {
-    return RUCT_LIKELY(writer->head % RUCT_RING_LAP + lines <= RUCT_RING_LINES)
+    return lines == 1 || RUCT_LIKELY(writer->head % RUCT_RING_LAP + lines <= RUCT_RING_LINES)
                ? writer->head
                : ruct_ring_next_lap(writer->head);
 }

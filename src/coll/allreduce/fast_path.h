@@ -44,5 +44,5 @@ RUCT_MUST_USE RUCT_INLINE bool ruct_fast_path_run(ruct_fast_path_call call, size
 /* Completes an unfinished call as a task, which waits for the peers or reports the failure. It
  * stays out of line, so that its task is not in the fast path's frame, and profiles show when it
  * runs. */
-RUCT_MUST_USE __attribute__((noinline)) ruct_error ruct_fast_path_resume(ruct_fast_path_call call,
-                                                                         size_t published);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_fast_path_resume(ruct_fast_path_call call,
+                                                             size_t published);

@@ -98,7 +98,7 @@ RUCT_INLINE int ruct_mpi_leave_detailed(const char *function, MPI_Comm comm,
 }
 
 /* The MPI error code for `error`, such as goes into an MPI_Status. */
-int ruct_mpi_code(ruct_error error);
+RUCT_NOINLINE int ruct_mpi_code(ruct_error error);
 
 /* Fills in `failure`, so that the frame raises `error` on `object`, such as the communicator of a
  * request. Returns RUCT_ERR_DETAILED. */

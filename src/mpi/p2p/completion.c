@@ -101,7 +101,7 @@ static ruct_error wait_one(MPI_Request *handle, MPI_Status *status, ruct_mpi_fai
     return complete(handle, status, failure);
 }
 
-int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+RUCT_FLATTEN int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, wait_one(request, status, &failure));
@@ -250,13 +250,17 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
     awaited all = {handles, count, false};
     ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &all);
     for (int next = 0; found.active > 0 && found.first_failed < 0;) {
-        for (unsigned failures = ruct_requests_failed;
-             next < count && failures == ruct_requests_failed;) {
+        unsigned failures = ruct_requests_failed;
+        while (next < count && failures == ruct_requests_failed) {
             if (state_of(handles[next]) == RUCT_REQUEST_ACTIVE) {
                 ruct_wait_turn(&wait);
             } else {
                 next++;
             }
+        }
+        /* Another thread's MPI_Cancel may have made a send active again. */
+        if (RUCT_LIKELY(failures == ruct_requests_failed && !ruct_lock_enabled)) {
+            break;
         }
         RUCT_TRY(count_states(count, handles, &found));
         next = next < count ? next : 0;
@@ -264,7 +268,7 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
     return complete_many(count, handles, &found, NULL, statuses, failure);
 }
 
-int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+RUCT_FLATTEN int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,

@@ -13,14 +13,14 @@ static ruct_error receive_now(void *buf, MPI_Count count, MPI_Datatype datatype,
     return result;
 }
 
-int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-              MPI_Status *status)
+RUCT_FLATTEN int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
+                           MPI_Comm comm, MPI_Status *status)
 {
     return RUCT_CALL(comm, receive_now(buf, count, datatype, source, tag, comm, status));
 }
 
-int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
-                MPI_Comm comm, MPI_Status *status)
+RUCT_FLATTEN int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                             MPI_Comm comm, MPI_Status *status)
 {
     return RUCT_CALL(comm, receive_now(buf, count, datatype, source, tag, comm, status));
 }
@@ -39,15 +39,15 @@ static ruct_error request_receive(bool persistent, void *buf, MPI_Count count,
     return RUCT_OK;
 }
 
-int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-               MPI_Request *request)
+RUCT_FLATTEN int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
+                            MPI_Comm comm, MPI_Request *request)
 {
     return RUCT_CALL(comm,
                      request_receive(false, buf, count, datatype, source, tag, comm, request));
 }
 
-int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
-                 MPI_Comm comm, MPI_Request *request)
+RUCT_FLATTEN int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source,
+                              int tag, MPI_Comm comm, MPI_Request *request)
 {
     return RUCT_CALL(comm,
                      request_receive(false, buf, count, datatype, source, tag, comm, request));
@@ -87,17 +87,18 @@ static ruct_error exchange(const void *sendbuf, MPI_Count sendcount, MPI_Datatyp
     return result;
 }
 
-int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-                  void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
-                  MPI_Comm comm, MPI_Status *status)
+RUCT_FLATTEN int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest,
+                               int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype,
+                               int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
     return RUCT_CALL(comm, exchange(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
                                     recvtype, source, recvtag, comm, status));
 }
 
-int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
-                    int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
-                    int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+RUCT_FLATTEN int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                                 int dest, int sendtag, void *recvbuf, MPI_Count recvcount,
+                                 MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+                                 MPI_Status *status)
 {
     return RUCT_CALL(comm, exchange(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
                                     recvtype, source, recvtag, comm, status));

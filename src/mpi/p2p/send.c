@@ -10,13 +10,14 @@ static ruct_error send_now(ruct_send_mode mode, const void *buf, MPI_Count count
     return ruct_p2p_send(&message, mode);
 }
 
-int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+RUCT_FLATTEN int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+                           MPI_Comm comm)
 {
     return RUCT_CALL(comm, send_now(RUCT_SEND_STANDARD, buf, count, datatype, dest, tag, comm));
 }
 
-int PMPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-                MPI_Comm comm)
+RUCT_FLATTEN int PMPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
+                             int tag, MPI_Comm comm)
 {
     return RUCT_CALL(comm, send_now(RUCT_SEND_STANDARD, buf, count, datatype, dest, tag, comm));
 }
@@ -68,15 +69,15 @@ static ruct_error request_send(ruct_send_mode mode, bool persistent, const void 
     return RUCT_OK;
 }
 
-int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
-               MPI_Request *request)
+RUCT_FLATTEN int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+                            MPI_Comm comm, MPI_Request *request)
 {
     return RUCT_CALL(comm, request_send(RUCT_SEND_STANDARD, false, buf, count, datatype, dest, tag,
                                         comm, request));
 }
 
-int PMPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
-                 MPI_Comm comm, MPI_Request *request)
+RUCT_FLATTEN int PMPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
+                              int tag, MPI_Comm comm, MPI_Request *request)
 {
     return RUCT_CALL(comm, request_send(RUCT_SEND_STANDARD, false, buf, count, datatype, dest, tag,
                                         comm, request));
