@@ -46,7 +46,7 @@ static ruct_error flush(ruct_bounce_buffer *bounce, const ruct_data *data)
 {
     size_t size = bounce->size;
     bounce->size = 0;
-    return ruct_data_write(data, bounce->offset, size, bounce->bytes);
+    return size > 0 ? ruct_data_write(data, bounce->offset, size, bounce->bytes) : RUCT_OK;
 }
 
 ruct_error ruct_bounce_buffer_write(ruct_bounce_buffer **bounce, const ruct_data *data,
@@ -56,7 +56,8 @@ ruct_error ruct_bounce_buffer_write(ruct_bounce_buffer **bounce, const ruct_data
         return ruct_data_write(data, offset, size, fragment);
     }
     ruct_bounce_buffer *held = *bounce;
-    if (held->size + size > CAPACITY) {
+    /* There is a gap if a fragment has gone past the buffer. */
+    if (held->size + size > CAPACITY || offset != held->offset + held->size) {
         RUCT_TRY(flush(held, data));
         held->offset = offset;
     }
