@@ -197,6 +197,32 @@ static void long_queue(void)
     free(values);
 }
 
+/* On two ranks. Rank 0 polls a great deal while NUMBER persistent barriers wait for rank 1. */
+static void many_waiting_requests(void)
+{
+    MPI_Request *requests = must_allocate((size_t)number, sizeof(MPI_Request));
+    for (int i = 0; i < number; i++) {
+        MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[i]);
+    }
+    if (rank == 0) {
+        MPI_Startall(number, requests);
+        for (int i = 0; i < 200 * number; i++) {
+            int found;
+            MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
+            EXPECT(!found);
+        }
+    }
+    MPI_Barrier(WORLD);
+    for (int i = number - 1; i >= 0; i--) {
+        if (rank == 1) {
+            MPI_Start(&requests[i]);
+        }
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        MPI_Request_free(&requests[i]);
+    }
+    free(requests);
+}
+
 /* On three ranks. Rank 0 waits for a broadcast in whose place its root has sent to rank 2. The root
  * then makes more calls than its journal holds, and the first to reach rank 0 look legal. */
 static void disagreement_long_ago(void)
@@ -240,6 +266,7 @@ int main(int argc, char **argv)
         SCENARIO(long_queue),
         SCENARIO(disagreement_long_ago),
         SCENARIO(disagreement_among_many),
+        SCENARIO(many_waiting_requests),
     };
     EXPECT(argc > 1);
     number = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;

@@ -74,6 +74,11 @@ def test_a_long_queue_is_not_scanned(case, where):
     assert_quiet_success(case(where, "long_queue", 100_000))
 
 
+def test_collectives_that_wait_for_messages_cost_a_poll_nothing(case):
+    """To look at each of them in every poll would take 2 x 10^10 steps."""
+    assert_quiet_success(case("ucx-pair", "many_waiting_requests", 10_000))
+
+
 @pytest.mark.parametrize(
     ("where", "name"),
     [

@@ -26,6 +26,22 @@ static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int 
         task->state.executor.tag | ruct_tag_make(0, members[sender].job_rank, (int)lane->at.lane));
 }
 
+static void wake(const ruct_lane *lane)
+{
+    ruct_coll_wake(lane->queued_on);
+    ruct_progress_made(); /* The queue's poller may have had its turn already. */
+}
+
+static void on_sent(ruct_transfer *send)
+{
+    wake(RUCT_CONTAINER(send, ruct_lane, send));
+}
+
+static void on_received(ruct_transfer *receive)
+{
+    wake(RUCT_CONTAINER(receive, ruct_lane, receive));
+}
+
 static void start_round(ruct_task *task, ruct_lane *lane)
 {
     const ruct_team *team = task->call.team;
@@ -46,6 +62,11 @@ static void start_round(ruct_task *task, ruct_lane *lane)
         ruct_data data = ruct_span_data(&round->receive);
         ruct_msg_receive(route(task, lane, round->from, team->rank).tag, RUCT_MATCH_EXACT, &data,
                          &lane->receive);
+    }
+    if (task->call.nonblocking) {
+        lane->queued_on = task->queued_on;
+        lane->send.on_end = on_sent;
+        lane->receive.on_end = on_received;
     }
 }
 

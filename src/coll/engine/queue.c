@@ -15,6 +15,8 @@
 /* Bounds the memory of wide payloads. With more busy teams, a test has work enough without them. */
 #define WIDENED_TEAMS_MAX 4
 
+#define REVIEWED_PER_TICK ((size_t)64)
+
 RUCT_INLINE void record(ruct_task *task, bool nonblocking)
 {
     task->call.nonblocking = nonblocking;
@@ -98,13 +100,47 @@ RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
     return error;
 }
 
-/* Teams with tasks in their queue. A team is off the list while its tasks are being stepped. */
+/* Teams with tasks in their queue. A team is off the list while it is being stepped, or parked. */
 static ruct_team *busy_teams;
 static size_t busy_count; /* On the list or off it. */
+
+/* Teams whose tasks wait only for messages, and so cost a poll nothing. */
+static TAILQ_HEAD(, ruct_team) parked_teams = TAILQ_HEAD_INITIALIZER(parked_teams);
 
 static void advance_busy_teams(void);
 
 static const ruct_poller poller = {.poll = advance_busy_teams, .fd = -1};
+
+static void list_as_busy(ruct_team *team)
+{
+    team->queue.next_busy = busy_teams;
+    busy_teams = team;
+}
+
+void ruct_coll_wake(ruct_team *team)
+{
+    team->queue.woken = true;
+    if (team->queue.parked) {
+        team->queue.parked = false;
+        TAILQ_REMOVE(&parked_teams, team, queue.parked_link);
+        list_as_busy(team);
+    }
+}
+
+/* No message tells a task of a death, or that it has stalled. */
+static void review_parked_teams(void)
+{
+    static int deaths_seen;
+    static unsigned idle_ticks_seen;
+    size_t count = deaths_seen != ruct_deaths.count              ? SIZE_MAX
+                   : idle_ticks_seen != ruct_progress_idle_ticks ? REVIEWED_PER_TICK
+                                                                 : 0;
+    deaths_seen = ruct_deaths.count;
+    idle_ticks_seen = ruct_progress_idle_ticks;
+    for (; count > 0 && !TAILQ_EMPTY(&parked_teams); count--) {
+        ruct_coll_wake(TAILQ_FIRST(&parked_teams));
+    }
+}
 
 /* The tasks of a team that one pass over its queue has left pending. */
 typedef struct {
@@ -146,6 +182,7 @@ static void dequeue(ruct_task_queue *queue, ruct_task *previous, const ruct_task
 static void advance(ruct_team *team)
 {
     running_tasks ahead = {0};
+    team->queue.woken = false;
     for (ruct_task *task = team->queue.first, *next;
          task != NULL && (task->algorithm != NULL || may_begin(task, ahead)); task = next) {
         ruct_error error = step_queued(task);
@@ -164,12 +201,12 @@ static void advance(ruct_team *team)
             task->on_end(task);
         }
     }
-    if (ahead.last != NULL) {
-        team->queue.next_busy = busy_teams;
-        busy_teams = team;
-        return;
-    }
-    if (--busy_count == 0) {
+    if (ahead.last != NULL && ahead.last->overlaps && !team->queue.woken) {
+        team->queue.parked = true;
+        TAILQ_INSERT_TAIL(&parked_teams, team, queue.parked_link);
+    } else if (ahead.last != NULL) {
+        list_as_busy(team);
+    } else if (--busy_count == 0) {
         ruct_progress_remove(&poller);
         atomic_store_explicit(&ruct_own_page->has_pending_collectives, false, memory_order_relaxed);
     }
@@ -177,6 +214,7 @@ static void advance(ruct_team *team)
 
 static void advance_busy_teams(void)
 {
+    review_parked_teams();
     ruct_team *team = busy_teams;
     busy_teams = NULL;
     while (team != NULL) {
@@ -194,8 +232,10 @@ void ruct_coll_start(ruct_task *task)
     task->on_end = NULL;
     task->algorithm = NULL;
     task->next = NULL;
+    task->queued_on = team;
     if (team->queue.first != NULL) {
         team->queue.last = team->queue.last->next = task;
+        ruct_coll_wake(team);
         return;
     }
     team->queue.first = team->queue.last = task;

@@ -17,6 +17,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 /* A task begins only when those this many places before it, or more, have ended on this rank. */
 #define RUCT_OVERLAP_MAX 16
@@ -29,7 +30,10 @@ typedef struct {
     struct ruct_task *first; /* The oldest that has not ended; NULL if the queue is empty. */
     struct ruct_task *last;
     struct ruct_team *next_busy; /* In the poller's list of teams with tasks. */
-    uint64_t history;            /* A hash of the signatures of all the tasks begun. */
+    TAILQ_ENTRY(ruct_team) parked_link;
+    bool parked;      /* Off that list, until a message of one of its tasks ends. */
+    bool woken;       /* Since the last pass over its tasks began. */
+    uint64_t history; /* A hash of the signatures of all the tasks begun. */
 } ruct_task_queue;
 
 /* Call it once the job has been joined, and before any team is made. */
@@ -43,6 +47,9 @@ RUCT_MUST_USE ruct_error ruct_coll_run(struct ruct_task *task);
 
 /* Starts the task, which may end at once; every wait and poll then moves it on. */
 void ruct_coll_start(struct ruct_task *task);
+
+/* Has the next poll step the team's tasks. Call it when a transfer of a nonblocking one ends. */
+void ruct_coll_wake(struct ruct_team *team);
 
 /* Runs a blocking task to its end, if it has been recorded and begun outside the queue. */
 RUCT_MUST_USE ruct_error ruct_coll_resume(struct ruct_task *task);

@@ -48,6 +48,7 @@ ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
     part->history = whole->history;
     part->number = whole->number;
     part->call.nonblocking = whole->call.nonblocking;
+    part->queued_on = whole->call.nonblocking ? whole->queued_on : NULL;
     /* The whole has already decided against the GPU ring. */
     bool is_allreduce = part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1;
     return ruct_task_init(part, is_allreduce ? ruct_allreduce_select_host(&part->call)

@@ -33,6 +33,7 @@ typedef struct {
     ruct_round round;
     ruct_transfer send;
     ruct_transfer receive;
+    ruct_team *queued_on; /* As in the task. */
     bool ended;
 } ruct_lane;
 
@@ -47,7 +48,8 @@ struct ruct_task {
     uint64_t history; /* The team's, up to and including this call. */
     int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
-    bool overlaps; /* For the queue: what ruct_coll_may_overlap said when the task began. */
+    ruct_team *queued_on; /* If it is nonblocking: whose queue holds it, or its whole. */
+    bool overlaps;        /* For the queue: what ruct_coll_may_overlap said when the task began. */
 
     void *allocated;       /* By ruct_task_scratch. */
     size_t allocated_size; /* If there is any. */
