@@ -414,6 +414,7 @@ def test_a_host_only_program_never_loads_the_driver(any_gpu):
 def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver, shm):
     env = {"RUCT_GPU_LINK": "auto", "RUCT_SHM": shm}
     env |= {"UCX_TLS": transports} if transports else {}
+    env |= UCX_LEAKS["ucx"] if (driver, shm) == ("loaded", "0") else {}
     job = simulated.run(2, "late_driver", "host", link="ucx", env=env)
     assert job.stdout == f"driver {driver}\n" * 2
 
