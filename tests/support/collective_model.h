@@ -227,6 +227,7 @@ static inline void prepare(operation *op)
 /* Compares whole buffers, so a write to a gap or to the input shows too. */
 static inline bool is_right(const operation *op)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): lay_out has allocated them all.
     return memcmp(op->send.words, op->send.expected, op->send.bytes) == 0 &&
            memcmp(op->receive.words, op->receive.expected, op->receive.bytes) == 0;
 }

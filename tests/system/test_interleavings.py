@@ -60,7 +60,7 @@ COLLECTIVE_FAULTS = {
         "widening",
         ("coll/engine/widening.h", "shm->flags & RUCT_WIDEN_FLAG", "task->steps.wants_widening"),
     ),
-    "no-stripe-gap": ("stripes", (SLICES, "STRIPE * chunk.gap", "STRIPE * 0")),
+    "no-stripe-gap": ("stripes", (SLICES, "STRIPE * task->state.slices.gap", "STRIPE * 0")),
     "weak-done": (
         "buffer-taken-back",
         weakened(TEAM_H, "done, shm->step, memory_order_release"),

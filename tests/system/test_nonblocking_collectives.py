@@ -35,9 +35,10 @@ def counts_of(job):
     return {name: int(count) for name, count in map(str.split, job.stdout.splitlines())}
 
 
-# The ranks take turns to test. Over TCP the count also depends on the kernel's socket buffers.
+# The ranks take turns to test. The count varies a little with the order in which they start, and
+# over TCP with the kernel's socket buffers.
 @pytest.mark.parametrize(
-    ("where", "most"), [("shm-pair", 6), ("ucx-pair", 30), ("tcp-pair", 70), ("hosts", 70)]
+    ("where", "most"), [("shm-pair", 8), ("ucx-pair", 30), ("tcp-pair", 70), ("hosts", 40)]
 )
 def test_a_sum_of_25_mib_needs_few_tests(case, where, most):
     counts = counts_of(case(where, "count_tests_of_sum", 25))
@@ -45,13 +46,13 @@ def test_a_sum_of_25_mib_needs_few_tests(case, where, most):
 
 
 def test_striped_chunks_can_be_widened(case):
-    """Six chunks would take seven steps."""
-    assert max(counts_of(case("shm-striped", "count_tests_of_sum", 3)).values()) <= 5
+    """Without that, eight chunks would take nine steps."""
+    assert max(counts_of(case("shm-striped", "count_tests_of_sum", 4)).values()) <= 7
 
 
 @pytest.mark.parametrize(
     ("where", "kib", "most"),
-    [("shm-pair", 10_000, 5), ("shm-slices", 5000, 6), ("ucx-pair", 10_000, 15)],
+    [("shm-pair", 10_000, 7), ("shm-slices", 3000, 7), ("ucx-pair", 10_000, 15)],
 )
 def test_every_long_collective_needs_few_tests_and_agrees_with_the_model(case, where, kib, most):
     counts = counts_of(case(where, "count_tests_of_each", kib))

@@ -7,7 +7,7 @@
  * core writes and another reads a third slower.
  *
  * Cost: a rank takes 2n(p - 1)/p bytes from its peers. Two chunks are under way at a time, so c
- * chunks take c + 1 steps. Chunks may be widened (widening.h).
+ * chunks take c + 1 steps. To widen them (widening.h) takes one more.
  * Order: a serial loop over the ranks, once for each slice.
  * Buffers: a part of the input is last read before that part of the output is written.
  */
@@ -63,6 +63,7 @@ static ruct_error begin(ruct_task *task)
     }
     task->steps.chunk = chunk;
     task->state.slices.chunks = chunks;
+    task->state.slices.pass = (ruct_range){0, call->bytes};
     task->state.slices.slice = ruct_divide_up(chunk, ranks * unit) * unit;
     /* No element may straddle two stripes. */
     bool striped =
@@ -74,41 +75,27 @@ static ruct_error begin(ruct_task *task)
     return RUCT_OK;
 }
 
-/* A part of the vector, and how it lies in a payload. */
-typedef struct {
-    size_t offset;
-    size_t size;
-    size_t slice;
-    size_t gap; /* Between the payload's stripes; 0 if it is contiguous. */
-} chunk_layout;
-
 /* Empty before the first chunk and after the last. */
-static chunk_layout chunk_at(const ruct_task *task, ptrdiff_t index)
+static ruct_range chunk_at(const ruct_task *task, ptrdiff_t index)
 {
-    size_t number = (size_t)RUCT_MAX(index, 0);
-    ruct_range range = ruct_chunk_range(task, index < 0 ? 0 : task->call.bytes, number);
-    size_t slice = task->state.slices.slice;
-    return ruct_chunk_is_wide(task, number)
-               ? (chunk_layout){range.offset, range.size, slice * task->steps.width, 0}
-               : (chunk_layout){range.offset, range.size, slice, task->state.slices.gap};
-}
-
-static chunk_layout emptied(chunk_layout chunk)
-{
-    chunk.size = 0;
-    return chunk;
+    if (index < 0) {
+        return (ruct_range){0, 0};
+    }
+    ruct_range pass = task->state.slices.pass;
+    ruct_range chunk = ruct_range_piece(pass.size, task->steps.chunk, (size_t)index);
+    return (ruct_range){pass.offset + chunk.offset, chunk.size};
 }
 
 /* Byte `at` of a chunk lies this far beyond payload + at. */
-static size_t shift_at(chunk_layout chunk, size_t at)
+static size_t shift_at(const ruct_task *task, size_t at)
 {
-    return at / RUCT_SHM_STRIPE * chunk.gap;
+    return at / RUCT_SHM_STRIPE * task->state.slices.gap;
 }
 
 /* The end of the contiguous part of bytes [from, to) of a payload. */
-static size_t contiguous_end(chunk_layout chunk, size_t from, size_t to)
+static size_t contiguous_end(const ruct_task *task, size_t from, size_t to)
 {
-    return chunk.gap == 0 ? to : RUCT_MIN(to, (from | (RUCT_SHM_STRIPE - 1)) + 1);
+    return task->state.slices.gap == 0 ? to : RUCT_MIN(to, (from | (RUCT_SHM_STRIPE - 1)) + 1);
 }
 
 static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, const char *result)
@@ -122,13 +109,13 @@ static ruct_error deliver(const ruct_task *task, size_t offset, size_t size, con
 
 /* Reduces bytes [at, at + size) of a chunk in the first peer's payload, and copies them from there
  * to the other peers' and to the output. They must be contiguous in a payload. */
-static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, chunk_layout chunk,
+static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk,
                               size_t at, size_t size)
 {
     const ruct_call *call = &task->call;
     const ruct_reduction *reduction = call->reduction;
     size_t count = size / reduction->element_size;
-    size_t place = at + shift_at(chunk, at);
+    size_t place = at + shift_at(task, at);
     int first_peer = shm->rank == 0 ? 1 : 0;
     char *result = ruct_shm_team_payload(shm, first_peer) + place;
     const char *own = ruct_data_is_plain(&call->send)
@@ -149,25 +136,25 @@ static ruct_error reduce_tile(const ruct_task *task, const ruct_shm_team *shm, c
     return deliver(task, chunk.offset + at, size, result);
 }
 
-static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, chunk_layout chunk)
+static ruct_error reduce_slice(const ruct_task *task, const ruct_shm_team *shm, ruct_range chunk)
 {
     const ruct_call *call = &task->call;
-    ruct_range slice = ruct_range_piece(chunk.size, chunk.slice, (size_t)shm->rank);
+    ruct_range slice = ruct_range_piece(chunk.size, task->state.slices.slice, (size_t)shm->rank);
     /* Each call of a user's op or of a packer costs too much for short tiles. */
     size_t tile = call->reduction->op != RUCT_OP_USER && ruct_data_is_plain(&call->receive)
                       ? ruct_call_whole_elements(call, TILE)
                       : slice.size;
     size_t end = slice.offset + slice.size;
     for (size_t at = slice.offset, to; at < end; at = to) {
-        to = contiguous_end(chunk, at, RUCT_MIN(at + tile, end));
+        to = contiguous_end(task, at, RUCT_MIN(at + tile, end));
         RUCT_TRY(reduce_tile(task, shm, chunk, at, to - at));
     }
     return RUCT_OK;
 }
 
 /* Within bytes [from, to) of the payload, takes the results of `old` out and puts `next` in. */
-static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, chunk_layout old,
-                                          chunk_layout next, size_t from, size_t to)
+static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, ruct_range old,
+                                          ruct_range next, size_t from, size_t to)
 {
     const ruct_call *call = &task->call;
     size_t old_end = RUCT_MIN(old.size, to);
@@ -188,58 +175,61 @@ static ruct_error drain_and_refill_stripe(const ruct_task *task, char *payload, 
     return RUCT_OK;
 }
 
-static ruct_error drain_and_refill(const ruct_task *task, char *payload, chunk_layout old,
-                                   chunk_layout next, size_t from, size_t to)
+static ruct_error drain_and_refill(const ruct_task *task, char *payload, ruct_range old,
+                                   ruct_range next, size_t from, size_t to)
 {
     to = RUCT_MIN(to, RUCT_MAX(old.size, next.size));
     for (size_t end; from < to; from = end) {
-        end = contiguous_end(next, from, to);
+        end = contiguous_end(task, from, to);
         RUCT_TRY(
-            drain_and_refill_stripe(task, payload + shift_at(next, from), old, next, from, end));
+            drain_and_refill_stripe(task, payload + shift_at(task, from), old, next, from, end));
     }
     return RUCT_OK;
 }
 
-/* The two chunks have one layout. */
-static ruct_error exchange(const ruct_task *task, char *payload, chunk_layout old,
-                           chunk_layout next)
+static ruct_error exchange(const ruct_task *task, char *payload, ruct_range old, ruct_range next)
 {
     const ruct_call *call = &task->call;
-    size_t slice = next.slice;
+    size_t slice = task->state.slices.slice;
     size_t own_at = (size_t)call->team->rank * slice;
     RUCT_TRY(drain_and_refill(task, payload, old, next, 0, own_at));
     RUCT_TRY(drain_and_refill(task, payload, old, next, own_at + slice, SIZE_MAX));
     /* This rank reads its own slice where it lies, if it can. */
     return ruct_data_is_plain(&call->send)
                ? RUCT_OK
-               : drain_and_refill(task, payload, emptied(next), next, own_at, own_at + slice);
+               : drain_and_refill(task, payload, (ruct_range){0, 0}, next, own_at, own_at + slice);
 }
 
-/* Never inline, and of one size for all chunks of a layout, as replies come back in it. */
-static ruct_error get_outbox(const ruct_task *task, ruct_shm_team *shm, ptrdiff_t k, char **outbox)
+/* Never inline, and of one size in every step, as replies come back in it. */
+static ruct_error get_outbox(const ruct_task *task, ruct_shm_team *shm, char **outbox)
 {
-    size_t size = RUCT_MAX(ruct_chunk_size(task, (size_t)k), RUCT_SHM_INLINE + 1);
-    return chunk_at(task, k).gap > 0 ? ruct_shm_team_striped_outbox(shm, outbox)
-                                     : ruct_shm_team_outbox(shm, size, outbox);
+    return task->state.slices.gap > 0
+               ? ruct_shm_team_striped_outbox(shm, outbox)
+               : ruct_shm_team_outbox(shm, RUCT_MAX(task->steps.chunk, RUCT_SHM_INLINE + 1),
+                                      outbox);
 }
 
-/* Takes the results of chunk k - 2 out of this rank's payload, and puts chunk k in. */
-static ruct_error refill(const ruct_task *task, ruct_shm_team *shm, ptrdiff_t k)
+/* Replies come back in the layout in which their chunk left. So the usual chunks that are under way
+ * end this pass, and the wide ones make a second. */
+RUCT_COLD static void end_pass_early(ruct_task *task)
 {
-    chunk_layout old = chunk_at(task, k - 2);
-    chunk_layout next = chunk_at(task, k);
-    if (next.size == 0 || next.slice != old.slice || next.gap != old.gap) {
-        if (old.size > 0) {
-            RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), old, emptied(old)));
-        }
-        old = emptied(next);
+    size_t published = task->steps.published;
+    if (published + 1 < task->state.slices.chunks) {
+        ruct_widening_begin(task, task->state.slices.chunks - published, task->steps.chunk);
+        task->state.slices.chunks = published;
+        task->state.slices.pass.size = published * task->steps.chunk;
     }
-    if (next.size == 0) {
-        return RUCT_OK;
-    }
-    char *outbox;
-    RUCT_TRY(get_outbox(task, shm, k, &outbox));
-    return exchange(task, outbox, old, next);
+}
+
+RUCT_COLD static void begin_wide_pass(ruct_task *task)
+{
+    size_t done = task->state.slices.pass.size;
+    task->steps.published = 0;
+    task->steps.chunk *= task->steps.width;
+    task->state.slices.slice *= task->steps.width;
+    task->state.slices.gap = 0;
+    task->state.slices.pass = (ruct_range){done, task->call.bytes - done};
+    task->state.slices.chunks = ruct_divide_up(task->call.bytes - done, task->steps.chunk);
 }
 
 /* Step k reduces chunk k - 1, takes out the results of chunk k - 2, and publishes chunk k. */
@@ -248,21 +238,30 @@ static ruct_error step(ruct_task *task)
     ruct_shm_team *shm = task->call.team->shm;
     for (;;) {
         RUCT_TRY(ruct_shm_team_test_all(shm));
-        size_t published = task->steps.published;
-        size_t *chunks = &task->state.slices.chunks;
-        if (ruct_widening_is_due(task, shm) && published + 1 < *chunks) {
-            *chunks = published + ruct_widening_begin(task, *chunks - published, task->steps.chunk);
+        if (ruct_widening_is_due(task, shm)) {
+            end_pass_early(task);
         }
-        ptrdiff_t k = (ptrdiff_t)published;
-        if (k >= 1 && published <= *chunks) {
+        ptrdiff_t chunks = (ptrdiff_t)task->state.slices.chunks;
+        ptrdiff_t k = (ptrdiff_t)task->steps.published;
+        if (k >= 1 && k <= chunks) {
             RUCT_TRY(reduce_slice(task, shm, chunk_at(task, k - 1)));
         }
-        RUCT_TRY(refill(task, shm, k));
-        if (published > *chunks) {
+        if (k < chunks) {
+            char *outbox;
+            RUCT_TRY(get_outbox(task, shm, &outbox));
+            RUCT_TRY(exchange(task, outbox, chunk_at(task, k - 2), chunk_at(task, k)));
+        } else if (k >= 2) {
+            RUCT_TRY(exchange(task, ruct_shm_team_replies(shm), chunk_at(task, k - 2),
+                              chunk_at(task, k)));
+        }
+        if (k <= chunks) {
+            ruct_shm_team_publish(shm, ruct_widening_signature(task));
+            task->steps.published++;
+        } else if (task->steps.first_wide > 0 && task->state.slices.pass.offset == 0) {
+            begin_wide_pass(task);
+        } else {
             break;
         }
-        ruct_shm_team_publish(shm, ruct_widening_signature(task));
-        task->steps.published++;
     }
     if (task->state.slices.streaming) {
         ruct_copy_fence();

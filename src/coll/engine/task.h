@@ -76,6 +76,7 @@ struct ruct_task {
             ruct_lane only_lane;
         } executor;
         struct {
+            ruct_range pass; /* The part of the vector that is cut into `chunks`. */
             size_t chunks;
             size_t slice;
             size_t gap; /* Between the stripes of a payload; 0 if it is contiguous. */
