@@ -40,6 +40,10 @@ def test_reproducible_bits_do_not_depend_on_the_placement(across, placement):
     assert job.stdout == "0 differ\n"
 
 
+def test_reproducible_collectives_agree_with_a_serial_model(across):
+    across("dealt", "random_collectives", 7, 40, env={"RUCT_REPRODUCIBLE": "1"})
+
+
 @pytest.mark.parametrize("placement", ["even", "uneven"])
 def test_an_allreduce_of_several_waves_is_right(across, placement):
     assert across(placement, "allreduce_waves").stdout == "0 wrong\n"

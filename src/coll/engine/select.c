@@ -179,6 +179,10 @@ static const ruct_algorithm *for_other_kinds(const ruct_call *call)
 
 bool ruct_coll_may_overlap(const ruct_call *call)
 {
+    /* Those algorithms run phases on the team itself, and a task can copy only subteams. */
+    if (ruct_settings.reproducible) {
+        return false;
+    }
     if (on_host(call) || (call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_may_use_gpu(call))) {
         return false;
     }
