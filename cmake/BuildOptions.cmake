@@ -30,6 +30,10 @@ if(RUCT_SANITIZE)
   add_link_options(-fsanitize=${RUCT_SANITIZE})
 endif()
 
+# For the layers that a message passes. The compiler would merge the copies of neighbouring fields
+# into wide loads, which stall behind a store to shared memory: see ruct_data_view.
+set(RUCT_MESSAGE_PATH_OPTIONS -fno-tree-slp-vectorize)
+
 set(RUCT_USE_LTO OFF)
 if(RUCT_LTO AND NOT RUCT_SANITIZE)
   include(CheckIPOSupported)

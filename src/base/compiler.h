@@ -38,6 +38,17 @@ static inline size_t ruct_round_up(size_t value, size_t unit)
     return ruct_divide_up(value, unit) * unit;
 }
 
+/* Begins to take a cache line from other cores, for a store that is to come. */
+static inline void ruct_prefetch_to_write(const void *address)
+{
+#if defined(__x86_64__)
+    /* The builtin fetches only to read, unless the whole build is for a newer CPU. */
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Tells the CPU that this is a spin loop. */
 static inline void ruct_cpu_relax(void)
 {

@@ -36,10 +36,11 @@ static int find_dead_source(const ruct_route *route)
     return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
 }
 
-RUCT_COLD static int ask_for_dead_source(const ruct_route *route)
+RUCT_NOINLINE static int ask_for_dead_source(ruct_comm *comm, int rank)
 {
     ruct_deaths_listen();
-    return ruct_deaths.count > 0 ? find_dead_source(route) : RUCT_NONE_DEAD;
+    return ruct_deaths.count > 0 ? find_dead_source(&(ruct_route){.comm = comm, .rank = rank})
+                                 : RUCT_NONE_DEAD;
 }
 
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
@@ -113,11 +114,14 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
 {
     const ruct_route *route = &message->route;
     note_receive(route);
-    int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route) : RUCT_NONE_DEAD;
+    int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route->comm, route->rank)
+                                                     : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         ruct_msg_refuse(transfer, dead);
     } else if (route->claimed != NULL) {
-        ruct_msg_receive_claimed(route->claimed, &message->data, transfer);
+        ruct_data copy;
+        ruct_data_assign(&copy, &message->data);
+        ruct_msg_receive_claimed(route->claimed, &copy, transfer);
     } else {
         ruct_msg_receive(tag_to_match(route), wildcards_of(route), &message->data, transfer);
     }
@@ -125,6 +129,10 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
 
 ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status)
 {
+    if (RUCT_LIKELY(transfer->error == RUCT_OK && !transfer->cancelled)) {
+        *status = status_of(&transfer->envelope);
+        return RUCT_OK;
+    }
     bool unmatched = transfer->cancelled || transfer->error == RUCT_ERR_PEER_LOST;
     *status = unmatched ? RUCT_EMPTY_STATUS : status_of(&transfer->envelope);
     status->cancelled = transfer->cancelled;
@@ -194,7 +202,8 @@ ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
         ruct_progress_poll_if_due();
         return RUCT_OK;
     }
-    ruct_p2p_args copy = *message;
+    ruct_p2p_args copy;
+    ruct_p2p_args_assign(&copy, message);
     return send_and_wait(&copy, mode);
 }
 
@@ -226,7 +235,8 @@ ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
             return RUCT_OK;
         }
     }
-    ruct_p2p_args copy = *message;
+    ruct_p2p_args copy;
+    ruct_p2p_args_assign(&copy, message);
     return receive_and_wait(&copy, status);
 }
 
@@ -255,7 +265,9 @@ ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, 
     if (RUCT_LIKELY(ruct_p2p_send_at_once(out, NULL))) {
         return ruct_p2p_receive(in, status);
     }
-    ruct_p2p_args copies[] = {*out, *in};
+    ruct_p2p_args copies[2];
+    ruct_p2p_args_assign(&copies[0], out);
+    ruct_p2p_args_assign(&copies[1], in);
     return exchange_and_wait(&copies[0], &copies[1], status);
 }
 

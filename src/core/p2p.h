@@ -24,6 +24,22 @@ typedef struct {
     ruct_data data;
 } ruct_p2p_args;
 
+/* As ruct_data_assign. */
+RUCT_INLINE void ruct_route_assign(ruct_route *to, const ruct_route *from)
+{
+    to->comm = from->comm;
+    to->rank = from->rank;
+    to->tag = from->tag;
+    to->claimed = from->claimed;
+}
+
+RUCT_INLINE void ruct_p2p_args_assign(ruct_p2p_args *to, const ruct_p2p_args *from)
+{
+    ruct_route_assign(&to->route, &from->route);
+    to->type = from->type;
+    ruct_data_assign(&to->data, &from->data);
+}
+
 /* A ready send is a standard one. */
 typedef enum {
     RUCT_SEND_STANDARD,

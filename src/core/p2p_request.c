@@ -10,7 +10,7 @@
 
 typedef struct operation {
     ruct_request request;
-    ruct_p2p_args message;
+    ruct_p2p_args message; /* Only its route is set, unless it goes through `start`. */
     ruct_send_mode mode;
     ruct_transfer transfer;
     TAILQ_ENTRY(operation) link;
@@ -92,14 +92,14 @@ RUCT_NOINLINE RUCT_FLATTEN static void on_received(ruct_transfer *transfer)
     ruct_request_end(&op->request, ruct_p2p_end_receive(transfer, &op->request.status));
 }
 
-RUCT_INLINE void post_receive(operation *op)
+RUCT_INLINE void post_receive(operation *op, const ruct_p2p_args *message)
 {
-    if (op->message.route.rank == RUCT_PROC_NULL) {
+    if (message->route.rank == RUCT_PROC_NULL) {
         op->request.status = RUCT_PROC_NULL_STATUS;
         ruct_request_end(&op->request, RUCT_OK);
         return;
     }
-    ruct_p2p_start_receive(&op->message, &op->transfer);
+    ruct_p2p_start_receive(message, &op->transfer);
     TAILQ_INSERT_TAIL(&pending_receives, op, link);
     op->transfer.on_end = on_received;
     if (op->transfer.error != RUCT_PENDING) {
@@ -111,7 +111,7 @@ static ruct_error start_receive(ruct_request *request)
 {
     operation *op = operation_of(request);
     RUCT_TRY(classify_again(op));
-    post_receive(op);
+    post_receive(op, &op->message);
     return RUCT_OK;
 }
 
@@ -137,42 +137,43 @@ static const ruct_request_kind sending = {
 static const ruct_request_kind receiving = {
     .start = start_receive, .cancel = cancel_receive, .describe = describe_receive};
 
-static ruct_error make(const ruct_request_kind *kind, const ruct_p2p_args *message,
-                       ruct_send_mode mode, bool persistent, ruct_request **request)
+static ruct_error make(const ruct_request_kind *kind, const ruct_p2p_args *message, bool persistent,
+                       ruct_request **request)
 {
     RUCT_TRY(ruct_request_create(kind, sizeof(operation), message->route.comm, request));
-    operation *op = operation_of(*request);
     ruct_request_hold(*request, message->type);
-    op->request.persistent = persistent;
-    op->message = *message;
-    op->mode = mode;
+    (*request)->persistent = persistent;
+    ruct_route_assign(&operation_of(*request)->message.route, &message->route);
     return RUCT_OK;
 }
 
 ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mode, bool persistent,
                                  ruct_request **request)
 {
-    RUCT_TRY(make(&sending, message, mode, persistent, request));
-    if (persistent) {
+    RUCT_TRY(make(&sending, message, persistent, request));
+    operation *op = operation_of(*request);
+    if (!persistent && mode == RUCT_SEND_STANDARD &&
+        RUCT_LIKELY(ruct_p2p_send_at_once(message, &op->transfer))) {
+        ruct_request_activate(*request);
+        ruct_request_end(*request, RUCT_OK);
+        ruct_request_poll_after_start();
         return RUCT_OK;
     }
-    if (mode != RUCT_SEND_STANDARD ||
-        RUCT_UNLIKELY(!ruct_p2p_send_at_once(message, &operation_of(*request)->transfer))) {
-        return ruct_request_launch(*request);
-    }
-    ruct_request_activate(*request);
-    ruct_request_end(*request, RUCT_OK);
-    ruct_request_poll_after_start();
-    return RUCT_OK;
+    ruct_p2p_args_assign(&op->message, message);
+    op->mode = mode;
+    return persistent ? RUCT_OK : ruct_request_launch(*request);
 }
 
 ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persistent,
                                     ruct_request **request)
 {
-    RUCT_TRY(make(&receiving, message, RUCT_SEND_STANDARD, persistent, request));
-    if (!persistent) {
+    RUCT_TRY(make(&receiving, message, persistent, request));
+    operation *op = operation_of(*request);
+    if (persistent) {
+        ruct_p2p_args_assign(&op->message, message);
+    } else {
         ruct_request_activate(*request);
-        post_receive(operation_of(*request));
+        post_receive(op, message);
         ruct_request_poll_after_start();
     }
     return RUCT_OK;

@@ -66,6 +66,16 @@ static inline void ruct_data_view(ruct_data *data, const void *buffer, int64_t c
     data->skipped = 0;
 }
 
+/* An assignment for a view that has just been stored, field by field for the same reason. */
+RUCT_INLINE void ruct_data_assign(ruct_data *to, const ruct_data *from)
+{
+    to->base = from->base;
+    to->bytes = from->bytes;
+    to->layout = from->layout;
+    to->memory = from->memory;
+    to->skipped = from->skipped;
+}
+
 static inline ruct_data ruct_data_of(const void *buffer, int64_t count, const ruct_type *type)
 {
     ruct_data data;

@@ -20,7 +20,8 @@ RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)
     if (RUCT_LIKELY(!ruct_gpu_may_be_loaded())) {
         return RUCT_OK;
     }
-    ruct_data copy = *data; /* So that the caller's can stay in registers. */
+    ruct_data copy; /* So that the caller's can stay in registers. */
+    ruct_data_assign(&copy, data);
     ruct_error error = ruct_gpu_query_pointer(&copy);
     data->memory = copy.memory;
     return error;

@@ -22,7 +22,8 @@ function(ruct_compile_for_abi target abi)
   target_compile_definitions(${target} PRIVATE RUCT_ABI_HEADER="mpi/abi/${abi}.h")
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src"
                              PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-  target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-semantic-interposition)
+  target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-semantic-interposition
+                                           ${RUCT_MESSAGE_PATH_OPTIONS})
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden
                         INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO})
 endfunction()

@@ -8,6 +8,8 @@
 /* Enough for the two ranks to copy side by side, and few enough to stay in their caches. Ranks that
  * share CPUs cannot work side by side, and do better with fewer turns. */
 #define STREAM_BUFFERS 8
+_Static_assert(STREAM_BUFFERS > RUCT_RING_LAP - RUCT_RING_LINES,
+               "an empty ring must have room at a lap's end");
 
 static size_t fragment_size(const ruct_peer *peer, ruct_packet_kind kind,
                             const ruct_transfer *source)
@@ -44,13 +46,12 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
         put_inline(channel, kind, packet, source, size, RUCT_LINK_SHM_INLINE_LINES)) {
         return true;
     }
-    if (size == 0 || !ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)) {
+    bool streams = kind == RUCT_PACKET_DATA && !ruct_progress_is_oversubscribed();
+    if (size == 0 ||
+        !ruct_ring_has_room(&channel->out, 1, streams ? STREAM_BUFFERS + 1 : RUCT_RING_LAP)) {
         return false;
     }
-    unsigned limit = kind == RUCT_PACKET_DATA && !ruct_progress_is_oversubscribed()
-                         ? STREAM_BUFFERS
-                         : RUCT_LINK_SHM_BUFFERS;
-    unsigned buffer = ruct_pool_take(&channel->loans, limit);
+    unsigned buffer = ruct_channel_take_buffer(channel, RUCT_LINK_SHM_BUFFERS);
     if (buffer == RUCT_RING_NO_BUFFER) {
         /* If other ranks hold the whole pool, they may be away for good. The ring is slow, but its
          * room depends on this peer alone. */
@@ -58,7 +59,7 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
                put_inline(channel, kind, packet, source, RUCT_MIN(size, RUCT_LINK_WHOLE_MAX),
                           RUCT_RING_LAP);
     }
-    char *to = ruct_channels.pool->buffers[buffer];
+    char *to = ruct_channel_buffer_out(channel, buffer);
     if (ruct_data_is_plain(&source->data)) {
         ruct_copy_outward(&peer->copy_policy, to, ruct_transfer_cursor(source), size);
     } else {
@@ -75,26 +76,30 @@ const ruct_link ruct_link_shm = {.put = put};
 bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch, uint32_t serial,
                              const ruct_data *data)
 {
-    size_t length = RUCT_PACKET_SHORT_HEADER + data->bytes;
-    unsigned lines = ruct_ring_lines_for(length);
-    if (length <= RUCT_RING_INLINE_MAX &&
-        ruct_ring_has_room(&channel->out, lines,
-                           lines == 1 ? RUCT_RING_LAP : RUCT_LINK_SHM_INLINE_LINES)) {
-        char *outbox = ruct_ring_outbox(&channel->out, lines);
-        ruct_msg_require(ruct_data_read(data, 0, data->bytes, outbox + RUCT_PACKET_SHORT_HEADER));
-        ruct_packet_write_short(outbox, tag, epoch, serial);
-        ruct_channel_publish(channel, RUCT_PACKET_SHORT, RUCT_RING_NO_BUFFER, length);
-        return true;
-    }
-    unsigned buffer = ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)
-                          ? ruct_pool_take(&channel->loans, RUCT_LINK_SHM_BUFFERS)
-                          : RUCT_RING_NO_BUFFER;
-    if (buffer == RUCT_RING_NO_BUFFER) {
+    if (!ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)) {
         return false;
     }
-    ruct_msg_require(ruct_data_read(data, 0, data->bytes, ruct_channels.pool->buffers[buffer]));
-    ruct_packet_write_short(ruct_ring_outbox(&channel->out, 1), tag, epoch, serial);
-    ruct_channel_publish(channel, RUCT_PACKET_SHORT, buffer, data->bytes);
+    size_t size = data->bytes;
+    size_t length = RUCT_PACKET_SHORT_HEADER + size;
+    unsigned lines = ruct_ring_lines_for(length);
+    unsigned buffer =
+        size > RUCT_SHUTTLE_MIN ? ruct_shuttle_take(&channel->shuttles) : RUCT_RING_NO_BUFFER;
+    if (buffer == RUCT_RING_NO_BUFFER && lines > 1 &&
+        (length > RUCT_RING_INLINE_MAX ||
+         !ruct_ring_has_room(&channel->out, lines, RUCT_LINK_SHM_INLINE_LINES))) {
+        buffer = ruct_pool_take(&channel->loans, RUCT_LINK_SHM_BUFFERS);
+        if (buffer == RUCT_RING_NO_BUFFER) {
+            return false;
+        }
+    }
+    bool in_ring = buffer == RUCT_RING_NO_BUFFER;
+    char *outbox = ruct_ring_outbox(&channel->out, in_ring ? lines : 1);
+    ruct_msg_require(ruct_data_read(data, 0, size,
+                                    in_ring ? outbox + RUCT_PACKET_SHORT_HEADER
+                                            : ruct_channel_buffer_out(channel, buffer)));
+    ruct_packet_write_short(outbox, tag, epoch, serial);
+    ruct_channel_publish(channel, RUCT_PACKET_SHORT, buffer, in_ring ? length : size);
+    ruct_ring_prefetch(&channel->out, in_ring ? lines : 1);
     return true;
 }
 
@@ -109,7 +114,7 @@ RUCT_INLINE const char *find_payload(ruct_channel *channel, ruct_ring_header hea
         ruct_msg_require(ruct_channel_map_pool(channel));
     }
     *size = header.length;
-    return channel->pool->buffers[header.buffer];
+    return ruct_channel_buffer_in(channel, header.buffer);
 }
 
 RUCT_INLINE bool deliver_short(ruct_peer *peer, ruct_ring_header header, const char *record)
@@ -199,7 +204,8 @@ RUCT_INLINE bool may_watch_one_ring(void)
 RUCT_INLINE bool copy_whole(const ruct_data *data, const char *payload, size_t size)
 {
     if (RUCT_UNLIKELY(data->layout != NULL)) {
-        ruct_data copy = *data; /* So that the caller's can stay in registers. */
+        ruct_data copy; /* So that the caller's can stay in registers. */
+        ruct_data_assign(&copy, data);
         return ruct_data_unpack(&copy, 0, size, payload) == RUCT_OK;
     }
     if (size <= RUCT_CACHE_LINE) {

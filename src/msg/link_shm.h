@@ -35,7 +35,8 @@ RUCT_INLINE bool ruct_link_shm_put_short(ruct_channel *channel, ruct_destination
 {
     size_t size = data->bytes;
     if (size > RUCT_LINK_SHM_ONE_LINE || RUCT_UNLIKELY(data->layout != NULL)) {
-        ruct_data copy = *data; /* So that the caller's can stay in registers. */
+        ruct_data copy; /* So that the caller's can stay in registers. */
+        ruct_data_assign(&copy, data);
         return ruct_link_shm_put_lines(channel, to.tag, to.epoch, serial, &copy);
     }
     if (RUCT_UNLIKELY(!ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP))) {
@@ -46,5 +47,6 @@ RUCT_INLINE bool ruct_link_shm_put_short(ruct_channel *channel, ruct_destination
     ruct_packet_write_short(outbox, to.tag, to.epoch, serial);
     ruct_channel_publish(channel, RUCT_PACKET_SHORT, RUCT_RING_NO_BUFFER,
                          RUCT_PACKET_SHORT_HEADER + size);
+    ruct_ring_prefetch(&channel->out, 1);
     return true;
 }

@@ -9,12 +9,7 @@ RUCT_INLINE void ruct_transfer_begin(ruct_transfer *transfer, const ruct_data *d
     transfer->error = RUCT_PENDING;
     transfer->cancelled = false;
     transfer->on_end = NULL;
-    /* One by one, as they have just been stored: see ruct_data_view. */
-    transfer->data.base = data->base;
-    transfer->data.bytes = data->bytes;
-    transfer->data.layout = data->layout;
-    transfer->data.memory = data->memory;
-    transfer->data.skipped = data->skipped;
+    ruct_data_assign(&transfer->data, data);
     transfer->moved = 0;
     transfer->bounce = NULL;
     transfer->copy_error = RUCT_OK;

@@ -46,7 +46,9 @@ void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *d
                                    ? ruct_msg_probe(tag, wildcards, true, &transfer->envelope)
                                    : NULL;
     if (message != NULL) {
-        ruct_msg_receive_claimed(message, data, transfer);
+        ruct_data copy; /* So that the caller's can stay in registers. */
+        ruct_data_assign(&copy, data);
+        ruct_msg_receive_claimed(message, &copy, transfer);
         return;
     }
     ruct_transfer_begin(transfer, data);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "shm/doorbell.h"
-#include "shm/pool.h"
+#include "shm/shuttle.h"
 
 #define RUCT_CHANNELS_POLLED 16
 
@@ -15,6 +15,7 @@ typedef struct {
     ruct_ring_writer out;
     ruct_ring_reader in;
     ruct_pool_loans loans;
+    ruct_shuttles shuttles;
     ruct_pool *pool; /* The peer's; NULL until ruct_channel_map_pool. */
     int rank;
     uint32_t reviewed_tail; /* `in.tail` when the polled channels were last reviewed. */
@@ -41,6 +42,25 @@ void ruct_channels_stop(void);
 RUCT_MUST_USE ruct_error ruct_channel_open(int rank, ruct_channel **channel);
 RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_channel_map_pool(ruct_channel *channel);
 
+/* A buffer for the next record, which must then be published: a shuttle, or else as ruct_pool_take.
+ */
+static inline unsigned ruct_channel_take_buffer(ruct_channel *channel, unsigned limit)
+{
+    unsigned buffer = ruct_shuttle_take(&channel->shuttles);
+    return buffer != RUCT_RING_NO_BUFFER ? buffer : ruct_pool_take(&channel->loans, limit);
+}
+
+static inline char *ruct_channel_buffer_out(const ruct_channel *channel, unsigned buffer)
+{
+    return ruct_buffer_at(ruct_channels.pool, channel->pool, buffer);
+}
+
+/* The peer's pool must be mapped. */
+static inline const char *ruct_channel_buffer_in(const ruct_channel *channel, unsigned buffer)
+{
+    return ruct_buffer_at(channel->pool, ruct_channels.pool, buffer);
+}
+
 RUCT_COLD void ruct_channel_post_mail(const ruct_channel *channel);
 
 /* Publishes the record that is in the outbox of `out`, and sees to it that the peer looks. */
@@ -54,7 +74,7 @@ RUCT_INLINE void ruct_channel_publish(ruct_channel *channel, unsigned kind, unsi
         ruct_channel_post_mail(channel);
     }
     ruct_doorbell_ring((size_t)channel->rank / 64, UINT64_C(1) << (unsigned)channel->rank % 64);
-    if (buffer != RUCT_RING_NO_BUFFER) {
+    if (buffer < RUCT_POOL_BUFFERS) {
         ruct_pool_lend(&channel->loans, buffer);
     }
 }
@@ -64,6 +84,7 @@ RUCT_INLINE void ruct_channel_consume(ruct_channel *channel, ruct_ring_header he
 {
     ruct_ring_acknowledge(&channel->out, header.ack);
     ruct_ring_consume(&channel->in, header);
+    ruct_shuttle_keep(&channel->shuttles, header);
 }
 
 RUCT_COLD void ruct_channel_wake_writer(const ruct_channel *channel);

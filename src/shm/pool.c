@@ -8,6 +8,7 @@
 static struct {
     ruct_pool_loans *borrowers;
     unsigned used; /* Buffers from here on have never been touched. */
+    unsigned shuttles;
     unsigned free_count;
     uint8_t free[RUCT_POOL_BUFFERS];
     uint8_t next[RUCT_POOL_BUFFERS];
@@ -67,4 +68,10 @@ void ruct_pool_lend(ruct_pool_loans *loans, unsigned buffer)
         pool.next[loans->last] = (uint8_t)buffer;
     }
     loans->last = (uint8_t)buffer;
+}
+
+unsigned ruct_pool_issue_shuttle(void)
+{
+    return pool.shuttles < RUCT_POOL_SHUTTLES ? RUCT_POOL_BUFFERS + pool.shuttles++
+                                              : RUCT_RING_NO_BUFFER;
 }

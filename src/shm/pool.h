@@ -11,6 +11,7 @@
 
 #define RUCT_POOL_BUFFER (32 * RUCT_KIB)
 #define RUCT_POOL_BUFFERS 128U
+#define RUCT_POOL_SHUTTLES 63U /* They follow those: see shm/shuttle.h. */
 #define RUCT_POOL_CLAIMS 16384U
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
      * its sender, who cancels it. Whoever swaps the sender's ticket for 0 has won. It guards no
      * data, so all accesses are relaxed; the record that carries the ticket orders its store. */
     _Atomic uint32_t claims[RUCT_POOL_CLAIMS];
-    char buffers[RUCT_POOL_BUFFERS][RUCT_POOL_BUFFER];
+    char buffers[RUCT_POOL_BUFFERS + RUCT_POOL_SHUTTLES][RUCT_POOL_BUFFER];
 } ruct_pool;
 
 /* The buffers that are lent to one ring, oldest first. It starts zeroed, but for `writer`. */
@@ -37,6 +38,9 @@ unsigned ruct_pool_take(ruct_pool_loans *loans, unsigned limit);
 
 /* Call it just after publishing the record that names the buffer. */
 void ruct_pool_lend(ruct_pool_loans *loans, unsigned buffer);
+
+/* A buffer that is never asked back, or RUCT_RING_NO_BUFFER. */
+unsigned ruct_pool_issue_shuttle(void);
 
 static inline bool ruct_pool_claim(ruct_pool *pool, uint32_t index, uint32_t ticket)
 {

@@ -162,6 +162,19 @@ RUCT_INLINE void ruct_ring_publish(ruct_ring_writer *writer, ruct_ring_header he
     }
 }
 
+/* Begins to take from the reader the free lines that a next record like the last, of `lines`, will
+ * need, so that a burst does not wait for them one by one. The two at the head are left alone: the
+ * reader polls the first, and CPUs fetch lines in pairs. */
+RUCT_INLINE void ruct_ring_prefetch(const ruct_ring_writer *writer, unsigned lines)
+{
+    for (unsigned i = 0; i < lines; i++) {
+        uint32_t position = writer->head + 2 + i;
+        if (position % RUCT_RING_LAP < RUCT_RING_LINES && position - writer->tail < RUCT_RING_LAP) {
+            ruct_prefetch_to_write(ruct_ring_line_at(writer->ring, position));
+        }
+    }
+}
+
 /* The reader */
 
 typedef struct {

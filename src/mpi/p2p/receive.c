@@ -80,7 +80,7 @@ static ruct_error exchange(const void *sendbuf, MPI_Count sendcount, MPI_Datatyp
     RUCT_TRY(ruct_check_p2p_args(in_names, RUCT_FROM, recvbuf, recvcount, recvtype, source, recvtag,
                                  comm, &in));
     /* The standard forbids one buffer for both, but other libraries get small messages right. */
-    ruct_error result = sendbuf == recvbuf && sendtype == recvtype
+    ruct_error result = RUCT_UNLIKELY(sendbuf == recvbuf && sendtype == recvtype)
                             ? ruct_p2p_replace(&out, &in, &outcome)
                             : ruct_p2p_exchange(&out, &in, &outcome);
     ruct_give_status(status, &outcome);
