@@ -23,11 +23,12 @@ void ruct_transfer_read(ruct_transfer *send, size_t size, char *to)
     }
 }
 
-/* Such a message would only push everything else out of the cache, and itself too. */
+/* Messages that are so long together would only push everything else out of the cache, and each
+ * other too. */
 static bool outgrows_cache(const ruct_transfer *receive)
 {
-    return receive->length > RUCT_MIB && ruct_arena.header != NULL &&
-           receive->length >= ruct_arena.header->caches.share / 2;
+    return ruct_msg.pulled_peak > RUCT_MIB && receive->state == RUCT_TRANSFER_PULLING &&
+           ruct_arena.header != NULL && ruct_msg.pulled_peak >= ruct_arena.header->caches.share / 2;
 }
 
 void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size)

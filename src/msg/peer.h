@@ -60,6 +60,8 @@ extern struct ruct_msg_state {
     size_t eager_max;
     size_t short_max;      /* The longest message that may go as RUCT_PACKET_SHORT. */
     size_t long_transfers; /* Receives that need a rendezvous, and sends that wait for an answer. */
+    size_t pulled;         /* The length of all the receives in peers' `pulls`. */
+    size_t pulled_peak;    /* Its most since it was last 0. */
     bool needs_review;     /* Something waits for a time: see review() in msg.c. */
     ruct_msg_fatal_handler *on_fatal;
 } ruct_msg;

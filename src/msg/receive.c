@@ -102,6 +102,8 @@ void ruct_receive_pull(ruct_peer *peer, ruct_transfer *receive, ruct_packet_kind
     }
     receive->state = RUCT_TRANSFER_PULLING;
     TAILQ_INSERT_TAIL(&peer->pulls, receive, queue);
+    ruct_msg.pulled += receive->length;
+    ruct_msg.pulled_peak = RUCT_MAX(ruct_msg.pulled_peak, ruct_msg.pulled);
     ruct_msg.long_transfers++;
     ruct_msg.needs_review |= peer->failure != NULL;
 }
@@ -112,6 +114,8 @@ void ruct_receive_unlink(ruct_transfer *receive)
         receive->peer->filling = NULL;
     } else {
         TAILQ_REMOVE(&receive->peer->pulls, receive, queue);
+        ruct_msg.pulled -= receive->length;
+        ruct_msg.pulled_peak = ruct_msg.pulled > 0 ? ruct_msg.pulled_peak : 0;
     }
     ruct_msg.long_transfers--;
 }

@@ -19,11 +19,15 @@ static inline size_t ruct_peer_slots_offset(const ruct_task *task, size_t step, 
     return (size_t)(receiver - (receiver > sender)) * ruct_chunk_size(task, step);
 }
 
-static inline ruct_error ruct_peer_slots_produce(ruct_task *task, ruct_shm_team *shm, size_t step)
+static inline size_t ruct_peer_slots_size(const ruct_task *task, size_t step)
 {
-    char *outbox;
-    RUCT_TRY(
-        ruct_shm_team_outbox(shm, (size_t)(shm->size - 1) * ruct_chunk_size(task, step), &outbox));
+    return (size_t)(task->call.team->size - 1) * ruct_chunk_size(task, step);
+}
+
+/* Fills an outbox of that size. */
+RUCT_MUST_USE static inline ruct_error ruct_peer_slots_fill(ruct_task *task, ruct_shm_team *shm,
+                                                            size_t step, char *outbox)
+{
     for (int peer = 0; peer < shm->size; peer++) {
         if (peer != shm->rank) {
             ruct_span block = ruct_call_send_block(&task->call, peer);

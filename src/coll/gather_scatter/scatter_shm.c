@@ -8,7 +8,12 @@
 
 static ruct_error produce(ruct_task *task, ruct_shm_team *shm, size_t step)
 {
-    return shm->rank == task->call.root ? ruct_peer_slots_produce(task, shm, step) : RUCT_OK;
+    if (shm->rank != task->call.root) {
+        return RUCT_OK;
+    }
+    char *outbox;
+    RUCT_TRY(ruct_shm_team_outbox(shm, ruct_peer_slots_size(task, step), &outbox));
+    return ruct_peer_slots_fill(task, shm, step, outbox);
 }
 
 static ruct_error consume(ruct_task *task, ruct_shm_team *shm, size_t step)
