@@ -209,16 +209,10 @@ RUCT_COLD static ruct_error prepare_staging(ruct_shm_team *shm, ruct_staging_buf
 
 ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size, char **outbox)
 {
-    unsigned parity = (shm->step + 1) & 1;
-    ruct_staging_buffer *buffer = &shm->staging[parity];
+    ruct_staging_buffer *buffer = &shm->staging[(shm->step + 1) & 1];
     shm->busy = true;
     if (RUCT_UNLIKELY(buffer->size < size || ruct_arena_find(buffer->location) == NULL)) {
         RUCT_TRY(prepare_staging(shm, buffer, size));
-    }
-    /* Peers may be spinning on the slot, and a needless store would take its cache line away. */
-    ruct_shm_slot *slot = &shm->own->slots[parity];
-    if (RUCT_UNLIKELY(slot->location != buffer->location)) {
-        slot->location = buffer->location;
     }
     shm->next_place = RUCT_SHM_IN_STAGING;
     *outbox = shm->next_payload = ruct_arena_find(buffer->location);

@@ -218,6 +218,10 @@ RUCT_INLINE void ruct_shm_team_publish(ruct_shm_team *shm, ruct_signature signat
 {
     uint16_t step = (uint16_t)++shm->step;
     ruct_shm_slot *slot = &shm->own->slots[step & 1];
+    /* Not before now: peers spin on the slot, so each visit to it costs a transfer of its line. */
+    if (shm->next_place == RUCT_SHM_IN_STAGING) {
+        slot->location = shm->staging[step & 1].location;
+    }
     slot->place = shm->next_place;
     slot->call = signature.call;
     slot->shape = signature.shape;
