@@ -24,10 +24,11 @@ ruct_report_text ruct_signature_format(ruct_signature signature, const char *int
     ruct_report_text result;
     char amount[72] = "";
     char root[24] = "";
+    const char *form = signature.shape & RUCT_SIGNATURE_NONBLOCKING ? ", nonblocking" : "";
 
     if (call.kind >= RUCT_COLL_INTERNAL) {
-        snprintf(result.text, sizeof result.text, "%s",
-                 internal_call[0] != '\0' ? internal_call : ruct_coll_kind_name(call.kind));
+        snprintf(result.text, sizeof result.text, "%s%s",
+                 internal_call[0] != '\0' ? internal_call : ruct_coll_kind_name(call.kind), form);
         return result;
     }
     size_t type_size;
@@ -44,7 +45,7 @@ ruct_report_text ruct_signature_format(ruct_signature signature, const char *int
     } else if (kind & HASHED_COUNTS) {
         snprintf(root, sizeof root, ", recvcounts #%04x", (unsigned)call.root);
     }
-    snprintf(result.text, sizeof result.text, "%s(%s%s)", ruct_coll_kind_name(call.kind), amount,
-             root);
+    snprintf(result.text, sizeof result.text, "%s(%s%s)%s", ruct_coll_kind_name(call.kind), amount,
+             root, form);
     return result;
 }

@@ -32,7 +32,7 @@ typedef enum {
 // clang-format on
 
 typedef struct {
-    uint64_t shape; /* bytes:48 | root, or a hash of the counts:16 */
+    uint64_t shape; /* nonblocking:1 | bytes:47 | root, or a hash of the counts:16 */
     uint32_t call;  /* Compared: kind:5 | op:4 | element:7. Not compared: type:8 | flags:8. */
 } ruct_signature;
 
@@ -49,6 +49,14 @@ static inline void ruct_signature_add_reduction(ruct_signature *signature, ruct_
                                                 ruct_element element, unsigned type)
 {
     signature->call |= (uint32_t)op << 5 | (uint32_t)element << 9 | type << 16;
+}
+
+#define RUCT_SIGNATURE_NONBLOCKING (UINT64_C(1) << 63)
+
+/* For a nonblocking call that cannot work together with the blocking form. */
+static inline void ruct_signature_mark_nonblocking(ruct_signature *signature)
+{
+    signature->shape |= RUCT_SIGNATURE_NONBLOCKING;
 }
 
 /* Eight bits that are not compared, in which an algorithm may send its peers something. */
@@ -82,7 +90,7 @@ typedef struct {
 
 static inline ruct_signature_fields ruct_signature_unpack(ruct_signature signature)
 {
-    return (ruct_signature_fields){.bytes = signature.shape >> 16,
+    return (ruct_signature_fields){.bytes = (signature.shape & ~RUCT_SIGNATURE_NONBLOCKING) >> 16,
                                    .root = (uint16_t)signature.shape,
                                    .kind = signature.call & 31,
                                    .op = signature.call >> 5 & 15,

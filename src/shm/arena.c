@@ -13,8 +13,8 @@
 #define HEADER_SIZE (64 * RUCT_KIB)
 
 /* Each window is mapped with this much of what follows it. Under RUCT_CHECK=0 a rank whose count
- * is larger than a peer's reads past the end of that peer's payload, which must not fault. Wide
- * payloads are left out, as they would cost every window too much address space. */
+ * is larger than a peer's reads past the end of that peer's payload, which must not fault. No
+ * payload is wide then. */
 #define OVERRUN RUCT_SHM_PAYLOAD_MAX
 
 _Static_assert(sizeof(ruct_shm_control) <= RUCT_SHM_CONTROL_STRIDE, "control blocks overlap");
@@ -27,6 +27,7 @@ static size_t item_count(unsigned area)
 {
     return area == RUCT_SHM_CONTROL_AREA ? RUCT_SHM_CONTEXTS
            : area == RUCT_SHM_PAIR_AREA  ? RUCT_SHM_PAIR_CONTEXTS
+           : area == RUCT_SHM_WIDE_AREA  ? 2 * RUCT_SHM_WIDE_TEAMS
                                          : RUCT_SHM_STAGING_BUFFERS;
 }
 

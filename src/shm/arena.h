@@ -38,7 +38,8 @@
 #define RUCT_SHM_CLASSES (RUCT_SHM_WIDE_CLASS + 1)
 #define RUCT_SHM_STRIPE (64 * RUCT_KIB) /* Whole pages on every architecture. */
 #define RUCT_SHM_STAGING_MIN (RUCT_SHM_PAYLOAD_MAX >> (RUCT_SHM_STRIPED_CLASS - 1))
-#define RUCT_SHM_STAGING_BUFFERS (2 * RUCT_SHM_CONTEXTS) /* Of one rank, in each class. */
+#define RUCT_SHM_STAGING_BUFFERS (2 * RUCT_SHM_CONTEXTS) /* Of one rank, in each other class. */
+#define RUCT_SHM_WIDE_TEAMS 4 /* The wide class has two buffers for each of so many. */
 
 /* A class's first two windows stay mapped, and keep their memory. The rest is surplus. */
 #define RUCT_SHM_KEPT_ROWS 4

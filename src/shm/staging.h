@@ -27,7 +27,7 @@ static inline unsigned ruct_staging_class_for(size_t size)
 /* True if the buffer that ruct_staging_take would give has been used, so that it adds no memory. */
 bool ruct_staging_has_spare(unsigned size_class);
 
-/* The buffer may not be mapped yet. Each class has two for each context. */
+/* The buffer may not be mapped yet. Each class has two for each team that may ask. */
 ruct_staging_buffer ruct_staging_take(unsigned size_class);
 
 /* Frees the buffer, if there is one, and clears `*buffer`. */

@@ -21,6 +21,7 @@ enum {
 static struct {
     TAILQ_HEAD(, ruct_shm_team) holders; /* The one that was asked longest ago is first. */
     LIST_HEAD(, ruct_shm_team) live;
+    ruct_shm_team *wide[RUCT_SHM_WIDE_TEAMS]; /* Those with a reservation; NULL where free. */
     size_t live_count;
     size_t live_peak; /* Since the last burst ended. */
     unsigned contexts_used;
@@ -58,13 +59,26 @@ static void free_staging(ruct_shm_team *shm)
     ruct_staging_free(&shm->staging[1]);
 }
 
+static bool is_wide(const ruct_staging_buffer *buffer)
+{
+    return buffer->size > RUCT_SHM_PAYLOAD_MAX;
+}
+
+static void free_team(ruct_shm_team *shm)
+{
+    for (int i = 0; i < RUCT_SHM_WIDE_TEAMS; i++) {
+        teams.wide[i] = teams.wide[i] == shm ? NULL : teams.wide[i];
+    }
+    free(shm);
+}
+
 /* Takes a holder's buffers away, and frees it if it is destroyed. */
 static void release_staging(ruct_shm_team *shm)
 {
     free_staging(shm);
     if (shm->destroyed) {
         shm->own->destroyed = NULL;
-        free(shm);
+        free_team(shm);
     }
 }
 
@@ -82,6 +96,68 @@ static bool is_in_collective(const ruct_shm_team *shm)
 {
     /* Relaxed, as this rank is the writer. */
     return shm->busy || atomic_load_explicit(&shm->own->done, memory_order_relaxed) != shm->step;
+}
+
+static bool holds_wide(const ruct_shm_team *shm)
+{
+    return is_wide(&shm->staging[0]) || is_wide(&shm->staging[1]);
+}
+
+/* By the rule of steps, nobody reads a payload once its writer has published two more. */
+static void free_wide_if_left_behind(ruct_shm_team *shm)
+{
+    if (!holds_wide(shm) || (int32_t)(shm->step - shm->last_wide_step) < 2) {
+        return;
+    }
+    for (int parity = 0; parity < 2; parity++) {
+        if (is_wide(&shm->staging[parity])) {
+            ruct_staging_free(&shm->staging[parity]);
+        }
+    }
+    if (!holds_staging(shm)) {
+        TAILQ_REMOVE(&teams.holders, shm, holder_link);
+    }
+}
+
+/* True if the team can do without its reservation, or is gone. */
+static bool yields_reservation(ruct_shm_team *shm)
+{
+    if (shm->destroyed) {
+        return !holds_wide(shm) || reclaim(shm);
+    }
+    if (is_in_collective(shm)) {
+        return false;
+    }
+    free_wide_if_left_behind(shm);
+    return !holds_wide(shm) || reclaim(shm);
+}
+
+/* Prefers a place that costs no team its buffers. Gives NULL if there is none at all. */
+static ruct_shm_team **find_wide_place(void)
+{
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < RUCT_SHM_WIDE_TEAMS; i++) {
+            ruct_shm_team *holder = teams.wide[i];
+            if (holder == NULL ||
+                ((pass > 0 || !holds_wide(holder)) && yields_reservation(holder))) {
+                return &teams.wide[i];
+            }
+        }
+    }
+    return NULL;
+}
+
+bool ruct_shm_team_reserve_wide(ruct_shm_team *shm)
+{
+    ruct_shm_team **place = shm->has_wide_reservation ? NULL : find_wide_place();
+    if (place != NULL) {
+        if (*place != NULL) {
+            (*place)->has_wide_reservation = false;
+        }
+        *place = shm;
+        shm->has_wide_reservation = true;
+    }
+    return shm->has_wide_reservation;
 }
 
 static bool lies_in(const char *address, const char *window, size_t length)
@@ -157,6 +233,8 @@ void ruct_shm_team_sweep(void)
         next = TAILQ_NEXT(shm, holder_link);
         if (shm->destroyed || shm->step == shm->swept_step) {
             reclaim(shm);
+        } else {
+            free_wide_if_left_behind(shm);
         }
     }
     bool taken = ruct_staging_trim();
@@ -201,8 +279,12 @@ static void replace_staging(ruct_shm_team *shm, ruct_staging_buffer *buffer, uns
 RUCT_COLD static ruct_error prepare_staging(ruct_shm_team *shm, ruct_staging_buffer *buffer,
                                             size_t size)
 {
-    if (buffer->size < size) {
+    /* A wide buffer is too large to keep for the sake of usual payloads. */
+    if (buffer->size < size || (is_wide(buffer) && size <= RUCT_SHM_PAYLOAD_MAX)) {
         replace_staging(shm, buffer, ruct_staging_class_for(size));
+    }
+    if (is_wide(buffer)) {
+        shm->last_wide_step = shm->step + 1;
     }
     return ruct_shm_team_map_staging(buffer->location) != NULL ? RUCT_OK : RUCT_ERR_NO_MEM;
 }
@@ -211,7 +293,8 @@ ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size, char **o
 {
     ruct_staging_buffer *buffer = &shm->staging[(shm->step + 1) & 1];
     shm->busy = true;
-    if (RUCT_UNLIKELY(buffer->size < size || ruct_arena_find(buffer->location) == NULL)) {
+    if (RUCT_UNLIKELY(buffer->size < size || is_wide(buffer) ||
+                      ruct_arena_find(buffer->location) == NULL)) {
         RUCT_TRY(prepare_staging(shm, buffer, size));
     }
     shm->next_place = RUCT_SHM_IN_STAGING;
@@ -343,7 +426,7 @@ void ruct_shm_team_destroy(ruct_shm_team *shm)
         shm->destroyed = true;
         shm->own->destroyed = shm;
     } else {
-        free(shm);
+        free_team(shm);
     }
     sweep_if_burst_ended();
 }

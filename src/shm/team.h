@@ -57,6 +57,8 @@ typedef struct ruct_shm_team {
     LIST_ENTRY(ruct_shm_team) live_link;    /* Until it is destroyed. */
     uint32_t swept_step; /* Its step at the last sweep for unused staging memory. */
     bool destroyed;      /* But peers may still be reading its staging buffers. */
+    bool has_wide_reservation;
+    uint32_t last_wide_step; /* The latest whose payload lay in a wide buffer. */
     struct {
         int member;
         ruct_signature signature;
@@ -86,7 +88,8 @@ RUCT_MUST_USE ruct_error ruct_shm_team_create(int rank, int size,
 void ruct_shm_team_destroy(ruct_shm_team *shm);
 
 /* Gives back the surplus staging memory of teams that have taken no step since the last sweep, and
- * unmaps what no other team uses. A poller calls it once a second while there is any surplus. */
+ * the wide buffers that teams have left behind. It unmaps what no other team uses. A poller calls
+ * it once a second while there is any surplus. */
 void ruct_shm_team_sweep(void);
 
 /* Frees what destroyed teams have left and ends the sweeps, before the arena is unmapped. */
@@ -162,7 +165,8 @@ static inline char *ruct_shm_team_payload(const ruct_shm_team *shm, int member)
 }
 
 /* This rank's payload of the step before the current one, with the replies in it. That payload must
- * have been staged, in the same collective. The next outbox is the same memory, if it is no larger.
+ * have been staged, in the same collective. The next outbox is the same memory, if it has the same
+ * size.
  */
 static inline char *ruct_shm_team_replies(const ruct_shm_team *shm)
 {
@@ -172,8 +176,13 @@ static inline char *ruct_shm_team_replies(const ruct_shm_team *shm)
 RUCT_MUST_USE ruct_error ruct_shm_team_staged_outbox(ruct_shm_team *shm, size_t size,
                                                      char **outbox);
 
-/* Room for the next step's payload of at most RUCT_SHM_WIDE_PAYLOAD_MAX bytes, aligned to 16. It
- * never waits for a buffer. A step with no payload needs no outbox. */
+/* True if the team may have wide payloads until it finishes the collective. Call it just before
+ * publishing a step. Only RUCT_SHM_WIDE_TEAMS teams of a rank may at a time. */
+bool ruct_shm_team_reserve_wide(ruct_shm_team *shm);
+
+/* Room for the next step's payload of at most RUCT_SHM_PAYLOAD_MAX bytes, aligned to 16, or with a
+ * reservation RUCT_SHM_WIDE_PAYLOAD_MAX. It never waits for a buffer. A step with no payload needs
+ * no outbox. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_shm_team_outbox(ruct_shm_team *shm, size_t size,
                                                           char **outbox)
 {

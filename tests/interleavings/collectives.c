@@ -31,6 +31,8 @@ typedef struct {
     uint32_t out[COUNT_MAX];
 } operation;
 
+ruct_settings_values ruct_settings = {.check = true};
+
 static int ranks;
 
 static void form_at(group *g, int rank, const ruct_shm_team_address *addresses)
@@ -132,6 +134,7 @@ static void widening(int rank)
     for (size_t i = 0; i < RUCT_LENGTH(algorithms); i++) {
         operation op;
         describe(&op, &g, algorithms[i], COUNT_MAX);
+        op.task.call.nonblocking = true;
         op.task.steps.wants_widening = rank == 1;
         check(&op);
         if (op.task.steps.width < 2) {

@@ -256,6 +256,182 @@ static void disagreement_among_many(void)
     EXPECT(false);
 }
 
+/* Odd ranks make the nonblocking call, and even ones the blocking one. */
+static void mix_forms(const trial *t)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    call(t, rank % 2 == 1 ? &request : NULL);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* With buffers of about NUMBER KiB, for the calls whose forms always match. */
+static void mixed_forms(void)
+{
+    static const kind kinds[] = {Bcast, Reduce, Allreduce, Scan, Allgather, Reduce_scatter_block};
+    begin_trials();
+    for (int i = 0; i < LENGTH(kinds); i++) {
+        kind k = kinds[i];
+        int count = number * 1024 / (int)sizeof(item) + 3;
+        trial t;
+        draw_of_count(&t, k, WORLD, hash((uint64_t)number, ranks, (int)k),
+                      sends_blocks(k) || receives_blocks(k) ? count / ranks : count);
+        mix_forms(&t);
+        conclude(&t.op);
+    }
+    end_trials();
+}
+
+static int *allocate_kib(int kib)
+{
+    return must_allocate((size_t)kib * 256, sizeof(int));
+}
+
+/* Each of the next three has rank 0 alone make the blocking call, with NUMBER KiB. */
+static void mixed_sum(void)
+{
+    int *vector = allocate_kib(number);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        MPI_Allreduce(MPI_IN_PLACE, vector, number * 256, MPI_INT, MPI_SUM, WORLD);
+    } else {
+        MPI_Iallreduce(MPI_IN_PLACE, vector, number * 256, MPI_INT, MPI_SUM, WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    free(vector);
+}
+
+static void mixed_reduce_scatter(void)
+{
+    int *in = allocate_kib(number), *out = allocate_kib(number);
+    int counts[2] = {0, number * 256};
+    for (int i = 0; i < counts[1]; i++) {
+        in[i] = i + rank;
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        MPI_Reduce_scatter(in, out, counts, MPI_INT, MPI_SUM, WORLD);
+    } else {
+        MPI_Ireduce_scatter(in, out, counts, MPI_INT, MPI_SUM, WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < counts[rank]; i++) {
+        EXPECT(out[i] == 2 * i + 1);
+    }
+    MPI_Barrier(WORLD);
+    free(in);
+    free(out);
+}
+
+static void mixed_swap(void)
+{
+    int *blocks = allocate_kib(ranks * number);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, blocks, number * 256, MPI_INT, WORLD);
+    } else {
+        MPI_Ialltoall(MPI_IN_PLACE, 0, MPI_INT, blocks, number * 256, MPI_INT, WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    free(blocks);
+}
+
+static long shared_kib(void)
+{
+    FILE *file = fopen("/proc/self/status", "r");
+    EXPECT(file != NULL);
+    long kib = -1;
+    for (char line[256]; fgets(line, sizeof line, file) != NULL;) {
+        kib = strncmp(line, "RssShmem:", 9) == 0 ? strtol(line + 9, NULL, 10) : kib;
+    }
+    EXPECT(fclose(file) == 0 && kib >= 0);
+    return kib;
+}
+
+static void test_until_done(MPI_Request *request)
+{
+    for (int done = 0; !done; nap(1)) {
+        MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Rank 0 only waits for NUMBER broadcasts of 8 MiB, which its peers test one after another. */
+static void hub(void)
+{
+    enum {
+        MOST = 16
+    };
+    MPI_Comm comms[MOST];
+    MPI_Request requests[MOST];
+    int *vector = allocate_kib(8192);
+    for (int i = 0; i < number; i++) {
+        MPI_Comm_dup(WORLD, &comms[i]);
+    }
+    for (int i = 0; i < number; i++) {
+        MPI_Ibcast(vector, 8192 * 256, MPI_INT, 0, comms[i], &requests[i]);
+        if (rank != 0) {
+            test_until_done(&requests[i]);
+            MPI_Barrier(WORLD);
+        }
+    }
+    long most = 0;
+    for (int i = 0; rank == 0 && i < number; i++) {
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        long now = shared_kib();
+        most = now > most ? now : most;
+        MPI_Barrier(WORLD);
+    }
+    report("KiB", (int)most);
+    for (int i = 0; i < number; i++) {
+        MPI_Comm_free(&comms[i]);
+    }
+    free(vector);
+}
+
+/* After a widened call the communicator stays in use, for broadcasts of NUMBER KiB. */
+static void wide_buffers_return(void)
+{
+    int *vector = allocate_kib(16384);
+    MPI_Request request;
+    share_file();
+    reset_turns();
+    MPI_Ibcast(vector, 16384 * 256, MPI_INT, 0, WORLD, &request);
+    test_in_turns(&request);
+    for (int held = 1, tries = 0; held; tries++) {
+        EXPECT(tries < 3000);
+        nap(10);
+        MPI_Bcast(vector, number * 256, MPI_INT, 0, WORLD);
+        int found;
+        MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
+        held = shared_kib() > 3072;
+        MPI_Allreduce(MPI_IN_PLACE, &held, 1, MPI_INT, MPI_MAX, WORLD);
+    }
+    free(vector);
+}
+
+/* On two ranks. Rank 1 holds up a Gatherv of 4 MiB, so rank 0's broadcast after it must wait. */
+static void long_gatherv_runs_alone(void)
+{
+    int *vector = allocate_kib(4096);
+    int counts[2] = {0, 4096 * 256}, places[2] = {0}, value = 0, done = 0;
+    MPI_Request requests[2];
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Igatherv(rank == 0 ? MPI_IN_PLACE : vector, counts[rank], MPI_INT, vector, counts, places,
+                 MPI_INT, 0, WORLD, &requests[0]);
+    MPI_Ibcast(&value, 1, MPI_INT, 0, WORLD, &requests[1]);
+    if (rank == 0) {
+        for (int i = 0; i < 1000; i++) {
+            MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
+            EXPECT(!done);
+        }
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    free(vector);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -267,6 +443,13 @@ int main(int argc, char **argv)
         SCENARIO(disagreement_long_ago),
         SCENARIO(disagreement_among_many),
         SCENARIO(many_waiting_requests),
+        SCENARIO(mixed_forms),
+        SCENARIO(mixed_sum),
+        SCENARIO(mixed_reduce_scatter),
+        SCENARIO(mixed_swap),
+        SCENARIO(hub),
+        SCENARIO(wide_buffers_return),
+        SCENARIO(long_gatherv_runs_alone),
     };
     EXPECT(argc > 1);
     number = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;

@@ -18,12 +18,15 @@ PLACES = {
 
 @pytest.fixture
 def case(request, run, build, programs, tmp_path):
-    def job(where, *arguments):
+    def job(where, *arguments, shell=None):
+        """Each rank first runs the command `shell`."""
         place, ranks = PLACES[where]
         launcher = [build / "bin/ructrun", "-n", ranks]
         if isinstance(place, str):
             cluster = request.getfixturevalue("cluster")
             launcher, place = cluster.on("head", *launcher, "--host", place, cwd=tmp_path), {}
+        if shell:
+            launcher += ["sh", "-c", f'{shell}; exec "$@"', "sh"]
         command = [*launcher, programs / "nonblocking_collectives", *arguments]
         return run(command, env=place, cwd=tmp_path, timeout=120)
 
@@ -91,3 +94,60 @@ def test_collectives_that_wait_for_messages_cost_a_poll_nothing(case):
 def test_ranks_that_disagree_are_found_among_overlapping_collectives(case, where, name):
     job = case(where, name)
     assert job.returncode == 1 and "ranks disagree" in job.stderr, job.stderr
+
+
+@pytest.mark.parametrize(
+    ("where", "name", "kib"),
+    [
+        ("shm-pair", "mixed_forms", 3000),
+        ("ucx", "mixed_forms", 1000),
+        ("ucx-pair", "mixed_forms", 10_000),
+        ("hosts", "mixed_forms", 800),
+        ("ucx-pair", "mixed_reduce_scatter", 256),
+        ("ucx-pair", "mixed_swap", 255),
+    ],
+)
+def test_a_blocking_call_works_with_a_nonblocking_one(case, where, name, kib):
+    assert_quiet_success(case(where, name, kib))
+
+
+@pytest.mark.parametrize(
+    ("where", "name", "kib"),
+    [
+        ("ucx-pair", "mixed_reduce_scatter", 512),
+        ("ucx-pair", "mixed_swap", 256),
+        ("hosts", "mixed_sum", 1),
+        ("hosts", "mixed_sum", 4096),
+    ],
+)
+def test_where_the_two_forms_differ_the_report_names_them(case, where, name, kib):
+    job = case(where, name, kib)
+    assert job.returncode == 1 and "ranks disagree in collective 1" in job.stderr, job.stderr
+    assert job.stderr.count("), nonblocking") == 1, job.stderr
+
+
+@pytest.mark.parametrize(
+    "shell", ['[ "$RUCT_RANK" = 0 ] || ulimit -v 1000000000000', "export RUCT_CHECK=0"]
+)
+def test_steps_stay_small_if_any_rank_needs_that(case, shell):
+    """Steps of 512 KiB, the longest usual ones, take 13 tests."""
+    assert min(counts_of(case("shm-pair", "count_tests_of_sum", 25, shell=shell)).values()) > 12
+
+
+def test_peers_widen_only_four_of_a_ranks_communicators(case):
+    """Each has two buffers: of 4 MiB if it is widened, and otherwise of at most 512 KiB."""
+    assert counts_of(case("shm-pair", "hub", 12))["KiB"] < (4 * 8 + 12 + 2) * 1024
+
+
+@pytest.mark.parametrize("kib", [0, 4])
+def test_a_communicator_in_use_gives_its_wide_buffers_back(case, kib):
+    assert_quiet_success(case("shm-pair", "wide_buffers_return", kib))
+
+
+def test_the_sparse_file_has_the_size_that_the_manual_says(case):
+    """The shell counts blocks of 512 bytes. Without the file, the ranks would warn."""
+    assert_quiet_success(case("shm-pair", "mixed_sum", 1, shell=f"ulimit -f {2 * 49 << 21}"))
+
+
+def test_the_limit_on_overlap_counts_a_ranks_own_bytes(case):
+    assert_quiet_success(case("ucx-pair", "long_gatherv_runs_alone"))

@@ -22,14 +22,29 @@
 #define SLICE_MAX_PER_HOST (512 * RUCT_KIB)
 #define NONBLOCKING_SLICE_MAX_PER_HOST (4 * RUCT_MIB)
 
+static size_t slice_count(const ruct_call *call)
+{
+    size_t most = (size_t)RUCT_MIN(call->team->hosts->fewest, SLICES_MAX);
+    return RUCT_MAX(RUCT_MIN(call->bytes / SLICE_MIN, most), (size_t)1);
+}
+
+static size_t wave_count(const ruct_call *call, bool nonblocking)
+{
+    size_t per_host = nonblocking ? NONBLOCKING_SLICE_MAX_PER_HOST : SLICE_MAX_PER_HOST;
+    size_t hosts = (size_t)call->team->hosts->count;
+    return ruct_piece_count(call->bytes, slice_count(call) * hosts * per_host);
+}
+
+bool ruct_allreduce_by_host_waves_differ(const ruct_call *call)
+{
+    return wave_count(call, true) != wave_count(call, false);
+}
+
 static ruct_error begin(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    const ruct_hosts *hosts = call->team->hosts;
-    size_t most = (size_t)RUCT_MIN(hosts->fewest, SLICES_MAX);
-    size_t slices = RUCT_MAX(RUCT_MIN(call->bytes / SLICE_MIN, most), (size_t)1);
-    size_t per_host = call->nonblocking ? NONBLOCKING_SLICE_MAX_PER_HOST : SLICE_MAX_PER_HOST;
-    size_t waves = ruct_piece_count(call->bytes, slices * (size_t)hosts->count * per_host);
+    size_t slices = slice_count(call);
+    size_t waves = wave_count(call, call->nonblocking);
     task->state.phases.piece =
         ruct_round_up(ruct_divide_up(call->bytes, waves * slices), call->reduction->element_size);
     return ruct_phases_begin_overlapping(task, waves + 1, 2 * slices + 1);

@@ -27,7 +27,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int rounds = passive ? 2 : exchanges + (paired ? 2 : 0);
 
     ruct_segment segment;
-    if (!ruct_plan_find_segment(at, call->bytes, rounds, &segment)) {
+    if (!ruct_plan_find_segment(at, call->bytes, rounds, round, &segment)) {
         return false;
     }
     int turn = segment.turn;

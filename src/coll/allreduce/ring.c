@@ -38,6 +38,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     if (slab >= slab_count(call, slice)) {
         return false;
     }
+    round->stream = (unsigned)(slab % RUCT_LANES_MAX);
 
     /* What arrives in one hop leaves in the next. */
     size_t leaving = (rank + 2 * ranks - hop) % ranks;

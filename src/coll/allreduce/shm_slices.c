@@ -255,7 +255,7 @@ static ruct_error step(ruct_task *task)
                               chunk_at(task, k)));
         }
         if (k <= chunks) {
-            ruct_shm_team_publish(shm, ruct_widening_signature(task));
+            ruct_shm_team_publish(shm, ruct_widening_signature(task, shm));
             task->steps.published++;
         } else if (task->steps.first_wide > 0 && task->state.slices.pass.offset == 0) {
             begin_wide_pass(task);

@@ -8,12 +8,10 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 
-#define SEGMENT (256 * RUCT_KIB)
-
 static ruct_plan_shape shape(const ruct_call *call)
 {
     ruct_plan_shape shape = ruct_plan_lanes_for_peers(call);
-    shape.segment = ruct_plan_segment_for_fixed_lanes(call, SEGMENT, shape.lanes);
+    shape.segment = ruct_plan_segment_for_fixed_lanes(call, shape.lanes);
     shape.scratch = RUCT_MIN(call->receive_blocks.longest, shape.segment);
     return shape;
 }

@@ -16,7 +16,7 @@ static bool descend(ruct_tree_builder *build_tree, const ruct_call *call,
     ruct_tree tree;
     ruct_segment segment;
     build_tree(call, &tree);
-    if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), &segment)) {
+    if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), round, &segment)) {
         return false;
     }
     ruct_span span = ruct_span_at(&call->receive, segment.range);

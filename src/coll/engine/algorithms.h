@@ -41,6 +41,9 @@ const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
 /* False if ruct_allreduce_select would not even have the ranks vote on the GPU ring. */
 bool ruct_allreduce_may_use_gpu(const ruct_call *call);
 
+/* True if by-host cuts the vector differently for a blocking call and for a nonblocking one. */
+bool ruct_allreduce_by_host_waves_differ(const ruct_call *call);
+
 const ruct_algorithm *ruct_barrier_select(const ruct_call *call);
 
 extern const ruct_algorithm ruct_bcast_shm;

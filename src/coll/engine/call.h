@@ -19,7 +19,7 @@ typedef struct {
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
      * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
     size_t bytes;
-    /* Set by the queue, for persistent calls too. The standard has it alike on every rank. */
+    /* Set by the queue, for persistent calls too. Only a wrong program has ranks differ in it. */
     bool nonblocking;
 
     /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. A buffer
@@ -62,6 +62,24 @@ static inline ruct_signature ruct_call_signature(const ruct_call *call)
 static inline ruct_signature ruct_call_compared(ruct_signature signature)
 {
     return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
+}
+
+static inline size_t ruct_call_buffer_bytes(const ruct_call *call, const ruct_blocks *blocks,
+                                            const ruct_data *whole)
+{
+    return blocks->form == RUCT_BLOCKS_LISTED ? ruct_blocks_total(blocks, 0, call->team->size)
+                                              : whole->bytes;
+}
+
+/* The size of this rank's input or of its output, whichever is more. */
+static inline size_t ruct_call_own_bytes(const ruct_call *call)
+{
+    if (call->kind == RUCT_COLL_BARRIER || call->kind == RUCT_COLL_ALLREDUCE) {
+        return call->bytes;
+    }
+    size_t sent = ruct_call_buffer_bytes(call, &call->send_blocks, &call->send);
+    size_t received = ruct_call_buffer_bytes(call, &call->receive_blocks, &call->receive);
+    return RUCT_MAX(sent, received);
 }
 
 /* Whether to send a block whose size only its two ranks know. Unless RUCT_CHECK=0, even an empty

@@ -1,20 +1,20 @@
 /* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones, then
- * its slot, and then its lane. Ranks that disagree therefore never exchange data, and two that both
- * sent as root and returned are found out at the next call. The slot is the task's number modulo
- * RUCT_OVERLAP_MAX, so tasks that run together never share a tag, whatever their hashes. The source
- * is the sender's rank in the job, as the subteams of a team share its contexts but number their
- * own members. */
+ * its slot, and then its stream (plan.h). The hash has 22 bits, so ranks that disagree all but
+ * never exchange data, and two that both sent as root and returned are found out at the next call.
+ * The slot is the task's number modulo RUCT_OVERLAP_MAX, so tasks that run together never share a
+ * tag, whatever their hashes. The source is the sender's rank in the job, as the subteams of a team
+ * share its contexts but number their own members. */
 #include "coll/engine/executor.h"
 
 #include "progress/progress.h"
 
 enum {
-    LANE_BITS = 5,
+    STREAM_BITS = 5,
     SLOT_BITS = 4,
-    HASH_BITS = 31 - SLOT_BITS - LANE_BITS,
+    HASH_BITS = 31 - SLOT_BITS - STREAM_BITS,
 };
 
-_Static_assert(RUCT_LANES_MAX <= 1 << LANE_BITS, "the tag has no room for the lane");
+_Static_assert(RUCT_LANES_MAX <= 1 << STREAM_BITS, "the tag has no room for the stream");
 _Static_assert(RUCT_OVERLAP_MAX == 1 << SLOT_BITS, "a slot is a task's number modulo this");
 
 static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int sender,
@@ -22,8 +22,8 @@ static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int 
 {
     const ruct_member *members = task->call.team->members;
     return ruct_member_destination(
-        &members[receiver],
-        task->state.executor.tag | ruct_tag_make(0, members[sender].job_rank, (int)lane->at.lane));
+        &members[receiver], task->state.executor.tag | ruct_tag_make(0, members[sender].job_rank,
+                                                                     (int)lane->round.stream));
 }
 
 static void wake(const ruct_lane *lane)
@@ -47,6 +47,7 @@ static void start_round(ruct_task *task, ruct_lane *lane)
     const ruct_team *team = task->call.team;
     ruct_round *round = &lane->round;
     ruct_round_clear(round);
+    round->stream = lane->at.lane;
     lane->ended = !task->algorithm->plan->round(&task->call, &lane->at, round);
     lane->send.error = RUCT_OK;
     lane->receive.error = RUCT_OK;
@@ -81,10 +82,9 @@ ruct_error ruct_executor_begin(ruct_task *task)
                                      ? (ruct_lane *)(void *)(scratch + shape.lanes * stride)
                                      : &task->state.executor.only_lane;
 
-    /* The lanes differ if a blocking call meets a long nonblocking one, which is a mismatch. */
-    uint64_t hash = task->history >> (64 - HASH_BITS) ^ shape.lanes;
+    uint64_t hash = task->history >> (64 - HASH_BITS);
     uint64_t slot = task->number % RUCT_OVERLAP_MAX;
-    task->state.executor.tag = RUCT_TAG_COLLECTIVE | (hash << SLOT_BITS | slot) << LANE_BITS;
+    task->state.executor.tag = RUCT_TAG_COLLECTIVE | (hash << SLOT_BITS | slot) << STREAM_BITS;
     task->state.executor.idle_ticks_seen = ruct_progress_idle_ticks;
     task->state.executor.lane_count = shape.lanes;
     for (unsigned i = 0; i < shape.lanes; i++) {
@@ -106,7 +106,7 @@ ruct_error ruct_executor_begin(ruct_task *task)
  * in the same slot while it is in a nonblocking one. */
 static bool rules_out(const ruct_task *task, ruct_tag arrived, ruct_tag expected)
 {
-    ruct_tag difference = (arrived ^ expected) >> LANE_BITS;
+    ruct_tag difference = (arrived ^ expected) >> STREAM_BITS;
     return difference != 0 && (!task->call.nonblocking || difference % RUCT_OVERLAP_MAX == 0);
 }
 
@@ -130,8 +130,10 @@ RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *la
     ruct_msg_cancel_receive(&lane->receive);
     return ruct_fail(RUCT_ERR_MISMATCH,
                      "ranks disagree: rank %d has another collective, count, type, op or root, in "
-                     "this call or in an earlier one",
-                     team->members[lane->round.from].job_rank);
+                     "this call or in an earlier one%s",
+                     team->members[lane->round.from].job_rank,
+                     task->call.nonblocking ? ""
+                                            : ", or makes this blocking call as a nonblocking one");
 }
 
 static ruct_error step_lane(ruct_task *task, ruct_lane *lane, bool stalled)

@@ -48,8 +48,6 @@ ruct_error ruct_phases_begin(ruct_task *task, size_t count, size_t scratch)
     task->state.phases.parts = (ruct_task *)(void *)memory;
     task->state.phases.subteams = teams > 0 ? (subteams *)(void *)(memory + parts) : NULL;
     task->state.phases.scratch = memory + parts + teams;
-    /* The two forms have different phases, so their messages must not match. */
-    task->history = task->call.nonblocking ? ~task->history : task->history;
     task->state.phases.running[FOREGROUND] = false;
     task->state.phases.running[BACKGROUND] = false;
     task->state.phases.next = 0;

@@ -38,12 +38,16 @@ unsigned ruct_plan_lanes_for_segments(const ruct_call *call, size_t segments, si
     if (segments <= SEGMENT_LANES || !call->nonblocking) {
         return (unsigned)RUCT_MIN(segments, SEGMENT_LANES);
     }
-    size_t affordable = RUCT_MAX(NONBLOCKING_SCRATCH / RUCT_MAX(scratch, 1), SEGMENT_LANES);
-    return (unsigned)RUCT_MIN(RUCT_MIN(segments, affordable), RUCT_LANES_MAX);
+    size_t lanes = RUCT_LANES_MAX;
+    while (lanes > SEGMENT_LANES && RUCT_MIN(lanes, segments) * scratch > NONBLOCKING_SCRATCH) {
+        lanes /= 2;
+    }
+    return (unsigned)RUCT_MIN(lanes, segments);
 }
 
-size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t usual, size_t buffers)
+size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t buffers)
 {
+    size_t usual = RUCT_FIXED_LANES_SEGMENT;
     return call->nonblocking ? RUCT_MAX(usual, NONBLOCKING_SCRATCH / buffers) : usual;
 }
 
@@ -58,11 +62,12 @@ ruct_plan_shape ruct_plan_in_segments(const ruct_call *call, size_t total, size_
 }
 
 bool ruct_plan_find_segment(const ruct_plan_position *at, size_t total, int turns,
-                            ruct_segment *segment)
+                            ruct_round *round, ruct_segment *segment)
 {
     segment->index = at->lane + at->round / (size_t)turns * at->shape.lanes;
     segment->range = ruct_range_piece(total, at->shape.segment, segment->index);
     segment->turn = (int)(at->round % (size_t)turns);
+    round->stream = (unsigned)(segment->index % RUCT_LANES_MAX);
     return segment->index < ruct_piece_count(total, at->shape.segment);
 }
 

@@ -3,12 +3,16 @@
  * (executor.h) does the work.
  *
  * A plan runs on one or more lanes. A lane's rounds run in order; lanes run side by side, which is
- * how a plan overlaps its messages. A message goes to the same lane of its receiver. Any send may
- * wait until its receive has been posted, so a plan must not rely on buffering.
+ * how a plan overlaps its messages. A message matches a receive of the same stream, which is the
+ * lane's number unless the plan has segments. Any send may wait until its receive has been posted,
+ * so a plan must not rely on buffering.
  */
 #pragma once
 
 #include "coll/engine/call.h"
+
+/* The segment of a blocking call whose plan cannot have more lanes. */
+#define RUCT_FIXED_LANES_SEGMENT (256 * RUCT_KIB)
 
 enum {
     RUCT_PEER_LANES = 8, /* See ruct_plan_lanes_for_peers. */
@@ -45,6 +49,7 @@ typedef struct {
 typedef struct {
     int to;
     int from;
+    unsigned stream; /* Below RUCT_LANES_MAX. */
     ruct_then then;
     ruct_span send;
     ruct_span receive;
@@ -129,12 +134,13 @@ ruct_plan_shape ruct_plan_one_lane(const ruct_call *call);
 /* The shape of a plan that has a lane for each of several peers at a time, and no scratch. */
 ruct_plan_shape ruct_plan_lanes_for_peers(const ruct_call *call);
 
-/* The lanes for so many segments, with `scratch` bytes on each. */
+/* The lanes for so many segments, with `scratch` bytes on each. Segments that share a stream also
+ * share a lane, so ranks need not have the same number of lanes. */
 unsigned ruct_plan_lanes_for_segments(const ruct_call *call, size_t segments, size_t scratch);
 
-/* For a plan that cannot have more lanes: the size of its segments, if `usual` suits a blocking
- * call and its lanes have room for `buffers` of them in all. */
-size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t usual, size_t buffers);
+/* For a plan that cannot have more lanes: the size of its segments, if its lanes have room for
+ * `buffers` of them in all. A nonblocking call's are longer; see ruct_coll_forms_differ. */
+size_t ruct_plan_segment_for_fixed_lanes(const ruct_call *call, size_t buffers);
 
 /* The shape of a plan that cuts a vector of `total` bytes into segments of at most about `limit`,
  * gives them to its lanes in rotation, and needs scratch for `buffers` segments on each. */
@@ -148,9 +154,9 @@ typedef struct {
 } ruct_segment;
 
 /* Finds the segment that a lane of such a plan is working on, if each segment takes `turns` rounds.
- * Returns false once the lane has none left. */
+ * Puts the round in the segment's stream. Returns false once the lane has none left. */
 bool ruct_plan_find_segment(const ruct_plan_position *at, size_t total, int turns,
-                            ruct_segment *segment);
+                            ruct_round *round, ruct_segment *segment);
 
 /* The first `size` bytes of the index-th buffer of such a plan's scratch. */
 static inline ruct_span ruct_plan_buffer(const ruct_plan_position *at, size_t index, size_t size)

@@ -12,9 +12,6 @@
 /* No further task joins a team's running ones once they move or hold this much. */
 #define OVERLAP_BYTES_MAX (4 * RUCT_MIB)
 
-/* Bounds the memory of wide payloads. With more busy teams, a test has work enough without them. */
-#define WIDENED_TEAMS_MAX 4
-
 #define REVIEWED_PER_TICK ((size_t)64)
 
 RUCT_INLINE void record(ruct_task *task, bool nonblocking)
@@ -22,6 +19,11 @@ RUCT_INLINE void record(ruct_task *task, bool nonblocking)
     task->call.nonblocking = nonblocking;
     ruct_signature signature = ruct_call_signature(&task->call);
     task->signature = ruct_call_compared(signature);
+    if (nonblocking && ruct_coll_forms_differ(&task->call)) {
+        /* Even under RUCT_CHECK=0, lest a blocking call take this one's messages. */
+        ruct_signature_mark_nonblocking(&task->signature);
+        ruct_signature_mark_nonblocking(&signature);
+    }
     task->number = ruct_team_record(task->call.team, signature);
 }
 
@@ -160,10 +162,11 @@ static ruct_error step_queued(ruct_task *task)
 {
     if (task->algorithm == NULL) {
         task->overlaps = ruct_coll_may_overlap(&task->call);
+        task->moved = task->overlaps ? ruct_call_own_bytes(&task->call) : 0;
         return first_step(task);
     }
-    if (ruct_progress_is_testing && busy_count <= WIDENED_TEAMS_MAX &&
-        !ruct_arena.address_space_is_limited) {
+    /* With more busy teams, a test has work enough without wide steps. */
+    if (ruct_progress_is_testing && busy_count <= RUCT_SHM_WIDE_TEAMS) {
         task->steps.wants_widening = true;
     }
     return ruct_task_step(task);
@@ -191,7 +194,7 @@ static void advance(ruct_team *team)
         if (error == RUCT_PENDING) {
             ahead.last = task;
             ahead.bytes +=
-                RUCT_MAX(task->call.bytes, task->allocated != NULL ? task->allocated_size : 0);
+                RUCT_MAX(task->moved, task->allocated != NULL ? task->allocated_size : 0);
             continue;
         }
         dequeue(&team->queue, ahead.last, task);

@@ -177,17 +177,53 @@ static const ruct_algorithm *for_other_kinds(const ruct_call *call)
     }
 }
 
+static bool is_short_enough_to_overlap_by_host(const ruct_call *call)
+{
+    size_t blocks = call->kind == RUCT_COLL_ALLGATHER ? ranks(call) : 1;
+    return call->bytes <= OVERLAPPED_BY_HOST_MAX / blocks;
+}
+
 bool ruct_coll_may_overlap(const ruct_call *call)
 {
-    /* Those algorithms run phases on the team itself, and a task can copy only subteams. */
+    /* The reproducible algorithms run phases on the team itself, shm team and all, and a task can
+     * have its own copies only of subteams (phases.h). */
     if (ruct_settings.reproducible) {
         return false;
     }
     if (on_host(call) || (call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_may_use_gpu(call))) {
         return false;
     }
-    size_t blocks = call->kind == RUCT_COLL_ALLGATHER ? ranks(call) : 1;
-    return call->team->hosts == NULL || call->bytes <= OVERLAPPED_BY_HOST_MAX / blocks;
+    return call->team->hosts == NULL || is_short_enough_to_overlap_by_host(call);
+}
+
+static bool is_by_host(const ruct_algorithm *algorithm)
+{
+    return algorithm == &ruct_barrier_by_host || algorithm == &ruct_bcast_by_host ||
+           algorithm == &ruct_reduce_by_host || algorithm == &ruct_allreduce_by_host ||
+           algorithm == &ruct_allgather_by_host;
+}
+
+/* It ignores the GPU ring, as ranks start a call at different stages of their vote on that. */
+bool ruct_coll_forms_differ(const ruct_call *call)
+{
+    if (call->team->size == 1) {
+        return false;
+    }
+    const ruct_algorithm *algorithm = call->kind == RUCT_COLL_ALLREDUCE
+                                          ? ruct_allreduce_select_host(call)
+                                          : for_other_kinds(call);
+    if (algorithm == &ruct_alltoall_swap) {
+        return call->kind != RUCT_COLL_ALLTOALL || call->bytes >= RUCT_FIXED_LANES_SEGMENT;
+    }
+    if (algorithm == &ruct_reduce_scatter_pairwise) {
+        return call->send_blocks.form != RUCT_BLOCKS_EQUAL &&
+               call->send_blocks.longest > RUCT_FIXED_LANES_SEGMENT;
+    }
+    if (algorithm == &ruct_allreduce_by_host && ruct_allreduce_by_host_waves_differ(call)) {
+        return true;
+    }
+    return is_by_host(algorithm) && !ruct_settings.reproducible &&
+           is_short_enough_to_overlap_by_host(call);
 }
 
 const ruct_algorithm *ruct_coll_select(const ruct_call *call)

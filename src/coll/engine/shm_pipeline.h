@@ -76,7 +76,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_pipeline_run(ruct_task *task, int sour
             RUCT_TRY(ruct_pipeline_widen(task));
         }
         RUCT_TRY(produce(task, shm, step));
-        ruct_shm_team_publish(shm, ruct_widening_signature(task));
+        ruct_shm_team_publish(shm, ruct_widening_signature(task, shm));
         task->steps.published++;
     }
 }

@@ -22,12 +22,6 @@ typedef struct {
 
 static row table[RUCT_COLL_KINDS][ALGORITHMS_MAX];
 
-static size_t total_of(const ruct_call *call, const ruct_blocks *blocks, const ruct_data *whole)
-{
-    return blocks->form == RUCT_BLOCKS_LISTED ? ruct_blocks_total(blocks, 0, call->team->size)
-                                              : whole->bytes;
-}
-
 /* Where the ranks have no size in common: what this one sends or receives, whichever is more. */
 static size_t bytes_of(const ruct_call *call)
 {
@@ -35,9 +29,7 @@ static size_t bytes_of(const ruct_call *call)
         call->kind != RUCT_COLL_ALLTOALLV && call->kind != RUCT_COLL_ALLTOALLW) {
         return call->bytes;
     }
-    size_t sent = total_of(call, &call->send_blocks, &call->send);
-    size_t received = total_of(call, &call->receive_blocks, &call->receive);
-    return RUCT_MAX(sent, received);
+    return ruct_call_own_bytes(call);
 }
 
 void ruct_stats_add(const ruct_call *call, const char *algorithm, int64_t nanoseconds)

@@ -50,6 +50,7 @@ struct ruct_task {
     ruct_task *next;
     ruct_team *queued_on; /* If it is nonblocking: whose queue holds it, or its whole. */
     bool overlaps;        /* For the queue: what ruct_coll_may_overlap said when the task began. */
+    size_t moved;         /* For the queue too: ruct_call_own_bytes, if it overlaps. */
 
     void *allocated;       /* By ruct_task_scratch. */
     size_t allocated_size; /* If there is any. */
@@ -147,6 +148,10 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call);
 /* True if the algorithm that a nonblocking call would get uses only messages and the task's own
  * state, so that it can run beside other such calls on its team. */
 bool ruct_coll_may_overlap(const ruct_call *call);
+
+/* True if the blocking and the nonblocking form of a call send different messages. All others match
+ * each other, though the standard does not ask for that. */
+bool ruct_coll_forms_differ(const ruct_call *call);
 
 /* For an algorithm that is made of others: begins a task whose `call` and `number` are set, outside
  * its team's queue; then steps it until it is no longer pending. */

@@ -4,27 +4,40 @@
  * ahead of its peers, so a test that finds them computing takes two steps at most, and a long
  * vector would need hundreds of tests. A rank that is being tested therefore sets a flag in its
  * steps. All members see the same flags, so all widen from the same chunk on, to the task's end.
+ *
+ * A rank that cannot afford wide chunks sets another flag, which vetoes them.
  */
 #pragma once
 
 #include "coll/engine/task.h"
 #include "shm/team.h"
 
-#define RUCT_WIDEN_FLAG 0x80U /* No algorithm uses this one of a signature's flags. */
+/* No algorithm uses these two of a signature's flags. */
+#define RUCT_WIDEN_FLAG 0x80U
+#define RUCT_VETO_FLAG 0x40U
 
-/* What the task publishes. */
-static inline ruct_signature ruct_widening_signature(const ruct_task *task)
+/* Under RUCT_CHECK=0, a rank with a larger count than its peer's could read beyond the mapping. */
+static inline bool ruct_widening_is_affordable(const ruct_task *task, ruct_shm_team *shm)
+{
+    return task->call.nonblocking && ruct_settings.check && !ruct_arena.address_space_is_limited &&
+           ruct_shm_team_reserve_wide(shm);
+}
+
+/* What the task publishes in the step that it has just filled. */
+static inline ruct_signature ruct_widening_signature(const ruct_task *task, ruct_shm_team *shm)
 {
     ruct_signature signature = task->signature;
-    ruct_signature_add_flags(&signature, task->steps.wants_widening ? RUCT_WIDEN_FLAG : 0);
+    unsigned wish = task->steps.wants_widening ? RUCT_WIDEN_FLAG : 0;
+    ruct_signature_add_flags(&signature,
+                             ruct_widening_is_affordable(task, shm) ? wish : RUCT_VETO_FLAG);
     return signature;
 }
 
 /* For a task that has seen its latest step of every member. */
 static inline bool ruct_widening_is_due(const ruct_task *task, const ruct_shm_team *shm)
 {
-    return RUCT_UNLIKELY(shm->flags & RUCT_WIDEN_FLAG) && task->steps.published > 0 &&
-           task->steps.first_wide == 0;
+    return RUCT_UNLIKELY(shm->flags & RUCT_WIDEN_FLAG) && !(shm->flags & RUCT_VETO_FLAG) &&
+           task->steps.published > 0 && task->steps.first_wide == 0;
 }
 
 /* Widens the `left` chunks that are still to be published, of which there is at least one. Each

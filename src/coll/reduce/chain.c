@@ -27,7 +27,7 @@ static ruct_plan_shape shape(const ruct_call *call)
 static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct_round *round)
 {
     ruct_segment segment;
-    if (!ruct_plan_find_segment(at, call->bytes, TURNS, &segment)) {
+    if (!ruct_plan_find_segment(at, call->bytes, TURNS, round, &segment)) {
         return false;
     }
     int rank = call->team->rank;

@@ -24,7 +24,7 @@ static bool ascend(ruct_tree_builder *build_tree, const ruct_call *call,
     ruct_tree tree;
     ruct_segment segment;
     build_tree(call, &tree);
-    if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), &segment)) {
+    if (!ruct_plan_find_segment(at, call->bytes, ruct_tree_degree(&tree), round, &segment)) {
         return false;
     }
     ruct_span theirs = ruct_plan_buffer(at, 0, segment.range.size);

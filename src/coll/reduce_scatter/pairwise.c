@@ -27,7 +27,7 @@ static ruct_plan_shape shape(const ruct_call *call)
     if (call->send_blocks.form == RUCT_BLOCKS_EQUAL) {
         return ruct_plan_in_segments(call, longest, SEGMENT, BUFFERS);
     }
-    size_t segment = ruct_plan_segment_for_fixed_lanes(call, SEGMENT, BUFFERS);
+    size_t segment = ruct_plan_segment_for_fixed_lanes(call, BUFFERS);
     ruct_plan_shape shape = ruct_plan_in_segments(call, longest, segment, BUFFERS);
     shape.lanes = 1;
     return shape;
@@ -80,7 +80,7 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     ruct_plan_cursor *own = &round->cursors[0];
     ruct_plan_cursor *target = &round->cursors[1];
     ruct_segment segment;
-    if (!ruct_plan_find_segment(at, call->send_blocks.longest, call->team->size, &segment)) {
+    if (!ruct_plan_find_segment(at, call->send_blocks.longest, call->team->size, round, &segment)) {
         return false;
     }
     if (at->round == 0) {

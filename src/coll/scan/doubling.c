@@ -22,7 +22,8 @@ static bool plan_round(const ruct_call *call, const ruct_plan_position *at, ruct
     int size = call->team->size;
     int shift = call->kind == RUCT_COLL_EXSCAN;
     ruct_segment segment;
-    if (!ruct_plan_find_segment(at, call->bytes, 1 + (int)ruct_log2_up(size - shift), &segment)) {
+    if (!ruct_plan_find_segment(at, call->bytes, 1 + (int)ruct_log2_up(size - shift), round,
+                                &segment)) {
         return false;
     }
     ruct_span input = ruct_span_at(&call->send, segment.range);
