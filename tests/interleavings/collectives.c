@@ -14,7 +14,8 @@ enum {
     STAGED = 40,
     TWO_BCAST_CHUNKS = 128,
     SLICE = 256,
-    COUNT_MAX = 6 * SLICE,
+    SIX_SLICES = 6 * SLICE,
+    WIDE = 16 * SLICE, /* The longest. Once widened, it needs a buffer of the wide class. */
 };
 
 typedef struct {
@@ -27,8 +28,8 @@ typedef struct {
     ruct_task task;
     ruct_error error;
     uint32_t salt;
-    uint32_t in[COUNT_MAX];
-    uint32_t out[COUNT_MAX];
+    uint32_t in[WIDE];
+    uint32_t out[WIDE];
 } operation;
 
 ruct_settings_values ruct_settings = {.check = true};
@@ -121,7 +122,7 @@ static void replies(int rank)
 {
     group g;
     form(&g, rank, 0);
-    call(&g, &ruct_allreduce_shm_slices, COUNT_MAX);
+    call(&g, &ruct_allreduce_shm_slices, SIX_SLICES);
     call(&g, &ruct_bcast_shm, TWO_BCAST_CHUNKS);
 }
 
@@ -133,13 +134,14 @@ static void widening(int rank)
     form(&g, rank, 0);
     for (size_t i = 0; i < RUCT_LENGTH(algorithms); i++) {
         operation op;
-        describe(&op, &g, algorithms[i], COUNT_MAX);
+        describe(&op, &g, algorithms[i], WIDE);
         op.task.call.nonblocking = true;
         op.task.steps.wants_widening = rank == 1;
         check(&op);
         if (op.task.steps.width < 2) {
             explorer_fail("a call that was not widened");
         }
+        ruct_shm_team_sweep();
     }
 }
 

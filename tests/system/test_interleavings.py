@@ -47,7 +47,10 @@ def weakened(file, text):
 COLLECTIVE_FAULTS = {
     "weak-flag": ("steps", weakened(TEAM_H, "step, memory_order_release);\n\n")),
     "weak-load": ("steps", weakened(TEAM_H, "&slot->step, memory_order_acquire")),
-    "one-buffer": ("steps", (TEAM_C, "&shm->staging[parity];\n    shm", "shm->staging;\n    shm")),
+    "one-buffer": (
+        "steps",
+        (TEAM_C, "&shm->staging[(shm->step + 1) & 1];\n    shm", "shm->staging;\n    shm"),
+    ),
     "no-wait-for-all": (
         "steps",
         ("coll/engine/shm_pipeline.h", "step == task->state.pipeline.count &&", ""),
@@ -60,6 +63,7 @@ COLLECTIVE_FAULTS = {
         "widening",
         ("coll/engine/widening.h", "shm->flags & RUCT_WIDEN_FLAG", "task->steps.wants_widening"),
     ),
+    "swept-wide": ("widening", (TEAM_C, "last_wide_step) < 2", "last_wide_step) < 0")),
     "no-stripe-gap": ("stripes", (SLICES, "STRIPE * task->state.slices.gap", "STRIPE * 0")),
     "weak-done": (
         "buffer-taken-back",
@@ -69,7 +73,7 @@ COLLECTIVE_FAULTS = {
     "freed-buffer": ("buffer-of-a-freed-team", (TEAM_C, "(shm) && all_have_read(shm)", "(shm)")),
     "stale-location": (
         "growth",
-        (TEAM_C, "slot->location != buffer->location", "slot->location == 0"),
+        (TEAM_H, "== RUCT_SHM_IN_STAGING)", "== RUCT_SHM_IN_STAGING && slot->location == 0)"),
     ),
     "outgrown-buffer": (
         "growth",
