@@ -347,41 +347,31 @@ static long shared_kib(void)
     return kib;
 }
 
-static void test_until_done(MPI_Request *request)
-{
-    for (int done = 0; !done; nap(1)) {
-        MPI_Test(request, &done, MPI_STATUS_IGNORE);
-    }
-}
-
-/* Rank 0 only waits for NUMBER broadcasts of 8 MiB, which its peers test one after another. */
+/* On three ranks. Rank 0 only waits for four broadcasts to each of the others, which test them. */
 static void hub(void)
 {
     enum {
-        MOST = 16
+        EACH = 4,
+        COUNT = 16384 * 256
     };
-    MPI_Comm comms[MOST];
-    MPI_Request requests[MOST];
-    int *vector = allocate_kib(8192);
-    for (int i = 0; i < number; i++) {
-        MPI_Comm_dup(WORLD, &comms[i]);
+    MPI_Comm comms[2 * EACH];
+    MPI_Request requests[2 * EACH];
+    int *vector = must_allocate((size_t)EACH * COUNT, sizeof *vector);
+    int count = 0;
+    for (int i = 0; i < 2 * EACH; i++) {
+        bool is_member = rank == 0 || rank == 1 + i % 2;
+        MPI_Comm_split(WORLD, is_member ? 0 : MPI_UNDEFINED, rank, &comms[count]);
+        count += is_member;
     }
-    for (int i = 0; i < number; i++) {
-        MPI_Ibcast(vector, 8192 * 256, MPI_INT, 0, comms[i], &requests[i]);
-        if (rank != 0) {
-            test_until_done(&requests[i]);
-            MPI_Barrier(WORLD);
-        }
+    for (int i = 0; i < count; i++) {
+        MPI_Ibcast(vector + (size_t)(i % EACH) * COUNT, COUNT, MPI_INT, 0, comms[i], &requests[i]);
     }
-    long most = 0;
-    for (int i = 0; rank == 0 && i < number; i++) {
-        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
-        long now = shared_kib();
-        most = now > most ? now : most;
-        MPI_Barrier(WORLD);
+    for (int done = rank == 0; !done; nap(5)) {
+        MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
     }
-    report("KiB", (int)most);
-    for (int i = 0; i < number; i++) {
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    report("KiB", (int)shared_kib());
+    for (int i = 0; i < count; i++) {
         MPI_Comm_free(&comms[i]);
     }
     free(vector);

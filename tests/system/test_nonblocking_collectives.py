@@ -135,8 +135,8 @@ def test_steps_stay_small_if_any_rank_needs_that(case, shell):
 
 
 def test_peers_widen_only_four_of_a_ranks_communicators(case):
-    """Each has two buffers: of 4 MiB if it is widened, and otherwise of at most 512 KiB."""
-    assert counts_of(case("shm-pair", "hub", 12))["KiB"] < (4 * 8 + 12 + 2) * 1024
+    """Each of eight has two buffers: of 4 MiB if it is widened, or else of at most 512 KiB."""
+    assert counts_of(case("shm", "hub"))["KiB"] < (4 * 8 + 8 + 2) * 1024
 
 
 @pytest.mark.parametrize("kib", [0, 4])
