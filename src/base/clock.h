@@ -22,12 +22,17 @@ static inline int64_t ruct_clock_now(void)
     return ruct_clock_read(CLOCK_MONOTONIC);
 }
 
-/* True at most once in a tick of the kernel's clock, for one `latest`. It takes a few nanoseconds.
- */
+/* It moves only in ticks of the kernel's clock, and takes a few nanoseconds to read. */
+static inline int64_t ruct_clock_coarse(void)
+{
+    return ruct_clock_read(CLOCK_MONOTONIC_COARSE);
+}
+
+/* True at most once in such a tick, for one `latest`. */
 static inline bool ruct_clock_has_ticked(int64_t *latest)
 {
     int64_t before = *latest;
-    *latest = ruct_clock_read(CLOCK_MONOTONIC_COARSE);
+    *latest = ruct_clock_coarse();
     return *latest != before;
 }
 

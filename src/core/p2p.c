@@ -118,6 +118,9 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
                                                      : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         ruct_msg_refuse(transfer, dead);
+        if (route->claimed != NULL) {
+            ruct_msg_drop(route->claimed);
+        }
     } else if (route->claimed != NULL) {
         ruct_data copy;
         ruct_data_assign(&copy, &message->data);
@@ -190,7 +193,7 @@ RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct
         await_send(&message->route, &transfer);
         let_go(message);
     } else if (transfer.error == RUCT_OK) {
-        ruct_progress_poll_if_due();
+        ruct_msg_poll_if_due();
     }
     return ruct_msg_result(&transfer);
 }
@@ -199,7 +202,7 @@ RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct
 ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
 {
     if (mode == RUCT_SEND_STANDARD && RUCT_LIKELY(ruct_p2p_send_at_once(message, NULL))) {
-        ruct_progress_poll_if_due();
+        ruct_msg_poll_if_due();
         return RUCT_OK;
     }
     ruct_p2p_args copy;
@@ -218,7 +221,7 @@ RUCT_NOINLINE static ruct_error receive_and_wait(const ruct_p2p_args *message, r
     hold(message);
     await_receive(&message->route, &transfer);
     let_go(message);
-    ruct_progress_poll_if_due();
+    ruct_msg_poll_if_due();
     return ruct_p2p_end_receive(&transfer, status);
 }
 
@@ -231,7 +234,6 @@ ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
         if (RUCT_LIKELY(ruct_msg_receive_at_once(job_rank_of(route), tag_to_match(route),
                                                  wildcards_of(route), &message->data, &envelope))) {
             *status = status_of(&envelope);
-            ruct_progress_poll_if_due();
             return RUCT_OK;
         }
     }

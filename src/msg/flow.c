@@ -29,7 +29,9 @@ static struct {
     size_t spare;
     int cpus;
     bool needs_trim;
-    /* Since when senders have been held back and the program has taken nothing. */
+    /* Since when senders have been held back and the backlog has not shrunk. Other messages that
+     * come and go meanwhile do not help those senders. */
+    size_t least_stored;
     unsigned holding_since_tick;
     int64_t holding_since; /* 0 until the next review. */
     int64_t pulled_at;     /* When a held payload was last asked for. The same. */
@@ -116,13 +118,16 @@ void ruct_flow_begin_holding(void)
 {
     flow.holding_since_tick = ruct_progress_idle_ticks;
     flow.holding_since = 0;
+    flow.least_stored = flow.stored;
 }
 
 void ruct_flow_release(ruct_peer *peer, size_t bytes)
 {
     peer->stored -= ruct_flow_cost(bytes);
     flow.stored -= ruct_flow_cost(bytes);
-    ruct_flow_begin_holding();
+    if (flow.stored < flow.least_stored) {
+        ruct_flow_begin_holding();
+    }
     if (RUCT_UNLIKELY(flow.budget > FIRST_BUDGET) && flow.stored < flow.budget / 4) {
         flow.budget /= 2;
     }

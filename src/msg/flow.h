@@ -63,5 +63,5 @@ void ruct_flow_release(ruct_peer *peer, size_t bytes);
 /* At each poll while a sender is held back. True if the budget has grown. */
 bool ruct_flow_relieve(void);
 
-/* Call it when a sender is held back and none was before. */
+/* Call it when a sender is held back and none was before, and after storing a held payload. */
 void ruct_flow_begin_holding(void);

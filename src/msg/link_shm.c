@@ -1,5 +1,6 @@
 #include "msg/link_shm.h"
 
+#include "base/clock.h"
 #include "bootstrap/deaths.h"
 #include "msg/receive.h"
 #include "msg/unexpected.h"
@@ -195,12 +196,6 @@ void ruct_link_shm_poll(void)
     ruct_msg_require(ruct_channels_poll(read_channel));
 }
 
-/* True if nothing would be held up for long by a wait that watches only one ring. */
-RUCT_INLINE bool may_watch_one_ring(void)
-{
-    return ruct_progress_pending == 0 && ruct_msg.busy == NULL && ruct_progress_may_spin();
-}
-
 RUCT_INLINE bool copy_whole(const ruct_data *data, const char *payload, size_t size)
 {
     if (RUCT_UNLIKELY(data->layout != NULL)) {
@@ -224,10 +219,14 @@ bool ruct_msg_receive_at_once(int source, ruct_tag tag, ruct_wildcards wildcards
                       ruct_unexpected_count > 0 || ruct_deaths.survivable)) {
         return false;
     }
+    /* A poll is due. The clock is read before the wait, where it delays nothing. */
+    if (RUCT_UNLIKELY(ruct_clock_coarse() != ruct_msg.polled_in)) {
+        return false;
+    }
     ruct_channel *channel = peer->channel;
     ruct_ring_header header;
     const char *record;
-    for (unsigned turns = may_watch_one_ring() ? RUCT_QUIET_TURNS : 0;
+    for (unsigned turns = !ruct_msg_has_work() && ruct_progress_may_spin() ? RUCT_QUIET_TURNS : 0;
          (record = ruct_ring_peek(&channel->in, &header)) == NULL; turns--) {
         if (turns == 0) {
             return false;
@@ -253,7 +252,7 @@ bool ruct_msg_receive_at_once(int source, ruct_tag tag, ruct_wildcards wildcards
     ruct_channel_made_room(channel);
     ruct_flow_charge(peer, size);
     ruct_progress_made();
-    if (RUCT_UNLIKELY(ruct_msg.busy != NULL)) {
+    if (RUCT_UNLIKELY(ruct_msg_has_work())) {
         ruct_progress_poll();
     }
     return true;

@@ -1,5 +1,5 @@
 /* The link to a rank on this host: a packet is a record of a channel (shm/channel.h). Its payload
- * follows its header in the ring, or else lies in a buffer of the sender's pool. */
+ * follows its header in the ring, or else lies in a shuttle or a buffer of the sender's pool. */
 #pragma once
 
 #include "msg/peer.h"

@@ -20,7 +20,7 @@ void ruct_match_table_init(ruct_match_table *table, ruct_tag mask, ptrdiff_t nod
 
 void ruct_match_table_clear(ruct_match_table *table)
 {
-    if (table->buckets != table->first_buckets) {
+    if (ruct_match_table_has_grown(table)) {
         free(table->buckets);
     }
     memset(table->first_buckets, 0, sizeof table->first_buckets);

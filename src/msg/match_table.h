@@ -9,6 +9,8 @@
 #include "base/compiler.h"
 #include "msg/envelope.h"
 
+#include <stdbool.h>
+
 typedef struct ruct_match_node {
     struct ruct_match_node *next; /* A bucket is a circular list, oldest first. */
     struct ruct_match_node *previous;
@@ -37,6 +39,11 @@ void ruct_match_table_visit(ruct_match_table *table, void (*visit)(ruct_match_no
                             void *context);
 
 RUCT_COLD void ruct_match_table_grow(ruct_match_table *table);
+
+static inline bool ruct_match_table_has_grown(const ruct_match_table *table)
+{
+    return table->buckets != table->first_buckets;
+}
 
 static inline ruct_tag ruct_match_key(const ruct_match_table *table, const ruct_match_node *node)
 {

@@ -126,6 +126,13 @@ bool ruct_msg_needs_polling(void)
     return ruct_msg.busy != NULL || ruct_msg.long_transfers > 0;
 }
 
+void ruct_msg_poll_if_due(void)
+{
+    if (RUCT_UNLIKELY(ruct_clock_has_ticked(&ruct_msg.polled_in) || ruct_msg_has_work())) {
+        ruct_progress_poll();
+    }
+}
+
 static bool has_been_sent_to(int rank)
 {
     return ruct_msg.peers[rank] != NULL && ruct_msg.peers[rank]->serial > 0;

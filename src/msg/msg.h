@@ -61,7 +61,7 @@ RUCT_NOINLINE ruct_unexpected *ruct_msg_probe(ruct_tag tag, ruct_wildcards wildc
                                               ruct_envelope *envelope);
 RUCT_NOINLINE void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
                                             ruct_transfer *transfer);
-void ruct_msg_drop(ruct_unexpected *message);
+RUCT_NOINLINE void ruct_msg_drop(ruct_unexpected *message);
 
 /* The next message that matches after one that a probe has just found and not claimed, or NULL. */
 ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_wildcards wildcards,
@@ -69,6 +69,10 @@ ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_
 
 /* True if something that has begun needs this rank to poll: more than a short receive does. */
 bool ruct_msg_needs_polling(void);
+
+/* For a point-to-point call that may have ended with no poll. Polls if this rank has work, and
+ * otherwise once in a tick of the clock, as a peer may be waiting for it. May release the lock. */
+void ruct_msg_poll_if_due(void);
 
 /* For the end of the job. From the first call on, a message that no posted receive takes is
  * dropped, which lets its send end. The second waits until each rank that this one has sent to has

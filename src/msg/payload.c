@@ -27,8 +27,9 @@ void ruct_transfer_read(ruct_transfer *send, size_t size, char *to)
  * other too. */
 static bool outgrows_cache(const ruct_transfer *receive)
 {
-    return ruct_msg.pulled_peak > RUCT_MIB && receive->state == RUCT_TRANSFER_PULLING &&
-           ruct_arena.header != NULL && ruct_msg.pulled_peak >= ruct_arena.header->caches.share / 2;
+    size_t together = receive->state == RUCT_TRANSFER_PULLING ? receive->peer->pulled_peak : 0;
+    return together > RUCT_MIB && ruct_arena.header != NULL &&
+           together >= ruct_arena.header->caches.share / 2;
 }
 
 void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size)

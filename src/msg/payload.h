@@ -9,6 +9,7 @@ RUCT_INLINE void ruct_transfer_begin(ruct_transfer *transfer, const ruct_data *d
     transfer->error = RUCT_PENDING;
     transfer->cancelled = false;
     transfer->on_end = NULL;
+    transfer->state = RUCT_TRANSFER_POSTED;
     ruct_data_assign(&transfer->data, data);
     transfer->moved = 0;
     transfer->bounce = NULL;

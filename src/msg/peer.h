@@ -8,6 +8,7 @@
 
 #include "base/byte_queue.h"
 #include "msg/msg.h"
+#include "progress/progress.h"
 #include "shm/channel.h"
 
 typedef struct ruct_peer ruct_peer;
@@ -47,6 +48,8 @@ struct ruct_peer {
     ruct_byte_queue answers; /* Packets without a payload, which overtake the queues of sends. */
     ruct_transfer_queue streams;
     ruct_transfer_queue pulls;
+    size_t pulled;      /* The length of all those. */
+    size_t pulled_peak; /* Its most since it was last 0. */
     ruct_copy_policy copy_policy;
     struct ruct_ucx_peer *ucx;
 
@@ -60,8 +63,7 @@ extern struct ruct_msg_state {
     size_t eager_max;
     size_t short_max;      /* The longest message that may go as RUCT_PACKET_SHORT. */
     size_t long_transfers; /* Receives that need a rendezvous, and sends that wait for an answer. */
-    size_t pulled;         /* The length of all the receives in peers' `pulls`. */
-    size_t pulled_peak;    /* Its most since it was last 0. */
+    int64_t polled_in;     /* The coarse clock, at the latest poll by ruct_msg_poll_if_due. */
     bool needs_review;     /* Something waits for a time: see review() in msg.c. */
     ruct_msg_fatal_handler *on_fatal;
 } ruct_msg;
@@ -82,6 +84,11 @@ static inline void ruct_peer_mark_busy(ruct_peer *peer)
         peer->next_busy = ruct_msg.busy;
         ruct_msg.busy = peer;
     }
+}
+
+static inline bool ruct_msg_has_work(void)
+{
+    return ruct_progress_pending > 0 || ruct_msg.busy != NULL;
 }
 
 /* Queues a packet without a payload. */

@@ -52,7 +52,6 @@ void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *d
         return;
     }
     ruct_transfer_begin(transfer, data);
-    transfer->state = RUCT_TRANSFER_POSTED;
     transfer->envelope.tag = tag;
     transfer->receive.order = ruct_posted.order++;
     transfer->receive.wildcards = wildcards;
@@ -102,20 +101,21 @@ void ruct_receive_pull(ruct_peer *peer, ruct_transfer *receive, ruct_packet_kind
     }
     receive->state = RUCT_TRANSFER_PULLING;
     TAILQ_INSERT_TAIL(&peer->pulls, receive, queue);
-    ruct_msg.pulled += receive->length;
-    ruct_msg.pulled_peak = RUCT_MAX(ruct_msg.pulled_peak, ruct_msg.pulled);
+    peer->pulled += receive->length;
+    peer->pulled_peak = RUCT_MAX(peer->pulled_peak, peer->pulled);
     ruct_msg.long_transfers++;
     ruct_msg.needs_review |= peer->failure != NULL;
 }
 
 void ruct_receive_unlink(ruct_transfer *receive)
 {
+    ruct_peer *peer = receive->peer;
     if (receive->state == RUCT_TRANSFER_FILLING) {
-        receive->peer->filling = NULL;
+        peer->filling = NULL;
     } else {
-        TAILQ_REMOVE(&receive->peer->pulls, receive, queue);
-        ruct_msg.pulled -= receive->length;
-        ruct_msg.pulled_peak = ruct_msg.pulled > 0 ? ruct_msg.pulled_peak : 0;
+        TAILQ_REMOVE(&peer->pulls, receive, queue);
+        peer->pulled -= receive->length;
+        peer->pulled_peak = peer->pulled > 0 ? peer->pulled_peak : 0;
     }
     ruct_msg.long_transfers--;
 }

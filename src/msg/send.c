@@ -150,7 +150,7 @@ ruct_error ruct_send_take_answer(ruct_peer *peer, ruct_packet_kind kind, const r
 RUCT_INLINE bool put_short(ruct_peer *peer, ruct_destination to, const ruct_data *data)
 {
     if (RUCT_UNLIKELY(peer == NULL || peer->channel == NULL || !TAILQ_EMPTY(&peer->envelopes) ||
-                      peer->credit <= 0 || data->memory != NULL ||
+                      !ruct_flow_has_credit(peer, data->bytes) || data->memory != NULL ||
                       data->bytes > ruct_msg.short_max) ||
         !ruct_link_shm_put_short(peer->channel, to, (uint32_t)peer->serial + 1, data)) {
         return false;

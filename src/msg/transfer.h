@@ -26,7 +26,7 @@ typedef struct ruct_transfer {
     bool cancelled;
     ruct_envelope envelope; /* Of the message that a receive matched. */
     /* Starting a transfer clears this; set it while the transfer is pending. It runs inside the
-     * poller, may free the transfer, and must neither wait nor start another. */
+     * poller, may free the transfer, and must neither enter the wait loop nor start another. */
     void (*on_end)(struct ruct_transfer *transfer);
 
     /* The rest is this layer's own. */

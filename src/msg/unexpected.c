@@ -76,6 +76,13 @@ static void enqueue(ruct_unexpected *message)
     ruct_unexpected_count++;
 }
 
+RUCT_COLD static void clear_tables(void)
+{
+    for (size_t i = 0; i < TABLES; i++) {
+        ruct_match_table_clear(&backlog.tables[i]);
+    }
+}
+
 static void dequeue(ruct_unexpected *message)
 {
     ruct_match_table_remove(&backlog.tables[RUCT_MATCH_ANY], &message->nodes[RUCT_MATCH_ANY]);
@@ -85,6 +92,11 @@ static void dequeue(ruct_unexpected *message)
     }
     if (--ruct_unexpected_count == 0) {
         backlog.indexes = 0;
+        /* Building an index walks every bucket. Dropping walks them too, and needs them kept. */
+        if (RUCT_UNLIKELY(ruct_match_table_has_grown(&backlog.tables[RUCT_MATCH_ANY])) &&
+            !backlog.dropping) {
+            clear_tables();
+        }
     }
 }
 
@@ -330,6 +342,7 @@ static void pull_held(ruct_unexpected *message)
     message->handle = 0;
     message->payload = ruct_msg_allocate(message->envelope.bytes + 1, "an unexpected message");
     ruct_flow_store(message->peer, message->envelope.bytes);
+    ruct_flow_begin_holding();
     ruct_receive_pull(message->peer, open_sink(message), message->kind, handle);
 }
 
@@ -401,8 +414,7 @@ static void discard_any(ruct_match_node *node, void *context)
 
 void ruct_unexpected_stop(void)
 {
+    backlog.dropping = true;
     ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], discard_any, NULL);
-    for (size_t i = 0; i < RUCT_LENGTH(backlog.tables); i++) {
-        ruct_match_table_clear(&backlog.tables[i]);
-    }
+    clear_tables();
 }

@@ -56,9 +56,9 @@ RUCT_NOINLINE void ruct_progress_poll(void);
 /* Operations that go on after their call has returned. Whoever starts and ends one counts it. */
 extern unsigned ruct_progress_pending;
 
-/* For a blocking call, which may have ended with no turn of the loop: a rank that always comes
- * last to a collective would otherwise never move its other operations on. With none pending it
- * still polls now and then, as a transport may owe a peer an answer. May release the lock. */
+/* For a blocking collective, which may have ended with no turn of the loop: a rank that always
+ * comes last would otherwise never move its other operations on. With none pending it still polls
+ * now and then, as a transport may owe a peer an answer. May release the lock. */
 RUCT_INLINE void ruct_progress_poll_if_due(void)
 {
     static uint8_t calls;

@@ -231,8 +231,8 @@ bool ruct_channels_arm(void)
 
 bool ruct_channel_arm_for_room(ruct_channel *channel)
 {
-    /* Sequentially consistent, so that the look at the tail comes after it. */
-    atomic_store(&channel->out.ring->writer_sleeps, true);
+    atomic_store_explicit(&channel->out.ring->writer_sleeps, true, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst); /* The look at the tail comes after that. */
     uint32_t known = channel->out.tail;
     ruct_ring_refresh(&channel->out);
     return channel->out.tail == known;

@@ -20,9 +20,9 @@ static void name_of(int rank, char name[NAME_SIZE])
 
 bool ruct_doorbell_arm(void)
 {
-    /* Sequentially consistent, so that the wait's next load of its flags comes after the bit. */
     atomic_fetch_or(&ruct_arena.header->sleepers[ruct_arena.rank / 64],
                     UINT64_C(1) << ruct_arena.rank % 64);
+    atomic_thread_fence(memory_order_seq_cst); /* The wait's next look comes after the bit. */
     return true;
 }
 

@@ -20,14 +20,19 @@ void ruct_pool_reset(void)
     memset(&pool, 0, sizeof pool);
 }
 
+/* Positions wrap, and a loan may be looked at only long after it came back. */
+static bool is_unread(const ruct_ring_writer *writer, uint32_t due_at)
+{
+    return due_at - writer->tail - 1 < writer->head - writer->tail;
+}
+
 static void collect(bool read_tails)
 {
     for (ruct_pool_loans **link = &pool.borrowers, *loans; (loans = *link) != NULL;) {
         if (read_tails) {
             ruct_ring_refresh(loans->writer);
         }
-        while (loans->count > 0 &&
-               (int32_t)(loans->writer->tail - pool.due_at[loans->first]) >= 0) {
+        while (loans->count > 0 && !is_unread(loans->writer, pool.due_at[loans->first])) {
             pool.free[pool.free_count++] = loans->first;
             loans->first = pool.next[loans->first];
             loans->count--;

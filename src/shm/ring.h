@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     unsigned kind;   /* The user's, below RUCT_RING_PADDING. */
-    unsigned buffer; /* With one, the record is a single line, and `length` is the buffer's. */
+    unsigned buffer; /* With one, the record is a single line, and `length` is what it holds. */
     size_t length;   /* Below 65,536. */
     uint32_t ack;    /* The writer's tail in the opposite ring, which saves its reader a look. */
 } ruct_ring_header;

@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A record is a letter: 's' for one line, 'L' for two, and 'B' for a buffer. */
+/* A record is a letter: 's' for one line, 'L' for two, 'B' for a lent buffer, and 'S' for
+ * a shuttle if there is one. */
 enum {
     SHORT = 8,
     LONG = RUCT_RING_FIRST_LINE + 16,
-    IN_BUFFER = 200,
+    IN_BUFFER = RUCT_SHUTTLE_MIN + 1,
 };
 
 /* By rank and peer. */
@@ -57,16 +58,16 @@ static void read_channel(ruct_channel *channel)
     unsigned number = received[ruct_arena.rank][channel->rank]++;
     require(header.kind == number, "a record out of turn");
     if (header.buffer != RUCT_RING_NO_BUFFER) {
-        require(header.buffer < RUCT_POOL_BUFFERS && ruct_channel_map_pool(channel) == RUCT_OK,
+        require(header.buffer < RUCT_SHUTTLE_RETURNING + RUCT_POOL_SHUTTLES &&
+                    ruct_channel_map_pool(channel) == RUCT_OK,
                 "a wrong buffer");
-        bytes = channel->pool->buffers[header.buffer];
+        bytes = ruct_channel_buffer_in(channel, header.buffer);
     }
     explorer_read(bytes, header.length);
     for (size_t i = 0; i < header.length; i++) {
         require(bytes[i] == byte_of(channel->rank, ruct_arena.rank, number), "a wrong record");
     }
-    ruct_ring_acknowledge(&channel->out, header.ack);
-    ruct_ring_consume(&channel->in, header);
+    ruct_channel_consume(channel, header);
     ruct_channel_made_room(channel);
 }
 
@@ -79,12 +80,13 @@ static bool try_to_send(ruct_channel *channel, char letter)
         return false;
     }
     char *bytes = ruct_ring_outbox(&channel->out, lines);
-    if (letter == 'B') {
-        buffer = ruct_pool_take(&channel->loans, RUCT_POOL_BUFFERS);
+    if (length == IN_BUFFER) {
+        buffer = letter == 'S' ? ruct_channel_take_buffer(channel, RUCT_POOL_BUFFERS)
+                               : ruct_pool_take(&channel->loans, RUCT_POOL_BUFFERS);
         if (buffer == RUCT_RING_NO_BUFFER) {
             return false;
         }
-        bytes = ruct_channels.pool->buffers[buffer];
+        bytes = ruct_channel_buffer_out(channel, buffer);
     }
     unsigned *number = &sent[ruct_arena.rank][channel->rank];
     explorer_write(bytes, length);
@@ -166,6 +168,24 @@ static void crossing(int rank)
     receive(1 - rank, 2);
     send(1 - rank, "B");
     receive(1 - rank, 3);
+}
+
+/* Rank 1 issues a shuttle, which goes back and forth among lent buffers. */
+static void shuttles(int rank)
+{
+    start(rank);
+    if (rank == 0) {
+        send(1, "S");
+        receive(1, 1);
+        send(1, "SS");
+        receive(1, 2);
+    } else {
+        receive(0, 1);
+        send(0, "S");
+        receive(0, 2);
+        send(0, "S");
+        receive(0, 3);
+    }
 }
 
 /* Rank 0's buffers go to both of the others in turn. */
@@ -289,6 +309,7 @@ int main(int argc, char **argv)
         {"short-laps", 2, short_laps, NULL},
         {"buffers", 2, buffers, NULL},
         {"crossing", 2, crossing, NULL},
+        {"shuttles", 2, shuttles, NULL},
         {"two-readers", 3, two_readers, NULL},
         {"two-writers", 3, two_writers, NULL},
         {"polling-stops", 3, polling_stops, NULL},

@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-    alignas(RUCT_SHM_ALIGN) char channels[8192];
+    alignas(RUCT_SHM_ALIGN) char channels[10240];
     alignas(RUCT_SHM_ALIGN) char header[sizeof(ruct_shm_header) + sizeof(uint64_t)];
     atomic_int datagrams[RANKS];
     atomic_int death;

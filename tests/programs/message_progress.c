@@ -276,6 +276,53 @@ static void wildcard_behind_backlogs(void)
     MPI_Comm_free(&control);
 }
 
+/* On one rank, which takes its last message first. Only the first round has many. */
+static void reordering_after_a_backlog(void)
+{
+    for (int round = 0; round < 300000; round++) {
+        int count = round == 0 ? 600000 : 1;
+        int value;
+        for (int i = 0; i <= count; i++) {
+            MPI_Send(&i, 1, MPI_INT, 0, i == count, WORLD);
+        }
+        MPI_Probe(0, 1, WORLD, MPI_STATUS_IGNORE);
+        for (int i = 0; i <= count; i++) {
+            MPI_Recv(&value, 1, MPI_INT, 0, i == 0, WORLD, MPI_STATUS_IGNORE);
+            EXPECT(value == (i == 0 ? count : i - 1));
+        }
+    }
+}
+
+/* On two ranks. Rank 0 overfills its ring, and rank 1 makes room with nothing but a few sends. */
+static void short_sends_take_what_has_come(void)
+{
+    enum {
+        OVERFILL = 200,
+        SENDS = 100
+    };
+    int value = 0;
+    MPI_Sendrecv_replace(&value, 1, MPI_INT, !rank, 0, !rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        await_file("away");
+        for (int i = 0; i < OVERFILL; i++) {
+            MPI_Send(&i, 1, MPI_INT, 1, 1, WORLD);
+        }
+        create("sent");
+    } else {
+        create("away");
+        for (int i = 0; i < SENDS; i++) {
+            MPI_Send(&i, 1, MPI_INT, 0, 1, WORLD);
+            nap(exists("sent") ? 0 : 100);
+        }
+        EXPECT(exists("sent"));
+    }
+    for (int i = 0; i < (rank == 0 ? SENDS : OVERFILL); i++) {
+        MPI_Recv(&value, 1, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
+        EXPECT(value == i);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -286,6 +333,8 @@ int main(int argc, char **argv)
         SCENARIO(messages_beyond_credit),
         SCENARIO(regular_sender_gets_credit),
         SCENARIO(wildcard_behind_backlogs),
+        SCENARIO(reordering_after_a_backlog),
+        SCENARIO(short_sends_take_what_has_come),
     };
     EXPECT(argc > 1);
     number = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;

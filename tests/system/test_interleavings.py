@@ -11,6 +11,7 @@ from conftest import ROOT
 
 TEAM_H, TEAM_C = "shm/team.h", "shm/team.c"
 RING, POOL, CHANNEL_H, CHANNEL_C = "shm/ring.h", "shm/pool.c", "shm/channel.h", "shm/channel.c"
+SHUTTLE = "shm/shuttle.h"
 TREE = "coll/allreduce/shm_tree.c"
 SLICES = "coll/allreduce/shm_slices.c"
 ALGORITHMS = [
@@ -30,6 +31,8 @@ SHRINK = [
     ("coll/allreduce/butterfly.h", "RADIX = 8", "RADIX = 2"),
     (RING, "RUCT_RING_LAP 128U", "RUCT_RING_LAP 8U"),
     ("shm/pool.h", "RUCT_POOL_BUFFERS 128U", "RUCT_POOL_BUFFERS 2U"),
+    ("shm/pool.h", "RUCT_POOL_SHUTTLES 63U", "RUCT_POOL_SHUTTLES 1U"),
+    (SHUTTLE, "READS_PER_ISSUE 8", "READS_PER_ISSUE 1"),
     ("shm/pool.h", "RUCT_POOL_CLAIMS 16384U", "RUCT_POOL_CLAIMS 2U"),
     (CHANNEL_H, "RUCT_CHANNELS_POLLED 16", "RUCT_CHANNELS_POLLED 1"),
     (CHANNEL_C, "POLLS_PER_REVIEW 4096", "POLLS_PER_REVIEW 1"),
@@ -98,7 +101,8 @@ CHANNEL_FAULTS = {
         "crossing",
         (CHANNEL_H, "length, channel->in.tail}", "length, channel->in.tail + 1}"),
     ),
-    "early-return": ("two-readers", (POOL, "[loans->first]) >= 0", "[loans->first]) >= -1")),
+    "early-return": ("two-readers", (POOL, "writer->tail - 1 <", "writer->tail - 2 <")),
+    "kept-shuttle": ("shuttles", (SHUTTLE, "[--shuttles->count]", "[shuttles->count - 1]")),
     "lost-mail": ("two-writers", (CHANNEL_C, "atomic_fetch_or_explicit", "atomic_store_explicit")),
     "no-reminder": (
         "polling-stops",

@@ -119,3 +119,14 @@ def test_isend_moves_earlier_sends_that_found_the_queue_full(launch, burst):
 def test_a_wildcard_receive_does_not_scan_other_backlogs(launch):
     """Linear matching takes about a second, and quadratic matching many minutes."""
     assert_quiet_success(launch(3, "message_progress", "wildcard_behind_backlogs", timeout=60))
+
+
+@pytest.mark.parametrize("where", ["shm"])
+def test_a_backlog_that_has_drained_slows_no_later_receive(launch):
+    """This takes under a second, or minutes if each round walks the backlog's table."""
+    assert_quiet_success(launch(1, "message_progress", "reordering_after_a_backlog", timeout=60))
+
+
+@pytest.mark.parametrize("where", ["shm"])
+def test_a_send_that_ends_at_once_still_makes_progress(launch):
+    assert_quiet_success(launch(2, "message_progress", "short_sends_take_what_has_come"))

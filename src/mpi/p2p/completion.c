@@ -4,6 +4,7 @@
  * time, and no pointer to it is kept across a turn.
  */
 #include "mpi/p2p/requests.h"
+#include "msg/msg.h"
 #include "progress/progress.h"
 
 /* MPI_REQUEST_NULL counts as inactive. */
@@ -91,7 +92,7 @@ static ruct_error check_one(const MPI_Request *request)
 
 static ruct_error wait_one(MPI_Request *handle, MPI_Status *status, ruct_mpi_failure *failure)
 {
-    ruct_progress_poll_if_due();
+    ruct_msg_poll_if_due();
     RUCT_TRY(check_one(handle));
     awaited one = {handle, 1, false};
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &one);
@@ -111,6 +112,9 @@ static ruct_error look(const MPI_Request *handle, int *flag)
 {
     RUCT_TRY(check_one(handle));
     RUCT_REQUIRE_POINTER(flag);
+    if (state_of(*handle) == RUCT_REQUEST_ENDED) {
+        ruct_msg_poll_if_due();
+    }
     for (int rounds = 0;
          state_of(*handle) != RUCT_REQUEST_ENDED && ruct_progress_poll_again(&rounds);) {
     }
@@ -244,7 +248,7 @@ static ruct_error complete_many(int count, MPI_Request *handles, const state_cou
 static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses,
                            ruct_mpi_failure *failure)
 {
-    ruct_progress_poll_if_due();
+    ruct_msg_poll_if_due();
     state_counts found;
     RUCT_TRY(count_states(count, handles, &found));
     awaited all = {handles, count, false};

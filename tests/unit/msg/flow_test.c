@@ -100,6 +100,20 @@ static void an_idle_receiver_raises_its_budget_for_a_held_sender_and_lowers_it_a
     assert_false(ruct_flow_has_room(5 * RUCT_MIB));
 }
 
+static void messages_that_come_and_go_do_not_keep_a_sender_held(UNUSED_STATE)
+{
+    ruct_transfer receive;
+    flood();
+    hold_back(1);
+    ruct_progress_idle_ticks++;
+    assert_int_equal(mock_ucx_deliver(1, RUCT_PACKET_EAGER, (ruct_packet){.tag = 2}, NULL, 0),
+                     RUCT_OK);
+    ruct_msg_receive(2, RUCT_MATCH_EXACT, &data, &receive);
+    assert_int_equal(receive.error, RUCT_OK);
+    mock_ucx_poll();
+    assert_int_equal(mock_ucx.sent[RUCT_PACKET_CLEAR], 1);
+}
+
 static void a_held_collective_raises_no_budget(UNUSED_STATE)
 {
     flood();
@@ -139,6 +153,7 @@ int main(void)
         TEST(credit_stops_beyond_the_budget_and_returns_as_messages_are_received),
         TEST(a_receive_pulls_its_payload_whatever_the_budget),
         TEST(an_idle_receiver_raises_its_budget_for_a_held_sender_and_lowers_it_again),
+        TEST(messages_that_come_and_go_do_not_keep_a_sender_held),
         TEST(a_held_collective_raises_no_budget),
         TEST(a_sender_without_credit_sends_envelopes_alone_until_it_gets_more),
         TEST(credit_beyond_a_window_is_refused),
