@@ -13,6 +13,10 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 target_link_libraries(coll.machines PRIVATE ruct_launcher) # For its placement.
+# These map no arena, so GCC's link-time optimiser warns of the paths that would write to it.
+foreach(name msg.flow msg.link_ucx)
+  target_link_options(${name} PRIVATE $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+endforeach()
 target_link_libraries(datatype.nesting PRIVATE Threads::Threads)
 add_library(gpu.module MODULE unit/gpu/module.c)
 add_dependencies(gpu.loaded gpu.module)

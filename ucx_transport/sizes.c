@@ -51,8 +51,7 @@ size_t ruct_ucx_fragment_size(int peer)
 }
 
 /* With our defaults, UCX can only copy on a host and over TCP, and packets copy no more often. */
-size_t ruct_ucx_bulk_size(int peer)
+size_t ruct_ucx_bulk_size(void)
 {
-    (void)peer;
     return ruct_ucx_may_avoid_copies() ? 0 : SIZE_MAX;
 }

@@ -10,5 +10,5 @@ size_t ruct_ucx_eager_size(void);
 /* The most payload that is worth putting in one packet to this rank of the job. */
 size_t ruct_ucx_fragment_size(int peer);
 
-/* From this size on, a payload on the host goes to that rank faster in bulk than in packets. */
-size_t ruct_ucx_bulk_size(int peer);
+/* From this size on, a payload on the host goes faster in bulk than in packets. */
+size_t ruct_ucx_bulk_size(void);

@@ -28,7 +28,7 @@ bool ruct_bulk_suits_send(const ruct_transfer *send)
     size_t size = send->data.bytes;
     if (RUCT_LIKELY(send->data.memory == NULL)) {
         return size > ruct_msg.eager_max && send->peer->ucx != NULL &&
-               size >= ruct_ucx_bulk_size(send->peer->rank) && ucx_can_take(send);
+               size >= ruct_ucx_bulk_size() && ucx_can_take(send);
     }
     /* A short send of the program's must not wait for its receive. */
     bool may_wait = send->send.synchronous || (send->envelope.tag & RUCT_TAG_COLLECTIVE);

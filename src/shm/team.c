@@ -193,17 +193,9 @@ static bool window_is_used(const char *window, size_t length)
     return false;
 }
 
-/* A few nanoseconds, as the poller reads it at every turn. */
-static int64_t coarse_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * RUCT_SECOND + now.tv_nsec;
-}
-
 static void sweep_if_due(void)
 {
-    if (coarse_now() >= teams.next_sweep) {
+    if (ruct_clock_coarse() >= teams.next_sweep) {
         ruct_shm_team_sweep();
     }
 }
@@ -216,7 +208,7 @@ static void set_sweeping(bool sweeping)
         (sweeping ? ruct_progress_add : ruct_progress_remove)(&sweeper);
     }
     teams.sweeping = sweeping;
-    teams.next_sweep = coarse_now() + SWEEP_INTERVAL;
+    teams.next_sweep = ruct_clock_coarse() + SWEEP_INTERVAL;
 }
 
 static void mark_all_swept(void)

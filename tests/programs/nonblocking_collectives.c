@@ -55,6 +55,8 @@ static int test_in_turns(MPI_Request *request)
             tests++;
             shared->unfinished -= done;
         }
+        /* Or the tests would count the time that TCP spends on a delayed acknowledgement. */
+        nanosleep(&(struct timespec){.tv_nsec = 20000000 / ranks}, NULL);
         shared->turn++;
     }
     MPI_Allreduce(MPI_IN_PLACE, &tests, 1, MPI_INT, MPI_MAX, WORLD);

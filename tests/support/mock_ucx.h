@@ -225,8 +225,7 @@ size_t ruct_ucx_fragment_size(int peer)
     return mock_ucx.fragment_size;
 }
 
-size_t ruct_ucx_bulk_size(int peer)
+size_t ruct_ucx_bulk_size(void)
 {
-    (void)peer;
     return mock_ucx.bulk_size;
 }

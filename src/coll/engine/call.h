@@ -19,8 +19,6 @@ typedef struct {
     /* The size that all ranks must agree on: of a block where those are equal, of all blocks for
      * Allgatherv and Reduce_scatter, 0 for the other forms with counts, else of the buffer. */
     size_t bytes;
-    /* Set by the queue, for persistent calls too. Only a wrong program has ranks differ in it. */
-    bool nonblocking;
 
     /* With MPI_IN_PLACE, `send` views the part of the receive buffer that holds the input. A buffer
      * that does not matter on this rank is empty. Bcast has only `receive`. */
@@ -29,6 +27,8 @@ typedef struct {
 
     const ruct_reduction *reduction; /* NULL if the collective does not reduce. */
     ruct_type_id type;               /* What the reduced type is made of. */
+    /* Set by the queue, for persistent calls too. Only a wrong program has ranks differ in it. */
+    bool nonblocking;
 
     /* Barrier and Allreduce neither set nor read the rest. */
     bool in_place;
