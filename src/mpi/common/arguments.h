@@ -114,7 +114,8 @@ typedef struct {
     const char *type;
 } ruct_buffer_names;
 
-/* A collective's signature has 48 bits for the size, and no machine has more memory. */
+/* A collective's signature has 48 bits for the size, and no machine has more memory. Nor has any
+ * half as much, so the top bit also marks a nonblocking call (diag/signature.h). */
 #define RUCT_BYTES_MAX ((INT64_C(1) << 48) - 1)
 
 RUCT_COLD void ruct_record_bad_count(const char *name, MPI_Count count);
