@@ -15,10 +15,24 @@
 /* In place of a symbol: running a kernel. Its failure is sticky, like a real kernel's. */
 #define CUDA_SIM_KERNEL "kernel"
 
+/* What this process has asked of the driver so far. The simulator cannot time, so tests hold the
+ * difference across a call to a limit. */
+typedef struct {
+    /* Polls aside, and the switch of a thread's capture mode, which does not reach the device. */
+    long driver_calls;
+    long blocking_waits;
+    /* The longest chain of kernels and copies, each of which was queued after the host had seen
+     * the one before it end. */
+    long hand_overs;
+    /* What copies have moved between a device and the host, and kernels have touched there. */
+    size_t host_bytes;
+} cuda_sim_counts;
+
 typedef struct {
     /* After `successes` more calls, `symbol` always gives `error`. NULL ends that. */
     void (*fail)(const char *symbol, int error, long successes);
     long (*calls)(const char *symbol);
     /* What cuMemAlloc has given and nobody has freed. */
     size_t (*device_bytes)(void);
+    cuda_sim_counts (*counts)(void);
 } cuda_sim_controls;

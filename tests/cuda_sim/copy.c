@@ -56,6 +56,9 @@ static CUresult queue_copy(side to, side from, size_t width, size_t height, CUst
     SIM_REQUIRE(resolve(to, width, height) != NULL && resolve(from, width, height) != NULL,
                 INVALID_VALUE);
     bool stages = sim_region_at(from.address) == NULL && is_on_device(to.address);
+    if (is_on_device(to.address) != is_on_device(from.address)) {
+        sim_counts.host_bytes += width * height;
+    }
     copy_work *copy = sim_work_new(sizeof *copy + (stages ? width * height : 0), run_copy);
     copy->to = to;
     copy->from = stages ? (side){(uintptr_t)copy->staged, width} : from;
@@ -81,6 +84,7 @@ static CUresult copy_now(side to, side from, size_t width, size_t height)
         SIM_TRY(sim_stream_drain(stream));
     }
     SIM_TRY(queue_copy(to, from, width, height, stream));
+    sim_counts.blocking_waits += !early;
     return early ? CUDA_SUCCESS : sim_stream_drain(stream);
 }
 

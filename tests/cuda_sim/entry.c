@@ -107,7 +107,26 @@ static size_t device_bytes(void)
     return sim_device_bytes;
 }
 
-SIM_EXPORT const cuda_sim_controls cuda_sim_control = {fail, calls, device_bytes};
+cuda_sim_counts sim_counts;
+
+static cuda_sim_counts all_counts(void)
+{
+    sim_lock();
+    cuda_sim_counts now = sim_counts;
+    for (size_t at = 0; counts[at].symbol != NULL; at++) {
+        const char *symbol = counts[at].symbol;
+        bool is_left_out = strstr(symbol, "Query") != NULL ||
+                           strcmp(symbol, "cuThreadExchangeStreamCaptureMode") == 0 ||
+                           strcmp(symbol, CUDA_SIM_KERNEL) == 0;
+        now.driver_calls += is_left_out ? 0 : counts[at].calls;
+        now.blocking_waits += strstr(symbol, "Synchronize") != NULL ? counts[at].calls : 0;
+    }
+    sim_unlock(NULL);
+    return now;
+}
+
+SIM_EXPORT const cuda_sim_controls cuda_sim_control = {
+    .fail = fail, .calls = calls, .device_bytes = device_bytes, .counts = all_counts};
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {

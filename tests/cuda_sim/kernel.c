@@ -83,12 +83,19 @@ static ptx_window window_at(const struct CUctx_st *context, uint64_t address)
     } else if (region->kind == SIM_RESERVED) {
         allowed = sim_virtual_span(region, address, context->device, &start, &size);
     }
-    return (ptx_window){start, allowed ? size : 0, region->bytes + (start - region->start)};
+    return (ptx_window){start, allowed ? size : 0, region->bytes + (start - region->start),
+                        !sim_region_is_on_device(region)};
 }
 
 static bool holds(const ptx_window *window, uint64_t address, uint64_t size)
 {
     return address - window->start < window->size && address - window->start + size <= window->size;
+}
+
+static char *touch(const ptx_window *window, uint64_t address, uint64_t size)
+{
+    sim_counts.host_bytes += window->on_host ? size : 0;
+    return window->bytes + (address - window->start);
 }
 
 char *ptx_access(const ptx_thread *thread, uint64_t address, uint64_t size)
@@ -100,7 +107,7 @@ char *ptx_access(const ptx_thread *thread, uint64_t address, uint64_t size)
     ptx_window *windows = thread->windows;
     for (size_t i = 0; i < PTX_WINDOWS; i++) {
         if (holds(&windows[i], address, size)) {
-            return windows[i].bytes + (address - windows[i].start);
+            return touch(&windows[i], address, size);
         }
     }
     memmove(windows + 1, windows, (PTX_WINDOWS - 1) * sizeof *windows);
@@ -109,7 +116,7 @@ char *ptx_access(const ptx_thread *thread, uint64_t address, uint64_t size)
         sim_violation("%s made an access of %d bytes out of bounds, at %p", thread->kernel,
                       (int)size, (void *)address);
     }
-    return windows[0].bytes + (address - windows[0].start);
+    return touch(&windows[0], address, size);
 }
 
 float ptx_f16_value(uint16_t bits)

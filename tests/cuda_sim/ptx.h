@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     uint64_t start;
     uint64_t size;
     char *bytes;
+    bool on_host;
 } ptx_window;
 
 #define PTX_WINDOWS 4

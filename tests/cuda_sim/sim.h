@@ -10,6 +10,8 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
+#include "control.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -45,6 +47,9 @@ typedef enum {
 #define SIM_ENTER_DEVICE(device) \
     SIM_ENTER(INIT);             \
     SIM_REQUIRE((device) >= 0 && (device) < sim_device_count, INVALID_DEVICE)
+
+/* entry.c counts the calls, and the other files the rest. */
+extern cuda_sim_counts sim_counts;
 
 int sim_lock(void);
 void sim_unlock(const int *locked);
@@ -146,6 +151,7 @@ typedef struct sim_work {
     struct sim_work *next;
     uint64_t number;
     int64_t queued_at;
+    long hand_overs;  /* What sim_counts will show once it has run; 0 if it moves no data. */
     CUstream awaited; /* It cannot run before this stream has passed `awaited_number`. */
     uint64_t awaited_number;
 } sim_work;

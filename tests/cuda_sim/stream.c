@@ -75,7 +75,7 @@ void *sim_work_new(size_t size, void (*run)(sim_work *, CUcontext))
     if (work == NULL) {
         sim_violation("out of memory");
     }
-    *work = (sim_work){.run = run};
+    *work = (sim_work){.run = run, .hand_overs = run != NULL ? sim_counts.hand_overs + 1 : 0};
     return work;
 }
 
@@ -123,6 +123,9 @@ static void step(CUstream stream, bool patient)
     stream->first = work->next;
     if (work->run != NULL && stream->context->fault == CUDA_SUCCESS) {
         work->run(work, stream->context);
+    }
+    if (work->hand_overs > sim_counts.hand_overs) {
+        sim_counts.hand_overs = work->hand_overs;
     }
     free(work);
 }
@@ -290,6 +293,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     SIM_TRY(sim_stream_resolve(&hStream));
     SIM_REQUIRE(hEvent->context == hStream->context, INVALID_HANDLE);
     marker *mark = sim_work_new(sizeof *mark, note_time);
+    mark->work.hand_overs = 0;
     mark->event = hEvent;
     sim_stream_add(hStream, &mark->work);
     hEvent->stream = hStream;
