@@ -53,7 +53,35 @@
     X(NO_SUCH_KEY, OTHER)                                                       \
     X(PEER_LOST, PROC_ABORTED)                                                  \
     X(TRACKER_UNREACHABLE, OTHER)                                               \
-    X(START_TIMEOUT, OTHER)
+    X(START_TIMEOUT, OTHER)                                                     \
+    /* Of windows, files and sessions. */                                       \
+    X(ACCESS, ACCESS)                                                           \
+    X(AMODE, AMODE)                                                             \
+    X(ASSERT, ASSERT)                                                           \
+    X(BAD_FILE, BAD_FILE)                                                       \
+    X(BASE, BASE)                                                               \
+    X(CONVERSION, CONVERSION)                                                   \
+    X(DISP, DISP)                                                               \
+    X(DUP_DATAREP, DUP_DATAREP)                                                 \
+    X(FILE, FILE)                                                               \
+    X(FILE_EXISTS, FILE_EXISTS)                                                 \
+    X(FILE_IN_USE, FILE_IN_USE)                                                 \
+    X(IO, IO)                                                                   \
+    X(LOCKTYPE, LOCKTYPE)                                                       \
+    X(NO_SPACE, NO_SPACE)                                                       \
+    X(NO_SUCH_FILE, NO_SUCH_FILE)                                               \
+    X(QUOTA, QUOTA)                                                             \
+    X(READ_ONLY, READ_ONLY)                                                     \
+    X(RMA_ATTACH, RMA_ATTACH)                                                   \
+    X(RMA_CONFLICT, RMA_CONFLICT)                                               \
+    X(RMA_FLAVOR, RMA_FLAVOR)                                                   \
+    X(RMA_RANGE, RMA_RANGE)                                                     \
+    X(RMA_SHARED, RMA_SHARED)                                                   \
+    X(RMA_SYNC, RMA_SYNC)                                                       \
+    X(SESSION, SESSION)                                                         \
+    X(SIZE, SIZE)                                                               \
+    X(UNSUPPORTED_DATAREP, UNSUPPORTED_DATAREP)                                 \
+    X(WIN, WIN)
 
 typedef enum {
     RUCT_OK,

@@ -67,9 +67,9 @@ static void add_to_bucket(table *attributes, ruct_attribute *attribute)
 }
 
 /* Keeps at least one bucket for each attribute. The table may move, but attributes never do. */
-static ruct_error reserve_one(ruct_object *object)
+static ruct_error reserve_one(ruct_attribute_owner owner)
 {
-    table *old = object->attributes;
+    table *old = *owner.table;
     if (old != NULL && old->count < (size_t)1 << old->bucket_bits) {
         return RUCT_OK;
     }
@@ -86,15 +86,15 @@ static ruct_error reserve_one(ruct_object *object)
         add_to_bucket(grown, a);
     }
     free(old);
-    object->attributes = grown;
+    *owner.table = grown;
     return RUCT_OK;
 }
 
 /* The newest attribute with this keyval, or NULL. */
-static ruct_attribute *find(const ruct_object *object, const ruct_keyval *keyval,
+static ruct_attribute *find(ruct_attribute_owner owner, const ruct_keyval *keyval,
                             bool skip_deleting)
 {
-    ruct_attribute *a = object->attributes != NULL ? *bucket_of(object->attributes, keyval) : NULL;
+    ruct_attribute *a = *owner.table != NULL ? *bucket_of(*owner.table, keyval) : NULL;
     while (a != NULL && (a->keyval != keyval || (skip_deleting && a->deleting))) {
         a = a->next_in_bucket;
     }
@@ -115,23 +115,23 @@ static void remove_from(table *attributes, ruct_attribute *attribute)
     free(attribute);
 }
 
-bool ruct_attribute_get(const ruct_object *object, const ruct_keyval *keyval, void **value)
+bool ruct_attribute_get(ruct_attribute_owner owner, const ruct_keyval *keyval, void **value)
 {
-    const ruct_attribute *attribute = find(object, keyval, false);
+    const ruct_attribute *attribute = find(owner, keyval, false);
     if (attribute != NULL) {
         *value = attribute->value;
     }
     return attribute != NULL;
 }
 
-ruct_error ruct_attribute_add(ruct_object *object, ruct_keyval *keyval, void *value)
+ruct_error ruct_attribute_add(ruct_attribute_owner owner, ruct_keyval *keyval, void *value)
 {
-    RUCT_TRY(reserve_one(object));
+    RUCT_TRY(reserve_one(owner));
     ruct_attribute *attribute = malloc(sizeof *attribute);
     if (attribute == NULL) {
         return ruct_fail_no_memory("an attribute");
     }
-    table *attributes = object->attributes;
+    table *attributes = *owner.table;
     *attribute = (ruct_attribute){.older = attributes->newest, .keyval = keyval, .value = value};
     *(attribute->older != NULL ? &attribute->older->newer : &attributes->oldest) = attribute;
     attributes->newest = attribute;
@@ -143,39 +143,39 @@ ruct_error ruct_attribute_add(ruct_object *object, ruct_keyval *keyval, void *va
 
 /* Returns the callback's code. The attribute can be read during the callback, and stays if that
  * fails. */
-static int delete_one(ruct_object *object, ruct_attribute *attribute)
+static int delete_one(ruct_attribute_owner owner, ruct_attribute *attribute)
 {
     const ruct_keyval *keyval = attribute->keyval;
     int code = 0;
     if (keyval->callbacks.destroy != NULL) {
         attribute->deleting = true;
-        code = keyval->callbacks.invoke_destroy(keyval, object, attribute->value);
+        code = keyval->callbacks.invoke_destroy(keyval, owner.handle, attribute->value);
         attribute->deleting = false;
     }
     if (code == 0) {
-        remove_from(object->attributes, attribute);
+        remove_from(*owner.table, attribute);
     }
     return code;
 }
 
 /* The newest attribute that nobody is deleting, with this keyval unless it is NULL. */
-static ruct_attribute *next_to_delete(const ruct_object *object, const ruct_keyval *keyval)
+static ruct_attribute *next_to_delete(ruct_attribute_owner owner, const ruct_keyval *keyval)
 {
     if (keyval != NULL) {
-        return find(object, keyval, true);
+        return find(owner, keyval, true);
     }
     /* This skips no more attributes than there are delete callbacks running. */
-    ruct_attribute *attribute = object->attributes != NULL ? object->attributes->newest : NULL;
+    ruct_attribute *attribute = *owner.table != NULL ? (*owner.table)->newest : NULL;
     while (attribute != NULL && attribute->deleting) {
         attribute = attribute->older;
     }
     return attribute;
 }
 
-int ruct_attributes_delete(ruct_object *object, const ruct_keyval *keyval)
+int ruct_attributes_delete(ruct_attribute_owner owner, const ruct_keyval *keyval)
 {
-    for (ruct_attribute *attribute; (attribute = next_to_delete(object, keyval)) != NULL;) {
-        int code = delete_one(object, attribute);
+    for (ruct_attribute *attribute; (attribute = next_to_delete(owner, keyval)) != NULL;) {
+        int code = delete_one(owner, attribute);
         if (code != 0) {
             return code;
         }
@@ -183,34 +183,35 @@ int ruct_attributes_delete(ruct_object *object, const ruct_keyval *keyval)
     return 0;
 }
 
-int ruct_attributes_force_delete(ruct_object *object)
+int ruct_attributes_force_delete(ruct_attribute_owner owner)
 {
     int first_code = 0;
-    for (ruct_attribute *attribute; (attribute = next_to_delete(object, NULL)) != NULL;) {
-        int code = delete_one(object, attribute);
+    for (ruct_attribute *attribute; (attribute = next_to_delete(owner, NULL)) != NULL;) {
+        int code = delete_one(owner, attribute);
         if (code != 0) {
-            remove_from(object->attributes, attribute);
+            remove_from(*owner.table, attribute);
             first_code = first_code != 0 ? first_code : code;
         }
     }
     return first_code;
 }
 
-void ruct_attributes_drop(ruct_object *object)
+void ruct_attributes_drop(table **attributes)
 {
-    if (object->attributes == NULL) {
+    if (*attributes == NULL) {
         return;
     }
-    for (ruct_attribute *a = object->attributes->oldest, *next; a != NULL; a = next) {
+    for (ruct_attribute *a = (*attributes)->oldest, *next; a != NULL; a = next) {
         next = a->newer;
         ruct_keyval_release(a->keyval);
         free(a);
     }
-    free(object->attributes);
-    object->attributes = NULL;
+    free(*attributes);
+    *attributes = NULL;
 }
 
-static ruct_error copy_one(ruct_object *from, ruct_object *to, ruct_keyval *keyval, int *code)
+static ruct_error copy_one(ruct_attribute_owner from, ruct_attribute_owner to, ruct_keyval *keyval,
+                           int *code)
 {
     const ruct_attribute *attribute = find(from, keyval, false);
     if (attribute == NULL || attribute->deleting) {
@@ -218,23 +219,23 @@ static ruct_error copy_one(ruct_object *from, ruct_object *to, ruct_keyval *keyv
     }
     void *value = attribute->value;
     bool keep;
-    *code = keyval->callbacks.invoke_copy(keyval, from, &value, &keep);
+    *code = keyval->callbacks.invoke_copy(keyval, from.handle, &value, &keep);
     return *code == 0 && keep ? ruct_attribute_add(to, keyval, value) : RUCT_OK;
 }
 
-ruct_error ruct_attributes_copy(ruct_object *from, ruct_object *to, int *code)
+ruct_error ruct_attributes_copy(ruct_attribute_owner from, ruct_attribute_owner to, int *code)
 {
     *code = 0;
-    if (from->attributes == NULL || from->attributes->count == 0) {
+    if (*from.table == NULL || (*from.table)->count == 0) {
         return RUCT_OK;
     }
     /* The keyvals to copy, the oldest first, in an array that no callback can reach. */
-    ruct_keyval **keyvals = (ruct_keyval **)malloc(from->attributes->count * sizeof(ruct_keyval *));
+    ruct_keyval **keyvals = (ruct_keyval **)malloc((*from.table)->count * sizeof(ruct_keyval *));
     if (keyvals == NULL) {
         return ruct_fail_no_memory("an attribute");
     }
     size_t count = 0;
-    for (ruct_attribute *a = from->attributes->oldest; a != NULL; a = a->newer) {
+    for (ruct_attribute *a = (*from.table)->oldest; a != NULL; a = a->newer) {
         if (a->keyval->callbacks.copy != NULL && !a->deleting) {
             ruct_keyval_retain(a->keyval);
             keyvals[count++] = a->keyval;

@@ -6,16 +6,17 @@
 struct ruct_object;
 
 /* The program's function, and the trampoline of the binding that it came through. `invoke` calls
- * `function` with the handle of `object` in that binding's ABI and language. It is entered with
- * the library's lock, and releases it around the call. */
+ * `function` with the handle of `object`, which is of `kind`, in that binding's ABI and language.
+ * It is entered with the library's lock, and releases it around the call. */
 typedef struct ruct_error_callback {
+    ruct_kind kind;
     void (*function)(void);
     void (*invoke)(const struct ruct_error_callback *callback, struct ruct_object *object,
                    int code);
 } ruct_error_callback;
 
 typedef struct {
-    ruct_error_callback callback; /* All NULL in the predefined handlers. */
+    ruct_error_callback callback; /* All zero in the predefined handlers. */
     /* The program's handles and the objects that use it both count. The handle lasts as long as
      * the handler, because MPI_Comm_get_errhandler gives it out again. */
     size_t references;

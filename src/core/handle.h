@@ -25,6 +25,10 @@ typedef enum {
     RUCT_KIND_INFO,
     RUCT_KIND_ERRHANDLER,
     RUCT_KIND_KEYVAL,
+    /* The table's entries for these point at a ruct_object. */
+    RUCT_KIND_WIN,
+    RUCT_KIND_FILE,
+    RUCT_KIND_SESSION,
 } ruct_kind;
 
 typedef struct {

@@ -14,7 +14,7 @@ void ruct_object_init(ruct_object *object, ruct_errhandler *errhandler,
 
 void ruct_object_cleanup(ruct_object *object)
 {
-    ruct_attributes_drop(object);
+    ruct_attributes_drop(&object->attributes);
     free(object->name);
     ruct_errhandler_release(object->errhandler);
 }

@@ -1,5 +1,5 @@
-/* The header of every object that errors can be raised on: communicators, and any other kind that
- * MPI gives an error handler.
+/* The header of every object that errors can be raised on: communicators, windows, files and
+ * sessions.
  *
  * The object embeds the header and owns what it points to. The library's lock guards all of it.
  */

@@ -45,6 +45,9 @@ typedef struct {
     void (*destroy)(ruct_request *request);
     /* Adds what an active request waits for, for a report. It may be NULL. */
     void (*describe)(const ruct_request *request, ruct_wait_reason *wait_reason);
+    /* The window or file on which its errors are raised, which the kind holds. NULL stands for the
+     * request's communicator. */
+    ruct_object *(*owner)(const ruct_request *request);
 } ruct_request_kind;
 
 typedef enum {
@@ -79,6 +82,12 @@ static inline void ruct_request_hold(ruct_request *request, ruct_type *type)
 {
     ruct_type_retain(type);
     request->types[request->types[0] != NULL] = type;
+}
+
+/* The object on which its errors are raised. */
+static inline ruct_object *ruct_request_owner(const ruct_request *request)
+{
+    return request->kind->owner != NULL ? request->kind->owner(request) : &request->comm->object;
 }
 
 /* For an inactive request, which stays so if this fails. */

@@ -1,5 +1,7 @@
 #include "core/types.h"
 
+#include "core/attribute.h"
+
 static bool needs_handle(const ruct_derived_type *derived)
 {
     return derived->user_references > 0 || derived->pins > 0;
@@ -8,6 +10,7 @@ static bool needs_handle(const ruct_derived_type *derived)
 static void drop_handle_if_unused(ruct_derived_type *derived)
 {
     if (!needs_handle(derived)) {
+        ruct_attributes_drop(&derived->attributes);
         ruct_handle_remove(derived->handle);
         ruct_type_release(&derived->type);
     }
@@ -19,6 +22,13 @@ ruct_error ruct_derived_type_create(ruct_recipe *recipe, ruct_type **type)
     ruct_error error = ruct_type_user_retain(*type);
     ruct_type_release(*type);
     return error;
+}
+
+struct ruct_attribute_table **ruct_type_attributes(ruct_type *type)
+{
+    static struct ruct_attribute_table *of_predefined[RUCT_TYPE_IDS];
+    return type->predefined ? &of_predefined[type - ruct_predefined_types]
+                            : &((ruct_derived_type *)type)->attributes;
 }
 
 ruct_error ruct_type_user_retain(ruct_type *type)

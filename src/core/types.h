@@ -15,6 +15,7 @@ typedef struct {
     ruct_handle handle;
     size_t user_references; /* How many times the program may free it. */
     size_t pins;
+    struct ruct_attribute_table *attributes; /* They last as long as the handle. */
 } ruct_derived_type;
 
 /* Makes a type whose only reference is the program's. Takes the recipe even if it fails. */
@@ -24,6 +25,9 @@ static inline ruct_handle ruct_derived_type_handle(const ruct_type *type)
 {
     return ((const ruct_derived_type *)type)->handle;
 }
+
+/* Where any type, predefined or not, keeps its attributes. */
+struct ruct_attribute_table **ruct_type_attributes(ruct_type *type);
 
 /* Gives the program one more reference, and the type a handle if it has none. */
 RUCT_MUST_USE ruct_error ruct_type_user_retain(ruct_type *type);

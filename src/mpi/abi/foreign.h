@@ -12,6 +12,8 @@ typedef int MPI_Fint;
 #define MPI_ABI_SUBVERSION (-1)
 
 #define MPI_BOTTOM ((void *)0)
+#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
+#define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
 
 /* The prototypes are the same in every ABI. This header has taken the place of mpi.h, which
  * mpi-ext.h would include, and each ABI has its own handles for the extension types. */

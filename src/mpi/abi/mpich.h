@@ -37,18 +37,13 @@ RUCT_ABI_EXPORT MPI_Comm_copy_attr_function MPIR_Dup_fn;
 #define MPI_COMM_DUP_FN MPIR_Dup_fn
 #define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function *)0)
 #define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function *)0)
-#define MPI_TYPE_DUP_FN MPI_COMM_DUP_FN
-#define MPI_TYPE_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
-#define MPI_TYPE_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
-#define MPI_DUP_FN MPI_COMM_DUP_FN
-#define MPI_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
-#define MPI_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
 
 /* The only predefined handles with the top bit set are the five pair types from this number up.
  * The core has no handle that small, so none of its handles turns into a predefined one. */
 #define RUCT_ABI_BASE UINT32_C(0x8c000000)
-#define RUCT_ABI_UNWRAP(handle) ((uint32_t)(handle) ^ RUCT_ABI_BASE)
-#define RUCT_ABI_WRAP(type, handle) ((type)(RUCT_ABI_BASE ^ (handle)))
+#define RUCT_ABI_UNWRAP(handle) ((uint32_t)(uintptr_t)(handle) ^ RUCT_ABI_BASE)
+/* A file's handle is a pointer. It is widened as an int, so that it survives MPI_File_c2f. */
+#define RUCT_ABI_WRAP(type, handle) RUCT_ABI_FROM_INT(type, (int)(RUCT_ABI_BASE ^ (handle)))
 
 #define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
 #define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))

@@ -44,12 +44,6 @@ RUCT_ABI_EXPORT MPI_Comm_delete_attr_function OMPI_C_MPI_COMM_NULL_DELETE_FN;
 #define MPI_COMM_DUP_FN OMPI_C_MPI_COMM_DUP_FN
 #define MPI_COMM_NULL_COPY_FN OMPI_C_MPI_COMM_NULL_COPY_FN
 #define MPI_COMM_NULL_DELETE_FN OMPI_C_MPI_COMM_NULL_DELETE_FN
-#define MPI_TYPE_DUP_FN ((MPI_Type_copy_attr_function *)(void (*)(void))MPI_COMM_DUP_FN)
-#define MPI_TYPE_NULL_COPY_FN ((MPI_Type_copy_attr_function *)0)
-#define MPI_TYPE_NULL_DELETE_FN ((MPI_Type_delete_attr_function *)0)
-#define MPI_DUP_FN MPI_COMM_DUP_FN
-#define MPI_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
-#define MPI_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
 
 /* The core's handles lie above every address: an executable's objects can be as low as they are. */
 #define RUCT_ABI_BASE ((uintptr_t)1 << 52)

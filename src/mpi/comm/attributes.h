@@ -14,5 +14,6 @@ RUCT_MUST_USE ruct_error ruct_copy_attributes(ruct_comm *from, ruct_comm *to,
 /* The newest first. It stops at one whose callback fails, which stays. */
 RUCT_MUST_USE ruct_error ruct_delete_attributes(ruct_comm *comm, ruct_mpi_failure *failure);
 
-/* For MPI_Finalize: all those of MPI_COMM_SELF and then of MPI_COMM_WORLD, even if some fail. */
+/* For MPI_Finalize: all those of MPI_COMM_SELF, then of MPI_COMM_WORLD, and then of the predefined
+ * datatypes, even if some fail. */
 RUCT_MUST_USE ruct_error ruct_delete_last_attributes(ruct_mpi_failure *failure);

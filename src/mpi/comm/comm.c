@@ -1,6 +1,6 @@
 /* Queries about a communicator, and its name. */
 #include "core/group.h"
-#include "mpi/common/arguments.h"
+#include "mpi/common/objects.h"
 
 static ruct_error comm_rank(MPI_Comm handle, int *rank)
 {
@@ -71,13 +71,8 @@ static ruct_error set_name(MPI_Comm handle, const char *comm_name)
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
     RUCT_REQUIRE_POINTER(comm_name);
-    /* The standard says to truncate long names, and that trailing blanks are not significant. */
-    size_t length = strnlen(comm_name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && comm_name[length - 1] == ' ') {
-        length--;
-    }
-    RUCT_TRY(ruct_object_set_name(&comm->object, comm_name, length));
-    if (length > 0) {
+    RUCT_TRY(ruct_name_object(&comm->object, comm_name));
+    if (*comm->object.name != '\0') {
         ruct_journal_name(comm->team.journal, "%s", comm->object.name);
     }
     return RUCT_OK;

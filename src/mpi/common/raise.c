@@ -3,6 +3,7 @@
 #include "bootstrap/bootstrap.h"
 #include "mpi/api/unsupported.h"
 #include "mpi/common/arguments.h"
+#include "mpi/common/objects.h"
 #include "mpi/env/error_codes.h"
 
 #include <stdio.h>
@@ -93,6 +94,24 @@ int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error)
 {
     int code = ruct_mpi_code(error);
     return ruct_mpi_raise_failure(function, comm, &(ruct_mpi_failure){NULL, code, code});
+}
+
+int ruct_mpi_raise_on(const char *function, ruct_kind kind, uintptr_t handle,
+                      const ruct_mpi_failure *detailed, ruct_error error)
+{
+    int code = ruct_mpi_code(error);
+    ruct_mpi_failure failure =
+        error == RUCT_ERR_DETAILED ? *detailed : (ruct_mpi_failure){NULL, code, code};
+    if (failure.object == NULL) {
+        failure.object = ruct_handle_find(kind, RUCT_ABI_UNWRAP(handle));
+        if (failure.object == NULL && kind == RUCT_KIND_FILE) {
+            failure.object = &ruct_file_null;
+        }
+        if (failure.object != NULL) {
+            ruct_object_retain(failure.object);
+        }
+    }
+    return ruct_mpi_raise_failure(function, MPI_COMM_NULL, &failure);
 }
 
 int ruct_mpi_unsupported(const char *function, MPI_Comm comm)

@@ -1,7 +1,7 @@
 /* The constructors of derived datatypes. Each copies its arguments into a recipe. */
 #include "core/types.h"
 #include "datatype/recipe.h"
-#include "mpi/common/arguments.h"
+#include "mpi/common/attributes.h"
 
 #include <stdlib.h>
 
@@ -250,7 +250,26 @@ int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count ext
     return CREATE(RESIZED, .large = true, .scalars = {lb, extent}, .types = &oldtype);
 }
 
+static ruct_error duplicate(MPI_Datatype oldtype, MPI_Datatype *newtype, ruct_mpi_failure *failure)
+{
+    RUCT_TRY(
+        create(&(constructor_call){.combiner = RUCT_COMBINER_DUP, .types = &oldtype}, newtype));
+    ruct_type *old, *made;
+    RUCT_TRY(ruct_check_type("oldtype", oldtype, &old));
+    RUCT_TRY(ruct_check_type("newtype", *newtype, &made));
+    ruct_type_pin_handle(old);
+    ruct_error error =
+        ruct_copy_all_attributes(ruct_type_as_owner(old), ruct_type_as_owner(made), failure);
+    ruct_type_unpin_handle(old);
+    if (error != RUCT_OK) {
+        *newtype = MPI_DATATYPE_NULL;
+        RUCT_TRY(ruct_type_user_release(made));
+    }
+    return error;
+}
+
 int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-    return CREATE(DUP, .types = &oldtype);
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, duplicate(oldtype, newtype, &failure));
 }

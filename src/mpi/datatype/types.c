@@ -1,6 +1,6 @@
 /* Committing and freeing datatypes, their sizes, bounds and names, and address arithmetic. */
 #include "core/types.h"
-#include "mpi/common/arguments.h"
+#include "mpi/common/attributes.h"
 
 #include <limits.h>
 
@@ -19,11 +19,14 @@ int PMPI_Type_commit(MPI_Datatype *datatype)
     return RUCT_CALL(MPI_COMM_NULL, commit(datatype));
 }
 
-static ruct_error release(MPI_Datatype *datatype)
+static ruct_error release(MPI_Datatype *datatype, ruct_mpi_failure *failure)
 {
     ruct_type *type;
     RUCT_REQUIRE_POINTER(datatype);
     RUCT_TRY(ruct_check_type("datatype", *datatype, &type));
+    if (!type->predefined && ((ruct_derived_type *)type)->user_references == 1) {
+        RUCT_TRY(ruct_delete_all_attributes(ruct_type_as_owner(type), failure));
+    }
     RUCT_TRY(ruct_type_user_release(type));
     *datatype = MPI_DATATYPE_NULL;
     return RUCT_OK;
@@ -31,7 +34,8 @@ static ruct_error release(MPI_Datatype *datatype)
 
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
-    return RUCT_CALL(MPI_COMM_NULL, release(datatype));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, release(datatype, &failure));
 }
 
 static ruct_error size_as_int(MPI_Datatype datatype, int *size)

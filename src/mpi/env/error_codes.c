@@ -86,6 +86,7 @@ static const error_class classes[] = {
 /* What the program has added; entry i is code MPI_ERR_LASTCODE + 1 + i. */
 typedef struct {
     int error_class;
+    bool removed;
     char *text;
 } added_code;
 
@@ -118,9 +119,11 @@ static const error_class *find_predefined(int code)
 
 static added_code *find_added(int code)
 {
-    return code > MPI_ERR_LASTCODE && code <= ruct_mpi_last_used_code
-               ? &added[code - MPI_ERR_LASTCODE - 1]
-               : NULL;
+    if (code <= MPI_ERR_LASTCODE || code > ruct_mpi_last_used_code) {
+        return NULL;
+    }
+    added_code *own = &added[code - MPI_ERR_LASTCODE - 1];
+    return own->removed ? NULL : own;
 }
 
 const char *ruct_mpi_error_name(int code)
@@ -228,13 +231,19 @@ int PMPI_Add_error_code(int errorclass, int *errorcode)
     return RUCT_CALL_ANYTIME(add_code(errorclass, errorcode));
 }
 
+static ruct_error check_added(const char *name, int code, added_code **own)
+{
+    *own = find_added(code);
+    return *own != NULL
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_ARG, "%s is %d, which the program has not added", name, code);
+}
+
 static ruct_error add_string(int code, const char *string)
 {
     RUCT_REQUIRE_POINTER(string);
-    added_code *own = find_added(code);
-    if (own == NULL) {
-        return ruct_fail(RUCT_ERR_ARG, "errorcode is %d, which the program has not added", code);
-    }
+    added_code *own;
+    RUCT_TRY(check_added("errorcode", code, &own));
     if (strnlen(string, MPI_MAX_ERROR_STRING) == MPI_MAX_ERROR_STRING) {
         return ruct_fail(RUCT_ERR_ARG, "string is longer than MPI_MAX_ERROR_STRING allows");
     }
@@ -250,4 +259,58 @@ static ruct_error add_string(int code, const char *string)
 int PMPI_Add_error_string(int errorcode, const char *string)
 {
     return RUCT_CALL_ANYTIME(add_string(errorcode, string));
+}
+
+static ruct_error remove_string(int code)
+{
+    added_code *own;
+    RUCT_TRY(check_added("errorcode", code, &own));
+    if (own->text == NULL) {
+        return ruct_fail(RUCT_ERR_ARG, "errorcode is %d, which has no string", code);
+    }
+    free(own->text);
+    own->text = NULL;
+    return RUCT_OK;
+}
+
+int PMPI_Remove_error_string(int errorcode)
+{
+    return RUCT_CALL_ANYTIME(remove_string(errorcode));
+}
+
+static ruct_error remove_added(bool is_class, int code)
+{
+    const char *name = is_class ? "errorclass" : "errorcode";
+    added_code *own;
+    RUCT_TRY(check_added(name, code, &own));
+    if (is_class != (own->error_class == code)) {
+        return ruct_fail(RUCT_ERR_ARG, "%s is %d, which is an error %s", name, code,
+                         is_class ? "code" : "class");
+    }
+    if (own->text != NULL) {
+        return ruct_fail(RUCT_ERR_ARG, "%s %d still has a string; remove that first", name, code);
+    }
+    for (int other = code + 1; is_class && other <= ruct_mpi_last_used_code; other++) {
+        const added_code *member = find_added(other);
+        if (member != NULL && member->error_class == code) {
+            return ruct_fail(RUCT_ERR_ARG, "errorclass %d still has the code %d; remove that first",
+                             code, other);
+        }
+    }
+    own->removed = true;
+    while (ruct_mpi_last_used_code > MPI_ERR_LASTCODE &&
+           find_added(ruct_mpi_last_used_code) == NULL) {
+        ruct_mpi_last_used_code--;
+    }
+    return RUCT_OK;
+}
+
+int PMPI_Remove_error_code(int errorcode)
+{
+    return RUCT_CALL_ANYTIME(remove_added(false, errorcode));
+}
+
+int PMPI_Remove_error_class(int errorclass)
+{
+    return RUCT_CALL_ANYTIME(remove_added(true, errorclass));
 }

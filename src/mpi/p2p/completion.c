@@ -62,7 +62,7 @@ RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
     }
     ruct_give_status(status, &request->status);
     if (RUCT_UNLIKELY(request->error != RUCT_OK)) {
-        return ruct_mpi_fail_on(&request->comm->object, ruct_request_result(request), failure);
+        return ruct_mpi_fail_on(ruct_request_owner(request), ruct_request_result(request), failure);
     }
     return RUCT_OK;
 }

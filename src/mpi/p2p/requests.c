@@ -30,7 +30,8 @@ RUCT_INLINE ruct_error start(ruct_request *request, ruct_mpi_failure *failure)
     } else {
         error = ruct_request_start(request);
     }
-    return error == RUCT_OK ? RUCT_OK : ruct_mpi_fail_on(&request->comm->object, error, failure);
+    return error == RUCT_OK ? RUCT_OK
+                            : ruct_mpi_fail_on(ruct_request_owner(request), error, failure);
 }
 
 static ruct_error start_one(MPI_Request *request, ruct_mpi_failure *failure)
@@ -76,7 +77,7 @@ static ruct_error cancel(MPI_Request *request, ruct_mpi_failure *failure)
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
     if (found->kind->cancel == NULL) {
-        return ruct_mpi_fail_on(&found->comm->object,
+        return ruct_mpi_fail_on(ruct_request_owner(found),
                                 ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled"),
                                 failure);
     }
