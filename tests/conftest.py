@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The tests use the project's Python tools.
 sys.path += [str(ROOT / folder) for folder in ("bench", "mpi-compat-suite", "scripts")]
-sys.path.append(str(ROOT / "tests/cluster"))
+sys.path += [str(ROOT / folder) for folder in ("tests/cluster", "tests/system")]
+
+pytest_plugins = ["gpus"]
 
 
 def pytest_addoption(parser):
