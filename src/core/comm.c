@@ -7,6 +7,14 @@
 ruct_comm ruct_comm_world = {.object = {.references = 1, .errhandler = &ruct_errors_are_fatal}};
 ruct_comm ruct_comm_self = {.object = {.references = 1, .errhandler = &ruct_errors_are_fatal}};
 
+void ruct_comm_find_peers(ruct_comm *comm)
+{
+    ruct_team_group remote = ruct_team_remote_group(&comm->team);
+    comm->rank = comm->team.rank - ruct_team_local_group(&comm->team).first;
+    comm->peer_count = remote.size;
+    comm->peers = &comm->team.members[remote.first];
+}
+
 /* Of job ranks [first, first + size), all of which reserve the same context. */
 static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
 {
@@ -21,6 +29,7 @@ static ruct_error start(ruct_comm *comm, const char *name, int first, int size)
     }
     RUCT_TRY(ruct_team_init(&comm->team, ruct_job.rank - first, size, members));
     ruct_journal_name(comm->team.journal, "%s", name);
+    ruct_comm_find_peers(comm);
     return RUCT_OK;
 }
 
@@ -50,6 +59,7 @@ ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm)
         return ruct_fail_no_memory("a communicator");
     }
     ruct_object_init(&(*comm)->object, parent->object.errhandler, destroy_object);
+    (*comm)->session = parent->session;
     return RUCT_OK;
 }
 

@@ -9,7 +9,13 @@
 
 typedef struct ruct_comm {
     ruct_team team; /* First, so that a collective needs no arithmetic to reach it. */
+    /* What the team's groups come to for messages. In an intracommunicator they repeat its rank,
+     * size and members. */
+    int rank; /* In the local group. */
+    int peer_count;
+    const ruct_member *peers; /* The remote group. */
     ruct_object object;
+    ruct_handle session; /* The one that it is derived from, or 0. */
     unsigned assertions; /* Info hints, as bits that the bindings define. */
     ruct_cart *cart;     /* NULL if it has no topology. */
 } ruct_comm;
@@ -21,9 +27,17 @@ extern ruct_comm ruct_comm_self;
 RUCT_MUST_USE ruct_error ruct_comm_start_predefined(void);
 void ruct_comm_stop_predefined(void);
 
-/* Gives a communicator with the parent's error handler and one reference, but as yet no team and
- * no handle. */
+/* Gives a communicator with the parent's error handler and session and one reference, but as yet
+ * no team and no handle. */
 RUCT_MUST_USE ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm);
+
+/* Fills in what follows from its team. */
+void ruct_comm_find_peers(ruct_comm *comm);
+
+static inline bool ruct_comm_is_inter(const ruct_comm *comm)
+{
+    return comm->team.split != 0;
+}
 
 /* For the last reference. It does not wait for the other ranks. */
 RUCT_NOINLINE void ruct_comm_destroy(ruct_comm *comm);

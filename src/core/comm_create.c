@@ -90,6 +90,7 @@ static ruct_error end(ruct_comm *parent, ruct_error error, ruct_comm **made)
 {
     bool member = error == RUCT_OK && (*made)->team.size > 0;
     if (member) {
+        ruct_comm_find_peers(*made);
         error = ruct_handle_add(RUCT_KIND_COMM, *made, &(*made)->object.handle);
     }
     if (!member || error != RUCT_OK) {

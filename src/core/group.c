@@ -60,13 +60,23 @@ int ruct_group_find(const ruct_group *group, int job_rank)
     return found != NULL ? (int)(*found & RANK_MASK) : RUCT_NOT_A_MEMBER;
 }
 
-ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made)
+static ruct_error of_ranks(const ruct_team *team, ruct_team_group ranks, ruct_group **made)
 {
-    RUCT_TRY(begin(team->size, made));
-    for (int i = 0; i < team->size; i++) {
-        append(*made, team->members[i].job_rank);
+    RUCT_TRY(begin(ranks.size, made));
+    for (int i = 0; i < ranks.size; i++) {
+        append(*made, team->members[ranks.first + i].job_rank);
     }
     return end(*made);
+}
+
+ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made)
+{
+    return of_ranks(team, ruct_team_local_group(team), made);
+}
+
+ruct_error ruct_group_of_peers(const ruct_team *team, ruct_group **made)
+{
+    return of_ranks(team, ruct_team_remote_group(team), made);
 }
 
 ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,

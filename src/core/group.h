@@ -11,9 +11,10 @@
 
 typedef struct {
     int size;
-    ruct_handle handle; /* The bindings add and remove it. */
-    int *job_ranks;     /* The job rank of each rank of the group. */
-    uint32_t *sorted;   /* job rank:16 | rank:16, ascending. */
+    ruct_handle handle;  /* The bindings add and remove it. */
+    ruct_handle session; /* The one that it is derived from, or 0. The bindings set it too. */
+    int *job_ranks;      /* The job rank of each rank of the group. */
+    uint32_t *sorted;    /* job rank:16 | rank:16, ascending. */
 } ruct_group;
 
 typedef enum {
@@ -24,7 +25,9 @@ typedef enum {
 
 extern ruct_group ruct_group_empty;
 
+/* The team's local group, and its remote one. */
 RUCT_MUST_USE ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made);
+RUCT_MUST_USE ruct_error ruct_group_of_peers(const ruct_team *team, ruct_group **made);
 
 /* `ranks` are distinct ranks of `group`. */
 RUCT_MUST_USE ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,

@@ -28,11 +28,11 @@ static ruct_status status_of(const ruct_envelope *envelope)
 /* The job rank of a source that the route accepts and that has died, or RUCT_NONE_DEAD. */
 static int find_dead_source(const ruct_route *route)
 {
-    const ruct_team *team = &route->comm->team;
+    const ruct_comm *comm = route->comm;
     if (route->rank == RUCT_ANY) {
-        return ruct_team_find_dead(team);
+        return ruct_members_find_dead(comm->peers, comm->peer_count);
     }
-    int source = team->members[route->rank].job_rank;
+    int source = comm->peers[route->rank].job_rank;
     return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
 }
 
@@ -55,7 +55,7 @@ _Static_assert((int)RUCT_ANY == RUCT_PAGE_ANY, "the status page takes ranks and 
 
 static int job_rank_of(const ruct_route *route)
 {
-    return route->rank >= 0 ? route->comm->team.members[route->rank].job_rank : RUCT_PAGE_ANY;
+    return route->rank >= 0 ? route->comm->peers[route->rank].job_rank : RUCT_PAGE_ANY;
 }
 
 static void describe_label(const ruct_route *route, ruct_wait_reason *wait_reason)
@@ -87,10 +87,10 @@ void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason)
 /* Also notes the send on the status page. */
 RUCT_INLINE ruct_destination address(const ruct_route *route)
 {
-    const ruct_team *team = &route->comm->team;
-    const ruct_member *peer = &team->members[route->rank];
+    const ruct_comm *comm = route->comm;
+    const ruct_member *peer = &comm->peers[route->rank];
     ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_SEND, peer->job_rank, route->tag));
-    return ruct_member_destination(peer, ruct_tag_make(0, team->rank, route->tag));
+    return ruct_member_destination(peer, ruct_tag_make(0, comm->rank, route->tag));
 }
 
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,

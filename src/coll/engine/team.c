@@ -62,9 +62,18 @@ static ruct_team *on_this_host(ruct_team *team)
 
 ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members)
 {
-    *team = (ruct_team){.rank = rank, .size = size, .members = members};
+    return ruct_team_init_divided(team, rank, size, 0, members);
+}
+
+ruct_error ruct_team_init_divided(ruct_team *team, int rank, int size, int split,
+                                  ruct_member *members)
+{
+    *team = (ruct_team){.rank = rank, .size = size, .split = split, .members = members};
     team_of_context[ruct_team_context(team)] = team;
     open_journal(team);
+    if (split != 0) {
+        return RUCT_OK;
+    }
     ruct_error error = ruct_hosts_create(team, ruct_job.host_of, &team->hosts);
     if (team->hosts != NULL) {
         team->hosts->local.journal = team->hosts->across.journal = team->journal;
@@ -94,11 +103,11 @@ void ruct_team_destroy(ruct_team *team)
     *team = (ruct_team){0};
 }
 
-int ruct_team_find_dead(const ruct_team *team)
+int ruct_members_find_dead(const ruct_member *members, int count)
 {
-    for (int i = 0; i < team->size; i++) {
-        if (ruct_deaths_include(team->members[i].job_rank)) {
-            return team->members[i].job_rank;
+    for (int i = 0; i < count; i++) {
+        if (ruct_deaths_include(members[i].job_rank)) {
+            return members[i].job_rank;
         }
     }
     return RUCT_NONE_DEAD;

@@ -3,6 +3,8 @@
  * It owns its member list, this rank's context in it (context.h), its journal, and `shm` or
  * `hosts`. It also carries the state that the queue and Allreduce's selection keep for each team,
  * which only they touch.
+ *
+ * An intercommunicator has one team for both of its groups, one after the other.
  */
 #pragma once
 
@@ -33,6 +35,7 @@ static inline ruct_destination ruct_member_destination(const ruct_member *member
 typedef struct ruct_team {
     int rank;
     int size;
+    int split;                 /* The size of the first of two groups; 0 if there is only one. */
     ruct_member *members;      /* By rank. */
     ruct_journal *journal;     /* The subteams in `hosts` borrow it. */
     struct ruct_shm_team *shm; /* NULL unless it has several members, all in one arena. */
@@ -46,6 +49,40 @@ typedef struct ruct_team {
  * It does not communicate. */
 RUCT_MUST_USE ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruct_member *members);
 
+/* The same, but unless `split` is 0 the team is that of an intercommunicator. Such a team uses only
+ * messages, so it has neither `shm` nor `hosts`. */
+RUCT_MUST_USE ruct_error ruct_team_init_divided(ruct_team *team, int rank, int size, int split,
+                                                ruct_member *members);
+
+/* Consecutive ranks of a team. */
+typedef struct {
+    int first;
+    int size;
+} ruct_team_group;
+
+static inline bool ruct_team_is_in_first_group(const ruct_team *team)
+{
+    return team->rank < team->split;
+}
+
+static inline ruct_team_group ruct_team_group_at(const ruct_team *team, bool first)
+{
+    return first ? (ruct_team_group){0, team->split}
+                 : (ruct_team_group){team->split, team->size - team->split};
+}
+
+/* This rank's group, and the one that it communicates with. In an undivided team both are all of
+ * it. */
+static inline ruct_team_group ruct_team_local_group(const ruct_team *team)
+{
+    return ruct_team_group_at(team, ruct_team_is_in_first_group(team));
+}
+
+static inline ruct_team_group ruct_team_remote_group(const ruct_team *team)
+{
+    return ruct_team_group_at(team, team->split != 0 && !ruct_team_is_in_first_group(team));
+}
+
 /* No task may be left. It does not wait for the other members. */
 void ruct_team_destroy(ruct_team *team);
 
@@ -53,7 +90,12 @@ void ruct_team_destroy(ruct_team *team);
 const ruct_team *ruct_team_of_context(unsigned context);
 
 /* The job rank of a member that has died, or RUCT_NONE_DEAD. */
-int ruct_team_find_dead(const ruct_team *team);
+int ruct_members_find_dead(const ruct_member *members, int count);
+
+static inline int ruct_team_find_dead(const ruct_team *team)
+{
+    return ruct_members_find_dead(team->members, team->size);
+}
 
 static inline uint16_t ruct_team_context(const ruct_team *team)
 {

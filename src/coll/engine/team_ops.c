@@ -69,5 +69,5 @@ ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy)
         free(members);
         return error;
     }
-    return ruct_team_init(copy, team->rank, team->size, members);
+    return ruct_team_init_divided(copy, team->rank, team->size, team->split, members);
 }

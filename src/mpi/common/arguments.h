@@ -49,6 +49,16 @@ RUCT_MUST_USE static inline ruct_error ruct_check_comm(MPI_Comm handle, ruct_com
     return RUCT_CHECK_FOUND(*comm, RUCT_ERR_COMM, "comm", "communicator", handle, MPI_COMM_NULL);
 }
 
+/* For a call that the standard does not allow on an intercommunicator. */
+RUCT_MUST_USE static inline ruct_error ruct_check_intracomm(MPI_Comm handle, ruct_comm **comm)
+{
+    RUCT_TRY(ruct_check_comm(handle, comm));
+    return ruct_comm_is_inter(*comm)
+               ? ruct_fail(RUCT_ERR_COMM,
+                           "comm is an intercommunicator, which this call cannot use")
+               : RUCT_OK;
+}
+
 static inline MPI_Comm ruct_comm_handle(const ruct_comm *comm)
 {
     return comm == &ruct_comm_world  ? MPI_COMM_WORLD

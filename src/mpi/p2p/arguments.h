@@ -29,9 +29,11 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_route(ruct_direction direction, 
         route->rank = RUCT_PROC_NULL;
     } else if (direction == RUCT_FROM && rank == MPI_ANY_SOURCE) {
         route->rank = RUCT_ANY;
-    } else if (RUCT_UNLIKELY(rank < 0 || rank >= comm->team.size)) {
-        return ruct_fail(RUCT_ERR_RANK, "%s is %d, but the communicator's ranks are 0 to %d",
-                         direction == RUCT_TO ? "dest" : "source", rank, comm->team.size - 1);
+    } else if (RUCT_UNLIKELY(rank < 0 || rank >= comm->peer_count)) {
+        return ruct_fail(RUCT_ERR_RANK, "%s is %d, but the %s's ranks are 0 to %d",
+                         direction == RUCT_TO ? "dest" : "source", rank,
+                         ruct_comm_is_inter(comm) ? "remote group" : "communicator",
+                         comm->peer_count - 1);
     }
     if (direction == RUCT_FROM && tag == MPI_ANY_TAG) {
         route->tag = RUCT_ANY;
