@@ -17,7 +17,7 @@ ruct_error ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **co
     RUCT_TRY(ruct_cart_create(cart->ndims, copy));
     int count = 0;
     for (int i = 0; i < cart->ndims; i++) {
-        if (keep == NULL || keep[i]) {
+        if (keep[i]) {
             (*copy)->dims[count++] = cart->dims[i];
         }
     }

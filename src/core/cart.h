@@ -1,6 +1,6 @@
 /* Cartesian grids. Ranks lie on one in row-major order, so the last coordinate varies fastest.
  *
- * A grid is one block from malloc, and belongs to its communicator.
+ * A grid is one block from malloc, and belongs to its topology.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ typedef struct {
 /* The caller fills in `dims`. */
 RUCT_MUST_USE ruct_error ruct_cart_create(int ndims, ruct_cart **cart);
 
-/* Copies the dimensions for which `keep` is not 0, or all of them if it is NULL. */
+/* Copies the dimensions for which `keep` is not 0. */
 RUCT_MUST_USE ruct_error ruct_cart_copy(const ruct_cart *cart, const int *keep, ruct_cart **copy);
 
 /* The number of the subgrid that `rank` is in, when only the dimensions in `keep` are kept. */

@@ -11,6 +11,7 @@ typedef struct {
     bool holding;
     ruct_team own_team; /* Of a persistent one. */
     ruct_task task;
+    alignas(int64_t) char lists[]; /* Copies of the program's counts and displacements. */
 } collective;
 
 ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *input, char *output, size_t bytes,
@@ -34,12 +35,51 @@ static void on_end(ruct_task *task)
     ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->error);
 }
 
+static ruct_error classify(ruct_data *data)
+{
+    data->memory = NULL;
+    return data->bytes > 0 ? ruct_gpu_classify(data) : RUCT_OK;
+}
+
+static ruct_error classify_blocks(ruct_blocks *blocks)
+{
+    if (blocks->form != RUCT_BLOCKS_LISTED || blocks->displacements == NULL) {
+        return RUCT_OK;
+    }
+    for (int i = 0; i < blocks->count; i++) {
+        ruct_data view = ruct_blocks_view(blocks, i);
+        RUCT_TRY(classify(&view));
+        if (blocks->kinds != NULL) {
+            blocks->kinds[i].memory = view.memory;
+        } else if (view.bytes > 0) { /* Blocks of one type lie in one buffer. */
+            blocks->kind.memory = view.memory;
+            break;
+        }
+    }
+    return RUCT_OK;
+}
+
+/* Since the last start, an address may have passed to another kind of memory, and the program may
+ * have queued work on it. */
+static ruct_error classify_again(ruct_call *call)
+{
+    if (RUCT_LIKELY(!ruct_gpu_may_be_loaded())) {
+        return RUCT_OK;
+    }
+    RUCT_TRY(classify(&call->send));
+    RUCT_TRY(classify(&call->receive));
+    if (!ruct_call_has_blocks(call)) {
+        return RUCT_OK;
+    }
+    RUCT_TRY(classify_blocks(&call->send_blocks));
+    return classify_blocks(&call->receive_blocks);
+}
+
 static ruct_error start(ruct_request *request)
 {
     ruct_task *task = &((collective *)request)->task;
     if (request->persistent) {
-        RUCT_TRY(ruct_gpu_classify(&task->call.send));
-        RUCT_TRY(ruct_gpu_classify(&task->call.receive));
+        RUCT_TRY(classify_again(&task->call));
     }
     ruct_coll_start(task);
     if (task->error == RUCT_PENDING) {
@@ -72,13 +112,21 @@ static const ruct_request_kind kind = {.start = start, .destroy = destroy, .desc
 static ruct_error create(const ruct_call *call, const ruct_operands *operands,
                          ruct_request **request)
 {
-    ruct_error error = ruct_request_create(&kind, sizeof(collective), operands->comm, request);
+    bool has_blocks = ruct_call_has_blocks(call);
+    size_t send_lists = has_blocks ? ruct_blocks_lists_size(&call->send_blocks) : 0;
+    size_t lists = has_blocks ? send_lists + ruct_blocks_lists_size(&call->receive_blocks) : 0;
+    ruct_error error =
+        ruct_request_create(&kind, sizeof(collective) + lists, operands->comm, request);
     if (error != RUCT_OK) {
         free(operands->kinds);
         return error;
     }
     collective *c = (collective *)*request;
     c->task.call = *call;
+    if (lists > 0) {
+        ruct_blocks_copy_lists(&c->task.call.send_blocks, c->lists);
+        ruct_blocks_copy_lists(&c->task.call.receive_blocks, c->lists + send_lists);
+    }
     c->operands = *operands;
     error = ruct_operands_hold(operands, &c->use, &c->task.call);
     c->holding = error == RUCT_OK;

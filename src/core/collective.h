@@ -84,7 +84,7 @@ RUCT_MUST_USE ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *i
 RUCT_MUST_USE ruct_error ruct_collective_start(const ruct_call *call, ruct_operands operands,
                                                ruct_request **request);
 
-/* Makes a persistent request, for a call with no arrays of counts. It waits for the other ranks:
+/* Makes a persistent request. It waits for the other ranks:
  * the request gets a team of its own, so that they may start theirs in any order. */
 RUCT_MUST_USE ruct_error ruct_collective_init_persistent(const ruct_call *call,
                                                          ruct_operands operands,

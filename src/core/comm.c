@@ -69,6 +69,6 @@ void ruct_comm_destroy(ruct_comm *comm)
         ruct_team_destroy(&comm->team);
     }
     ruct_object_cleanup(&comm->object);
-    free(comm->cart);
+    ruct_topology_release(comm->topology);
     free(comm);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "coll/engine/team.h"
-#include "core/cart.h"
 #include "core/object.h"
+#include "core/topology.h"
 
 #include <stddef.h>
 
@@ -15,9 +15,9 @@ typedef struct ruct_comm {
     int peer_count;
     const ruct_member *peers; /* The remote group. */
     ruct_object object;
-    ruct_handle session; /* The one that it is derived from, or 0. */
-    unsigned assertions; /* Info hints, as bits that the bindings define. */
-    ruct_cart *cart;     /* NULL if it has no topology. */
+    ruct_handle session;     /* The one that it is derived from, or 0. */
+    unsigned assertions;     /* Info hints, as bits that the bindings define. */
+    ruct_topology *topology; /* NULL if it has none. */
 } ruct_comm;
 
 extern ruct_comm ruct_comm_world;

@@ -105,9 +105,7 @@ ruct_error ruct_comm_duplicate(ruct_comm *parent, ruct_comm **made)
 {
     RUCT_TRY(begin(parent, made));
     ruct_error error = ruct_team_duplicate(&parent->team, &(*made)->team);
-    if (error == RUCT_OK && parent->cart != NULL) {
-        error = ruct_cart_copy(parent->cart, NULL, &(*made)->cart);
-    }
+    (*made)->topology = ruct_topology_retain(parent->topology);
     return end(parent, error, made);
 }
 

@@ -23,6 +23,28 @@ int ruct_blocks_digest(const ruct_blocks *blocks, int count)
     return (int)(hash >> 48);
 }
 
+static size_t list_size(const ruct_blocks *blocks)
+{
+    return (size_t)blocks->count * (blocks->wide ? sizeof(int64_t) : sizeof(int));
+}
+
+size_t ruct_blocks_lists_size(const ruct_blocks *blocks)
+{
+    return blocks->form == RUCT_BLOCKS_LISTED ? 2 * list_size(blocks) : 0;
+}
+
+void ruct_blocks_copy_lists(ruct_blocks *blocks, char *room)
+{
+    if (blocks->form != RUCT_BLOCKS_LISTED) {
+        return;
+    }
+    size_t size = list_size(blocks);
+    blocks->counts = memcpy(room, blocks->counts, size);
+    if (blocks->displacements != NULL) {
+        blocks->displacements = memcpy(room + size, blocks->displacements, size);
+    }
+}
+
 /* The buffer may be MPI_BOTTOM, hence the integer arithmetic. */
 const void *ruct_blocks_address(const ruct_blocks *blocks, int index)
 {

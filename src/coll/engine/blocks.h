@@ -1,7 +1,8 @@
 /* How a collective's buffer is divided among the ranks.
  *
- * Counts and displacements are read where the program keeps them, in whichever width it passed. The
- * standard forbids it to change them until the operation ends.
+ * Counts and displacements are read in whichever width the program passed. A blocking call reads
+ * them where the program keeps them. A request has copies: the standard forbids a program to free
+ * them early, but other MPIs let it.
  */
 #pragma once
 
@@ -25,6 +26,7 @@ typedef struct {
 
     /* The rest is for RUCT_BLOCKS_LISTED. */
     bool wide; /* The entries have 64 bits, and otherwise are ints. */
+    int count; /* Of entries in each list. */
     const void *buffer;
     const void *counts;
     const void *displacements; /* NULL for Reduce_scatter, whose blocks follow one another. */
@@ -62,6 +64,12 @@ size_t ruct_blocks_total(const ruct_blocks *blocks, int first, int end);
 
 /* A 16-bit hash of the sizes of the first `count` blocks. */
 int ruct_blocks_digest(const ruct_blocks *blocks, int count);
+
+/* The room that copies of the lists need, a multiple of 8 bytes; 0 unless the blocks are listed. */
+size_t ruct_blocks_lists_size(const ruct_blocks *blocks);
+
+/* Copies the lists into that much room, and has the blocks use the copies. */
+void ruct_blocks_copy_lists(ruct_blocks *blocks, char *room);
 
 /* For listed blocks with displacements. */
 const void *ruct_blocks_address(const ruct_blocks *blocks, int index);

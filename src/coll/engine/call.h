@@ -71,10 +71,16 @@ static inline size_t ruct_call_buffer_bytes(const ruct_call *call, const ruct_bl
                                               : whole->bytes;
 }
 
+/* False if the call's blocks are not even initialised. */
+static inline bool ruct_call_has_blocks(const ruct_call *call)
+{
+    return call->kind != RUCT_COLL_BARRIER && call->kind != RUCT_COLL_ALLREDUCE;
+}
+
 /* The size of this rank's input or of its output, whichever is more. */
 static inline size_t ruct_call_own_bytes(const ruct_call *call)
 {
-    if (call->kind == RUCT_COLL_BARRIER || call->kind == RUCT_COLL_ALLREDUCE) {
+    if (!ruct_call_has_blocks(call)) {
         return call->bytes;
     }
     size_t sent = ruct_call_buffer_bytes(call, &call->send_blocks, &call->send);

@@ -80,6 +80,26 @@ int PMPI_Ialltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype send
                                     RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                       int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                       MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoall(RUCT_EQUAL(sendbuf, sendcount, sendtype),
+                                   RUCT_EQUAL(recvbuf, recvcount, recvtype), comm,
+                                   RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                         void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm,
+                         MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoall(RUCT_EQUAL(sendbuf, sendcount, sendtype),
+                                   RUCT_EQUAL(recvbuf, recvcount, recvtype), comm,
+                                   RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[],
                    MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
                    const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
@@ -115,6 +135,28 @@ int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const M
     return RUCT_CALL(comm, alltoall(RUCT_LISTED(sendbuf, sendcounts, sdispls, sendtype),
                                     RUCT_LISTED(recvbuf, recvcounts, rdispls, recvtype), comm,
                                     RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[],
+                        MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                        const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                        MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoall(RUCT_LISTED(sendbuf, sendcounts, sdispls, sendtype),
+                                   RUCT_LISTED(recvbuf, recvcounts, rdispls, recvtype), comm,
+                                   RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[],
+                          const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf,
+                          const MPI_Count recvcounts[], const MPI_Aint rdispls[],
+                          MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoall(RUCT_LISTED(sendbuf, sendcounts, sdispls, sendtype),
+                                   RUCT_LISTED(recvbuf, recvcounts, rdispls, recvtype), comm,
+                                   RUCT_PERSISTENT(request)));
 }
 
 static ruct_error check_alltoallw_buffers(const ruct_buffer_args *send,
@@ -187,4 +229,27 @@ int PMPI_Ialltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const M
     return RUCT_CALL(comm, alltoallw(RUCT_TYPED(sendbuf, sendcounts, sdispls, sendtypes),
                                      RUCT_TYPED(recvbuf, recvcounts, rdispls, recvtypes), comm,
                                      RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int sdispls[],
+                        const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+                        const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
+                        MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoallw(RUCT_TYPED(sendbuf, sendcounts, sdispls, sendtypes),
+                                    RUCT_TYPED(recvbuf, recvcounts, rdispls, recvtypes), comm,
+                                    RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[],
+                          const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf,
+                          const MPI_Count recvcounts[], const MPI_Aint rdispls[],
+                          const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info,
+                          MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          alltoallw(RUCT_TYPED(sendbuf, sendcounts, sdispls, sendtypes),
+                                    RUCT_TYPED(recvbuf, recvcounts, rdispls, recvtypes), comm,
+                                    RUCT_PERSISTENT(request)));
 }

@@ -22,6 +22,7 @@ RUCT_COLD static ruct_error fail_for_rank(ruct_error error, int index)
 ruct_error ruct_check_counts(const char *name, int ranks, ruct_blocks *blocks)
 {
     RUCT_TRY(ruct_check_pointer(name, blocks->counts));
+    blocks->count = ranks;
     blocks->longest = 0;
     for (int i = 0; i < ranks; i++) {
         ruct_error error = ruct_check_count(name, ruct_blocks_entry(blocks, blocks->counts, i),

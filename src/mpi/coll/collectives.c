@@ -27,16 +27,9 @@ int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
     return RUCT_CALL(comm, barrier(comm, RUCT_NONBLOCKING(request)));
 }
 
-static ruct_error barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
-{
-    const ruct_info *hints;
-    RUCT_TRY(ruct_check_hints(info, &hints));
-    return barrier(comm, RUCT_PERSISTENT(request));
-}
-
 int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-    return RUCT_CALL(comm, barrier_init(comm, info, request));
+    return RUCT_INIT_CALL(comm, info, barrier(comm, RUCT_PERSISTENT(request)));
 }
 
 /* Without CUDA's driver, both buffers are on the host. */
@@ -122,28 +115,21 @@ int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_D
         comm, allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_NONBLOCKING(request)));
 }
 
-static ruct_error allreduce_init(const void *sendbuf, void *recvbuf, MPI_Count count,
-                                 MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
-                                 MPI_Request *request)
-{
-    const ruct_info *hints;
-    RUCT_TRY(ruct_check_hints(info, &hints));
-    return allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_PERSISTENT(request));
-}
-
 int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
                         MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-    return RUCT_CALL(comm,
-                     allreduce_init(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+    return RUCT_INIT_CALL(
+        comm, info,
+        allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_PERSISTENT(request)));
 }
 
 int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count,
                           MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
                           MPI_Request *request)
 {
-    return RUCT_CALL(comm,
-                     allreduce_init(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+    return RUCT_INIT_CALL(
+        comm, info,
+        allreduce(sendbuf, recvbuf, count, datatype, op, comm, RUCT_PERSISTENT(request)));
 }
 
 static ruct_error bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root,
@@ -180,4 +166,18 @@ int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root
                   MPI_Request *request)
 {
     return RUCT_CALL(comm, bcast(buffer, count, datatype, root, comm, RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Bcast_init(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
+                    MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          bcast(buffer, count, datatype, root, comm, RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Bcast_init_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm,
+                      MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          bcast(buffer, count, datatype, root, comm, RUCT_PERSISTENT(request)));
 }

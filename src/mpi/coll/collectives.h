@@ -23,6 +23,12 @@ typedef struct {
 #define RUCT_NONBLOCKING(request) ((ruct_mode){RUCT_MODE_NONBLOCKING, (request)})
 #define RUCT_PERSISTENT(request) ((ruct_mode){RUCT_MODE_PERSISTENT, (request)})
 
+/* RUCT_CALL for a persistent collective, which checks its hints and follows none. */
+#define RUCT_INIT_CALL(comm, info, work)                                              \
+    RUCT_CALL((comm), ruct_check_hints((info), &(const ruct_info *){NULL}) == RUCT_OK \
+                          ? (work)                                                    \
+                          : RUCT_ERR_INFO)
+
 RUCT_MUST_USE ruct_error ruct_launch_request(const ruct_call *call, ruct_operands operands,
                                              ruct_mode mode);
 

@@ -109,6 +109,28 @@ int PMPI_Igather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
                                        RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Gather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                     int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
+                     MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_GATHER,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_EQUAL(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Gather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                       void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root,
+                       MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_GATHER,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_EQUAL(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
                  const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root,
                  MPI_Comm comm)
@@ -149,6 +171,29 @@ int PMPI_Igatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendt
                                        comm, RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Gatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                      const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root,
+                      MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_GATHERV,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_LISTED(recvbuf, recvcounts, displs, recvtype),
+                                            root, comm, RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                        void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[],
+                        MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
+                        MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_GATHERV,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_LISTED(recvbuf, recvcounts, displs, recvtype),
+                                            root, comm, RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
                  int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
@@ -183,6 +228,28 @@ int PMPI_Iscatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendt
                      gather_or_scatter(RUCT_COLL_SCATTER, RUCT_EQUAL(sendbuf, sendcount, sendtype),
                                        RUCT_ONE(recvbuf, recvcount, recvtype), root, comm,
                                        RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Scatter_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                      int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
+                      MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_SCATTER,
+                                            RUCT_EQUAL(sendbuf, sendcount, sendtype),
+                                            RUCT_ONE(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Scatter_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                        void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root,
+                        MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_SCATTER,
+                                            RUCT_EQUAL(sendbuf, sendcount, sendtype),
+                                            RUCT_ONE(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
 }
 
 int PMPI_Scatterv(const void *sendbuf, const int sendcounts[], const int displs[],
@@ -225,6 +292,29 @@ int PMPI_Iscatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
                                              RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Scatterv_init(const void *sendbuf, const int sendcounts[], const int displs[],
+                       MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype,
+                       int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_SCATTERV,
+                                            RUCT_LISTED(sendbuf, sendcounts, displs, sendtype),
+                                            RUCT_ONE(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Scatterv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[],
+                         MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount,
+                         MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
+                         MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_SCATTERV,
+                                            RUCT_LISTED(sendbuf, sendcounts, displs, sendtype),
+                                            RUCT_ONE(recvbuf, recvcount, recvtype), root, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
                    int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
@@ -258,6 +348,28 @@ int PMPI_Iallgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sen
                      gather_or_scatter(RUCT_COLL_ALLGATHER, RUCT_ONE(sendbuf, sendcount, sendtype),
                                        RUCT_EQUAL(recvbuf, recvcount, recvtype), 0, comm,
                                        RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                        int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                        MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_ALLGATHER,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_EQUAL(recvbuf, recvcount, recvtype), 0, comm,
+                                            RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                          void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm,
+                          MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_ALLGATHER,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_EQUAL(recvbuf, recvcount, recvtype), 0, comm,
+                                            RUCT_PERSISTENT(request)));
 }
 
 int PMPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
@@ -298,4 +410,27 @@ int PMPI_Iallgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype se
                      gather_or_scatter(RUCT_COLL_ALLGATHERV, RUCT_ONE(sendbuf, sendcount, sendtype),
                                        RUCT_LISTED(recvbuf, recvcounts, displs, recvtype), 0, comm,
                                        RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                         const int recvcounts[], const int displs[], MPI_Datatype recvtype,
+                         MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_ALLGATHERV,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_LISTED(recvbuf, recvcounts, displs, recvtype), 0,
+                                            comm, RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
+                           void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[],
+                           MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                           MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          gather_or_scatter(RUCT_COLL_ALLGATHERV,
+                                            RUCT_ONE(sendbuf, sendcount, sendtype),
+                                            RUCT_LISTED(recvbuf, recvcounts, displs, recvtype), 0,
+                                            comm, RUCT_PERSISTENT(request)));
 }

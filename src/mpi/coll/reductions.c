@@ -79,6 +79,22 @@ int PMPI_Ireduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Data
                                   comm, RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Reduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
+                     MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_REDUCE, sendbuf, recvbuf, count, datatype, op, root,
+                                 comm, RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Reduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
+                       MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_REDUCE, sendbuf, recvbuf, count, datatype, op, root,
+                                 comm, RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
               MPI_Comm comm)
 {
@@ -107,6 +123,22 @@ int PMPI_Iscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Dataty
                                   RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Scan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_SCAN, sendbuf, recvbuf, count, datatype, op, 0, comm,
+                                 RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Scan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
+                     MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_SCAN, sendbuf, recvbuf, count, datatype, op, 0, comm,
+                                 RUCT_PERSISTENT(request)));
+}
+
 int PMPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                 MPI_Comm comm)
 {
@@ -133,6 +165,22 @@ int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Data
 {
     return RUCT_CALL(comm, reduce(RUCT_COLL_EXSCAN, sendbuf, recvbuf, count, datatype, op, 0, comm,
                                   RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Exscan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
+                     MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_EXSCAN, sendbuf, recvbuf, count, datatype, op, 0, comm,
+                                 RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Exscan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
+                       MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce(RUCT_COLL_EXSCAN, sendbuf, recvbuf, count, datatype, op, 0, comm,
+                                 RUCT_PERSISTENT(request)));
 }
 
 /* For a call whose send_blocks have been filled in. */
@@ -194,6 +242,24 @@ int PMPI_Ireduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count r
                                                 RUCT_NONBLOCKING(request)));
 }
 
+int PMPI_Reduce_scatter_block_init(const void *sendbuf, void *recvbuf, int recvcount,
+                                   MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                                   MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm,
+                                               RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Reduce_scatter_block_init_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount,
+                                     MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                                     MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm,
+                                               RUCT_PERSISTENT(request)));
+}
+
 static ruct_error reduce_scatter(const void *sendbuf, void *recvbuf, const void *recvcounts,
                                  size_t width, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm,
                                  ruct_mode mode)
@@ -237,4 +303,22 @@ int PMPI_Ireduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count r
 {
     return RUCT_CALL(comm, reduce_scatter(sendbuf, recvbuf, recvcounts, sizeof *recvcounts,
                                           datatype, op, comm, RUCT_NONBLOCKING(request)));
+}
+
+int PMPI_Reduce_scatter_init(const void *sendbuf, void *recvbuf, const int recvcounts[],
+                             MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                             MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce_scatter(sendbuf, recvbuf, recvcounts, sizeof *recvcounts, datatype,
+                                         op, comm, RUCT_PERSISTENT(request)));
+}
+
+int PMPI_Reduce_scatter_init_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[],
+                               MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info,
+                               MPI_Request *request)
+{
+    return RUCT_INIT_CALL(comm, info,
+                          reduce_scatter(sendbuf, recvbuf, recvcounts, sizeof *recvcounts, datatype,
+                                         op, comm, RUCT_PERSISTENT(request)));
 }

@@ -1,7 +1,6 @@
-/* Cartesian topologies. Ranks are never reordered. */
-#include "core/comm_create.h"
+/* Cartesian topologies. */
 #include "core/dims.h"
-#include "mpi/common/arguments.h"
+#include "mpi/topo/topo.h"
 
 #include <stdlib.h>
 
@@ -81,7 +80,7 @@ static ruct_error map(MPI_Comm handle, int ndims, const int *dims, const int *pe
 {
     ruct_comm *comm;
     bool is_member;
-    RUCT_TRY(ruct_check_comm(handle, &comm));
+    RUCT_TRY(ruct_check_topology_parent(handle, &comm));
     RUCT_TRY(check_grid(comm, ndims, dims, periods, &is_member));
     return ruct_output_int("newrank", newrank, is_member ? comm->team.rank : MPI_UNDEFINED);
 }
@@ -97,12 +96,11 @@ static ruct_error create_with_cart(ruct_comm *parent, int color, ruct_cart *cart
     ruct_comm *made;
     ruct_error error = ruct_comm_split(parent, color, 0, &made);
     if (made != NULL) {
-        made->cart = cart;
+        error = ruct_topology_of_cart(cart, made->team.rank, &made->topology);
     } else {
         free(cart);
     }
-    *result = made != NULL ? ruct_comm_handle(made) : MPI_COMM_NULL;
-    return error;
+    return ruct_output_topology_comm(error, made, result);
 }
 
 static ruct_error create(MPI_Comm comm_old, int ndims, const int *dims, const int *periods,
@@ -110,7 +108,7 @@ static ruct_error create(MPI_Comm comm_old, int ndims, const int *dims, const in
 {
     ruct_comm *parent;
     bool is_member;
-    RUCT_TRY(ruct_check_comm(comm_old, &parent));
+    RUCT_TRY(ruct_check_topology_parent(comm_old, &parent));
     RUCT_REQUIRE_POINTER(comm_cart);
     *comm_cart = MPI_COMM_NULL;
     RUCT_TRY(check_grid(parent, ndims, dims, periods, &is_member));
@@ -131,21 +129,20 @@ int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int p
 
 static ruct_error check_cart(MPI_Comm handle, ruct_comm **comm)
 {
-    RUCT_TRY(ruct_check_comm(handle, comm));
-    return (*comm)->cart != NULL ? RUCT_OK
-                                 : ruct_fail(RUCT_ERR_TOPOLOGY, "comm has no Cartesian topology");
+    return ruct_check_topology(handle, RUCT_TOPOLOGY_CART, comm);
 }
 
 static ruct_error sub(MPI_Comm handle, const int *remain_dims, MPI_Comm *newcomm)
 {
     ruct_comm *parent;
     RUCT_TRY(check_cart(handle, &parent));
-    RUCT_TRY(check_array("remain_dims", parent->cart->ndims, remain_dims));
+    const ruct_cart *whole = parent->topology->cart;
+    RUCT_TRY(check_array("remain_dims", whole->ndims, remain_dims));
     RUCT_REQUIRE_POINTER(newcomm);
     ruct_cart *cart;
-    RUCT_TRY(ruct_cart_copy(parent->cart, remain_dims, &cart));
-    return create_with_cart(parent, ruct_cart_subgrid(parent->cart, remain_dims, parent->team.rank),
-                            cart, newcomm);
+    RUCT_TRY(ruct_cart_copy(whole, remain_dims, &cart));
+    return create_with_cart(parent, ruct_cart_subgrid(whole, remain_dims, parent->team.rank), cart,
+                            newcomm);
 }
 
 int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
@@ -153,23 +150,11 @@ int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
     return RUCT_CALL(comm, sub(comm, remain_dims, newcomm));
 }
 
-static ruct_error topo_test(MPI_Comm handle, int *status)
-{
-    ruct_comm *comm;
-    RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_output_int("status", status, comm->cart != NULL ? MPI_CART : MPI_UNDEFINED);
-}
-
-int PMPI_Topo_test(MPI_Comm comm, int *status)
-{
-    return RUCT_CALL(comm, topo_test(comm, status));
-}
-
 static ruct_error cartdim_get(MPI_Comm handle, int *ndims)
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    return ruct_output_int("ndims", ndims, comm->cart->ndims);
+    return ruct_output_int("ndims", ndims, comm->topology->cart->ndims);
 }
 
 int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
@@ -191,7 +176,7 @@ static ruct_error get(MPI_Comm handle, int maxdims, int *dims, int *periods, int
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    const ruct_cart *cart = comm->cart;
+    const ruct_cart *cart = comm->topology->cart;
     RUCT_TRY(check_capacity("dims", dims, maxdims, cart));
     RUCT_TRY(check_capacity("periods", periods, maxdims, cart));
     RUCT_TRY(check_capacity("coords", coords, maxdims, cart));
@@ -216,8 +201,8 @@ static ruct_error coords_of(MPI_Comm handle, int rank, int maxdims, int *coords)
         return ruct_fail(RUCT_ERR_RANK, "rank is %d, but the communicator's size is %d", rank,
                          comm->team.size);
     }
-    RUCT_TRY(check_capacity("coords", coords, maxdims, comm->cart));
-    ruct_cart_coordinates(comm->cart, rank, coords);
+    RUCT_TRY(check_capacity("coords", coords, maxdims, comm->topology->cart));
+    ruct_cart_coordinates(comm->topology->cart, rank, coords);
     return RUCT_OK;
 }
 
@@ -230,7 +215,7 @@ static ruct_error rank_of(MPI_Comm handle, const int *coords, int *result)
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    const ruct_cart *cart = comm->cart;
+    const ruct_cart *cart = comm->topology->cart;
     RUCT_TRY(check_array("coords", cart->ndims, coords));
     int rank = 0;
     for (int i = 0; i < cart->ndims; i++) {
@@ -252,7 +237,7 @@ int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
 
 static int neighbour(const ruct_comm *comm, int direction, int64_t distance)
 {
-    int rank = ruct_cart_shift(comm->cart, comm->team.rank, direction, distance);
+    int rank = ruct_cart_shift(comm->topology->cart, comm->team.rank, direction, distance);
     return rank != RUCT_CART_OUTSIDE ? rank : MPI_PROC_NULL;
 }
 
@@ -260,9 +245,9 @@ static ruct_error shift(MPI_Comm handle, int direction, int disp, int *rank_sour
 {
     ruct_comm *comm;
     RUCT_TRY(check_cart(handle, &comm));
-    if (direction < 0 || direction >= comm->cart->ndims) {
+    if (direction < 0 || direction >= comm->topology->cart->ndims) {
         return ruct_fail(RUCT_ERR_DIMS, "direction is %d, but the topology has %d dimensions",
-                         direction, comm->cart->ndims);
+                         direction, comm->topology->cart->ndims);
     }
     RUCT_TRY(
         ruct_output_int("rank_source", rank_source, neighbour(comm, direction, -(int64_t)disp)));
