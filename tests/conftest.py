@@ -87,6 +87,16 @@ def programs(build):
     return build / "tests/programs"
 
 
+@pytest.fixture
+def jobs(run, build, sanitizers, tmp_path):
+    """For packaged programs: jobs.ours("openmpi", 4, "hpcc"), or jobs.open_mpi(4, "hpcc")."""
+    from packaged import Jobs
+
+    if sanitizers:
+        pytest.skip("a sanitized library runs only in a sanitized program")
+    return Jobs(run, build, tmp_path)
+
+
 @pytest.fixture(scope="session")
 def make_cluster():
     """make_cluster(2, "ipv6", slurm=True) gives test hosts, or skips the test with the reason."""

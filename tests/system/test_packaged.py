@@ -8,8 +8,7 @@ from pathlib import Path
 
 import foreign
 import pytest
-import run as compat
-from foreign import OURS, succeed
+from packaged import installed, petsc_solver
 
 MELT = """
 units lj
@@ -45,70 +44,6 @@ said = [half.rank, half.allreduce([world.rank]), list(values), got, status.sourc
 for line in world.gather(said) or []:
     print(line)
 """
-
-SOLVE = r"""
-#include <petscksp.h>
-int main(int argc, char **argv)
-{
-    Mat matrix;
-    Vec x, b;
-    KSP solver;
-    PetscInt n = 400, first, end;
-    PetscReal norm;
-    PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
-    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, n, n, 3, NULL, 2, NULL,
-                           &matrix));
-    PetscCall(MatGetOwnershipRange(matrix, &first, &end));
-    for (PetscInt i = first; i < end; i++) {
-        PetscInt columns[] = {i - 1, i, i + 1 < n ? i + 1 : -1};
-        PetscCall(MatSetValues(matrix, 1, &i, 3, columns, (double[]){-1, 2, -1}, INSERT_VALUES));
-    }
-    PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatCreateVecs(matrix, &x, &b));
-    PetscCall(VecSet(b, 1));
-    PetscCall(KSPCreate(PETSC_COMM_WORLD, &solver));
-    PetscCall(KSPSetOperators(solver, matrix, matrix));
-    PetscCall(KSPSetFromOptions(solver));
-    PetscCall(KSPSolve(solver, b, x));
-    PetscCall(VecNorm(x, NORM_2, &norm));
-    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%.10g\n", norm));
-    return PetscFinalize();
-}
-"""
-
-
-class Jobs:
-    """Runs a command in a scratch folder, on ructmpi or on Debian's Open MPI."""
-
-    def __init__(self, run, build, folder):
-        self.run, self.build, self.folder = run, build, folder
-        self.env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(folder)}
-
-    def ours(self, abi, ranks, *command):
-        foreign.need(command[0])
-        launcher = [self.build / "bin/ructrun", *foreign.watch(self.folder), "-n", ranks]
-        done = self.run([*launcher, *command], cwd=self.folder, env=self.env, timeout=120)
-        succeed(done)
-        assert foreign.loaded(self.folder) == {self.build / "lib" / OURS[abi]}
-        return done
-
-    def open_mpi(self, ranks, *command):
-        foreign.need(compat.PEER_LAUNCHER[0])
-        command = [*compat.PEER_LAUNCHER, "-n", ranks, *command]
-        env = self.env | compat.PEER_SETTINGS
-        return succeed(self.run(command, cwd=self.folder, env=env, timeout=120))
-
-
-@pytest.fixture
-def jobs(run, build, sanitizers, tmp_path):
-    if sanitizers:
-        pytest.skip("a sanitized library runs only in a sanitized program")
-    return Jobs(run, build, tmp_path)
-
-
-def installed(pattern):
-    return next(Path("/").glob(pattern), None) or pytest.skip(f"/{pattern} is not installed")
 
 
 def test_hpcc_passes_its_own_checks_and_finds_the_same_solution(jobs):
@@ -185,20 +120,20 @@ def test_scalapack_passes_its_residual_checks(jobs, abi):
     assert counts == [("240", "passed"), ("0", "failed"), ("0", "skipped")]
 
 
-def test_petsc_solves_as_under_its_own_mpi(jobs, run):
-    foreign.need("mpicc.openmpi", "pkg-config")
-    flags = run(["pkg-config", "--cflags", "--libs", "PETSc"])
-    if flags.returncode:
-        pytest.skip("Debian's PETSc is not installed")
-    (jobs.folder / "solve.c").write_text(SOLVE)
-    succeed(
-        run(["mpicc.openmpi", "solve.c", *flags.stdout.split(), "-o", "solve"], cwd=jobs.folder)
-    )
-    command = [jobs.folder / "solve", "-ksp_rtol", "1e-12"]
+# Each is a set of PETSc's options.
+PETSC_WAYS = [
+    ["-pc_type", "bjacobi"],
+    ["-pc_type", "gamg"],
+    ["-pc_type", "hypre"],
+]
+
+
+def test_petsc_solves_as_under_its_own_mpi(jobs):
+    command = petsc_solver(jobs)
     wanted = float(jobs.open_mpi(3, *command))
-    for preconditioner in ("bjacobi", "gamg", "hypre"):
-        norm = float(jobs.ours("openmpi", 3, *command, "-pc_type", preconditioner).stdout)
-        assert norm == pytest.approx(wanted, rel=1e-7)
+    for options in PETSC_WAYS:
+        norm = float(jobs.ours("openmpi", 3, *command, *options).stdout)
+        assert norm == pytest.approx(wanted, rel=1e-7), options
 
 
 def test_intels_benchmarks_all_run_to_their_end(jobs):

@@ -1,0 +1,77 @@
+"""Runs packaged programs, which were built for other MPIs. The `jobs` fixture gives a Jobs."""
+
+from pathlib import Path
+
+import foreign
+import pytest
+import run as compat
+from foreign import OURS, succeed
+
+SOLVE = r"""
+#include <petscksp.h>
+int main(int argc, char **argv)
+{
+    Mat matrix;
+    Vec x, b;
+    KSP solver;
+    PetscInt n = 400, first, end;
+    PetscReal norm;
+    PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, n, n, 3, NULL, 2, NULL,
+                           &matrix));
+    PetscCall(MatGetOwnershipRange(matrix, &first, &end));
+    for (PetscInt i = first; i < end; i++) {
+        PetscInt columns[] = {i - 1, i, i + 1 < n ? i + 1 : -1};
+        PetscCall(MatSetValues(matrix, 1, &i, 3, columns, (double[]){-1, 2, -1}, INSERT_VALUES));
+    }
+    PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatCreateVecs(matrix, &x, &b));
+    PetscCall(VecSet(b, 1));
+    PetscCall(KSPCreate(PETSC_COMM_WORLD, &solver));
+    PetscCall(KSPSetOperators(solver, matrix, matrix));
+    PetscCall(KSPSetFromOptions(solver));
+    PetscCall(KSPSolve(solver, b, x));
+    PetscCall(VecNorm(x, NORM_2, &norm));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%.10g\n", norm));
+    return PetscFinalize();
+}
+"""
+
+
+class Jobs:
+    """Runs a command in a scratch folder, on ructmpi or on Debian's Open MPI."""
+
+    def __init__(self, run, build, folder):
+        self.run, self.build, self.folder = run, build, folder
+        self.env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(folder)}
+
+    def ours(self, abi, ranks, *command):
+        foreign.need(command[0])
+        launcher = [self.build / "bin/ructrun", *foreign.watch(self.folder), "-n", ranks]
+        done = self.run([*launcher, *command], cwd=self.folder, env=self.env, timeout=120)
+        succeed(done)
+        assert foreign.loaded(self.folder) == {self.build / "lib" / OURS[abi]}
+        return done
+
+    def open_mpi(self, ranks, *command):
+        foreign.need(compat.PEER_LAUNCHER[0])
+        command = [*compat.PEER_LAUNCHER, "-n", ranks, *command]
+        env = self.env | compat.PEER_SETTINGS
+        return succeed(self.run(command, cwd=self.folder, env=env, timeout=120))
+
+
+def installed(pattern):
+    return next(Path("/").glob(pattern), None) or pytest.skip(f"/{pattern} is not installed")
+
+
+def petsc_solver(jobs):
+    """Builds SOLVE. Gives its command, which takes PETSc's options and prints the solution's norm."""
+    foreign.need("mpicc.openmpi", "pkg-config")
+    flags = jobs.run(["pkg-config", "--cflags", "--libs", "PETSc"])
+    if flags.returncode:
+        pytest.skip("Debian's PETSc is not installed")
+    (jobs.folder / "solve.c").write_text(SOLVE)
+    command = ["mpicc.openmpi", "solve.c", *flags.stdout.split(), "-o", "solve"]
+    succeed(jobs.run(command, cwd=jobs.folder))
+    return [jobs.folder / "solve", "-ksp_rtol", "1e-12"]
