@@ -59,14 +59,14 @@ static ruct_error set_user_variables(const ruct_options *options, int program)
     return RUCT_OK;
 }
 
-/* A rank's own GPUs come first, so that they are its devices from 0. The others stay visible, since
- * CUDA maps no memory of a GPU that it cannot see, and the GPU ring would lose its direct links. */
-static ruct_error set_gpus(const ruct_gpus *gpus, int first)
+/* A rank sees only its own GPUs, so that it gets one of them whether it takes device 0 or its local
+ * rank modulo their number. Since CUDA 10.1, IPC reaches the memory of a hidden GPU too. */
+static ruct_error set_gpus(const ruct_gpus *gpus, int first, int count)
 {
     char list[sizeof gpus->list];
     char *end = list;
-    for (int i = 0; i < gpus->count; i++) {
-        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), gpus->list[(first + i) % gpus->count].name);
+    for (int i = 0; i < count; i++) {
+        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), gpus->list[first + i].name);
     }
     setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
     return ruct_env_set(RUCT_ENV_VISIBLE_GPUS, list);
@@ -78,7 +78,7 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
     int gpus = spawner->options->policy.gpus_per_rank;
     RUCT_TRY(set_user_variables(spawner->options, -1));
     RUCT_TRY(set_user_variables(spawner->options, program));
-    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, local_rank * gpus) : RUCT_OK);
+    RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, local_rank * gpus, gpus) : RUCT_OK);
     RUCT_TRY(set_numbers(rank_variables, ruct_placement_rank(placement, local_rank)));
     RUCT_TRY(set_numbers(size_variables, placement->job_size));
     RUCT_TRY(set_numbers(local_rank_variables, local_rank));

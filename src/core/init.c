@@ -13,6 +13,7 @@
 #include "core/p2p_request.h"
 #include "gpu/memory.h"
 #include "gpu/slots.h"
+#include "gpu/visibility.h"
 #include "progress/cpus.h"
 #include "progress/progress.h"
 #include "reduce/reduce.h"
@@ -126,6 +127,7 @@ static ruct_error publish_phase(void)
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
+    ruct_gpu_visibility_before_start();
     RUCT_TRY(ruct_ucx_publish(ruct_job.host_count > 1 || (ruct_job.size > 1 && !ruct_settings.shm),
                               (ruct_ucx_options){wants_cuda_in_ucx(), end_job}));
     return ruct_shm_publish();
@@ -157,6 +159,7 @@ static ruct_error finish_phase(void)
         RUCT_TRY(ruct_ucx_start());
         RUCT_TRY(fence());
     }
+    ruct_gpu_visibility_after_start(ruct_job.rank);
     RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;

@@ -2,6 +2,7 @@
 
 #include "gpu/memory.h"
 #include "gpu/staging.h"
+#include "gpu/visibility.h"
 
 #include <stdlib.h>
 
@@ -22,13 +23,30 @@ int ruct_gpu_device_attribute(int device, unsigned attribute)
                                                                                           : 0;
 }
 
+/* How many contexts this thread has entered, and its capture mode before the first. */
+static _Thread_local unsigned entered;
+static _Thread_local unsigned programs_capture_mode;
+
+static ruct_cu_result push(const ruct_gpu_context *context)
+{
+    ruct_cu_result result = ruct_cuda.cuCtxPushCurrent_v2(context->handle);
+    if (result == RUCT_CUDA_SUCCESS && entered++ == 0) {
+        programs_capture_mode = RUCT_CU_STREAM_CAPTURE_MODE_RELAXED;
+        ruct_cuda.cuThreadExchangeStreamCaptureMode(&programs_capture_mode);
+    }
+    return result;
+}
+
 ruct_error ruct_gpu_context_enter(const ruct_gpu_context *context)
 {
-    return RUCT_CUDA(cuCtxPushCurrent_v2, context->handle);
+    return ruct_gpu_driver_error("cuCtxPushCurrent_v2", push(context));
 }
 
 void ruct_gpu_context_leave(void)
 {
+    if (--entered == 0) {
+        ruct_cuda.cuThreadExchangeStreamCaptureMode(&programs_capture_mode);
+    }
     ruct_cu_context left;
     ruct_cuda.cuCtxPopCurrent_v2(&left);
 }
@@ -90,6 +108,7 @@ static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_cont
         }
     }
 
+    ruct_gpu_visibility_check();
     ruct_gpu_context *context = malloc(sizeof *context);
     if (context == NULL) {
         return ruct_fail_no_memory("a CUDA context");
@@ -146,7 +165,7 @@ static bool is_alive(const ruct_gpu_context *context)
 
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context)
 {
-    return is_alive(context) && ruct_cuda.cuCtxPushCurrent_v2(context->handle) == RUCT_CUDA_SUCCESS;
+    return is_alive(context) && push(context) == RUCT_CUDA_SUCCESS;
 }
 
 bool ruct_gpu_contexts_are_alive(void)
@@ -161,6 +180,7 @@ bool ruct_gpu_contexts_are_alive(void)
 
 void ruct_gpu_context_finalize(void)
 {
+    ruct_gpu_visibility_check();
     while (contexts != NULL) {
         ruct_gpu_context *context = contexts;
         contexts = context->next;

@@ -43,7 +43,10 @@ static inline ruct_gpu_context *ruct_gpu_context_of(const ruct_memory *memory)
 RUCT_MUST_USE ruct_error ruct_gpu_context_find(ruct_cu_context owner, int ordinal,
                                                ruct_gpu_context **context);
 
-/* Makes the context current, until ruct_gpu_context_leave restores the thread's own. */
+/* Makes the context current, until ruct_gpu_context_leave restores the thread's own.
+ *
+ * It also puts the thread in relaxed capture mode. In any other, to allocate, free, wait or poll
+ * fails while some thread captures a graph in global mode, and spoils that graph. */
 RUCT_MUST_USE ruct_error ruct_gpu_context_enter(const ruct_gpu_context *context);
 void ruct_gpu_context_leave(void);
 

@@ -32,6 +32,7 @@
     X(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX, 0)         \
     X(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER, 100)                 \
     X(CU_STREAM_NON_BLOCKING, 1)                                     \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                             \
     X(CU_EVENT_DISABLE_TIMING, 2)                                    \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                  \
     X(CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)
@@ -95,6 +96,7 @@ typedef struct {
     X(cuCtxGetId, (ruct_cu_context, unsigned long long *))                                 \
     X(cuCtxPushCurrent_v2, (ruct_cu_context))                                              \
     X(cuCtxPopCurrent_v2, (ruct_cu_context *))                                             \
+    X(cuThreadExchangeStreamCaptureMode, (unsigned *))                                     \
     X(cuMemAlloc_v2, (ruct_cu_address *, size_t))                                          \
     X(cuMemFree_v2, (ruct_cu_address))                                                     \
     X(cuMemHostAlloc, (void **, size_t, unsigned))                                         \

@@ -99,7 +99,7 @@ ruct_error ruct_gpu_queue_poll(ruct_gpu_queue *queue)
 void ruct_gpu_queue_abandon(ruct_gpu_queue *queue)
 {
     /* If either call fails, the context has a fault that ended all its kernels. */
-    if (ruct_cuda.cuCtxPushCurrent_v2(queue->context->handle) == RUCT_CUDA_SUCCESS) {
+    if (ruct_gpu_context_enter(queue->context) == RUCT_OK) {
         ruct_cuda.cuStreamSynchronize(queue->stream);
         ruct_gpu_context_leave();
     }

@@ -14,8 +14,8 @@ if(version LESS 12000 OR NOT Python3_FOUND)
   return()
 endif()
 
-add_library(cuda_sim SHARED api_check.c context.c copy.c device.c entry.c ipc.c kernel.c memory.c
-                            stream.c unsupported.c virtual.c)
+add_library(cuda_sim SHARED api_check.c capture.c context.c copy.c device.c entry.c ipc.c kernel.c
+                            memory.c stream.c unsupported.c virtual.c)
 target_include_directories(cuda_sim PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(cuda_sim SYSTEM PUBLIC "${CUDA_INCLUDE_DIR}")
 target_link_libraries(cuda_sim PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})

@@ -5,8 +5,9 @@
  *
  *   CUDA_SIM_DEVICES      how many GPUs the host has; 4 by default, and at most 16
  *   CUDA_VISIBLE_DEVICES  ordinals, as for the real driver
- *   CUDA_SIM_STRICT       1 ends the process if it frees memory that another has mapped, or uses a
- *                         stream or an event of a destroyed context; real drivers tolerate both
+ *   CUDA_SIM_PEERS        the only GPUs to which there is peer access, such as "0,2"; all by
+ * default CUDA_SIM_STRICT       1 ends the process if it frees memory that another has mapped, or
+ * uses a stream or an event of a destroyed context; real drivers tolerate both
  */
 #pragma once
 

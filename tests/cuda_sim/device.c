@@ -8,14 +8,25 @@
 
 int sim_device_count;
 static int physical[SIM_MAX_DEVICES];
+static int peers[SIM_MAX_DEVICES];
+static int peer_count;
 
 int sim_physical_device(CUdevice device)
 {
     return physical[device];
 }
 
+bool sim_device_reaches(CUdevice device, int physical_device)
+{
+    bool reaches = physical[device] == physical_device;
+    for (int i = 0; i < peer_count; i++) {
+        reaches |= peers[i] == physical_device;
+    }
+    return reaches;
+}
+
 /* As with the real driver, the list ends at its first entry that names no device. */
-static int list_visible(const char *list, long present)
+static int read_list(const char *list, long present, int *devices)
 {
     int count = 0;
     while (count < present) {
@@ -24,7 +35,7 @@ static int list_visible(const char *list, long present)
         if ((list != NULL && end == list) || number < 0 || number >= present) {
             break;
         }
-        physical[count++] = (int)number;
+        devices[count++] = (int)number;
         list = list != NULL ? end + (*end == ',') : NULL;
     }
     return count;
@@ -37,8 +48,9 @@ CUresult cuInit(unsigned Flags)
     if (sim_device_count == 0) {
         const char *wanted = getenv("CUDA_SIM_DEVICES");
         long present = wanted != NULL ? strtol(wanted, NULL, 10) : 4;
-        sim_device_count = list_visible(getenv("CUDA_VISIBLE_DEVICES"),
-                                        present < SIM_MAX_DEVICES ? present : SIM_MAX_DEVICES);
+        present = present < SIM_MAX_DEVICES ? present : SIM_MAX_DEVICES;
+        peer_count = read_list(getenv("CUDA_SIM_PEERS"), present, peers);
+        sim_device_count = read_list(getenv("CUDA_VISIBLE_DEVICES"), present, physical);
     }
     return sim_device_count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
@@ -99,7 +111,7 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDe
 {
     SIM_ENTER_DEVICE(dev);
     SIM_REQUIRE(peerDev >= 0 && peerDev < sim_device_count, INVALID_DEVICE);
-    *canAccessPeer = dev != peerDev;
+    *canAccessPeer = dev != peerDev && sim_device_reaches(dev, physical[peerDev]);
     return CUDA_SUCCESS;
 }
 

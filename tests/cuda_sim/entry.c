@@ -75,6 +75,7 @@ CUresult sim_admit(const char *symbol, sim_need need)
         return failure.error;
     }
     SIM_REQUIRE(need == SIM_NEEDS_NOTHING || sim_device_count > 0, NOT_INITIALIZED);
+    SIM_TRY(sim_capture_admit(symbol));
     if (need == SIM_NEEDS_CONTEXT) {
         SIM_TRY(sim_context_check(sim_current()));
         return sim_current()->fault;
@@ -163,6 +164,7 @@ static const struct {
     {NAMED(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED), "not registered"},
     {NAMED(CUDA_ERROR_LAUNCH_FAILED), "launch failed"},
     {NAMED(CUDA_ERROR_NOT_SUPPORTED), "not supported"},
+    {NAMED(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED), "not allowed during a capture"},
     {NAMED(CUDA_ERROR_UNKNOWN), "unknown error"},
 };
 

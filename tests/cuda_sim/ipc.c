@@ -93,16 +93,6 @@ static CUresult import(const ipc_handle *handle, sim_region **region)
     return CUDA_SUCCESS;
 }
 
-static bool is_visible(int physical_device)
-{
-    for (CUdevice device = 0; device < sim_device_count; device++) {
-        if (sim_physical_device(device) == physical_device) {
-            return true;
-        }
-    }
-    return false;
-}
-
 CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned Flags)
 {
     SIM_ENTER(CONTEXT);
@@ -113,8 +103,9 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned 
     SIM_REQUIRE(Flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, INVALID_VALUE);
     SIM_REQUIRE(memcmp(wanted.host, here.host, sizeof here.host) == 0, INVALID_HANDLE);
     SIM_REQUIRE(wanted.process != getpid(), INVALID_CONTEXT);
-    /* Some real drivers can reach a hidden device and some cannot. */
-    SIM_REQUIRE(is_visible(wanted.physical_device), PEER_ACCESS_UNSUPPORTED);
+    /* Since CUDA 10.1, the exporter's device need not be visible. */
+    SIM_REQUIRE(sim_device_reaches(sim_current()->device, wanted.physical_device),
+                PEER_ACCESS_UNSUPPORTED);
 
     sim_region *region = sim_region_imported(wanted.inode, sim_current()->device);
     SIM_REQUIRE(region == NULL || region->context == sim_current(), INVALID_CONTEXT);

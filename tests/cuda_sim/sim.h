@@ -62,12 +62,20 @@ bool sim_is_strict(void);
 /* Zeroed, and kept for good. */
 void *sim_new_handle(size_t size);
 
+/* capture.c */
+
+/* Fails, and spoils the capture, if one is under way that forbids the call. */
+CUresult sim_capture_admit(const char *symbol);
+
 /* device.c */
 
 extern int sim_device_count; /* 0 until cuInit has succeeded. */
 
 /* The device's number on this host, whatever this process can see. */
 int sim_physical_device(CUdevice device);
+
+/* Whether `device` has peer access to a physical device, which may be hidden. */
+bool sim_device_reaches(CUdevice device, int physical_device);
 
 /* context.c */
 

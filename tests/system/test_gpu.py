@@ -169,21 +169,21 @@ def test_data_never_visits_the_host_and_slots_are_mapped_once(simulated):
     simulated.run(3, "situations", "nothing_is_copied_or_set_up_again")
 
 
-def job_with_visible_devices(gpu, lists, env=None):
-    """Rank r sees the GPUs lists[r]."""
+def job_with_peers(gpu, lists, env=None):
+    """Rank r uses GPU r, which has peer access to the GPUs lists[r]."""
     words = []
     for devices in lists:
         program = [gpu.programs / "situations", "repeated"]
-        words += [":", "-n", 1, "env", f"CUDA_VISIBLE_DEVICES={devices}", *program]
+        words += [":", "-n", 1, "env", f"CUDA_SIM_PEERS={devices}", *program]
     job = gpu.ructrun(*words[2:], env=gpu.environment() | (env or {}))
     assert job.returncode == 0, job.stderr
     return job
 
 
 def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
-    assert algorithms(job_with_visible_devices(simulated, ["0,1", "0,1"])) == {ring("ipc")}
-    assert algorithms(job_with_visible_devices(simulated, ["0", "1"])) == {ring("staged")}
-    assert algorithms(job_with_visible_devices(simulated, ["0", "0", "1"])) == {ring("ipc+staged")}
+    assert algorithms(job_with_peers(simulated, ["1", "0"])) == {ring("ipc")}
+    assert algorithms(job_with_peers(simulated, ["", ""])) == {ring("staged")}
+    assert algorithms(job_with_peers(simulated, ["1", "0", ""])) == {ring("ipc+staged")}
 
 
 @pytest.mark.parametrize(("link", "size"), [("ucx", 4), ("staged", 5)])
@@ -232,10 +232,10 @@ def machine_with_gpus(path, buses):
 
 def test_the_ring_follows_hwlocs_order_of_the_gpus(simulated, tmp_path):
     """Rank r uses GPU r, and can reach only the next GPU in the order 0, 2, 1, 3."""
-    lists = ["0,2", "3,1", "2,1", "0,3"]
-    assert algorithms(job_with_visible_devices(simulated, lists)) != {ring("ipc")}
+    lists = ["2", "3", "1", "0"]
+    assert algorithms(job_with_peers(simulated, lists)) != {ring("ipc")}
     machine = machine_with_gpus(tmp_path / "machine.xml", ["a0", "a2", "a1", "a3"])
-    job = job_with_visible_devices(simulated, lists, {"HWLOC_XMLFILE": str(machine)})
+    job = job_with_peers(simulated, lists, {"HWLOC_XMLFILE": str(machine)})
     assert algorithms(job) == {ring("ipc")}
 
 

@@ -69,10 +69,10 @@ def test_each_rank_gets_its_gpus_and_the_cores_nearest_to_them(on_gpu_host, flag
     assert placement(on_gpu_host("--dry-run", "--gpus-per-rank", *flags.split(), "a")) == expected
 
 
-def test_a_rank_sees_its_own_gpus_first_and_then_its_neighbours(on_gpu_host):
+def test_a_rank_sees_only_its_own_gpus(on_gpu_host):
     show = ["sh", "-c", "echo $PMI_RANK $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER"]
     job = on_gpu_host("--gpus-per-rank", 2, *show, CUDA_VISIBLE_DEVICES="7,6,1,0")
-    assert sorted(job.stdout.splitlines()) == ["0 7,6,1,0 PCI_BUS_ID", "1 1,0,7,6 PCI_BUS_ID"]
+    assert sorted(job.stdout.splitlines()) == ["0 7,6 PCI_BUS_ID", "1 1,0 PCI_BUS_ID"]
 
 
 def test_more_gpus_than_there_are_is_an_error(on_gpu_host):
