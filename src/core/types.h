@@ -10,12 +10,13 @@
 #include "datatype/recipe.h"
 
 /* Every derived type that a program sees is allocated as one of these. */
-typedef struct {
+typedef struct ruct_derived_type {
     ruct_type type; /* First, since src/datatype frees the block through it. */
     ruct_handle handle;
     size_t user_references; /* How many times the program may free it. */
     size_t pins;
     struct ruct_attribute_table *attributes; /* They last as long as the handle. */
+    struct ruct_derived_type *next_f90;
 } ruct_derived_type;
 
 /* Makes a type whose only reference is the program's. Takes the recipe even if it fails. */
@@ -24,6 +25,17 @@ RUCT_MUST_USE ruct_error ruct_derived_type_create(ruct_recipe *recipe, ruct_type
 static inline ruct_handle ruct_derived_type_handle(const ruct_type *type)
 {
     return ((const ruct_derived_type *)type)->handle;
+}
+
+/* Gives the type that stands for the predefined `kind`, for an f90 constructor. The same arguments
+ * always give the same type. An integer has no `precision`. */
+RUCT_MUST_USE ruct_error ruct_f90_type(ruct_combiner combiner, int precision, int range,
+                                       ruct_type_id kind, ruct_type **type);
+
+/* The program cannot free such a type. */
+static inline bool ruct_type_is_permanent(const ruct_type *type)
+{
+    return type->predefined || ruct_recipe_is_f90(type->recipe);
 }
 
 /* Where any type, predefined or not, keeps its attributes. */

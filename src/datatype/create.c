@@ -3,6 +3,7 @@
  * Bounds follow the standard's type map. Those that MPI_Type_create_resized set override all
  * others in every type made from it; without such, the extent is padded to the alignment.
  */
+#include "datatype/darray.h"
 #include "datatype/recipe.h"
 
 #include <inttypes.h>
@@ -77,6 +78,7 @@ static bool include(builder *b, const ruct_type *part, int64_t items, interval o
     bool uniform = type->size == 0 || type->made_of == part->made_of;
     type->made_of = uniform ? part->made_of : RUCT_TYPE_MIXED;
     type->size = add(b, type->size, multiply(b, items, part->size));
+    type->external_size = add(b, type->external_size, multiply(b, items, part->external_size));
     type->basic_elements = add(b, type->basic_elements, multiply(b, items, part->basic_elements));
     type->alignment = RUCT_MAX(type->alignment, part->alignment);
     return !b->overflowed;
@@ -244,6 +246,68 @@ static ruct_error build_subarray(builder *b, const ruct_type *part, const int64_
     return RUCT_OK;
 }
 
+/* The layout of a share whose elements are `element`, `stride` apart. It uses DARRAY_RUNS runs. */
+#define DARRAY_RUNS 4
+static ruct_run lay_out_share(ruct_darray_share share, ruct_run element, int64_t stride,
+                              ruct_run *runs)
+{
+    ruct_run *parts = runs + 2;
+    size_t used = 0;
+    runs[0] = element;
+    if (share.blocks > 0) {
+        runs[1] = ruct_run_repeat(&runs[0], share.length, stride);
+        parts[used++] = ruct_run_repeat(&runs[1], share.blocks, share.period * stride);
+    }
+    if (share.rest > 0) {
+        ruct_run last = ruct_run_repeat(&runs[0], share.rest, stride);
+        last.offset = ruct_run_advance(last.offset, share.blocks * share.period, stride);
+        last.start = used > 0 ? parts[0].count * parts[0].width : 0;
+        parts[used++] = last;
+    }
+    ruct_run run = parts[0];
+    if (used == 2) {
+        int64_t width = parts[1].start + parts[1].count * parts[1].width;
+        run = (ruct_run){.count = 1, .width = width, .inner = parts, .inner_count = 2};
+    }
+    run.offset = ruct_run_advance(run.offset, share.first, stride);
+    return run;
+}
+
+static ruct_error build_darray(builder *b, const ruct_type *part, const ruct_recipe *recipe)
+{
+    RUCT_TRY(ruct_darray_check(recipe));
+    int64_t dimensions = recipe->numbers[2];
+    bool last_is_fastest = recipe->numbers[recipe->number_count - 1] == RUCT_ORDER_C;
+    ruct_type *type = b->type;
+    RUCT_TRY(allocate_runs(type, DARRAY_RUNS * dimensions));
+
+    ruct_run run = part->item;
+    interval origins = {0};
+    int64_t items = 1;
+    int64_t stride = part->extent;
+    for (int64_t level = 0; level < dimensions; level++) {
+        int64_t i = last_is_fastest ? dimensions - 1 - level : level;
+        ruct_darray_share share = ruct_darray_share_of(recipe, i);
+        int64_t next_stride = multiply(b, stride, recipe->numbers[RUCT_DARRAY_SCALARS + i]);
+        items = multiply(b, items, share.blocks * share.length + share.rest);
+        if (items > 0) {
+            int64_t at = multiply(b, share.first, stride);
+            origins.low = add(b, origins.low, at);
+            origins.high = add(b, origins.high, at);
+            origins = spread(b, origins, share.span, stride);
+        }
+        if (multiply(b, items, part->size) > 0 && !b->overflowed) {
+            run = lay_out_share(share, run, stride, &type->runs[DARRAY_RUNS * level]);
+        }
+        stride = next_stride;
+    }
+    if (include(b, part, items, origins)) {
+        type->item = run;
+    }
+    b->marked = (interval){.high = stride, .used = true};
+    return RUCT_OK;
+}
+
 static ruct_error build(builder *b, const ruct_recipe *recipe)
 {
     const int64_t *n = recipe->numbers;
@@ -254,6 +318,9 @@ static ruct_error build(builder *b, const ruct_recipe *recipe)
     b->type->made_of = part->made_of;
     switch (recipe->combiner) {
     case RUCT_COMBINER_DUP:
+    case RUCT_COMBINER_F90_REAL:
+    case RUCT_COMBINER_F90_COMPLEX:
+    case RUCT_COMBINER_F90_INTEGER:
         b->type->committed = part->committed;
         return build_vector(b, part, 1, 1, 0);
     case RUCT_COMBINER_CONTIGUOUS:
@@ -264,6 +331,8 @@ static ruct_error build(builder *b, const ruct_recipe *recipe)
         return build_vector(b, part, n[0], n[1], n[2]);
     case RUCT_COMBINER_SUBARRAY:
         return build_subarray(b, part, n);
+    case RUCT_COMBINER_DARRAY:
+        return build_darray(b, part, recipe);
     case RUCT_COMBINER_RESIZED:
         RUCT_TRY(build_vector(b, part, 1, 1, 0));
         b->marked = (interval){.low = n[0], .high = add(b, n[0], n[1]), .used = true};

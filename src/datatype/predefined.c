@@ -8,9 +8,17 @@
 _Static_assert(sizeof(int) == 4 && sizeof(long) == 8 && sizeof(void *) == 8,
                "the elements below are those of an LP64 platform");
 
+/* The standard fixes each size in external32, and only these differ from ours. */
+#define EXTERNAL_SIZE(id, bytes)                                   \
+    ((id) == RUCT_TYPE_LONG || (id) == RUCT_TYPE_UNSIGNED_LONG ? 4 \
+     : (id) == RUCT_TYPE_LONG_INT                              ? 8 \
+     : (id) == RUCT_TYPE_WCHAR                                 ? 2 \
+                                                               : (bytes))
+
 #define COMMON(id, kind, bytes, span, align, parts)                                               \
     .size = (bytes), .extent = (span), .made_of = RUCT_TYPE_##id, .element = RUCT_ELEMENT_##kind, \
-    .predefined = true, .committed = true, .basic_elements = (parts), .alignment = (align)
+    .predefined = true, .committed = true, .basic_elements = (parts), .alignment = (align),       \
+    .external_size = EXTERNAL_SIZE(RUCT_TYPE_##id, bytes)
 
 #define GAPLESS(id, kind, bytes, span, align, parts)                                         \
     [RUCT_TYPE_##id] = {COMMON(id, kind, bytes, span, align, parts), .true_extent = (bytes), \

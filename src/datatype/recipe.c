@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* More than any memory holds, and few enough that no size computed from it overflows. */
 #define MAX_LENGTH (INT64_MAX / 128)
@@ -12,8 +13,11 @@ static size_t numbers_of(ruct_combiner combiner, size_t length)
     case RUCT_COMBINER_DUP:
         return 0;
     case RUCT_COMBINER_CONTIGUOUS:
+    case RUCT_COMBINER_F90_INTEGER:
         return 1;
     case RUCT_COMBINER_RESIZED:
+    case RUCT_COMBINER_F90_REAL:
+    case RUCT_COMBINER_F90_COMPLEX:
         return 2;
     case RUCT_COMBINER_VECTOR:
     case RUCT_COMBINER_HVECTOR:
@@ -23,6 +27,8 @@ static size_t numbers_of(ruct_combiner combiner, size_t length)
         return 2 + length;
     case RUCT_COMBINER_SUBARRAY:
         return 2 + 3 * length;
+    case RUCT_COMBINER_DARRAY:
+        return RUCT_DARRAY_SCALARS + 4 * length + 1;
     default:
         return 1 + 2 * length;
     }
@@ -51,6 +57,20 @@ ruct_error ruct_recipe_new(ruct_combiner combiner, bool large, int64_t length, r
     return RUCT_OK;
 }
 
+ruct_error ruct_recipe_copy(const ruct_recipe *recipe, ruct_type *const *types, ruct_recipe **copy)
+{
+    size_t head = sizeof *recipe + recipe->number_count * sizeof(int64_t);
+    size_t tail = recipe->type_count * sizeof(ruct_type *);
+    ruct_recipe *made = malloc(head + tail);
+    if (made == NULL) {
+        return ruct_fail_no_memory("a datatype");
+    }
+    memcpy(made, recipe, head);
+    made->types = memcpy(made->numbers + made->number_count, types, tail);
+    *copy = made;
+    return RUCT_OK;
+}
+
 /* In a plain constructor, the MPI_Aint arguments are the last ones. */
 static size_t addresses_of(const ruct_recipe *recipe)
 {
@@ -73,6 +93,11 @@ ruct_slot ruct_recipe_slot(const ruct_recipe *recipe, size_t index)
     if (!recipe->large) {
         return index + addresses_of(recipe) >= recipe->number_count ? RUCT_SLOT_ADDRESS
                                                                     : RUCT_SLOT_INTEGER;
+    }
+    if (recipe->combiner == RUCT_COMBINER_DARRAY) {
+        bool is_gsize = index >= RUCT_DARRAY_SCALARS &&
+                        index < RUCT_DARRAY_SCALARS + (size_t)recipe->numbers[2];
+        return is_gsize ? RUCT_SLOT_COUNT : RUCT_SLOT_INTEGER;
     }
     bool outermost = index == 0 || index == recipe->number_count - 1;
     return recipe->combiner == RUCT_COMBINER_SUBARRAY && outermost ? RUCT_SLOT_INTEGER

@@ -52,6 +52,7 @@ typedef struct ruct_type {
     bool dense;           /* So do any number of items. */
     bool predefined;
     bool committed;
+    int64_t external_size; /* Of its form in external32. */
 
     /* The rest belongs to this layer. */
     bool resized;               /* The bounds were set by hand, here or in a part. */

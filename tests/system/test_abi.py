@@ -154,23 +154,23 @@ def test_linking_warns_of_each_unsupported_function_by_name(run, build, declared
 
 
 def test_an_unsupported_call_ends_the_job_by_name(run, ructcc):
-    text = 'int main(void) { MPI_Init(0, 0); MPI_Win_fence(0, MPI_WIN_NULL); puts("went on"); }'
-    done = run([ructcc("fence", text)])
+    text = 'int main(void) { MPI_Init(0, 0); MPI_Close_port("port"); puts("went on"); }'
+    done = run([ructcc("close", text)])
     assert done.returncode != 0 and done.stdout == ""
-    assert "MPI_Win_fence" in done.stderr
+    assert "MPI_Close_port" in done.stderr
 
 
 def test_an_unsupported_call_raises_its_error_on_its_own_communicator(run, ructcc):
     text = """int main(void) {
-        MPI_File file;
+        MPI_Comm other;
         int class;
         MPI_Init(0, 0);
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-        MPI_Error_class(MPI_File_open(MPI_COMM_WORLD, "x", 0, MPI_INFO_NULL, &file), &class);
+        MPI_Error_class(MPI_Comm_accept("port", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other), &class);
         MPI_Finalize();
         return class != MPI_ERR_UNSUPPORTED_OPERATION;
     }"""
-    succeed(run([ructcc("open", text)]))
+    succeed(run([ructcc("accept", text)]))
 
 
 def test_the_tool_interface_declines_with_its_own_codes_before_init(run, ructcc):

@@ -21,8 +21,8 @@ typedef struct {
     ruct_combiner combiner;
     bool large;
     int64_t scalars[3];
-    list lists[3]; /* The first scalar is their length. */
-    int order;     /* Of a subarray. */
+    list lists[4]; /* The first scalar is their length, but for a darray the last. */
+    int order;     /* Of a subarray or a darray. */
     const MPI_Datatype *types;
 } constructor_call;
 
@@ -36,6 +36,33 @@ static int64_t number_at(list array, int64_t index)
     return number;
 }
 
+static bool is_array(const constructor_call *call)
+{
+    return call->combiner == RUCT_COMBINER_SUBARRAY || call->combiner == RUCT_COMBINER_DARRAY;
+}
+
+/* Replaces the ABI's constants with the core's. */
+static ruct_error translate_distributions(ruct_recipe *recipe, int64_t dimensions)
+{
+    int64_t *distribs = recipe->numbers + RUCT_DARRAY_SCALARS + dimensions;
+    int64_t *dargs = distribs + dimensions;
+    for (int64_t i = 0; i < dimensions; i++) {
+        if (distribs[i] == MPI_DISTRIBUTE_NONE) {
+            distribs[i] = RUCT_DISTRIBUTE_NONE;
+        } else if (distribs[i] == MPI_DISTRIBUTE_BLOCK) {
+            distribs[i] = RUCT_DISTRIBUTE_BLOCK;
+        } else if (distribs[i] == MPI_DISTRIBUTE_CYCLIC) {
+            distribs[i] = RUCT_DISTRIBUTE_CYCLIC;
+        } else {
+            return ruct_fail(RUCT_ERR_ARG,
+                             "array_of_distribs[%d] is %d, which is no MPI_DISTRIBUTE_ constant",
+                             (int)i, (int)distribs[i]);
+        }
+        dargs[i] = dargs[i] == MPI_DISTRIBUTE_DFLT_DARG ? RUCT_DEFAULT_DARG : dargs[i];
+    }
+    return RUCT_OK;
+}
+
 static ruct_error fill_numbers(ruct_recipe *recipe, const constructor_call *call, int64_t length)
 {
     size_t lists = 0;
@@ -43,7 +70,7 @@ static ruct_error fill_numbers(ruct_recipe *recipe, const constructor_call *call
         lists++;
     }
     size_t end = recipe->number_count;
-    if (call->combiner == RUCT_COMBINER_SUBARRAY) {
+    if (is_array(call)) {
         recipe->numbers[--end] = call->order == MPI_ORDER_C ? RUCT_ORDER_C : RUCT_ORDER_FORTRAN;
     }
     size_t next = end - lists * (size_t)length;
@@ -54,7 +81,8 @@ static ruct_error fill_numbers(ruct_recipe *recipe, const constructor_call *call
             recipe->numbers[next++] = number_at(call->lists[i], j);
         }
     }
-    return RUCT_OK;
+    return call->combiner == RUCT_COMBINER_DARRAY ? translate_distributions(recipe, length)
+                                                  : RUCT_OK;
 }
 
 static ruct_error fill_types(ruct_recipe *recipe, const constructor_call *call)
@@ -74,8 +102,10 @@ static ruct_error fill_types(ruct_recipe *recipe, const constructor_call *call)
 static ruct_error create(const constructor_call *call, MPI_Datatype *newtype)
 {
     RUCT_REQUIRE_POINTER(newtype);
-    int64_t length = call->lists[0].name != NULL ? call->scalars[0] : 0;
-    if (call->combiner == RUCT_COMBINER_SUBARRAY) {
+    int64_t length = call->lists[0].name != NULL
+                         ? call->scalars[call->combiner == RUCT_COMBINER_DARRAY ? 2 : 0]
+                         : 0;
+    if (is_array(call)) {
         if (length < 1) {
             return ruct_fail(RUCT_ERR_ARG, "ndims is %d, which is not positive", (int)length);
         }
@@ -236,6 +266,30 @@ int PMPI_Type_create_subarray_c(int ndims, const MPI_Count sizes[], const MPI_Co
                   .lists = {LIST("array_of_sizes", sizes), LIST("array_of_subsizes", subsizes),
                             LIST("array_of_starts", starts)},
                   .order = order, .types = &oldtype);
+}
+
+#define DARRAY_LISTS(gsizes, distribs, dargs, psizes)                         \
+    {                                                                         \
+        LIST("array_of_gsizes", gsizes), LIST("array_of_distribs", distribs), \
+            LIST("array_of_dargs", dargs), LIST("array_of_psizes", psizes)    \
+    }
+
+int PMPI_Type_create_darray(int size, int rank, int ndims, const int gsizes[], const int distribs[],
+                            const int dargs[], const int psizes[], int order, MPI_Datatype oldtype,
+                            MPI_Datatype *newtype)
+{
+    return CREATE(DARRAY, .scalars = {size, rank, ndims},
+                  .lists = DARRAY_LISTS(gsizes, distribs, dargs, psizes), .order = order,
+                  .types = &oldtype);
+}
+
+int PMPI_Type_create_darray_c(int size, int rank, int ndims, const MPI_Count gsizes[],
+                              const int distribs[], const int dargs[], const int psizes[],
+                              int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+    return CREATE(DARRAY, .large = true, .scalars = {size, rank, ndims},
+                  .lists = DARRAY_LISTS(gsizes, distribs, dargs, psizes), .order = order,
+                  .types = &oldtype);
 }
 
 int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent,

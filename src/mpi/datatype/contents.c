@@ -10,6 +10,12 @@ typedef struct {
     MPI_Count types;
 } envelope;
 
+/* An f90 type names none, although its recipe holds one. */
+static size_t types_named(const ruct_recipe *recipe)
+{
+    return ruct_recipe_is_f90(recipe) ? 0 : recipe->type_count;
+}
+
 static envelope envelope_of(const ruct_recipe *recipe)
 {
     envelope sizes = {0};
@@ -17,7 +23,7 @@ static envelope envelope_of(const ruct_recipe *recipe)
         for (size_t i = 0; i < recipe->number_count; i++) {
             sizes.numbers[ruct_recipe_slot(recipe, i)]++;
         }
-        sizes.types = (MPI_Count)recipe->type_count;
+        sizes.types = (MPI_Count)types_named(recipe);
     }
     return sizes;
 }
@@ -106,18 +112,39 @@ static ruct_error check_capacity(const char *what, const void *array, MPI_Count 
 
 static ruct_error output_types(const ruct_recipe *recipe, MPI_Datatype *datatypes)
 {
-    for (size_t i = 0; i < recipe->type_count; i++) {
+    for (size_t i = 0; i < types_named(recipe); i++) {
         ruct_error error = ruct_type_user_retain(recipe->types[i]);
         if (error != RUCT_OK) {
             while (i-- > 0) {
-                RUCT_TRY(recipe->types[i]->predefined ? RUCT_OK
-                                                      : ruct_type_user_release(recipe->types[i]));
+                RUCT_TRY(ruct_type_is_permanent(recipe->types[i])
+                             ? RUCT_OK
+                             : ruct_type_user_release(recipe->types[i]));
             }
             return error;
         }
         datatypes[i] = ruct_type_handle(recipe->types[i]);
     }
     return RUCT_OK;
+}
+
+/* A number as the program gave it, with the ABI's constants in place of the core's. */
+static int64_t argument_at(const ruct_recipe *recipe, size_t index)
+{
+    static const int distributions[RUCT_DISTRIBUTIONS] = {MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_BLOCK,
+                                                          MPI_DISTRIBUTE_CYCLIC};
+    int64_t number = recipe->numbers[index];
+    bool darray = recipe->combiner == RUCT_COMBINER_DARRAY;
+    if ((darray || recipe->combiner == RUCT_COMBINER_SUBARRAY) &&
+        index == recipe->number_count - 1) {
+        return number == RUCT_ORDER_C ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
+    }
+    if (!darray || index < RUCT_DARRAY_SCALARS) {
+        return number;
+    }
+    bool is_distrib = (index - RUCT_DARRAY_SCALARS) / (size_t)recipe->numbers[2] == 1;
+    return is_distrib                    ? distributions[number]
+           : number == RUCT_DEFAULT_DARG ? MPI_DISTRIBUTE_DFLT_DARG
+                                         : number;
 }
 
 static ruct_error get_contents(MPI_Datatype datatype, bool large_call, envelope room, int *integers,
@@ -140,10 +167,7 @@ static ruct_error get_contents(MPI_Datatype datatype, bool large_call, envelope 
 
     /* NOLINTBEGIN(clang-analyzer-core.NullDereference): an array that gets a number was checked. */
     for (size_t i = 0; i < recipe->number_count; i++) {
-        int64_t number = recipe->numbers[i];
-        if (recipe->combiner == RUCT_COMBINER_SUBARRAY && i == recipe->number_count - 1) {
-            number = number == RUCT_ORDER_C ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
-        }
+        int64_t number = argument_at(recipe, i);
         ruct_slot slot = ruct_recipe_slot(recipe, i);
         if (slot == RUCT_SLOT_INTEGER) {
             *integers++ = (int)number;

@@ -24,7 +24,7 @@ static ruct_error release(MPI_Datatype *datatype, ruct_mpi_failure *failure)
     ruct_type *type;
     RUCT_REQUIRE_POINTER(datatype);
     RUCT_TRY(ruct_check_type("datatype", *datatype, &type));
-    if (!type->predefined && ((ruct_derived_type *)type)->user_references == 1) {
+    if (!ruct_type_is_permanent(type) && ((ruct_derived_type *)type)->user_references == 1) {
         RUCT_TRY(ruct_delete_all_attributes(ruct_type_as_owner(type), failure));
     }
     RUCT_TRY(ruct_type_user_release(type));
@@ -155,39 +155,6 @@ static ruct_error set_name(MPI_Datatype datatype, const char *type_name)
 int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
     return RUCT_CALL(MPI_COMM_NULL, set_name(datatype, type_name));
-}
-
-static ruct_error match_size(int typeclass, int size, MPI_Datatype *datatype)
-{
-    /* Each class's types are adjacent in RUCT_PREDEFINED_TYPES. */
-    static const struct {
-        int typeclass;
-        ruct_type_id first, last;
-    } classes[] = {
-        {MPI_TYPECLASS_INTEGER, RUCT_TYPE_INTEGER1, RUCT_TYPE_INTEGER16},
-        {MPI_TYPECLASS_REAL, RUCT_TYPE_REAL2, RUCT_TYPE_REAL16},
-        {MPI_TYPECLASS_COMPLEX, RUCT_TYPE_COMPLEX4, RUCT_TYPE_COMPLEX32},
-    };
-    RUCT_REQUIRE_POINTER(datatype);
-    for (size_t i = 0; i < RUCT_LENGTH(classes); i++) {
-        if (classes[i].typeclass != typeclass) {
-            continue;
-        }
-        for (ruct_type_id id = classes[i].first; id <= classes[i].last; id++) {
-            if (ruct_predefined_types[id].size == size) {
-                *datatype = ruct_type_handles[id];
-                return RUCT_OK;
-            }
-        }
-        return ruct_fail(RUCT_ERR_ARG, "size is %d, and no type of this class has that size", size);
-    }
-    return ruct_fail(RUCT_ERR_ARG, "typeclass is %d, which is no MPI_TYPECLASS_ constant",
-                     typeclass);
-}
-
-int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
-{
-    return RUCT_CALL(MPI_COMM_NULL, match_size(typeclass, size, datatype));
 }
 
 int PMPI_Get_address(const void *location, MPI_Aint *address)
