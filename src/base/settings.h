@@ -36,6 +36,7 @@ typedef struct {
     int shm;
     int allreduce; /* ruct_allreduce_choice */
     int gpu_link;  /* ruct_gpu_link_choice */
+    int gpu_sync;
     int reproducible;
     int check;
     int stats;

@@ -1,6 +1,7 @@
 #include "core/collective.h"
 
 #include "coll/engine/team_ops.h"
+#include "gpu/marks.h"
 #include "gpu/memory.h"
 #include "progress/stall.h"
 
@@ -30,6 +31,38 @@ ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *input, char *ou
     return RUCT_OK;
 }
 
+static ruct_gpu_mark *mark_kernels(const ruct_call *call, const ruct_block_kind *kinds,
+                                   size_t kind_count)
+{
+    ruct_gpu_mark *mark = NULL;
+    ruct_gpu_mark_default_stream(call->send.memory, &mark);
+    ruct_gpu_mark_default_stream(call->receive.memory, &mark);
+    if (ruct_call_has_blocks(call)) {
+        ruct_gpu_mark_default_stream(call->send_blocks.kind.memory, &mark);
+        ruct_gpu_mark_default_stream(call->receive_blocks.kind.memory, &mark);
+    }
+    for (size_t i = 0; i < kind_count; i++) {
+        ruct_gpu_mark_default_stream(kinds[i].memory, &mark);
+    }
+    return mark;
+}
+
+static void describe_kernels(const void *subject, ruct_wait_reason *wait_reason)
+{
+    (void)subject;
+    ruct_wait_reason_add(wait_reason, RUCT_WAITS_FOR_KERNELS);
+}
+
+void ruct_collective_await_kernels(const ruct_call *call, const ruct_block_kind *kinds,
+                                   size_t kind_count)
+{
+    ruct_gpu_mark *mark = mark_kernels(call, kinds, kind_count);
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_kernels, NULL);
+         !ruct_coll_is_past(call->team, &mark);) {
+        ruct_wait_turn(&wait);
+    }
+}
+
 static void on_end(ruct_task *task)
 {
     ruct_request_end(&RUCT_CONTAINER(task, collective, task)->request, task->error);
@@ -38,7 +71,7 @@ static void on_end(ruct_task *task)
 static ruct_error classify(ruct_data *data)
 {
     data->memory = NULL;
-    return data->bytes > 0 ? ruct_gpu_classify(data) : RUCT_OK;
+    return data->bytes > 0 ? ruct_gpu_locate(data) : RUCT_OK;
 }
 
 static ruct_error classify_blocks(ruct_blocks *blocks)
@@ -59,8 +92,7 @@ static ruct_error classify_blocks(ruct_blocks *blocks)
     return RUCT_OK;
 }
 
-/* Since the last start, an address may have passed to another kind of memory, and the program may
- * have queued work on it. */
+/* Since the last start, an address may have passed to another kind of memory. */
 static ruct_error classify_again(ruct_call *call)
 {
     if (RUCT_LIKELY(!ruct_gpu_may_be_loaded())) {
@@ -81,7 +113,11 @@ static ruct_error start(ruct_request *request)
     if (request->persistent) {
         RUCT_TRY(classify_again(&task->call));
     }
-    ruct_coll_start(task);
+    const ruct_operands *operands = &((collective *)request)->operands;
+    ruct_coll_start_after(task,
+                          RUCT_UNLIKELY(ruct_gpu_is_in_use)
+                              ? mark_kernels(&task->call, operands->kinds, operands->kind_count)
+                              : NULL);
     if (task->error == RUCT_PENDING) {
         task->on_end = on_end;
     } else {
@@ -104,7 +140,11 @@ static void destroy(ruct_request *request)
 static void describe(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
     ruct_wait_reason_add(wait_reason, " on ");
-    ruct_task_describe(&((const collective *)request)->task, wait_reason);
+    const ruct_task *task = &((const collective *)request)->task;
+    ruct_task_describe(task, wait_reason);
+    if (task->kernels != NULL) {
+        ruct_wait_reason_add(wait_reason, "," RUCT_WAITS_FOR_KERNELS);
+    }
 }
 
 static const ruct_request_kind kind = {.start = start, .destroy = destroy, .describe = describe};

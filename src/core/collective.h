@@ -6,6 +6,7 @@
 #include "coll/engine/task.h"
 #include "core/op.h"
 #include "core/request.h"
+#include "gpu/memory.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
@@ -61,12 +62,19 @@ RUCT_INLINE void ruct_operands_release(const ruct_operands *operands, ruct_op_us
     }
 }
 
+/* Turns the wait loop until the program's kernels are done with the call's buffers. */
+RUCT_NOINLINE void ruct_collective_await_kernels(const ruct_call *call,
+                                                 const ruct_block_kind *kinds, size_t kind_count);
+
 /* Runs a blocking call, for a task whose `call` is filled in except for its reduction. This is
  * inline so that each binding keeps only the code for the operands that it has. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_collective_run(ruct_task *task, ruct_operands operands)
 {
     ruct_op_use use;
     RUCT_TRY(ruct_operands_hold(&operands, &use, &task->call));
+    if (RUCT_UNLIKELY(ruct_gpu_is_in_use)) {
+        ruct_collective_await_kernels(&task->call, operands.kinds, operands.kind_count);
+    }
     ruct_error error = ruct_coll_run(task);
     ruct_operands_release(&operands, &use);
     RUCT_TRY(error);

@@ -184,9 +184,12 @@ void ruct_gpu_context_finalize(void)
     while (contexts != NULL) {
         ruct_gpu_context *context = contexts;
         contexts = context->next;
-        if (ruct_gpu_context_enter_if_alive(context)) {
-            if (context->entry != NULL) {
-                ruct_cuda.cuEventDestroy_v2(context->entry);
+        bool alive = ruct_gpu_context_enter_if_alive(context);
+        ruct_gpu_timeline_release(&context->default_timeline, alive);
+        ruct_gpu_timeline_release(&context->message_timeline, alive);
+        if (alive) {
+            if (context->message_stream != NULL) {
+                ruct_cuda.cuStreamDestroy_v2(context->message_stream);
             }
             ruct_gpu_staging_release(context);
             ruct_gpu_kernels_unload(&context->kernels);

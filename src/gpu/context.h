@@ -9,6 +9,7 @@
 #include "datatype/data.h"
 #include "gpu/driver.h"
 #include "gpu/kernels.h"
+#include "gpu/marks.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -26,9 +27,13 @@ typedef struct ruct_gpu_context {
      * in context.c pairs with the load in slots.c. */
     atomic_bool replaced;
 
+    /* The library's lock guards these. */
+    ruct_gpu_timeline default_timeline;
+    ruct_gpu_timeline message_timeline;
+    ruct_cu_stream message_stream; /* NULL until a message is packed or unpacked here. */
+
     pthread_mutex_t lock; /* Guards the rest, which is made on first use. */
     ruct_gpu_kernels kernels;
-    ruct_cu_event entry; /* Marks the default stream when a call begins. */
     ruct_cu_stream copy_stream;
     void *pinned;
 } ruct_gpu_context;

@@ -18,6 +18,7 @@
     X(CU_MEMORYTYPE_UNIFIED, 4)                                      \
     X(CU_POINTER_ATTRIBUTE_CONTEXT, 1)                               \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                           \
+    X(CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                             \
     X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                            \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                        \
     X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                     \

@@ -4,42 +4,32 @@
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
-/* NULL if it cannot be created. Threads may share it, because recording it again only makes a
- * waiter wait for more work. */
-static ruct_cu_event entry_event(ruct_gpu_context *context)
+bool ruct_gpu_is_in_use;
+
+/* The contexts of recent allocations. CUDA never gives an allocation's id to another, and an
+ * allocation does not outlive its context. */
+static struct {
+    unsigned long long id;
+    ruct_gpu_context *context;
+} recent[64];
+
+static ruct_error find_context(unsigned long long id, ruct_cu_context owner, int ordinal,
+                               ruct_gpu_context **context)
 {
-    pthread_mutex_lock(&context->lock);
-    ruct_cu_event event = context->entry;
-    if (event == NULL &&
-        ruct_cuda.cuEventCreate(&event, RUCT_CU_EVENT_DISABLE_TIMING) != RUCT_CUDA_SUCCESS) {
-        event = NULL;
+    size_t at = id % RUCT_LENGTH(recent);
+    if (recent[at].context != NULL && recent[at].id == id && recent[at].context->handle == owner) {
+        *context = recent[at].context;
+        return RUCT_OK;
     }
-    context->entry = event;
-    pthread_mutex_unlock(&context->lock);
-    return event;
+    RUCT_TRY(ruct_gpu_driver_check());
+    RUCT_TRY(ruct_gpu_context_find(owner, ordinal, context));
+    recent[at].id = id;
+    recent[at].context = *context;
+    ruct_gpu_is_in_use = true;
+    return RUCT_OK;
 }
 
-/* Programs ought to synchronise before they call MPI, but many rely on this. An event of the
- * legacy stream is sure to wait for the blocking streams too.
- *
- * If the program's work has failed, so will every later use of the context. That is the better
- * place to report it: the other ranks of a collective then hear of it too. */
-static void wait_for_default_stream(ruct_gpu_context *context)
-{
-    if (ruct_gpu_context_enter(context) != RUCT_OK) {
-        return;
-    }
-    ruct_cu_event event = entry_event(context);
-    if (event != NULL &&
-        ruct_cuda.cuEventRecord(event, RUCT_CU_STREAM_LEGACY) == RUCT_CUDA_SUCCESS) {
-        ruct_cuda.cuEventSynchronize(event);
-    } else {
-        ruct_cuda.cuStreamSynchronize(RUCT_CU_STREAM_LEGACY);
-    }
-    ruct_gpu_context_leave();
-}
-
-ruct_error ruct_gpu_query_pointer(ruct_data *data)
+ruct_error ruct_gpu_query_pointer(ruct_data *data, bool wait)
 {
     if (data->bytes == 0 || !ruct_gpu_driver_attach()) {
         return RUCT_OK;
@@ -52,10 +42,12 @@ ruct_error ruct_gpu_query_pointer(ruct_data *data)
     unsigned managed = 0;
     ruct_cu_context owner = NULL;
     int ordinal = 0;
+    unsigned long long id = 0;
     unsigned attributes[] = {
         RUCT_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, RUCT_CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        RUCT_CU_POINTER_ATTRIBUTE_CONTEXT, RUCT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    void *values[] = {&type, &managed, (void *)&owner, &ordinal};
+        RUCT_CU_POINTER_ATTRIBUTE_CONTEXT, RUCT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        RUCT_CU_POINTER_ATTRIBUTE_BUFFER_ID};
+    void *values[] = {&type, &managed, (void *)&owner, &ordinal, &id};
     /* It fails before cuInit and after the driver has shut down, when all memory is the host's. */
     if (ruct_cuda.cuPointerGetAttributes(RUCT_LENGTH(attributes), attributes, values, first_byte) !=
             RUCT_CUDA_SUCCESS ||
@@ -64,16 +56,26 @@ ruct_error ruct_gpu_query_pointer(ruct_data *data)
         return RUCT_OK;
     }
 
-    RUCT_TRY(ruct_gpu_driver_check());
     ruct_gpu_context *context = NULL;
-    RUCT_TRY(ruct_gpu_context_find(owner, ordinal, &context));
+    RUCT_TRY(find_context(id, owner, ordinal, &context));
     data->memory = &context->memory;
-    wait_for_default_stream(context);
+    if (wait) {
+        ruct_gpu_await_default_stream(data);
+    }
     return RUCT_OK;
+}
+
+void ruct_gpu_await_default_stream(const ruct_data *data)
+{
+    ruct_gpu_mark *mark = NULL;
+    ruct_gpu_mark_default_stream(data->memory, &mark);
+    ruct_gpu_mark_block(&mark);
 }
 
 void ruct_gpu_finalize(void)
 {
+    memset(recent, 0, sizeof recent);
+    ruct_gpu_marks_finalize();
     ruct_gpu_slots_finalize();
     ruct_gpu_queue_finalize();
     ruct_gpu_context_finalize();

@@ -8,7 +8,7 @@
 #include <poll.h>
 
 enum {
-    POLLERS_MAX = 8,
+    POLLERS_MAX = 16,
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
     TURNS_PER_REVIEW = 256,
     ROUNDS_PER_TEST = 4096,

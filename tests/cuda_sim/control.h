@@ -36,4 +36,8 @@ typedef struct {
     /* What cuMemAlloc has given and nobody has freed. */
     size_t (*device_bytes)(void);
     cuda_sim_counts (*counts)(void);
+    /* Queues a kernel on the current context's default stream that runs until the next function is
+     * called. To block on it meanwhile ends the process. */
+    void (*hold_default_stream)(void);
+    void (*release_default_stream)(void);
 } cuda_sim_controls;

@@ -127,7 +127,12 @@ static cuda_sim_counts all_counts(void)
 }
 
 SIM_EXPORT const cuda_sim_controls cuda_sim_control = {
-    .fail = fail, .calls = calls, .device_bytes = device_bytes, .counts = all_counts};
+    .fail = fail,
+    .calls = calls,
+    .device_bytes = device_bytes,
+    .counts = all_counts,
+    .hold_default_stream = sim_hold_default_stream,
+    .release_default_stream = sim_release_default_stream};
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {

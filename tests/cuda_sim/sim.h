@@ -172,3 +172,5 @@ void sim_stream_add(CUstream stream, sim_work *work);
 CUresult sim_stream_drain(CUstream stream);
 CUresult sim_streams_drain(CUcontext context);
 void sim_streams_destroy_all(CUcontext context);
+void sim_hold_default_stream(void);
+void sim_release_default_stream(void);

@@ -29,6 +29,7 @@ struct CUevent_st {
 };
 
 static uint64_t last_number;
+static const sim_work *held; /* It does not end for now. */
 
 static int64_t now(void)
 {
@@ -117,7 +118,10 @@ static void step(CUstream stream, bool patient)
         stream = blocker;
     }
     sim_work *work = stream->first;
-    if (!patient && now() - work->queued_at < LATENCY) {
+    if (work == held && patient) {
+        sim_violation("the host blocked on a kernel that waits for the host");
+    }
+    if (work == held || (!patient && now() - work->queued_at < LATENCY)) {
         return;
     }
     stream->first = work->next;
@@ -167,6 +171,26 @@ void sim_streams_destroy_all(CUcontext context)
     context->fault = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     sim_streams_drain(context);
     context->streams = context->legacy = NULL;
+}
+
+void sim_hold_default_stream(void)
+{
+    sim_lock();
+    CUstream stream = CU_STREAM_LEGACY;
+    if (sim_stream_resolve(&stream) != CUDA_SUCCESS) {
+        sim_violation("there is no default stream to hold");
+    }
+    sim_work *work = sim_work_new(sizeof *work, NULL);
+    sim_stream_add(stream, work);
+    held = work;
+    sim_unlock(NULL);
+}
+
+void sim_release_default_stream(void)
+{
+    sim_lock();
+    held = NULL;
+    sim_unlock(NULL);
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)

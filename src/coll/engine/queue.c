@@ -6,6 +6,7 @@
 #include "coll/engine/failure.h"
 #include "coll/engine/stats.h"
 #include "coll/engine/task.h"
+#include "gpu/marks.h"
 #include "progress/progress.h"
 #include "shm/arena.h"
 
@@ -158,8 +159,23 @@ static bool may_begin(const ruct_task *task, running_tasks ahead)
             ruct_coll_may_overlap(&task->call));
 }
 
+bool ruct_coll_is_past(const ruct_team *team, ruct_gpu_mark **kernels)
+{
+    if (ruct_deaths.count > 0 && ruct_team_find_dead(team) != RUCT_NONE_DEAD) {
+        ruct_gpu_mark_drop(kernels);
+    }
+    return ruct_gpu_mark_has_passed(kernels);
+}
+
 static ruct_error step_queued(ruct_task *task)
 {
+    if (RUCT_UNLIKELY(task->kernels != NULL) &&
+        !ruct_coll_is_past(task->call.team, &task->kernels)) {
+        task->overlaps = false;
+        task->moved = 0;
+        task->allocated = NULL;
+        return RUCT_PENDING;
+    }
     if (task->algorithm == NULL) {
         task->overlaps = ruct_coll_may_overlap(&task->call);
         task->moved = task->overlaps ? ruct_call_own_bytes(&task->call) : 0;
@@ -229,6 +245,11 @@ static void advance_busy_teams(void)
 
 void ruct_coll_start(ruct_task *task)
 {
+    ruct_coll_start_after(task, NULL);
+}
+
+void ruct_coll_start_after(ruct_task *task, ruct_gpu_mark *kernels)
+{
     ruct_team *team = task->call.team;
     record(task, true);
     task->error = RUCT_PENDING;
@@ -236,6 +257,7 @@ void ruct_coll_start(ruct_task *task)
     task->algorithm = NULL;
     task->next = NULL;
     task->queued_on = team;
+    task->kernels = kernels;
     if (team->queue.first != NULL) {
         team->queue.last = team->queue.last->next = task;
         ruct_coll_wake(team);

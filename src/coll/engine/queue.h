@@ -48,6 +48,14 @@ RUCT_MUST_USE ruct_error ruct_coll_run(struct ruct_task *task);
 /* Starts the task, which may end at once; every wait and poll then moves it on. */
 void ruct_coll_start(struct ruct_task *task);
 
+/* The same, but neither it nor a later task of its team begins before the program's kernels have
+ * reached this mark, which the task takes over. So no algorithm need wait for them. */
+struct ruct_gpu_mark;
+void ruct_coll_start_after(struct ruct_task *task, struct ruct_gpu_mark *kernels);
+
+/* Polls such a mark. It is dropped if a member has died, for whom the kernels may be waiting. */
+bool ruct_coll_is_past(const struct ruct_team *team, struct ruct_gpu_mark **kernels);
+
 /* Has the next poll step the team's tasks. Call it when a transfer of a nonblocking one ends. */
 void ruct_coll_wake(struct ruct_team *team);
 

@@ -48,9 +48,10 @@ struct ruct_task {
     uint64_t history; /* The team's, up to and including this call. */
     int64_t started;  /* Only with RUCT_STATS. */
     ruct_task *next;
-    ruct_team *queued_on; /* If it is nonblocking: whose queue holds it, or its whole. */
-    bool overlaps;        /* For the queue: what ruct_coll_may_overlap said when the task began. */
-    size_t moved;         /* For the queue too: ruct_call_own_bytes, if it overlaps. */
+    ruct_team *queued_on;          /* If it is nonblocking: whose queue holds it, or its whole. */
+    struct ruct_gpu_mark *kernels; /* If it is nonblocking: what it waits for before it begins. */
+    bool overlaps; /* For the queue: what ruct_coll_may_overlap said when the task began. */
+    size_t moved;  /* For the queue too: ruct_call_own_bytes, if it overlaps. */
 
     void *allocated;       /* By ruct_task_scratch. */
     size_t allocated_size; /* If there is any. */

@@ -42,8 +42,8 @@ static ruct_error check_block(const ruct_buffer_args *args, const ruct_blocks *b
     const void *address =
         args->buffer == MPI_IN_PLACE ? args->buffer : ruct_blocks_address(blocks, index);
     ruct_data view;
-    RUCT_TRY(ruct_check_buffer(args->names, address, ruct_blocks_entry(blocks, args->counts, index),
-                               kind->type, &view));
+    RUCT_TRY(ruct_check_queued_buffer(
+        args->names, address, ruct_blocks_entry(blocks, args->counts, index), kind->type, &view));
     kind->memory = view.memory;
     return RUCT_OK;
 }
@@ -88,7 +88,7 @@ ruct_error ruct_check_buffer_args(const ruct_buffer_args *args, int ranks, ruct_
     if (args->form == RUCT_BLOCKS_EQUAL && __builtin_mul_overflow(count, ranks, &count)) {
         count = INT64_MAX;
     }
-    return ruct_check_buffer(args->names, args->buffer, count, *type, data);
+    return ruct_check_queued_buffer(args->names, args->buffer, count, *type, data);
 }
 
 ruct_error ruct_check_alltoallw_args(const ruct_buffer_args *args, int ranks,

@@ -140,8 +140,8 @@ static ruct_error bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, in
     ruct_operands operands;
     RUCT_TRY(ruct_check_call(RUCT_COLL_BCAST, root, comm, call, &operands));
     RUCT_TRY(ruct_check_type("datatype", datatype, &operands.receive_type));
-    RUCT_TRY(ruct_check_buffer((ruct_buffer_names){"buffer", "count", "datatype"}, buffer, count,
-                               operands.receive_type, &call->receive));
+    RUCT_TRY(ruct_check_queued_buffer((ruct_buffer_names){"buffer", "count", "datatype"}, buffer,
+                                      count, operands.receive_type, &call->receive));
     call->bytes = call->receive.bytes;
     return ruct_launch(&task, operands, mode);
 }

@@ -21,12 +21,12 @@ static ruct_error check_buffers(const void *sendbuf, void *recvbuf, item_counts 
 {
     ruct_buffer_names send_names = {"sendbuf", counts.count_name, "datatype"};
     ruct_buffer_names receive_names = {"recvbuf", counts.count_name, "datatype"};
-    RUCT_TRY(ruct_check_buffer(receive_names, recvbuf, counts.output, type, &call->receive));
+    RUCT_TRY(ruct_check_queued_buffer(receive_names, recvbuf, counts.output, type, &call->receive));
     call->in_place = sendbuf == MPI_IN_PLACE;
     if (call->in_place) {
-        return ruct_check_buffer(receive_names, recvbuf, counts.input, type, &call->send);
+        return ruct_check_queued_buffer(receive_names, recvbuf, counts.input, type, &call->send);
     }
-    RUCT_TRY(ruct_check_buffer(send_names, sendbuf, counts.input, type, &call->send));
+    RUCT_TRY(ruct_check_queued_buffer(send_names, sendbuf, counts.input, type, &call->send));
     return ruct_check_no_overlap(&call->send, &call->receive);
 }
 

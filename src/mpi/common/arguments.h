@@ -172,16 +172,26 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer_arguments(ruct_buffer_nam
 /* Finds out whether such a view is really on a device. An empty one never is. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_memory(ruct_data *data)
 {
-    return data->bytes > 0 ? ruct_gpu_classify(data) : RUCT_OK;
+    return data->bytes > 0 ? ruct_gpu_locate(data) : RUCT_OK;
 }
 
-/* Both of those, which is what nearly every binding needs. */
+/* Both of those, for a message or a collective, which waits for the program's kernels by itself. */
+RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_queued_buffer(ruct_buffer_names names,
+                                                              const void *buffer, MPI_Count count,
+                                                              const ruct_type *type,
+                                                              ruct_data *data)
+{
+    RUCT_TRY(ruct_check_buffer_arguments(names, buffer, count, type, data));
+    return ruct_check_memory(data);
+}
+
+/* The same for any other call. It blocks until those kernels have ended. */
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_buffer(ruct_buffer_names names, const void *buffer,
                                                        MPI_Count count, const ruct_type *type,
                                                        ruct_data *data)
 {
     RUCT_TRY(ruct_check_buffer_arguments(names, buffer, count, type, data));
-    return ruct_check_memory(data);
+    return data->bytes > 0 ? ruct_gpu_classify(data) : RUCT_OK;
 }
 
 /* Refuses an input that shares memory with the output, as far as that is cheap to see. */
