@@ -89,6 +89,10 @@ static void find_missing_from_finalize(analysis *s)
 /* The end of the sentence that describes a wait: ", for rank 2", or nothing. */
 static const char *describe_awaited(analysis *s, int rank, const ruct_wait_reason *wait_reason)
 {
+    /* A collective that needs only some of the members names the one that it waits for. */
+    if (wait_reason->number != 0 && wait_reason->peer != RUCT_PAGE_ANY) {
+        return "";
+    }
     const ruct_journal_view *view =
         wait_reason->number != 0 ? ruct_snapshot_journal(s->snapshot, rank, wait_reason->context)
                                  : NULL;

@@ -1,6 +1,6 @@
 #include "core/collective.h"
 
-#include "coll/engine/team_ops.h"
+#include "coll/engine/persistent.h"
 #include "gpu/marks.h"
 #include "gpu/memory.h"
 #include "progress/stall.h"
@@ -130,7 +130,7 @@ static void destroy(ruct_request *request)
 {
     collective *c = (collective *)request;
     if (request->persistent) {
-        ruct_team_destroy(&c->own_team);
+        ruct_persistent_team_destroy(&c->own_team);
     }
     if (c->holding) {
         ruct_operands_release(&c->operands, &c->use);
@@ -188,13 +188,11 @@ ruct_error ruct_collective_init_persistent(const ruct_call *call, ruct_operands 
 {
     RUCT_TRY(create(call, &operands, request));
     collective *c = (collective *)*request;
-    ruct_error error = ruct_team_duplicate(call->team, &c->own_team);
+    ruct_error error = ruct_persistent_team_create(&c->task.call, &c->own_team);
     if (error != RUCT_OK) {
         ruct_request_free(*request);
         return error;
     }
-    ruct_journal_name(c->own_team.journal, "a persistent request of %s",
-                      call->team->journal->label.name);
     c->task.call.team = &c->own_team;
     c->request.persistent = true;
     return RUCT_OK;

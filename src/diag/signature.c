@@ -11,8 +11,12 @@
     (BIT(BCAST) | BIT(REDUCE) | BIT(GATHER) | BIT(GATHERV) | BIT(SCATTER) | BIT(SCATTERV))
 /* Their signatures hold a hash of the counts where others hold the root. */
 #define HASHED_COUNTS (BIT(ALLGATHERV) | BIT(REDUCE_SCATTER))
+#define NEIGHBORING                                                                \
+    (BIT(NEIGHBOR_ALLGATHER) | BIT(NEIGHBOR_ALLGATHERV) | BIT(NEIGHBOR_ALLTOALL) | \
+     BIT(NEIGHBOR_ALLTOALLV) | BIT(NEIGHBOR_ALLTOALLW))
 /* Their signatures hold no size. */
-#define UNSIZED (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW))
+#define UNSIZED \
+    (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW) | NEIGHBORING)
 
 ruct_report_text ruct_signature_format(ruct_signature signature, const char *internal_call,
                                        ruct_type_describer *describe_type)

@@ -20,13 +20,16 @@
     X(ALLGATHER, Allgather) X(ALLGATHERV, Allgatherv)                                             \
     X(ALLTOALL, Alltoall) X(ALLTOALLV, Alltoallv) X(ALLTOALLW, Alltoallw)                         \
     X(REDUCE_SCATTER, Reduce_scatter) X(REDUCE_SCATTER_BLOCK, Reduce_scatter_block)               \
-    X(SCAN, Scan) X(EXSCAN, Exscan)
+    X(SCAN, Scan) X(EXSCAN, Exscan)                                                               \
+    X(NEIGHBOR_ALLGATHER, Neighbor_allgather) X(NEIGHBOR_ALLGATHERV, Neighbor_allgatherv)         \
+    X(NEIGHBOR_ALLTOALL, Neighbor_alltoall) X(NEIGHBOR_ALLTOALLV, Neighbor_alltoallv)             \
+    X(NEIGHBOR_ALLTOALLW, Neighbor_alltoallw)
 
 typedef enum {
 #define RUCT_COLLECTIVE_ID(NAME, Name) RUCT_COLL_##NAME,
     RUCT_COLLECTIVES(RUCT_COLLECTIVE_ID)
 #undef RUCT_COLLECTIVE_ID
-    RUCT_COLL_INTERNAL, /* The library's own Allgather, when it makes a communicator. */
+    RUCT_COLL_INTERNAL, /* The making of a communicator or of a persistent request. */
     RUCT_COLL_KINDS
 } ruct_coll_kind;
 // clang-format on

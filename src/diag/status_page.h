@@ -12,7 +12,7 @@
 #include "diag/journal.h"
 
 /* Appended to the tracker's name, it names the socket. The number changes with the layout below. */
-#define RUCT_PAGE_SOCKET_SUFFIX ".pages2"
+#define RUCT_PAGE_SOCKET_SUFFIX ".pages3"
 
 enum {
     RUCT_PAGE_WAITS = 8,

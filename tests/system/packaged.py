@@ -66,7 +66,7 @@ def installed(pattern):
 
 
 def petsc_solver(jobs):
-    """Builds SOLVE. Gives its command, which takes PETSc's options and prints the solution's norm."""
+    """Builds SOLVE. Gives its command, which takes PETSc's options and prints a norm."""
     foreign.need("mpicc.openmpi", "pkg-config")
     flags = jobs.run(["pkg-config", "--cflags", "--libs", "PETSc"])
     if flags.returncode:

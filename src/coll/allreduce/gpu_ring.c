@@ -47,7 +47,7 @@ typedef enum {
 
 enum {
     SLOT_BITS = 2,
-    HASH_BITS = 31 - 1 - SLOT_BITS,
+    HASH_BITS = 30 - 1 - SLOT_BITS, /* The top bit is RUCT_TAG_UNORDERED (engine/tags.h). */
 };
 
 _Static_assert(RUCT_GPU_SLOTS <= 1 << SLOT_BITS, "the tag has no room for the slot");

@@ -1,29 +1,13 @@
-/* The 31 free bits of a collective's tag hold a hash of its signature and of all earlier ones, then
- * its slot, and then its stream (plan.h). The hash has 22 bits, so ranks that disagree all but
- * never exchange data, and two that both sent as root and returned are found out at the next call.
- * The slot is the task's number modulo RUCT_OVERLAP_MAX, so tasks that run together never share a
- * tag, whatever their hashes. The source is the sender's rank in the job, as the subteams of a team
- * share its contexts but number their own members. */
 #include "coll/engine/executor.h"
 
+#include "coll/engine/tags.h"
 #include "progress/progress.h"
-
-enum {
-    STREAM_BITS = 5,
-    SLOT_BITS = 4,
-    HASH_BITS = 31 - SLOT_BITS - STREAM_BITS,
-};
-
-_Static_assert(RUCT_LANES_MAX <= 1 << STREAM_BITS, "the tag has no room for the stream");
-_Static_assert(RUCT_OVERLAP_MAX == 1 << SLOT_BITS, "a slot is a task's number modulo this");
 
 static ruct_destination route(const ruct_task *task, const ruct_lane *lane, int sender,
                               int receiver)
 {
-    const ruct_member *members = task->call.team->members;
-    return ruct_member_destination(
-        &members[receiver], task->state.executor.tag | ruct_tag_make(0, members[sender].job_rank,
-                                                                     (int)lane->round.stream));
+    return ruct_team_route(task->call.team, task->state.executor.tag | lane->round.stream, sender,
+                           receiver);
 }
 
 static void wake(const ruct_lane *lane)
@@ -82,9 +66,9 @@ ruct_error ruct_executor_begin(ruct_task *task)
                                      ? (ruct_lane *)(void *)(scratch + shape.lanes * stride)
                                      : &task->state.executor.only_lane;
 
-    uint64_t hash = task->history >> (64 - HASH_BITS);
-    uint64_t slot = task->number % RUCT_OVERLAP_MAX;
-    task->state.executor.tag = RUCT_TAG_COLLECTIVE | (hash << SLOT_BITS | slot) << STREAM_BITS;
+    uint64_t subsequence = ruct_task_subsequence(task);
+    task->state.executor.tag = subsequence != 0 ? ruct_tag_of_subsequence(subsequence)
+                                                : ruct_tag_of_task(task->history, task->number);
     task->state.executor.idle_ticks_seen = ruct_progress_idle_ticks;
     task->state.executor.lane_count = shape.lanes;
     for (unsigned i = 0; i < shape.lanes; i++) {
@@ -102,12 +86,13 @@ ruct_error ruct_executor_begin(ruct_task *task)
 
 /* True if a peer that has sent this will send no more messages with the tag `expected`.
  *
- * Its messages arrive in order. It begins nothing while it is in a blocking collective, and nothing
- * in the same slot while it is in a nonblocking one. */
+ * Its messages arrive in order. Its queue begins nothing while it is in a blocking collective, and
+ * nothing in the same slot while it is in a nonblocking one. */
 static bool rules_out(const ruct_task *task, ruct_tag arrived, ruct_tag expected)
 {
-    ruct_tag difference = (arrived ^ expected) >> STREAM_BITS;
-    return difference != 0 && (!task->call.nonblocking || difference % RUCT_OVERLAP_MAX == 0);
+    ruct_tag difference = (arrived ^ expected) >> RUCT_TAG_STREAM_BITS;
+    return !(arrived & RUCT_TAG_UNORDERED) && difference != 0 &&
+           (!task->call.nonblocking || difference % RUCT_OVERLAP_MAX == 0);
 }
 
 static bool will_never_arrive(const ruct_task *task, ruct_tag expected)
@@ -123,7 +108,7 @@ static bool will_never_arrive(const ruct_task *task, ruct_tag expected)
 RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *lane)
 {
     const ruct_team *team = task->call.team;
-    if (!ruct_msg_is_unmatched(&lane->receive) ||
+    if (!ruct_msg_is_unmatched(&lane->receive) || ruct_task_subsequence(task) != 0 ||
         !will_never_arrive(task, route(task, lane, lane->round.from, team->rank).tag)) {
         return RUCT_PENDING;
     }
@@ -180,4 +165,18 @@ void ruct_executor_abandon(ruct_task *task, int dead)
         ruct_msg_abandon(&task->state.executor.lanes[i].send, dead);
         ruct_msg_abandon(&task->state.executor.lanes[i].receive, dead);
     }
+}
+
+int ruct_executor_find_awaited(const ruct_task *task)
+{
+    for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
+        const ruct_lane *lane = &task->state.executor.lanes[i];
+        if (lane->receive.error == RUCT_PENDING) {
+            return lane->round.from;
+        }
+        if (lane->send.error == RUCT_PENDING) {
+            return lane->round.to;
+        }
+    }
+    return RUCT_NO_PEER;
 }

@@ -3,7 +3,6 @@
 #include "bootstrap/bootstrap.h"
 #include "shm/team.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -45,10 +44,15 @@ void ruct_coll_fail(const ruct_task *task, ruct_error error)
     }
     /* A part has the signature of the whole, unless nothing is compared. */
     ruct_signature own = ruct_settings.check ? task->signature : ruct_call_signature(&task->call);
+    ruct_coll_abort_on_error(
+        error, ruct_team_format_call(team, own),
+        ruct_team_format_place(team, task->number, ruct_task_subsequence(task) != 0));
+}
+
+void ruct_coll_abort_on_error(ruct_error error, ruct_report_text call, ruct_report_text place)
+{
     char reason[2 * RUCT_ERROR_MESSAGE_MAX];
-    snprintf(reason, sizeof reason, "%s, collective %" PRIu64 " on %s: %s",
-             ruct_team_format_call(team, own).text, task->number, team->journal->label.name,
-             ruct_error_message());
+    snprintf(reason, sizeof reason, "%s, %s: %s", call.text, place.text, ruct_error_message());
     if (error == RUCT_ERR_MISMATCH) {
         ruct_coll_abort_on_mismatch(reason);
     }

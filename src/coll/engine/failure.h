@@ -8,6 +8,10 @@
  * the cause that has been recorded. */
 _Noreturn RUCT_COLD void ruct_coll_fail(const ruct_task *task, ruct_error error);
 
+/* Reports the cause that has been recorded, after the call and its place among the collectives. */
+_Noreturn RUCT_COLD void ruct_coll_abort_on_error(ruct_error error, ruct_report_text call,
+                                                  ruct_report_text place);
+
 /* ructrun writes the report, from all ranks' journals. Without it, `reason` is the message. */
 _Noreturn RUCT_COLD void ruct_coll_abort_on_mismatch(const char *reason);
 

@@ -34,6 +34,10 @@ typedef struct {
     bool parked;      /* Off that list, until a message of one of its tasks ends. */
     bool woken;       /* Since the last pass over its tasks began. */
     uint64_t history; /* A hash of the signatures of all the tasks begun. */
+    /* For persistent.h. */
+    uint64_t subsequences; /* How many have been taken from this team. */
+    uint64_t subsequence;  /* Which this team is, or 0. */
+    uint64_t starts;       /* Of that subsequence. */
 } ruct_task_queue;
 
 /* Call it once the job has been joined, and before any team is made. */

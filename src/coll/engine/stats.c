@@ -34,8 +34,11 @@ static size_t bytes_of(const ruct_call *call)
 
 void ruct_stats_add(const ruct_call *call, const char *algorithm, int64_t nanoseconds)
 {
-    ruct_coll_kind kind = call->kind;
-    size_t bytes = bytes_of(call);
+    ruct_stats_count(call->kind, algorithm, bytes_of(call), nanoseconds);
+}
+
+void ruct_stats_count(ruct_coll_kind kind, const char *algorithm, size_t bytes, int64_t nanoseconds)
+{
     for (row *r = table[kind]; r < table[kind] + ALGORITHMS_MAX; r++) {
         if (r->algorithm == NULL || strcmp(r->algorithm, algorithm) == 0) {
             *r = (row){algorithm, r->calls + 1, r->bytes + bytes, r->nanoseconds + nanoseconds};

@@ -1,9 +1,11 @@
 #include "coll/engine/task.h"
 
 #include "coll/engine/algorithms.h"
+#include "coll/engine/executor.h"
 #include "progress/stall.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 ruct_error ruct_task_scratch(ruct_task *task, size_t size, char **scratch)
@@ -32,14 +34,39 @@ ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm)
     return ruct_task_init(task, algorithm);
 }
 
+void ruct_team_name_internal_call(const ruct_team *team)
+{
+    ruct_journal_label *label = &team->journal->label;
+    snprintf(label->internal_call, sizeof label->internal_call, "%s", ruct_stall_call());
+}
+
+ruct_report_text ruct_team_format_place(const ruct_team *team, uint64_t number, bool in_subsequence)
+{
+    ruct_report_text place;
+    snprintf(place.text, sizeof place.text, "collective %" PRIu64 " on %s%s", number,
+             in_subsequence ? RUCT_PERSISTENT_PREFIX : "", team->journal->label.name);
+    return place;
+}
+
 void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason)
 {
     const ruct_team *team = task->call.team;
-    ruct_wait_reason_add(wait_reason, "%s, collective %" PRIu64 " on %s",
+    bool in_subsequence = ruct_task_subsequence(task) != 0;
+    ruct_wait_reason_add(wait_reason, "%s, %s",
                          ruct_team_format_call(team, ruct_call_signature(&task->call)).text,
-                         task->number, team->journal->label.name);
-    wait_reason->number = task->number;
-    wait_reason->context = ruct_team_context(team);
+                         ruct_team_format_place(team, task->number, in_subsequence).text);
+    if (!in_subsequence) {
+        wait_reason->number = task->number;
+        wait_reason->context = ruct_team_context(team);
+        return;
+    }
+    /* No journal shows who is missing. */
+    bool has_plan = task->algorithm != NULL && task->algorithm->plan != NULL;
+    int awaited = has_plan ? ruct_executor_find_awaited(task) : RUCT_NO_PEER;
+    if (awaited != RUCT_NO_PEER) {
+        wait_reason->peer = team->members[awaited].job_rank;
+        ruct_wait_reason_add(wait_reason, ", for rank %d", wait_reason->peer);
+    }
 }
 
 ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)

@@ -114,6 +114,9 @@ RUCT_INLINE uint64_t ruct_team_record(const ruct_team *team, ruct_signature sign
     return number;
 }
 
+/* Has reports show the journal's RUCT_COLL_INTERNAL as the MPI function in progress. */
+void ruct_team_name_internal_call(const ruct_team *team);
+
 /* Adds a task's signature to the team's history when the task begins, and gives the new history. */
 RUCT_INLINE uint64_t ruct_team_extend_history(ruct_team *team, ruct_signature signature)
 {
@@ -137,6 +140,20 @@ static inline ruct_report_text ruct_team_format_call(const ruct_team *team,
     return ruct_signature_format(signature, team->journal->label.internal_call,
                                  ruct_type_id_describe);
 }
+
+/* That of the persistent request which the task, or its whole, belongs to (persistent.h); or 0. */
+static inline uint64_t ruct_task_subsequence(const ruct_task *task)
+{
+    return task->call.nonblocking ? task->queued_on->queue.subsequence : 0;
+}
+
+/* How reports name a persistent request: this, and then its communicator. */
+#define RUCT_PERSISTENT_PREFIX "a persistent request of "
+
+/* Such as "collective 12 on MPI_COMM_WORLD". With `in_subsequence`, the number is not the
+ * journal's, but counts the starts of a persistent request. */
+ruct_report_text ruct_team_format_place(const ruct_team *team, uint64_t number,
+                                        bool in_subsequence);
 
 /* Adds the call and its communicator to what a wait is for. */
 RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason);

@@ -1,15 +1,12 @@
 #include "coll/engine/team_ops.h"
 
 #include "coll/engine/task.h"
-#include "progress/stall.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size, void *all)
 {
-    ruct_journal_label *label = &team->journal->label;
-    snprintf(label->internal_call, sizeof label->internal_call, "%s", ruct_stall_call());
+    ruct_team_name_internal_call(team);
     ruct_task task;
     task.call = ruct_call_allgather(team, RUCT_COLL_INTERNAL, ruct_data_of_bytes(own, size), all);
     return ruct_coll_run(&task);

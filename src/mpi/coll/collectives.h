@@ -112,3 +112,8 @@ RUCT_MUST_USE ruct_error ruct_check_counts(const char *name, int ranks, ruct_blo
 /* Checks that the block which a rank sends itself fits. If `exactly`, it must fill its receive
  * block. */
 RUCT_MUST_USE ruct_error ruct_check_own_block(const ruct_call *call, bool exactly);
+
+/* Checks a neighbourhood collective, and runs it or makes its request. */
+RUCT_MUST_USE ruct_error ruct_launch_neighbor(ruct_coll_kind kind, const ruct_buffer_args *send,
+                                              const ruct_buffer_args *receive, MPI_Comm handle,
+                                              ruct_mode mode);
