@@ -126,3 +126,27 @@ def cluster(make_cluster):
 def slurm(make_cluster):
     """The same, under Slurm: run(slurm.on("head", "srun", "-N2", "hostname"))."""
     return make_cluster(3, slurm=True)
+
+
+@pytest.fixture
+def launch(request, run, build, programs, tmp_path, where):
+    """Runs a program on this host, there with RUCT_SHM=0, or with a test host for each rank."""
+
+    def job(ranks, program, *arguments, address_space=None, timeout=120, **env):
+        command = [programs / program, *arguments]
+        if address_space:
+            command = ["sh", "-c", f'ulimit -v {address_space}; exec "$@"', "sh", *command]
+        launcher = [build / "bin/ructrun", "-n", ranks]
+        if where == "hosts":
+            cluster = request.getfixturevalue("four_hosts")
+            launcher += ["--host", ",".join(cluster.hosts[:ranks])]
+            launcher = cluster.on("head", *launcher, cwd=tmp_path)
+        env |= {"RUCT_SHM": "0"} if where == "ucx" else {}
+        return run([*launcher, *command], env=env, cwd=tmp_path, timeout=timeout)
+
+    return job
+
+
+@pytest.fixture(scope="module")
+def four_hosts(make_cluster):
+    return make_cluster(4)

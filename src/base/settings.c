@@ -18,6 +18,7 @@ static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
 static const char *const allreduce_words[] = {
     "auto", "shm", "shm-tree", "ring", "recursive-doubling", "gpu-ring", NULL};
 static const char *const gpu_link_words[] = {"auto", "ucx", "staged", NULL};
+static const char *const progress_words[] = {"auto", "off", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};
 /* The standard's names, and then the short ones that Open MPI takes. */
 static const char *const errhandler_words[] = {"mpi_errors_are_fatal",
@@ -76,6 +77,12 @@ static const ruct_setting table[] = {
      .help = "Whether a waiting rank keeps its CPU; auto spins briefly, if CPUs suffice",
      .choices = wait_words,
      .value = &ruct_settings.wait,
+     .kind = RUCT_SETTING_CHOICE},
+    {.name = "RUCT_PROGRESS",
+     .fallback = "auto",
+     .help = "Whether a helper thread may move operations while the program is outside MPI",
+     .choices = progress_words,
+     .value = &ruct_settings.progress,
      .kind = RUCT_SETTING_CHOICE},
     {.name = "RUCT_STALL_SECONDS",
      .fallback = "60",

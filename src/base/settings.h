@@ -27,6 +27,11 @@ typedef enum {
 } ruct_wait_choice;
 
 typedef enum {
+    RUCT_PROGRESS_AUTO,
+    RUCT_PROGRESS_OFF,
+} ruct_progress_choice;
+
+typedef enum {
     RUCT_ERRORS_ARE_FATAL,
     RUCT_ERRORS_ABORT,
     RUCT_ERRORS_RETURN,
@@ -41,6 +46,7 @@ typedef struct {
     int check;
     int stats;
     int wait;          /* ruct_wait_choice */
+    int progress;      /* ruct_progress_choice */
     int stall_seconds; /* 0 is never, here and in the next. */
     int timeout;
     int start_timeout;      /* Seconds; 0 is for ever. */

@@ -1,6 +1,7 @@
 #include "core/bsend.h"
 
 #include "bootstrap/bootstrap.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
@@ -99,6 +100,7 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
             buffer.used += size;
             buffer.copies++;
             ruct_progress_pending++;
+            ruct_helper_engage();
             return RUCT_OK;
         }
         error = ruct_msg_result(&made->transfer);

@@ -15,6 +15,7 @@
 #include "gpu/slots.h"
 #include "gpu/visibility.h"
 #include "progress/cpus.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 #include "reduce/reduce.h"
 #include "shm/join.h"
@@ -163,6 +164,10 @@ static ruct_error finish_phase(void)
     RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
+    /* Only its receiver can cancel a send that went through UCX. */
+    if (ruct_ucx_is_started()) {
+        ruct_helper_keep_on_call();
+    }
     return ruct_comm_start_predefined();
 }
 
@@ -189,6 +194,7 @@ ruct_error ruct_core_start(void)
 
 ruct_error ruct_core_stop(void)
 {
+    ruct_helper_stop();
     RUCT_TRY(ruct_finalize_check_publish());
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
 #include "msg/msg.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
@@ -93,15 +94,23 @@ ruct_error ruct_request_start(ruct_request *request)
     return error;
 }
 
+static bool work_needs_polling(void)
+{
+    return ruct_msg_needs_polling() ||
+           atomic_load_explicit(&ruct_own_page->has_pending_collectives, memory_order_relaxed);
+}
+
 void ruct_request_poll_after_start(void)
 {
     static unsigned skipped;
-    bool urgent =
-        ruct_msg_needs_polling() ||
-        atomic_load_explicit(&ruct_own_page->has_pending_collectives, memory_order_relaxed);
+    bool urgent = work_needs_polling();
     if (++skipped >= (urgent ? 1 : STARTS_PER_POLL) + ruct_progress_pending / PENDING_PER_START) {
         skipped = 0;
         ruct_progress_poll();
+        urgent = work_needs_polling();
+    }
+    if (urgent) {
+        ruct_helper_engage();
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "bootstrap/bootstrap.h"
 #include "progress/cpus.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 #include "shm/doorbell.h"
 
@@ -151,6 +152,9 @@ static int64_t scheduling_delay(void)
 
 bool ruct_flow_relieve(void)
 {
+    if (ruct_helper_is_self()) {
+        return false; /* A program that is outside MPI is busy, not deadlocked. */
+    }
     int64_t now = ruct_clock_now();
     flow.pulled_at = flow.pulled_at != 0 ? flow.pulled_at : now;
     flow.holding_since = flow.holding_since != 0 ? flow.holding_since : now;

@@ -1,4 +1,4 @@
-/* The library's one lock. It is taken only at MPI_THREAD_MULTIPLE.
+/* The library's one lock. It costs nothing until a second thread may be in the library.
  *
  * A binding holds it for the whole call, except inside ruct_wait_turn and around a user's
  * callback. Whatever is shared may have changed across either.
@@ -10,9 +10,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-extern bool ruct_lock_enabled;
+extern enum ruct_lock_mode {
+    RUCT_LOCK_UNUSED,
+    RUCT_LOCK_BIASED, /* It only keeps the helper thread out, and waits do not release it. */
+    RUCT_LOCK_MUTEX,  /* MPI_THREAD_MULTIPLE. */
+} ruct_lock_mode;
 
-/* Called once, before any other thread is in the library, and without the lock. */
+/* True if the program's threads may be in the library together. */
+static inline bool ruct_lock_is_mutex(void)
+{
+    return ruct_lock_mode == RUCT_LOCK_MUTEX;
+}
+
+/* Makes it a mutex, which the caller does not hold yet. Called once, before any other thread of the
+ * program is in the library. */
 RUCT_MUST_USE ruct_error ruct_lock_enable(void);
 
 /* For a forked child, in which the threads that held the lock or slept are gone. */
@@ -23,7 +34,7 @@ RUCT_NOINLINE void ruct_lock_release(void);
 
 static inline void ruct_lock(void)
 {
-    if (RUCT_UNLIKELY(ruct_lock_enabled)) {
+    if (RUCT_UNLIKELY(ruct_lock_mode != RUCT_LOCK_UNUSED)) {
         ruct_lock_acquire();
     }
 }
@@ -31,12 +42,12 @@ static inline void ruct_lock(void)
 /* Also wakes the threads that sleep in a wait, since this one may have done what they wait for. */
 static inline void ruct_unlock(void)
 {
-    if (RUCT_UNLIKELY(ruct_lock_enabled)) {
+    if (RUCT_UNLIKELY(ruct_lock_mode != RUCT_LOCK_UNUSED)) {
         ruct_lock_release();
     }
 }
 
-/* The rest serves the wait loop, which holds the lock. */
+/* These serve the wait loop, which holds the lock. */
 
 struct pollfd;
 
@@ -48,3 +59,30 @@ void ruct_lock_wake_sleepers(void);
 /* poll() without the lock, until ruct_lock_wake_sleepers at the latest. `fds` has room for one
  * entry more than `count`. Gives false if the time ran out. */
 bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds);
+
+/* The rest serves the helper thread (helper.h). The first two are called from a binding. */
+
+/* Before the helper starts: names the thread that the biased lock favours. */
+void ruct_lock_prefer_this_thread(void);
+
+/* Puts an unused lock to use, held by the caller. */
+void ruct_lock_share_with_helper(void);
+
+/* Until this has been called, every thread takes the slow way. It may block for milliseconds. */
+void ruct_lock_allow_bias(void);
+
+/* Takes the lock if no thread of the program is in the library. It never waits. */
+bool ruct_lock_borrow(void);
+
+/* True if a thread of the program waits for the borrowed lock. */
+bool ruct_lock_is_wanted(void);
+
+/* If `for_good`, the lock falls out of use until ruct_lock_share_with_helper. */
+void ruct_lock_give_back(bool for_good);
+
+/* Changes whenever a thread leaves the library. */
+unsigned ruct_lock_count_calls(void);
+
+/* Has the next thread that leaves write to an eventfd; -1 takes that back. Unless the caller holds
+ * the lock, a thread that is leaving just then may miss it. */
+void ruct_lock_signal_next_call(int fd);

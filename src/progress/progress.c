@@ -8,7 +8,6 @@
 #include <poll.h>
 
 enum {
-    POLLERS_MAX = 16,
     SPIN_TURNS = 1024, /* Some tens of microseconds; after them a system call costs little. */
     TURNS_PER_REVIEW = 256,
     ROUNDS_PER_TEST = 4096,
@@ -31,7 +30,7 @@ unsigned ruct_progress_idle_ticks;
 unsigned ruct_progress_pending;
 bool ruct_progress_is_testing;
 
-static const ruct_poller *pollers[POLLERS_MAX];
+static const ruct_poller *pollers[RUCT_POLLERS_MAX];
 static size_t poller_count;
 static bool host_is_oversubscribed;
 
@@ -49,7 +48,7 @@ static yield_backoff
 
 void ruct_progress_add(const ruct_poller *poller)
 {
-    assert(poller_count < POLLERS_MAX);
+    assert(poller_count < RUCT_POLLERS_MAX);
     pollers[poller_count++] = poller;
 }
 
@@ -80,7 +79,7 @@ bool ruct_progress_yields_at_once(void)
 
 bool ruct_progress_may_spin(void)
 {
-    return !ruct_lock_enabled && !ruct_progress_yields_at_once();
+    return !ruct_lock_is_mutex() && !ruct_progress_yields_at_once();
 }
 
 void ruct_progress_poll(void)
@@ -101,7 +100,7 @@ bool ruct_progress_poll_again(int *rounds)
     return events != ruct_progress_events && ++*rounds < ROUNDS_PER_TEST;
 }
 
-static bool arm_pollers(void)
+bool ruct_progress_arm(void)
 {
     for (size_t i = 0; i < poller_count; i++) {
         if (pollers[i]->arm != NULL && !pollers[i]->arm()) {
@@ -111,22 +110,34 @@ static bool arm_pollers(void)
     return true;
 }
 
+size_t ruct_progress_list_descriptors(struct pollfd *fds)
+{
+    for (size_t i = 0; i < poller_count; i++) {
+        fds[i] = (struct pollfd){.fd = pollers[i]->fd, .events = POLLIN};
+    }
+    return poller_count;
+}
+
+/* Pollers may have come and gone since the list was made. */
+void ruct_progress_read_descriptors(const struct pollfd *fds, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t p = 0; fds[i].revents != 0 && p < poller_count; p++) {
+            if (pollers[p]->fd == fds[i].fd && pollers[p]->on_readable != NULL) {
+                pollers[p]->on_readable();
+                break;
+            }
+        }
+    }
+}
+
 /* Gives false if the time ran out. */
 static bool watch_descriptors(int milliseconds)
 {
-    struct pollfd fds[POLLERS_MAX + 1];
-    const ruct_poller *watched[POLLERS_MAX];
-    size_t count = poller_count;
-    for (size_t i = 0; i < count; i++) {
-        watched[i] = pollers[i];
-        fds[i] = (struct pollfd){.fd = pollers[i]->fd, .events = POLLIN};
-    }
+    struct pollfd fds[RUCT_POLLERS_MAX + 1];
+    size_t count = ruct_progress_list_descriptors(fds);
     bool woken = ruct_lock_sleep(fds, count, milliseconds);
-    for (size_t i = 0; i < count; i++) {
-        if (fds[i].revents != 0 && watched[i]->on_readable != NULL) {
-            watched[i]->on_readable();
-        }
-    }
+    ruct_progress_read_descriptors(fds, count);
     if (!woken || milliseconds == 0) {
         ruct_progress_idle_ticks++;
     }
@@ -165,7 +176,7 @@ static void sleep_once(ruct_wait *wait)
 
 static void prepare_to_sleep(ruct_wait *wait, int64_t idle)
 {
-    if (arm_pollers()) {
+    if (ruct_progress_arm()) {
         wait->armed = true;
         wait->sleep_ms = RUCT_MAX(wait->sleep_ms, SHORTEST_SLEEP_MS);
         return;

@@ -23,6 +23,8 @@ typedef struct {
     int fd; /* Or -1. */
 } ruct_poller;
 
+#define RUCT_POLLERS_MAX 16
+
 void ruct_progress_add(const ruct_poller *poller);
 void ruct_progress_remove(const ruct_poller *poller);
 
@@ -52,6 +54,13 @@ extern unsigned ruct_progress_idle_ticks;
 
 /* Runs each poller once. */
 RUCT_NOINLINE void ruct_progress_poll(void);
+
+/* The steps of a sleep, for the helper thread: arm the pollers, poll once more, list at most
+ * RUCT_POLLERS_MAX descriptors, sleep on them, and pass on which are readable. The first gives
+ * false if work is under way that no descriptor will announce. */
+bool ruct_progress_arm(void);
+size_t ruct_progress_list_descriptors(struct pollfd *fds);
+void ruct_progress_read_descriptors(const struct pollfd *fds, size_t count);
 
 /* Operations that go on after their call has returned. Whoever starts and ends one counts it. */
 extern unsigned ruct_progress_pending;

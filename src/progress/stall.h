@@ -31,7 +31,7 @@ RUCT_COLD void ruct_stall_end_wait(void);
 
 RUCT_INLINE void ruct_stall_enter(const char *function)
 {
-    if (RUCT_UNLIKELY(ruct_lock_enabled)) {
+    if (RUCT_UNLIKELY(ruct_lock_is_mutex())) {
         ruct_stall_enter_thread(function);
     } else {
         ruct_stall_current_call = function;

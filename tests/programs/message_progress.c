@@ -1,27 +1,6 @@
-/* message_progress CASE [NUMBER]: messages that must get through, and waits that must end. Ranks
- * that must stay outside MPI signal each other with files in the working folder. */
+/* message_progress CASE [NUMBER]: messages that must get through, and waits that must end. */
+#include "support/marker_files.h"
 #include "support/scenario.h"
-
-#include <stdbool.h>
-#include <unistd.h>
-
-static void create(const char *name)
-{
-    FILE *file = fopen(name, "w");
-    EXPECT(file != NULL && fclose(file) == 0);
-}
-
-static bool exists(const char *name)
-{
-    return access(name, F_OK) == 0;
-}
-
-static void await_file(const char *name)
-{
-    while (!exists(name)) {
-        nap(5);
-    }
-}
 
 static bool cancel_and_wait(MPI_Request *request)
 {

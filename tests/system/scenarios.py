@@ -3,10 +3,16 @@
 import re
 from pathlib import Path
 
+import pytest
+
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
 
 # Every message goes through a socket on the loopback interface, as it would between hosts.
 OVER_TCP = {"RUCT_SHM": "0", "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
+
+# Where the `launch` fixture runs a job.
+ON_ONE_HOST = pytest.mark.parametrize("where", ["shm", "ucx"])
+ANYWHERE = pytest.mark.parametrize("where", ["shm", "ucx", "hosts"])
 
 
 def scenarios_of(program):

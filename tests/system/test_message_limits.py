@@ -1,36 +1,9 @@
 """Under heavy traffic, memory stays bounded, matching stays linear, and every send can end."""
 
 import pytest
-from scenarios import assert_quiet_success
+from scenarios import ANYWHERE, ON_ONE_HOST, assert_quiet_success
 
 MIB = 1024  # Memory is in KiB, as in /proc and for ulimit.
-
-ON_ONE_HOST = pytest.mark.parametrize("where", ["shm", "ucx"])
-ANYWHERE = pytest.mark.parametrize("where", ["shm", "ucx", "hosts"])
-
-
-@pytest.fixture
-def launch(request, run, build, programs, tmp_path, where):
-    """Runs a program on this host, there with RUCT_SHM=0, or with a test host for each rank."""
-
-    def job(ranks, program, *arguments, address_space=None, timeout=120, **env):
-        command = [programs / program, *arguments]
-        if address_space:
-            command = ["sh", "-c", f'ulimit -v {address_space}; exec "$@"', "sh", *command]
-        launcher = [build / "bin/ructrun", "-n", ranks]
-        if where == "hosts":
-            cluster = request.getfixturevalue("four_hosts")
-            launcher += ["--host", ",".join(cluster.hosts[:ranks])]
-            launcher = cluster.on("head", *launcher, cwd=tmp_path)
-        env |= {"RUCT_SHM": "0"} if where == "ucx" else {}
-        return run([*launcher, *command], env=env, cwd=tmp_path, timeout=timeout)
-
-    return job
-
-
-@pytest.fixture(scope="module")
-def four_hosts(make_cluster):
-    return make_cluster(4)
 
 
 @pytest.fixture

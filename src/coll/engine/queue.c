@@ -7,6 +7,7 @@
 #include "coll/engine/stats.h"
 #include "coll/engine/task.h"
 #include "gpu/marks.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 #include "shm/arena.h"
 
@@ -169,6 +170,11 @@ bool ruct_coll_is_past(const ruct_team *team, ruct_gpu_mark **kernels)
     return ruct_gpu_mark_has_passed(kernels);
 }
 
+static bool calls_the_program(const ruct_task *task)
+{
+    return task->call.reduction != NULL && task->call.reduction->element == RUCT_ELEMENT_NONE;
+}
+
 static ruct_error step_queued(ruct_task *task)
 {
     if (RUCT_UNLIKELY(task->kernels != NULL) &&
@@ -206,6 +212,10 @@ static void advance(ruct_team *team)
     team->queue.woken = false;
     for (ruct_task *task = team->queue.first, *next;
          task != NULL && (task->algorithm != NULL || may_begin(task, ahead)); task = next) {
+        if (RUCT_UNLIKELY(calls_the_program(task)) && ruct_helper_is_self()) {
+            list_as_busy(team);
+            return;
+        }
         ruct_error error = step_queued(task);
         error = error == RUCT_PENDING ? check_pending(task) : error;
         next = task->next;

@@ -263,7 +263,7 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
             }
         }
         /* Another thread's MPI_Cancel may have made a send active again. */
-        if (RUCT_LIKELY(failures == ruct_requests_failed && !ruct_lock_enabled)) {
+        if (RUCT_LIKELY(failures == ruct_requests_failed && !ruct_lock_is_mutex())) {
             break;
         }
         RUCT_TRY(count_states(count, handles, &found));
