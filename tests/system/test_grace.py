@@ -32,7 +32,9 @@ def assert_three_were_saved(job, case, host=r"\S+"):
     [(case, "1") for case in CASES] + [("pending-requests", "0"), ("long-sums", "0")],
 )
 def test_survivors_get_errors_and_finish(ructrun, programs, case, shm):
-    job = ructrun(4, *GRACE, programs / "grace", case, env={"RUCT_SHM": shm}, timeout=PATIENCE)
+    # A helper thread would deliver the other half.
+    env = {"RUCT_SHM": shm, "RUCT_PROGRESS": "off" if case == "half-received" else "auto"}
+    job = ructrun(4, *GRACE, programs / "grace", case, env=env, timeout=PATIENCE)
     assert_three_were_saved(job, case)
 
 

@@ -85,7 +85,9 @@ def test_cancelling_a_send_does_not_scan_the_backlog(launch):
 @ANYWHERE
 @pytest.mark.parametrize("burst", [100, 1000])
 def test_isend_moves_earlier_sends_that_found_the_queue_full(launch, burst):
-    assert_quiet_success(launch(2, "message_progress", "isend_after_full_queue", burst))
+    assert_quiet_success(
+        launch(2, "message_progress", "isend_after_full_queue", burst, RUCT_PROGRESS="off")
+    )
 
 
 @ANYWHERE

@@ -28,7 +28,8 @@ def case(request, run, build, programs, tmp_path):
         if shell:
             launcher += ["sh", "-c", f'{shell}; exec "$@"', "sh"]
         command = [*launcher, programs / "nonblocking_collectives", *arguments]
-        return run(command, env=place, cwd=tmp_path, timeout=120)
+        # These cases count what the program's own calls get done.
+        return run(command, env=place | {"RUCT_PROGRESS": "off"}, cwd=tmp_path, timeout=120)
 
     return job
 
