@@ -12,6 +12,7 @@ typedef enum {
     RUCT_ALLREDUCE_RING,
     RUCT_ALLREDUCE_DOUBLING,
     RUCT_ALLREDUCE_GPU_RING,
+    RUCT_ALLREDUCE_NCCL,
 } ruct_allreduce_choice;
 
 typedef enum {

@@ -142,14 +142,9 @@ static bool has_id(ruct_cu_context handle, unsigned long long id)
            actual == id;
 }
 
-/* A destroyed context's handle may not be passed to the driver at all. So we ask only about
- * handles that the driver gives us now: the thread's current context, and the primary one. */
-static bool is_alive(const ruct_gpu_context *context)
+bool ruct_gpu_context_is_primary(const ruct_gpu_context *context)
 {
     ruct_cu_context handle = NULL;
-    if (ruct_cuda.cuCtxGetCurrent(&handle) == RUCT_CUDA_SUCCESS && has_id(handle, context->id)) {
-        return true;
-    }
     unsigned flags = 0;
     int active = 0;
     if (ruct_cuda.cuDevicePrimaryCtxGetState(context->device, &flags, &active) !=
@@ -158,9 +153,19 @@ static bool is_alive(const ruct_gpu_context *context)
         ruct_cuda.cuDevicePrimaryCtxRetain(&handle, context->device) != RUCT_CUDA_SUCCESS) {
         return false;
     }
-    bool alive = has_id(handle, context->id);
+    bool same = has_id(handle, context->id);
     ruct_cuda.cuDevicePrimaryCtxRelease_v2(context->device);
-    return alive;
+    return same;
+}
+
+/* A destroyed context's handle may not be passed to the driver at all. So we ask only about
+ * handles that the driver gives us now: the thread's current context, and the primary one. */
+static bool is_alive(const ruct_gpu_context *context)
+{
+    ruct_cu_context handle = NULL;
+    return (ruct_cuda.cuCtxGetCurrent(&handle) == RUCT_CUDA_SUCCESS &&
+            has_id(handle, context->id)) ||
+           ruct_gpu_context_is_primary(context);
 }
 
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context)

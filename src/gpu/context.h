@@ -58,6 +58,9 @@ void ruct_gpu_context_leave(void);
 /* The same for a context that the program may have destroyed; false unless it surely has not. */
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context);
 
+/* True if it is its device's primary context, which CUDA's runtime uses, and has not been reset. */
+bool ruct_gpu_context_is_primary(const ruct_gpu_context *context);
+
 /* A device attribute, or 0 if the driver does not know it. */
 int ruct_gpu_device_attribute(int device, unsigned attribute);
 

@@ -108,6 +108,7 @@ typedef struct {
     X(cuIpcOpenMemHandle_v2, (ruct_cu_address *, ruct_cu_ipc_handle, unsigned))            \
     X(cuIpcCloseMemHandle, (ruct_cu_address))                                              \
     X(cuStreamCreate, (ruct_cu_stream *, unsigned))                                        \
+    X(cuStreamQuery, (ruct_cu_stream))                                                     \
     X(cuStreamSynchronize, (ruct_cu_stream))                                               \
     X(cuStreamDestroy_v2, (ruct_cu_stream))                                                \
     X(cuEventCreate, (ruct_cu_event *, unsigned))                                          \

@@ -1,6 +1,7 @@
 #include "gpu/memory.h"
 
 #include "gpu/context.h"
+#include "gpu/nccl.h"
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
@@ -75,6 +76,7 @@ void ruct_gpu_await_default_stream(const ruct_data *data)
 void ruct_gpu_finalize(void)
 {
     memset(recent, 0, sizeof recent);
+    ruct_nccl_finalize();
     ruct_gpu_marks_finalize();
     ruct_gpu_slots_finalize();
     ruct_gpu_queue_finalize();

@@ -40,3 +40,14 @@ endif()
 
 add_library(nvml_sim SHARED nvml.c)
 set_target_properties(nvml_sim PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+
+# It has a folder to itself, so that only the tests of NCCL find it.
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS "${CUDA_INCLUDE_DIR}")
+if(NCCL_INCLUDE_DIR)
+  add_library(nccl_sim SHARED nccl.c)
+  target_include_directories(nccl_sim PRIVATE . .. "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(nccl_sim SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}")
+  target_link_libraries(nccl_sim PRIVATE cuda_sim m)
+  set_target_properties(nccl_sim PROPERTIES OUTPUT_NAME nccl SOVERSION 2 C_VISIBILITY_PRESET hidden
+                                            LIBRARY_OUTPUT_DIRECTORY nccl)
+endif()

@@ -5,12 +5,13 @@
  *
  *   CUDA_SIM_DEVICES      how many GPUs the host has; 4 by default, and at most 16
  *   CUDA_VISIBLE_DEVICES  ordinals, as for the real driver
- *   CUDA_SIM_PEERS        the only GPUs to which there is peer access, such as "0,2"; all by
- * default CUDA_SIM_STRICT       1 ends the process if it frees memory that another has mapped, or
- * uses a stream or an event of a destroyed context; real drivers tolerate both
+ *   CUDA_SIM_PEERS        the only GPUs that others can access, such as "0,2"; all by default
+ *   CUDA_SIM_STRICT       1 ends the process if it frees memory that another has mapped, or uses a
+ *                         stream or an event of a destroyed context; real drivers tolerate both
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* In place of a symbol: running a kernel. Its failure is sticky, like a real kernel's. */
@@ -40,4 +41,8 @@ typedef struct {
      * called. To block on it meanwhile ends the process. */
     void (*hold_default_stream)(void);
     void (*release_default_stream)(void);
+    /* For the stand-in for NCCL: queues a kernel that spins until `run` gives true. That may use
+     * the bytes behind a device's address. */
+    void (*launch)(void *stream, bool (*run)(void *), void *subject);
+    char *(*bytes_at)(const void *address, size_t size);
 } cuda_sim_controls;

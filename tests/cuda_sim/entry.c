@@ -126,8 +126,19 @@ static cuda_sim_counts all_counts(void)
     return now;
 }
 
+static char *bytes_at(const void *address, size_t size)
+{
+    char *bytes = sim_memory_resolve((uintptr_t)address, size);
+    if (bytes == NULL) {
+        sim_violation("a kernel ran past the end of an allocation");
+    }
+    return bytes;
+}
+
 SIM_EXPORT const cuda_sim_controls cuda_sim_control = {
     .fail = fail,
+    .launch = sim_launch_spinning,
+    .bytes_at = bytes_at,
     .calls = calls,
     .device_bytes = device_bytes,
     .counts = all_counts,

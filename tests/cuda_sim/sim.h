@@ -156,6 +156,8 @@ bool sim_virtual_span(const sim_region *region, uint64_t address, CUdevice devic
 /* The start of a malloc'ed piece of work, which the stream frees after it has run. */
 typedef struct sim_work {
     void (*run)(struct sim_work *work, CUcontext context);
+    bool (*try_to_end)(void *subject); /* In place of `run`, for a kernel that may spin. */
+    void *subject;
     struct sim_work *next;
     uint64_t number;
     int64_t queued_at;
@@ -172,5 +174,6 @@ void sim_stream_add(CUstream stream, sim_work *work);
 CUresult sim_stream_drain(CUstream stream);
 CUresult sim_streams_drain(CUcontext context);
 void sim_streams_destroy_all(CUcontext context);
+void sim_launch_spinning(void *stream, bool (*try_to_end)(void *), void *subject);
 void sim_hold_default_stream(void);
 void sim_release_default_stream(void);

@@ -2,6 +2,7 @@
  * rules allow, so a missing synchronisation gives wrong data every time. */
 #include "sim.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -124,6 +125,13 @@ static void step(CUstream stream, bool patient)
     if (work == held || (!patient && now() - work->queued_at < LATENCY)) {
         return;
     }
+    if (work->try_to_end != NULL && stream->context->fault == CUDA_SUCCESS &&
+        !work->try_to_end(work->subject)) {
+        sim_unlock(NULL); /* Another thread may be what ends it. */
+        sched_yield();
+        sim_lock();
+        return;
+    }
     stream->first = work->next;
     if (work->run != NULL && stream->context->fault == CUDA_SUCCESS) {
         work->run(work, stream->context);
@@ -171,6 +179,20 @@ void sim_streams_destroy_all(CUcontext context)
     context->fault = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     sim_streams_drain(context);
     context->streams = context->legacy = NULL;
+}
+
+void sim_launch_spinning(void *stream, bool (*try_to_end)(void *), void *subject)
+{
+    sim_lock();
+    CUstream resolved = stream;
+    if (sim_stream_resolve(&resolved) != CUDA_SUCCESS) {
+        sim_violation("a kernel was launched on a stream that does not work");
+    }
+    sim_work *work = sim_work_new(sizeof *work, NULL);
+    work->try_to_end = try_to_end;
+    work->subject = subject;
+    sim_stream_add(resolved, work);
+    sim_unlock(NULL);
 }
 
 void sim_hold_default_stream(void)

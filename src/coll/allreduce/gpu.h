@@ -61,6 +61,16 @@ RUCT_MUST_USE ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring);
 /* Returns once no kernel or message of the ring can touch the call's buffers any more. */
 void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
 
+/* Kernels need both buffers in one context, without gaps, and with aligned elements. */
+static inline bool ruct_allreduce_suits_kernels(const ruct_call *call)
+{
+    const ruct_data *in = &call->send;
+    const ruct_data *out = &call->receive;
+    return in->memory != NULL && in->memory == out->memory && in->layout == NULL &&
+           out->layout == NULL &&
+           ((uintptr_t)in->base | (uintptr_t)out->base) % call->reduction->element_size == 0;
+}
+
 /* Has the ranks agree whether to use the ring, and then continues the task as the ring or as one of
  * the host's algorithms. */
 extern const ruct_algorithm ruct_allreduce_gpu_vote;

@@ -25,22 +25,13 @@ enum {
 /* After this many calls without a loaded driver, the team votes on only one call in this many. */
 #define VOTING_PERIOD 16U
 
-/* Kernels need both buffers in one context, without gaps, and with aligned elements. */
-static bool suits_ring(const ruct_call *call)
-{
-    const ruct_data *in = &call->send;
-    const ruct_data *out = &call->receive;
-    return in->memory != NULL && in->memory == out->memory && in->layout == NULL &&
-           out->layout == NULL &&
-           ((uintptr_t)in->base | (uintptr_t)out->base) % call->reduction->element_size == 0;
-}
-
 static unsigned own_vote(const ruct_call *call)
 {
     if (ruct_gpu_kernels_targets() == NULL) {
         return UNSUITED;
     }
-    return (suits_ring(call) ? 0 : UNSUITED) | (ruct_gpu_driver_may_exist() ? MAY_HAVE_GPU : 0) |
+    return (ruct_allreduce_suits_kernels(call) ? 0 : UNSUITED) |
+           (ruct_gpu_driver_may_exist() ? MAY_HAVE_GPU : 0) |
            (ruct_gpu_may_be_loaded() && ruct_gpu_driver_attach() ? HAS_LOADED_DRIVER : 0);
 }
 

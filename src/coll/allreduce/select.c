@@ -4,6 +4,7 @@
 #include "coll/allreduce/gpu.h"
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
+#include "gpu/nccl.h"
 #include "progress/progress.h"
 #include "shm/team.h"
 
@@ -86,6 +87,11 @@ ruct_allreduce_selector ruct_allreduce_selector_for(const ruct_team *team)
     return (ruct_allreduce_selector){.fast_path_max = has_fast_path(team) ? direct_max(team) : 0};
 }
 
+void ruct_allreduce_selector_destroy(ruct_allreduce_selector *selector)
+{
+    ruct_nccl_close(selector->nccl.comm);
+}
+
 const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call)
 {
     ruct_allreduce_choice choice = ruct_settings.allreduce;
@@ -111,19 +117,35 @@ static bool gpu_ring_could_serve(const ruct_call *call)
 {
     bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
                       ? call->bytes > 0
-                      : ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO &&
+                      : (ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
+                         ruct_settings.allreduce == RUCT_ALLREDUCE_NCCL) &&
                             call->bytes >= (size_t)call->team->size * GPU_RING_SLICE_MIN;
     /* The ring starts each slice's sum at another rank, so it is not reproducible. */
     return wanted && !ruct_settings.reproducible &&
            ruct_gpu_kernels_cover(call->reduction->element);
 }
 
+static bool nccl_could_serve(const ruct_call *call)
+{
+    return RUCT_UNLIKELY(ruct_settings.allreduce == RUCT_ALLREDUCE_NCCL) && call->bytes > 0 &&
+           !ruct_settings.reproducible &&
+           ruct_nccl_covers(call->reduction->element, call->reduction->op);
+}
+
 bool ruct_allreduce_may_use_gpu(const ruct_call *call)
 {
-    return gpu_ring_could_serve(call) && !call->team->allreduce.gpu.no_driver;
+    return nccl_could_serve(call) ||
+           (gpu_ring_could_serve(call) && !call->team->allreduce.gpu.no_driver);
 }
 
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
+{
+    return nccl_could_serve(call) && !call->team->allreduce.nccl.given_up
+               ? &ruct_allreduce_nccl
+               : ruct_allreduce_select_own(call);
+}
+
+const ruct_algorithm *ruct_allreduce_select_own(const ruct_call *call)
 {
     if (gpu_ring_could_serve(call) && ruct_gpu_vote_is_due(&call->team->allreduce.gpu)) {
         return &ruct_allreduce_gpu_vote;

@@ -13,10 +13,18 @@ typedef struct {
     unsigned calls_without_cuda; /* Long Allreduces since a member was seen to have loaded it. */
 } ruct_gpu_vote_history;
 
+/* For nccl.c. It starts as zero. */
+typedef struct {
+    struct ruct_nccl_comm *comm; /* Made by the first call that NCCL serves. */
+    bool given_up;
+} ruct_nccl_history;
+
 typedef struct {
     size_t fast_path_max; /* In bytes; 0 if the team has no fast path (fast_path.h). */
     ruct_gpu_vote_history gpu;
+    ruct_nccl_history nccl;
 } ruct_allreduce_selector;
 
 /* The initial state for a team whose size and `shm` are set. */
 ruct_allreduce_selector ruct_allreduce_selector_for(const struct ruct_team *team);
+void ruct_allreduce_selector_destroy(ruct_allreduce_selector *selector);

@@ -35,6 +35,11 @@ extern const ruct_algorithm ruct_allreduce_doubling;
  * call. */
 const ruct_algorithm *ruct_allreduce_select(const ruct_call *call);
 
+/* For RUCT_ALLREDUCE=nccl, and an op and element that NCCL has. Where NCCL cannot serve, it becomes
+ * what the second function selects. */
+extern const ruct_algorithm ruct_allreduce_nccl;
+const ruct_algorithm *ruct_allreduce_select_own(const ruct_call *call);
+
 /* Selects among those that reduce on the CPU, and stage any device data. */
 const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
 

@@ -95,6 +95,7 @@ void ruct_team_destroy(ruct_team *team)
     if (on_this_host(team)->shm != NULL) {
         ruct_shm_team_destroy(on_this_host(team)->shm);
     }
+    ruct_allreduce_selector_destroy(&team->allreduce);
     ruct_hosts_destroy(team->hosts);
     ruct_page_free_journal(team->journal);
     team_of_context[ruct_team_context(team)] = NULL;
