@@ -16,7 +16,8 @@ ruct_settings_values ruct_settings;
 static const char *const switch_words[] = {"0",   "1",     "off",  "on", "no",
                                            "yes", "false", "true", NULL};
 static const char *const allreduce_words[] = {
-    "auto", "shm", "shm-tree", "ring", "recursive-doubling", "gpu-ring", "nccl", NULL};
+    "auto",     "shm",        "shm-tree", "ring", "recursive-doubling",
+    "gpu-ring", "gpu-direct", "nccl",     NULL};
 static const char *const gpu_link_words[] = {"auto", "ucx", "staged", NULL};
 static const char *const progress_words[] = {"auto", "off", NULL};
 static const char *const wait_words[] = {"auto", "spin", "sleep", NULL};

@@ -27,10 +27,21 @@ int ruct_gpu_device_attribute(int device, unsigned attribute)
 static _Thread_local unsigned entered;
 static _Thread_local unsigned programs_capture_mode;
 
+/* A bit for each of those entries, the latest lowest: whether it had to push its context. */
+static _Thread_local unsigned pushed;
+
 static ruct_cu_result push(const ruct_gpu_context *context)
 {
-    ruct_cu_result result = ruct_cuda.cuCtxPushCurrent_v2(context->handle);
-    if (result == RUCT_CUDA_SUCCESS && entered++ == 0) {
+    ruct_cu_context current = NULL;
+    ruct_cuda.cuCtxGetCurrent(&current);
+    ruct_cu_result result = current != context->handle
+                                ? ruct_cuda.cuCtxPushCurrent_v2(context->handle)
+                                : RUCT_CUDA_SUCCESS;
+    if (result != RUCT_CUDA_SUCCESS) {
+        return result;
+    }
+    pushed = pushed << 1 | (current != context->handle);
+    if (entered++ == 0) {
         programs_capture_mode = RUCT_CU_STREAM_CAPTURE_MODE_RELAXED;
         ruct_cuda.cuThreadExchangeStreamCaptureMode(&programs_capture_mode);
     }
@@ -47,8 +58,20 @@ void ruct_gpu_context_leave(void)
     if (--entered == 0) {
         ruct_cuda.cuThreadExchangeStreamCaptureMode(&programs_capture_mode);
     }
-    ruct_cu_context left;
-    ruct_cuda.cuCtxPopCurrent_v2(&left);
+    if (pushed & 1) {
+        ruct_cu_context left;
+        ruct_cuda.cuCtxPopCurrent_v2(&left);
+    }
+    pushed >>= 1;
+}
+
+ruct_cu_result ruct_gpu_event_query(ruct_cu_event event)
+{
+    unsigned mode = RUCT_CU_STREAM_CAPTURE_MODE_RELAXED;
+    ruct_cuda.cuThreadExchangeStreamCaptureMode(&mode);
+    ruct_cu_result result = ruct_cuda.cuEventQuery(event);
+    ruct_cuda.cuThreadExchangeStreamCaptureMode(&mode);
+    return result;
 }
 
 /* Retains anew each time, because that is what revives a context after a reset. */

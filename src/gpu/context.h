@@ -55,7 +55,11 @@ RUCT_MUST_USE ruct_error ruct_gpu_context_find(ruct_cu_context owner, int ordina
 RUCT_MUST_USE ruct_error ruct_gpu_context_enter(const ruct_gpu_context *context);
 void ruct_gpu_context_leave(void);
 
-/* The same for a context that the program may have destroyed; false unless it surely has not. */
+/* cuEventQuery in relaxed capture mode. It needs no current context. */
+ruct_cu_result ruct_gpu_event_query(ruct_cu_event event);
+
+/* ruct_gpu_context_enter for a context that the program may have destroyed; false unless it surely
+ * has not. */
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context);
 
 /* True if it is its device's primary context, which CUDA's runtime uses, and has not been reset. */

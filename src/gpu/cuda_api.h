@@ -95,6 +95,7 @@ typedef struct {
     X(cuCtxGetCurrent, (ruct_cu_context *))                                                \
     X(cuCtxGetDevice, (int *))                                                             \
     X(cuCtxGetId, (ruct_cu_context, unsigned long long *))                                 \
+    X(cuCtxGetStreamPriorityRange, (int *, int *))                                         \
     X(cuCtxPushCurrent_v2, (ruct_cu_context))                                              \
     X(cuCtxPopCurrent_v2, (ruct_cu_context *))                                             \
     X(cuThreadExchangeStreamCaptureMode, (unsigned *))                                     \
@@ -107,7 +108,7 @@ typedef struct {
     X(cuIpcGetMemHandle, (ruct_cu_ipc_handle *, ruct_cu_address))                          \
     X(cuIpcOpenMemHandle_v2, (ruct_cu_address *, ruct_cu_ipc_handle, unsigned))            \
     X(cuIpcCloseMemHandle, (ruct_cu_address))                                              \
-    X(cuStreamCreate, (ruct_cu_stream *, unsigned))                                        \
+    X(cuStreamCreateWithPriority, (ruct_cu_stream *, unsigned, int))                       \
     X(cuStreamQuery, (ruct_cu_stream))                                                     \
     X(cuStreamSynchronize, (ruct_cu_stream))                                               \
     X(cuStreamDestroy_v2, (ruct_cu_stream))                                                \

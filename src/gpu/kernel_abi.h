@@ -8,11 +8,31 @@
 /* Memory is accessed in vectors of this size if all of a kernel's pointers are equal modulo it. */
 #define RUCT_GPU_VECTOR 16
 
-/* An op that gives its left operand. */
-#define RUCT_GPU_OP_COPY RUCT_OP_IDS
-
 /* X(format): the kernels ruct_combine_<format>. The integer ones serve both signs. */
 #define RUCT_GPU_FORMATS(X) X(int8) X(int16) X(int32) X(int64) X(f16) X(bf16) X(f32) X(f64)
+
+/* A move reduces its sources, in their order, and stores the result in each of its targets. With
+ * one source it is a copy. */
+typedef struct {
+    uint32_t bytes;
+    uint16_t first; /* The index of its first source. Its targets follow its sources. */
+    uint8_t sources;
+    uint8_t targets;
+} ruct_gpu_move;
+
+#define RUCT_GPU_BATCH_MOVES 32
+#define RUCT_GPU_BATCH_POINTERS 128
+
+/* The argument of ruct_combine_<format>, which runs all the moves at once: a launch takes longer
+ * than most of them. So no move may write what another reads or writes. Within a move, any two
+ * pointers are equal or do not overlap, and each is aligned to an element. */
+typedef struct {
+    uint32_t op;
+    uint32_t is_signed;
+    uint32_t count;
+    ruct_gpu_move moves[RUCT_GPU_BATCH_MOVES];
+    char *pointers[RUCT_GPU_BATCH_POINTERS];
+} ruct_gpu_batch;
 
 /* ruct_scatter gives this many threads to each piece. */
 #define RUCT_GPU_SCATTER_THREADS 32

@@ -1,18 +1,17 @@
 #include "gpu/kernels.h"
 
+#include <string.h>
+
 #ifdef RUCT_GPU_TARGETS
 extern const unsigned long long ruct_gpu_fatbin[];
 static const void *const image = ruct_gpu_fatbin;
-static const char *const targets = RUCT_GPU_TARGETS;
+static const char *const built_for = RUCT_GPU_TARGETS;
 #else
 static const void *const image = NULL;
-static const char *const targets = NULL;
+static const char *const built_for = NULL;
 #endif
 
 #define BLOCK_THREADS 256U
-
-/* A 4 MiB slot then makes 512 blocks, which is enough for every multiprocessor of a large GPU. */
-#define VECTORS_PER_THREAD ((size_t)2)
 
 static const struct {
     bool covered;
@@ -40,7 +39,7 @@ static const struct {
 
 const char *ruct_gpu_kernels_targets(void)
 {
-    return targets;
+    return built_for;
 }
 
 bool ruct_gpu_kernels_cover(ruct_element element)
@@ -112,20 +111,83 @@ static ruct_error launch(ruct_cu_function kernel, size_t threads, ruct_cu_stream
                      arguments, NULL);
 }
 
+void ruct_gpu_batch_begin(ruct_gpu_batch *batch, ruct_element element, ruct_op_id op)
+{
+    batch->op = op;
+    batch->is_signed = elements[element].is_signed;
+    batch->count = 0;
+}
+
+static unsigned pointers_used(const ruct_gpu_batch *batch)
+{
+    if (batch->count == 0) {
+        return 0;
+    }
+    const ruct_gpu_move *last = &batch->moves[batch->count - 1];
+    return (unsigned)last->first + last->sources + last->targets;
+}
+
+bool ruct_gpu_batch_add(ruct_gpu_batch *batch, char *const *pointers, unsigned sources,
+                        unsigned targets, size_t bytes)
+{
+    unsigned first = pointers_used(batch);
+    if (batch->count == RUCT_GPU_BATCH_MOVES ||
+        first + sources + targets > RUCT_GPU_BATCH_POINTERS) {
+        return false;
+    }
+    batch->moves[batch->count++] = (ruct_gpu_move){.bytes = (uint32_t)bytes,
+                                                   .first = (uint16_t)first,
+                                                   .sources = (uint8_t)sources,
+                                                   .targets = (uint8_t)targets};
+    memcpy((void *)&batch->pointers[first], (const void *)pointers,
+           (sources + targets) * sizeof *pointers);
+    return true;
+}
+
+/* Where pointers differ modulo a vector, the kernel goes element by element. So plain bytes are
+ * copied as the widest integers that every pointer and size allows. */
+static ruct_gpu_format format_for_copies(const ruct_gpu_batch *batch)
+{
+    uintptr_t bits = 0;
+    for (unsigned i = 0; i < batch->count; i++) {
+        bits |= batch->moves[i].sources > 1 ? 1 : batch->moves[i].bytes;
+    }
+    for (unsigned i = pointers_used(batch); i-- > 0;) {
+        bits |= (uintptr_t)batch->pointers[i];
+    }
+    return bits % 8 == 0   ? RUCT_GPU_int64
+           : bits % 4 == 0 ? RUCT_GPU_int32
+           : bits % 2 == 0 ? RUCT_GPU_int16
+                           : RUCT_GPU_int8;
+}
+
+ruct_error ruct_gpu_kernels_run(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
+                                ruct_element element, const ruct_gpu_batch *batch)
+{
+    size_t longest = 0;
+    for (unsigned i = 0; i < batch->count; i++) {
+        longest = RUCT_MAX(longest, (size_t)batch->moves[i].bytes);
+    }
+    /* With a thread for each vector, a 4 MiB slot fills every multiprocessor of a large GPU. */
+    size_t threads = ruct_round_up(ruct_divide_up(longest, RUCT_GPU_VECTOR), BLOCK_THREADS);
+    ruct_gpu_format format =
+        element == RUCT_ELEMENT_BYTE ? format_for_copies(batch) : elements[element].format;
+    void *arguments[] = {(void *)batch};
+    return launch(kernels->combine[format], batch->count * threads, stream, arguments);
+}
+
 ruct_error ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
                                     const ruct_gpu_combination *work)
 {
-    char *out = work->out;
-    char *copy = work->copy != NULL ? work->copy : out;
-    const char *left = work->left;
-    const char *right = work->right != NULL ? work->right : left;
-    unsigned bytes = (unsigned)work->bytes;
-    unsigned op = work->right != NULL ? work->op : RUCT_GPU_OP_COPY;
-    unsigned is_signed = elements[work->element].is_signed;
-    void *arguments[] = {(void *)&out, (void *)&copy, (void *)&left, (void *)&right,
-                         &bytes,       &op,           &is_signed};
-    return launch(kernels->combine[elements[work->element].format],
-                  ruct_divide_up(bytes, VECTORS_PER_THREAD * RUCT_GPU_VECTOR), stream, arguments);
+    char *pointers[4] = {(char *)work->left, (char *)work->right};
+    unsigned sources = work->right != NULL ? 2 : 1;
+    pointers[sources] = work->out;
+    pointers[sources + 1] = work->copy;
+    unsigned targets = work->copy != NULL && work->copy != work->out ? 2 : 1;
+    ruct_gpu_batch batch;
+    ruct_gpu_batch_begin(&batch, work->element, work->op);
+    ruct_gpu_batch_add(&batch, pointers, sources, targets, work->bytes);
+    return ruct_gpu_kernels_run(kernels, stream, work->element, &batch);
 }
 
 ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,

@@ -154,53 +154,75 @@ template <class F> struct Floating {
     }
 };
 
-struct Operands {
-    char *out;
-    char *copy;
-    const char *left;
-    const char *right;
-    unsigned op;
-    bool is_signed;
-};
-
-template <class Vector> __device__ Vector load(const char *from)
+template <class Vector> __device__ __forceinline__ Vector &at(char *pointer, unsigned offset)
 {
-    return *reinterpret_cast<const Vector *>(from);
+    return *reinterpret_cast<Vector *>(pointer + offset);
 }
 
-template <class Format, int N> __device__ void combine_at(const Operands &with, unsigned offset)
+/* A thread has this many sources on their way from memory, rather than wait for each in turn. */
+constexpr unsigned loads_ahead = 4;
+
+template <class Format, int N>
+__device__ __forceinline__ void move_at(const ruct_gpu_batch &batch, ruct_gpu_move move,
+                                        unsigned offset)
 {
     using Vector = Lanes<typename Format::Bits, N>;
-    Vector value = load<Vector>(with.left + offset);
-    if (with.op != RUCT_GPU_OP_COPY) {
-        value = Format::combine(with.op, with.is_signed, value, load<Vector>(with.right + offset));
+    unsigned index = move.first;
+    unsigned sources_end = index + move.sources;
+    Vector value = at<Vector>(batch.pointers[index++], offset);
+#pragma unroll 1
+    while (index < sources_end) {
+        Vector ahead[loads_ahead] = {};
+#pragma unroll
+        for (unsigned i = 0; i < loads_ahead; i++) {
+            if (index + i < sources_end) {
+                ahead[i] = at<Vector>(batch.pointers[index + i], offset);
+            }
+        }
+#pragma unroll 1
+        for (unsigned end = min(index + loads_ahead, sources_end); index < end; index++) {
+            value = Format::combine(batch.op, batch.is_signed != 0, value, ahead[0]);
+#pragma unroll
+            for (unsigned i = 1; i < loads_ahead; i++) {
+                ahead[i - 1] = ahead[i];
+            }
+        }
     }
-    *reinterpret_cast<Vector *>(with.out + offset) = value;
-    if (with.copy != with.out) {
-        *reinterpret_cast<Vector *>(with.copy + offset) = value;
+#pragma unroll 1
+    for (; index < sources_end + move.targets; index++) {
+        at<Vector>(batch.pointers[index], offset) = value;
     }
 }
 
-template <class Format> __device__ void combine(const Operands &with, unsigned bytes)
+/* Neighbouring blocks take different moves, so that the links to all peers are busy at once. */
+template <class Format> __device__ __forceinline__ void run(const ruct_gpu_batch &batch)
 {
     constexpr unsigned element = sizeof(typename Format::Bits);
-    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-    unsigned threads = gridDim.x * blockDim.x;
+    ruct_gpu_move move = batch.moves[blockIdx.x % batch.count];
+    unsigned thread = blockIdx.x / batch.count * blockDim.x + threadIdx.x;
+    unsigned threads = gridDim.x / batch.count * blockDim.x;
+    unsigned bytes = move.bytes;
+    if (thread * element >= bytes) {
+        return;
+    }
 
-    uintptr_t left = uintptr_t(with.left);
-    uintptr_t differences = (left ^ uintptr_t(with.right)) | (left ^ uintptr_t(with.out)) |
-                            (left ^ uintptr_t(with.copy));
+    uintptr_t first = uintptr_t(batch.pointers[move.first]);
+    uintptr_t differences = 0;
+#pragma unroll 1
+    for (unsigned i = 1; i < move.sources + move.targets; i++) {
+        differences |= first ^ uintptr_t(batch.pointers[move.first + i]);
+    }
     unsigned head =
-        differences % RUCT_GPU_VECTOR != 0 ? bytes : min(bytes, unsigned(-left % RUCT_GPU_VECTOR));
+        differences % RUCT_GPU_VECTOR != 0 ? bytes : min(bytes, unsigned(-first % RUCT_GPU_VECTOR));
     unsigned body = (bytes - head) / RUCT_GPU_VECTOR * RUCT_GPU_VECTOR;
 
 #pragma unroll 1
-    for (unsigned at = thread * RUCT_GPU_VECTOR; at < body; at += threads * RUCT_GPU_VECTOR) {
-        combine_at<Format, RUCT_GPU_VECTOR / element>(with, head + at);
+    for (unsigned i = thread * RUCT_GPU_VECTOR; i < body; i += threads * RUCT_GPU_VECTOR) {
+        move_at<Format, RUCT_GPU_VECTOR / element>(batch, move, head + i);
     }
 #pragma unroll 1
-    for (unsigned at = thread * element; at < bytes - body; at += threads * element) {
-        combine_at<Format, 1>(with, at < head ? at : at + body);
+    for (unsigned i = thread * element; i < bytes - body; i += threads * element) {
+        move_at<Format, 1>(batch, move, i < head ? i : i + body);
     }
 }
 
@@ -215,14 +237,11 @@ using f64 = Floating<F64>;
 
 } // namespace
 
-/* out[i] = copy[i] = left[i] op right[i]. Any two pointers are equal or do not overlap, and each
- * is aligned to an element. */
-#define COMBINE_KERNEL(format)                                                                \
-    extern "C" __global__ void ruct_combine_##format(char *out, char *copy, const char *left, \
-                                                     const char *right, unsigned bytes,       \
-                                                     unsigned op, unsigned is_signed)         \
-    {                                                                                         \
-        combine<format>({out, copy, left, right, op, is_signed != 0}, bytes);                 \
+/* Every move gets the same number of blocks. */
+#define COMBINE_KERNEL(format)                                                                     \
+    extern "C" __global__ void ruct_combine_##format(const __grid_constant__ ruct_gpu_batch batch) \
+    {                                                                                              \
+        run<format>(batch);                                                                        \
     }
 RUCT_GPU_FORMATS(COMBINE_KERNEL)
 

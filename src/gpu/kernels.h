@@ -45,6 +45,19 @@ RUCT_MUST_USE ruct_error ruct_gpu_kernels_combine(const ruct_gpu_kernels *kernel
                                                   ruct_cu_stream stream,
                                                   const ruct_gpu_combination *work);
 
+/* Makes the batch empty. Moves with one source ignore the op. */
+void ruct_gpu_batch_begin(ruct_gpu_batch *batch, ruct_element element, ruct_op_id op);
+
+/* `pointers` holds the sources and then the targets; `bytes` is above 0, and at most 1 GiB. False
+ * if the batch has no room for the move. */
+bool ruct_gpu_batch_add(ruct_gpu_batch *batch, char *const *pointers, unsigned sources,
+                        unsigned targets, size_t bytes);
+
+/* `element` is the one with which the batch began. The batch must not be empty. */
+RUCT_MUST_USE ruct_error ruct_gpu_kernels_run(const ruct_gpu_kernels *kernels,
+                                              ruct_cu_stream stream, ruct_element element,
+                                              const ruct_gpu_batch *batch);
+
 /* The device must be able to read `from` and `pieces`. */
 RUCT_MUST_USE ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels,
                                                   ruct_cu_stream stream, void *to, const void *from,

@@ -1,5 +1,6 @@
 #include "gpu/nccl.h"
 
+#include "gpu/queue.h"
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -170,7 +171,7 @@ ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, int
 
     ruct_nccl_config config = {sizeof config, RUCT_NCCL_MAGIC, RUCT_NCCL_OLDEST, .blocking = 0};
     RUCT_TRY(ruct_gpu_context_enter(context));
-    ruct_error error = RUCT_CUDA(cuStreamCreate, &made->stream, RUCT_CU_STREAM_NON_BLOCKING);
+    ruct_error error = ruct_gpu_stream_create(&made->stream);
     if (error == RUCT_OK) {
         error = NCCL(ncclCommInitRankConfig, &made->handle, size, *id, rank, &config);
     }

@@ -1,8 +1,28 @@
 #include "gpu/queue.h"
 
+#include "progress/progress.h"
+
 #include <stdlib.h>
 
 static ruct_gpu_queue *idle;
+static size_t taken;
+
+/* No descriptor announces the end of a kernel, so nobody may sleep while a queue is in use. */
+static bool stay_awake(void)
+{
+    return false;
+}
+
+static const ruct_poller poller = {.arm = stay_awake, .fd = -1};
+
+/* Otherwise each of our short kernels would queue behind all the blocks of the program's. */
+ruct_error ruct_gpu_stream_create(ruct_cu_stream *stream)
+{
+    int least;
+    int greatest;
+    RUCT_TRY(RUCT_CUDA(cuCtxGetStreamPriorityRange, &least, &greatest));
+    return RUCT_CUDA(cuStreamCreateWithPriority, stream, RUCT_CU_STREAM_NON_BLOCKING, greatest);
+}
 
 static void destroy_handles(const ruct_gpu_queue *queue)
 {
@@ -22,7 +42,7 @@ static ruct_error create_handles(ruct_gpu_queue *queue)
     pthread_mutex_unlock(&context->lock);
     RUCT_TRY(loaded);
 
-    RUCT_TRY(RUCT_CUDA(cuStreamCreate, &queue->stream, RUCT_CU_STREAM_NON_BLOCKING));
+    RUCT_TRY(ruct_gpu_stream_create(&queue->stream));
     for (size_t i = 0; i < RUCT_GPU_QUEUE_DEPTH; i++) {
         RUCT_TRY(RUCT_CUDA(cuEventCreate, &queue->events[i], RUCT_CU_EVENT_DISABLE_TIMING));
     }
@@ -46,7 +66,7 @@ static ruct_error create(ruct_gpu_context *context, ruct_gpu_queue **created)
     return RUCT_OK;
 }
 
-ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue)
+static ruct_error find_or_create(ruct_gpu_context *context, ruct_gpu_queue **queue)
 {
     for (ruct_gpu_queue **link = &idle; *link != NULL; link = &(*link)->next) {
         if ((*link)->context == context) {
@@ -61,11 +81,29 @@ ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue
     return error;
 }
 
+ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue)
+{
+    RUCT_TRY(find_or_create(context, queue));
+    if (taken++ == 0) {
+        ruct_progress_add(&poller);
+    }
+    return RUCT_OK;
+}
+
 void ruct_gpu_queue_give_back(ruct_gpu_queue *queue)
 {
+    if (--taken == 0) {
+        ruct_progress_remove(&poller);
+    }
     queue->started = queue->finished = 0;
     queue->next = idle;
     idle = queue;
+}
+
+ruct_error ruct_gpu_queue_mark(ruct_gpu_queue *queue)
+{
+    ruct_cu_event done = queue->events[queue->started++ % RUCT_GPU_QUEUE_DEPTH];
+    return RUCT_CUDA(cuEventRecord, done, queue->stream);
 }
 
 ruct_error ruct_gpu_queue_start(ruct_gpu_queue *queue, const ruct_gpu_combination *work)
@@ -73,8 +111,7 @@ ruct_error ruct_gpu_queue_start(ruct_gpu_queue *queue, const ruct_gpu_combinatio
     RUCT_TRY(ruct_gpu_context_enter(queue->context));
     ruct_error error = ruct_gpu_kernels_combine(&queue->context->kernels, queue->stream, work);
     if (error == RUCT_OK) {
-        ruct_cu_event done = queue->events[queue->started++ % RUCT_GPU_QUEUE_DEPTH];
-        error = RUCT_CUDA(cuEventRecord, done, queue->stream);
+        error = ruct_gpu_queue_mark(queue);
     }
     ruct_gpu_context_leave();
     return error;
@@ -85,13 +122,11 @@ ruct_error ruct_gpu_queue_poll(ruct_gpu_queue *queue)
     if (queue->finished == queue->started) {
         return RUCT_OK;
     }
-    RUCT_TRY(ruct_gpu_context_enter(queue->context));
     ruct_cu_result result = RUCT_CUDA_SUCCESS;
     while (queue->finished < queue->started && result == RUCT_CUDA_SUCCESS) {
-        result = ruct_cuda.cuEventQuery(queue->events[queue->finished % RUCT_GPU_QUEUE_DEPTH]);
+        result = ruct_gpu_event_query(queue->events[queue->finished % RUCT_GPU_QUEUE_DEPTH]);
         queue->finished += result == RUCT_CUDA_SUCCESS;
     }
-    ruct_gpu_context_leave();
     return result == RUCT_CUDA_ERROR_NOT_READY ? RUCT_OK
                                                : ruct_gpu_driver_error("a kernel", result);
 }

@@ -16,12 +16,18 @@ typedef struct ruct_gpu_queue {
     uint64_t finished; /* What these have written is visible to other devices and to the host. */
 } ruct_gpu_queue;
 
+/* A stream of the current context that waits for none of the program's, and has priority. */
+RUCT_MUST_USE ruct_error ruct_gpu_stream_create(ruct_cu_stream *stream);
+
 /* Gives an empty queue whose counts are 0. Fails if the context cannot run our kernels. */
 RUCT_MUST_USE ruct_error ruct_gpu_queue_take(ruct_gpu_context *context, ruct_gpu_queue **queue);
 void ruct_gpu_queue_give_back(ruct_gpu_queue *queue);
 
 RUCT_MUST_USE ruct_error ruct_gpu_queue_start(ruct_gpu_queue *queue,
                                               const ruct_gpu_combination *work);
+
+/* Counts all that the caller has put in the stream since the last mark as one kernel. */
+RUCT_MUST_USE ruct_error ruct_gpu_queue_mark(ruct_gpu_queue *queue);
 
 /* Brings `finished` up to date. */
 RUCT_MUST_USE ruct_error ruct_gpu_queue_poll(ruct_gpu_queue *queue);

@@ -37,9 +37,11 @@ static ruct_gpu_bank *find_bank(ruct_gpu_bank *banks, size_t count, const ruct_g
 
 static ruct_error allocate_device(ruct_gpu_bank *bank)
 {
+    static uint32_t allocated;
     ruct_cu_address base = 0;
     RUCT_TRY(RUCT_CUDA(cuMemAlloc_v2, &base, BANK_SIZE));
     bank->base = (char *)(uintptr_t)base;
+    bank->exported.serial = ++allocated;
     bank->exported.bank = (uint8_t)(bank - device_banks);
     bank->exported.valid =
         ruct_cuda.cuIpcGetMemHandle(&bank->exported.handle, base) == RUCT_CUDA_SUCCESS;

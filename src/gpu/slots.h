@@ -1,5 +1,5 @@
-/* The bounce buffers of the GPU ring Allreduce (coll/allreduce/gpu.h). A slot holds one chunk on
- * its way to the next rank. A bank is one allocation of RUCT_GPU_SLOTS slots, on a device or pinned
+/* The bounce buffers through which data goes from one GPU to another. A slot holds what is on its
+ * way in one step. A bank is one allocation of RUCT_GPU_SLOTS slots, on a device or pinned
  * on the host. This module owns the banks, and lends them out.
  *
  * An operation takes the banks that it needs and never waits for one. A bank lasts until
@@ -16,6 +16,7 @@
 /* What another process on this host needs to map a bank. */
 typedef struct {
     ruct_cu_ipc_handle handle;
+    uint32_t serial; /* No other bank of the process has had it. */
     uint8_t bank;
     bool valid;
 } ruct_gpu_export;

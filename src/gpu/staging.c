@@ -1,5 +1,7 @@
 #include "gpu/staging.h"
 
+#include "gpu/queue.h"
+
 /* Copies up to this size go through our pinned buffer. The driver pipelines larger ones through
  * pinned buffers of its own. */
 #define PINNED_SIZE RUCT_MIB
@@ -21,7 +23,7 @@ static ruct_error prepare(ruct_gpu_context *context)
     }
     /* It must not wait for what the program queues while a nonblocking call is under way. */
     ruct_cu_stream stream = NULL;
-    RUCT_TRY(RUCT_CUDA(cuStreamCreate, &stream, RUCT_CU_STREAM_NON_BLOCKING));
+    RUCT_TRY(ruct_gpu_stream_create(&stream));
     context->copy_stream = stream;
     if (ruct_cuda.cuMemHostAlloc(&context->pinned, PINNED_SIZE + LIST_SIZE,
                                  RUCT_CU_MEMHOSTALLOC_DEVICEMAP) != RUCT_CUDA_SUCCESS) {

@@ -90,6 +90,7 @@ typedef struct {
     atomic_int references; /* Members that may still read this block; each removes its own. */
     /* Private to the owner: its destroyed team, while that still holds staging buffers. */
     struct ruct_shm_team *destroyed;
+    alignas(RUCT_SHM_ALIGN) _Atomic uint32_t proposal; /* See proposal.h; 0 if there is none. */
 } ruct_shm_control;
 
 /* A power of two, as every item's size is. */

@@ -164,6 +164,13 @@ static inline char *ruct_shm_team_payload(const ruct_shm_team *shm, int member)
     return shm->members[member].payload;
 }
 
+/* The flags in a member's signature of the current step, which must have been seen. */
+static inline unsigned ruct_shm_team_flags_of(const ruct_shm_team *shm, int member)
+{
+    const ruct_shm_slot *slot = &shm->members[member].control->slots[shm->step & 1];
+    return ruct_signature_unpack((ruct_signature){.call = slot->call}).flags;
+}
+
 /* This rank's payload of the step before the current one, with the replies in it. That payload must
  * have been staged, in the same collective. The next outbox is the same memory, if it has the same
  * size.

@@ -28,6 +28,7 @@ typedef struct {
     long hand_overs;
     /* What copies have moved between a device and the host, and kernels have touched there. */
     size_t host_bytes;
+    long urgent_streams; /* Those made with the greatest priority. */
 } cuda_sim_counts;
 
 typedef struct {

@@ -119,6 +119,12 @@ char *ptx_access(const ptx_thread *thread, uint64_t address, uint64_t size)
     return touch(&windows[0], address, size);
 }
 
+void ptx_bad_parameter(const ptx_thread *thread, uint64_t offset)
+{
+    sim_violation("%s read its parameters at offset %llu, which is misaligned or beyond them",
+                  thread->kernel, (unsigned long long)offset);
+}
+
 float ptx_f16_value(uint16_t bits)
 {
     int exponent = bits >> 10 & 31;
@@ -147,13 +153,14 @@ typedef struct {
     const ptx_kernel *kernel;
     uint32_t blocks;
     uint32_t threads;
-    uint64_t parameters[PTX_MAX_PARAMETERS];
+    uint64_t parameter_bytes;
+    char parameters[PTX_PARAMETER_BYTES];
 } launch_work;
 
 /* From the last thread to the first, so that a kernel cannot rely on the obvious order. */
 static void run_launch(sim_work *work, CUcontext context)
 {
-    const launch_work *launch = (const launch_work *)work;
+    launch_work *launch = (launch_work *)work;
     context->fault = sim_admit(CUDA_SIM_KERNEL, SIM_NEEDS_NOTHING);
     if (context->fault != CUDA_SUCCESS) {
         return;
@@ -163,12 +170,14 @@ static void run_launch(sim_work *work, CUcontext context)
         .ntid = launch->threads,
         .nctaid = launch->blocks,
         .windows = windows,
+        .parameters = launch->parameters,
+        .parameter_bytes = launch->parameter_bytes,
         .kernel = launch->kernel->name,
         .context = context,
     };
     for (thread.ctaid = launch->blocks; thread.ctaid-- > 0;) {
         for (thread.tid = launch->threads; thread.tid-- > 0;) {
-            launch->kernel->run(&thread, launch->parameters);
+            launch->kernel->run(&thread);
         }
     }
 }
@@ -194,9 +203,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     launch->kernel = f->kernel;
     launch->blocks = gridDimX;
     launch->threads = blockDimX;
-    for (size_t i = 0; f->kernel->parameter_sizes[i] != 0; i++) {
-        launch->parameters[i] = 0;
-        memcpy(&launch->parameters[i], kernelParams[i], f->kernel->parameter_sizes[i]);
+    launch->parameter_bytes = 0;
+    for (size_t i = 0; f->kernel->parameters[i].size != 0; i++) {
+        size_t offset = f->kernel->parameters[i].offset;
+        launch->parameter_bytes = offset + f->kernel->parameters[i].size;
+        memcpy(launch->parameters + offset, kernelParams[i], f->kernel->parameters[i].size);
     }
     sim_stream_add(hStream, &launch->work);
     return CUDA_SUCCESS;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define PTX_MAX_PARAMETERS 16
+#define PTX_PARAMETER_BYTES 4096
 
 /* Addresses that the running kernel may touch, and where their bytes are. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
     bool on_host;
 } ptx_window;
 
-#define PTX_WINDOWS 4
+#define PTX_WINDOWS 12
 
 typedef struct {
     uint32_t tid;
@@ -24,14 +25,19 @@ typedef struct {
     uint32_t ctaid;
     uint32_t nctaid;
     ptx_window *windows; /* The PTX_WINDOWS that were used last. */
+    char *parameters;
+    uint64_t parameter_bytes;
     const char *kernel;
     const void *context;
 } ptx_thread;
 
 typedef struct {
     const char *name;
-    void (*run)(const ptx_thread *thread, const uint64_t *parameters);
-    unsigned char parameter_sizes[PTX_MAX_PARAMETERS + 1]; /* Ends with 0. */
+    void (*run)(const ptx_thread *thread);
+    struct {
+        uint16_t offset;
+        uint16_t size;
+    } parameters[PTX_MAX_PARAMETERS + 1]; /* Ends with a size of 0. */
 } ptx_kernel;
 
 /* Ends with a null name. */
@@ -44,6 +50,16 @@ typedef uint64_t ptx_u64 __attribute__((may_alias));
 
 /* Ends the process if a GPU would fault on this access. */
 char *ptx_access(const ptx_thread *thread, uint64_t address, uint64_t size);
+
+_Noreturn void ptx_bad_parameter(const ptx_thread *thread, uint64_t offset);
+
+static inline char *ptx_parameter(const ptx_thread *thread, uint64_t offset, uint64_t size)
+{
+    if (offset % size != 0 || offset >= thread->parameter_bytes) {
+        ptx_bad_parameter(thread, offset);
+    }
+    return thread->parameters + offset;
+}
 
 /* PTX allows any distance. */
 static inline uint64_t ptx_shift_left(uint64_t value, uint32_t distance)

@@ -9,6 +9,9 @@
 /* A poll runs one piece of work, and only if that has been queued for so many nanoseconds. */
 #define LATENCY 200000
 
+/* Lower numbers are more urgent. A priority has no effect here. */
+#define GREATEST_PRIORITY (-5)
+
 struct CUstream_st {
     CUstream next;
     CUcontext context;
@@ -225,8 +228,11 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 
 CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority)
 {
-    (void)priority;
-    return cuStreamCreate(phStream, flags);
+    SIM_ENTER(CONTEXT);
+    SIM_REQUIRE(flags <= CU_STREAM_NON_BLOCKING, INVALID_VALUE);
+    *phStream = create(sim_current(), flags == CU_STREAM_DEFAULT);
+    sim_counts.urgent_streams += priority <= GREATEST_PRIORITY;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
@@ -236,7 +242,7 @@ CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
         *leastPriority = 0;
     }
     if (greatestPriority != NULL) {
-        *greatestPriority = 0;
+        *greatestPriority = GREATEST_PRIORITY;
     }
     return CUDA_SUCCESS;
 }

@@ -61,12 +61,13 @@ def lanes(operand: str) -> list[str]:
     return [lane.strip() for lane in operand.strip("{}").split(",")]
 
 
-def access(name: str, kind: str, place: str, registers: list[str]) -> str:
+def access(name: str, space: str, kind: str, place: str, registers: list[str]) -> str:
     """A load or a store, checked as a whole for bounds and alignment."""
     base, _, offset = place.strip("[]").partition("+")
     size = width(kind) // 8
     address = f"{bits(base)} + {bits(offset or '0')}"
-    code = f"char *at = ptx_access(thread, {address}, {size * len(registers)});"
+    check = "ptx_parameter" if space == "param" else "ptx_access"
+    code = f"char *at = {check}(thread, {address}, {size * len(registers)});"
     kind = kind.replace("f", "b")
     for index, register in enumerate(registers):
         lane = f"((ptx_u{size * 8} *)at)[{index}]"
@@ -113,6 +114,8 @@ def arithmetic(words: list[str], kind: str, sources: list[str]) -> str:
             return f"{u[0]} * {u[1]} + {u[2]}"
         case ["min" | "max" as name] if kind[0] != "f":
             return f"{v[0]} {'<' if name == 'min' else '>'} {v[1]} ? {v[0]} : {v[1]}"
+        case ["div" | "rem" as name] if kind[0] == "u":
+            return f"{v[0]} {'/' if name == 'div' else '%'} {v[1]}"
         case ["neg"]:
             return f"-{u[0]}"
         case ["not"]:
@@ -131,7 +134,7 @@ def arithmetic(words: list[str], kind: str, sources: list[str]) -> str:
     raise UnknownError(".".join(words))
 
 
-def instruction(opcode: str, operands: list[str], parameters: list[str]) -> str:
+def instruction(opcode: str, operands: list[str]) -> str:
     if opcode == "ret":
         return "return;"
     if opcode in ("bra", "bra.uni"):
@@ -139,12 +142,10 @@ def instruction(opcode: str, operands: list[str], parameters: list[str]) -> str:
     *words, kind = opcode.split(".")
     to, *sources = operands
     match words:
-        case ["ld", "param"]:
-            return write(kind, to, f"parameters[{parameters.index(sources[0].strip('[]'))}]")
-        case ["ld", "global"] | ["ld", "global", "v2" | "v4"]:
-            return access("ld", kind, sources[0], lanes(to))
+        case ["ld", "global" | "param" as space] | ["ld", "global" | "param" as space, "v2" | "v4"]:
+            return access("ld", space, kind, sources[0], lanes(to))
         case ["st", "global"] | ["st", "global", "v2" | "v4"]:
-            return access("st", kind, to, lanes(sources[0]))
+            return access("st", "global", kind, to, lanes(sources[0]))
         case ["mov"]:
             return move(kind, to, sources[0])
         case ["selp"]:
@@ -161,7 +162,7 @@ def instruction(opcode: str, operands: list[str], parameters: list[str]) -> str:
     return write(kind, to, arithmetic(words, kind, sources))
 
 
-def statement(text: str, parameters: list[str]) -> str:
+def statement(text: str) -> str:
     if found := re.fullmatch(r"\.reg \.(\w+)\s+%(\w+)<(\d+)>", text):
         kind, prefix, count = found.groups()
         registers = ", ".join(f"{prefix}{index} = 0" for index in range(int(count)))
@@ -169,29 +170,45 @@ def statement(text: str, parameters: list[str]) -> str:
     if text.startswith(".pragma"):
         return ""
     if found := re.fullmatch(r"@(!?)(%\w+)\s+(.*)", text):
-        return f"if ({found[1]}{bits(found[2])}) {{ {statement(found[3], parameters)} }}"
+        return f"if ({found[1]}{bits(found[2])}) {{ {statement(found[3])} }}"
     opcode, *rest = text.split(maxsplit=1)
-    return instruction(opcode, re.findall(r"\{.*?\}|[^,\s]+", "".join(rest)), parameters)
+    return instruction(opcode, re.findall(r"\{.*?\}|[^,\s]+", "".join(rest)))
+
+
+def lay_out_parameters(signature: str) -> dict[str, tuple[int, int]]:
+    """The offset and size of each, by name. A struct is declared as an array of bytes."""
+    declared = re.findall(
+        r"\.param (?:\.align [1248] )?\.[usb](\d+) .*?(\w+)(?:\[(\d+)\])?(?:,|\s*$)", signature
+    )
+    if len(declared) != signature.count(".param"):
+        raise UnknownError(signature)
+    places = {}
+    offset = 0
+    for unit, name, count in declared:
+        size = int(unit) // 8 * int(count or 1)
+        places[name] = (offset, size)
+        offset += -(-size // 8) * 8
+    return places
 
 
 def translate(ptx: str) -> str:
     ptx = re.sub(r"//.*", "", ptx)
     code = ['#include "ptx.h"']
     table = []
-    for name, signature, body in re.findall(r"\.entry (\w+)\((.*?)\)\s*\{(.*?)\n\}", ptx, re.S):
-        declared = re.findall(r"\.param \.[usb](\d+) .*?(\w+)(?:,|\s*$)", signature)
-        if len(declared) != signature.count(".param"):
-            raise UnknownError(signature)
-        parameters = [parameter for _, parameter in declared]
-        code.append(f"static void {name}(const ptx_thread *thread, const uint64_t *parameters) {{")
+    for name, signature, named in re.findall(r"\.entry (\w+)\((.*?)\)\s*\{(.*?)\n\}", ptx, re.S):
+        places = lay_out_parameters(signature)
+        body = named
+        for parameter, (offset, _) in places.items():
+            body = re.sub(rf"\b{parameter}\b", str(offset), body)
+        code.append(f"static void {name}(const ptx_thread *thread) {{")
         for label, text in re.findall(r"\s*(?:\$(\w+):|([^;]+);)", body):
             try:
-                code.append(f"{label}:;" if label else statement(text, parameters))
+                code.append(f"{label}:;" if label else statement(text))
             except (UnknownError, ValueError) as error:
                 raise UnknownError(f"{name}: {text}") from error
         code.append("}")
-        sizes = ", ".join(str(int(size) // 8) for size, _ in declared)
-        table.append(f'{{"{name}", {name}, {{{sizes}}}}},')
+        listed = ", ".join(f"{{{offset}, {size}}}" for offset, size in places.values())
+        table.append(f'{{"{name}", {name}, {{{listed}}}}},')
     if len(table) != ptx.count(".entry"):
         raise UnknownError("the declaration of a kernel")
     return "\n".join([*code, "const ptx_kernel ptx_kernels[] = {", *table, "{0}};\n"])

@@ -1,4 +1,4 @@
-/* situations NAME [ARGUMENT ...]: the ways in which programs and drivers treat the GPU ring. */
+/* situations NAME [ARGUMENT ...]: the ways in which programs and drivers treat an Allreduce. */
 #include "gpu/device.h"
 
 #include <pthread.h>
@@ -142,15 +142,17 @@ static long copies_so_far(void)
     return simulator()->calls("cuMemcpyAsync") + simulator()->calls("cuMemcpy2DAsync_v2");
 }
 
+/* COUNT: how many peers a rank maps. */
 static void nothing_is_copied_or_set_up_again(void)
 {
     sum_fresh_vector(COUNT, 1);
-    const char *once[] = {"cuIpcOpenMemHandle_v2", "cuIpcGetMemHandle", "cuModuleLoadData",
-                          "cuStreamCreate"};
+    const char *once[] = {"cuIpcGetMemHandle", "cuModuleLoadData", "cuStreamCreateWithPriority"};
     repeated();
     for (size_t i = 0; i < sizeof once / sizeof once[0]; i++) {
         REQUIRE(simulator()->calls(once[i]) == 1);
     }
+    REQUIRE(simulator()->calls("cuIpcOpenMemHandle_v2") == strtol(arguments[0], NULL, 10));
+    REQUIRE(simulator()->counts().urgent_streams == 1);
     REQUIRE(copies_so_far() == 0);
 }
 

@@ -17,12 +17,28 @@ from gpus import (
 
 LINKS = ["ipc", "ucx", "staged"]
 ROOT = Path(__file__).resolve().parents[2]
+PATHS = ["direct", *LINKS]
+DIRECT = "gpu-direct"
 ALWAYS_RING = {"RUCT_ALLREDUCE": "gpu-ring"}
 KERNELS_SECTION = ".nv_fatbin"
 
 # After a device reset, UCX's worker is left for the process's exit to end; and UCX itself leaks
 # when it is what loads the driver.
 UCX_LEAKS = {"ucx": {"LSAN_OPTIONS": "detect_leaks=0"}}
+
+
+def along(path, env=None):
+    """The options of a job whose long Allreduces take gpu-direct, or the ring over such a link."""
+    forced = ALWAYS_RING if path == "ipc" else {}
+    return {"link": "ipc" if path == "direct" else path, "env": forced | (env or {})}
+
+
+def long_calls(path):
+    return DIRECT if path == "direct" else ring(path)
+
+
+def short_calls(path):
+    return long_calls(path) if path in ("direct", "ipc") else "host"
 
 
 def test_every_kernel_agrees_with_a_serial_loop(gpu):
@@ -41,9 +57,9 @@ def test_random_calls_agree_over_each_link(gpu, link, ranks):
     assert algorithms(job) == {ring(link), "host"}
 
 
-@pytest.mark.parametrize("link", LINKS)
-def test_a_vector_larger_than_the_scratch_memory_is_right(gpu, link):
-    assert algorithms(gpu.run(2, "situations", "large", link=link)) == {ring(link)}
+@pytest.mark.parametrize("path", PATHS)
+def test_a_vector_larger_than_the_scratch_memory_is_right(gpu, path):
+    assert algorithms(gpu.run(2, "situations", "large", **along(path))) == {long_calls(path)}
 
 
 @pytest.mark.parametrize(
@@ -72,11 +88,13 @@ def test_ranks_may_mix_host_and_device_buffers(any_gpu, shm):
     assert algorithms(job) == {"host"}
 
 
-@pytest.mark.parametrize("shm", ["1", "0"])
-def test_the_ring_is_chosen_for_large_calls_only(gpu, shm):
+@pytest.mark.parametrize(
+    ("shm", "long", "short"), [("1", DIRECT, DIRECT), ("0", ring("ipc"), "host")]
+)
+def test_the_ring_is_chosen_for_large_calls_without_shared_memory(gpu, shm, long, short):
     env = {"RUCT_SHM": shm}
-    assert algorithms(gpu.run(3, "situations", "repeated", env=env)) == {ring("ipc")}
-    assert algorithms(gpu.run(3, "situations", "small", env=env)) == {"host"}
+    assert algorithms(gpu.run(3, "situations", "repeated", env=env)) == {long}
+    assert algorithms(gpu.run(3, "situations", "small", env=env)) == {short}
 
 
 @pytest.mark.parametrize("shm", ["1", "0"])
@@ -100,36 +118,41 @@ def test_forcing_a_host_algorithm_stages_the_buffers(any_gpu):
         "thread_without_context pool",
     ],
 )
-@pytest.mark.parametrize("link", LINKS)
-def test_the_ring_needs_no_help_with_contexts_or_the_default_stream(gpu, link, situation):
-    job = gpu.run(2, "situations", *situation.split(), link=link, env=UCX_LEAKS.get(link))
-    assert ring(link) in algorithms(job)
+@pytest.mark.parametrize("path", PATHS)
+def test_calls_need_no_help_with_contexts_or_the_default_stream(gpu, path, situation):
+    job = gpu.run(2, "situations", *situation.split(), **along(path, UCX_LEAKS.get(path)))
+    assert long_calls(path) in algorithms(job)
 
 
-@pytest.mark.parametrize("link", LINKS)
-def test_the_ring_and_finalize_survive_device_resets(gpu, link):
+@pytest.mark.parametrize("path", PATHS)
+def test_calls_and_finalize_survive_device_resets(gpu, path):
     # More than there are banks of slots; but UCX itself warns if it is used after a reset.
-    resets = 1 if link == "ucx" else 6
-    job = gpu.run(2, "situations", "resets", resets, link=link, env=UCX_LEAKS.get(link))
-    assert algorithms(job) == {ring(link), "host"}
+    resets = 1 if path == "ucx" else 6
+    job = gpu.run(2, "situations", "resets", resets, **along(path, UCX_LEAKS.get(path)))
+    assert algorithms(job) == {long_calls(path), short_calls(path)}
 
 
-@pytest.mark.parametrize("link", LINKS)
-def test_nonblocking_rings_may_start_in_opposite_orders(gpu, link):
-    assert algorithms(gpu.run(3, "situations", "overlapping", 2, link=link)) == {ring(link)}
+@pytest.mark.parametrize("path", PATHS)
+def test_nonblocking_calls_may_start_in_opposite_orders(gpu, path):
+    job = gpu.run(3, "situations", "overlapping", 2, **along(path))
+    assert algorithms(job) == {long_calls(path)}
 
 
-def test_calls_that_find_no_free_slots_do_not_wait_for_them(gpu):
-    job = gpu.start(3, "situations", "overlapping", 12)
+@pytest.mark.parametrize("path", ["direct", "ipc"])
+def test_calls_that_find_no_free_slots_do_not_wait_for_them(gpu, path):
+    job = gpu.start(3, "situations", "overlapping", 12, **along(path))
     assert job.returncode == 0, job.stderr
 
 
-def test_threads_may_run_rings_at_once(gpu):
-    assert algorithms(gpu.run(2, "situations", "threads")) == {ring("ipc"), "host"}
+@pytest.mark.parametrize("path", ["direct", "ipc"])
+def test_threads_may_reduce_on_the_gpu_at_once(gpu, path):
+    assert algorithms(gpu.run(2, "situations", "threads", **along(path))) == {long_calls(path)}
 
 
-def test_a_persistent_allreduce_takes_the_ring_at_every_start(gpu):
-    assert re.search(rf"{ring('ipc')} +3 ", gpu.run(3, "situations", "persistent").stderr)
+@pytest.mark.parametrize("path", ["direct", "ipc"])
+def test_a_persistent_allreduce_stays_on_the_gpu_at_every_start(gpu, path):
+    job = gpu.run(3, "situations", "persistent", **along(path))
+    assert re.search(rf"{long_calls(path)} +3 ", job.stderr)
 
 
 @pytest.mark.parametrize(
@@ -156,17 +179,19 @@ def test_a_datatype_may_span_allocations(any_gpu, shm):
     any_gpu.run(2, "situations", "separate_allocations", env={"RUCT_SHM": shm})
 
 
-def test_ranks_may_share_one_gpu(gpu):
-    job = gpu.run(4, "situations", "repeated", env={"CUDA_VISIBLE_DEVICES": "0"})
-    assert algorithms(job) == {ring("ipc")}
+@pytest.mark.parametrize("path", ["direct", "ipc"])
+def test_ranks_may_share_one_gpu(gpu, path):
+    job = gpu.run(4, "situations", "repeated", **along(path, {"CUDA_VISIBLE_DEVICES": "0"}))
+    assert algorithms(job) == {long_calls(path)}
 
 
 def test_one_rank_copies_on_the_device(any_gpu):
     any_gpu.run(1, "situations", "one_rank_stays_on_the_device")
 
 
-def test_data_never_visits_the_host_and_slots_are_mapped_once(simulated):
-    simulated.run(3, "situations", "nothing_is_copied_or_set_up_again")
+@pytest.mark.parametrize(("path", "mapped"), [("direct", 2), ("ipc", 1)])
+def test_data_never_visits_the_host_and_slots_are_mapped_once(simulated, path, mapped):
+    simulated.run(3, "situations", "nothing_is_copied_or_set_up_again", mapped, **along(path))
 
 
 def job_with_peers(gpu, lists, env=None):
@@ -181,7 +206,7 @@ def job_with_peers(gpu, lists, env=None):
 
 
 def test_each_link_is_chosen_by_what_its_sender_can_reach(simulated):
-    assert algorithms(job_with_peers(simulated, ["1", "0"])) == {ring("ipc")}
+    assert algorithms(job_with_peers(simulated, ["1", "0"])) == {DIRECT}
     assert algorithms(job_with_peers(simulated, ["", ""])) == {ring("staged")}
     assert algorithms(job_with_peers(simulated, ["1", "0", ""])) == {ring("ipc+staged")}
 
@@ -269,20 +294,24 @@ def test_all_ranks_fall_back_if_one_cannot_set_up(simulated, link, symbol, error
     assert len(re.findall(f"rank 1 .* cannot use the GPU ring.*{cause}", job.stderr)) == 1
 
 
-@pytest.mark.parametrize("link", ["ipc", "staged"])
 @pytest.mark.parametrize(
-    ("symbol", "successes"), [("cuLaunchKernel", 0), ("cuEventQuery", 3), ("kernel", 7)]
+    ("path", "symbol", "successes"),
+    [
+        (path, symbol, successes)
+        for path, kernels in [("direct", 1), ("ipc", 7), ("staged", 7)]
+        for symbol, successes in [("cuLaunchKernel", 0), ("cuEventQuery", 3), ("kernel", kernels)]
+    ],
 )
-def test_a_failure_in_the_ring_is_an_error_on_every_rank(simulated, link, symbol, successes):
+def test_a_failure_on_one_gpu_is_an_error_on_every_rank(simulated, path, symbol, successes):
     # A context whose kernel has faulted cannot close its mappings.
     env = {"CUDA_SIM_STRICT": "0" if symbol == "kernel" else "1"}
     failure = [symbol, ILLEGAL_ADDRESS, successes]
-    job = simulated.run(3, "situations", "failure", *failure, link=link, env=env)
+    job = simulated.run(3, "situations", "failure", *failure, **along(path, env))
     assert len(re.findall("GPU of rank 1 failed.*CUDA_ERROR_ILLEGAL_ADDRESS", job.stdout)) == 3
 
 
 def test_a_failed_staging_copy_ends_the_job_with_its_cause(simulated):
-    job = simulated.start(3, "situations", "failed_copy")
+    job = simulated.start(3, "situations", "failed_copy", link="staged")
     assert job.returncode != 0
     assert "cuMemcpyAsync failed" in job.stderr and "CUDA_ERROR_ILLEGAL_ADDRESS" in job.stderr
 
@@ -314,14 +343,14 @@ def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver
 def test_a_driver_loaded_after_mpi_init_is_noticed(gpu, tmp_path, name):
     library = tmp_path / name
     subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True, timeout=60)
-    assert algorithms(gpu.run(2, "late_driver", "load", library)) == {"host", ring("ipc")}
+    assert algorithms(gpu.run(2, "late_driver", "load", library)) == {"host", DIRECT}
 
 
-@pytest.mark.parametrize("shm", ["1", "0"])
-def test_a_program_that_long_ignores_cuda_seldom_votes_yet_finds_the_ring(gpu, shm):
-    """Calls 33 to 47, counted from 0, have no vote."""
+@pytest.mark.parametrize(("shm", "name", "calls"), [("1", DIRECT, 20), ("0", ring("ipc"), 5)])
+def test_a_program_that_long_ignores_cuda_seldom_votes_yet_finds_the_gpus(gpu, shm, name, calls):
+    """Calls 33 to 47, counted from 0, have no vote; but gpu-direct needs none."""
     job = gpu.run(2, "late_driver", "after", 33, 20, env={"RUCT_SHM": shm})
-    assert re.search(rf"{ring('ipc')} +5 ", job.stderr), job.stderr
+    assert re.search(rf"{name} +{calls} ", job.stderr), job.stderr
 
 
 def test_the_queries_say_yes_with_a_driver(any_gpu):
@@ -381,13 +410,14 @@ def test_messages_move_between_any_kinds_of_memory(gpu, ranks, link):
     assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
 
 
-@pytest.mark.parametrize(("link", "shm"), [("ipc", "1"), ("staged", "0")])
-def test_with_grace_a_ring_that_loses_a_rank_fails_and_the_others_go_on(gpu, link, shm):
+@pytest.mark.parametrize(("path", "shm"), [("direct", "1"), ("ipc", "1"), ("staged", "0")])
+def test_with_grace_a_call_that_loses_a_rank_fails_and_the_others_go_on(gpu, path, shm):
     # The victim may die in mid-fragment, which UCX's shared memory does not survive: docs/grace.md.
-    env = gpu.environment(link) | {"RUCT_SHM": shm, "UCX_TLS": "self,tcp"}
+    options = along(path, {"RUCT_SHM": shm, "UCX_TLS": "self,tcp"})
+    env = gpu.environment(options["link"]) | options["env"]
     job = gpu.ructrun(3, "--grace", 30, gpu.programs / "grace", env=env)
     assert (job.returncode, job.stdout) == (128 + signal.SIGALRM, "saved\n" * 2), job.stderr
-    assert ring(link) in algorithms(job)
+    assert long_calls(path) in algorithms(job)
 
 
 @pytest.mark.parametrize("with_cuda", [0, 1])

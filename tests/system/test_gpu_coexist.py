@@ -17,7 +17,7 @@ def test_with_gpus_per_rank_either_habit_gives_a_rank_its_own_gpu(simulated, tmp
     program = [simulated.programs / "coexist", "choose_gpu"]
     job = simulated.ructrun(4, "--gpus-per-rank", 1, *program, env=env)
     assert gpus_of_ranks(job) == [(f"A{rank}", f"A{rank}") for rank in range(4)], job.stderr
-    assert algorithms(job) in ({"gpu-direct"}, {"gpu-ring:ipc"})
+    assert algorithms(job) == {"gpu-direct"}
 
 
 @pytest.mark.parametrize("link", ["ipc", "staged"])

@@ -31,15 +31,6 @@ _Static_assert(RUCT_GPU_SLOTS > LANES, "the ring would hang");
 #define CHUNK_UNIT ((size_t)256)
 #define CHUNK_MAX (RUCT_GPU_SLOT_SIZE - CHUNK_UNIT)
 
-/* No descriptor announces the end of a kernel, so nobody may sleep while a ring runs. */
-static bool stay_awake(void)
-{
-    return false;
-}
-
-static const ruct_poller poller = {.arm = stay_awake, .fd = -1};
-static size_t running_rings;
-
 typedef enum {
     FULL,
     FREED,
@@ -139,9 +130,6 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring)
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS && slot < ring->messages; slot++) {
         post_receive(ring, &ring->in, FULL, slot, ring->chunk);
     }
-    if (running_rings++ == 0) {
-        ruct_progress_add(&poller);
-    }
 }
 
 static void check_device(ruct_gpu_ring *ring, ruct_error error)
@@ -238,13 +226,6 @@ static void end_finished_moves(ruct_gpu_ring *ring)
     }
 }
 
-static void stop_running(void)
-{
-    if (--running_rings == 0) {
-        ruct_progress_remove(&poller);
-    }
-}
-
 ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring)
 {
     /* Moves without a kernel end at once, and may let others begin. */
@@ -262,7 +243,6 @@ ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring)
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
         RUCT_TRY(slot_is_ready(&ring->out, slot));
     }
-    stop_running();
     return RUCT_OK;
 }
 
@@ -275,5 +255,4 @@ void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead)
         ruct_msg_abandon(&ring->out.full[slot], dead);
         ruct_msg_abandon(&ring->out.freed[slot], dead);
     }
-    stop_running();
 }

@@ -4,6 +4,7 @@
 #include "coll/allreduce/gpu.h"
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
+#include "coll/gpu/direct.h"
 #include "gpu/nccl.h"
 #include "progress/progress.h"
 #include "shm/team.h"
@@ -77,7 +78,8 @@ static const ruct_algorithm *on_host(const ruct_call *call)
 static bool has_fast_path(const ruct_team *team)
 {
     bool unforced = ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
-                    ruct_settings.allreduce == RUCT_ALLREDUCE_SHM;
+                    ruct_settings.allreduce == RUCT_ALLREDUCE_SHM ||
+                    ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_DIRECT;
     return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN &&
            !ruct_coll_has_preamble() && !ruct_progress_yields_at_once();
 }
@@ -113,16 +115,30 @@ const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call)
     return ring && call->reduction->commutative ? &ruct_allreduce_ring : &ruct_allreduce_doubling;
 }
 
+/* NCCL leaves the calls that it cannot serve to the usual choice. */
+static bool is_automatic(void)
+{
+    return ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
+           ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_DIRECT ||
+           ruct_settings.allreduce == RUCT_ALLREDUCE_NCCL;
+}
+
+/* The ring starts each slice's sum at another rank, so it is not reproducible. */
+bool ruct_allreduce_gpu_ring_pays(const ruct_call *call)
+{
+    return call->bytes >= (size_t)call->team->size * GPU_RING_SLICE_MIN &&
+           !ruct_settings.reproducible;
+}
+
+/* In shared memory, gpu-direct finds out without a vote what the ranks have, and turns to the ring
+ * if it must. */
 static bool gpu_ring_could_serve(const ruct_call *call)
 {
-    bool wanted = ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
-                      ? call->bytes > 0
-                      : (ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
-                         ruct_settings.allreduce == RUCT_ALLREDUCE_NCCL) &&
-                            call->bytes >= (size_t)call->team->size * GPU_RING_SLICE_MIN;
-    /* The ring starts each slice's sum at another rank, so it is not reproducible. */
-    return wanted && !ruct_settings.reproducible &&
-           ruct_gpu_kernels_cover(call->reduction->element);
+    bool wanted =
+        ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_RING
+            ? call->bytes > 0 && !ruct_settings.reproducible
+            : call->team->shm == NULL && is_automatic() && ruct_allreduce_gpu_ring_pays(call);
+    return wanted && ruct_gpu_kernels_cover(call->reduction->element);
 }
 
 static bool nccl_could_serve(const ruct_call *call)
@@ -147,6 +163,10 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 
 const ruct_algorithm *ruct_allreduce_select_own(const ruct_call *call)
 {
+    if (RUCT_UNLIKELY(call->receive.memory != NULL) && is_automatic() &&
+        ruct_gpu_direct_suits(call)) {
+        return &ruct_gpu_direct;
+    }
     if (gpu_ring_could_serve(call) && ruct_gpu_vote_is_due(&call->team->allreduce.gpu)) {
         return &ruct_allreduce_gpu_vote;
     }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct ruct_team;
 
@@ -23,6 +24,7 @@ typedef struct {
     size_t fast_path_max; /* In bytes; 0 if the team has no fast path (fast_path.h). */
     ruct_gpu_vote_history gpu;
     ruct_nccl_history nccl;
+    uint64_t mapped_banks; /* A hash of those that all have mapped (coll/gpu/setup.c). */
 } ruct_allreduce_selector;
 
 /* The initial state for a team whose size and `shm` are set. */

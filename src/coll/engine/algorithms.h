@@ -43,6 +43,10 @@ const ruct_algorithm *ruct_allreduce_select_own(const ruct_call *call);
 /* Selects among those that reduce on the CPU, and stage any device data. */
 const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
 
+/* For a call whose buffers suit the GPU ring: true if it should take the ring, and not be staged.
+ */
+bool ruct_allreduce_gpu_ring_pays(const ruct_call *call);
+
 /* False if ruct_allreduce_select would not even have the ranks vote on the GPU ring. */
 bool ruct_allreduce_may_use_gpu(const ruct_call *call);
 

@@ -1,8 +1,10 @@
 /* Which algorithm runs when. A choice rests only on the team and on what the standard requires
- * every rank to pass alike: never on a layout, a kind of memory or a count that only some know. */
+ * every rank to pass alike: never on a layout, a kind of memory or a count that only some know.
+ * gpu-direct is no exception, since it begins by finding out what the other ranks have. */
 #include "base/settings.h"
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
+#include "coll/gpu/direct.h"
 
 /* A message this long takes about as long to transmit as the network's latency. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
@@ -209,9 +211,7 @@ bool ruct_coll_forms_differ(const ruct_call *call)
     if (call->team->size == 1) {
         return false;
     }
-    const ruct_algorithm *algorithm = call->kind == RUCT_COLL_ALLREDUCE
-                                          ? ruct_allreduce_select_host(call)
-                                          : for_other_kinds(call);
+    const ruct_algorithm *algorithm = ruct_coll_select_host(call);
     if (algorithm == &ruct_alltoall_swap) {
         return call->kind != RUCT_COLL_ALLTOALL || call->bytes >= RUCT_FIXED_LANES_SEGMENT;
     }
@@ -226,10 +226,31 @@ bool ruct_coll_forms_differ(const ruct_call *call)
            is_short_enough_to_overlap_by_host(call);
 }
 
+const ruct_algorithm *ruct_coll_select_host(const ruct_call *call)
+{
+    if (call->team->size == 1) {
+        return &ruct_single_rank;
+    }
+    return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_select_host(call)
+                                             : for_other_kinds(call);
+}
+
+/* Allgatherv has its output only in its blocks. */
+static bool has_device_buffer(const ruct_call *call)
+{
+    return call->send.memory != NULL || call->receive.memory != NULL ||
+           (call->kind == RUCT_COLL_ALLGATHERV && call->receive_blocks.kind.memory != NULL);
+}
+
 const ruct_algorithm *ruct_coll_select(const ruct_call *call)
 {
     if (RUCT_UNLIKELY(call->team->size == 1)) {
         return &ruct_single_rank;
     }
-    return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_select(call) : for_other_kinds(call);
+    if (call->kind == RUCT_COLL_ALLREDUCE) {
+        return ruct_allreduce_select(call);
+    }
+    return RUCT_UNLIKELY(has_device_buffer(call)) && ruct_gpu_direct_suits(call)
+               ? &ruct_gpu_direct
+               : for_other_kinds(call);
 }

@@ -1,6 +1,5 @@
 #include "coll/engine/task.h"
 
-#include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 #include "progress/stall.h"
 
@@ -76,10 +75,8 @@ ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
     part->number = whole->number;
     part->call.nonblocking = whole->call.nonblocking;
     part->queued_on = whole->call.nonblocking ? whole->queued_on : NULL;
-    /* The whole has already decided against the GPU ring. */
-    bool is_allreduce = part->call.kind == RUCT_COLL_ALLREDUCE && part->call.team->size > 1;
-    return ruct_task_init(part, is_allreduce ? ruct_allreduce_select_host(&part->call)
-                                             : ruct_coll_select(&part->call));
+    /* A GPU's failure would end the part with an error that the other hosts never hear of. */
+    return ruct_task_init(part, ruct_coll_select_host(&part->call));
 }
 
 ruct_error ruct_task_step(ruct_task *task)

@@ -67,8 +67,8 @@ struct ruct_task {
         bool wants_widening;
     } steps;
     /* One of these belongs to the running algorithm: `executor` to executor.h, `slices` to
-     * allreduce/shm_slices.c, `pipeline` to shm_pipeline.h and slices.h, `phases` to phases.h, and
-     * `other` to one that allocates its own state. */
+     * allreduce/shm_slices.c, `pipeline` to shm_pipeline.h and slices.h, `phases` to phases.h,
+     * `has_proposed` to gpu/setup.c, and `other` to one that allocates its own state. */
     union {
         struct {
             ruct_tag tag;
@@ -101,6 +101,7 @@ struct ruct_task {
             size_t piece;                   /* For the algorithm's use, like the scratch. */
             char *scratch;
         } phases;
+        bool has_proposed;
         void *other;
     } state;
 };
@@ -160,8 +161,12 @@ RUCT_COLD void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_
 
 /* The rest is for algorithms. */
 
-/* Picks the same algorithm on every rank that makes the same call. */
+/* Picks the same algorithm on every rank that makes the same call; or, on a rank with device
+ * buffers, gpu-direct, which joins the others' algorithm unless all have picked it. */
 const ruct_algorithm *ruct_coll_select(const ruct_call *call);
+
+/* Picks among the algorithms that run on the CPU, and stage any device data. */
+const ruct_algorithm *ruct_coll_select_host(const ruct_call *call);
 
 /* True if the algorithm that a nonblocking call would get uses only messages and the task's own
  * state, so that it can run beside other such calls on its team. */
