@@ -16,6 +16,7 @@ typedef struct ruct_comm {
     const ruct_member *peers; /* The remote group. */
     ruct_object object;
     ruct_handle session;     /* The one that it is derived from, or 0. */
+    size_t freed_requests;   /* Those on it that the program has freed, and that have not ended. */
     unsigned assertions;     /* Info hints, as bits that the bindings define. */
     ruct_topology *topology; /* NULL if it has none. */
 } ruct_comm;

@@ -17,6 +17,7 @@ typedef uint32_t ruct_handle;
 typedef enum {
     RUCT_KIND_FREE,
     RUCT_KIND_COMM,
+    RUCT_KIND_PENDING_COMM, /* One that MPI_Comm_idup is still making. */
     RUCT_KIND_GROUP,
     RUCT_KIND_TYPE,
     RUCT_KIND_OP,
@@ -49,6 +50,12 @@ RUCT_MUST_USE ruct_error ruct_handle_add(ruct_kind kind, void *object, ruct_hand
 
 /* The object is not touched: operations may still hold it. */
 void ruct_handle_remove(ruct_handle handle);
+
+/* For a live handle. */
+static inline void ruct_handle_set_kind(ruct_handle handle, ruct_kind kind)
+{
+    ruct_handles.slots[handle % RUCT_HANDLE_SLOTS].kind = kind;
+}
 
 /* NULL unless `handle` is live and of this kind. */
 static inline void *ruct_handle_find(ruct_kind kind, ruct_handle handle)

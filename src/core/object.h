@@ -30,6 +30,11 @@ void ruct_object_init(ruct_object *object, ruct_errhandler *errhandler,
 /* For `destroy`: frees what the header owns. Attributes go without their delete callbacks. */
 void ruct_object_cleanup(ruct_object *object);
 
+static inline bool ruct_object_is_predefined(const ruct_object *object)
+{
+    return object->destroy == NULL;
+}
+
 static inline void ruct_object_retain(ruct_object *object)
 {
     object->references++;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "core/session.h"
 #include "msg/msg.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
@@ -136,8 +137,29 @@ RUCT_COLD static void keep_cause(ruct_request *request)
     }
 }
 
+size_t ruct_world_freed_requests;
+
+static void count_freed(ruct_comm *comm, int change)
+{
+    ruct_session *session = ruct_handle_find(RUCT_KIND_SESSION, comm->session);
+    comm->freed_requests += (size_t)change;
+    if (session != NULL) {
+        session->freed_requests += (size_t)change;
+    } else if (comm->session == 0) {
+        ruct_world_freed_requests += (size_t)change;
+    }
+}
+
+void ruct_await_freed_requests(const size_t *count)
+{
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); *count > 0;) {
+        ruct_wait_turn(&wait);
+    }
+}
+
 RUCT_NOINLINE static void destroy_freed(ruct_request *request)
 {
+    count_freed(request->comm, -1);
     destroy(request);
 }
 
@@ -176,7 +198,9 @@ void ruct_request_free(ruct_request *request)
 {
     ruct_handle_remove(request->handle);
     request->handle = 0;
-    if (request->state != RUCT_REQUEST_ACTIVE) {
+    if (RUCT_LIKELY(request->state != RUCT_REQUEST_ACTIVE)) {
         destroy(request);
+    } else {
+        count_freed(request->comm, 1);
     }
 }

@@ -56,9 +56,10 @@ void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature)
     uint64_t first = load_relaxed(&journal->calls) + 1;
     uint64_t digest = latest_digest(journal);
     /* Another name for the same type starts a run on this rank alone, so it must not change the
-     * digest. */
-    if (!ruct_signature_matches(signature, journal->latest)) {
-        digest = ruct_signature_chain(digest + (first << 16), signature);
+     * digest. Nor must what the idle ranks of an intercommunicator do not know. */
+    ruct_signature common = ruct_signature_common(signature);
+    if (!ruct_signature_matches(common, ruct_signature_common(journal->latest))) {
+        digest = ruct_signature_chain(digest + (first << 16), common);
     }
     /* Pairs with the fence in ruct_journal_copy: a reader of the new entry sees at least `runs`. */
     atomic_thread_fence(memory_order_release);
@@ -111,7 +112,17 @@ typedef struct {
     uint64_t first;
     uint64_t last;
     uint64_t digest;
+    /* A hash of what the digest leaves out, on a rank that takes part in a rooted call on an
+     * intercommunicator; otherwise 0. */
+    uint64_t detail;
 } interval;
+
+static uint64_t detail_of(ruct_signature signature)
+{
+    bool has_more =
+        ruct_signature_is_one_way(signature) && !(signature.shape & RUCT_SIGNATURE_IDLE);
+    return has_more ? ruct_signature_chain(0, signature) | 1 : 0;
+}
 
 static int compare_intervals(const void *left, const void *right)
 {
@@ -130,10 +141,11 @@ uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size
         const ruct_journal_view *view = views[i];
         for (uint32_t r = 0; r < view->run_count; r++) {
             uint64_t last = r + 1 < view->run_count ? view->runs[r + 1].first - 1 : view->calls;
-            all[total++] = (interval){view->runs[r].first, last, view->runs[r].digest};
+            all[total++] = (interval){view->runs[r].first, last, view->runs[r].digest,
+                                      detail_of(view->runs[r].signature)};
         }
         if (view->state != RUCT_JOURNAL_OPEN) {
-            all[total++] = (interval){view->calls + 1, UINT64_MAX, 0};
+            all[total++] = (interval){view->calls + 1, UINT64_MAX, 0, 0};
         }
     }
     qsort(all, total, sizeof *all, compare_intervals);
@@ -142,10 +154,15 @@ uint64_t ruct_journal_first_conflict(const ruct_journal_view *const *views, size
      * last. */
     uint64_t conflict = 0;
     interval longest = {0};
+    interval detailed = {0}; /* The same among those with a detail. */
     for (size_t i = 0; i < total && conflict == 0; i++) {
-        conflict =
-            all[i].first <= longest.last && all[i].digest != longest.digest ? all[i].first : 0;
-        longest = all[i].last > longest.last ? all[i] : longest;
+        interval next = all[i];
+        if ((next.first <= longest.last && next.digest != longest.digest) ||
+            (next.detail != 0 && next.first <= detailed.last && next.detail != detailed.detail)) {
+            conflict = next.first;
+        }
+        longest = next.last > longest.last ? next : longest;
+        detailed = next.detail != 0 && next.last > detailed.last ? next : detailed;
     }
     free(all);
     return conflict;

@@ -10,9 +10,12 @@ ruct_mismatch_place ruct_mismatch_locate(const ruct_journal_view *const *views, 
     bool any_has_closed = false;
     for (size_t i = 0; i < count; i++) {
         const ruct_journal_run *run = ruct_journal_find(views[i], number);
-        first = first != NULL ? first : run;
-        if (run != NULL && !ruct_signature_matches(run->signature, first->signature)) {
+        if (run != NULL && first != NULL &&
+            !ruct_signature_agrees(run->signature, first->signature)) {
             return RUCT_MISMATCH_IN;
+        }
+        if (run != NULL && (first == NULL || first->signature.shape & RUCT_SIGNATURE_IDLE)) {
+            first = run;
         }
         any_has_closed |= ruct_mismatch_has_closed(views[i], number);
     }

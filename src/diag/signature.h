@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/compiler.h"
 #include "base/element.h"
 
 #include <stdbool.h>
@@ -35,7 +36,7 @@ typedef enum {
 // clang-format on
 
 typedef struct {
-    uint64_t shape; /* nonblocking:1 | bytes:47 | root, or a hash of the counts:16 */
+    uint64_t shape; /* nonblocking:1 | inter:3 | bytes:44 | root, or a hash of the counts:16 */
     uint32_t call;  /* Compared: kind:5 | op:4 | element:7. Not compared: type:8 | flags:8. */
 } ruct_signature;
 
@@ -62,6 +63,65 @@ static inline void ruct_signature_mark_nonblocking(ruct_signature *signature)
     signature->shape |= RUCT_SIGNATURE_NONBLOCKING;
 }
 
+/* On an intercommunicator, a signature's shape has the first of these bits. A rooted call's has the
+ * second if its root is in the first group, and the third on a rank that passed MPI_PROC_NULL. Such
+ * a rank knows no more of the call than its kind and which group has the root. */
+#define RUCT_SIGNATURE_INTER (UINT64_C(1) << 62)
+#define RUCT_SIGNATURE_ROOT_IN_FIRST (UINT64_C(1) << 61)
+#define RUCT_SIGNATURE_IDLE (UINT64_C(1) << 60)
+
+/* Allgather and Alltoall there have two sizes, and room for only this many bits of each. */
+#define RUCT_SIGNATURE_TWO_WAY_BITS 30
+#define RUCT_SIGNATURE_TWO_WAY_MASK ((UINT64_C(1) << RUCT_SIGNATURE_TWO_WAY_BITS) - 1)
+
+static inline bool ruct_coll_kind_is_rooted(ruct_coll_kind kind)
+{
+    return kind == RUCT_COLL_BCAST || kind == RUCT_COLL_REDUCE || kind == RUCT_COLL_GATHER ||
+           kind == RUCT_COLL_GATHERV || kind == RUCT_COLL_SCATTER || kind == RUCT_COLL_SCATTERV;
+}
+
+/* The sizes are those of a block that the first group sends, and of one that the second does. */
+static inline ruct_signature ruct_signature_make_two_way(ruct_coll_kind kind, uint64_t of_first,
+                                                         uint64_t of_second)
+{
+    return (ruct_signature){.shape = RUCT_SIGNATURE_INTER |
+                                     (of_first & RUCT_SIGNATURE_TWO_WAY_MASK)
+                                         << RUCT_SIGNATURE_TWO_WAY_BITS |
+                                     (of_second & RUCT_SIGNATURE_TWO_WAY_MASK),
+                            .call = kind};
+}
+
+/* `root` is a rank of the job. */
+static inline ruct_signature ruct_signature_make_one_way(ruct_coll_kind kind, uint64_t bytes,
+                                                         int root, bool root_in_first)
+{
+    ruct_signature signature = ruct_signature_make(kind, bytes, root);
+    signature.shape |= RUCT_SIGNATURE_INTER | (root_in_first ? RUCT_SIGNATURE_ROOT_IN_FIRST : 0);
+    return signature;
+}
+
+static inline ruct_signature ruct_signature_make_idle(ruct_coll_kind kind, bool root_in_first)
+{
+    ruct_signature signature = ruct_signature_make_one_way(kind, 0, 0, root_in_first);
+    signature.shape |= RUCT_SIGNATURE_IDLE;
+    return signature;
+}
+
+static inline bool ruct_signature_is_one_way(ruct_signature signature)
+{
+    return RUCT_UNLIKELY(signature.shape & RUCT_SIGNATURE_INTER) &&
+           ruct_coll_kind_is_rooted(signature.call & 31);
+}
+
+/* What all ranks know of a call, idle or not. */
+static inline ruct_signature ruct_signature_common(ruct_signature signature)
+{
+    return ruct_signature_is_one_way(signature)
+               ? ruct_signature_make_idle(signature.call & 31,
+                                          signature.shape & RUCT_SIGNATURE_ROOT_IN_FIRST)
+               : signature;
+}
+
 /* Eight bits that are not compared, in which an algorithm may send its peers something. */
 static inline void ruct_signature_add_flags(ruct_signature *signature, unsigned flags)
 {
@@ -71,6 +131,14 @@ static inline void ruct_signature_add_flags(ruct_signature *signature, unsigned 
 static inline bool ruct_signature_matches(ruct_signature a, ruct_signature b)
 {
     return ((a.shape ^ b.shape) | (uint16_t)(a.call ^ b.call)) == 0;
+}
+
+/* The same, as far as both ranks know the call. */
+static inline bool ruct_signature_agrees(ruct_signature a, ruct_signature b)
+{
+    return (a.shape | b.shape) & RUCT_SIGNATURE_IDLE
+               ? ruct_signature_matches(ruct_signature_common(a), ruct_signature_common(b))
+               : ruct_signature_matches(a, b);
 }
 
 /* Adds a call to the hash of those before it. Signatures that match give the same hash, whose high
@@ -93,7 +161,7 @@ typedef struct {
 
 static inline ruct_signature_fields ruct_signature_unpack(ruct_signature signature)
 {
-    return (ruct_signature_fields){.bytes = (signature.shape & ~RUCT_SIGNATURE_NONBLOCKING) >> 16,
+    return (ruct_signature_fields){.bytes = signature.shape % RUCT_SIGNATURE_IDLE >> 16,
                                    .root = (uint16_t)signature.shape,
                                    .kind = signature.call & 31,
                                    .op = signature.call >> 5 & 15,

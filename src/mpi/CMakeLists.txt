@@ -40,8 +40,9 @@ function(ruct_add_abi target abi)
 
   # Our calls to our own functions bind here, with no PLT. Data stays interposable, because
   # executables hold copies of some ABIs' handle objects. --gc-sections would drop the warnings.
+  # After a session, exit runs a handler of ours, so dlclose must not unload the library.
   target_link_options(${target} PRIVATE "${generated}/aliases.ld"
-                      LINKER:-Bsymbolic-functions LINKER:--no-gc-sections)
+                      LINKER:-Bsymbolic-functions LINKER:--no-gc-sections LINKER:-z,nodelete)
   if(NOT RUCT_SANITIZE) # Clang leaves a sanitizer's run-time library to the executable.
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()

@@ -35,6 +35,16 @@ static inline void nap(long milliseconds)
     nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
 }
 
+static inline const scenario *scenario_find(const char *name, const scenario *all, int count)
+{
+    int i = 0;
+    while (i < count && (name == NULL || strcmp(name, all[i].name) != 0)) {
+        i++;
+    }
+    EXPECT(i < count);
+    return &all[i];
+}
+
 /* Runs the case between MPI_Init_thread and MPI_Finalize. */
 static inline void scenario_run(const char *name, int level, const scenario *all, int count)
 {
@@ -43,11 +53,6 @@ static inline void scenario_run(const char *name, int level, const scenario *all
     EXPECT(provided == level);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
-    int i = 0;
-    while (i < count && (name == NULL || strcmp(name, all[i].name) != 0)) {
-        i++;
-    }
-    EXPECT(i < count);
-    all[i].run();
+    scenario_find(name, all, count)->run();
     MPI_Finalize();
 }

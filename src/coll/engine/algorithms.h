@@ -1,4 +1,5 @@
-/* Every algorithm, and the limits that selection must respect.
+/* Every algorithm but those between two groups (coll/inter/inter.h), and the limits that selection
+ * must respect.
  *
  * Each one's file opens with its cost, its reduction order and its use of buffers, for p ranks and
  * n bytes. The program may reuse a call's buffers once its task has ended on that rank: no peer

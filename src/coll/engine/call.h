@@ -9,6 +9,9 @@
 #include "diag/signature.h"
 #include "reduce/reduce.h"
 
+/* As the root of a call on an intercommunicator: this rank passed MPI_PROC_NULL. */
+#define RUCT_ROOT_UNKNOWN (-1)
+
 typedef struct {
     ruct_team *team;
     ruct_coll_kind kind;
@@ -48,9 +51,22 @@ static inline ruct_call ruct_call_allgather(ruct_team *team, ruct_coll_kind kind
                        .receive_blocks = {.form = RUCT_BLOCKS_EQUAL, .longest = own.bytes}};
 }
 
+/* True if data passes between two groups (coll/inter/inter.h). A Barrier, and the library's own
+ * Allgather, treat both as one. */
+static inline bool ruct_call_is_inter(const ruct_call *call)
+{
+    return RUCT_UNLIKELY(call->team->split != 0) && call->kind != RUCT_COLL_BARRIER &&
+           call->kind != RUCT_COLL_INTERNAL;
+}
+
+/* Of such a call, but for its reduction. */
+RUCT_NOINLINE ruct_signature ruct_inter_signature(const ruct_call *call);
+
 static inline ruct_signature ruct_call_signature(const ruct_call *call)
 {
-    ruct_signature signature = ruct_signature_make(call->kind, call->bytes, call->root);
+    ruct_signature signature = ruct_call_is_inter(call)
+                                   ? ruct_inter_signature(call)
+                                   : ruct_signature_make(call->kind, call->bytes, call->root);
     if (call->reduction != NULL) {
         ruct_signature_add_reduction(&signature, call->reduction->op, call->reduction->element,
                                      call->type);
@@ -64,10 +80,9 @@ static inline ruct_signature ruct_call_compared(ruct_signature signature)
     return RUCT_LIKELY(ruct_settings.check) ? signature : (ruct_signature){0};
 }
 
-static inline size_t ruct_call_buffer_bytes(const ruct_call *call, const ruct_blocks *blocks,
-                                            const ruct_data *whole)
+static inline size_t ruct_call_buffer_bytes(const ruct_blocks *blocks, const ruct_data *whole)
 {
-    return blocks->form == RUCT_BLOCKS_LISTED ? ruct_blocks_total(blocks, 0, call->team->size)
+    return blocks->form == RUCT_BLOCKS_LISTED ? ruct_blocks_total(blocks, 0, blocks->count)
                                               : whole->bytes;
 }
 
@@ -83,8 +98,8 @@ static inline size_t ruct_call_own_bytes(const ruct_call *call)
     if (!ruct_call_has_blocks(call)) {
         return call->bytes;
     }
-    size_t sent = ruct_call_buffer_bytes(call, &call->send_blocks, &call->send);
-    size_t received = ruct_call_buffer_bytes(call, &call->receive_blocks, &call->receive);
+    size_t sent = ruct_call_buffer_bytes(&call->send_blocks, &call->send);
+    size_t received = ruct_call_buffer_bytes(&call->receive_blocks, &call->receive);
     return RUCT_MAX(sent, received);
 }
 

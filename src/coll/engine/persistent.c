@@ -24,7 +24,7 @@ static void compare_calls(const ruct_team *team, const proposal *all)
     ruct_signature own = {all[team->rank].shape, all[team->rank].call};
     for (int rank = 0; rank < team->size; rank++) {
         ruct_signature theirs = {all[rank].shape, all[rank].call};
-        if (!ruct_signature_matches(own, theirs)) {
+        if (!ruct_signature_agrees(own, theirs)) {
             /* Relaxed, as this rank is the writer. */
             uint64_t number = atomic_load_explicit(&team->journal->calls, memory_order_relaxed);
             ruct_coll_abort_on_pair(

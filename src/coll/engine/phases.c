@@ -17,7 +17,7 @@ typedef struct ruct_subteams {
 
 static size_t subteams_size(const ruct_call *call)
 {
-    if (!call->nonblocking || !ruct_coll_may_overlap(call)) {
+    if (!call->nonblocking || call->team->hosts == NULL || !ruct_coll_may_overlap(call)) {
         return 0;
     }
     size_t members = (size_t)call->team->hosts->count * sizeof(ruct_member);

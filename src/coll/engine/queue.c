@@ -89,7 +89,12 @@ RUCT_INLINE ruct_error first_step(ruct_task *task)
     if (RUCT_UNLIKELY(has_preamble)) {
         RUCT_TRY(preamble(task));
     }
-    task->history = ruct_team_extend_history(task->call.team, task->signature);
+    task->history =
+        ruct_team_extend_history(task->call.team, ruct_signature_common(task->signature));
+    if (ruct_signature_is_one_way(task->signature)) {
+        /* Only the ranks that take part know the rest, so it goes into this call's tags alone. */
+        task->history = ruct_signature_chain(task->history, task->signature);
+    }
     RUCT_TRY(ruct_task_init(task, ruct_coll_select(&task->call)));
     return ruct_task_step(task);
 }

@@ -5,6 +5,7 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/hosts.h"
 #include "coll/gpu/direct.h"
+#include "coll/inter/inter.h"
 
 /* A message this long takes about as long to transmit as the network's latency. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
@@ -208,7 +209,7 @@ static bool is_by_host(const ruct_algorithm *algorithm)
 /* It ignores the GPU ring, as ranks start a call at different stages of their vote on that. */
 bool ruct_coll_forms_differ(const ruct_call *call)
 {
-    if (call->team->size == 1) {
+    if (call->team->size == 1 || ruct_call_is_inter(call)) {
         return false;
     }
     const ruct_algorithm *algorithm = ruct_coll_select_host(call);
@@ -246,6 +247,9 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call)
 {
     if (RUCT_UNLIKELY(call->team->size == 1)) {
         return &ruct_single_rank;
+    }
+    if (ruct_call_is_inter(call)) {
+        return ruct_inter_select(call);
     }
     if (call->kind == RUCT_COLL_ALLREDUCE) {
         return ruct_allreduce_select(call);

@@ -30,6 +30,19 @@ static int find_dead(const ruct_team *team, const ruct_subgroup *subgroup)
     return RUCT_NONE_DEAD;
 }
 
+typedef struct {
+    const ruct_subgroup *subgroup;
+    int job_rank;
+} awaited;
+
+static void describe(const void *subject, ruct_wait_reason *wait_reason)
+{
+    const awaited *peer = subject;
+    wait_reason->peer = peer->job_rank;
+    ruct_wait_reason_add(wait_reason, " for rank %d to go on with %s", peer->job_rank,
+                         peer->subgroup->tag_name);
+}
+
 static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
                            const ruct_round *round)
 {
@@ -40,7 +53,8 @@ static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
     ruct_data in = ruct_span_data(&round->receive);
     ruct_msg_send(route(team, subgroup, team->rank, to), &out, false, &send);
     ruct_msg_receive(route(team, subgroup, from, team->rank).tag, RUCT_MATCH_EXACT, &in, &receive);
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+    awaited peer = {subgroup, team->members[from].job_rank};
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &peer);
          send.error == RUCT_PENDING || (send.error == RUCT_OK && receive.error == RUCT_PENDING);) {
         int dead = find_dead(team, subgroup);
         if (dead != RUCT_NONE_DEAD) {
@@ -53,9 +67,8 @@ static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
     RUCT_TRY(ruct_msg_result(&send));
     if (receive.error == RUCT_ERR_TRUNCATE ||
         (receive.error == RUCT_OK && receive.envelope.bytes != round->receive.size)) {
-        return ruct_fail(RUCT_ERR_MISMATCH,
-                         "ranks disagree: rank %d gave another group with tag %d",
-                         team->members[from].job_rank, subgroup->tag);
+        return ruct_fail(RUCT_ERR_MISMATCH, "ranks disagree: rank %d gave another group with %s",
+                         peer.job_rank, subgroup->tag_name);
     }
     return ruct_msg_result(&receive);
 }

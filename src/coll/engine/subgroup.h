@@ -13,8 +13,9 @@
 typedef struct {
     const int *ranks; /* Of its members, in the team. */
     int size;
-    int rank; /* An index into `ranks`. */
-    int tag;  /* Tells apart subgroups of one team that run at the same time. */
+    int rank;             /* An index into `ranks`. */
+    int tag;              /* Tells apart subgroups of one team that run at the same time. */
+    const char *tag_name; /* For reports, such as "tag 5". */
 } ruct_subgroup;
 
 /* Gives each member everyone's `size` bytes, in the order of `ranks`. It blocks. Like any

@@ -19,12 +19,18 @@ const ruct_team *ruct_team_of_context(unsigned context)
     return team_of_context[context];
 }
 
+void ruct_team_name_after(ruct_team *team, const char *function)
+{
+    ruct_journal_name(team->journal, "%s from %s",
+                      team->split != 0 ? "an intercommunicator" : "a communicator", function);
+}
+
 static void open_journal(ruct_team *team)
 {
     const ruct_member *first = &team->members[0];
     uint64_t id = (uint64_t)first->job_rank << 48 | (uint64_t)first->context << 32 | first->epoch;
     team->journal = ruct_page_open_journal(ruct_team_context(team), id, team->rank, team->size);
-    ruct_journal_name(team->journal, "a communicator from %s", ruct_stall_call());
+    ruct_team_name_after(team, ruct_stall_call());
 }
 
 /* Every member comes to the same answer, as all know the same hosts and contexts. */

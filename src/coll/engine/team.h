@@ -54,6 +54,9 @@ RUCT_MUST_USE ruct_error ruct_team_init(ruct_team *team, int rank, int size, ruc
 RUCT_MUST_USE ruct_error ruct_team_init_divided(ruct_team *team, int rank, int size, int split,
                                                 ruct_member *members);
 
+/* Has reports name the team after the MPI function that made it: at first, the one in progress. */
+void ruct_team_name_after(ruct_team *team, const char *function);
+
 /* Consecutive ranks of a team. */
 typedef struct {
     int first;

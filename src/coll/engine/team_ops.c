@@ -1,14 +1,26 @@
 #include "coll/engine/team_ops.h"
 
-#include "coll/engine/task.h"
+#include "coll/engine/phases.h"
 
 #include <stdlib.h>
 
-ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size, void *all)
+ruct_call ruct_team_allgather_call(ruct_team *team, const void *own, size_t size, void *all)
 {
     ruct_team_name_internal_call(team);
+    return ruct_call_allgather(team, RUCT_COLL_INTERNAL, ruct_data_of_bytes(own, size), all);
+}
+
+ruct_error ruct_team_allgather(ruct_team *team, const void *own, size_t size, void *all)
+{
     ruct_task task;
-    task.call = ruct_call_allgather(team, RUCT_COLL_INTERNAL, ruct_data_of_bytes(own, size), all);
+    task.call = ruct_team_allgather_call(team, own, size, all);
+    return ruct_coll_run(&task);
+}
+
+ruct_error ruct_team_broadcast(ruct_team *team, int root, void *bytes, size_t size)
+{
+    ruct_task task;
+    task.call = ruct_phase_bcast(team, root, ruct_data_of_bytes(bytes, size));
     return ruct_coll_run(&task);
 }
 
@@ -32,26 +44,36 @@ static ruct_error check_entries(const char *all, size_t size, int count)
     return RUCT_OK;
 }
 
+void ruct_team_offer_context(const ruct_team *team, bool joins, ruct_member *own)
+{
+    memset(own, 0, sizeof *own); /* Its padding travels too. */
+    if (!joins || ruct_context_reserve(&own->context) != RUCT_OK) {
+        own->context = joins ? NONE_LEFT : NOT_JOINING;
+    }
+    own->job_rank = team->members[team->rank].job_rank;
+    own->epoch = ruct_context_epoch();
+}
+
+ruct_error ruct_team_settle_contexts(ruct_error error, const ruct_member *own, const void *all,
+                                     size_t size, int count)
+{
+    if (error == RUCT_OK) {
+        error = check_entries(all, size, count);
+    }
+    if (error != RUCT_OK && own->context < RUCT_CONTEXTS) {
+        ruct_context_release(own->context);
+    }
+    return error;
+}
+
 ruct_error ruct_team_exchange_contexts(ruct_team *team, const ruct_subgroup *subgroup, bool joins,
                                        void *own, size_t size, void *all)
 {
-    ruct_member *member = memset(own, 0, sizeof *member); /* Its padding travels too. */
-    bool reserved = joins && ruct_context_reserve(&member->context) == RUCT_OK;
-    if (!reserved) {
-        member->context = joins ? NONE_LEFT : NOT_JOINING;
-    }
-    member->job_rank = team->members[team->rank].job_rank;
-    member->epoch = ruct_context_epoch();
-
+    ruct_team_offer_context(team, joins, own);
     ruct_error error = subgroup != NULL ? ruct_subgroup_allgather(team, subgroup, own, size, all)
                                         : ruct_team_allgather(team, own, size, all);
-    if (error == RUCT_OK) {
-        error = check_entries(all, size, subgroup != NULL ? subgroup->size : team->size);
-    }
-    if (error != RUCT_OK && reserved) {
-        ruct_context_release(member->context);
-    }
-    return error;
+    return ruct_team_settle_contexts(error, own, all, size,
+                                     subgroup != NULL ? subgroup->size : team->size);
 }
 
 ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy)

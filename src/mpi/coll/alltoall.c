@@ -1,5 +1,6 @@
 /* Alltoall, Alltoallv and Alltoallw. */
 #include "mpi/coll/collectives.h"
+#include "mpi/coll/inter.h"
 
 static void send_in_place(ruct_call *call)
 {
@@ -28,11 +29,14 @@ static ruct_error alltoall(const ruct_buffer_args *send, const ruct_buffer_args 
                            MPI_Comm comm, ruct_mode mode)
 {
     bool equal = receive->form == RUCT_BLOCKS_EQUAL;
+    ruct_coll_kind kind = equal ? RUCT_COLL_ALLTOALL : RUCT_COLL_ALLTOALLV;
+    if (ruct_is_intercomm(comm)) {
+        return ruct_inter_move(kind, send, receive, 0, comm, mode);
+    }
     ruct_task task;
     ruct_call *call = &task.call;
     ruct_operands operands;
-    RUCT_TRY(ruct_check_call(equal ? RUCT_COLL_ALLTOALL : RUCT_COLL_ALLTOALLV, 0, comm, call,
-                             &operands));
+    RUCT_TRY(ruct_check_call(kind, 0, comm, call, &operands));
     int ranks = call->team->size;
     RUCT_TRY(ruct_check_buffer_args(receive, ranks, &operands.receive_type, &call->receive,
                                     &call->receive_blocks));
@@ -177,6 +181,9 @@ static ruct_error check_alltoallw_buffers(const ruct_buffer_args *send,
 static ruct_error alltoallw(const ruct_buffer_args *send, const ruct_buffer_args *receive,
                             MPI_Comm comm, ruct_mode mode)
 {
+    if (ruct_is_intercomm(comm)) {
+        return ruct_inter_move(RUCT_COLL_ALLTOALLW, send, receive, 0, comm, mode);
+    }
     ruct_task task;
     ruct_operands operands;
     RUCT_TRY(ruct_check_call(RUCT_COLL_ALLTOALLW, 0, comm, &task.call, &operands));

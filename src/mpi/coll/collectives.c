@@ -2,6 +2,8 @@
  * only the part of the call that their algorithms read. */
 #include "mpi/coll/collectives.h"
 
+#include "mpi/coll/inter.h"
+
 RUCT_INLINE ruct_error barrier(MPI_Comm handle, ruct_mode mode)
 {
     ruct_comm *comm;
@@ -57,6 +59,7 @@ RUCT_INLINE ruct_error allreduce(const void *sendbuf, void *recvbuf, MPI_Count c
     RUCT_TRY(ruct_check_buffer_arguments((ruct_buffer_names){"recvbuf", "count", "datatype"},
                                          recvbuf, count, type, &receive));
     if (in_place) {
+        RUCT_TRY(RUCT_UNLIKELY(ruct_comm_is_inter(comm)) ? ruct_inter_refuse_in_place() : RUCT_OK);
         ruct_data_view(&send, recvbuf, count, type);
     } else {
         RUCT_TRY(ruct_check_buffer_arguments((ruct_buffer_names){"sendbuf", "count", "datatype"},
@@ -135,6 +138,10 @@ int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count,
 static ruct_error bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root,
                         MPI_Comm comm, ruct_mode mode)
 {
+    if (ruct_is_intercomm(comm)) {
+        const ruct_buffer_args *args = RUCT_ONE(buffer, count, datatype);
+        return ruct_inter_move(RUCT_COLL_BCAST, args, args, root, comm, mode);
+    }
     ruct_task task;
     ruct_call *call = &task.call;
     ruct_operands operands;

@@ -1,5 +1,6 @@
 /* Gather, Scatter and Allgather, and their v forms. */
 #include "mpi/coll/collectives.h"
+#include "mpi/coll/inter.h"
 
 /* The arguments for one buffer, and the fields of the call that describe it once it is checked. */
 typedef struct {
@@ -49,6 +50,9 @@ static ruct_error gather_or_scatter(ruct_coll_kind kind, const ruct_buffer_args 
                                     const ruct_buffer_args *receive, int root, MPI_Comm comm,
                                     ruct_mode mode)
 {
+    if (ruct_is_intercomm(comm)) {
+        return ruct_inter_move(kind, send, receive, root, comm, mode);
+    }
     ruct_task task;
     ruct_call *call = &task.call;
     ruct_operands operands;

@@ -1,5 +1,6 @@
 /* Reduce, Scan, Exscan, Reduce_scatter and Reduce_scatter_block. */
 #include "mpi/coll/collectives.h"
+#include "mpi/coll/inter.h"
 
 static ruct_error check_reduction(MPI_Datatype datatype, MPI_Op handle, ruct_operands *operands)
 {
@@ -34,6 +35,10 @@ static ruct_error check_buffers(const void *sendbuf, void *recvbuf, item_counts 
 static ruct_error reduce(ruct_coll_kind kind, const void *sendbuf, void *recvbuf, MPI_Count count,
                          MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, ruct_mode mode)
 {
+    if (ruct_is_intercomm(comm)) {
+        return ruct_inter_reduce(kind, RUCT_ONE(sendbuf, count, datatype),
+                                 RUCT_ONE(recvbuf, count, datatype), op, root, comm, mode);
+    }
     ruct_task task;
     ruct_call *call = &task.call;
     ruct_operands operands;
@@ -190,11 +195,14 @@ static ruct_error launch_reduce_scatter(const void *sendbuf, void *recvbuf, cons
     ruct_call *call = &task->call;
     const ruct_type *type = operands.receive_type;
     size_t item = (size_t)RUCT_MAX(type->size, 1);
-    size_t total = ruct_blocks_total(&call->send_blocks, 0, call->team->size);
-    size_t own = ruct_blocks_size(&call->send_blocks, call->team->rank);
+    bool inter = ruct_comm_is_inter(operands.comm);
+    RUCT_TRY(inter && sendbuf == MPI_IN_PLACE ? ruct_inter_refuse_in_place() : RUCT_OK);
+    size_t total = ruct_blocks_total(&call->send_blocks, 0, ruct_team_local_group(call->team).size);
+    size_t own = ruct_blocks_size(&call->send_blocks, operands.comm->rank);
     item_counts counts = {count_name, (MPI_Count)(total / item), (MPI_Count)(own / item)};
     RUCT_TRY(check_buffers(sendbuf, recvbuf, counts, type, call));
-    call->bytes = call->kind == RUCT_COLL_REDUCE_SCATTER ? total : own;
+    /* Two groups have only the total in common. */
+    call->bytes = call->kind == RUCT_COLL_REDUCE_SCATTER || inter ? total : own;
     return ruct_launch(task, operands, mode);
 }
 
@@ -272,8 +280,9 @@ static ruct_error reduce_scatter(const void *sendbuf, void *recvbuf, const void 
                                           .wide = width > sizeof(int),
                                           .counts = recvcounts,
                                           .kind.type = operands.receive_type};
-    RUCT_TRY(ruct_check_counts("recvcounts", task.call.team->size, &task.call.send_blocks));
-    task.call.counts_hash = ruct_blocks_digest(&task.call.send_blocks, task.call.team->size);
+    int ranks = ruct_team_local_group(task.call.team).size;
+    RUCT_TRY(ruct_check_counts("recvcounts", ranks, &task.call.send_blocks));
+    task.call.counts_hash = ruct_blocks_digest(&task.call.send_blocks, ranks);
     return launch_reduce_scatter(sendbuf, recvbuf, "recvcounts", &task, operands, mode);
 }
 

@@ -6,7 +6,7 @@ static ruct_error comm_rank(MPI_Comm handle, int *rank)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_output_int("rank", rank, comm->team.rank);
+    return ruct_output_int("rank", rank, comm->rank);
 }
 
 int PMPI_Comm_rank(MPI_Comm comm, int *rank)
@@ -18,7 +18,7 @@ static ruct_error comm_size(MPI_Comm handle, int *size)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_output_int("size", size, comm->team.size);
+    return ruct_output_int("size", size, ruct_team_local_group(&comm->team).size);
 }
 
 int PMPI_Comm_size(MPI_Comm comm, int *size)
@@ -30,13 +30,28 @@ static ruct_error test_inter(MPI_Comm handle, int *flag)
 {
     ruct_comm *comm;
     RUCT_TRY(ruct_check_comm(handle, &comm));
-    return ruct_output_int("flag", flag,
-                           false); /* No function of ours makes an intercommunicator. */
+    return ruct_output_int("flag", flag, ruct_comm_is_inter(comm));
 }
 
 int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 {
     return RUCT_CALL(comm, test_inter(comm, flag));
+}
+
+/* Compares the local groups or the remote ones, as `group_of` gives. */
+static ruct_error compare_groups(const ruct_comm *a, const ruct_comm *b,
+                                 ruct_error (*group_of)(const ruct_team *team, ruct_group **made),
+                                 ruct_group_comparison *result)
+{
+    ruct_group *of_a, *of_b;
+    RUCT_TRY(group_of(&a->team, &of_a));
+    ruct_error error = group_of(&b->team, &of_b);
+    if (error == RUCT_OK) {
+        *result = ruct_group_compare(of_a, of_b);
+        ruct_group_destroy(of_b);
+    }
+    ruct_group_destroy(of_a);
+    return error;
 }
 
 static ruct_error compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
@@ -50,15 +65,12 @@ static ruct_error compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
     if (a == b) {
         return ruct_output_int("result", result, MPI_IDENT);
     }
-    ruct_group *of_a, *of_b;
-    RUCT_TRY(ruct_group_of_team(&a->team, &of_a));
-    ruct_error error = ruct_group_of_team(&b->team, &of_b);
-    if (error == RUCT_OK) {
-        error = ruct_output_int("result", result, results[ruct_group_compare(of_a, of_b)]);
-        ruct_group_destroy(of_b);
+    ruct_group_comparison local = RUCT_GROUPS_UNEQUAL, remote = RUCT_GROUPS_IDENTICAL;
+    RUCT_TRY(compare_groups(a, b, ruct_group_of_team, &local));
+    if (ruct_comm_is_inter(a) || ruct_comm_is_inter(b)) {
+        RUCT_TRY(compare_groups(a, b, ruct_group_of_peers, &remote));
     }
-    ruct_group_destroy(of_a);
-    return error;
+    return ruct_output_int("result", result, results[RUCT_MAX(local, remote)]);
 }
 
 int PMPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result)

@@ -1,24 +1,19 @@
 /* Making and freeing communicators. */
-#include "core/comm_create.h"
+#include "mpi/comm/create.h"
 
+#include "coll/engine/task.h"
+#include "core/comm_create.h"
+#include "core/comm_idup.h"
 #include "mpi/comm/attributes.h"
 #include "mpi/comm/groups.h"
 #include "mpi/comm/hints.h"
-#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
+#include "mpi/p2p/requests.h"
 
 static ruct_error check_parent(MPI_Comm handle, MPI_Comm *newcomm, ruct_comm **parent)
 {
     RUCT_TRY(ruct_check_comm(handle, parent));
-    RUCT_REQUIRE_POINTER(newcomm);
-    *newcomm = MPI_COMM_NULL;
-    return RUCT_OK;
-}
-
-static ruct_error output_comm(const ruct_comm *made, MPI_Comm *newcomm)
-{
-    *newcomm = made != NULL ? ruct_comm_handle(made) : MPI_COMM_NULL;
-    return RUCT_OK;
+    return ruct_check_new_comm("newcomm", newcomm);
 }
 
 /* Attributes are copied last, so that a callback that fails here leaves no other rank waiting. */
@@ -41,7 +36,7 @@ static ruct_error duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm,
         }
     }
     ruct_comm_release(parent);
-    return error == RUCT_OK ? output_comm(made, newcomm) : error;
+    return error == RUCT_OK ? ruct_output_comm(made, newcomm) : error;
 }
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
@@ -56,6 +51,42 @@ int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
     return RUCT_CALL_DETAILED(comm, &failure, duplicate(comm, info, newcomm, &failure));
 }
 
+static ruct_error start_duplicate(MPI_Comm handle, MPI_Info info, MPI_Comm *newcomm,
+                                  MPI_Request *request, ruct_mpi_failure *failure)
+{
+    ruct_comm *parent, *made;
+    const ruct_info *hints;
+    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    RUCT_TRY(ruct_check_hints(info, &hints));
+    RUCT_REQUIRE_POINTER(request);
+    unsigned assertions = ruct_apply_hints(0, hints);
+
+    ruct_request *started;
+    RUCT_TRY(ruct_comm_start_duplicate(parent, &made, &started));
+    made->assertions = assertions;
+    ruct_error error = ruct_copy_attributes(parent, made, failure);
+    if (error != RUCT_OK) {
+        ruct_comm_abandon_duplicate(started);
+        return error;
+    }
+    *request = ruct_request_handle(started);
+    return ruct_output_comm(made, newcomm);
+}
+
+int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
+{
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure,
+                              start_duplicate(comm, MPI_INFO_NULL, newcomm, request, &failure));
+}
+
+int PMPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request)
+{
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(comm, &failure,
+                              start_duplicate(comm, info, newcomm, request, &failure));
+}
+
 static ruct_error split(MPI_Comm handle, int color, int key, MPI_Comm *newcomm)
 {
     ruct_comm *parent, *made;
@@ -65,7 +96,7 @@ static ruct_error split(MPI_Comm handle, int color, int key, MPI_Comm *newcomm)
                          color);
     }
     RUCT_TRY(ruct_comm_split(parent, color != MPI_UNDEFINED ? color : RUCT_NO_COLOR, key, &made));
-    return output_comm(made, newcomm);
+    return ruct_output_comm(made, newcomm);
 }
 
 int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
@@ -80,7 +111,7 @@ static ruct_error create(MPI_Comm handle, MPI_Group group_handle, MPI_Comm *newc
     RUCT_TRY(check_parent(handle, newcomm, &parent));
     RUCT_TRY(ruct_check_group("group", group_handle, &group));
     RUCT_TRY(ruct_comm_create(parent, group, &made));
-    return output_comm(made, newcomm);
+    return ruct_output_comm(made, newcomm);
 }
 
 int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
@@ -92,13 +123,12 @@ static ruct_error create_group(MPI_Comm handle, MPI_Group group_handle, int tag,
 {
     ruct_comm *parent, *made;
     ruct_group *group;
-    RUCT_TRY(check_parent(handle, newcomm, &parent));
+    RUCT_TRY(ruct_check_intracomm(handle, &parent));
+    RUCT_TRY(ruct_check_new_comm("newcomm", newcomm));
     RUCT_TRY(ruct_check_group("group", group_handle, &group));
-    if (tag < 0) {
-        return ruct_fail(RUCT_ERR_TAG, "tag is %d, which is negative", tag);
-    }
+    RUCT_TRY(ruct_check_creation_tag(tag));
     RUCT_TRY(ruct_comm_create_group(parent, group, tag, &made));
-    return output_comm(made, newcomm);
+    return ruct_output_comm(made, newcomm);
 }
 
 int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
@@ -106,8 +136,17 @@ int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *ne
     return RUCT_CALL(comm, create_group(comm, group, tag, newcomm));
 }
 
+/* Returns once no rank has an operation under way that it has no request left to wait for. */
+static ruct_error quiesce(ruct_comm *comm)
+{
+    ruct_await_freed_requests(&comm->freed_requests);
+    ruct_task task;
+    task.call = (ruct_call){.team = &comm->team, .kind = RUCT_COLL_BARRIER};
+    return ruct_coll_run(&task);
+}
+
 /* Delete callbacks run here, because the last release may come from inside a poller. */
-static ruct_error release(MPI_Comm *result, ruct_mpi_failure *failure)
+static ruct_error release(MPI_Comm *result, bool disconnects, ruct_mpi_failure *failure)
 {
     RUCT_TRY(ruct_check_pointer("comm", result));
     MPI_Comm handle = *result;
@@ -123,6 +162,9 @@ static ruct_error release(MPI_Comm *result, ruct_mpi_failure *failure)
     }
     ruct_comm_retain(comm);
     ruct_error error = ruct_delete_attributes(comm, failure);
+    if (error == RUCT_OK && disconnects) {
+        error = quiesce(comm);
+    }
     ruct_comm_release(comm);
     RUCT_TRY(error);
     comm = ruct_find_comm(handle); /* A callback may have freed it already. */
@@ -137,5 +179,12 @@ int PMPI_Comm_free(MPI_Comm *comm)
 {
     MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
     ruct_mpi_failure failure;
-    return RUCT_CALL_DETAILED(handle, &failure, release(comm, &failure));
+    return RUCT_CALL_DETAILED(handle, &failure, release(comm, false, &failure));
+}
+
+int PMPI_Comm_disconnect(MPI_Comm *comm)
+{
+    MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(handle, &failure, release(comm, true, &failure));
 }

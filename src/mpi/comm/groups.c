@@ -17,8 +17,7 @@ ruct_error ruct_check_group(const char *name, MPI_Group handle, ruct_group **gro
     return RUCT_CHECK_FOUND(*group, RUCT_ERR_GROUP, name, "group", handle, MPI_GROUP_NULL);
 }
 
-/* Takes ownership of `group`, even if it fails. */
-static ruct_error output_group(ruct_group *group, MPI_Group *result)
+ruct_error ruct_output_group(ruct_group *group, ruct_handle session, MPI_Group *result)
 {
     if (group->size == 0) {
         ruct_group_destroy(group);
@@ -30,6 +29,7 @@ static ruct_error output_group(ruct_group *group, MPI_Group *result)
         ruct_group_destroy(group);
         return error;
     }
+    group->session = session;
     *result = RUCT_ABI_WRAP(MPI_Group, group->handle);
     return RUCT_OK;
 }
@@ -41,7 +41,7 @@ static ruct_error comm_group(MPI_Comm handle, MPI_Group *group)
     RUCT_REQUIRE_POINTER(group);
     ruct_group *made;
     RUCT_TRY(ruct_group_of_team(&comm->team, &made));
-    return output_group(made, group);
+    return ruct_output_group(made, comm->session, group);
 }
 
 int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
@@ -164,7 +164,7 @@ static ruct_error combine(combination *operation, MPI_Group group1, MPI_Group gr
     RUCT_REQUIRE_POINTER(newgroup);
     ruct_group *made;
     RUCT_TRY(operation(a, b, &made));
-    return output_group(made, newgroup);
+    return ruct_output_group(made, a->size > 0 ? a->session : b->session, newgroup);
 }
 
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
@@ -249,7 +249,7 @@ static ruct_error choose(selection *operation, MPI_Group group,
         error = operation(list.group, list.count, list.ranks, &made);
     }
     free(list.ranks);
-    return error == RUCT_OK ? output_group(made, newgroup) : error;
+    return error == RUCT_OK ? ruct_output_group(made, list.group->session, newgroup) : error;
 }
 
 int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)

@@ -3,8 +3,8 @@
 #include "coll/engine/team_ops.h"
 #include "core/comm_create.h"
 #include "core/hardware.h"
+#include "mpi/comm/create.h"
 #include "mpi/comm/hints.h"
-#include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
 #include <stdlib.h>
@@ -90,8 +90,7 @@ static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_In
     RUCT_TRY(ruct_check_comm(handle, &parent));
     RUCT_TRY(ruct_check_hints(info, &hints));
     RUCT_TRY(check_split_type(split_type, hints, &level));
-    RUCT_REQUIRE_POINTER(newcomm);
-    *newcomm = MPI_COMM_NULL;
+    RUCT_TRY(ruct_check_new_comm("newcomm", newcomm));
     unsigned assertions = ruct_apply_hints(0, hints);
     bool unguided = split_type == MPI_COMM_TYPE_HW_UNGUIDED;
 

@@ -33,6 +33,17 @@ void ruct_record_bad_handle(const char *name, const char *kind, const char *null
     }
 }
 
+void ruct_record_bad_comm(MPI_Comm handle)
+{
+    if (ruct_handle_find(RUCT_KIND_PENDING_COMM, RUCT_ABI_UNWRAP(handle)) != NULL) {
+        ruct_error_record(0, "comm is not ready; wait for the request of MPI_Comm_idup first");
+        return;
+    }
+    ruct_record_bad_handle("comm", "communicator",
+                           handle == MPI_COMM_NULL ? "MPI_COMM_NULL" : NULL);
+    ruct_abi_diagnose_handle(RUCT_ERR_COMM, (uintptr_t)handle);
+}
+
 void ruct_record_bad_count(const char *name, MPI_Count count)
 {
     ruct_error_record(0, "%s is %lld, which is %s", name, (long long)count,

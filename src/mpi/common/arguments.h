@@ -43,10 +43,12 @@ static inline ruct_comm *ruct_find_comm(MPI_Comm handle)
                                      : ruct_handle_find(RUCT_KIND_COMM, RUCT_ABI_UNWRAP(handle));
 }
 
+RUCT_COLD void ruct_record_bad_comm(MPI_Comm handle);
+
 RUCT_MUST_USE static inline ruct_error ruct_check_comm(MPI_Comm handle, ruct_comm **comm)
 {
     *comm = ruct_find_comm(handle);
-    return RUCT_CHECK_FOUND(*comm, RUCT_ERR_COMM, "comm", "communicator", handle, MPI_COMM_NULL);
+    return RUCT_LIKELY(*comm != NULL) ? RUCT_OK : (ruct_record_bad_comm(handle), RUCT_ERR_COMM);
 }
 
 /* For a call that the standard does not allow on an intercommunicator. */

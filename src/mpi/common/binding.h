@@ -7,7 +7,7 @@
  *         return RUCT_CALL(comm, comm_rank(comm, rank));
  *     }
  *
- * The frame refuses a call before MPI_Init or after MPI_Finalize, holds the lock, and raises a
+ * The frame refuses a call unless MPI_Init or a session is in force, holds the lock, and raises a
  * failure on the communicator's error handler. Bindings never call each other's PMPI_ names,
  * except those of the removed functions, which only forward.
  *
@@ -20,6 +20,7 @@
 
 #include "core/comm.h"
 #include "mpi/env/forked.h"
+#include "mpi/env/runtime.h"
 #include "progress/lock.h"
 #include "progress/stall.h"
 
@@ -27,14 +28,13 @@
 
 typedef enum {
     RUCT_MPI_UNINITIALIZED,
-    RUCT_MPI_INITIALIZED,
-    RUCT_MPI_FINALIZED,
-    RUCT_MPI_FORKED, /* In a child that a rank has forked. It never leaves this state. */
+    RUCT_MPI_INITIALIZED, /* By MPI_Init, or by a session. */
+    RUCT_MPI_FINALIZED,   /* All of those have ended. */
+    RUCT_MPI_FORKED,      /* In a child that a rank has forked. It never leaves this state. */
 } ruct_mpi_state;
 
-/* Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at any time. Their
- * sequentially consistent loads pair with the stores in MPI_Init and MPI_Finalize. The frame's load
- * is relaxed, since the program must order its other calls after MPI_Init itself. */
+/* Atomic, since one thread may open a session while another is in a call. The frame's load is
+ * relaxed, since the program must order its calls after its own MPI_Init or session itself. */
 extern _Atomic ruct_mpi_state ruct_mpi_current_state;
 
 /* What to raise. It is valid only if the work returns RUCT_ERR_DETAILED, so it needs no initial
@@ -56,7 +56,9 @@ typedef struct {
                             ruct_mpi_enter(__func__) ? (work) : ruct_mpi_fail_wrong_state())
 
 /* For the functions that the standard allows before MPI_Init and after MPI_Finalize. */
-#define RUCT_CALL_ANYTIME(work) ruct_mpi_leave(__func__, MPI_COMM_NULL, (ruct_lock(), (work)))
+#define RUCT_CALL_ANYTIME(work) \
+    ruct_runtime_unguard(       \
+        ruct_mpi_leave(__func__, MPI_COMM_NULL, (ruct_runtime_guard(), ruct_lock(), (work))))
 
 RUCT_INLINE bool ruct_mpi_enter(const char *function)
 {

@@ -12,13 +12,18 @@ const char *ruct_kind_plural(ruct_kind kind)
     return plurals[kind];
 }
 
+ruct_errhandler *ruct_find_errhandler(MPI_Errhandler handle)
+{
+    return handle == MPI_ERRORS_ARE_FATAL ? &ruct_errors_are_fatal
+           : handle == MPI_ERRORS_ABORT   ? &ruct_errors_abort
+           : handle == MPI_ERRORS_RETURN
+               ? &ruct_errors_return
+               : ruct_handle_find(RUCT_KIND_ERRHANDLER, RUCT_ABI_UNWRAP(handle));
+}
+
 ruct_error ruct_check_errhandler(MPI_Errhandler handle, ruct_errhandler **handler)
 {
-    *handler = handle == MPI_ERRORS_ARE_FATAL ? &ruct_errors_are_fatal
-               : handle == MPI_ERRORS_ABORT   ? &ruct_errors_abort
-               : handle == MPI_ERRORS_RETURN
-                   ? &ruct_errors_return
-                   : ruct_handle_find(RUCT_KIND_ERRHANDLER, RUCT_ABI_UNWRAP(handle));
+    *handler = ruct_find_errhandler(handle);
     return RUCT_CHECK_FOUND(*handler, RUCT_ERR_ERRHANDLER, "errhandler", "error handler", handle,
                             MPI_ERRHANDLER_NULL);
 }

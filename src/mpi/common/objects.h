@@ -37,6 +37,15 @@ RUCT_INLINE int ruct_mpi_leave_on(const char *function, ruct_kind kind, uintptr_
     return MPI_SUCCESS;
 }
 
+/* For a call that makes an object of `kind` from nothing, and raises its errors on the handler
+ * that it is given for it. */
+#define RUCT_CALL_WITH_HANDLER(kind, errhandler, work)          \
+    ruct_mpi_leave_with_handler(__func__, (kind), (errhandler), \
+                                ruct_mpi_enter(__func__) ? (work) : ruct_mpi_fail_wrong_state())
+
+int ruct_mpi_leave_with_handler(const char *function, ruct_kind kind, MPI_Errhandler errhandler,
+                                ruct_error error);
+
 RUCT_MUST_USE static inline ruct_error ruct_check_win_object(MPI_Win handle, ruct_object **object)
 {
     *object = ruct_handle_find(RUCT_KIND_WIN, RUCT_ABI_UNWRAP(handle));
@@ -56,6 +65,9 @@ RUCT_MUST_USE static inline ruct_error ruct_check_session_object(MPI_Session han
     return RUCT_CHECK_FOUND(*object, RUCT_ERR_SESSION, "session", "session", handle,
                             MPI_SESSION_NULL);
 }
+
+/* NULL if the handle is not valid. */
+ruct_errhandler *ruct_find_errhandler(MPI_Errhandler handle);
 
 RUCT_MUST_USE ruct_error ruct_check_errhandler(MPI_Errhandler handle, ruct_errhandler **handler);
 

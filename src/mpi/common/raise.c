@@ -20,16 +20,6 @@ ruct_error ruct_mpi_check_callback(int code, const char *callback, ruct_mpi_fail
     return ruct_fail(RUCT_ERR_DETAILED, "the program's %s returned %d", callback, code);
 }
 
-ruct_error ruct_mpi_fail_wrong_state(void)
-{
-    if (ruct_mpi_current_state == RUCT_MPI_FORKED) {
-        return ruct_fail(RUCT_ERR_OTHER, "only the rank itself may call this, not its child");
-    }
-    return ruct_fail(RUCT_ERR_OTHER, "called %s",
-                     ruct_mpi_current_state == RUCT_MPI_UNINITIALIZED ? "before MPI_Init"
-                                                                      : "after MPI_Finalize");
-}
-
 /* An error that has no communicator goes to MPI_COMM_SELF since MPI 4, and went to MPI_COMM_WORLD
  * before. A program shows which it expects by setting that one's handler. */
 static ruct_object *object_to_raise_on(MPI_Comm handle)
@@ -61,8 +51,9 @@ static _Noreturn void die(int code, const char *detail)
 
 void ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail)
 {
-    bool has_handler =
-        ruct_mpi_current_state == RUCT_MPI_INITIALIZED || ruct_mpi_current_state == RUCT_MPI_FORKED;
+    bool has_handler = !ruct_object_is_predefined(object) ||
+                       ruct_mpi_current_state == RUCT_MPI_INITIALIZED ||
+                       ruct_mpi_current_state == RUCT_MPI_FORKED;
     const ruct_errhandler *handler = has_handler ? object->errhandler : ruct_errhandler_initial();
     if (handler->callback.function != NULL) {
         handler->callback.invoke(&handler->callback, object, code);
@@ -94,6 +85,20 @@ int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error)
 {
     int code = ruct_mpi_code(error);
     return ruct_mpi_raise_failure(function, comm, &(ruct_mpi_failure){NULL, code, code});
+}
+
+int ruct_mpi_leave_with_handler(const char *function, ruct_kind kind, MPI_Errhandler errhandler,
+                                ruct_error error)
+{
+    ruct_errhandler *handler = error != RUCT_OK ? ruct_find_errhandler(errhandler) : NULL;
+    if (handler == NULL || (handler->callback.function != NULL && handler->callback.kind != kind)) {
+        return ruct_mpi_leave(function, MPI_COMM_NULL, error);
+    }
+    ruct_object unmade; /* The handler sees the null handle. */
+    ruct_object_init(&unmade, handler, ruct_object_cleanup);
+    int code = ruct_mpi_code(error);
+    return ruct_mpi_leave_detailed(function, MPI_COMM_NULL,
+                                   &(ruct_mpi_failure){&unmade, code, code}, RUCT_ERR_DETAILED);
 }
 
 int ruct_mpi_raise_on(const char *function, ruct_kind kind, uintptr_t handle,

@@ -20,7 +20,8 @@ static void invoke(const ruct_error_callback *callback, ruct_object *object, int
     void (*function)(void) = callback->function;
     ruct_kind kind = callback->kind;
     ruct_handle handle = object->handle;
-    MPI_Comm comm = kind == RUCT_KIND_COMM ? ruct_comm_handle(ruct_comm_of(object)) : MPI_COMM_NULL;
+    bool is_comm = kind == RUCT_KIND_COMM && (handle != 0 || ruct_object_is_predefined(object));
+    MPI_Comm comm = is_comm ? ruct_comm_handle(ruct_comm_of(object)) : MPI_COMM_NULL;
     ruct_unlock();
     switch (kind) {
     case RUCT_KIND_WIN:
@@ -91,8 +92,10 @@ static ruct_error check_object(ruct_kind kind, uintptr_t handle, ruct_object **o
     case RUCT_KIND_SESSION:
         return ruct_check_session_object((MPI_Session)handle, object);
     default: {
-        ruct_comm *comm;
-        RUCT_TRY(ruct_check_comm((MPI_Comm)handle, &comm));
+        /* mpi4py sets the handler as soon as MPI_Comm_idup has returned. */
+        ruct_comm *comm =
+            ruct_handle_find(RUCT_KIND_PENDING_COMM, RUCT_ABI_UNWRAP((MPI_Comm)handle));
+        RUCT_TRY(comm != NULL ? RUCT_OK : ruct_check_comm((MPI_Comm)handle, &comm));
         *object = &comm->object;
         return RUCT_OK;
     }

@@ -12,3 +12,6 @@ void ruct_forked_install_handler(void);
 
 /* True if this process is such a child, and may call `function`, which is a PMPI_ name. */
 RUCT_COLD bool ruct_forked_may_call(const char *function);
+
+/* True in such a child, even one that was forked while no session was open. */
+bool ruct_forked_is_child(void);

@@ -1,24 +1,36 @@
-/* Starting and ending MPI, and the level of thread support. */
+/* Starting and ending MPI in the world model, and the level of thread support. */
 #include "bootstrap/bootstrap.h"
-#include "core/init.h"
+#include "core/request.h"
 #include "mpi/comm/attributes.h"
 #include "mpi/common/arguments.h"
-#include "mpi/info/info.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-_Atomic ruct_mpi_state ruct_mpi_current_state;
+/* Whatever sessions do. Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at
+ * any time. Their sequentially consistent loads pair with the stores in MPI_Init and MPI_Finalize.
+ */
+static _Atomic ruct_mpi_state world_state;
 
-static bool init_was_tried;
 static int thread_level;
 static pthread_t main_thread;
+
+ruct_error ruct_mpi_fail_wrong_state(void)
+{
+    if (ruct_forked_is_child()) {
+        return ruct_fail(RUCT_ERR_OTHER, "only the rank itself may call this, not its child");
+    }
+    return ruct_fail(RUCT_ERR_OTHER, "called %s",
+                     world_state == RUCT_MPI_FINALIZED              ? "after MPI_Finalize"
+                     : ruct_mpi_current_state == RUCT_MPI_FINALIZED ? "after MPI_Session_finalize"
+                                                                    : "before MPI_Init");
+}
 
 static ruct_error init(int required, int *provided)
 {
     RUCT_REQUIRE_POINTER(provided);
-    if (ruct_mpi_current_state != RUCT_MPI_UNINITIALIZED) {
-        return ruct_mpi_current_state == RUCT_MPI_INITIALIZED
+    if (world_state != RUCT_MPI_UNINITIALIZED) {
+        return world_state == RUCT_MPI_INITIALIZED && !ruct_forked_is_child()
                    ? ruct_fail(RUCT_ERR_OTHER, "MPI has been initialised already")
                    : ruct_mpi_fail_wrong_state();
     }
@@ -28,22 +40,10 @@ static ruct_error init(int required, int *provided)
         ruct_abi_diagnose_thread_level(required);
         return RUCT_ERR_ARG;
     }
-    RUCT_TRY(ruct_check_one_library());
-    if (init_was_tried) {
-        return ruct_fail(RUCT_ERR_OTHER, "MPI failed to start, and cannot be started again");
-    }
-    init_was_tried = true;
-    ruct_index_predefined_handles();
-    RUCT_TRY(ruct_core_start());
-    RUCT_TRY(ruct_fill_info_env(required));
-    if (required == MPI_THREAD_MULTIPLE) {
-        RUCT_TRY(ruct_lock_enable());
-        ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
-    }
-    ruct_forked_install_handler();
+    RUCT_TRY(ruct_runtime_retain(required, false));
     main_thread = pthread_self();
     *provided = thread_level = required;
-    ruct_mpi_current_state = RUCT_MPI_INITIALIZED;
+    world_state = RUCT_MPI_INITIALIZED;
     return RUCT_OK;
 }
 
@@ -62,8 +62,14 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 
 static ruct_error finalize(void)
 {
-    RUCT_TRY(ruct_core_stop());
-    ruct_mpi_current_state = RUCT_MPI_FINALIZED;
+    if (world_state != RUCT_MPI_INITIALIZED) {
+        return ruct_mpi_fail_wrong_state();
+    }
+    if (!ruct_runtime_stops_on_release()) {
+        ruct_await_freed_requests(&ruct_world_freed_requests);
+    }
+    RUCT_TRY(ruct_runtime_release());
+    world_state = RUCT_MPI_FINALIZED;
     return RUCT_OK;
 }
 
@@ -103,17 +109,22 @@ static int output_flag(const char *function, int *flag, bool value)
 
 int PMPI_Initialized(int *flag)
 {
-    return output_flag(__func__, flag, ruct_mpi_current_state != RUCT_MPI_UNINITIALIZED);
+    return output_flag(__func__, flag, world_state != RUCT_MPI_UNINITIALIZED);
 }
 
 int PMPI_Finalized(int *flag)
 {
-    return output_flag(__func__, flag, ruct_mpi_current_state >= RUCT_MPI_FINALIZED);
+    return output_flag(__func__, flag,
+                       world_state == RUCT_MPI_FINALIZED ||
+                           (world_state == RUCT_MPI_INITIALIZED && ruct_forked_is_child()));
 }
 
 int PMPI_Query_thread(int *provided)
 {
-    return RUCT_CALL(MPI_COMM_NULL, ruct_output_int("provided", provided, thread_level));
+    return RUCT_CALL(MPI_COMM_NULL, ruct_output_int("provided", provided,
+                                                    world_state == RUCT_MPI_INITIALIZED
+                                                        ? thread_level
+                                                        : ruct_runtime_thread_level()));
 }
 
 int PMPI_Is_thread_main(int *flag)

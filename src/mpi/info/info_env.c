@@ -31,14 +31,6 @@ static ruct_error describe_command(ruct_info *info)
     return first < length ? ruct_info_set(info, "argv", &words[first]) : RUCT_OK;
 }
 
-static const char *name_of_level(int level)
-{
-    return level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
-           : level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
-           : level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
-                                            : "MPI_THREAD_MULTIPLE";
-}
-
 ruct_error ruct_fill_info_env(int thread_level)
 {
     ruct_info *info = &ruct_info_environment;
@@ -57,5 +49,5 @@ ruct_error ruct_fill_info_env(int thread_level)
     const char *errhandler;
     ruct_settings_initial_errhandler(&errhandler);
     RUCT_TRY(ruct_info_set(info, "mpi_initial_errhandler", errhandler));
-    return ruct_info_set(info, "thread_level", name_of_level(thread_level));
+    return ruct_info_set(info, "thread_level", ruct_thread_level_name(thread_level));
 }

@@ -2,7 +2,7 @@
 
 ruct_error ruct_check_topology_parent(MPI_Comm handle, ruct_comm **parent)
 {
-    return ruct_check_comm(handle, parent);
+    return ruct_check_intracomm(handle, parent);
 }
 
 ruct_error ruct_check_topology(MPI_Comm handle, ruct_topology_kind kind, ruct_comm **comm)

@@ -1,0 +1,137 @@
+#include "mpi/env/runtime.h"
+
+#include "bootstrap/bootstrap.h"
+#include "core/init.h"
+#include "mpi/common/arguments.h"
+#include "mpi/info/info.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+_Atomic ruct_mpi_state ruct_mpi_current_state;
+
+static enum {
+    CORE_NEW,
+    CORE_FAILED,
+    CORE_RUNNING,
+    CORE_STOPPED,
+} core;
+
+static size_t users;
+static bool stops_at_exit;
+static bool expects_sessions;
+static int highest_level;
+
+static const pthread_mutex_t fresh_guard = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t guard = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void ruct_runtime_guard(void)
+{
+    pthread_mutex_lock(&guard);
+}
+
+int ruct_runtime_unguard(int code)
+{
+    pthread_mutex_unlock(&guard);
+    return code;
+}
+
+void ruct_runtime_reset_guard(void)
+{
+    memcpy(&guard, &fresh_guard, sizeof guard);
+}
+
+const char *ruct_thread_level_name(int level)
+{
+    return level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
+           : level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
+           : level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
+                                            : "MPI_THREAD_MULTIPLE";
+}
+
+int ruct_runtime_thread_level(void)
+{
+    return core == CORE_RUNNING ? highest_level : MPI_THREAD_MULTIPLE;
+}
+
+static ruct_error stop(void)
+{
+    RUCT_TRY(ruct_core_stop());
+    core = CORE_STOPPED;
+    return RUCT_OK;
+}
+
+/* A rank that exits with a failure does not wait for the others, which may be waiting for it in a
+ * later session. Its launcher then ends the job. */
+static void stop_at_exit(int status, void *unused)
+{
+    (void)unused;
+    if (status != 0 || ruct_forked_is_child()) {
+        return;
+    }
+    ruct_lock();
+    ruct_stall_enter("exit after MPI_Session_finalize");
+    expects_sessions = false; /* A later exit handler may still end one, and stops the core then. */
+    if (users == 0 && core == CORE_RUNNING && stop() != RUCT_OK) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
+    }
+    ruct_stall_leave();
+    ruct_unlock();
+}
+
+static ruct_error start(int thread_level)
+{
+    if (core == CORE_FAILED) {
+        return ruct_fail(RUCT_ERR_OTHER, "MPI failed to start, and cannot be started again");
+    }
+    if (core == CORE_STOPPED) {
+        return ruct_fail(RUCT_ERR_OTHER, "this rank left its job in MPI_Finalize; to use a session "
+                                         "after that call, open one before it");
+    }
+    RUCT_TRY(ruct_check_one_library());
+    core = CORE_FAILED;
+    ruct_index_predefined_handles();
+    RUCT_TRY(ruct_core_start());
+    RUCT_TRY(ruct_fill_info_env(thread_level));
+    ruct_forked_install_handler();
+    highest_level = thread_level;
+    core = CORE_RUNNING;
+    return RUCT_OK;
+}
+
+ruct_error ruct_runtime_retain(int thread_level, bool for_session)
+{
+    if (ruct_forked_is_child()) {
+        return ruct_mpi_fail_wrong_state();
+    }
+    RUCT_TRY(core == CORE_RUNNING ? RUCT_OK : start(thread_level));
+    if (for_session && !stops_at_exit) {
+        /* Only now, so that it runs before the handlers of the libraries that the core loads. */
+        if (on_exit(stop_at_exit, NULL) != 0) {
+            return ruct_fail_no_memory("an exit handler");
+        }
+        stops_at_exit = expects_sessions = true;
+    }
+    if (thread_level == MPI_THREAD_MULTIPLE && !ruct_lock_is_mutex()) {
+        RUCT_TRY(ruct_lock_enable());
+        ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
+    }
+    highest_level = RUCT_MAX(highest_level, thread_level);
+    users++;
+    ruct_mpi_current_state = RUCT_MPI_INITIALIZED;
+    return RUCT_OK;
+}
+
+bool ruct_runtime_stops_on_release(void)
+{
+    return users == 1 && !expects_sessions;
+}
+
+ruct_error ruct_runtime_release(void)
+{
+    RUCT_TRY(ruct_runtime_stops_on_release() ? stop() : RUCT_OK);
+    if (--users == 0) {
+        ruct_mpi_current_state = RUCT_MPI_FINALIZED;
+    }
+    return RUCT_OK;
+}

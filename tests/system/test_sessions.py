@@ -1,0 +1,29 @@
+"""Sessions with and without MPI_Init. The compatibility suite has their queries."""
+
+import pytest
+from scenarios import OVER_TCP, assert_quiet_success, scenarios_of
+
+ENDINGS = {
+    "call_between_sessions": "MPI_Barrier: called after MPI_Session_finalize",
+    "first_session_after_finalize": "to use a session after that call, open one before it",
+    "failure_between_sessions": "exited with status 3",
+}
+
+
+@pytest.mark.parametrize("case", [c for c in scenarios_of("sessions") if c not in ENDINGS])
+def test_a_session_works(ructrun, programs, case):
+    assert_quiet_success(ructrun(3, programs / "sessions", case))
+
+
+def test_sessions_work_without_a_launcher(run, programs):
+    assert_quiet_success(run([programs / "sessions", "around_the_world_model"]))
+
+
+def test_ucx_is_closed_at_exit(ructrun, programs):
+    assert_quiet_success(ructrun(2, programs / "sessions", "one_after_another", env=OVER_TCP))
+
+
+@pytest.mark.parametrize("case", ENDINGS)
+def test_a_job_that_cannot_go_on_ends_and_says_why(ructrun, programs, case):
+    job = ructrun(3, programs / "sessions", case)
+    assert job.returncode != 0 and ENDINGS[case] in job.stderr, job.stderr
