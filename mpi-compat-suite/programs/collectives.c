@@ -1,20 +1,11 @@
-/* Each collective that takes data, in each of its four forms, in place and not, at two lengths. */
-#include "compat.h"
+/* Each collective that takes data, in each of its six forms, in place and not, at two lengths. */
+#include "forms.h"
 
 #define RANKS_MAX 8
-
-enum {
-    BLOCKING,
-    NONBLOCKING,
-    WIDE,
-    WIDE_NONBLOCKING,
-    FORMS
-};
 
 static int form, in_place, count, root;
 static int *input, *output;
 static size_t capacity;
-static MPI_Request request = MPI_REQUEST_NULL;
 
 /* Counts and displacements in both widths. Blocks lie backwards, with gaps. */
 static struct {
@@ -47,21 +38,19 @@ static void refill(void)
 }
 
 /* The arguments may mention `lists`, which has the form's width. */
-#define IN_FORM(blocking, nonblocking, ...)                                                 \
-    do {                                                                                    \
-        refill();                                                                           \
-        if (form < WIDE) {                                                                  \
-            WITH_LISTS(narrow, MPI_##blocking, MPI_##nonblocking, __VA_ARGS__);             \
-        } else {                                                                            \
-            WITH_LISTS(wide, LARGE(MPI_##blocking), LARGE(MPI_##nonblocking), __VA_ARGS__); \
-        }                                                                                   \
-        MUST(MPI_Wait(&request, MPI_STATUS_IGNORE));                                        \
+#define IN_FORM(name, nonblocking, ...)                                               \
+    do {                                                                              \
+        refill();                                                                     \
+        if (form < WIDE) {                                                            \
+            const __typeof__(narrow) *lists __attribute__((unused)) = &narrow;        \
+            RUN_IN_FORM(form, MPI_##name, MPI_##nonblocking, INIT(name), __VA_ARGS__, \
+                        MPI_COMM_WORLD);                                              \
+        } else {                                                                      \
+            const __typeof__(wide) *lists __attribute__((unused)) = &wide;            \
+            RUN_IN_FORM(form - WIDE, LARGE(MPI_##name), LARGE(MPI_##nonblocking),     \
+                        LARGE_INIT(name), __VA_ARGS__, MPI_COMM_WORLD);               \
+        }                                                                             \
     } while (0)
-
-#define WITH_LISTS(width, blocking, nonblocking, ...)                                 \
-    const __typeof__(width) *lists __attribute__((unused)) = &(width);                \
-    MUST(form % 2 == NONBLOCKING ? nonblocking(__VA_ARGS__, MPI_COMM_WORLD, &request) \
-                                 : blocking(__VA_ARGS__, MPI_COMM_WORLD))
 
 static void show(const char *name, size_t ints)
 {
@@ -69,10 +58,10 @@ static void show(const char *name, size_t ints)
         digest(output, ints * sizeof(int)));
 }
 
-/* For the calls that Open MPI 4 gets wrong if they are nonblocking and in place. */
+/* For the calls that Open MPI 4 gets wrong in place, unless they are blocking. */
 static void show_or_compare(const char *name, unsigned *blocking_result)
 {
-    if (!in_place || form % 2 == BLOCKING) {
+    if (!in_place || form % WIDE == BLOCKING) {
         show(name, capacity);
         *blocking_result = in_place ? digest(output, capacity * sizeof(int)) : *blocking_result;
     } else {
@@ -144,14 +133,13 @@ static void reduce_among_all(const void *from)
 
 static void repeat_persistent_ones(void)
 {
-#if MPI_VERSION >= 4
     int value, sum, largest;
     MPI_Request requests[3];
-    MUST(MPI_Allreduce_init(&value, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
-                            &requests[0]));
-    MUST(MPI_Allreduce_init_c(&value, &largest, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, MPI_INFO_NULL,
-                              &requests[1]));
-    MUST(MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &requests[2]));
+    MUST(INIT(Allreduce)(&value, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                         &requests[0]));
+    MUST(LARGE_INIT(Allreduce)(&value, &largest, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, MPI_INFO_NULL,
+                               &requests[1]));
+    MUST(INIT(Barrier)(MPI_COMM_WORLD, MPI_INFO_NULL, &requests[2]));
     for (int pass = 0; pass < 3; pass++) {
         value = pass * world_rank;
         MUST(MPI_Startall(LENGTH(requests), requests));
@@ -162,8 +150,6 @@ static void repeat_persistent_ones(void)
     for (int i = 0; i < LENGTH(requests); i++) {
         MUST(MPI_Request_free(&requests[i]));
     }
-#endif
-    self_checked("persistent collectives, which Open MPI 4 lacks");
 }
 
 /* The last rank enters only after rank 0 has seen the barrier pending. */
@@ -171,6 +157,7 @@ static void poll_a_barrier(void)
 {
     int last = world_size - 1;
     int done = 0;
+    MPI_Request request;
     if (last > 0 && world_rank == last) {
         MUST(MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     }
@@ -204,7 +191,7 @@ int main(int argc, char **argv)
         free(input);
         free(output);
     }
-    self_checked("Ialltoallv and Ialltoallw in place, which in Open MPI 4 differ from its own "
+    self_checked("Alltoallv and Alltoallw in place, whose requests in Open MPI 4 differ from its "
                  "blocking forms");
     repeat_persistent_ones();
     poll_a_barrier();

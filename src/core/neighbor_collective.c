@@ -1,5 +1,6 @@
 #include "core/neighbor_collective.h"
 
+#include "gpu/marks.h"
 #include "gpu/memory.h"
 #include "progress/progress.h"
 
@@ -37,22 +38,28 @@ static ruct_error classify_side(ruct_edge *edges, int count, bool one_buffer)
         ruct_data *data = &edges[i].data;
         data->memory = known != NULL && data->bytes > 0 ? known->memory : NULL;
         if (known == NULL && data->bytes > 0) {
-            RUCT_TRY(ruct_gpu_classify(data));
+            RUCT_TRY(ruct_gpu_locate(data));
             known = one_buffer ? data : NULL;
         }
     }
     return RUCT_OK;
 }
 
-static ruct_error classify(const ruct_exchange *exchange)
+/* Finds the blocks that lie on a device, and marks the program's work on them. */
+static ruct_error classify(ruct_exchange *exchange)
 {
+    exchange->kernels = NULL;
     if (RUCT_LIKELY(!ruct_gpu_may_be_loaded())) {
         return RUCT_OK;
     }
     bool one_buffer = exchange->kind != RUCT_COLL_NEIGHBOR_ALLTOALLW;
     RUCT_TRY(classify_side(exchange->edges, exchange->receives, one_buffer));
-    return classify_side(exchange->edges + exchange->receives, exchange->count - exchange->receives,
-                         one_buffer);
+    RUCT_TRY(classify_side(exchange->edges + exchange->receives,
+                           exchange->count - exchange->receives, one_buffer));
+    for (int i = 0; i < exchange->count; i++) {
+        ruct_gpu_mark_default_stream(exchange->edges[i].data.memory, &exchange->kernels);
+    }
+    return RUCT_OK;
 }
 
 ruct_error ruct_neighbor_run(ruct_comm *comm, ruct_exchange *exchange)

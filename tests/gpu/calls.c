@@ -21,6 +21,7 @@ static struct {
     int byte_places[MAX_RANKS];
     MPI_Datatype types[MAX_RANKS];
     MPI_Op user_op;
+    MPI_Comm ring;
     long most_operations;
 } c;
 
@@ -152,6 +153,34 @@ static void collectives(int which)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* The neighbourhood collectives, and persistent calls whose blocks are listed. */
+static void further_collectives(int which)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    const MPI_Aint zero = 0;
+    if (which == 0) {
+        MPI_Neighbor_allgather(SEND, RECEIVE, c.ring);
+    } else if (which == 1) {
+        MPI_Ineighbor_alltoallw(c.in, &c.count, &zero, c.types, c.out, &c.count, &zero, c.types,
+                                c.ring, &request);
+    } else if (which == 2) {
+        MPI_Neighbor_alltoall_init(SEND, RECEIVE, c.ring, MPI_INFO_NULL, &request);
+    } else if (which == 3) {
+        MPI_Allgatherv_init(c.in, c.counts[rank], c.type, RECEIVE_EACH, WORLD, MPI_INFO_NULL,
+                            &request);
+    } else {
+        MPI_Alltoallw_init(c.in, c.same_counts, c.byte_places, c.types, c.out, c.counts,
+                           c.byte_places, c.types, WORLD, MPI_INFO_NULL, &request);
+    }
+    if (which >= 2) {
+        MPI_Start(&request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (which >= 2) {
+        MPI_Request_free(&request);
+    }
+}
+
 /* It runs on the host, so it faults if it is given device memory. */
 static void keep_left_thrice(void *in, void *inout, int *count, MPI_Datatype *type)
 {
@@ -230,7 +259,8 @@ static void compare_all(const case_memory *memory, const char *layout, MPI_Datat
                     {"late_receives", late_receives, 3},
                     {"exchanges", exchanges, 4},
                     {"local_calls", local_calls, 3},
-                    {"collectives", collectives, 40}};
+                    {"collectives", collectives, 40},
+                    {"further_collectives", further_collectives, 5}};
     size_t bytes = describe(type, count);
     char *before = malloc(6 * bytes);
     REQUIRE(before != NULL);
@@ -267,6 +297,8 @@ int main(int argc, char **argv)
     const case_memory *memory = memory_named(argv[1]);
     c.next = (rank + 1) % ranks;
     c.previous = (rank + ranks - 1) % ranks;
+    MPI_Dist_graph_create_adjacent(WORLD, 1, &c.previous, MPI_UNWEIGHTED, 1, &c.next,
+                                   MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &c.ring);
     c.most_operations = 20L * ranks;
     MPI_Op_create(keep_left_thrice, 0, &c.user_op);
     static char attached[4 << 20];
@@ -287,5 +319,6 @@ int main(int argc, char **argv)
     MPI_Type_free(&strided);
     MPI_Type_free(&irregular);
     MPI_Op_free(&c.user_op);
+    MPI_Comm_free(&c.ring);
     return MPI_Finalize();
 }

@@ -16,7 +16,7 @@
 #define BYTES (LONG * sizeof(int))
 
 static int rank, size, victim;
-static MPI_Comm survivors;
+static MPI_Comm survivors, chain;
 static int *in, *out;
 
 static void require_at(int holds, const char *what, int line)
@@ -60,6 +60,7 @@ static void later_collectives(void)
     FAILS(MPI_Barrier(WORLD));
     FAILS(MPI_Allreduce(out, in, LONG, MPI_INT, MPI_SUM, WORLD));
     FAILS(MPI_Gather(out, 1, MPI_INT, in, 1, MPI_INT, 0, WORLD));
+    FAILS(MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, chain));
     MPI_Comm copy;
     FAILS(MPI_Comm_dup(WORLD, &copy));
     FAILS(MPI_Comm_split(WORLD, 0, 0, &copy));
@@ -102,6 +103,20 @@ static void pending_calls(void)
     } else {
         FAILS(MPI_Probe(victim, 0, WORLD, MPI_STATUS_IGNORE));
     }
+}
+
+/* Rank 0 is no neighbour of the victim, and waits for one that has given up. */
+static void pending_neighbors(void)
+{
+    MPI_Request request;
+    die_after(100);
+    if (rank == 1) {
+        FAILS(MPI_Probe(victim, 0, WORLD, MPI_STATUS_IGNORE));
+        return;
+    }
+    WORKS(MPI_Ineighbor_alltoall(out, LONG / 4, MPI_INT, in, LONG / 4, MPI_INT, chain, &request));
+    FAILS(MPI_Neighbor_allgather(out, 1, MPI_INT, in + LONG / 2, 1, MPI_INT, chain));
+    FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
 static void pending_requests(void)
@@ -226,15 +241,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"later-collectives", later_collectives},
-                 {"later-messages", later_messages},
-                 {"pending-calls", pending_calls},
-                 {"pending-requests", pending_requests},
-                 {"long-sums", long_sums},
-                 {"half-received", half_received},
-                 {"regroup", regroup},
-                 {"before-finalize", before_finalize},
-                 {"in-finalize", in_finalize}};
+    } cases[] = {{"later-collectives", later_collectives}, {"later-messages", later_messages},
+                 {"pending-calls", pending_calls},         {"pending-neighbors", pending_neighbors},
+                 {"pending-requests", pending_requests},   {"long-sums", long_sums},
+                 {"half-received", half_received},         {"regroup", regroup},
+                 {"before-finalize", before_finalize},     {"in-finalize", in_finalize}};
     size_t chosen = 0;
     while (argc != 2 || strcmp(argv[1], cases[chosen].name) != 0) {
         if (++chosen == sizeof cases / sizeof cases[0]) {
@@ -249,6 +260,7 @@ int main(int argc, char **argv)
     in = map_buffer();
     out = map_buffer();
     WORKS(MPI_Comm_split(WORLD, rank == victim, 0, &survivors));
+    WORKS(MPI_Cart_create(WORLD, 1, &size, (int[]){0}, 0, &chain));
     /* The victim must not die while a survivor is still making the communicator. */
     WORKS(MPI_Barrier(survivors));
     if (rank == 0) {

@@ -1,4 +1,6 @@
-/* Runs a seeded sequence of collectives against a serial model: random_collectives SEED BATCHES.
+/* Runs a seeded sequence of collectives against a serial model: random_collectives SEED BATCHES
+ * [crowded]. With the last, one rank has so many persistent requests that further ones take no
+ * context.
  *
  * Every rank draws the same operations. What may differ between ranks does: the layouts, the order
  * in which communicators are served, and the arguments that do not matter.
@@ -7,6 +9,7 @@
 
 #define COMMS 4
 #define BATCH 6
+#define CROWD 1024
 
 static int draw_count(random_source *source)
 {
@@ -57,38 +60,30 @@ static void run_batch(const MPI_Comm *comms, random_source *shared)
 /* On one communicator, started again and again, in an order of this rank's own. */
 static void run_persistent(MPI_Comm comm, random_source *shared)
 {
-    enum {
-        SUMS = 2,
-        ALL
-    };
-    trial trials[SUMS];
-    MPI_Request requests[ALL];
-    for (int i = 0; i < SUMS; i++) {
-        operation *op = &trials[i].op;
-        draw(&trials[i], Allreduce, comm, random_next(shared));
-        MPI_Allreduce_init(op->in_place ? MPI_IN_PLACE : op->send.words, op->receive.words,
-                           op->count, type_of(op->send.layout), op->commutes ? MPI_SUM : compose_op,
-                           comm, MPI_INFO_NULL, &requests[i]);
+    static int next_kind;
+    trial trials[BATCH];
+    MPI_Request requests[BATCH];
+    for (int i = 0; i < BATCH; i++) {
+        draw(&trials[i], (kind)(next_kind++ % KIND_COUNT), comm, random_next(shared));
+        trials[i].persistent = true;
+        call(&trials[i], &requests[i]);
     }
-    MPI_Barrier_init(comm, MPI_INFO_NULL, &requests[SUMS]);
-    for (int pass = 0; pass < 3; pass++) {
-        for (int i = 0; i < SUMS; i++) {
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < BATCH; i++) {
             trials[i].op.seed++;
             fill(&trials[i].op);
         }
-        for (int i = 0; i < ALL; i++) {
-            MPI_Start(&requests[(world_rank + pass + i) % ALL]);
+        for (int i = 0; i < BATCH; i++) {
+            MPI_Start(&requests[(world_rank + pass + (world_rank % 2 ? i : BATCH - i)) % BATCH]);
         }
         MPI_Barrier(comm);
-        MPI_Waitall(ALL, requests, MPI_STATUSES_IGNORE);
-        for (int i = 0; i < SUMS; i++) {
+        MPI_Waitall(BATCH, requests, MPI_STATUSES_IGNORE);
+        for (int i = 0; i < BATCH; i++) {
             check(&trials[i].op);
         }
     }
-    for (int i = 0; i < ALL; i++) {
+    for (int i = 0; i < BATCH; i++) {
         MPI_Request_free(&requests[i]);
-    }
-    for (int i = 0; i < SUMS; i++) {
         conclude(&trials[i].op);
     }
 }
@@ -109,8 +104,9 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-    if (argc != 3 || world_size > RANKS_MAX) {
-        fprintf(stderr, "usage: %s SEED BATCHES, on at most %d ranks\n", argv[0], RANKS_MAX);
+    if (argc < 3 || world_size > RANKS_MAX) {
+        fprintf(stderr, "usage: %s SEED BATCHES [crowded], on at most %d ranks\n", argv[0],
+                RANKS_MAX);
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     random_source shared = {strtoull(argv[1], NULL, 10)};
@@ -121,6 +117,12 @@ int main(int argc, char **argv)
         replace_comm(&comms[i], &shared);
     }
 
+    static MPI_Request crowd[CROWD];
+    int crowd_size = argc > 3 && world_rank == world_size - 1 ? CROWD : 0;
+    for (int i = 0; i < crowd_size; i++) {
+        MPI_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, &crowd[i]);
+    }
+
     for (long batch = strtol(argv[2], NULL, 10); batch > 0; batch--) {
         run_batch(comms, &shared);
         if (batch % 8 == 0) {
@@ -129,6 +131,9 @@ int main(int argc, char **argv)
         }
     }
 
+    for (int i = 0; i < crowd_size; i++) {
+        MPI_Request_free(&crowd[i]);
+    }
     for (int i = 1; i < COMMS; i++) {
         MPI_Comm_free(&comms[i]);
     }

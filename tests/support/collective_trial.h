@@ -19,6 +19,7 @@ static MPI_Op compose_op;
 typedef struct {
     operation op;
     MPI_Comm comm;
+    bool persistent; /* Its request, if it has one. */
     struct {
         int places[RANKS_MAX];
         MPI_Datatype types[RANKS_MAX];
@@ -46,6 +47,7 @@ static inline void draw_of_count(trial *t, kind k, MPI_Comm comm, uint64_t seed,
 {
     operation *op = &t->op;
     t->comm = comm;
+    t->persistent = false;
     random_source source = {seed};
     *op = (operation){.seed = seed, .kind = k, .count = count};
     MPI_Comm_rank(comm, &op->rank);
@@ -100,8 +102,9 @@ static inline side side_of(const buffer *b, bool matters)
                    : (side){NULL, -1, NULL, NULL, MPI_DATATYPE_NULL};
 }
 
-#define CALL(blocking, nonblocking, ...)                    \
-    (request == NULL ? MPI_##blocking(__VA_ARGS__, t->comm) \
+#define CALL(blocking, nonblocking, ...)                                                   \
+    (request == NULL ? MPI_##blocking(__VA_ARGS__, t->comm)                                \
+     : t->persistent ? MPI_##blocking##_init(__VA_ARGS__, t->comm, MPI_INFO_NULL, request) \
                      : MPI_##nonblocking(__VA_ARGS__, t->comm, request))
 
 static inline int move(const trial *t, side s, side r, MPI_Request *request)
@@ -134,7 +137,9 @@ static inline int move(const trial *t, side s, side r, MPI_Request *request)
         return CALL(Alltoallw, Ialltoallw, s.at, s.counts, t->send_w.places, t->send_w.types, r.at,
                     r.counts, t->receive_w.places, t->receive_w.types);
     default:
-        return request == NULL ? MPI_Barrier(t->comm) : MPI_Ibarrier(t->comm, request);
+        return request == NULL ? MPI_Barrier(t->comm)
+               : t->persistent ? MPI_Barrier_init(t->comm, MPI_INFO_NULL, request)
+                               : MPI_Ibarrier(t->comm, request);
     }
 }
 
@@ -159,8 +164,7 @@ static inline int reduce(const trial *t, const void *from, void *to, MPI_Request
     }
 }
 
-/* Blocks if `request` is NULL. */
-static inline void call(const trial *t, MPI_Request *request)
+static inline void call_with_own_lists(const trial *t, MPI_Request *request)
 {
     const operation *op = &t->op;
     bool scattering_in_place = output_is_in_send(op) && op->kind < Reduce;
@@ -175,6 +179,28 @@ static inline void call(const trial *t, MPI_Request *request)
     } else {
         reduce(t, s.at, r.at, request);
     }
+}
+
+/* Blocks if `request` is NULL. The arrays that it passes are spoilt as soon as the call returns, as
+ * mpi4py's are. */
+static inline void call(const trial *t, MPI_Request *request)
+{
+    static struct {
+        trial trial;
+        int counts[2][RANKS_MAX];
+        int places[2][RANKS_MAX];
+    } lent;
+    lent.trial = *t;
+    operation *op = &lent.trial.op;
+    buffer *sides[] = {&op->send, &op->receive};
+    bool has_blocks[] = {sends_blocks(op->kind), receives_blocks(op->kind)};
+    for (int i = 0; i < 2; i++) {
+        size_t size = (size_t)(has_blocks[i] ? op->size : 1) * sizeof(int);
+        sides[i]->counts = memcpy(lent.counts[i], sides[i]->counts, size);
+        sides[i]->places = memcpy(lent.places[i], sides[i]->places, size);
+    }
+    call_with_own_lists(&lent.trial, request);
+    memset(&lent, 0x7f, sizeof lent);
 }
 
 static inline void make_type(const layout *l, MPI_Datatype *type)

@@ -10,6 +10,7 @@ CASES = [
     "later-collectives",
     "later-messages",
     "pending-calls",
+    "pending-neighbors",
     "pending-requests",
     "long-sums",
     "half-received",

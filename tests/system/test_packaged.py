@@ -25,6 +25,14 @@ thermo 10
 run 50
 """
 
+MESH = """
+from mpi4py import MPI
+from dolfinx import mesh
+topology = mesh.create_unit_square(MPI.COMM_WORLD, 16, 16).topology
+if MPI.COMM_WORLD.rank == 0:
+    print(topology.index_map(2).size_global, topology.index_map(0).size_global)
+"""
+
 PYTHON = """
 from array import array
 from mpi4py import MPI
@@ -125,6 +133,7 @@ PETSC_WAYS = [
     ["-pc_type", "bjacobi"],
     ["-pc_type", "gamg"],
     ["-pc_type", "hypre"],
+    ["-sf_type", "neighbor"],
 ]
 
 
@@ -134,6 +143,13 @@ def test_petsc_solves_as_under_its_own_mpi(jobs):
     for options in PETSC_WAYS:
         norm = float(jobs.ours("openmpi", 3, *command, *options).stdout)
         assert norm == pytest.approx(wanted, rel=1e-7), options
+
+
+def test_fenics_builds_its_mesh(jobs):
+    installed("usr/lib/petscdir/*/*/lib/python3/dist-packages/dolfinx")
+    jobs.env["SCOTCH_PTHREAD_NUMBER"] = "1"
+    output = jobs.ours("openmpi", 2, "/usr/bin/python3", "-c", MESH).stdout
+    assert output == "512 289\n"
 
 
 def test_intels_benchmarks_all_run_to_their_end(jobs):

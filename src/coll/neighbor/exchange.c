@@ -5,6 +5,8 @@
 #include "coll/engine/failure.h"
 #include "coll/engine/stats.h"
 #include "coll/engine/tags.h"
+#include "gpu/marks.h"
+#include "progress/helper.h"
 #include "progress/progress.h"
 
 /* Only the two ends of an edge need agree on its size, so all that ranks share is the kind. */
@@ -30,6 +32,10 @@ void ruct_exchange_describe(const ruct_exchange *exchange, ruct_wait_reason *wai
     if (!exchange->persistent) {
         wait_reason->number = exchange->number;
         wait_reason->context = ruct_team_context(exchange->team);
+    }
+    if (exchange->kernels != NULL) {
+        ruct_wait_reason_add(wait_reason, "," RUCT_WAITS_FOR_KERNELS);
+        return;
     }
     for (int i = 0; i < exchange->count; i++) {
         if (exchange->edges[i].transfer.error == RUCT_PENDING) {
@@ -72,7 +78,7 @@ static LIST_HEAD(, ruct_exchange) under_way; /* In a job that survives deaths. *
 
 static void review_deaths(void);
 
-static const ruct_poller poller = {.poll = review_deaths, .fd = -1};
+static const ruct_poller deaths_poller = {.poll = review_deaths, .fd = -1};
 
 static size_t bytes_of(const ruct_edge *edges, int count)
 {
@@ -94,7 +100,7 @@ RUCT_COLD static void postamble(ruct_exchange *exchange)
     if (ruct_deaths.survivable) {
         LIST_REMOVE(exchange, link);
         if (LIST_EMPTY(&under_way)) {
-            ruct_progress_remove(&poller);
+            ruct_progress_remove(&deaths_poller);
         }
     }
 }
@@ -171,7 +177,7 @@ RUCT_COLD static bool preamble(ruct_exchange *exchange)
     }
     ruct_deaths_listen();
     if (LIST_EMPTY(&under_way)) {
-        ruct_progress_add(&poller);
+        ruct_progress_add(&deaths_poller);
     }
     LIST_INSERT_HEAD(&under_way, exchange, link);
     int dead = ruct_deaths.count > 0 ? ruct_team_find_dead(exchange->team) : RUCT_NONE_DEAD;
@@ -241,14 +247,53 @@ RUCT_INLINE void start_transfers(ruct_exchange *exchange, bool blocking)
     }
 }
 
-RUCT_INLINE void start(ruct_exchange *exchange, bool blocking)
+RUCT_INLINE void begin(ruct_exchange *exchange, bool blocking)
 {
-    exchange->error = RUCT_OK;
-    exchange->pending = 1;
     if (RUCT_LIKELY(!ruct_coll_has_preamble()) || preamble(exchange)) {
         start_transfers(exchange, blocking);
     }
     count_down(exchange);
+}
+
+/* Later exchanges may overtake these, since each has a tag of its own. */
+static LIST_HEAD(, ruct_exchange) behind_kernels;
+
+static void review_kernels(void);
+
+static const ruct_poller kernels_poller = {.poll = review_kernels, .fd = -1};
+
+static void review_kernels(void)
+{
+    for (ruct_exchange *exchange = LIST_FIRST(&behind_kernels), *next; exchange != NULL;
+         exchange = next) {
+        next = LIST_NEXT(exchange, link);
+        if (ruct_coll_is_past(exchange->team, &exchange->kernels)) {
+            LIST_REMOVE(exchange, link);
+            ruct_progress_made();
+            begin(exchange, false);
+        }
+    }
+    if (LIST_EMPTY(&behind_kernels)) {
+        ruct_progress_remove(&kernels_poller);
+    }
+}
+
+RUCT_INLINE void start(ruct_exchange *exchange, bool blocking)
+{
+    exchange->error = RUCT_OK;
+    exchange->pending = 1;
+    if (RUCT_LIKELY(exchange->kernels == NULL) ||
+        ruct_coll_is_past(exchange->team, &exchange->kernels)) {
+        begin(exchange, blocking);
+        return;
+    }
+    if (LIST_EMPTY(&behind_kernels)) {
+        ruct_progress_add(&kernels_poller);
+    }
+    LIST_INSERT_HEAD(&behind_kernels, exchange, link);
+    if (!blocking) {
+        ruct_helper_engage();
+    }
 }
 
 void ruct_exchange_prepare(ruct_exchange *exchange, bool persistent,

@@ -30,6 +30,9 @@ struct ruct_exchange {
     int receives; /* The first so many edges; the rest are sends. */
     int count;
     ruct_edge *edges;
+    /* And this before each start: the program's kernels that must end first (gpu/marks.h), or NULL.
+     * The exchange takes the mark over. */
+    struct ruct_gpu_mark *kernels;
 
     ruct_error error; /* Once it has ended. */
     void (*on_end)(ruct_exchange *exchange);
@@ -37,8 +40,9 @@ struct ruct_exchange {
     int pending;     /* Transfers. */
     uint64_t number; /* In the team's journal, or among the starts of a persistent one. */
     ruct_tag tag;
-    int64_t started;                /* Only with RUCT_STATS. */
-    LIST_ENTRY(ruct_exchange) link; /* Only in a job that survives deaths. */
+    int64_t started; /* Only with RUCT_STATS. */
+    LIST_ENTRY(ruct_exchange)
+    link; /* While it waits for kernels, and then in a job that survives deaths. */
 };
 
 /* Runs a blocking one to its end. */

@@ -30,8 +30,11 @@ RUCT_INLINE ruct_error check_block(const ruct_buffer_args *args, ruct_type *type
                                                             : 0;
         offset = items * (uintptr_t)type->extent;
     }
-    RUCT_TRY(ruct_check_buffer_arguments(args->names, args->buffer, count, type, view));
-    view->base = (char *)((uintptr_t)view->base + offset);
+    /* With MPI_BOTTOM, a listed block's displacement is its address. */
+    uintptr_t early = listed && args->buffer == MPI_BOTTOM ? offset : 0;
+    const void *buffer = (const void *)((uintptr_t)args->buffer + early);
+    RUCT_TRY(ruct_check_buffer_arguments(args->names, buffer, count, type, view));
+    view->base = (char *)((uintptr_t)view->base + offset - early);
     return RUCT_OK;
 }
 
