@@ -209,7 +209,7 @@ static bool is_by_host(const ruct_algorithm *algorithm)
 /* It ignores the GPU ring, as ranks start a call at different stages of their vote on that. */
 bool ruct_coll_forms_differ(const ruct_call *call)
 {
-    if (call->team->size == 1 || ruct_call_is_inter(call)) {
+    if (call->team->size == 1) {
         return false;
     }
     const ruct_algorithm *algorithm = ruct_coll_select_host(call);
@@ -231,6 +231,9 @@ const ruct_algorithm *ruct_coll_select_host(const ruct_call *call)
 {
     if (call->team->size == 1) {
         return &ruct_single_rank;
+    }
+    if (ruct_call_is_inter(call)) {
+        return ruct_inter_select(call);
     }
     return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_select_host(call)
                                              : for_other_kinds(call);
