@@ -31,6 +31,7 @@ add_subdirectory(src/gpu)
 add_subdirectory(src/msg)
 add_subdirectory(src/coll)
 add_subdirectory(src/core)
+add_subdirectory(src/rma)
 
 add_subdirectory(src/mpi)
 add_subdirectory(include)

@@ -39,7 +39,7 @@ PEER_SETTINGS = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_coll": "basic,libnbc,self,tuned",
-    "OMPI_MCA_osc": "sm",
+    "OMPI_MCA_osc": "sm,pt2pt",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_mpi_yield_when_idle": "1",

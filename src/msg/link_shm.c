@@ -12,10 +12,16 @@
 _Static_assert(STREAM_BUFFERS > RUCT_RING_LAP - RUCT_RING_LINES,
                "an empty ring must have room at a lap's end");
 
+static bool is_stream(ruct_packet_kind kind, const ruct_transfer *source)
+{
+    return kind == RUCT_PACKET_DATA ||
+           (kind == RUCT_PACKET_ACTIVE && source != NULL && source->length > ruct_msg.eager_max);
+}
+
 static size_t fragment_size(const ruct_peer *peer, ruct_packet_kind kind,
                             const ruct_transfer *source)
 {
-    bool in_pieces = kind != RUCT_PACKET_DATA && peer->channel->loans.count < STREAM_BUFFERS &&
+    bool in_pieces = !is_stream(kind, source) && peer->channel->loans.count < STREAM_BUFFERS &&
                      source->data.memory == NULL && !ruct_progress_is_oversubscribed();
     return RUCT_MIN(source->length - source->moved,
                     in_pieces ? RUCT_LINK_SHM_PIECE : RUCT_POOL_BUFFER);
@@ -47,7 +53,7 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
         put_inline(channel, kind, packet, source, size, RUCT_LINK_SHM_INLINE_LINES)) {
         return true;
     }
-    bool streams = kind == RUCT_PACKET_DATA && !ruct_progress_is_oversubscribed();
+    bool streams = is_stream(kind, source) && !ruct_progress_is_oversubscribed();
     if (size == 0 ||
         !ruct_ring_has_room(&channel->out, 1, streams ? STREAM_BUFFERS + 1 : RUCT_RING_LAP)) {
         return false;

@@ -36,6 +36,7 @@ typedef enum {
     RUCT_PACKET_DROPPED,    /* Nobody will receive it. */
 
     RUCT_PACKET_CREDIT, /* For `size` more bytes of eager messages. */
+    RUCT_PACKET_ACTIVE, /* A piece of an active message, with its user's header: msg/active.h. */
     RUCT_PACKET_KINDS
 } ruct_packet_kind;
 

@@ -2,6 +2,7 @@
 
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "msg/active.h"
 #include "msg/flow.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
@@ -128,6 +129,8 @@ ruct_error ruct_peer_handle(ruct_peer *peer, ruct_packet_kind kind, const ruct_p
         return ruct_send_take_answer(peer, kind, packet);
     case RUCT_PACKET_CREDIT:
         return ruct_flow_take_credit(peer, packet->size);
+    case RUCT_PACKET_ACTIVE:
+        return ruct_active_handle(peer->rank, packet, payload, size);
     default:
         return ruct_peer_malformed(peer, "its kind is unknown");
     }

@@ -1,6 +1,7 @@
 #include "msg/send.h"
 
 #include "bootstrap/deaths.h"
+#include "msg/active.h"
 #include "msg/bulk.h"
 #include "msg/flow.h"
 #include "msg/link_shm.h"
@@ -100,6 +101,21 @@ static bool put_fragments(ruct_peer *peer, ruct_packet_kind kind, ruct_transfer 
     return true;
 }
 
+/* The same for an active message, which takes a packet even if it is empty. */
+static bool put_active(ruct_peer *peer, ruct_transfer *send)
+{
+    const ruct_active_send *message = RUCT_CONTAINER(send, ruct_active_send, transfer);
+    do {
+        if (!peer->link->put(peer, RUCT_PACKET_ACTIVE, &message->header, send)) {
+            return false;
+        }
+        ruct_progress_made();
+    } while (send->moved < send->length);
+    dequeue(send);
+    ruct_send_settle(send);
+    return true;
+}
+
 bool ruct_send_flush(ruct_peer *peer)
 {
     for (ruct_transfer *send; (send = TAILQ_FIRST(&peer->envelopes)) != NULL;) {
@@ -112,7 +128,8 @@ bool ruct_send_flush(ruct_peer *peer)
         if (send->send.bulk_tag != 0) {
             ruct_bulk_send(send);
         }
-        if (!put_fragments(peer, RUCT_PACKET_DATA, send)) {
+        if (send->send.is_active ? !put_active(peer, send)
+                                 : !put_fragments(peer, RUCT_PACKET_DATA, send)) {
             return false;
         }
     }

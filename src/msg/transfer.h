@@ -59,6 +59,7 @@ typedef struct ruct_transfer {
             bool cancel_wanted;
             bool answered; /* Its receiver has matched it, or dropped it. */
             bool dropped;
+            bool is_active; /* It begins a ruct_active_send. */
         } send;
     };
 } ruct_transfer;

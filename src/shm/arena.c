@@ -146,9 +146,14 @@ void *ruct_arena_map_range(size_t offset, size_t length)
     return address;
 }
 
+size_t ruct_arena_channels_offset(void)
+{
+    return channels_offset(ruct_arena.size);
+}
+
 void *ruct_arena_map_channels(size_t offset, size_t length)
 {
-    return ruct_arena_map_range(channels_offset(ruct_arena.size) + offset, length);
+    return ruct_arena_map_range(ruct_arena_channels_offset() + offset, length);
 }
 
 ruct_error ruct_arena_map(int fd, int rank, int size)

@@ -1,7 +1,8 @@
 /* The arena is the memory that a host's ranks share: one sparse memfd, which takes no room in
  * /dev/shm and vanishes with its last user. Each process maps it once, as ruct_arena.
  *
- *     header | control blocks | pair buffers | staging buffers of each size class | channels
+ *     header | control blocks | pair buffers | staging buffers of each size class | channels |
+ * segments
  *
  * After the header come areas, each an array of items of one size for every rank. An area is a
  * sequence of rows, and a row holds one slab of each rank: a page of items, or one larger item. So
@@ -105,6 +106,7 @@ typedef struct {
     alignas(RUCT_SHM_ALIGN) atomic_int joined;
     /* As the arena's creator finds them, so that all ranks use the same chunks. */
     ruct_caches caches;
+    _Atomic uint64_t segment_bytes; /* All that shm/segment.h has ever handed out. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint64_t sleepers[]; /* A bit for each rank. */
 } ruct_shm_header;
 
@@ -126,6 +128,9 @@ RUCT_MUST_USE ruct_error ruct_arena_create(int size, size_t channels_size, int *
 /* Maps a part of the region at the end of the file that belongs to shm/channel.h. The caller unmaps
  * it. NULL, with the cause recorded, if it cannot be mapped. */
 void *ruct_arena_map_channels(size_t offset, size_t length);
+
+/* Where that region begins in the file. */
+size_t ruct_arena_channels_offset(void);
 
 /* Takes `fd` over, even if it fails. */
 RUCT_MUST_USE ruct_error ruct_arena_map(int fd, int rank, int size);

@@ -1,0 +1,53 @@
+#include "rma/request.h"
+
+#include "progress/stall.h"
+
+static void destroy(ruct_request *request)
+{
+    ruct_object_release(&((ruct_rma_request *)request)->win->object);
+}
+
+static void describe(const ruct_request *request, ruct_wait_reason *wait_reason)
+{
+    const ruct_rma_request *own = (const ruct_rma_request *)request;
+    wait_reason->peer = ruct_win_member(own->win, own->rank)->job_rank;
+    ruct_wait_reason_add(wait_reason, " for rank %d to serve an access to %s", wait_reason->peer,
+                         ruct_win_name(own->win));
+}
+
+static ruct_object *owner(const ruct_request *request)
+{
+    return &((const ruct_rma_request *)request)->win->object;
+}
+
+static const ruct_request_kind kind = {.destroy = destroy, .describe = describe, .owner = owner};
+
+ruct_error ruct_rma_request_create(ruct_win *win, int rank, ruct_rma_request **made)
+{
+    ruct_request *request;
+    RUCT_TRY(ruct_request_create(&kind, sizeof **made, win->comm, &request));
+    ruct_object_retain(&win->object);
+    *made = (ruct_rma_request *)request;
+    (*made)->win = win;
+    (*made)->rank = rank;
+    (*made)->parts = 1;
+    (*made)->error = RUCT_OK;
+    ruct_request_activate(request);
+    return RUCT_OK;
+}
+
+void ruct_rma_request_end_part(ruct_rma_request *request, ruct_error error)
+{
+    if (request == NULL) {
+        return;
+    }
+    request->error = request->error != RUCT_OK ? request->error : error;
+    if (--request->parts > 0) {
+        return;
+    }
+    if (error == RUCT_OK && request->error != RUCT_OK) {
+        error = ruct_fail(request->error, "an access to rank %d of %s has failed", request->rank,
+                          ruct_win_name(request->win));
+    }
+    ruct_request_end(&request->request, error);
+}
