@@ -1,5 +1,7 @@
 """Runs packaged programs, which were built for other MPIs. The `jobs` fixture gives a Jobs."""
 
+import os
+import sys
 from pathlib import Path
 
 import foreign
@@ -63,6 +65,20 @@ class Jobs:
 
 def installed(pattern):
     return next(Path("/").glob(pattern), None) or pytest.skip(f"/{pattern} is not installed")
+
+
+def python_with_mpi4py_wheel(jobs, abi):
+    """Installs PyPI's wheel once, in the user's cache, and has the jobs use it in that ABI."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / f"ructmpi/mpi4py-{sys.implementation.cache_tag}"
+    pip = [folder / "bin/pip", "install", "--only-binary=:all:", "--retries=1", "mpi4py==4.1.*"]
+    if not list(folder.glob("lib/*/site-packages/mpi4py")):
+        for command in ([sys.executable, "-m", "venv", folder], pip):
+            if (done := jobs.run(command, timeout=120)).returncode:
+                pytest.skip(f"pip could not install mpi4py's wheel: {done.stderr.strip()}")
+    if abi == "mpich":  # Left to itself, the wheel takes the other.
+        jobs.env["MPI4PY_MPIABI"] = abi
+    return folder / "bin/python"
 
 
 def petsc_solver(jobs):

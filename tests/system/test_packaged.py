@@ -1,14 +1,11 @@
 """Packaged programs give their answers on ructmpi, untouched and with no flag."""
 
 import gzip
-import os
 import re
-import sys
-from pathlib import Path
 
 import foreign
 import pytest
-from packaged import installed, petsc_solver
+from packaged import installed, petsc_solver, python_with_mpi4py_wheel
 
 MELT = """
 units lj
@@ -95,17 +92,8 @@ def test_debians_mpi4py_gives_the_same_answers(jobs):
 
 
 @pytest.mark.parametrize("abi", ["openmpi", "mpich"])
-def test_mpi4pys_wheel_takes_either_abi(jobs, run, abi):
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / f"ructmpi/mpi4py-{sys.implementation.cache_tag}"
-    pip = [folder / "bin/pip", "install", "--only-binary=:all:", "--retries=1", "mpi4py==4.1.*"]
-    if not list(folder.glob("lib/*/site-packages/mpi4py")):
-        for command in ([sys.executable, "-m", "venv", folder], pip):
-            if (done := run(command, timeout=120)).returncode:
-                pytest.skip(f"pip could not install mpi4py's wheel: {done.stderr.strip()}")
-    if abi == "mpich":  # Left to itself, the wheel takes the other.
-        jobs.env["MPI4PY_MPIABI"] = abi
-    output = jobs.ours(abi, 2, folder / "bin/python", "-c", PYTHON).stdout
+def test_mpi4pys_wheel_takes_either_abi(jobs, abi):
+    output = jobs.ours(abi, 2, python_with_mpi4py_wheel(jobs, abi), "-c", PYTHON).stdout
     assert output.splitlines() == [
         f"[0, [{rank}], [2.0, 2.0, 2.0], {{'from': {1 - rank}}}, {1 - rank}, True]"
         for rank in (0, 1)

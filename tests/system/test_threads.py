@@ -16,3 +16,7 @@ JOBS = {
 def test_concurrent_calls_give_right_results(ructrun, programs, name, job):
     ranks, env = JOBS[job]
     assert_quiet_success(ructrun(ranks, programs / "threads", name, env=env))
+
+
+def test_threads_may_open_the_first_sessions_together(ructrun, programs):
+    assert_quiet_success(ructrun(2, programs / "sessions", "from_threads"))
