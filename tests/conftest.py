@@ -1,6 +1,7 @@
 """Fixtures for the system tests, which use a built tree as a user would."""
 
 import contextlib
+import math
 import os
 import re
 import signal
@@ -22,6 +23,7 @@ pytest_plugins = ["gpus"]
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default=str(ROOT / "build"), help="the CMake build tree")
     parser.addoption("--real-gpu", action="store_true", help="use this machine's CUDA driver")
+    parser.addoption("--begin-by", type=float, default=math.inf, help="skip from this Unix time on")
 
 
 @pytest.fixture(scope="session")

@@ -104,7 +104,8 @@ static ncclResult_t refuse(ncclResult_t result, const char *warning)
 
 static bool variable_is(const char *name, const char *value)
 {
-    return getenv(name) != NULL && strcmp(getenv(name), value) == 0;
+    const char *actual = getenv(name);
+    return actual != NULL && strcmp(actual, value) == 0;
 }
 
 static bool fails_at(const char *step)

@@ -13,3 +13,6 @@ foreach(program IN LISTS programs)
     target_link_libraries(${program} PRIVATE "-L$<TARGET_FILE_DIR:cuda_sim>" -lcuda)
   endif()
 endforeach()
+
+# scripts/gpu-check times the host's collectives with it.
+ruct_add_programs(bench "${PROJECT_SOURCE_DIR}/bench/mpi_time.c")

@@ -1,12 +1,14 @@
 /* timing METHOD BYTES...: times a sum of floats in device memory, and checks it.
  *
  * METHOD is mpi, staging (a copy to pinned memory, MPI_Allreduce there, and a copy back) or nccl.
- * Each line gives the bytes, the microseconds of a call on the slowest rank, and the bus bandwidth
- * in GB/s as NCCL defines it. This is plain MPI, so it builds against Open MPI too.
+ * Each line gives the bytes, and the microseconds of a call on the slowest rank. This is plain MPI,
+ * so it builds against Open MPI and MPICH too.
  */
 #include <mpi.h>
 
+#if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
+#endif
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -113,8 +115,8 @@ static void measure(void (*method)(int), int count)
         require(pinned[i] == (float)(weight * (i % 1021)), "the sum is wrong");
     }
     if (rank == 0) {
-        printf("%zu %.1f %.3f\n", bytes, seconds * 1e6,
-               2e-9 * (ranks - 1) / ranks * (double)bytes / seconds);
+        printf("%zu %.2f\n", bytes, seconds * 1e6);
+        fflush(stdout);
     }
     CU(cuMemFree(in));
     CU(cuMemFree(out));

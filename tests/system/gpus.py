@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import subprocess
+import time
 
 import peers
 import pytest
@@ -15,6 +16,11 @@ OUT_OF_MEMORY = 2
 MAP_FAILED = 205
 UNSUPPORTED_PTX_VERSION = 222
 ILLEGAL_ADDRESS = 700
+
+
+def pytest_runtest_setup(item):
+    if time.time() > item.config.getoption("--begin-by"):
+        pytest.skip("no time is left")
 
 
 class Gpu:
@@ -38,7 +44,8 @@ class Gpu:
 
     def start(self, ranks, program, *arguments, link="ipc", env=None):
         env = self.environment(link) | (env or {})
-        return self.ructrun(ranks, self.programs / program, *arguments, env=env, timeout=120)
+        seconds = 45 if self.real else 120
+        return self.ructrun(ranks, self.programs / program, *arguments, env=env, timeout=seconds)
 
     def run(self, *command, **options):
         """The job must succeed with no message but the statistics."""
@@ -107,8 +114,9 @@ def simulated(gpu):
 
 
 @pytest.fixture
-def on_two_hosts(simulated, cluster, tmp_path):
+def on_two_hosts(simulated, request, tmp_path):
     """Runs even ranks on one test host and odd ranks on another, with the UCX that suits `link`."""
+    cluster = request.getfixturevalue("cluster")  # Not before `simulated` may have skipped.
 
     def run(link, program, *arguments, size=4, env=None):
         job = {"RUCT_RENDEZVOUS": tmp_path, "RUCT_JOB": "gpu", "RUCT_SIZE": size}

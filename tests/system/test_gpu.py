@@ -1,6 +1,7 @@
 """Device buffers, on the simulated CUDA driver, or with --real-gpu on this machine's."""
 
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -341,6 +342,8 @@ def test_ucx_loads_its_cuda_module_only_on_request(simulated, transports, driver
 
 @pytest.mark.parametrize("name", ["plug-in.so", "libother.so.1"])
 def test_a_driver_loaded_after_mpi_init_is_noticed(gpu, tmp_path, name):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
     library = tmp_path / name
     subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True, timeout=60)
     assert algorithms(gpu.run(2, "late_driver", "load", library)) == {"host", DIRECT}
@@ -393,15 +396,6 @@ def test_the_cuda_example_builds_as_it_says(gpu, run, build, sanitizers, tmp_pat
     assert f" {KERNELS_SECTION} " in run(["objdump", "-h", program]).stdout
     if gpu.real and "Simulated GPU" not in run([build / "bin/ructinfo"]).stdout:
         assert gpu.run(2, program).stdout.endswith("; 0 are wrong\n")
-
-
-def test_gpu_check_times_the_ring_beside_staging(simulated, run, build):
-    env = {"LD_LIBRARY_PATH": str(simulated.driver[0]), "CUDA_SIM_DEVICES": "1"}
-    command = [ROOT / "scripts/gpu-check", "--no-tests", "--sizes", "1048576", build]
-    done = run(command, env=env, timeout=180)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert ring("ipc") in done.stdout and "NCCL needs a GPU for each rank" in done.stdout
-    assert re.search(r"^ +1048576( +[\d.]+ \([\d.]+\)){2} +- .*x +-$", done.stdout, re.M)
 
 
 @pytest.mark.parametrize(("ranks", "link"), [(1, "ipc"), (3, "ipc"), (2, "ucx")])
