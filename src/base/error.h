@@ -30,6 +30,7 @@
     X(INFO_NOKEY, INFO_NOKEY)                                                   \
     X(INFO_VALUE, INFO_VALUE)                                                   \
     X(KEYVAL, KEYVAL)                                                           \
+    X(ABI, ABI)                                                                 \
     X(ERRHANDLER, ERRHANDLER)                                                   \
     X(NO_MEM, NO_MEM)                                                           \
     X(UNSUPPORTED, UNSUPPORTED_OPERATION)                                       \

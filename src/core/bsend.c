@@ -5,62 +5,195 @@
 #include "progress/progress.h"
 
 #include <stdlib.h>
+#include <sys/queue.h>
+
+/* A copy, or a flush that waits for the copies before it. */
+typedef struct entry {
+    TAILQ_ENTRY(entry) link;
+    void (*on_flushed)(struct entry *flush); /* NULL for a copy. */
+} entry;
+
+typedef struct ruct_bsend_buffer {
+    bool attached; /* If not, it goes with its last copy. */
+    void *address;
+    size_t size;
+    size_t used;
+    TAILQ_HEAD(, entry) entries; /* The oldest first, which is always a copy. */
+} buffer;
 
 typedef struct {
+    entry entry;
+    buffer *buffer; /* An empty message needs none. */
     ruct_transfer transfer;
     size_t size;
     char bytes[];
 } copy;
 
-static struct {
-    bool attached;
-    void *address;
-    size_t size;
-    size_t used;
-    size_t copies;
-} buffer;
+size_t ruct_bsend_copies;
 
-ruct_error ruct_bsend_attach(void *address, size_t size)
+static buffer **buffer_of(ruct_object *owner)
 {
-    if (buffer.attached) {
-        return ruct_fail(RUCT_ERR_BUFFER, "a buffer is attached already; call MPI_Buffer_detach");
+    static buffer *of_process;
+    return owner != NULL ? &owner->bsend_buffer : &of_process;
+}
+
+ruct_error ruct_bsend_attach(ruct_object *owner, void *address, size_t size)
+{
+    if (*buffer_of(owner) != NULL) {
+        return ruct_fail(RUCT_ERR_BUFFER, "a buffer is attached already; %s",
+                         owner != NULL ? "detach it first" : "call MPI_Buffer_detach");
     }
-    buffer.attached = true;
-    buffer.address = address;
-    buffer.size = size;
+    buffer *made = malloc(sizeof *made);
+    if (made == NULL) {
+        return ruct_fail_no_memory("a buffer's record");
+    }
+    *made = (buffer){.attached = true, .address = address, .size = size};
+    TAILQ_INIT(&made->entries);
+    *buffer_of(owner) = made;
     return RUCT_OK;
 }
 
-void ruct_bsend_detach(void **address, size_t *size)
+static void free_if_unused(buffer *held)
 {
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); buffer.copies > 0;) {
-        ruct_wait_turn(&wait);
+    if (!held->attached && TAILQ_EMPTY(&held->entries)) {
+        free(held);
     }
-    *address = buffer.address;
-    *size = buffer.size;
-    buffer.attached = false;
-    buffer.address = NULL;
-    buffer.size = 0;
 }
 
-/* Earlier copies may lack only a poll to be gone. */
-static ruct_error make_room(size_t size)
+void ruct_bsend_disown(ruct_object *owner)
 {
-    for (bool moving = true; size > buffer.size - buffer.used;) {
-        if (!buffer.attached) {
-            return ruct_fail(RUCT_ERR_BUFFER, "no buffer is attached; call MPI_Buffer_attach");
+    buffer *held = *buffer_of(owner);
+    if (held != NULL) {
+        *buffer_of(owner) = NULL;
+        held->attached = false;
+        free_if_unused(held);
+    }
+}
+
+/* Flushes */
+
+static void begin_flush(buffer *held, entry *flush)
+{
+    if (held == NULL || TAILQ_EMPTY(&held->entries)) {
+        flush->on_flushed(flush);
+    } else {
+        TAILQ_INSERT_TAIL(&held->entries, flush, link);
+    }
+}
+
+static void describe(const void *subject, ruct_wait_reason *wait_reason)
+{
+    (void)subject;
+    ruct_wait_reason_add(wait_reason, " for buffered messages to be received");
+}
+
+static void end_blocking_flush(entry *flush)
+{
+    flush->on_flushed = NULL;
+}
+
+static void await_flush(const entry *flush)
+{
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, NULL);
+         flush->on_flushed != NULL;) {
+        ruct_wait_turn(&wait);
+    }
+}
+
+void ruct_bsend_flush(ruct_object *owner)
+{
+    entry flush = {.on_flushed = end_blocking_flush};
+    begin_flush(*buffer_of(owner), &flush);
+    await_flush(&flush);
+}
+
+void ruct_bsend_detach(ruct_object *owner, void **address, size_t *size)
+{
+    const buffer *held = *buffer_of(owner);
+    *address = held != NULL ? held->address : NULL;
+    *size = held != NULL ? held->size : 0;
+    entry flush = {.on_flushed = end_blocking_flush};
+    begin_flush(*buffer_of(owner), &flush);
+    /* Before the wait, in which another thread may free the owner. */
+    ruct_bsend_disown(owner);
+    await_flush(&flush);
+}
+
+typedef struct {
+    ruct_request request;
+    entry entry;
+} flush_request;
+
+static void end_flush_request(entry *flush)
+{
+    ruct_request_end(&RUCT_CONTAINER(flush, flush_request, entry)->request, RUCT_OK);
+}
+
+static void describe_request(const ruct_request *request, ruct_wait_reason *wait_reason)
+{
+    describe(request, wait_reason);
+}
+
+ruct_error ruct_bsend_request_flush(ruct_object *owner, ruct_request **request)
+{
+    static const ruct_request_kind flushing = {.describe = describe_request};
+    RUCT_TRY(ruct_request_create(&flushing, sizeof(flush_request), &ruct_comm_self, request));
+    entry *flush = &RUCT_CONTAINER(*request, flush_request, request)->entry;
+    flush->on_flushed = end_flush_request;
+    ruct_request_activate(*request);
+    begin_flush(*buffer_of(owner), flush);
+    ruct_request_poll_after_start();
+    return RUCT_OK;
+}
+
+/* Sends */
+
+static buffer *buffer_for(ruct_comm *comm)
+{
+    if (comm->object.bsend_buffer != NULL) {
+        return comm->object.bsend_buffer;
+    }
+    const ruct_object *session = ruct_handle_find(RUCT_KIND_SESSION, comm->session);
+    return session != NULL && session->bsend_buffer != NULL ? session->bsend_buffer
+                                                            : *buffer_of(NULL);
+}
+
+/* Earlier copies may lack only a poll to be gone. A poll lets other threads in, so the buffer is
+ * looked up after each. */
+static ruct_error make_room(ruct_comm *comm, size_t size, buffer **found)
+{
+    for (bool moving = true;;) {
+        buffer *held = *found = buffer_for(comm);
+        if (held == NULL) {
+            return size == 0 ? RUCT_OK
+                             : ruct_fail(RUCT_ERR_BUFFER,
+                                         "no buffer is attached; call MPI_Buffer_attach");
+        }
+        if (size <= held->size - held->used) {
+            return RUCT_OK;
         }
         if (!moving) {
             return ruct_fail(RUCT_ERR_BUFFER,
                              "the message has %zu bytes, but the attached buffer has %zu of %zu "
                              "free; attach a larger one, or MPI_BUFFER_AUTOMATIC",
-                             size, buffer.size - buffer.used, buffer.size);
+                             size, held->size - held->used, held->size);
         }
         unsigned events = ruct_progress_events;
         ruct_progress_poll();
         moving = events != ruct_progress_events;
     }
-    return RUCT_OK;
+}
+
+static void give_back(buffer *held, copy *sent)
+{
+    held->used -= sent->size;
+    TAILQ_REMOVE(&held->entries, &sent->entry, link);
+    for (entry *first;
+         (first = TAILQ_FIRST(&held->entries)) != NULL && first->on_flushed != NULL;) {
+        TAILQ_REMOVE(&held->entries, first, link);
+        first->on_flushed(first);
+    }
+    free_if_unused(held);
 }
 
 static void on_sent(ruct_transfer *transfer)
@@ -71,8 +204,10 @@ static void on_sent(ruct_transfer *transfer)
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
     copy *sent = RUCT_CONTAINER(transfer, copy, transfer);
-    buffer.used -= sent->size;
-    buffer.copies--;
+    if (sent->buffer != NULL) {
+        give_back(sent->buffer, sent);
+    }
+    ruct_bsend_copies--;
     ruct_progress_pending--;
     free(sent);
 }
@@ -81,10 +216,11 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
 {
     size_t size = message->data.bytes;
     /* Without this, a program that only ever sends would pile up an unlimited buffer. */
-    if (buffer.copies > 0) {
+    if (ruct_bsend_copies > 0) {
         ruct_progress_poll();
     }
-    RUCT_TRY(make_room(size));
+    buffer *held;
+    RUCT_TRY(make_room(message->route.comm, size, &held));
     copy *made = malloc(sizeof *made + size);
     if (made == NULL) {
         return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", size);
@@ -97,8 +233,13 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
         if (made->transfer.error == RUCT_PENDING) {
             made->transfer.on_end = on_sent;
             made->size = size;
-            buffer.used += size;
-            buffer.copies++;
+            made->buffer = held;
+            if (held != NULL) {
+                held->used += size;
+                made->entry.on_flushed = NULL;
+                TAILQ_INSERT_TAIL(&held->entries, &made->entry, link);
+            }
+            ruct_bsend_copies++;
             ruct_progress_pending++;
             ruct_helper_engage();
             return RUCT_OK;

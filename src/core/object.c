@@ -1,6 +1,7 @@
 #include "core/object.h"
 
 #include "core/attribute.h"
+#include "core/bsend.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ void ruct_object_init(ruct_object *object, ruct_errhandler *errhandler,
 void ruct_object_cleanup(ruct_object *object)
 {
     ruct_attributes_drop(&object->attributes);
+    ruct_bsend_disown(object);
     free(object->name);
     ruct_errhandler_release(object->errhandler);
 }

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 struct ruct_attribute_table;
+struct ruct_bsend_buffer;
 
 typedef struct ruct_object {
     size_t references;  /* One for the program's handle, and one for each operation under way. */
@@ -18,6 +19,7 @@ typedef struct ruct_object {
     ruct_errhandler *errhandler;
     struct ruct_attribute_table *attributes; /* NULL until the first is set. */
     char *name;                              /* NULL if the program has set none. */
+    struct ruct_bsend_buffer *bsend_buffer;  /* NULL unless one is attached: see bsend.h. */
     /* Frees the object when its last reference goes. That may happen inside a poller, so it must
      * call none of the program's callbacks. */
     void (*destroy)(struct ruct_object *object);

@@ -3,9 +3,11 @@
 #include "bootstrap/deaths.h"
 #include "core/bsend.h"
 #include "core/matched_message.h"
+#include "core/partitioned.h"
 #include "gpu/memory.h"
 #include "progress/progress.h"
 
+#include <stdlib.h>
 #include <sys/queue.h>
 
 typedef struct operation {
@@ -179,9 +181,118 @@ ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persisten
     return RUCT_OK;
 }
 
+/* A send and a receive in one request. */
+typedef struct {
+    operation in;
+    ruct_route out;
+    ruct_transfer send;
+    char *copy; /* Of what is sent, if the receive overwrites that. */
+    int open;   /* The halves that have not ended. */
+} exchange;
+
+static void close_half(exchange *both)
+{
+    if (--both->open > 0) {
+        return;
+    }
+    ruct_request *request = &both->in.request;
+    ruct_error error = ruct_msg_result(&both->send);
+    if (error == RUCT_OK && both->in.message.route.rank != RUCT_PROC_NULL) {
+        error = ruct_p2p_end_receive(&both->in.transfer, &request->status);
+    }
+    ruct_request_end(request, error);
+}
+
+static void on_half_received(ruct_transfer *transfer)
+{
+    exchange *both = RUCT_CONTAINER(transfer, exchange, in.transfer);
+    TAILQ_REMOVE(&pending_receives, &both->in, link);
+    close_half(both);
+}
+
+static void on_half_sent(ruct_transfer *transfer)
+{
+    exchange *both = RUCT_CONTAINER(transfer, exchange, send);
+    pending_sends--;
+    if (transfer->error != RUCT_OK) {
+        ruct_msg_cancel_receive(&both->in.transfer);
+    }
+    close_half(both);
+}
+
+static void destroy_exchange(ruct_request *request)
+{
+    free(((exchange *)request)->copy);
+}
+
+static void describe_exchange(const ruct_request *request, ruct_wait_reason *wait_reason)
+{
+    const exchange *both = (const exchange *)request;
+    if (both->in.transfer.error == RUCT_PENDING) {
+        describe_receive(request, wait_reason);
+    } else {
+        ruct_p2p_describe_send(&both->out, wait_reason);
+    }
+}
+
+static const ruct_request_kind exchanging = {.destroy = destroy_exchange,
+                                             .describe = describe_exchange};
+
+static ruct_error copy_payload(exchange *both, ruct_data *data)
+{
+    both->copy = malloc(data->bytes);
+    if (both->copy == NULL) {
+        return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", data->bytes);
+    }
+    RUCT_TRY(ruct_data_read(data, 0, data->bytes, both->copy));
+    *data = ruct_data_of_bytes(both->copy, data->bytes);
+    return RUCT_OK;
+}
+
+ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in,
+                                     bool replace, ruct_request **request)
+{
+    if (out->route.rank == RUCT_PROC_NULL) {
+        return ruct_p2p_request_receive(in, false, request);
+    }
+    RUCT_TRY(ruct_request_create(&exchanging, sizeof(exchange), in->route.comm, request));
+    ruct_request_hold(*request, in->type);
+    ruct_request_hold(*request, out->type);
+    exchange *both = (exchange *)*request;
+    both->in.message.route = in->route;
+    both->out = out->route;
+    both->copy = NULL;
+    ruct_data data = out->data;
+    ruct_error error =
+        replace && in->data.bytes > 0 && data.bytes > 0 ? copy_payload(both, &data) : RUCT_OK;
+    if (error != RUCT_OK) {
+        ruct_request_free(*request);
+        return error;
+    }
+    ruct_request_activate(*request);
+    both->open = 1;
+    if (in->route.rank == RUCT_PROC_NULL) {
+        both->in.transfer.error = RUCT_OK;
+        (*request)->status = RUCT_PROC_NULL_STATUS;
+    } else {
+        both->open++;
+        ruct_p2p_start_receive(in, &both->in.transfer);
+        TAILQ_INSERT_TAIL(&pending_receives, &both->in, link);
+        ruct_transfer_follow(&both->in.transfer, on_half_received);
+    }
+    pending_sends++;
+    ruct_p2p_start_send(&out->route, &data, false, &both->send);
+    ruct_transfer_follow(&both->send, on_half_sent);
+    ruct_request_poll_after_start();
+    return RUCT_OK;
+}
+
 void ruct_p2p_review_requests(void)
 {
     static int deaths_seen;
+    if (ruct_deaths.count > 0) {
+        ruct_partitioned_review();
+    }
     if (deaths_seen == ruct_deaths.count) {
         return;
     }
@@ -197,13 +308,9 @@ ruct_error ruct_p2p_finish_sends(void)
     ruct_matched_message_drop_all();
     ruct_msg_drop_unexpected();
 
-    void *address;
-    size_t size;
-    if (ruct_deaths.count == 0) {
-        ruct_bsend_detach(&address, &size);
-    }
+    ruct_bsend_disown(NULL);
     for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
-         pending_sends > 0 && ruct_deaths.count == 0;) {
+         pending_sends + ruct_bsend_copies > 0 && ruct_deaths.count == 0;) {
         ruct_wait_turn(&wait);
     }
     return ruct_msg_confirm_delivery();
@@ -211,6 +318,7 @@ ruct_error ruct_p2p_finish_sends(void)
 
 void ruct_p2p_finish_receives(void)
 {
+    ruct_partitioned_finish();
     for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
         next = TAILQ_NEXT(op, link);
         ruct_msg_cancel_receive(&op->transfer);

@@ -9,6 +9,11 @@ RUCT_MUST_USE ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruc
 RUCT_MUST_USE ruct_error ruct_p2p_request_receive(const ruct_p2p_args *message, bool persistent,
                                                   ruct_request **request);
 
+/* Starts both. With `replace` they share a buffer, and it sends a copy. It cannot be cancelled. */
+RUCT_MUST_USE ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out,
+                                                   const ruct_p2p_args *in, bool replace,
+                                                   ruct_request **request);
+
 /* From here on, this rank drops each message that no posted receive takes. Returns once all that
  * it has sent has reached its receiver, which for a dropped message means that it has come here. */
 RUCT_MUST_USE ruct_error ruct_p2p_finish_sends(void);

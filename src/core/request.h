@@ -63,7 +63,8 @@ struct ruct_request {
     ruct_handle handle; /* 0 once the program has freed it. */
     ruct_request_state state;
     bool pooled;
-    bool persistent; /* Completion leaves it inactive instead of freeing it. */
+    bool persistent;  /* Completion leaves it inactive instead of freeing it. */
+    bool generalized; /* The program ends it, and the bindings call it back. */
     ruct_error error;
     char *cause;        /* Of a failure, since any thread may be the one to complete it. */
     ruct_status status; /* Empty at each start; a kind may fill it in before the end. */

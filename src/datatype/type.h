@@ -46,13 +46,13 @@ typedef struct ruct_type {
     int64_t extent;
     int64_t true_lb;
     int64_t true_extent;
-    ruct_type_id made_of; /* The one predefined type that it consists of. */
-    ruct_element element; /* What a predefined op sees in it; RUCT_ELEMENT_NONE if mixed. */
-    bool gapless;         /* One item lies in memory in packed form, from true_lb on. */
-    bool dense;           /* So do any number of items. */
+    int64_t external_size; /* Of its form in external32. */
+    ruct_type_id made_of;  /* The one predefined type that it consists of. */
+    ruct_element element;  /* What a predefined op sees in it; RUCT_ELEMENT_NONE if mixed. */
+    bool gapless;          /* One item lies in memory in packed form, from true_lb on. */
+    bool dense;            /* So do any number of items. */
     bool predefined;
     bool committed;
-    int64_t external_size; /* Of its form in external32. */
 
     /* The rest belongs to this layer. */
     bool resized;               /* The bounds were set by hand, here or in a part. */

@@ -13,7 +13,8 @@ typedef uint64_t ruct_tag;
 #define RUCT_TAG_USER_BITS UINT64_C(0x7fffffff)
 
 /* Every context is below this bit. With it, a context is a second one for the same communicator,
- * for what some of its ranks exchange outside its sequence of collectives. */
+ * for what some of its ranks exchange outside its sequence of collectives, and
+ * without RUCT_TAG_COLLECTIVE for its partitioned messages. */
 #define RUCT_CONTEXT_SUBGROUP 0x8000
 
 static inline ruct_tag ruct_tag_make(uint16_t context, int source, int tag)

@@ -65,3 +65,13 @@ typedef struct ruct_transfer {
 } ruct_transfer;
 
 typedef TAILQ_HEAD(, ruct_transfer) ruct_transfer_queue;
+
+/* Sets `on_end` for a transfer that has just been started, and calls it if that has ended. */
+static inline void ruct_transfer_follow(ruct_transfer *transfer,
+                                        void (*on_end)(ruct_transfer *transfer))
+{
+    transfer->on_end = on_end;
+    if (transfer->error != RUCT_PENDING) {
+        on_end(transfer);
+    }
+}

@@ -113,3 +113,19 @@ int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, 
 {
     return RUCT_CALL(comm, split_by_type(comm, split_type, key, info, newcomm));
 }
+
+/* A key for each resource that the split above knows: whether this rank is confined to one. */
+static ruct_error describe_hardware(ruct_info *info, const void *unused)
+{
+    (void)unused;
+    for (ruct_hw_type level = 0; level < RUCT_HW_TYPES; level++) {
+        RUCT_TRY(ruct_info_set(info, ruct_hw_type_name(level),
+                               color_of(level) != RUCT_NO_COLOR ? "true" : "false"));
+    }
+    return RUCT_OK;
+}
+
+int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
+{
+    return RUCT_CALL(MPI_COMM_NULL, ruct_output_info("hw_info", hw_info, describe_hardware, NULL));
+}

@@ -1,4 +1,5 @@
 /* Sessions and their process sets. All sessions share one core (runtime.h). */
+#include "core/bsend.h"
 #include "core/session.h"
 
 #include "core/request.h"
@@ -94,6 +95,7 @@ static ruct_error finalize(MPI_Session *result)
     ruct_session *session;
     RUCT_TRY(ruct_check_pointer("session", result));
     RUCT_TRY(check_session(*result, &session));
+    ruct_bsend_flush(&session->object);
     ruct_await_freed_requests(&session->freed_requests);
     RUCT_TRY(ruct_runtime_release());
     ruct_object_close(&session->object);

@@ -31,11 +31,10 @@ static ruct_error describe_command(ruct_info *info)
     return first < length ? ruct_info_set(info, "argv", &words[first]) : RUCT_OK;
 }
 
-ruct_error ruct_fill_info_env(int thread_level)
+/* All that is known before the job has started. */
+static ruct_error describe_process(ruct_info *info)
 {
-    ruct_info *info = &ruct_info_environment;
     RUCT_TRY(describe_command(info));
-    RUCT_TRY(ruct_info_set_number(info, "maxprocs", ruct_job.size));
     RUCT_TRY(ruct_info_set(info, "host", ruct_host_name()));
     struct utsname system;
     if (uname(&system) == 0) {
@@ -45,9 +44,34 @@ ruct_error ruct_fill_info_env(int thread_level)
     if (getcwd(folder, sizeof folder) != NULL) {
         RUCT_TRY(ruct_info_set(info, "wdir", folder));
     }
+    return RUCT_OK;
+}
+
+ruct_error ruct_fill_info_env(int thread_level)
+{
+    ruct_info *info = &ruct_info_environment;
+    RUCT_TRY(describe_process(info));
+    RUCT_TRY(ruct_info_set_number(info, "maxprocs", ruct_job.size));
     RUCT_TRY(ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds()));
     const char *errhandler;
     ruct_settings_initial_errhandler(&errhandler);
     RUCT_TRY(ruct_info_set(info, "mpi_initial_errhandler", errhandler));
     return ruct_info_set(info, "thread_level", ruct_thread_level_name(thread_level));
+}
+
+static ruct_error describe_environment(ruct_info *info, const void *unused)
+{
+    (void)unused;
+    const ruct_info *known = &ruct_info_environment;
+    for (int i = 0; i < known->count; i++) {
+        RUCT_TRY(ruct_info_set(info, known->entries[i].key, known->entries[i].value));
+    }
+    return known->count > 0 ? RUCT_OK : describe_process(info);
+}
+
+/* Like MPI_Init, it has no need of the arguments. */
+int PMPI_Info_create_env(int argc, char *argv[], MPI_Info *info)
+{
+    (void)argc, (void)argv;
+    return RUCT_CALL_ANYTIME(ruct_output_info("info", info, describe_environment, NULL));
 }

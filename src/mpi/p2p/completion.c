@@ -1,9 +1,9 @@
-/* The Wait and Test families.
+/* The Wait, Test and Request_get_status families.
  *
  * A turn of the wait loop may let other threads in, so a request is looked up by its handle each
  * time, and no pointer to it is kept across a turn.
  */
-#include "mpi/p2p/requests.h"
+#include "mpi/p2p/generalized.h"
 #include "msg/msg.h"
 #include "progress/progress.h"
 
@@ -71,6 +71,10 @@ RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
 RUCT_INLINE ruct_error complete(MPI_Request *handle, MPI_Status *status, ruct_mpi_failure *failure)
 {
     ruct_request *request = ruct_find_request(*handle);
+    if (request != NULL && RUCT_UNLIKELY(request->generalized)) {
+        *handle = MPI_REQUEST_NULL;
+        return ruct_generalized_retire(request, status, failure);
+    }
     ruct_error result = report(request, status, failure);
     if (request != NULL) {
         if (!request->persistent) {
@@ -79,6 +83,28 @@ RUCT_INLINE ruct_error complete(MPI_Request *handle, MPI_Status *status, ruct_mp
         ruct_request_retire(request);
     }
     return result;
+}
+
+/* The same, but leaves the request as it is. */
+static ruct_error inspect(MPI_Request handle, MPI_Status *status, ruct_mpi_failure *failure)
+{
+    const ruct_request *request = ruct_find_request(handle);
+    return request != NULL && request->generalized
+               ? ruct_generalized_query(request, status, failure)
+               : report(request, status, failure);
+}
+
+/* What a call does about the requests that it looks at. */
+typedef enum {
+    WAIT,
+    TEST,
+    INSPECT, /* It writes to no handle, so a const array may be cast. */
+} manner;
+
+RUCT_INLINE ruct_error conclude(manner how, MPI_Request *handle, MPI_Status *status,
+                                ruct_mpi_failure *failure)
+{
+    return how == INSPECT ? inspect(*handle, status, failure) : complete(handle, status, failure);
 }
 
 /* One request */
@@ -142,7 +168,7 @@ static ruct_error get_status(MPI_Request handle, int *flag, MPI_Status *status,
                              ruct_mpi_failure *failure)
 {
     RUCT_TRY(look(&handle, flag));
-    return *flag ? report(ruct_find_request(handle), status, failure) : RUCT_OK;
+    return *flag ? inspect(handle, status, failure) : RUCT_OK;
 }
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
@@ -199,48 +225,59 @@ static MPI_Status *status_at(MPI_Status *statuses, int index)
                                                                : MPI_STATUS_IGNORE;
 }
 
-/* Completes what has ended, and reports the first failure. With `indices`, the statuses are of
- * those requests alone; without, there is one for each request. */
-static ruct_error complete_many(int count, MPI_Request *handles, const state_counts *found,
-                                int *indices, MPI_Status *statuses, ruct_mpi_failure *failure)
+static void give_success(MPI_Status *statuses, int from, int to)
 {
-    bool failed = found->first_failed >= 0;
+    for (int i = from; ruct_status_is_wanted(statuses) && i < to; i++) {
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
+    }
+}
+
+/* Concludes what has ended, and reports the first failure. There are `count` statuses: for the
+ * requests at `indices`, which have all ended, or without those for each request. */
+static ruct_error conclude_many(manner how, int count, MPI_Request *handles, const int *indices,
+                                MPI_Status *statuses, ruct_mpi_failure *failure)
+{
     ruct_mpi_failure first = {0};
-    int place = found->ended;
+    int first_failed = -1;
+    int coded_from = count; /* From here on, the statuses have their error codes. */
+    bool twice = false;
     /* Backwards, so that the first failure is the one whose cause remains. */
     for (int i = count - 1; i >= 0; i--) {
-        ruct_request_state state = state_of(handles[i]);
-        MPI_Status *status;
-        if (indices == NULL) {
-            status = status_at(statuses, i);
-        } else if (state == RUCT_REQUEST_ENDED) {
-            indices[--place] = i;
-            status = status_at(statuses, place);
-        } else {
-            continue;
-        }
-        int code = state == RUCT_REQUEST_ACTIVE ? MPI_ERR_PENDING : MPI_SUCCESS;
-        ruct_mpi_failure own;
-        if (state != RUCT_REQUEST_ACTIVE && complete(&handles[i], status, &own) != RUCT_OK) {
+        int index = indices != NULL ? indices[i] : i;
+        ruct_request_state state = state_of(handles[index]);
+        twice |= indices != NULL && state != RUCT_REQUEST_ENDED;
+        int code = MPI_ERR_PENDING;
+        if (RUCT_LIKELY(state != RUCT_REQUEST_ACTIVE)) {
+            ruct_mpi_failure own;
+            if (RUCT_LIKELY(conclude(how, &handles[index], status_at(statuses, i), &own) ==
+                            RUCT_OK)) {
+                continue;
+            }
             if (first.object != NULL) {
                 ruct_object_release(first.object);
             }
             first = own;
+            first_failed = index;
             code = own.code;
         }
-        if (RUCT_UNLIKELY(failed)) {
-            give_error(status, code);
-        }
+        give_success(statuses, i + 1, coded_from);
+        give_error(status_at(statuses, i), code);
+        coded_from = i;
     }
-    if (indices != NULL && place > 0) {
+    if (RUCT_UNLIKELY(twice)) {
         *failure = (ruct_mpi_failure){first.object, MPI_ERR_REQUEST, MPI_ERR_REQUEST};
         return ruct_fail(RUCT_ERR_DETAILED, "a request is in array_of_requests twice");
     }
-    if (RUCT_LIKELY(!failed)) {
+    /* The standard has the codes only after a failure, but Open MPI's and MPICH's MPI_Waitall
+     * always give them, and programs read them. */
+    if (first_failed >= 0 || (how == WAIT && indices == NULL)) {
+        give_success(statuses, 0, coded_from);
+    }
+    if (RUCT_LIKELY(first_failed < 0)) {
         return RUCT_OK;
     }
     *failure = (ruct_mpi_failure){first.object, MPI_ERR_IN_STATUS, first.code};
-    return ruct_fail(RUCT_ERR_DETAILED, "array_of_requests[%d]: %s", found->first_failed,
+    return ruct_fail(RUCT_ERR_DETAILED, "array_of_requests[%d]: %s", first_failed,
                      ruct_error_message());
 }
 
@@ -269,7 +306,7 @@ static ruct_error wait_all(int count, MPI_Request *handles, MPI_Status *statuses
         RUCT_TRY(count_states(count, handles, &found));
         next = next < count ? next : 0;
     }
-    return complete_many(count, handles, &found, NULL, statuses, failure);
+    return conclude_many(WAIT, count, handles, NULL, statuses, failure);
 }
 
 RUCT_FLATTEN int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
@@ -279,8 +316,8 @@ RUCT_FLATTEN int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *sta
                               wait_all(count, requests, statuses, &failure));
 }
 
-static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses,
-                           ruct_mpi_failure *failure)
+static ruct_error test_all(manner how, int count, MPI_Request *handles, int *flag,
+                           MPI_Status *statuses, ruct_mpi_failure *failure)
 {
     state_counts found;
     RUCT_REQUIRE_POINTER(flag);
@@ -289,7 +326,7 @@ static ruct_error test_all(int count, MPI_Request *handles, int *flag, MPI_Statu
     RUCT_TRY(count_states(count, handles, &found));
     *flag = found.active == 0;
     if (*flag || found.first_failed >= 0) {
-        return complete_many(count, handles, &found, NULL, statuses, failure);
+        return conclude_many(how, count, handles, NULL, statuses, failure);
     }
     ruct_progress_idle(describe, &(awaited){handles, count, false});
     return RUCT_OK;
@@ -299,7 +336,16 @@ int PMPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status *statu
 {
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
-                              test_all(count, requests, flag, statuses, &failure));
+                              test_all(TEST, count, requests, flag, statuses, &failure));
+}
+
+int PMPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
+                                MPI_Status *statuses)
+{
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(
+        MPI_COMM_NULL, &failure,
+        test_all(INSPECT, count, (MPI_Request *)requests, flag, statuses, &failure));
 }
 
 static bool none_has_ended(const state_counts *found)
@@ -325,17 +371,17 @@ static ruct_error seek(bool wait, int count, const MPI_Request *handles, state_c
     return RUCT_OK;
 }
 
-static ruct_error complete_any(bool wait, int count, MPI_Request *handles, int *index, int *flag,
+static ruct_error complete_any(manner how, int count, MPI_Request *handles, int *index, int *flag,
                                MPI_Status *status, ruct_mpi_failure *failure)
 {
     state_counts found;
     RUCT_REQUIRE_POINTER(index);
     RUCT_REQUIRE_POINTER(flag);
-    RUCT_TRY(seek(wait, count, handles, &found));
+    RUCT_TRY(seek(how == WAIT, count, handles, &found));
     *flag = !none_has_ended(&found);
     if (found.ended > 0) {
         *index = found.first_ended;
-        return complete(&handles[*index], status, failure);
+        return conclude(how, &handles[*index], status, failure);
     }
     *index = MPI_UNDEFINED;
     if (*flag) {
@@ -349,17 +395,26 @@ int PMPI_Waitany(int count, MPI_Request requests[], int *which, MPI_Status *stat
     int flag;
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
-                              complete_any(true, count, requests, which, &flag, status, &failure));
+                              complete_any(WAIT, count, requests, which, &flag, status, &failure));
 }
 
 int PMPI_Testany(int count, MPI_Request requests[], int *which, int *flag, MPI_Status *status)
 {
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
-                              complete_any(false, count, requests, which, flag, status, &failure));
+                              complete_any(TEST, count, requests, which, flag, status, &failure));
 }
 
-static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int *outcount,
+int PMPI_Request_get_status_any(int count, const MPI_Request requests[], int *which, int *flag,
+                                MPI_Status *status)
+{
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(
+        MPI_COMM_NULL, &failure,
+        complete_any(INSPECT, count, (MPI_Request *)requests, which, flag, status, &failure));
+}
+
+static ruct_error complete_some(manner how, int count, MPI_Request *handles, int *outcount,
                                 int *array_of_indices, MPI_Status *statuses,
                                 ruct_mpi_failure *failure)
 {
@@ -368,11 +423,15 @@ static ruct_error complete_some(bool wait, int count, MPI_Request *handles, int 
     if (count > 0) {
         RUCT_REQUIRE_POINTER(array_of_indices);
     }
-    RUCT_TRY(seek(wait, count, handles, &found));
+    RUCT_TRY(seek(how == WAIT, count, handles, &found));
     *outcount = found.ended + found.active > 0 ? found.ended : MPI_UNDEFINED;
-    return found.ended > 0
-               ? complete_many(count, handles, &found, array_of_indices, statuses, failure)
-               : RUCT_OK;
+    /* All are listed first, since more may end while the program is called back for one. */
+    for (int i = found.first_ended, listed = 0; listed < found.ended; i++) {
+        if (state_of(handles[i]) == RUCT_REQUEST_ENDED) {
+            array_of_indices[listed++] = i;
+        }
+    }
+    return conclude_many(how, found.ended, handles, array_of_indices, statuses, failure);
 }
 
 int PMPI_Waitsome(int incount, MPI_Request requests[], int *outcount, int indices[],
@@ -381,7 +440,7 @@ int PMPI_Waitsome(int incount, MPI_Request requests[], int *outcount, int indice
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(
         MPI_COMM_NULL, &failure,
-        complete_some(true, incount, requests, outcount, indices, statuses, &failure));
+        complete_some(WAIT, incount, requests, outcount, indices, statuses, &failure));
 }
 
 int PMPI_Testsome(int incount, MPI_Request requests[], int *outcount, int indices[],
@@ -390,5 +449,14 @@ int PMPI_Testsome(int incount, MPI_Request requests[], int *outcount, int indice
     ruct_mpi_failure failure;
     return RUCT_CALL_DETAILED(
         MPI_COMM_NULL, &failure,
-        complete_some(false, incount, requests, outcount, indices, statuses, &failure));
+        complete_some(TEST, incount, requests, outcount, indices, statuses, &failure));
+}
+
+int PMPI_Request_get_status_some(int incount, const MPI_Request requests[], int *outcount,
+                                 int indices[], MPI_Status *statuses)
+{
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure,
+                              complete_some(INSPECT, incount, (MPI_Request *)requests, outcount,
+                                            indices, statuses, &failure));
 }

@@ -1,6 +1,8 @@
 /* Starting, cancelling and freeing requests. */
 #include "mpi/p2p/requests.h"
 
+#include "mpi/p2p/generalized.h"
+
 #include <stdio.h>
 
 ruct_error ruct_check_request_array(int count, const MPI_Request *handles)
@@ -76,10 +78,16 @@ static ruct_error cancel(MPI_Request *request, ruct_mpi_failure *failure)
     ruct_request *found;
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
+    if (found->generalized) {
+        return ruct_generalized_cancel(found, failure);
+    }
     if (found->kind->cancel == NULL) {
-        return ruct_mpi_fail_on(ruct_request_owner(found),
-                                ruct_fail(RUCT_ERR_REQUEST, "a collective cannot be cancelled"),
-                                failure);
+        return ruct_mpi_fail_on(
+            ruct_request_owner(found),
+            ruct_fail(
+                RUCT_ERR_REQUEST,
+                "a collective cannot be cancelled, nor can anything but a plain send or receive"),
+            failure);
     }
     if (found->state != RUCT_REQUEST_INACTIVE) {
         found->kind->cancel(found);
@@ -93,19 +101,23 @@ int PMPI_Cancel(MPI_Request *request)
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, cancel(request, &failure));
 }
 
-static ruct_error release(MPI_Request *request)
+static ruct_error release(MPI_Request *request, ruct_mpi_failure *failure)
 {
     ruct_request *found;
     RUCT_REQUIRE_POINTER(request);
     RUCT_TRY(ruct_check_request(*request, &found));
-    ruct_request_free(found);
     *request = MPI_REQUEST_NULL;
+    if (RUCT_UNLIKELY(found->generalized)) {
+        return ruct_generalized_free(found, failure);
+    }
+    ruct_request_free(found);
     return RUCT_OK;
 }
 
 int PMPI_Request_free(MPI_Request *request)
 {
-    return RUCT_CALL(MPI_COMM_NULL, release(request));
+    ruct_mpi_failure failure;
+    return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, release(request, &failure));
 }
 
 int PMPI_Request_toint(MPI_Request request)
