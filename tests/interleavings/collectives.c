@@ -2,6 +2,7 @@
  */
 #include "coll/engine/algorithms.h"
 #include "explorer.h"
+#include "shm/proposal.h"
 #include "shm/team.h"
 #include "world.h"
 
@@ -317,6 +318,51 @@ static void dead_reader(int rank)
     sweep_twice();
 }
 
+/* A Bcast follows a refusal, since its root runs furthest ahead. */
+static void propose_and_call(group *g, bool proposes, bool all_propose)
+{
+    ruct_shm_team *shm = g->team.shm;
+    bool armed = false;
+    bool accepted = false;
+    if (proposes) {
+        while (ruct_shm_team_test_all(shm) != RUCT_OK) {
+            world_wait(&armed);
+        }
+        ruct_shm_propose(shm);
+        explorer_begin_poll();
+        if (ruct_shm_proposal_test(shm, &accepted) != RUCT_OK) {
+            explorer_end_poll();
+        }
+    }
+    if (accepted != all_propose) {
+        explorer_fail("a wrong answer");
+    }
+    if (proposes && !accepted) {
+        ruct_shm_proposal_withdraw(shm);
+    }
+    call(g, accepted ? &ruct_allreduce_shm_direct : &ruct_bcast_shm, INLINE);
+    if (accepted) {
+        ruct_shm_proposal_withdraw(shm);
+    }
+}
+
+static void proposals(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    propose_and_call(&g, rank != 1, false);
+    propose_and_call(&g, true, true);
+    propose_and_call(&g, rank != 0, false);
+}
+
+/* Rank 0 may withdraw its proposal before rank 1 has seen it. */
+static void refusal(int rank)
+{
+    group g;
+    form(&g, rank, 0);
+    propose_and_call(&g, rank != 2, false);
+}
+
 static void doorbell(int rank)
 {
     group g;
@@ -343,6 +389,8 @@ int main(int argc, char **argv)
         {"growth", 2, growth, NULL},
         {"sweeps", 2, sweeps, NULL},
         {"dead-reader", 3, dead_reader, NULL},
+        {"proposals", 2, proposals, NULL},
+        {"refusal", 3, refusal, NULL},
         {"doorbell", 2, doorbell, NULL},
     };
     for (size_t i = 0; i < RUCT_LENGTH(scenarios); i++) {

@@ -68,6 +68,7 @@ COLLECTIVE_FAULTS = {
     ),
     "swept-wide": ("widening", (TEAM_C, "last_wide_step) < 2", "last_wide_step) < 0")),
     "no-stripe-gap": ("stripes", (SLICES, "STRIPE * task->state.slices.gap", "STRIPE * 0")),
+    "stale-proposal": ("proposals", ("shm/proposal.h", "shm->step << 1 | 1", "1")),
     "weak-done": (
         "buffer-taken-back",
         weakened(TEAM_H, "done, shm->step, memory_order_release"),
