@@ -116,8 +116,8 @@ static bool must_flush_remote_writes(int device)
 static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_context **found)
 {
     int device = 0;
-    RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
     if (handle == NULL) {
+        RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
         RUCT_TRY(context_for_ownerless_memory(device, &handle));
     }
     unsigned long long id = 0;
@@ -131,6 +131,7 @@ static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_cont
         }
     }
 
+    RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
     ruct_gpu_visibility_check();
     ruct_gpu_context *context = malloc(sizeof *context);
     if (context == NULL) {
@@ -145,6 +146,10 @@ static ruct_error find_or_add(ruct_cu_context handle, int ordinal, ruct_gpu_cont
         .max_pitch = (size_t)ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_MAX_PITCH),
         .flushes_remote_writes = must_flush_remote_writes(device),
     };
+    if (ruct_cuda.cuDeviceGetPCIBusId(context->bus_id.text, sizeof context->bus_id.text, device) !=
+        RUCT_CUDA_SUCCESS) {
+        context->bus_id = (ruct_gpu_bus_id){0};
+    }
     pthread_mutex_init(&context->lock, NULL);
     *found = contexts = context;
     return RUCT_OK;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "datatype/data.h"
+#include "gpu/distance.h"
 #include "gpu/driver.h"
 #include "gpu/kernels.h"
 #include "gpu/marks.h"
@@ -20,6 +21,7 @@ typedef struct ruct_gpu_context {
     ruct_cu_context handle;
     unsigned long long id;
     int device;
+    ruct_gpu_bus_id bus_id;
     size_t max_pitch;
     uint64_t position;          /* For ruct_gpu_position; 0 until it is known. */
     bool flushes_remote_writes; /* Its kernels may otherwise miss what a network card wrote. */

@@ -87,10 +87,8 @@ static uint32_t bus_number(const char *bus_id)
 
 uint64_t ruct_gpu_position(ruct_gpu_context *context)
 {
-    char bus_id[32];
-    if (context->position == 0 &&
-        ruct_cuda.cuDeviceGetPCIBusId(bus_id, sizeof bus_id, context->device) ==
-            RUCT_CUDA_SUCCESS) {
+    const char *bus_id = context->bus_id.text;
+    if (context->position == 0 && bus_id[0] != '\0') {
         context->position = (uint64_t)index_in_tree(bus_id) << 32 | bus_number(bus_id);
     }
     return context->position;

@@ -78,6 +78,7 @@ void ruct_gpu_finalize(void)
     memset(recent, 0, sizeof recent);
     ruct_nccl_finalize();
     ruct_gpu_marks_finalize();
+    ruct_gpu_distance_finalize();
     ruct_gpu_slots_finalize();
     ruct_gpu_queue_finalize();
     ruct_gpu_context_finalize();

@@ -6,6 +6,8 @@
  *   CUDA_SIM_DEVICES      how many GPUs the host has; 4 by default, and at most 16
  *   CUDA_VISIBLE_DEVICES  ordinals, as for the real driver
  *   CUDA_SIM_PEERS        the only GPUs that others can access, such as "0,2"; all by default
+ *   CUDA_SIM_LINKS        nvlink joins all GPUs; with pcie, only GPUs 2n and 2n + 1 share a switch.
+ *                         Without it NVML does not start
  *   CUDA_SIM_STRICT       1 ends the process if it frees memory that another has mapped, or uses a
  *                         stream or an event of a destroyed context; real drivers tolerate both
  */

@@ -57,7 +57,7 @@ def test_an_allreduce_on_eight_gpus_needs_few_hand_overs_and_driver_calls(simula
         for line in job.stdout.splitlines()
     )
     hand_overs, calls, waits = short
-    assert hand_overs <= 2 and calls <= 18 and waits <= 2, job.stdout
+    assert hand_overs <= 2 and calls <= 12 and waits <= 2, job.stdout
     hand_overs, calls, waits = long
     assert hand_overs <= 3 and calls <= 25 and waits <= 2, job.stdout
 
@@ -81,3 +81,17 @@ def test_all_ranks_stage_a_call_if_one_cannot_set_up(simulated, symbol, error, w
 def test_a_failure_between_pieces_reaches_even_the_root_of_a_bcast(simulated):
     job = simulated.run(3, "direct", "failure", "cuLaunchKernel", ILLEGAL_ADDRESS, 1)
     assert len(re.findall("GPU of rank 1 failed.*CUDA_ERROR_ILLEGAL_ADDRESS", job.stdout)) == 3
+
+
+@pytest.mark.parametrize(
+    ("situation", "env", "expected"),
+    [
+        ("repeated", {"CUDA_SIM_LINKS": "nvlink"}, "gpu-direct"),
+        ("repeated", {"CUDA_SIM_LINKS": "pcie"}, "gpu-ring:ipc+staged"),
+        ("repeated", {"CUDA_SIM_LINKS": "pcie", "CUDA_VISIBLE_DEVICES": "2,3"}, "gpu-direct"),
+        ("repeated", {"CUDA_SIM_LINKS": "pcie", "RUCT_ALLREDUCE": "gpu-direct"}, "gpu-direct"),
+        ("small", {"CUDA_SIM_LINKS": "pcie"}, "gpu-direct"),
+    ],
+)
+def test_a_long_allreduce_does_not_write_across_a_host_bridge(simulated, situation, env, expected):
+    assert algorithms(simulated.run(4, "situations", situation, env=env)) == {expected}

@@ -20,6 +20,7 @@
 typedef struct {
     ruct_signature signature;
     uint64_t gpu_position;
+    ruct_gpu_bus_id gpu;
     ruct_gpu_export slots; /* For the rank before this one to fill. */
     uint8_t skew;          /* The input's address modulo RUCT_GPU_VECTOR. */
     bool takes_ucx;        /* It has device slots, and UCX can move them. */
@@ -80,6 +81,7 @@ static ruct_error begin(ruct_task *task)
     s->context = ruct_gpu_context_of(call->send.memory);
     s->own.signature = task->signature;
     s->own.skew = (uintptr_t)call->send.base % RUCT_GPU_VECTOR;
+    s->own.gpu = s->context->bus_id;
     s->own.gpu_position = call->team->size > 2 ? ruct_gpu_position(s->context) : 0;
 
     /* Without device slots, the link to this rank is staged. */
@@ -153,7 +155,8 @@ static void choose_link_out(setup *s)
     const record *next = &s->records[link->peer];
     char *mapped = NULL;
     if (ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
-        host_of(s, link->peer) == ruct_job.host_of[ruct_job.rank]) {
+        host_of(s, link->peer) == ruct_job.host_of[ruct_job.rank] &&
+        !ruct_gpu_are_far_apart(&s->own.gpu, &next->gpu, s->ring.task->call.team->size)) {
         mapped = ruct_gpu_slots_import(s->context, job_rank_of(s, link->peer), &next->slots);
     }
     if (mapped != NULL) {

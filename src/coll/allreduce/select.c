@@ -141,6 +141,12 @@ static bool gpu_ring_could_serve(const ruct_call *call)
     return wanted && ruct_gpu_kernels_cover(call->reduction->element);
 }
 
+static bool gpu_direct_could_serve(const ruct_call *call)
+{
+    return RUCT_UNLIKELY(call->receive.memory != NULL) && is_automatic() &&
+           ruct_gpu_direct_suits(call);
+}
+
 static bool nccl_could_serve(const ruct_call *call)
 {
     return RUCT_UNLIKELY(ruct_settings.allreduce == RUCT_ALLREDUCE_NCCL) && call->bytes > 0 &&
@@ -150,7 +156,7 @@ static bool nccl_could_serve(const ruct_call *call)
 
 bool ruct_allreduce_may_use_gpu(const ruct_call *call)
 {
-    return nccl_could_serve(call) ||
+    return nccl_could_serve(call) || gpu_direct_could_serve(call) ||
            (gpu_ring_could_serve(call) && !call->team->allreduce.gpu.no_driver);
 }
 
@@ -163,8 +169,7 @@ const ruct_algorithm *ruct_allreduce_select(const ruct_call *call)
 
 const ruct_algorithm *ruct_allreduce_select_own(const ruct_call *call)
 {
-    if (RUCT_UNLIKELY(call->receive.memory != NULL) && is_automatic() &&
-        ruct_gpu_direct_suits(call)) {
+    if (gpu_direct_could_serve(call)) {
         return &ruct_gpu_direct;
     }
     if (gpu_ring_could_serve(call) && ruct_gpu_vote_is_due(&call->team->allreduce.gpu)) {

@@ -20,11 +20,17 @@ typedef struct {
     bool given_up;
 } ruct_nccl_history;
 
+/* What the last set-up of gpu-direct has found (coll/gpu/setup.c). It starts as zero. */
+typedef struct {
+    uint64_t mapped_banks; /* A hash of the banks, which every member has mapped. */
+    bool far_apart;        /* Two of their GPUs are (gpu/distance.h). */
+} ruct_gpu_direct_history;
+
 typedef struct {
     size_t fast_path_max; /* In bytes; 0 if the team has no fast path (fast_path.h). */
     ruct_gpu_vote_history gpu;
     ruct_nccl_history nccl;
-    uint64_t mapped_banks; /* A hash of those that all have mapped (coll/gpu/setup.c). */
+    ruct_gpu_direct_history direct;
 } ruct_allreduce_selector;
 
 /* The initial state for a team whose size and `shm` are set. */

@@ -48,7 +48,7 @@ const ruct_algorithm *ruct_allreduce_select_host(const ruct_call *call);
  */
 bool ruct_allreduce_gpu_ring_pays(const ruct_call *call);
 
-/* False if ruct_allreduce_select would not even have the ranks vote on the GPU ring. */
+/* False if ruct_allreduce_select would not even ask the ranks about their GPUs. */
 bool ruct_allreduce_may_use_gpu(const ruct_call *call);
 
 /* True if by-host cuts the vector differently for a blocking call and for a nonblocking one. */

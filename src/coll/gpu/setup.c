@@ -18,10 +18,12 @@
 /* In the signatures of the two steps. */
 enum {
     UNABLE_FLAG = 1,
+    FAR_FLAG = 2, /* From a peer's GPU (gpu/distance.h). */
 };
 
 typedef struct {
     ruct_gpu_export bank;
+    ruct_gpu_bus_id gpu;
     uint8_t skew; /* The buffer's address modulo RUCT_GPU_VECTOR. */
 } record;
 
@@ -108,10 +110,10 @@ static ruct_error continue_as(ruct_task *task, const ruct_algorithm *algorithm)
     return algorithm->step(task);
 }
 
-static void publish(ruct_task *task, bool able)
+static void publish(ruct_task *task, unsigned flags)
 {
     ruct_signature signature = task->signature;
-    ruct_signature_add_flags(&signature, able ? 0 : UNABLE_FLAG);
+    ruct_signature_add_flags(&signature, flags);
     ruct_shm_team_publish(task->call.team->shm, signature);
     task->steps.published++;
 }
@@ -129,7 +131,7 @@ static ruct_error show_bank(ruct_task *task)
 
     ruct_data buffer = main_buffer(&task->call);
     ruct_gpu_context *context = ruct_gpu_context_of(buffer.memory);
-    record own = {.skew = (uintptr_t)buffer.base % RUCT_GPU_VECTOR};
+    record own = {.gpu = context->bus_id, .skew = (uintptr_t)buffer.base % RUCT_GPU_VECTOR};
     if (ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
         ruct_direct_succeeds(&s->direct, ruct_gpu_queue_take(context, &s->direct.queue)) &&
         ruct_gpu_slots_take_device(context, &s->bank) == RUCT_OK) {
@@ -138,7 +140,7 @@ static ruct_error show_bank(ruct_task *task)
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(task->call.team->shm, sizeof own, &outbox));
     memcpy(outbox, &own, sizeof own);
-    publish(task, own.bank.valid);
+    publish(task, own.bank.valid ? 0 : UNABLE_FLAG);
     return RUCT_OK;
 }
 
@@ -170,6 +172,31 @@ static bool map_banks(setup *s)
     return mapped;
 }
 
+static bool has_far_peer(const setup *s)
+{
+    const ruct_team *team = s->direct.task->call.team;
+    for (int rank = 0; rank < team->size; rank++) {
+        ruct_gpu_bus_id gpu = record_of(team, rank).gpu;
+        if (ruct_gpu_are_far_apart(&s->bank->context->bus_id, &gpu, team->size)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool ring_could_serve(const ruct_call *call)
+{
+    return call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_gpu_ring_pays(call);
+}
+
+/* The ring crosses each host bridge only once in each direction, and does so through the host's
+ * memory. */
+static bool ring_is_faster(const ruct_call *call)
+{
+    return call->team->allreduce.direct.far_apart && ring_could_serve(call) &&
+           ruct_settings.allreduce != RUCT_ALLREDUCE_GPU_DIRECT;
+}
+
 static void release(const setup *s)
 {
     if (s->direct.queue != NULL) {
@@ -184,7 +211,7 @@ static ruct_error fall_back(ruct_task *task, const setup *s)
     const ruct_call *call = &task->call;
     ruct_shm_team_finish(call->team->shm);
     release(s);
-    if (call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_gpu_ring_pays(call)) {
+    if (ring_could_serve(call)) {
         return continue_as(task, &ruct_allreduce_gpu_ring);
     }
     static bool warned;
@@ -196,34 +223,27 @@ static ruct_error fall_back(ruct_task *task, const setup *s)
     return continue_as(task, ruct_coll_select_host(call));
 }
 
-static void begin_rounds(setup *s)
-{
-    s->stage = RUNNING;
-    s->direct.route = ruct_direct_route(&s->direct.task->call);
-    ruct_direct_begin(&s->direct);
-}
-
-/* What follows a step in which every rank was able to go on. */
-static void next_stage(setup *s)
+/* Follows a step in which every rank was able to go on. False if that takes another step. */
+static bool finish_mapping(setup *s)
 {
     ruct_task *task = s->direct.task;
-    uint64_t *mapped_digest = &task->call.team->allreduce.mapped_banks;
+    ruct_team *team = task->call.team;
+    ruct_gpu_direct_history *history = &team->allreduce.direct;
     if (s->stage == MAPPING) {
-        *mapped_digest = s->digest;
-        begin_rounds(s);
-        return;
+        *history = (ruct_gpu_direct_history){s->digest, (team->shm->flags & FAR_FLAG) != 0};
+        return true;
     }
     bool mapped = map_banks(s);
-    if (s->digest != *mapped_digest) {
+    if (s->digest != history->mapped_banks) {
         s->stage = MAPPING;
-        publish(task, mapped);
-        return;
+        publish(task, !mapped ? UNABLE_FLAG : has_far_peer(s) ? FAR_FLAG : 0);
+        return false;
     }
     if (!mapped) {
         ruct_direct_succeeds(&s->direct,
                              ruct_fail(RUCT_ERR_DEVICE, "a peer's memory is no longer mapped"));
     }
-    begin_rounds(s);
+    return true;
 }
 
 static ruct_error step(ruct_task *task)
@@ -236,7 +256,15 @@ static ruct_error step(ruct_task *task)
         if (shm->flags & UNABLE_FLAG) {
             return fall_back(task, s);
         }
-        next_stage(s);
+        if (!finish_mapping(s)) {
+            continue;
+        }
+        if (ring_is_faster(&task->call)) {
+            return fall_back(task, s);
+        }
+        s->stage = RUNNING;
+        s->direct.route = ruct_direct_route(&task->call);
+        ruct_direct_begin(&s->direct);
     }
     ruct_error error = ruct_direct_step(&s->direct);
     if (error != RUCT_PENDING) {
