@@ -39,10 +39,8 @@ FROM_CHECKOUT = [
 FROM_BUILD = ["bin/*", "include/**/*.h", "lib/*.so*", "lib/ructmpi/*.so*", *SIGNS_OF_A_FULL_BUILD]
 
 # What pytest and its plug-in for parallel runs import, in one version or another.
-PACKAGES = (
-    "pytest _pytest pluggy iniconfig packaging attr py exceptiongroup tomli typing_extensions"
-)
-PACKAGES += " xdist execnet"
+PACKAGES = ["pytest", "_pytest", "pluggy", "iniconfig", "packaging", "attr", "py", "exceptiongroup"]
+PACKAGES += ["tomli", "typing_extensions", "xdist", "execnet"]
 UNUSED_IN_STDLIB = re.compile(
     r"(config-.*|.*-packages|test|distutils|ensurepip|idlelib|lib2to3|pydoc_data|tkinter|turtledemo"
     r"|sitecustomize\.py)"
@@ -77,7 +75,7 @@ def python() -> Contents:
     parts = [part for part in stdlib.iterdir() if not UNUSED_IN_STDLIB.fullmatch(part.name)]
     # This one is large, and optional before pytest 8.
     large = [] if importlib.metadata.version("pytest").startswith(("6.", "7.")) else ["pygments"]
-    for spec in filter(None, map(importlib.util.find_spec, PACKAGES.split() + large)):
+    for spec in filter(None, map(importlib.util.find_spec, PACKAGES + large)):
         file = Path(str(spec.origin))
         parts.append(file.parent if spec.submodule_search_locations else file)
     contents = {"runtime/bin/python3": Path(sys.executable)}

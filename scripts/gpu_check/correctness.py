@@ -7,18 +7,18 @@ import sys
 import time
 
 from machine import ROOT, Machine, in_toolkit
-from report import Command, Report
+from report import Command, Report, share_of_one
 
 # pytest begins no test this long before the stage's end, which is time for a job that hangs.
 LAST_TEST_SECONDS = 50
 
 # Programs of tests/gpu that launch our kernels, each with a value of RUCT_ALLREDUCE.
 SANITIZED = [
+    ("direct traits", "auto"),
+    ("messages", "auto"),
+    ("calls device", "auto"),
     ("kernels", "auto"),
     ("kernels", "gpu-ring"),
-    ("direct traits", "auto"),
-    ("calls device", "auto"),
-    ("messages", "auto"),
 ]
 
 
@@ -26,7 +26,9 @@ def run_tests(report: Report, machine: Machine, only: str) -> None:
     if not importlib.util.find_spec("pytest"):
         report.fail("the tests", "pytest is not installed; an archive from --pack has its own")
         return
-    env = machine.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    # Nothing of this machine's Python may join in.
+    isolation = ["PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTHONDONTWRITEBYTECODE", "PYTHONNOUSERSITE"]
+    env = machine.env | dict.fromkeys(isolation, "1")
     # The tests expect CUDA IPC between all ranks, which one shared GPU always gives.
     if re.search(r"GPU \d+ staged,", machine.info):
         report.say("Some of these GPUs cannot reach each other, so the tests use only the first.")
@@ -40,7 +42,7 @@ def run_tests(report: Report, machine: Machine, only: str) -> None:
     if workers > 1 and importlib.util.find_spec("xdist"):
         options += ["-p", "xdist.plugin", f"--numprocesses={workers}"]
     files = sorted(ROOT.glob("tests/system/test_gpu*.py"))
-    tests = report.run([sys.executable, "-s", "-m", "pytest", *files, *options], env)
+    tests = report.run([sys.executable, "-m", "pytest", *files, *options], env)
 
     lines = tests.output.splitlines()
     failures = [line for line in lines if line.startswith(("FAILED ", "ERROR"))]
@@ -63,7 +65,7 @@ def run_sanitizer(report: Report, machine: Machine) -> None:
         outcome = report.run(
             [machine.ructrun, "-n", 2, *sanitizer, machine.programs / program, *arguments],
             machine.env | {"RUCT_ALLREDUCE": algorithm},
-            1 / (len(SANITIZED) - done),
+            share_of_one(len(SANITIZED) - done),
         )
         name = f"{command} with RUCT_ALLREDUCE={algorithm}"
         if outcome.problem:

@@ -60,7 +60,8 @@ class Machine:
 
         # For programs that are not ours, which must not get the archive's libraries.
         self.foreign_env = os.environ | {"LD_LIBRARY_PATH": ":".join(library_path())}
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "RUCT_"))}
+        settings = ("PYTHON", "PYTEST", "RUCT_")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(settings)}
         self.add_to_library_path(build / "lib")
         if RUNTIME.exists():
             self.env["HWLOC_PLUGINS_PATH"] = ""  # The machine's belong to another hwloc.

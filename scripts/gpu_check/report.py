@@ -23,6 +23,11 @@ class Outcome:
     problem: str  # Empty if it succeeded.
 
 
+def share_of_one(jobs_left: int) -> float:
+    """Of the time that is left: more than an equal share, yet one that hangs leaves some over."""
+    return 2 / (jobs_left + 1)
+
+
 def stop(process: "subprocess.Popen[bytes]") -> None:
     """A launcher gets a moment to end its ranks. A process that is stuck in a driver is left."""
     for number in (signal.SIGTERM, signal.SIGKILL):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from machine import ROOT, Machine, in_toolkit
-from report import Command, Report
+from report import Command, Report, share_of_one
 
 KIB, MIB = 1 << 10, 1 << 20
 GPU_SIZES = [8, 64 * KIB, MIB, 16 * MIB, 64 * MIB, 256 * MIB]
@@ -91,7 +91,7 @@ def gpu_columns(report: Report, machine: Machine, others: list[Path]) -> list[Co
         return Column(name, machine.ructrun, program, env, "nccl" not in name.lower(), algorithm)
 
     columns = [
-        column("auto", "mpi", "auto"),
+        column("auto", "mpi", "auto", "gpu-"),
         column("staging", "staging", "auto"),
         column("NCCL", "nccl", "auto"),
         column("gpu-ring", "mpi", "gpu-ring", "gpu-ring"),
@@ -112,29 +112,35 @@ def gpu_columns(report: Report, machine: Machine, others: list[Path]) -> list[Co
     return columns
 
 
+def measure_gpus(report: Report, column: Column, command: Command, share: float) -> None:
+    outcome = report.run(command, column.env, share)
+    used = re.findall(r"MPI_Allreduce +((?:gpu-|nccl)\S*)", outcome.output)
+    if used:
+        report.say(f"RUCT_ALLREDUCE={column.name} used {', '.join(used)}")
+    if outcome.problem:
+        leave_out(report, column, column.name, outcome.problem)
+    elif column.algorithm and not any(name.startswith(column.algorithm) for name in used):
+        reason = re.search(r"cannot use.*", outcome.output)
+        leave_out(report, column, column.name, reason[0] if reason else "it used another algorithm")
+        return
+    for size, time in re.findall(r"^(\d+) ([\d.]+)$", outcome.output, re.M):
+        column.microseconds["allreduce", int(size)] = float(time)
+
+
 def time_gpus(report: Report, machine: Machine, others: list[Path], sizes: list[int]) -> None:
     columns = gpu_columns(report, machine, others)
+    ours, staging, nccl = columns[:3]
     for done, column in enumerate(columns):
+        # Where NCCL works by itself, it must work for us.
+        column.required |= column.algorithm == "nccl" and bool(nccl.microseconds)
         command: Command = [column.launcher, "-n", machine.ranks, *column.program, *sizes]
-        outcome = report.run(command, column.env, min(2 / (len(columns) - done + 1), 1))
-        algorithms = re.findall(r"MPI_Allreduce +((?:gpu-|nccl)\S*)", outcome.output)
-        if outcome.problem:
-            leave_out(report, column, column.name, outcome.problem)
-        elif not any(name.startswith(column.algorithm) for name in algorithms) and column.algorithm:
-            reason = re.search(r"cannot use.*", outcome.output)
-            leave_out(report, column, column.name, reason[0] if reason else "it was not used")
-            continue
-        elif algorithms:
-            report.say(f"RUCT_ALLREDUCE={column.name} used {', '.join(algorithms)}")
-        for size, time in re.findall(r"^(\d+) ([\d.]+)$", outcome.output, re.M):
-            column.microseconds["allreduce", int(size)] = float(time)
+        measure_gpus(report, column, command, share_of_one(len(columns) - done))
 
     def cell(column: Column, size: int) -> str:
         time = column.microseconds.get(("allreduce", size))
         on_the_bus = 2 * size * (machine.ranks - 1) / machine.ranks
         return f"{time:.1f} ({on_the_bus / time / 1000:.2f})" if time else "-"
 
-    ours, staging, nccl = columns[:3]
     rows = [["bytes", *(column.name for column in columns), "vs staging", "of NCCL"]]
     for size in sizes:
         key = ("allreduce", size)
@@ -162,7 +168,7 @@ def time_host(report: Report, machine: Machine, others: list[Path], sizes: list[
         wanted = sorted({min(size, longest) for size in sizes})
         for column in columns:
             command: Command = [column.launcher, "-n", machine.cores, *column.program, operation]
-            outcome = report.run([*command, *wanted], column.env, min(4 / (jobs_left + 3), 1))
+            outcome = report.run([*command, *wanted], column.env, share_of_one(jobs_left))
             jobs_left -= 1
             if outcome.problem:
                 leave_out(report, column, f"{column.name}'s {operation}", outcome.problem)

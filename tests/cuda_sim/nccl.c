@@ -11,7 +11,7 @@
  * in a file in TMPDIR. It reads these variables:
  *
  *   NCCL_SIM_VERSION  what ncclGetVersion gives
- *   NCCL_SIM_FAIL     id, join, launch or kernel: the step that fails; the last two on a second use
+ *   NCCL_SIM_FAIL     the step that fails: id or join; or, in a second call, launch, kernel or hang
  *   NCCL_SIM_DIE      the same, but the process is killed there
  */
 #include "control.h"
@@ -233,6 +233,9 @@ static bool run_kernel(void *subject)
         size_t size = comm->bytes - comm->done < CHUNK ? comm->bytes - comm->done : CHUNK;
         if (own->calls > 1 && comm->done > 0 && fails_at("kernel")) {
             comm->result = refuse(ncclRemoteError, "a connection was closed");
+            return false;
+        }
+        if (own->calls > 1 && fails_at("hang")) {
             return false;
         }
         if (own->posted == own->read) {

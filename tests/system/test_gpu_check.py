@@ -124,3 +124,24 @@ def test_bad_arguments_are_refused_before_anything_runs(
 ):
     done = run([GPU_CHECK, *arguments, build])
     assert done.returncode != 0 and done.stdout == "" and complaint in done.stderr
+
+
+def test_without_a_gpu_the_host_is_still_timed(simulated, unsanitized, run, build, tmp_path):
+    env = {"LD_LIBRARY_PATH": str(simulated.driver[0]), "CUDA_SIM_DEVICES": "0"}
+    for tool in ("mpicc", "mpiexec"):
+        write_script(tmp_path / "broken/bin" / tool, "#!/bin/sh\necho no licence; exit 3")
+    options = ["--sizes", 8, "--mpi", tmp_path / "broken"]
+    done = run([GPU_CHECK, *options, build], env=env, cwd=tmp_path)
+    assert done.returncode == 1 and "there is no GPU to check" in done.stdout, done.stdout
+    assert "broken is left out: it cannot build mpi_time.c: exit status 3: no lic" in done.stdout
+    assert re.search(r"^allreduce +8 +[\d.]+ +-$", done.stdout, re.M), done.stdout
+
+
+def test_a_command_that_hangs_is_ended_and_leaves_time_for_the_next(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "scripts/gpu_check")
+    from report import Report
+
+    with Report(tmp_path / "report") as report, report.stage("stage", 300):
+        hung = report.run(["sh", "-c", "sleep 300; true"], {}, 1 / 3000)
+        after = report.run(["sh", "-c", "echo next"], {})
+    assert "had not ended" in hung.problem and (after.output, after.problem) == ("next\n", "")

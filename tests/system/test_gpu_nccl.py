@@ -14,8 +14,8 @@ def calls_by_nccl(job):
     return int(row[1]) if row else 0
 
 
-@pytest.fixture
-def nccl(gpu, build, tmp_path):
+@pytest.fixture(scope="module")
+def nccl(gpu, build, tmp_path_factory):
     """The environment that selects NCCL."""
     if gpu.real:
         # From 2.30, this lets NCCL run where there are fewer GPUs than ranks.
@@ -28,7 +28,8 @@ def nccl(gpu, build, tmp_path):
     if not (folder / "libnccl.so.2").exists():
         pytest.skip("the stand-in for NCCL was not built: it needs nccl.h")
     path = f"{folder}:{gpu.environment()['LD_LIBRARY_PATH']}"
-    return {"RUCT_ALLREDUCE": "nccl", "LD_LIBRARY_PATH": path, "TMPDIR": str(tmp_path)}
+    meeting_place = str(tmp_path_factory.mktemp("nccl"))
+    return {"RUCT_ALLREDUCE": "nccl", "LD_LIBRARY_PATH": path, "TMPDIR": meeting_place}
 
 
 def with_odd_rank(gpu, env, setting, case, *, odd=1, flags=()):
@@ -149,3 +150,8 @@ def test_with_grace_a_death_in_nccl_is_an_error_and_the_others_go_on(simulated, 
 def test_ranks_with_different_counts_are_reported(simulated, nccl, shm):
     job = simulated.start(2, "situations", "different_counts", env=nccl | {"RUCT_SHM": shm})
     assert job.returncode != 0 and "ranks disagree" in job.stderr, job.stderr
+
+
+def test_a_silent_hang_in_nccl_is_reported_as_a_stall(simulated, nccl):
+    job = with_odd_rank(simulated, nccl | {"RUCT_TIMEOUT": "1"}, "NCCL_SIM_FAIL=hang", "repeat")
+    assert job.returncode != 0 and "collective 2 on MPI_COMM_WORLD" in job.stderr, job.stderr
