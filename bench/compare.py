@@ -28,7 +28,7 @@ SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152, 16777216]
 BURST_SIZES = SIZES[:6]  # A burst has 64 messages in flight.
 OPERATIONS = (
     "allreduce allreduce_inplace allreduce_fresh barrier bcast allgather alltoall "
-    "pingpong burst halo strided"
+    "pingpong burst halo strided put put_created accumulate"
 )
 
 

@@ -200,6 +200,64 @@ static float strided_wants(size_t i, size_t n, int round)
     return value(i % 4 < 2 && i / 4 < n / 2 ? left() : rank, i, round);
 }
 
+/* One-sided calls on the next rank, each completed by a flush. `out` is the window. */
+static MPI_Win window = MPI_WIN_NULL;
+static void created_open(size_t n)
+{
+    MPI_Win_create(out, (MPI_Aint)(n * sizeof *out), sizeof *out, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window);
+    MPI_Win_lock_all(0, window);
+}
+static void created_close(void)
+{
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+static void allocated_open(size_t n)
+{
+    free(out);
+    MPI_Win_allocate((MPI_Aint)(n * sizeof *out), sizeof *out, MPI_INFO_NULL, MPI_COMM_WORLD, &out,
+                     &window);
+    MPI_Win_lock_all(0, window);
+}
+static void allocated_close(void)
+{
+    created_close();
+    out = NULL;
+}
+static void put(int n)
+{
+    MPI_Put(in, n, MPI_FLOAT, right(), 0, n, MPI_FLOAT, window);
+    MPI_Win_flush(right(), window);
+}
+static float put_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    return value(left(), i, round);
+}
+static void accumulate(int n)
+{
+    MPI_Accumulate(in, n, MPI_FLOAT, right(), 0, n, MPI_FLOAT, MPI_MAX, window);
+    MPI_Win_flush(right(), window);
+}
+static float accumulate_wants(size_t i, size_t n, int round)
+{
+    float own = value(rank, i, round), other = put_wants(i, n, round);
+    return own > other ? own : other;
+}
+
+/* A barrier, after which each rank sees what the others have written to its window. */
+static void synchronise(void)
+{
+    if (window != MPI_WIN_NULL) {
+        MPI_Win_sync(window);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (window != MPI_WIN_NULL) {
+        MPI_Win_sync(window);
+    }
+}
+
 typedef struct {
     const char *name;
     void (*call)(int n);
@@ -221,6 +279,9 @@ static const operation OPERATIONS[] = {
     {"burst", burst, pingpong_wants, BURST, NULL, NULL},
     {"halo", halo, halo_wants, 2, NULL, NULL},
     {"strided", strided, strided_wants, 2, strided_open, strided_close},
+    {"put", put, put_wants, 1, allocated_open, allocated_close},
+    {"put_created", put, put_wants, 1, created_open, created_close},
+    {"accumulate", accumulate, accumulate_wants, 1, allocated_open, allocated_close},
 };
 
 static size_t floats_in_all(const operation *op, size_t n)
@@ -238,10 +299,13 @@ static double batch(const operation *op, size_t n, long calls, int round)
     if (op->call == pingpong && rank == 0) { /* Its own data comes back, so clear the place. */
         memset(out, 0, total * sizeof *out);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
+    synchronise();
     double start = now();
     for (long c = 0; c < calls; c++) {
         op->call((int)n);
+    }
+    if (window != MPI_WIN_NULL) {
+        synchronise();
     }
     double seconds = (now() - start) / (double)calls;
     for (size_t i = 0; op->wants && i < total; i++) {

@@ -35,7 +35,7 @@ typedef struct ruct_rma_fetch {
     STAILQ_ENTRY(ruct_rma_fetch) in_link;
     uint64_t number;
     ruct_rma_request *request;
-    ruct_error error;
+    ruct_error error; /* Once it is a failure, the buffer is left alone. */
 } ruct_rma_fetch;
 
 typedef struct {

@@ -26,9 +26,6 @@ static void end_fetch(ruct_win_link *link, ruct_error error)
 {
     ruct_rma_fetch *fetch = STAILQ_FIRST(&link->fetches);
     STAILQ_REMOVE_HEAD(&link->fetches, in_link);
-    if (error == RUCT_OK && fetch->error != RUCT_OK) {
-        error = ruct_fail(fetch->error, "cannot write to the buffer of a one-sided access");
-    }
     ruct_rma_request_end_part(fetch->request, error);
     if (fetch->sink.view.layout != NULL) {
         ruct_type_release((ruct_type *)fetch->sink.view.layout);
@@ -56,6 +53,8 @@ static ruct_error take_data(ruct_win_link *link, const char *piece, size_t size)
         ruct_sink_skip(&fetch->sink, size);
     } else if ((fetch->error = ruct_sink_take(&fetch->sink, piece, size, NULL, NULL)) != RUCT_OK) {
         ruct_win_link_note_failure(link, fetch->error);
+        ruct_rma_request_end_part(fetch->request, fetch->error);
+        fetch->request = NULL;
     }
     if (ruct_sink_lacks(&fetch->sink) == 0) {
         end_fetch(link, RUCT_OK);

@@ -2,6 +2,8 @@
 
 #include "progress/stall.h"
 
+#include <stdlib.h>
+
 static void destroy(ruct_request *request)
 {
     ruct_object_release(&((ruct_rma_request *)request)->win->object);
@@ -32,6 +34,7 @@ ruct_error ruct_rma_request_create(ruct_win *win, int rank, ruct_rma_request **m
     (*made)->rank = rank;
     (*made)->parts = 1;
     (*made)->error = RUCT_OK;
+    (*made)->cause = NULL;
     ruct_request_activate(request);
     return RUCT_OK;
 }
@@ -41,13 +44,16 @@ void ruct_rma_request_end_part(ruct_rma_request *request, ruct_error error)
     if (request == NULL) {
         return;
     }
-    request->error = request->error != RUCT_OK ? request->error : error;
+    if (error != RUCT_OK && request->error == RUCT_OK) {
+        request->error = error;
+        request->cause = strdup(ruct_error_message());
+    }
     if (--request->parts > 0) {
         return;
     }
-    if (error == RUCT_OK && request->error != RUCT_OK) {
-        error = ruct_fail(request->error, "an access to rank %d of %s has failed", request->rank,
-                          ruct_win_name(request->win));
+    if (request->cause != NULL) {
+        ruct_error_record(0, "%s", request->cause);
+        free(request->cause);
     }
-    ruct_request_end(&request->request, error);
+    ruct_request_end(&request->request, request->error);
 }

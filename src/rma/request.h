@@ -10,7 +10,8 @@ typedef struct {
     ruct_win *win;
     int rank; /* The target's, or RUCT_PROC_NULL. */
     int parts;
-    ruct_error error;
+    ruct_error error; /* Of the first part that has failed. */
+    char *cause;
 } ruct_rma_request;
 
 /* It is active, and its one part is the caller's. */

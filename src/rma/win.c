@@ -140,7 +140,7 @@ static host_layout lay_out(const making *m)
         size_t alignment = RUCT_MAX(size >= page ? page : RUCT_SHM_ALIGN, m->all[rank].alignment);
         host.length = ruct_round_up(host.length, gaps || rank == host.first ? alignment : 1);
         host.own_start = rank == win->rank ? host.length : host.own_start;
-        win->targets[rank].base = base != NULL ? base + host.length : NULL;
+        win->targets[rank].base = base != NULL && (size > 0 || !gaps) ? base + host.length : NULL;
         win->targets[rank].is_mapped = shares_arena(win, rank);
         host.length += size;
     }

@@ -106,7 +106,9 @@ typedef struct {
     alignas(RUCT_SHM_ALIGN) atomic_int joined;
     /* As the arena's creator finds them, so that all ranks use the same chunks. */
     ruct_caches caches;
-    _Atomic uint64_t segment_bytes; /* All that shm/segment.h has ever handed out. */
+    /* Of shm/segment.h. Relaxed, as they guard no data. */
+    _Atomic uint64_t segment_bytes_made;
+    _Atomic uint64_t segment_bytes_live;
     alignas(RUCT_SHM_ALIGN) _Atomic uint64_t sleepers[]; /* A bit for each rank. */
 } ruct_shm_header;
 

@@ -1,6 +1,7 @@
 #include "shm/segment.h"
 
 #include "base/free_memory.h"
+#include "base/kernel_file.h"
 #include "shm/arena.h"
 #include "shm/channel.h"
 
@@ -19,17 +20,51 @@
  */
 #define COMMIT_STEP RUCT_MIB
 
+/* Of vm.overcommit_memory. */
+enum {
+    NOT_READ = -2,
+    OVERCOMMIT_NEVER = 2,
+};
+
 static size_t whole_pages(size_t size)
 {
     return ruct_round_up(size, (size_t)getpagesize());
 }
 
+/* What the host's segments will still take, once all their pages have been touched. */
+static size_t promised_bytes(void)
+{
+    struct stat status;
+    if (ruct_arena.header == NULL || fstat(ruct_arena.fd, &status) != 0) {
+        return 0;
+    }
+    size_t live =
+        atomic_load_explicit(&ruct_arena.header->segment_bytes_live, memory_order_relaxed);
+    return live - RUCT_MIN(live, (size_t)status.st_blocks * S_BLKSIZE);
+}
+
 static ruct_error check_free_memory(size_t length)
 {
     ruct_free_memory found = ruct_free_memory_find("/proc", "/sys/fs/cgroup");
-    if (length > found.bytes) {
+    size_t promised = promised_bytes();
+    size_t left = found.bytes - RUCT_MIN(promised, found.bytes);
+    if (length > left) {
         return ruct_fail(RUCT_ERR_NO_MEM, "%zu MiB are needed, but %s has only %zu MiB free",
-                         ruct_divide_up(length, RUCT_MIB), found.limit, found.bytes / RUCT_MIB);
+                         ruct_divide_up(length, RUCT_MIB), found.limit, left / RUCT_MIB);
+    }
+    return RUCT_OK;
+}
+
+/* This also makes the file longer, and unlike ftruncate never shorter. */
+static ruct_error allocate_pages(uint64_t start, uint64_t end)
+{
+    while (start < end) {
+        size_t step = RUCT_MIN(end - start, COMMIT_STEP);
+        if (fallocate(ruct_arena.fd, 0, (off_t)start, (off_t)step) == 0) {
+            start += step;
+        } else if (errno != EINTR) {
+            return ruct_fail_errno(RUCT_ERR_NO_MEM, "cannot allocate shared memory");
+        }
     }
     return RUCT_OK;
 }
@@ -44,16 +79,20 @@ ruct_shm_segment ruct_shm_segment_describe(size_t length, bool shared)
 
 static ruct_error reserve_in_arena(ruct_shm_segment *segment)
 {
-    /* Relaxed, as it only has to give each caller a range of its own. */
+    ruct_shm_header *header = ruct_arena.header;
     segment->key = whole_pages(ruct_arena_channels_offset() + ruct_channels_size(ruct_arena.size)) +
-                   atomic_fetch_add_explicit(&ruct_arena.header->segment_bytes, segment->length,
+                   atomic_fetch_add_explicit(&header->segment_bytes_made, segment->length,
                                              memory_order_relaxed);
+    uint64_t end = segment->key + segment->length;
     /* Exceeding this limit would raise SIGXFSZ. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < segment->key + segment->length) {
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < end) {
         return ruct_fail(RUCT_ERR_NO_MEM, "ulimit -f forbids %zu more KiB of shared memory",
                          segment->length / RUCT_KIB);
     }
+    RUCT_TRY(allocate_pages(end - 1, end));
+    atomic_fetch_add_explicit(&header->segment_bytes_live, segment->length, memory_order_relaxed);
+    segment->is_counted = true;
     return RUCT_OK;
 }
 
@@ -113,25 +152,28 @@ ruct_error ruct_shm_segment_map(ruct_shm_segment *segment, uint64_t key)
     return RUCT_OK;
 }
 
-/* This also makes the file longer, and unlike ftruncate never shorter. The other kinds are
- * charged for when they are made. */
+/* The other kinds are charged for when they are made. */
 ruct_error ruct_shm_segment_commit(const ruct_shm_segment *segment, size_t start, size_t length)
 {
-    size_t end = segment->kind == RUCT_SEGMENT_IN_ARENA ? whole_pages(start + length) : 0;
-    for (size_t at = start; at < end;) {
-        size_t step = RUCT_MIN(end - at, COMMIT_STEP);
-        if (fallocate(ruct_arena.fd, 0, (off_t)(segment->key + at), (off_t)step) == 0) {
-            at += step;
-        } else if (errno != EINTR) {
-            return ruct_fail_errno(RUCT_ERR_NO_MEM, "cannot allocate %zu KiB of shared memory",
-                                   ruct_divide_up(length, RUCT_KIB));
-        }
+    static long overcommit = NOT_READ;
+    if (segment->kind != RUCT_SEGMENT_IN_ARENA) {
+        return RUCT_OK;
     }
-    return RUCT_OK;
+    if (overcommit == NOT_READ) {
+        overcommit = ruct_kernel_file_number("/proc/sys/vm", "overcommit_memory");
+    }
+    return overcommit == OVERCOMMIT_NEVER
+               ? allocate_pages(segment->key + start, segment->key + start + length)
+               : RUCT_OK;
 }
 
 void ruct_shm_segment_unmap(ruct_shm_segment *segment)
 {
+    if (segment->is_counted) {
+        segment->is_counted = false;
+        atomic_fetch_sub_explicit(&ruct_arena.header->segment_bytes_live, segment->length,
+                                  memory_order_relaxed);
+    }
     if (segment->base == NULL) {
         return;
     }

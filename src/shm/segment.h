@@ -22,21 +22,22 @@ typedef struct {
     ruct_shm_segment_kind kind;
     char *base; /* NULL if it is not mapped. */
     size_t length;
-    uint64_t key; /* Its offset in the arena, or System V's id. */
+    uint64_t key;    /* Its offset in the arena, or System V's id. */
+    bool is_counted; /* By this rank, among the host's live ones. */
 } ruct_shm_segment;
 
 /* Every rank starts with this. `shared` is true if there are several. */
 ruct_shm_segment ruct_shm_segment_describe(size_t length, bool shared);
 
 /* One rank calls this, and tells the others the key. It fails if the host has not that much memory
- * free. */
+ * free, beyond what its other segments may yet take. */
 RUCT_MUST_USE ruct_error ruct_shm_segment_create(ruct_shm_segment *segment);
 
 /* Then every rank calls this. */
 RUCT_MUST_USE ruct_error ruct_shm_segment_map(ruct_shm_segment *segment, uint64_t key);
 
-/* Allocates the pages of a part, near the calling rank's CPU. A page that is first allocated when
- * it is touched can fail only with SIGBUS. */
+/* A page is allocated when it is first touched. Where the kernel does not overcommit, that could
+ * raise SIGBUS, so there this allocates the pages of a part now, near the calling rank's CPU. */
 RUCT_MUST_USE ruct_error ruct_shm_segment_commit(const ruct_shm_segment *segment, size_t start,
                                                  size_t length);
 

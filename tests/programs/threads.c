@@ -1,4 +1,5 @@
 /* Many threads in the library at once. */
+#include "support/any_window.h"
 #include "support/scenario.h"
 
 #include <pthread.h>
@@ -218,6 +219,44 @@ static void serialized_threads_take_turns(void)
     }
 }
 
+static any_window counters;
+
+/* Each thread adds to every rank's first word, and has the next word of each to itself. */
+static void *count_in_a_window(void *argument)
+{
+    int one = 1, before, mine;
+    for (int round = 0; round < ROUNDS; round++) {
+        int target = round % ranks;
+        MPI_Aint first = counters.start[target];
+        MPI_Aint own = first + (1 + rank * THREADS + (intptr_t)argument) * (MPI_Aint)sizeof(int);
+        MPI_Request request;
+        MPI_Fetch_and_op(&one, &before, MPI_INT, target, first, MPI_SUM, counters.win);
+        MPI_Put(&round, 1, MPI_INT, target, own, 1, MPI_INT, counters.win);
+        EXPECT((round % 2 == 0 ? MPI_Win_flush(target, counters.win)
+                               : MPI_Win_flush_all(counters.win)) == MPI_SUCCESS);
+        MPI_Rget(&mine, 1, MPI_INT, target, own, 1, MPI_INT, counters.win, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(mine == round && before >= 0 && before < THREADS * ROUNDS);
+    }
+    return NULL;
+}
+
+static void threads_share_an_epoch(void)
+{
+    int bytes = (1 + ranks * THREADS) * (int)sizeof(int);
+    for (window_flavour flavour = CREATED; flavour <= ALLOCATED; flavour++) {
+        void *memory = calloc(1, (size_t)bytes);
+        counters = window_open(flavour, memory, bytes);
+        MPI_Win_lock_all(0, counters.win);
+        run_threads(THREADS, count_in_a_window);
+        MPI_Win_unlock_all(counters.win);
+        MPI_Barrier(WORLD);
+        EXPECT(*(int *)counters.own == THREADS * ROUNDS);
+        window_close(&counters);
+        free(memory);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -225,6 +264,7 @@ int main(int argc, char **argv)
         SCENARIO(each_message_is_claimed_by_one_thread),
         SCENARIO(collectives_run_at_once_on_different_communicators),
         SCENARIO(other_threads_end_the_waits_of_sleeping_ones),
+        SCENARIO(threads_share_an_epoch),
         SCENARIO(serialized_threads_take_turns),
     };
     const char *name = argv[argc - 1];

@@ -117,7 +117,16 @@ CHANNEL_FAULTS = {
         (CHANNEL_C, "unread |= remind_if_unread(host.by_rank[rank]);", ""),
     ),
 }
-FAULTS = {"collectives": COLLECTIVE_FAULTS, "channels": CHANNEL_FAULTS}
+
+CONTROL = "rma/control.h"
+LOCK_FAULTS = {
+    "weak-grant": ("writers", weakened(CONTROL, "releases, memory_order_acquire")),
+    "writer-among-readers": ("readers", (CONTROL, "return ticket.exclusive ?", "return false ?")),
+    "lone-reader": ("sharing", (CONTROL, "return ticket.exclusive ?", "return true ?")),
+    "unmarked-sleeper": ("sleeping", (CONTROL, "waiters, ruct_rma_lock_bit(rank))", "waiters, 0)")),
+    "weak-guard": ("guard", weakened(CONTROL, "guard, 0, memory_order_release")),
+}
+FAULTS = {"collectives": COLLECTIVE_FAULTS, "channels": CHANNEL_FAULTS, "locks": LOCK_FAULTS}
 
 
 def edit(folder, file, old, new):

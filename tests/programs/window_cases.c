@@ -1,0 +1,474 @@
+/* What must hold of windows beyond their results. A case runs on every flavour, and on 3 ranks or
+ * more unless it says otherwise. */
+#include "support/any_window.h"
+#include "support/marker_files.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+enum {
+    WORDS = 1 << 16
+};
+
+static int64_t memory[WORDS];
+
+static void on_every_flavour(void (*check)(any_window *w))
+{
+    for (window_flavour flavour = 0, count = window_flavours(); flavour < count; flavour++) {
+        memset(memory, 0, sizeof memory);
+        any_window w = window_open(flavour, memory, sizeof memory);
+        check(&w);
+        EXPECT(window_close(&w) == MPI_SUCCESS);
+    }
+}
+
+static MPI_Aint word(const any_window *w, int target, int index)
+{
+    return w->start[target] + index * (MPI_Aint)sizeof(int64_t);
+}
+
+static int put(const any_window *w, int target, int index, const int64_t *value)
+{
+    return MPI_Put(value, 1, MPI_INT64_T, target, word(w, target, index), 1, MPI_INT64_T, w->win);
+}
+
+static int64_t get(const any_window *w, int target, int index)
+{
+    int64_t value;
+    MPI_Get(&value, 1, MPI_INT64_T, target, word(w, target, index), 1, MPI_INT64_T, w->win);
+    EXPECT(MPI_Win_flush_local(target, w->win) == MPI_SUCCESS);
+    return value;
+}
+
+/* The value of one of this rank's words, once all ranks have ended their epochs. */
+static int64_t settled(const any_window *w, int index)
+{
+    MPI_Barrier(WORLD);
+    MPI_Win_sync(w->win);
+    return ((int64_t *)w->own)[index];
+}
+
+static const char *marker(const any_window *w, const char *what, int who)
+{
+    static char name[64];
+    snprintf(name, sizeof name, "%s.%d.%d", what, w->flavour, who);
+    return name;
+}
+
+/* Rank 0 stays outside MPI until all others have had its lock, for long enough that some sleep. */
+static void serve_while_away(any_window *w)
+{
+    if (rank == 0) {
+        for (int other = 1; other < ranks; other++) {
+            await_file(marker(w, "done", other));
+        }
+    } else {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+        int64_t count = get(w, 0, 0) + 1;
+        nap(10);
+        put(w, 0, 0, &count);
+        MPI_Win_unlock(0, w->win);
+        create(marker(w, "done", rank));
+    }
+    EXPECT(settled(w, 0) == (rank == 0 ? ranks - 1 : 0));
+}
+
+/* All but the last poll under the lock, which must not keep the last from getting it. */
+static void take_turns(any_window *w)
+{
+    for (int64_t turn = -1; turn != ranks - 1 - rank;) {
+        MPI_Win_lock(rank % 2 == 0 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+        turn = get(w, 0, 0);
+        MPI_Win_unlock(0, w->win);
+    }
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+    put(w, 0, 0, &(int64_t){ranks - rank});
+    MPI_Win_flush(0, w->win);
+    MPI_Win_unlock(0, w->win);
+    EXPECT(settled(w, 0) == (rank == 0 ? ranks : 0));
+}
+
+/* Rank 0 changes two words of every rank under exclusive locks, and lock_all never sees half. */
+static void exclude_lock_all(any_window *w)
+{
+    for (int64_t round = 1; round <= 20; round++) {
+        int target = (int)round % ranks;
+        if (rank == 0) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, w->win);
+            put(w, target, 0, &round);
+            MPI_Win_flush(target, w->win);
+            put(w, target, 1, &round);
+            MPI_Win_unlock(target, w->win);
+        } else {
+            MPI_Win_lock_all(0, w->win);
+            EXPECT(get(w, target, 0) == get(w, target, 1));
+            MPI_Win_unlock_all(w->win);
+        }
+    }
+}
+
+/* Long accumulates, short ones and swaps all add to the same words at once, and none is lost. */
+static void count_together(any_window *w)
+{
+    enum {
+        ROUNDS = 40
+    };
+    static int64_t ones[WORDS];
+    for (int i = 0; i < WORDS; i++) {
+        ones[i] = 1;
+    }
+    int64_t last = -1, seen, wanted;
+    MPI_Win_lock_all(0, w->win);
+    for (int round = 0; round < ROUNDS; round++) {
+        int count = round % 4 == 0 ? WORDS : 1 << round % 13;
+        MPI_Accumulate(ones, count, MPI_INT64_T, 0, word(w, 0, 0), count, MPI_INT64_T, MPI_SUM,
+                       w->win);
+        MPI_Fetch_and_op(ones, &seen, MPI_INT64_T, 0, word(w, 0, 0), MPI_SUM, w->win);
+        MPI_Win_flush(0, w->win);
+        EXPECT(seen > last);
+        do {
+            last = seen;
+            wanted = last + 1;
+            MPI_Compare_and_swap(&wanted, &last, &seen, MPI_INT64_T, 0, word(w, 0, 0), w->win);
+            MPI_Win_flush(0, w->win);
+        } while (seen != last);
+    }
+    MPI_Win_unlock_all(w->win);
+    EXPECT(settled(w, 0) == (rank == 0 ? 3 * ROUNDS * ranks : 0));
+    EXPECT(settled(w, WORDS - 1) == (rank == 0 ? ROUNDS / 4 * ranks : 0));
+}
+
+/* More accesses than an origin queues, with no flush between them. */
+static void flood(any_window *w)
+{
+    enum {
+        COUNT = 3000
+    };
+    static const int64_t one = 1;
+    int next = (rank + 1) % ranks;
+    MPI_Win_fence(0, w->win);
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Accumulate(&one, 1, MPI_INT64_T, next, word(w, next, i % 2), 1, MPI_INT64_T, MPI_SUM,
+                       w->win);
+    }
+    MPI_Win_fence(0, w->win);
+    EXPECT(settled(w, 1) == COUNT / 2);
+}
+
+static void epochs(void)
+{
+    on_every_flavour(serve_while_away);
+    on_every_flavour(take_turns);
+    on_every_flavour(exclude_lock_all);
+    on_every_flavour(count_together);
+    on_every_flavour(flood);
+}
+
+static bool is_error(int code, int wanted, const char *words)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int found, length;
+    MPI_Error_class(code, &found);
+    MPI_Error_string(code, text, &length);
+    if (found != wanted || strstr(text, words) == NULL) {
+        fprintf(stderr, "got: %s\n", text);
+        return false;
+    }
+    return true;
+}
+
+#define REFUSED(call, name, words) EXPECT(is_error((call), MPI_ERR_##name, (words)))
+
+static void misuse_epochs(any_window *w)
+{
+    MPI_Win win = w->win;
+    MPI_Request request;
+    MPI_Group self;
+    int64_t zero = 0;
+    int next = (rank + 1) % ranks, flag;
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    REFUSED(put(w, next, 0, &zero), RMA_SYNC, "no access epoch is open");
+    REFUSED(MPI_Win_flush(next, win), RMA_SYNC, "no passive-target epoch");
+    REFUSED(MPI_Win_flush_all(win), RMA_SYNC, "no passive-target epoch");
+    REFUSED(MPI_Win_unlock(next, win), RMA_SYNC, "has not been locked");
+    REFUSED(MPI_Win_unlock_all(win), RMA_SYNC, "no epoch of MPI_Win_lock_all");
+    REFUSED(MPI_Win_complete(win), RMA_SYNC, "no epoch of MPI_Win_start");
+    REFUSED(MPI_Win_wait(win), RMA_SYNC, "no epoch of MPI_Win_post");
+    REFUSED(MPI_Win_test(win, &flag), RMA_SYNC, "no epoch of MPI_Win_post");
+    REFUSED(MPI_Win_lock(-7, next, 0, win), LOCKTYPE, "lock_type is -7");
+    REFUSED(MPI_Win_lock(MPI_LOCK_SHARED, ranks, 0, win), RANK, "the window has ranks 0 to");
+    REFUSED(MPI_Win_fence(-1, win), ASSERT, "assert is -1");
+
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, win);
+    REFUSED(put(w, rank, 0, &zero), RMA_SYNC, "has not been locked");
+    REFUSED(MPI_Win_flush(rank, win), RMA_SYNC, "has not been locked");
+    REFUSED(MPI_Win_lock(MPI_LOCK_SHARED, next, 0, win), RMA_SYNC, "already");
+    REFUSED(MPI_Win_lock_all(0, win), RMA_SYNC, "call MPI_Win_unlock first");
+    REFUSED(MPI_Win_fence(0, win), RMA_SYNC, "call MPI_Win_unlock first");
+    REFUSED(MPI_Win_free(&win), RMA_SYNC, "call MPI_Win_unlock first");
+    MPI_Win_unlock(next, win);
+
+    MPI_Comm_group(MPI_COMM_SELF, &self);
+    MPI_Win_post(self, 0, win);
+    MPI_Win_start(self, 0, win);
+    REFUSED(put(w, next, 0, &zero), RMA_SYNC, "not in the group of MPI_Win_start");
+    REFUSED(MPI_Win_post(self, 0, win), RMA_SYNC, "call MPI_Win_wait first");
+    REFUSED(MPI_Win_start(self, 0, win), RMA_SYNC, "call MPI_Win_complete first");
+    MPI_Win_complete(win);
+    MPI_Win_wait(win);
+    MPI_Group_free(&self);
+
+    MPI_Win_fence(0, win);
+    put(w, next, 0, &zero);
+    REFUSED(MPI_Rget(&zero, 1, MPI_BYTE, next, w->start[next], 1, MPI_BYTE, win, &request),
+            RMA_SYNC, "no passive-target epoch");
+    REFUSED(MPI_Win_lock_all(0, win), RMA_SYNC, "since MPI_Win_fence");
+    REFUSED(MPI_Win_fence(MPI_MODE_NOPRECEDE, win), RMA_SYNC, "since MPI_Win_fence");
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+    REFUSED(put(w, next, 0, &zero), RMA_SYNC, "no access epoch is open");
+}
+
+/* The error of an access out of range: its own, or for a dynamic window that of the next flush. */
+static int range_error(const any_window *w, int target, int issued)
+{
+    int flushed = MPI_Win_flush(target, w->win);
+    EXPECT((w->flavour == DYNAMIC ? issued : flushed) == MPI_SUCCESS);
+    return w->flavour == DYNAMIC ? flushed : issued;
+}
+
+static void misuse_accesses(any_window *w)
+{
+    static int64_t ones[WORDS + 1];
+    MPI_Win win = w->win;
+    MPI_Datatype backwards;
+    MPI_Type_vector(2, 1, -1, MPI_INT64_T, &backwards);
+    MPI_Type_commit(&backwards);
+    memset(ones, 1, sizeof ones);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, win);
+    for (int to = 0; to < ranks; to++) {
+        MPI_Aint start = w->start[to], last = word(w, to, WORDS - 1);
+        int64_t got[2] = {0};
+#define OUT_OF_RANGE(call) REFUSED(range_error(w, to, (call)), RMA_RANGE, "bytes")
+        OUT_OF_RANGE(MPI_Put(ones, 9, MPI_BYTE, to, last, 9, MPI_BYTE, win));
+        OUT_OF_RANGE(MPI_Put(ones, 2, MPI_BYTE, to, start - 1, 2, MPI_BYTE, win));
+        OUT_OF_RANGE(MPI_Put(ones, 2, MPI_INT64_T, to, start, 1, backwards, win));
+        OUT_OF_RANGE(MPI_Get(got, 2, MPI_INT64_T, to, last, 2, MPI_INT64_T, win));
+        OUT_OF_RANGE(MPI_Accumulate(ones, WORDS + 1, MPI_INT64_T, to, start, WORDS + 1, MPI_INT64_T,
+                                    MPI_SUM, win));
+        OUT_OF_RANGE(MPI_Fetch_and_op(ones, got, MPI_INT64_T, to, last + 1, MPI_SUM, win));
+        OUT_OF_RANGE(MPI_Compare_and_swap(ones, got, &got[1], MPI_INT64_T, to, last + 1, win));
+        EXPECT(get(w, to, 0) == 0 && get(w, to, WORDS - 1) == 0 && got[0] == 0 && got[1] == 0);
+    }
+    MPI_Aint start = w->start[0];
+    REFUSED(MPI_Put(ones, 2, MPI_INT, 0, INTPTR_MAX, 2, MPI_INT, win), RMA_RANGE,
+            "beyond any memory");
+    REFUSED(MPI_Put(ones, 2, MPI_INT, 0, start, 1, MPI_INT, win), TRUNCATE,
+            "the origin has 8 bytes");
+    REFUSED(MPI_Get(ones, 1, MPI_INT, 0, start, 2, MPI_INT, win), TRUNCATE,
+            "the target has 8 bytes");
+    REFUSED(MPI_Accumulate(ones, 1, MPI_INT, 0, start, 1, MPI_FLOAT, MPI_SUM, win), TYPE,
+            "MPI_INT, but");
+    REFUSED(MPI_Accumulate(ones, 1, MPI_FLOAT, 0, start, 1, MPI_FLOAT, MPI_BOR, win), OP,
+            "does not apply");
+    REFUSED(MPI_Accumulate(ones, 1, MPI_INT, 0, start, 1, MPI_INT, MPI_NO_OP, win), OP,
+            "MPI_NO_OP");
+    REFUSED(MPI_Fetch_and_op(ones, &ones[2], backwards, 0, start, MPI_SUM, win), TYPE,
+            "predefined");
+    REFUSED(MPI_Compare_and_swap(ones, ones, &ones[1], MPI_DOUBLE, 0, start, win), TYPE,
+            "only integers");
+    if (w->flavour == DYNAMIC) {
+        MPI_Request request;
+        MPI_Rget(ones, 1, MPI_INT, 0, 8, 1, MPI_INT, win, &request);
+        REFUSED(MPI_Wait(&request, MPI_STATUS_IGNORE), RMA_RANGE, "at address 0x8");
+        REFUSED(MPI_Win_flush_all(win), RMA_RANGE, "at address 0x8");
+        REFUSED(MPI_Win_detach(win, ones), BASE, "no memory is attached");
+    } else {
+        REFUSED(MPI_Win_attach(win, ones, 8), RMA_FLAVOR, "MPI_Win_create_dynamic");
+    }
+    EXPECT(MPI_Win_unlock_all(win) == MPI_SUCCESS);
+    MPI_Type_free(&backwards);
+}
+
+/* One access may span several regions of a dynamic window, as long as only its gaps lie between. */
+static void span_regions(void)
+{
+    any_window w = window_open(DYNAMIC, memory, 2 * sizeof *memory);
+    MPI_Datatype two;
+    int next = (rank + 1) % ranks;
+    memset(memory, 0, sizeof memory);
+    MPI_Type_vector(2, 1, 4, MPI_INT64_T, &two);
+    MPI_Type_commit(&two);
+    MPI_Win_set_errhandler(w.win, MPI_ERRORS_RETURN);
+    MPI_Win_attach(w.win, &memory[4], sizeof *memory);
+    for (int first = 0; first < 2; first++) {
+        int64_t given[] = {5, 6};
+        MPI_Win_fence(0, w.win);
+        MPI_Put(given, 2, MPI_INT64_T, next, word(&w, next, first), 1, two, w.win);
+        int code = MPI_Win_fence(0, w.win);
+        EXPECT(first == 0 ? code == MPI_SUCCESS : is_error(code, MPI_ERR_RMA_RANGE, "attached"));
+    }
+    EXPECT(memory[0] == 5 && memory[1] == 0 && memory[4] == 6 && memory[5] == 0);
+    MPI_Type_free(&two);
+    window_close(&w);
+}
+
+static void bad_use(void)
+{
+    on_every_flavour(misuse_epochs);
+    on_every_flavour(misuse_accesses);
+    span_regions();
+
+    MPI_Win win;
+    void *base;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    REFUSED(MPI_Win_create(memory, -1, 1, MPI_INFO_NULL, WORLD, &win), SIZE, "size is -1");
+    REFUSED(MPI_Win_allocate(8, 0, MPI_INFO_NULL, WORLD, &base, &win), DISP, "disp_unit is 0");
+    MPI_Aint huge = rank == ranks - 1 ? (MPI_Aint)1 << 45 : 8;
+    REFUSED(MPI_Win_allocate(huge, 1, MPI_INFO_NULL, WORLD, &base, &win), NO_MEM, "MiB free");
+    REFUSED(MPI_Win_allocate(INTPTR_MAX, 1, MPI_INFO_NULL, WORLD, &base, &win), NO_MEM,
+            "no host has");
+    int code = MPI_Win_allocate_shared(huge, 1, MPI_INFO_NULL, WORLD, &base, &win);
+    EXPECT(window_flavours() > SHARED ? is_error(code, MPI_ERR_NO_MEM, "MiB free")
+                                      : is_error(code, MPI_ERR_RMA_SHARED, "several hosts"));
+}
+
+/* What the arena's file takes of the host's memory. */
+static long arena_kib(void)
+{
+    char path[64], name[64];
+    for (int fd = 0; fd < 256; fd++) {
+        struct stat status;
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        ssize_t length = readlink(path, name, sizeof name - 1);
+        name[length > 0 ? length : 0] = '\0';
+        if (strcmp(name, "/memfd:ructmpi (deleted)") == 0 && fstat(fd, &status) == 0) {
+            return status.st_blocks / 2;
+        }
+    }
+    return -1;
+}
+
+static int thread_count(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    int count = 0;
+    for (struct dirent *entry; tasks != NULL && (entry = readdir(tasks)) != NULL;) {
+        count += entry->d_name[0] != '.';
+    }
+    EXPECT(tasks != NULL && closedir(tasks) == 0);
+    return count;
+}
+
+/* On one host. */
+static void shared_memory(void)
+{
+    enum {
+        PART_KIB = 8 << 10,
+        LIVE = 300
+    };
+    long before = arena_kib();
+    int threads = thread_count();
+    any_window w = window_open(SHARED, NULL, PART_KIB << 10);
+    memset(w.own, 1, PART_KIB << 10);
+    MPI_Barrier(WORLD);
+    EXPECT(before >= 0 && arena_kib() >= (long)ranks * PART_KIB && thread_count() == threads);
+    window_close(&w);
+    MPI_Barrier(WORLD);
+    EXPECT(arena_kib() < before + PART_KIB / 8);
+
+    /* Windows that nobody has touched yet count against the host's memory too. */
+    MPI_Win wins[LIVE];
+    MPI_Aint quarter = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
+    void *base;
+    int made = 0, code = MPI_SUCCESS;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    while (made < LIVE && (code = MPI_Win_allocate_shared(quarter / ranks, 1, MPI_INFO_NULL, WORLD,
+                                                          &base, &wins[made])) == MPI_SUCCESS) {
+        made++;
+    }
+    REFUSED(code, NO_MEM, "MiB free");
+    while (made > 0) {
+        MPI_Win_free(&wins[--made]);
+    }
+
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "1024");
+    int *parts[LIVE];
+    for (int i = 0; i < LIVE; i++) {
+        MPI_Win_allocate(sizeof(int), 1, info, WORLD, &parts[i], &wins[i]);
+        EXPECT((uintptr_t)parts[i] % 1024 == 0);
+        *parts[i] = i;
+    }
+    for (int i = 0; i < LIVE; i++) {
+        EXPECT(*parts[i] == i && MPI_Win_free(&wins[i]) == MPI_SUCCESS);
+    }
+    MPI_Info_free(&info);
+}
+
+/* Rank 1 holds rank 0's lock, and waits for rank 2, which wants the lock. It never ends. */
+static void deadlock(void)
+{
+    any_window w = window_open(ALLOCATED, NULL, 8);
+    MPI_Win_set_name(w.win, "ledger");
+    if (rank == 1) {
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w.win);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 2) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w.win);
+    }
+    MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Under --grace, the last rank dies with rank 0's lock. */
+static void death(void)
+{
+    int last = ranks - 1, code;
+    int64_t value = 7;
+    MPI_Group dead, all;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, 1, &last, &dead);
+    any_window windows[] = {window_open(CREATED, memory, 16), window_open(ALLOCATED, NULL, 16)};
+    for (any_window *w = windows; w < windows + LENGTH(windows); w++) {
+        MPI_Win_set_errhandler(w->win, MPI_ERRORS_RETURN);
+        MPI_Win_lock(rank == last ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, rank == last ? 0 : last,
+                     0, w->win);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == last) {
+        for (int other = 0; other < last; other++) {
+            await_file(marker(windows, "ready", other));
+        }
+        raise(SIGKILL);
+    }
+    create(marker(windows, "ready", rank));
+    for (any_window *w = windows; w < windows + LENGTH(windows); w++) {
+        do {
+            MPI_Get(&value, 1, MPI_INT64_T, last, 0, 1, MPI_INT64_T, w->win);
+        } while ((code = MPI_Win_flush(last, w->win)) == MPI_SUCCESS);
+        REFUSED(code, PROC_ABORTED, "has died");
+        REFUSED(MPI_Win_unlock(last, w->win), PROC_ABORTED, "has died");
+        REFUSED(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w->win), PROC_ABORTED, "has died");
+        REFUSED(MPI_Win_start(dead, 0, w->win), PROC_ABORTED, "has died");
+        MPI_Win_post(dead, 0, w->win);
+        REFUSED(MPI_Win_wait(w->win), PROC_ABORTED, "has died");
+        REFUSED(MPI_Win_fence(0, w->win), PROC_ABORTED, "has died");
+        REFUSED(window_close(w), PROC_ABORTED, "has died");
+    }
+    MPI_Group_free(&dead);
+    MPI_Group_free(&all);
+    puts("saved");
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario all[] = {SCENARIO(epochs), SCENARIO(bad_use), SCENARIO(shared_memory),
+                                   SCENARIO(deadlock), SCENARIO(death)};
+    scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
+    return 0;
+}
