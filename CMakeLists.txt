@@ -32,6 +32,7 @@ add_subdirectory(src/msg)
 add_subdirectory(src/coll)
 add_subdirectory(src/core)
 add_subdirectory(src/rma)
+add_subdirectory(src/io)
 
 add_subdirectory(src/mpi)
 add_subdirectory(include)

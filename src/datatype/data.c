@@ -86,18 +86,6 @@ static void move_repeats(mover how, const ruct_run *run, uintptr_t address, int6
     }
 }
 
-/* The inner run that holds this packed byte of a repeat. */
-static const ruct_run *find_inner(const ruct_run *run, int64_t byte)
-{
-    const ruct_run *first = run->inner;
-    for (size_t count = run->inner_count; count > 1; count -= count / 2) {
-        if (first[count / 2].start <= byte) {
-            first += count / 2;
-        }
-    }
-    return first;
-}
-
 /* `size` packed bytes of a run, from byte `skip` of the repeat at `address` on. */
 typedef struct {
     const ruct_run *run;
@@ -133,7 +121,7 @@ RUCT_INLINE void move_or_defer(mover how, range piece, int64_t total, range *res
 /* For a range that is a proper part of one repeat: splits it among the inner runs. */
 static void split_by_parts(mover how, range all, range *rest)
 {
-    const ruct_run *part = find_inner(all.run, all.skip);
+    const ruct_run *part = ruct_run_find_inner(all.run, all.skip);
     int64_t skip = all.skip - part->start;
     for (int64_t done = 0; done < all.size; skip = 0, part++) {
         int64_t whole = part->count * part->width;

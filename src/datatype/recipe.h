@@ -88,6 +88,8 @@ ruct_slot ruct_recipe_slot(const ruct_recipe *recipe, size_t index);
  * at least sizeof(ruct_type), whose rest is the caller's and is freed with it. */
 RUCT_MUST_USE ruct_error ruct_type_create(ruct_recipe *recipe, size_t bytes, ruct_type **type);
 
+#define RUCT_LAYOUT_DEPTH_MAX 1000 /* How deep a type may nest for the function below. */
+
 /* Applies the constructors of `type` to unaligned bytes, sizes[id] of them for each predefined
  * type. The result has one reference and no handle. */
 RUCT_MUST_USE ruct_error ruct_type_with_sizes(ruct_type *type, const int64_t sizes[RUCT_TYPE_IDS],

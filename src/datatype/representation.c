@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define LAYOUT_DEPTH_MAX 1000
-
 static ruct_error make_layout(ruct_type *type, const int64_t *sizes, int depth, ruct_type **layout)
 {
     ruct_recipe *recipe;
@@ -14,10 +12,10 @@ static ruct_error make_layout(ruct_type *type, const int64_t *sizes, int depth, 
         recipe->types[0] = &ruct_predefined_types[RUCT_TYPE_BYTE];
         return ruct_type_create(recipe, sizeof(ruct_type), layout);
     }
-    if (depth == LAYOUT_DEPTH_MAX) {
+    if (depth == RUCT_LAYOUT_DEPTH_MAX) {
         return ruct_fail(RUCT_ERR_TYPE,
                          "a type in a file that is not \"native\" may nest at most %d deep",
-                         LAYOUT_DEPTH_MAX);
+                         RUCT_LAYOUT_DEPTH_MAX);
     }
     size_t count = type->recipe->type_count;
     ruct_type **parts = calloc(count + 1, sizeof(ruct_type *));

@@ -51,3 +51,15 @@ static inline ruct_run ruct_run_repeat(const ruct_run *run, int64_t count, int64
     }
     return result;
 }
+
+/* The inner run that holds this packed byte of a repeat. */
+static inline const ruct_run *ruct_run_find_inner(const ruct_run *run, int64_t byte)
+{
+    const ruct_run *first = run->inner;
+    for (size_t count = run->inner_count; count > 1; count -= count / 2) {
+        if (first[count / 2].start <= byte) {
+            first += count / 2;
+        }
+    }
+    return first;
+}

@@ -1,5 +1,5 @@
 /* Copies equal rows between strided and packed form in the host's memory. Rows need no alignment,
- * and no byte between them is read or written. Only this layer includes this header. */
+ * and no byte between them is read or written. */
 #pragma once
 
 #include "base/compiler.h"

@@ -35,7 +35,7 @@ function(ruct_add_abi target abi)
   add_library(${target} SHARED $<TARGET_OBJECTS:${target}_bindings> ${ARGN})
   foreach(part ${target}_bindings ${target})
     ruct_compile_for_abi(${part} ${abi})
-    target_link_libraries(${part} PRIVATE ruct_core ruct_rma)
+    target_link_libraries(${part} PRIVATE ruct_core ruct_rma ruct_io)
   endforeach()
 
   # Our calls to our own functions bind here, with no PLT. Data stays interposable, because

@@ -20,3 +20,9 @@ def test_concurrent_calls_give_right_results(ructrun, programs, name, job):
 
 def test_threads_may_open_the_first_sessions_together(ructrun, programs):
     assert_quiet_success(ructrun(2, programs / "sessions", "from_threads"))
+
+
+@pytest.mark.parametrize("job", ["pair", "sleepy"])
+def test_threads_share_a_file_and_have_their_own(ructrun, programs, tmp_path, job):
+    ranks, env = JOBS[job]
+    assert_quiet_success(ructrun(ranks, programs / "file_cases", "threads", env=env, cwd=tmp_path))
