@@ -275,6 +275,7 @@ static void misuse_accesses(any_window *w)
             "does not apply");
     REFUSED(MPI_Accumulate(ones, 1, MPI_INT, 0, start, 1, MPI_INT, MPI_NO_OP, win), OP,
             "MPI_NO_OP");
+    EXPECT(MPI_Accumulate(ones, 0, MPI_BYTE, 0, start, 0, MPI_BYTE, MPI_SUM, win) == MPI_SUCCESS);
     REFUSED(MPI_Fetch_and_op(ones, &ones[2], backwards, 0, start, MPI_SUM, win), TYPE,
             "predefined");
     REFUSED(MPI_Compare_and_swap(ones, ones, &ones[1], MPI_DOUBLE, 0, start, win), TYPE,

@@ -123,7 +123,7 @@ PETSC_WAYS = [
     ["-pc_type", "hypre"],
     ["-sf_type", "window"],
     ["-sf_type", "window", "-sf_window_sync", "active"],
-    ["-sf_type", "window", "-sf_window_flavor", "allocate", "-sf_window_sync", "lock"],
+    ["-sf_type", "window", "-sf_window_sync", "lock"],
     ["-sf_type", "neighbor"],
 ]
 

@@ -105,9 +105,10 @@ RUCT_INLINE ruct_error move(bool puts, buffer_args origin, target_args target, M
                         request);
 }
 
-RUCT_INLINE ruct_error check_op(MPI_Op handle, const ruct_type *type, bool fetches,
+RUCT_INLINE ruct_error check_op(MPI_Op handle, ruct_target_buffer target, bool fetches,
                                 ruct_rma_op *bound)
 {
+    const ruct_type *type = target.type;
     unsigned id = RUCT_RMA_REPLACE;
     if (handle == MPI_NO_OP) {
         if (!fetches) {
@@ -126,9 +127,10 @@ RUCT_INLINE ruct_error check_op(MPI_Op handle, const ruct_type *type, bool fetch
         return ruct_fail(RUCT_ERR_OP,
                          "op is user-defined; an accumulate takes only predefined ops");
     }
-    return type->size == 0 ? RUCT_OK
-                           : ruct_fail(RUCT_ERR_OP, "op %s does not apply to %s",
-                                       ruct_op_id_name(id), ruct_type_id_name(type->made_of));
+    return type->size == 0 || target.count == 0
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_OP, "op %s does not apply to %s", ruct_op_id_name(id),
+                           ruct_type_id_name(type->made_of));
 }
 
 /* Types of one size and kind, such as MPI_LONG and MPI_INT64_T, pass for each other. */
@@ -153,7 +155,7 @@ RUCT_INLINE ruct_error accumulate(buffer_args origin, const buffer_args *result,
     ruct_type *type;
     ruct_data given, fetched;
     RUCT_TRY(check_call(handle, target, &call));
-    RUCT_TRY(check_op(op_handle, call.target.type, result != NULL, &op));
+    RUCT_TRY(check_op(op_handle, call.target, result != NULL, &op));
     bool gives = op.op != RUCT_RMA_NO_OP;
     if (gives) {
         RUCT_TRY(check_buffer(&call, ORIGIN_NAMES, origin, &type, &given));

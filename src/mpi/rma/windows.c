@@ -144,11 +144,11 @@ int PMPI_Win_free(MPI_Win *win)
     return RUCT_CALL_ON(RUCT_KIND_WIN, handle, &failure, release(win, &failure));
 }
 
-/* The lowest rank that has memory which this one can reach, or else 0. */
+/* The lowest rank that has memory, or else 0. */
 static int first_with_memory(const ruct_win *win)
 {
     for (int rank = 0; rank < win->size; rank++) {
-        if (win->targets[rank].base != NULL && win->targets[rank].size > 0) {
+        if (win->targets[rank].size > 0) {
             return rank;
         }
     }
