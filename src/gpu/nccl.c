@@ -112,7 +112,7 @@ ruct_error ruct_nccl_load(void)
     int version = 0;
     loaded = complete && nccl.ncclGetVersion(&version) == RUCT_ncclSuccess &&
              version >= RUCT_NCCL_OLDEST;
-    return loaded ? RUCT_OK : ruct_fail(RUCT_ERR_DEVICE, LIBRARY " is older than NCCL 2.14");
+    return loaded ? RUCT_OK : ruct_fail(RUCT_ERR_DEVICE, LIBRARY " is older than NCCL 2.27");
 }
 
 static ruct_error error_of(const char *what, unsigned result)
@@ -169,7 +169,8 @@ ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, int
     *made = (ruct_nccl_comm){.next = comms, .state = JOINING, .context = context};
     comms = made;
 
-    ruct_nccl_config config = {sizeof config, RUCT_NCCL_MAGIC, RUCT_NCCL_OLDEST, .blocking = 0};
+    ruct_nccl_config config = {sizeof config, RUCT_NCCL_MAGIC, RUCT_NCCL_CONFIG_VERSION,
+                               .blocking = 0};
     RUCT_TRY(ruct_gpu_context_enter(context));
     ruct_error error = ruct_gpu_stream_create(&made->stream);
     if (error == RUCT_OK) {

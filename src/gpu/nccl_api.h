@@ -4,8 +4,11 @@
 
 #include "gpu/cuda_api.h"
 
-/* The first with nonblocking communicators: 2.14.0. */
-#define RUCT_NCCL_OLDEST 21400
+/* Before 2.27, a nonblocking call's state lies in the thread that made it, so no other thread can
+ * safely poll or abort it. */
+#define RUCT_NCCL_OLDEST 22700
+
+#define RUCT_NCCL_CONFIG_VERSION 21400
 #define RUCT_NCCL_MAGIC 0xcafebeefU
 
 /* X(name, value), as RUCT_<name>. */
@@ -39,8 +42,7 @@ typedef struct {
     char bytes[128];
 } ruct_nccl_id;
 
-/* As of RUCT_NCCL_OLDEST. A later NCCL reads `size` and `version`, and gives the members that it
- * has added their defaults. */
+/* Its first form. NCCL reads `size` and `version`, and gives later members their defaults. */
 typedef struct {
     size_t size;
     unsigned magic;

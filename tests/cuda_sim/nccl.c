@@ -33,7 +33,7 @@
 
 #define SAME_VALUE(name, value) _Static_assert((int)(name) == (value), #name);
 RUCT_NCCL_CONSTANTS(SAME_VALUE)
-_Static_assert(RUCT_NCCL_OLDEST == NCCL_VERSION(2, 14, 0), "the version");
+_Static_assert(RUCT_NCCL_OLDEST == NCCL_VERSION(2, 27, 0), "the oldest version");
 _Static_assert(sizeof(ruct_nccl_id) == sizeof(ncclUniqueId), "ncclUniqueId");
 _Static_assert(offsetof(ruct_nccl_config, blocking) == offsetof(ncclConfig_t, blocking), "config");
 
