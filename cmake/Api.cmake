@@ -133,13 +133,14 @@ function(ruct_api_stub_value out name arguments result)
   if(arguments MATCHES "^in Comm ([a-z0-9_]+)")
     set(comm ${CMAKE_MATCH_1})
   endif()
-  set(raise "ruct_mpi_unsupported(\"${name}\", ${comm})")
+  set(raise "RUCT_RAISE_UNSUPPORTED(\"${name}\", ${comm})")
+  set(announce "RUCT_ANNOUNCE_UNSUPPORTED(\"${name}\", ${comm})")
 
   # MPI_T has codes of its own, calls no error handler, and may be called before MPI_Init.
   if(name STREQUAL "MPI_T_init_thread")
-    set(value MPI_T_ERR_CANNOT_INIT)
+    set(value "(${announce}, MPI_T_ERR_CANNOT_INIT)")
   elseif(name MATCHES "^MPI_T_")
-    set(value MPI_T_ERR_NOT_INITIALIZED)
+    set(value "(${announce}, MPI_T_ERR_NOT_INITIALIZED)")
   # The others raise the error; where there is no code to return, the result is plainly invalid.
   elseif(result STREQUAL "")
     set(value "${raise}")
@@ -156,6 +157,7 @@ endfunction()
 #
 #   aliases.ld        gives each supported PMPI_Name its MPI_Name, at the same address
 #   unsupported.c     defines each function that is not supported
+#   mpix.c            defines the MPIX_ name of each function that has the flag mpix
 #   check_headers.c   compiles only if the public headers declare exactly what the table describes
 #
 # So a supported function with no binding, or a binding of an unsupported one, fails to link.
@@ -166,6 +168,7 @@ function(ruct_api_generate folder)
   set(aliases "")
   set(stubs "")
   set(checks "")
+  set(forwarders "")
   foreach(row IN LISTS rows)
     ruct_api_parse_row("${row}")
     ruct_api_c_type(type "${result}")
@@ -180,6 +183,12 @@ function(ruct_api_generate folder)
     list(JOIN parameters ", " parameters)
 
     string(APPEND checks "DESCRIBED(${type}, ${name}, (${parameters}))\n")
+    if("mpix" IN_LIST flags AND NOT "large" IN_LIST flags)
+      string(REPLACE "MPI_" "MPIX_" extension ${name})
+      string(REGEX REPLACE "[^,]*[ *]([a-z0-9_]+)(,|$)" "\\1\\2" values "${parameters}")
+      string(APPEND forwarders
+             "RUCT_FORWARDER(${extension}, (${parameters})) { return P${name}(${values}); }\n")
+    endif()
     if(NOT "supported" IN_LIST flags)
       ruct_api_stub_value(value ${name} "${arguments}" "${result}")
       string(APPEND stubs "UNSUPPORTED(${type}, ${name}, (${parameters}),\n            ${value})\n")
@@ -190,5 +199,6 @@ function(ruct_api_generate folder)
 
   file(CONFIGURE OUTPUT "${folder}/aliases.ld" CONTENT "@aliases@" @ONLY)
   configure_file("${RUCT_API_FOLDER}/unsupported.c.in" "${folder}/unsupported.c" @ONLY)
+  configure_file("${RUCT_API_FOLDER}/mpix.c.in" "${folder}/mpix.c" @ONLY)
   configure_file("${RUCT_API_FOLDER}/check_headers.c.in" "${folder}/check_headers.c" @ONLY)
 endfunction()

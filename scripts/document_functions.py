@@ -31,15 +31,24 @@ among its arguments, which by default ends the job with a message that names the
 such argument, or with `MPI_COMM_SELF`, the error goes to `MPI_COMM_SELF` if the program has set
 its handler, and otherwise to `MPI_COMM_WORLD`.
 
-Two kinds of call do not name themselves:
+Whatever the handler, the first call of each also prints a line on stderr, with the file that made
+the call and any way round:
 
-- `MPI_T` calls no error handler and prints nothing. `MPI_T_init_thread` returns
+    ructmpi: libsolver.so calls MPI_Comm_join, which ructmpi does not support; start all the
+    programs as one job, with ructrun -n 2 a : -n 2 b
+
+Under `ructrun` the line appears once for the job. Under another launcher it comes from rank 0 of
+the call's communicator, or from each calling rank if there is none.
+
+Two kinds of call differ:
+
+- `MPI_T` prints that line but calls no error handler. `MPI_T_init_thread` returns
   `MPI_T_ERR_CANNOT_INIT`, and the rest `MPI_T_ERR_NOT_INITIALIZED`.
 - There are no Fortran bindings. In a binary built for another MPI, any call from Fortran ends the
   process with a message that names the program, but not the function.
 
 A configure script that tests for a function by linking it will find these too. Switch the feature
-off by hand, such as parallel I/O.
+off by hand, such as spawning.
 
 {unsupported}
 """

@@ -22,16 +22,42 @@ typedef struct {
     const char *file;                /* The one being read. */
     char *named[RUCT_ABI_OTHER + 1]; /* The first library of each ABI. */
     int unsupported;
-    int column; /* 0 until the file has had a line. */
+    int column;          /* 0 until the file has had a line. */
+    FILE *list;          /* Of those, which is printed after the verdict. */
+    char *missing;       /* The first library that the loader does not find, other than MPI's. */
+    bool has_cxx_header; /* The file being read was compiled with Open MPI's header for C++. */
     bool fortran;
     bool cxx;
 } findings;
 
-/* The libraries for Open MPI and MPICH have these too; see src/mpi/abi/removed.c. */
-static const char *const removed[] = {
-    "MPI_Address",     "MPI_Errhandler_create", "MPI_Errhandler_get", "MPI_Errhandler_set",
-    "MPI_Type_extent", "MPI_Type_hindexed",     "MPI_Type_hvector",   "MPI_Type_lb",
-    "MPI_Type_struct", "MPI_Type_ub",
+/* The libraries for Open MPI and MPICH have these too; see src/mpi/abi. */
+static const char *const foreign[] = {
+    "MPI_Address",
+    "MPI_Errhandler_create",
+    "MPI_Errhandler_get",
+    "MPI_Errhandler_set",
+    "MPI_Type_extent",
+    "MPI_Type_hindexed",
+    "MPI_Type_hvector",
+    "MPI_Type_lb",
+    "MPI_Type_struct",
+    "MPI_Type_ub",
+    "MPI_Status_c2f08",
+    "MPI_Status_f082c",
+    "MPI_Status_f082f",
+    "MPI_Status_f2f08",
+    "MPI_Session_set_info",
+    "MPIX_Delete_error_class",
+    "MPIX_Delete_error_code",
+    "MPIX_Delete_error_string",
+};
+
+/* That header makes every file import these, so they say nothing of what the program does. */
+static const char *const from_cxx_header[] = {
+    "MPI_Comm_accept",
+    "MPI_Comm_connect",
+    "MPI_Comm_spawn",
+    "MPI_Comm_spawn_multiple",
 };
 
 static bool is_listed(const char *name, const char *const *list, size_t count)
@@ -64,7 +90,14 @@ static bool is_unsupported(const findings *found, const char *symbol)
     snprintf(standard, sizeof standard, "MPI_%s", rest);
     return !is_listed(name, found->supported, found->count) &&
            !is_listed(standard, found->supported, found->count) &&
-           !is_listed(name, removed, RUCT_LENGTH(removed));
+           !is_listed(name, foreign, RUCT_LENGTH(foreign)) &&
+           !(found->has_cxx_header &&
+             is_listed(name, from_cxx_header, RUCT_LENGTH(from_cxx_header)));
+}
+
+static void note_cxx_header(const char *name, void *context)
+{
+    ((findings *)context)->has_cxx_header |= strcmp(name, "_ZN3MPI4CommC2Ev") == 0;
 }
 
 static void note_import(const char *name, void *context)
@@ -75,16 +108,14 @@ static void note_import(const char *name, void *context)
     if (!is_unsupported(found, name)) {
         return;
     }
-    if (found->unsupported++ == 0) {
-        printf("Unsupported functions that it imports; only a call to one fails:");
-    }
+    found->unsupported++;
     if (found->column == 0) {
-        printf("\n  %s:", found->file);
+        fprintf(found->list, "\n  %s:", found->file);
     }
     if (found->column == 0 || found->column + (int)strlen(name) >= LINE_WIDTH) {
-        found->column = printf("\n     ") - 1;
+        found->column = fprintf(found->list, "\n     ") - 1;
     }
-    found->column += printf(" %s", name);
+    found->column += fprintf(found->list, " %s", name);
 }
 
 static void note_library(const char *name, void *context)
@@ -100,8 +131,17 @@ static bool read_file(findings *found, const char *path)
 {
     found->file = path;
     found->column = 0;
+    found->has_cxx_header = false;
     return ruct_binary_visit(path, RUCT_BINARY_NEEDS, note_library, found) &&
+           ruct_binary_visit(path, RUCT_BINARY_IMPORTS, note_cxx_header, found) &&
            ruct_binary_visit(path, RUCT_BINARY_IMPORTS, note_import, found);
+}
+
+static void note_missing(findings *found, const char *name)
+{
+    if (found->missing == NULL && ruct_abi_classify(name).abi == RUCT_ABI_NONE) {
+        found->missing = strdup(name);
+    }
 }
 
 /* Only the loader knows which files a program gets, so ldd is asked. */
@@ -132,6 +172,10 @@ static ruct_error read_libraries(findings *found, char *path)
         char *file = arrow != NULL ? arrow + strlen(" => ") : line + strspn(line, "\t");
         char *end = strstr(file, " (0x");
         if (end == NULL) {
+            if (arrow != NULL && starts_with(file, "not found")) {
+                *arrow = '\0';
+                note_missing(found, line + strspn(line, "\t"));
+            }
             continue;
         }
         *end = '\0';
@@ -145,35 +189,53 @@ static ruct_error read_libraries(findings *found, char *path)
     return RUCT_OK;
 }
 
-static void print_summary(const findings *found)
+/* -lructmpi links the standard ABI's library too, but that for Open MPI takes every call. */
+static bool needs(const findings *found, ruct_abi abi)
+{
+    return found->named[abi] != NULL &&
+           (abi != RUCT_ABI_STANDARD || found->named[RUCT_ABI_OPENMPI] == NULL);
+}
+
+static void print_verdict(const findings *found)
 {
     int abis = 0;
     for (ruct_abi abi = RUCT_ABI_STANDARD; abi < RUCT_ABI_OTHER; abi++) {
-        /* -lructmpi links the standard ABI's library too, but that for Open MPI takes every
-         * call. */
-        bool shadowed = abi == RUCT_ABI_STANDARD && found->named[RUCT_ABI_OPENMPI] != NULL;
-        if (found->named[abi] != NULL && !shadowed) {
-            printf("It needs %s (%s), which ructmpi has.\n", ruct_abis[abi].title,
-                   found->named[abi]);
-            abis++;
-        }
+        abis += needs(found, abi);
     }
     if (found->named[RUCT_ABI_OTHER] != NULL) {
-        printf("It needs %s, whose ABI ructmpi does not have; rebuild it with ructcc.\n",
+        printf("It will not run: it needs %s, whose ABI ructmpi does not have; rebuild it with "
+               "ructcc.\n",
                found->named[RUCT_ABI_OTHER]);
-    } else if (abis == 0) {
-        printf("It names no MPI library. It may load one later, or hold one that cannot be "
-               "replaced.\n");
     } else if (abis > 1) {
-        printf("It cannot run: a process can use only one ABI.\n");
-    } else if (found->unsupported == 0) {
-        printf("It imports no unsupported C function.\n");
+        printf("It will not run: a process can use only one ABI.\n");
+    } else if (found->cxx) {
+        printf("It will not run: it uses MPI's C++ bindings (MPI::).\n");
+    } else if (found->missing != NULL) {
+        printf("It will not run as it is: the loader does not find %s.\n", found->missing);
+    } else if (abis == 0) {
+        printf("It may run: it names no MPI library. It may load one later, or hold one that "
+               "cannot be "
+               "replaced.\n");
+    } else if (found->fortran) {
+        printf("It will run only if it never calls MPI's Fortran bindings, which it imports.\n");
+    } else if (found->unsupported > 0) {
+        printf("It will run, unless it calls an unsupported function that is listed below.\n");
+    } else {
+        printf("It will run: it imports no unsupported function.\n");
     }
-    if (found->fortran) {
-        printf("It imports MPI's Fortran bindings, and runs only if it never calls them.\n");
+}
+
+static void print_findings(const findings *found, const char *list)
+{
+    print_verdict(found);
+    for (ruct_abi abi = RUCT_ABI_STANDARD; abi < RUCT_ABI_OTHER; abi++) {
+        if (needs(found, abi)) {
+            printf("It needs %s (%s), which ructmpi has.\n", ruct_abis[abi].title,
+                   found->named[abi]);
+        }
     }
-    if (found->cxx) {
-        printf("It cannot run: it uses MPI's C++ bindings (MPI::).\n");
+    if (found->unsupported > 0) {
+        printf("Unsupported functions that it imports; only a call to one fails:%s\n", list);
     }
 }
 
@@ -183,7 +245,14 @@ ruct_error ruct_inspect(const char *command, const char *const *supported, size_
     if (path == NULL) {
         return ruct_fail(RUCT_ERR_ARG, "%.256s is no file here or on PATH", command);
     }
-    findings found = {.supported = supported, .count = count};
+    char *list = NULL;
+    size_t length;
+    findings found = {
+        .supported = supported, .count = count, .list = open_memstream(&list, &length)};
+    if (found.list == NULL) {
+        free(path);
+        return ruct_fail_no_memory("a list of functions");
+    }
     ruct_error error =
         read_file(&found, path)
             ? read_libraries(&found, path)
@@ -191,12 +260,14 @@ ruct_error ruct_inspect(const char *command, const char *const *supported, size_
                         "%.256s is not a readable 64-bit program or library; for a script, name "
                         "the program that it runs",
                         path);
-    if (found.unsupported > 0) {
-        printf("\n");
+    if (fclose(found.list) != 0 && error == RUCT_OK) {
+        error = ruct_fail_no_memory("a list of functions");
     }
     if (error == RUCT_OK) {
-        print_summary(&found);
+        print_findings(&found, list);
     }
+    free(list);
+    free(found.missing);
     for (size_t i = 0; i < RUCT_LENGTH(found.named); i++) {
         free(found.named[i]);
     }

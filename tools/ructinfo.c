@@ -124,7 +124,7 @@ static void print_help(void)
         "Usage: ructinfo [PROGRAM | --version | --help]\n"
         "Prints ructmpi's version, the CPUs, transports and GPUs that it finds on this host,\n"
         "its settings, and the MPI functions that it supports. Given a program or a library, it\n"
-        "says instead which ABI that needs, and which unsupported functions it imports.\n");
+        "says instead whether that will run, its ABI, and the unsupported functions it imports.\n");
 }
 
 int main(int argc, char **argv)

@@ -15,6 +15,11 @@ void ruct_log_set_sink(ruct_log_sink sink)
     current_sink = sink;
 }
 
+bool ruct_log_has_sink(void)
+{
+    return current_sink != NULL;
+}
+
 static void write_to_stderr(const char *text, size_t length)
 {
     while (length > 0) {
@@ -28,26 +33,39 @@ static void write_to_stderr(const char *text, size_t length)
     }
 }
 
-void ruct_log(const char *format, ...)
+RUCT_PRINTF(2, 0) static void write_line(bool once, const char *format, va_list arguments)
 {
     char *text = NULL;
     size_t length = 0;
-    va_list arguments;
 
     /* With no memory left the message still goes out, though perhaps in pieces. */
     FILE *buffer = open_memstream(&text, &length);
     FILE *stream = buffer != NULL ? buffer : stderr;
     fputs("ructmpi: ", stream);
-    va_start(arguments, format);
     vfprintf(stream, format, arguments);
-    va_end(arguments);
     fputc('\n', stream);
 
     if (buffer != NULL && fclose(buffer) == 0 &&
-        (current_sink == NULL || !current_sink(text, length))) {
+        (current_sink == NULL || !current_sink(text, length, once))) {
         write_to_stderr(text, length);
     }
     free(text);
+}
+
+void ruct_log(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(false, format, arguments);
+    va_end(arguments);
+}
+
+void ruct_log_once(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(true, format, arguments);
+    va_end(arguments);
 }
 
 static struct utsname host;

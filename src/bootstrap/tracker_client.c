@@ -139,10 +139,10 @@ static ruct_error await(int kind, ruct_frame *frame)
     return frame->kind == kind ? RUCT_OK : unexpected(frame);
 }
 
-static bool log_to_tracker(const char *text, size_t length)
+static bool log_to_tracker(const char *text, size_t length, bool once)
 {
     return length <= RUCT_FRAME_PAYLOAD_MAX &&
-           send_frame(RUCT_FRAME_LOG, 0, text, length) == RUCT_OK;
+           send_frame(RUCT_FRAME_LOG, once, text, length) == RUCT_OK;
 }
 
 static ruct_error await_other_ranks(ruct_frame *frame)

@@ -5,7 +5,7 @@ include(Exports)
 include(Programs)
 
 file(GLOB bindings CONFIGURE_DEPENDS *.c */*.c)
-list(FILTER bindings EXCLUDE REGEX "/abi/removed\\.c$")
+list(FILTER bindings EXCLUDE REGEX "/abi/(removed|f08_status)\\.c$")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 ruct_api_generate("${generated}")
 
@@ -52,8 +52,10 @@ function(ruct_add_abi target abi)
 endfunction()
 
 ruct_add_abi(ructmpi standard "${generated}/check_headers.c")
-ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c)
-ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/mpich/symbols.c)
+set(openmpi_extensions abi/f08_status.c abi/openmpi/session_set_info.c "${generated}/mpix.c")
+ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c
+             ${openmpi_extensions})
+ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/f08_status.c abi/mpich/symbols.c)
 add_library(ructmpi::ructmpi ALIAS ructmpi)
 set_target_properties(ructmpi_openmpi ructmpi_mpich PROPERTIES SOVERSION 1)
 # Linters and editors need to see each binding only once.
@@ -68,7 +70,8 @@ endif()
 configure_file(abi/libructmpi.ld "${RUCT_LIB_DIR}/libructmpi.so" COPYONLY)
 install(FILES "${RUCT_LIB_DIR}/libructmpi.so" DESTINATION lib)
 
-add_library(ruct_openmpi_names SHARED abi/openmpi/symbols.c abi/openmpi/never_loaded.c)
+add_library(ruct_openmpi_names SHARED abi/openmpi/symbols.c abi/openmpi/never_loaded.c
+            ${openmpi_extensions})
 ruct_compile_for_abi(ruct_openmpi_names openmpi)
 target_link_options(ruct_openmpi_names PRIVATE -fno-sanitize=all
                     LINKER:-soname,$<TARGET_SONAME_FILE_NAME:ructmpi_openmpi>)
@@ -76,7 +79,18 @@ set_target_properties(ruct_openmpi_names PROPERTIES PREFIX "" OUTPUT_NAME openmp
                       INTERPROCEDURAL_OPTIMIZATION OFF
                       LIBRARY_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
 install(TARGETS ruct_openmpi_names LIBRARY DESTINATION lib/ructmpi)
-add_dependencies(ructmpi ruct_openmpi_names)
+
+# Any linker may link this into any program. The handles of the two ABIs are both pointers, and the
+# standard's status is the larger. A profiling tool's own definitions win over these weak ones.
+add_library(ruct_openmpi_extensions STATIC abi/openmpi/either_abi.c ${openmpi_extensions})
+ruct_compile_for_abi(ruct_openmpi_extensions standard)
+target_compile_definitions(ruct_openmpi_extensions PRIVATE RUCT_FORWARDERS_ARE_WEAK)
+target_compile_options(ruct_openmpi_extensions PRIVATE -fno-sanitize=all)
+set_target_properties(ruct_openmpi_extensions PROPERTIES PREFIX "" OUTPUT_NAME openmpi_extensions
+                      INTERPROCEDURAL_OPTIMIZATION OFF POSITION_INDEPENDENT_CODE ON
+                      ARCHIVE_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
+install(TARGETS ruct_openmpi_extensions ARCHIVE DESTINATION lib/ructmpi)
+add_dependencies(ructmpi ruct_openmpi_names ruct_openmpi_extensions)
 
 set(public MPI_* PMPI_* MPIX_* PMPIX_*)
 ruct_export(ructmpi ${public})
@@ -88,14 +102,12 @@ ruct_export(ruct_openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
 set(names MPIX_GPU_query_support MPIX_Query_cuda_support MPIX_Query_hip_support
     MPIX_Query_ze_support)
 list(TRANSFORM names REPLACE ".+" "P\\0 = \\0")
+# MPICH 4 has the functions that remove an error under these.
+foreach(what class code string)
+  list(APPEND names "MPIX_Delete_error_${what} = PMPI_Remove_error_${what}"
+       "PMPIX_Delete_error_${what} = PMPI_Remove_error_${what}")
+endforeach()
 ruct_add_aliases(ructmpi_mpich ${names})
-
-# Open MPI 4 has the persistent collectives as extensions. Those that we support replace the
-# failing functions of abi/openmpi/symbols.c.
-ruct_api_functions(names WITH supported mpix WITHOUT large)
-list(TRANSFORM names REPLACE "MPI_(.+)" "MPIX_\\1 = PMPI_\\1" OUTPUT_VARIABLE aliases)
-list(TRANSFORM aliases PREPEND P OUTPUT_VARIABLE twins)
-ruct_add_aliases(ructmpi_openmpi ${aliases} ${twins})
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   ruct_add_programs(examples "${PROJECT_SOURCE_DIR}/examples/*.c")

@@ -14,7 +14,7 @@
  *   PUT                         key, NUL, value  None
  *   GET             the owner   key, NUL         VALUE, or FAULT
  *   FENCE                                        FENCED once all have sent it
- *   LOG                         whole lines      None
+ *   LOG             1 for once  whole lines      None. Once: dropped if it repeats such a LOG
  *   FINISH                                       DONE
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
  *

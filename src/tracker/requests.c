@@ -1,10 +1,26 @@
 /* Checks and dispatches each frame from a rank, and handles fences, finishing, aborts and the loss
  * of a connection. */
+#include "base/hash.h"
 #include "tracker/state.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static bool is_first_of_its_kind(ruct_tracker *tracker, const ruct_frame *log)
+{
+    uint64_t hash = RUCT_HASH_START;
+    for (size_t i = 0; i < log->length; i++) {
+        hash = ruct_hash_add(hash, (unsigned char)log->payload[i]);
+    }
+    for (size_t i = 0; i < RUCT_LENGTH(tracker->logged_once); i++) {
+        if (tracker->logged_once[i] == hash) {
+            return false;
+        }
+    }
+    tracker->logged_once[tracker->logged_once_count++ % RUCT_LENGTH(tracker->logged_once)] = hash;
+    return true;
+}
 
 static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
@@ -150,7 +166,9 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
     case RUCT_FRAME_FINISH:
         return on_finish(tracker, peer, rank);
     default:
-        tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
+        if (frame->number != 1 || is_first_of_its_kind(tracker, frame)) {
+            tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
+        }
         return RUCT_OK;
     }
 }

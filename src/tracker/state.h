@@ -33,6 +33,8 @@ struct ruct_tracker {
     char failure[RUCT_ERROR_MESSAGE_MAX]; /* Empty until one is announced. */
     ruct_tracker_member *members;
     ruct_pending_list pending;
+    uint64_t logged_once[128]; /* The hashes of the latest such LOGs. */
+    size_t logged_once_count;
 };
 
 static inline void ruct_tracker_reply(ruct_tracker *tracker, ruct_peer *peer, int kind, int rank,

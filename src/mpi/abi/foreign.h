@@ -30,10 +30,10 @@ typedef int MPI_Fint;
 #define RUCT_ABI_EXPORT __attribute__((visibility("default")))
 
 /* Defines an extension that a binary may import, and that fails by name when it is called. */
-#define RUCT_ABI_UNSUPPORTED(name)                         \
-    RUCT_ABI_EXPORT int P##name(void);                     \
-    int P##name(void)                                      \
-    {                                                      \
-        return ruct_mpi_unsupported(#name, MPI_COMM_SELF); \
-    }                                                      \
+#define RUCT_ABI_UNSUPPORTED(name)                           \
+    RUCT_ABI_EXPORT int P##name(void);                       \
+    int P##name(void)                                        \
+    {                                                        \
+        return RUCT_RAISE_UNSUPPORTED(#name, MPI_COMM_SELF); \
+    }                                                        \
     RUCT_ABI_EXPORT int name(void) __attribute__((alias("P" #name)));

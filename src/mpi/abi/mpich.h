@@ -5,6 +5,7 @@
 #include "core/handle.h"
 
 #define RUCT_ABI RUCT_ABI_MPICH
+#define RUCT_ABI_IS_MPICH /* The same, for the preprocessor. */
 #define MPI_VERSION 5
 #define MPI_SUBVERSION 0
 

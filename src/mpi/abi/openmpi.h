@@ -5,6 +5,7 @@
 #include "core/handle.h"
 
 #define RUCT_ABI RUCT_ABI_OPENMPI
+#define RUCT_ABI_IS_OPENMPI /* The same, for the preprocessor. */
 #define MPI_VERSION 3
 #define MPI_SUBVERSION 1
 

@@ -1,7 +1,6 @@
 /* Raising errors: the slow half of the frame in binding.h. */
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
-#include "mpi/api/unsupported.h"
 #include "mpi/common/arguments.h"
 #include "mpi/common/objects.h"
 #include "mpi/env/error_codes.h"
@@ -117,13 +116,4 @@ int ruct_mpi_raise_on(const char *function, ruct_kind kind, uintptr_t handle,
         }
     }
     return ruct_mpi_raise_failure(function, MPI_COMM_NULL, &failure);
-}
-
-int ruct_mpi_unsupported(const char *function, MPI_Comm comm)
-{
-    ruct_lock();
-    return ruct_mpi_raise(
-        function, comm == MPI_COMM_SELF ? MPI_COMM_NULL : comm,
-        ruct_fail(RUCT_ERR_UNSUPPORTED,
-                  "ructmpi does not support this function; ructinfo lists those that it does"));
 }

@@ -11,6 +11,10 @@ typedef struct {
     const char *text;
 } error_class;
 
+#define NAMED(code, text)     \
+    {                         \
+        (code), #code, (text) \
+    }
 #define CLASS(name, text)                        \
     {                                            \
         MPI_ERR_##name, "MPI_ERR_" #name, (text) \
@@ -81,6 +85,40 @@ static const error_class classes[] = {
     CLASS(ERRHANDLER, "bad error handler"),
     CLASS(ABI, "wrong ABI"),
     CLASS(LASTCODE, "last predefined error code"),
+    NAMED(MPI_T_ERR_CANNOT_INIT, "the tool interface is not supported"),
+    NAMED(MPI_T_ERR_NOT_INITIALIZED, "the tool interface is not initialized"),
+    NAMED(MPI_T_ERR_MEMORY, "out of memory for the tool interface"),
+    NAMED(MPI_T_ERR_INVALID_INDEX, "bad index of a variable or category"),
+    NAMED(MPI_T_ERR_INVALID_ITEM, "bad item of an enumeration"),
+    NAMED(MPI_T_ERR_INVALID_HANDLE, "bad handle of a variable"),
+    NAMED(MPI_T_ERR_OUT_OF_HANDLES, "no more handles of variables"),
+    NAMED(MPI_T_ERR_OUT_OF_SESSIONS, "no more sessions of the tool interface"),
+    NAMED(MPI_T_ERR_INVALID_SESSION, "bad session of the tool interface"),
+    NAMED(MPI_T_ERR_CVAR_SET_NOT_NOW, "the variable cannot be set now"),
+    NAMED(MPI_T_ERR_CVAR_SET_NEVER, "the variable cannot be set"),
+    NAMED(MPI_T_ERR_PVAR_NO_STARTSTOP, "the variable cannot be started or stopped"),
+    NAMED(MPI_T_ERR_PVAR_NO_WRITE, "the variable cannot be written or reset"),
+    NAMED(MPI_T_ERR_PVAR_NO_ATOMIC, "the variable cannot be read and reset at once"),
+    NAMED(MPI_T_ERR_INVALID, "bad argument of the tool interface"),
+    NAMED(MPI_T_ERR_INVALID_NAME, "no such variable or category"),
+/* ABIs differ in the rest. */
+#ifdef RUCT_ABI_IS_OPENMPI
+    NAMED(MPI_ERR_PROC_FAILED, "a rank has failed"),
+    NAMED(MPI_ERR_PROC_FAILED_PENDING, "a rank that could match has failed"),
+    NAMED(MPI_ERR_REVOKED, "communicator revoked"),
+#else
+    NAMED(MPI_T_ERR_NOT_SUPPORTED, "not supported by the tool interface"),
+    NAMED(MPI_T_ERR_NOT_ACCESSIBLE, "not accessible to the tool interface"),
+#endif
+#ifdef RUCT_ABI_IS_MPICH
+    NAMED(MPIX_ERR_PROC_FAILED, "a rank has failed"),
+    NAMED(MPIX_ERR_PROC_FAILED_PENDING, "a rank that could match has failed"),
+    NAMED(MPIX_ERR_REVOKED, "communicator revoked"),
+    NAMED(MPIX_ERR_EAGAIN, "try again"),
+    NAMED(MPIX_ERR_NOREQ, "no more requests"),
+    NAMED(MPIX_ERR_STREAM, "bad stream"),
+    NAMED(MPIX_ERR_TIMEOUT, "timed out"),
+#endif
 };
 
 /* What the program has added; entry i is code MPI_ERR_LASTCODE + 1 + i. */

@@ -8,8 +8,9 @@
 
 static char logged[1024];
 
-static bool capture(const char *text, size_t length)
+static bool capture(const char *text, size_t length, bool once)
 {
+    (void)once;
     size_t used = strlen(logged);
     snprintf(logged + used, sizeof logged - used, "%.*s", (int)length, text);
     return true;

@@ -17,12 +17,10 @@ int MPIR_Dup_fn(MPI_Comm comm, int key, void *state, void *value, void *copy, in
 
 /* clang-format off */
 #define EXTENSIONS(X)                                                                              \
-    X(MPI_Status_c2f08) X(MPI_Status_f082c) X(MPI_Status_f082f) X(MPI_Status_f2f08)                \
     X(MPIX_Allreduce_enqueue) X(MPIX_Allreduce_enqueue_c) X(MPIX_Async_get_state)                  \
     X(MPIX_Async_spawn) X(MPIX_Async_start) X(MPIX_Comm_agree) X(MPIX_Comm_create_errhandler_x)    \
     X(MPIX_Comm_failure_ack) X(MPIX_Comm_failure_get_acked) X(MPIX_Comm_get_failed)                \
     X(MPIX_Comm_get_stream) X(MPIX_Comm_revoke) X(MPIX_Comm_shrink) X(MPIX_Comm_test_threadcomm)   \
-    X(MPIX_Delete_error_class) X(MPIX_Delete_error_code) X(MPIX_Delete_error_string)               \
     X(MPIX_File_create_errhandler_x) X(MPIX_Get_notify) X(MPIX_Get_notify_c)                       \
     X(MPIX_Grequest_class_allocate) X(MPIX_Grequest_class_create) X(MPIX_Grequest_start)           \
     X(MPIX_Info_set_hex) X(MPIX_Irecv_enqueue) X(MPIX_Irecv_enqueue_c) X(MPIX_Isend_enqueue)       \

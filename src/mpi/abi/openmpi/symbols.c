@@ -1,6 +1,7 @@
 /* What an object that was compiled with Open MPI's header imports, beyond MPI's functions. These
  * names mark it as Open MPI's, so this file alone is also the library that -lructmpi tries first.
  */
+#include "mpi/abi/openmpi/extensions.h"
 #include "mpi/api/unsupported.h"
 
 /* The loader warns if an executable's copy of an object has another size. */
@@ -59,11 +60,11 @@ CALLBACKS(WIN_)
 
 /* Open MPI 4's header gives every C++ file the inline half of the C++ bindings, which refers to
  * these five, whether or not the program uses them. */
-#define CXX_BINDING(symbol, name)                         \
-    RUCT_ABI_EXPORT int symbol(void);                     \
-    int symbol(void)                                      \
-    {                                                     \
-        return ruct_mpi_unsupported(name, MPI_COMM_SELF); \
+#define CXX_BINDING(symbol, name)                           \
+    RUCT_ABI_EXPORT int symbol(void);                       \
+    int symbol(void)                                        \
+    {                                                       \
+        return RUCT_RAISE_UNSUPPORTED(name, MPI_COMM_SELF); \
     }
 CXX_BINDING(_ZN3MPI4CommC2Ev, "MPI::Comm")
 CXX_BINDING(_ZN3MPI3Win4FreeEv, "MPI::Win::Free")
@@ -71,18 +72,4 @@ CXX_BINDING(_ZN3MPI8Datatype4FreeEv, "MPI::Datatype::Free")
 CXX_BINDING(ompi_op_set_cxx_callback, "MPI::Op::Init")
 CXX_BINDING(ompi_mpi_cxx_op_intercept, "MPI::Op")
 
-/* clang-format off */
-#define EXTENSIONS(X)                                                                            \
-    X(MPIX_Comm_ack_failed) X(MPIX_Comm_agree) X(MPIX_Comm_failure_ack) X(MPIX_Comm_get_failed)  \
-    X(MPIX_Comm_failure_get_acked) X(MPIX_Comm_iagree) X(MPIX_Comm_is_revoked)                   \
-    X(MPIX_Comm_revoke) X(MPIX_Comm_shrink) X(MPI_Session_set_info) X(MPI_Status_c2f08)          \
-    X(MPI_Status_f082c) X(MPI_Status_f082f) X(MPI_Status_f2f08) X(MPIX_Allgather_init)           \
-    X(MPIX_Allgatherv_init) X(MPIX_Allreduce_init) X(MPIX_Alltoall_init) X(MPIX_Alltoallv_init)  \
-    X(MPIX_Alltoallw_init) X(MPIX_Barrier_init) X(MPIX_Bcast_init) X(MPIX_Exscan_init)           \
-    X(MPIX_Gather_init) X(MPIX_Gatherv_init) X(MPIX_Neighbor_allgather_init)                     \
-    X(MPIX_Neighbor_allgatherv_init) X(MPIX_Neighbor_alltoall_init)                              \
-    X(MPIX_Neighbor_alltoallv_init) X(MPIX_Neighbor_alltoallw_init) X(MPIX_Reduce_init)          \
-    X(MPIX_Reduce_scatter_init) X(MPIX_Reduce_scatter_block_init) X(MPIX_Scan_init)              \
-    X(MPIX_Scatter_init) X(MPIX_Scatterv_init)
-/* clang-format on */
-EXTENSIONS(RUCT_ABI_UNSUPPORTED)
+RUCT_OPENMPI_UNSUPPORTED_EXTENSIONS(RUCT_ABI_UNSUPPORTED)
