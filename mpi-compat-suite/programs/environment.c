@@ -113,10 +113,54 @@ static void show_memory(void)
     MUST(MPI_Free_mem(numbers));
 }
 
+#if MPI_VERSION >= 5
+/* Frees `info` too. */
+static void check_entry(MPI_Info info, const char *key, const char *expected)
+{
+    char value[MPI_MAX_INFO_VAL];
+    int found;
+    MUST(MPI_Info_get_string(info, key, &(int){sizeof value}, value, &found));
+    CHECK(found && strcmp(value, expected) == 0);
+    MUST(MPI_Info_free(&info));
+}
+
+static void check_environment_info(void)
+{
+    MPI_Info info;
+    char host[MPI_MAX_PROCESSOR_NAME];
+    MUST(MPI_Get_processor_name(host, &(int){0}));
+    MUST(MPI_Info_create_env(0, NULL, &info));
+    check_entry(info, "host", host);
+}
+
+static void check_platform(void)
+{
+    MPI_Info info;
+    int truth, falsehood, is_set;
+    MUST(MPI_Get_hw_resource_info(&info));
+    check_entry(info, "hwloc://Machine", "true");
+    MUST(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
+    MUST(MPI_Abi_get_fortran_info(&info));
+    MUST(MPI_Info_set(info, "mpi_integer_size", "8"));
+    CHECK(MPI_Abi_set_fortran_info(info) == MPI_ERR_ABI);
+    MUST(MPI_Info_set(info, "mpi_integer_size", "4"));
+    MUST(MPI_Abi_set_fortran_info(info));
+    CHECK(MPI_Abi_set_fortran_info(info) == MPI_ERR_ABI);
+    check_entry(info, "mpi_double_precision_size", "8");
+    MUST(MPI_Abi_get_fortran_booleans(sizeof truth, &truth, &falsehood, &is_set));
+    CHECK(is_set && truth == 1 && falsehood == 0);
+    CHECK(MPI_Abi_set_fortran_booleans(sizeof truth, &(int){-1}, &falsehood) == MPI_ERR_ABI);
+    MUST(MPI_Abi_set_fortran_booleans(sizeof truth, &truth, &falsehood));
+}
+#endif
+
 int main(void)
 {
     check_state(0, 0);
     check_versions();
+#if MPI_VERSION >= 5
+    check_environment_info();
+#endif
 
     int provided;
     MUST(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided));
@@ -127,6 +171,12 @@ int main(void)
     show_place();
     check_clock();
     show_memory();
+    self_checked(
+        "MPI_Info_create_env, and the hardware's and Fortran's info, which Open MPI lacks");
+#if MPI_VERSION >= 5
+    check_environment_info();
+    check_platform();
+#endif
     MUST(MPI_Pcontrol(1, "for a profiler"));
 
     MUST(MPI_Finalize());

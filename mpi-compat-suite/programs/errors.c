@@ -86,6 +86,28 @@ static int show_added_codes(void)
     return code;
 }
 
+static void check_removal(void)
+{
+    self_checked("MPI_Remove_error_*, which Open MPI lacks");
+#if MPI_VERSION >= 5
+    int class, code, length;
+    char text[MPI_MAX_ERROR_STRING];
+    MUST(MPI_Add_error_class(&class));
+    MUST(MPI_Add_error_code(class, &code));
+    MUST(MPI_Add_error_string(code, "soon gone"));
+    CHECK(MPI_Remove_error_class(class) != MPI_SUCCESS);
+    CHECK(MPI_Remove_error_code(code) != MPI_SUCCESS);
+    MUST(MPI_Remove_error_string(code));
+    MUST(MPI_Error_string(code, text, &length));
+    CHECK(length == 0);
+    MUST(MPI_Remove_error_code(code));
+    CHECK(MPI_Error_class(code, &length) != MPI_SUCCESS);
+    MUST(MPI_Remove_error_class(class));
+    CHECK(MPI_Remove_error_class(class) != MPI_SUCCESS);
+    CHECK(MPI_Remove_error_class(MPI_ERR_ARG) != MPI_SUCCESS);
+#endif
+}
+
 static void show_own_handler(int own_code)
 {
     MPI_Errhandler handler, found;
@@ -120,6 +142,7 @@ int main(int argc, char **argv)
     MUST(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
     show_bad_arguments();
     check_strings();
+    check_removal();
     show_own_handler(show_added_codes());
     return MPI_Finalize();
 }

@@ -60,6 +60,34 @@ static void require_from_left(const side *in)
     }
 }
 
+static void send_in_partitions(const side *out, const side *in)
+{
+    MPI_Request both[2];
+    MPI_Precv_init(in->buffer, 1, 1, in->type, left, 0, WORLD, MPI_INFO_NULL, &both[0]);
+    MPI_Psend_init(out->buffer, 1, 1, out->type, right, 0, WORLD, MPI_INFO_NULL, &both[1]);
+    MPI_Startall(2, both);
+    salt++;
+    fill(out, rank); /* MPI_Pready must wait for the copy that this queues. */
+    MPI_Pready(0, both[1]);
+    MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+    require_from_left(in);
+    MPI_Request_free(&both[0]);
+    MPI_Request_free(&both[1]);
+}
+
+/* The external form lies in the kind of memory that `out` does. */
+static void convert_through_external32(const side *out, const side *in)
+{
+    MPI_Aint size = count * (MPI_Aint)sizeof(unsigned), written = 0, read = 0;
+    void *external = out->memory->allocate((size_t)size);
+    salt++;
+    fill(out, left);
+    MPI_Pack_external("external32", out->buffer, 1, out->type, external, size, &written);
+    MPI_Unpack_external("external32", external, size, &read, in->buffer, 1, in->type);
+    require_from_left(in);
+    out->memory->release(external);
+}
+
 static void send_every_way(const side *out, const side *in)
 {
     MPI_Request persistent[2];
@@ -114,6 +142,8 @@ int main(int argc, char **argv)
             side out = side_new(pairs[i / 4][0], i & 1 ? 2 : 1);
             side in = side_new(pairs[i / 4][1], i & 2 ? 3 : 1);
             send_every_way(&out, &in);
+            send_in_partitions(&out, &in);
+            convert_through_external32(&out, &in);
             side_free(&out);
             side_free(&in);
         }

@@ -148,6 +148,36 @@ static void pending_requests(void)
     REQUIRE(value == (rank + 1) % victim);
 }
 
+/* One partitioned send has its partner, and the other never gets one. */
+static void pending_partitions(void)
+{
+    MPI_Request requests[4];
+    for (int i = 0; rank == victim && i < victim; i++) {
+        MPI_Precv_init(in, 2, LONG / 2, MPI_INT, i, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+        MPI_Ssend(NULL, 0, MPI_INT, i, 1, WORLD);
+    }
+    if (rank != victim) {
+        MPI_Psend_init(out, 2, LONG / 2, MPI_INT, victim, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+        MPI_Psend_init(out, 2, LONG / 2, MPI_INT, victim, 1, WORLD, MPI_INFO_NULL, &requests[1]);
+        MPI_Precv_init(in, 2, LONG / 4, MPI_INT, victim, 0, WORLD, MPI_INFO_NULL, &requests[2]);
+        WORKS(MPI_Recv(NULL, 0, MPI_INT, victim, 1, WORLD, MPI_STATUS_IGNORE));
+    }
+    die_after(100);
+    WORKS(MPI_Startall(3, requests));
+    WORKS(MPI_Pready_range(0, 1, requests[0]));
+    WORKS(MPI_Pready_range(0, 1, requests[1]));
+    MPI_Isendrecv(out, LONG, MPI_INT, victim, 2, in + LONG - 1, 1, MPI_INT, rank, 2, WORLD,
+                  &requests[3]);
+    for (int i = 0; i < 4; i++) {
+        FAILS(MPI_Wait(&requests[i], MPI_STATUS_IGNORE));
+    }
+    WORKS(MPI_Start(&requests[2]));
+    FAILS(MPI_Wait(&requests[2], MPI_STATUS_IGNORE));
+    for (int i = 0; i < 3; i++) {
+        MPI_Request_free(&requests[i]);
+    }
+}
+
 /* The victim dies between two calls, and the others hear at different points of the next. */
 static void long_sums(void)
 {
@@ -241,11 +271,17 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"later-collectives", later_collectives}, {"later-messages", later_messages},
-                 {"pending-calls", pending_calls},         {"pending-neighbors", pending_neighbors},
-                 {"pending-requests", pending_requests},   {"long-sums", long_sums},
-                 {"half-received", half_received},         {"regroup", regroup},
-                 {"before-finalize", before_finalize},     {"in-finalize", in_finalize}};
+    } cases[] = {{"later-collectives", later_collectives},
+                 {"later-messages", later_messages},
+                 {"pending-calls", pending_calls},
+                 {"pending-neighbors", pending_neighbors},
+                 {"pending-requests", pending_requests},
+                 {"pending-partitions", pending_partitions},
+                 {"long-sums", long_sums},
+                 {"half-received", half_received},
+                 {"regroup", regroup},
+                 {"before-finalize", before_finalize},
+                 {"in-finalize", in_finalize}};
     size_t chosen = 0;
     while (argc != 2 || strcmp(argv[1], cases[chosen].name) != 0) {
         if (++chosen == sizeof cases / sizeof cases[0]) {

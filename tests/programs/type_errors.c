@@ -33,6 +33,17 @@ int main(int argc, char **argv)
     report("no room", MPI_Pack(in, 2, MPI_INT, out, 11, &position, MPI_COMM_WORLD));
     report("overlap", MPI_Reduce_local(in, in + 1, 2, MPI_INT, MPI_SUM));
     report("no contents", MPI_Type_get_contents(MPI_INT, 0, 0, 0, NULL, NULL, NULL));
+    int block = MPI_DISTRIBUTE_BLOCK, two = 2, five = 5;
+    report("bad grid", MPI_Type_create_darray(3, 0, 1, &five, &block, &five, &two, MPI_ORDER_C,
+                                              MPI_INT, &type));
+    report("short blocks",
+           MPI_Type_create_darray(2, 0, 1, &five, &block, &two, &two, MPI_ORDER_C, MPI_INT, &type));
+    report("no such kind", MPI_Type_create_f90_real(34, 1, &type));
+    MPI_Type_create_f90_integer(4, &type);
+    report("freed kind", MPI_Type_free(&type));
+    report("bad datarep", MPI_Pack_external_size("native", 1, MPI_INT, places));
+    report("wide long",
+           MPI_Pack_external("external32", &(long){1L << 40}, 1, MPI_LONG, out, 4, &(MPI_Aint){0}));
 
     members[1] = MPI_FLOAT;
     MPI_Type_create_struct(2, ones, places, members, &type);

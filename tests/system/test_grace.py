@@ -12,6 +12,7 @@ CASES = [
     "pending-calls",
     "pending-neighbors",
     "pending-requests",
+    "pending-partitions",
     "long-sums",
     "half-received",
     "regroup",
