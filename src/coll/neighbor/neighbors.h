@@ -21,8 +21,9 @@ typedef struct {
     bool paired;
 } ruct_neighborhood;
 
-/* The block that the index-th receive fills, if messages from one rank match in their order. */
-static inline int ruct_neighborhood_received_block(const ruct_neighborhood *neighbors, int index)
+/* The block that the index-th message is for. Messages from one rank match in their order, so the
+ * two receives of a pair swap places. */
+static inline int ruct_neighbor_block(int index, bool is_paired_receive)
 {
-    return index ^ (int)neighbors->paired;
+    return index ^ (int)is_paired_receive;
 }
