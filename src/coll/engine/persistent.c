@@ -71,8 +71,7 @@ ruct_error ruct_persistent_team_create(const ruct_call *call, ruct_team *team)
     team->shm = NULL;
     team->hosts = NULL;
     team->queue = (ruct_task_queue){.subsequence = ++parent->queue.subsequences};
-    /* The algorithms for GPUs need a context of their own. */
-    team->allreduce = (ruct_allreduce_selector){.gpu.no_driver = true};
+    team->allreduce = (ruct_allreduce_selector){0};
     return RUCT_OK;
 }
 

@@ -21,7 +21,7 @@ RUCT_INLINE void record(ruct_task *task, bool nonblocking)
     task->call.nonblocking = nonblocking;
     ruct_signature signature = ruct_call_signature(&task->call);
     task->signature = ruct_call_compared(signature);
-    if (nonblocking && ruct_coll_forms_differ(&task->call)) {
+    if (nonblocking && ruct_coll_forms_differ(&task->call, task->host_algorithm)) {
         /* Even under RUCT_CHECK=0, lest a blocking call take this one's messages. */
         ruct_signature_mark_nonblocking(&task->signature);
         ruct_signature_mark_nonblocking(&signature);
@@ -84,7 +84,7 @@ static ruct_error preamble(ruct_task *task)
     return ruct_deaths.count > 0 ? check_members(task, false) : RUCT_OK;
 }
 
-RUCT_INLINE ruct_error first_step(ruct_task *task)
+RUCT_INLINE ruct_error first_step(ruct_task *task, bool queued)
 {
     if (RUCT_UNLIKELY(has_preamble)) {
         RUCT_TRY(preamble(task));
@@ -95,7 +95,8 @@ RUCT_INLINE ruct_error first_step(ruct_task *task)
         /* Only the ranks that take part know the rest, so it goes into this call's tags alone. */
         task->history = ruct_signature_chain(task->history, task->signature);
     }
-    RUCT_TRY(ruct_task_init(task, ruct_coll_select(&task->call)));
+    RUCT_TRY(ruct_task_init(task, queued ? ruct_coll_select_queued(task)
+                                         : ruct_coll_select(&task->call)));
     return ruct_task_step(task);
 }
 
@@ -192,7 +193,7 @@ static ruct_error step_queued(ruct_task *task)
     if (task->algorithm == NULL) {
         task->overlaps = ruct_coll_may_overlap(&task->call);
         task->moved = task->overlaps ? ruct_call_own_bytes(&task->call) : 0;
-        return first_step(task);
+        return first_step(task, true);
     }
     /* With more busy teams, a test has work enough without wide steps. */
     if (ruct_progress_is_testing && busy_count <= RUCT_SHM_WIDE_TEAMS) {
@@ -268,6 +269,7 @@ void ruct_coll_start(ruct_task *task)
 void ruct_coll_start_after(ruct_task *task, ruct_gpu_mark *kernels)
 {
     ruct_team *team = task->call.team;
+    task->host_algorithm = ruct_coll_select_host(&task->call);
     record(task, true);
     task->error = RUCT_PENDING;
     task->on_end = NULL;
@@ -315,7 +317,7 @@ ruct_error ruct_coll_run(ruct_task *task)
     if (RUCT_UNLIKELY(task->call.team->queue.first != NULL)) {
         await_earlier_tasks(task);
     }
-    return complete(task, first_step(task));
+    return complete(task, first_step(task, false));
 }
 
 ruct_error ruct_coll_resume(ruct_task *task)

@@ -186,6 +186,23 @@ static bool is_short_enough_to_overlap_by_host(const ruct_call *call)
     return call->bytes <= OVERLAPPED_BY_HOST_MAX / blocks;
 }
 
+/* Allgatherv has its output only in its blocks. */
+static bool has_device_buffer(const ruct_call *call)
+{
+    return call->send.memory != NULL || call->receive.memory != NULL ||
+           (call->kind == RUCT_COLL_ALLGATHERV && call->receive_blocks.kind.memory != NULL);
+}
+
+/* False if the call will get its host algorithm. Those for GPUs need a context of their own. */
+static bool may_use_gpu(const ruct_call *call)
+{
+    if (call->team->queue.subsequence != 0) {
+        return false;
+    }
+    return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_may_use_gpu(call)
+                                             : has_device_buffer(call) && on_host(call);
+}
+
 bool ruct_coll_may_overlap(const ruct_call *call)
 {
     /* The reproducible algorithms run phases on the team itself, shm team and all, and a task can
@@ -193,7 +210,7 @@ bool ruct_coll_may_overlap(const ruct_call *call)
     if (ruct_settings.reproducible) {
         return false;
     }
-    if (on_host(call) || (call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_may_use_gpu(call))) {
+    if (on_host(call) || may_use_gpu(call)) {
         return false;
     }
     return call->team->hosts == NULL || is_short_enough_to_overlap_by_host(call);
@@ -206,13 +223,8 @@ static bool is_by_host(const ruct_algorithm *algorithm)
            algorithm == &ruct_allgather_by_host;
 }
 
-/* It ignores the GPU ring, as ranks start a call at different stages of their vote on that. */
-bool ruct_coll_forms_differ(const ruct_call *call)
+bool ruct_coll_forms_differ(const ruct_call *call, const ruct_algorithm *algorithm)
 {
-    if (call->team->size == 1) {
-        return false;
-    }
-    const ruct_algorithm *algorithm = ruct_coll_select_host(call);
     if (algorithm == &ruct_alltoall_swap) {
         return call->kind != RUCT_COLL_ALLTOALL || call->bytes >= RUCT_FIXED_LANES_SEGMENT;
     }
@@ -239,13 +251,6 @@ const ruct_algorithm *ruct_coll_select_host(const ruct_call *call)
                                              : for_other_kinds(call);
 }
 
-/* Allgatherv has its output only in its blocks. */
-static bool has_device_buffer(const ruct_call *call)
-{
-    return call->send.memory != NULL || call->receive.memory != NULL ||
-           (call->kind == RUCT_COLL_ALLGATHERV && call->receive_blocks.kind.memory != NULL);
-}
-
 const ruct_algorithm *ruct_coll_select(const ruct_call *call)
 {
     if (RUCT_UNLIKELY(call->team->size == 1)) {
@@ -260,4 +265,10 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call)
     return RUCT_UNLIKELY(has_device_buffer(call)) && ruct_gpu_direct_suits(call)
                ? &ruct_gpu_direct
                : for_other_kinds(call);
+}
+
+const ruct_algorithm *ruct_coll_select_queued(const ruct_task *task)
+{
+    return RUCT_UNLIKELY(may_use_gpu(&task->call)) ? ruct_coll_select(&task->call)
+                                                   : task->host_algorithm;
 }

@@ -50,6 +50,7 @@ struct ruct_task {
     ruct_task *next;
     ruct_team *queued_on;          /* If it is nonblocking: whose queue holds it, or its whole. */
     struct ruct_gpu_mark *kernels; /* If it is nonblocking: what it waits for before it begins. */
+    const ruct_algorithm *host_algorithm; /* If it is queued: ruct_coll_select_host's choice. */
     bool overlaps; /* For the queue: what ruct_coll_may_overlap said when the task began. */
     size_t moved;  /* For the queue too: ruct_call_own_bytes, if it overlaps. */
 
@@ -168,13 +169,17 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call);
 /* Picks among the algorithms that run on the CPU, and stage any device data. */
 const ruct_algorithm *ruct_coll_select_host(const ruct_call *call);
 
+/* ruct_coll_select for a queued task, when it begins. Its host algorithm was picked at its start.
+ * The choice of a GPU's has had to wait, as it may rest on what earlier calls have found. */
+const ruct_algorithm *ruct_coll_select_queued(const ruct_task *task);
+
 /* True if the algorithm that a nonblocking call would get uses only messages and the task's own
  * state, so that it can run beside other such calls on its team. */
 bool ruct_coll_may_overlap(const ruct_call *call);
 
-/* True if the blocking and the nonblocking form of a call send different messages. All others match
- * each other, though the standard does not ask for that. */
-bool ruct_coll_forms_differ(const ruct_call *call);
+/* True if the blocking and the nonblocking form of a call, with this host algorithm, send different
+ * messages. All others match each other, though the standard does not ask for that. */
+bool ruct_coll_forms_differ(const ruct_call *call, const ruct_algorithm *algorithm);
 
 /* For an algorithm that is made of others: begins a task whose `call` and `number` are set, outside
  * its team's queue; then steps it until it is no longer pending. */
