@@ -30,8 +30,8 @@ def run_tests(report: Report, machine: Machine, only: str) -> None:
     isolation = ["PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTHONDONTWRITEBYTECODE", "PYTHONNOUSERSITE"]
     env = machine.env | dict.fromkeys(isolation, "1")
     # The tests expect CUDA IPC between all ranks, which one shared GPU always gives.
-    if re.search(r"GPU \d+ staged,", machine.info):
-        report.say("Some of these GPUs cannot reach each other, so the tests use only the first.")
+    if re.search(r"GPU \d+ staged,|host bridge", machine.info):
+        report.say("Some of these GPUs have no direct link, so the tests use only the first.")
         env["CUDA_VISIBLE_DEVICES"] = env.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 
     options = ["-q", "-p", "no:cacheprovider", "--real-gpu", f"--build-dir={machine.build}"]

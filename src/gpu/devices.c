@@ -106,16 +106,16 @@ static ruct_error describe_device(FILE *out, int ordinal, int count, bool throug
 {
     int device;
     char name[128];
-    char bus_id[32];
+    ruct_gpu_bus_id own;
     size_t bytes;
     RUCT_TRY(RUCT_CUDA(cuDeviceGet, &device, ordinal));
     RUCT_TRY(RUCT_CUDA(cuDeviceGetName, name, sizeof name, device));
-    RUCT_TRY(RUCT_CUDA(cuDeviceGetPCIBusId, bus_id, sizeof bus_id, device));
+    RUCT_TRY(RUCT_CUDA(cuDeviceGetPCIBusId, own.text, sizeof own.text, device));
     RUCT_TRY(RUCT_CUDA(cuDeviceTotalMem_v2, &bytes, device));
     fprintf(out, "  GPU %d: %s, sm_%d%d, %zu MiB, at %s%s\n", ordinal, name,
             ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
             ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-            bytes / RUCT_MIB, bus_id,
+            bytes / RUCT_MIB, own.text,
             ruct_gpu_device_attribute(device, RUCT_CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)
                 ? ", capable of GPUDirect RDMA"
                 : "");
@@ -126,11 +126,16 @@ static ruct_error describe_device(FILE *out, int ordinal, int count, bool throug
     for (int other = 0; other < count; other++) {
         int peer;
         int reaches = 1;
+        ruct_gpu_bus_id theirs;
         RUCT_TRY(RUCT_CUDA(cuDeviceGet, &peer, other));
+        RUCT_TRY(RUCT_CUDA(cuDeviceGetPCIBusId, theirs.text, sizeof theirs.text, peer));
         if (peer != device) {
             RUCT_TRY(RUCT_CUDA(cuDeviceCanAccessPeer, &reaches, device, peer));
         }
-        fprintf(out, " GPU %d %s,", other, link_name(reaches, ucx_on_host));
+        fprintf(out, " GPU %d %s%s,", other, link_name(reaches, ucx_on_host),
+                reaches && ruct_gpu_are_far_apart(&own, &theirs, INT_MAX)
+                    ? " (through a host bridge)"
+                    : "");
     }
     fprintf(out, " other hosts %s\n", link_name(false, through_ucx));
     return RUCT_OK;
@@ -163,4 +168,5 @@ void ruct_gpu_describe(FILE *out, bool through_ucx)
     if (describe_devices(out, through_ucx) != RUCT_OK) {
         fprintf(out, "GPUs: none; %s\n", ruct_error_message());
     }
+    ruct_gpu_distance_finalize();
 }

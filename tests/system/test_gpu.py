@@ -376,6 +376,13 @@ def test_ructinfo_lists_the_gpus_and_their_links(simulated, run, build, link, be
     assert text.count(f"links: GPU 0 {link}, GPU 1 {link}, other hosts {beyond}\n") == 2
 
 
+@pytest.mark.parametrize(("links", "marks"), [("nvlink", 0), ("pcie", 4)])
+def test_ructinfo_marks_links_through_a_host_bridge(simulated, run, build, links, marks):
+    env = simulated.environment() | {"CUDA_SIM_DEVICES": "3", "CUDA_SIM_LINKS": links}
+    text = run([build / "bin/ructinfo"], env=env).stdout
+    assert text.count(" ipc") == 9 and text.count("ipc (through a host bridge),") == marks, text
+
+
 def test_the_simulator_faults_when_the_host_touches_device_memory(simulated, run, sanitizers):
     command = [simulated.programs / "situations", "host_touches_device_memory"]
     done = run(command, env=simulated.environment())
