@@ -1,6 +1,7 @@
 #include "core/bsend.h"
 
 #include "bootstrap/bootstrap.h"
+#include "gpu/snapshot.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
 
@@ -26,7 +27,8 @@ typedef struct {
     buffer *buffer; /* An empty message needs none. */
     ruct_transfer transfer;
     size_t size;
-    char bytes[];
+    ruct_gpu_snapshot snapshot;
+    char bytes[]; /* Unless that has them. */
 } copy;
 
 size_t ruct_bsend_copies;
@@ -209,6 +211,7 @@ static void on_sent(ruct_transfer *transfer)
     }
     ruct_bsend_copies--;
     ruct_progress_pending--;
+    ruct_gpu_snapshot_free(&sent->snapshot);
     free(sent);
 }
 
@@ -221,13 +224,17 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
     }
     buffer *held;
     RUCT_TRY(make_room(message->route.comm, size, &held));
-    copy *made = malloc(sizeof *made + size);
+    ruct_gpu_snapshot snapshot;
+    bool on_device = ruct_gpu_snapshot_take(&message->data, &snapshot);
+    copy *made = malloc(sizeof *made + (on_device ? 0 : size));
     if (made == NULL) {
+        ruct_gpu_snapshot_free(&snapshot);
         return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", size);
     }
-    ruct_error error = ruct_data_read(&message->data, 0, size, made->bytes);
+    made->snapshot = snapshot;
+    ruct_error error = on_device ? RUCT_OK : ruct_data_read(&message->data, 0, size, made->bytes);
     if (error == RUCT_OK) {
-        ruct_data data = ruct_data_of_bytes(made->bytes, size);
+        ruct_data data = on_device ? snapshot.data : ruct_data_of_bytes(made->bytes, size);
         ruct_p2p_start_send(&message->route, &data, false, &made->transfer);
         ruct_msg_stand_in_for(&made->transfer, stand_in);
         if (made->transfer.error == RUCT_PENDING) {
@@ -241,11 +248,15 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
             }
             ruct_bsend_copies++;
             ruct_progress_pending++;
+            if (on_device) {
+                ruct_msg_end_after_kernels(stand_in, &data);
+            }
             ruct_helper_engage();
             return RUCT_OK;
         }
         error = ruct_msg_result(&made->transfer);
     }
+    ruct_gpu_snapshot_free(&made->snapshot);
     free(made);
     return error;
 }

@@ -30,5 +30,6 @@ RUCT_MUST_USE ruct_error ruct_bsend_request_flush(ruct_object *owner, ruct_reque
 extern size_t ruct_bsend_copies;
 
 /* Does not wait. A failure after it has returned ends the job, as there is nobody to tell. */
-/* The message can be cancelled through `stand_in`. */
+/* The message can be cancelled through `stand_in`, which is pending while a device makes the copy.
+ */
 RUCT_MUST_USE ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in);

@@ -2,6 +2,7 @@
 
 #include "bootstrap/deaths.h"
 #include "core/bsend.h"
+#include "gpu/snapshot.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
@@ -96,7 +97,7 @@ RUCT_INLINE ruct_destination address(const ruct_route *route)
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer)
 {
-    ruct_msg_send(address(route), data, synchronous, transfer);
+    ruct_msg_send_after_kernels(address(route), data, synchronous, transfer);
 }
 
 bool ruct_p2p_send_at_once(const ruct_p2p_args *message, ruct_transfer *transfer)
@@ -121,10 +122,11 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
         if (route->claimed != NULL) {
             ruct_msg_drop(route->claimed);
         }
-    } else if (route->claimed != NULL) {
+    } else if (route->claimed != NULL || RUCT_UNLIKELY(message->data.memory != NULL)) {
         ruct_data copy;
         ruct_data_assign(&copy, &message->data);
-        ruct_msg_receive_claimed(route->claimed, &copy, transfer);
+        ruct_msg_receive_after_kernels(tag_to_match(route), wildcards_of(route), route->claimed,
+                                       &copy, transfer);
     } else {
         ruct_msg_receive(tag_to_match(route), wildcards_of(route), &message->data, transfer);
     }
@@ -158,9 +160,36 @@ static void let_go(const ruct_p2p_args *message)
     ruct_comm_release(message->route.comm);
 }
 
+void ruct_p2p_describe_kernels(const ruct_transfer *transfer, ruct_wait_reason *wait_reason)
+{
+    if (ruct_msg_awaits_kernels(transfer)) {
+        ruct_wait_reason_add(wait_reason, ", and first" RUCT_WAITS_FOR_KERNELS);
+    }
+}
+
+typedef struct {
+    const ruct_route *route;
+    const ruct_transfer *transfer;
+} awaited;
+
+static void describe_awaited_send(const void *subject, ruct_wait_reason *wait_reason)
+{
+    const awaited *send = subject;
+    ruct_p2p_describe_send(send->route, wait_reason);
+    ruct_p2p_describe_kernels(send->transfer, wait_reason);
+}
+
+static void describe_awaited_receive(const void *subject, ruct_wait_reason *wait_reason)
+{
+    const awaited *receive = subject;
+    ruct_p2p_describe_receive(receive->route, wait_reason);
+    ruct_p2p_describe_kernels(receive->transfer, wait_reason);
+}
+
 static void await_send(const ruct_route *route, const ruct_transfer *transfer)
 {
-    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_send, route);
+    awaited send = {route, transfer};
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_awaited_send, &send);
          transfer->error == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
     }
@@ -168,8 +197,9 @@ static void await_send(const ruct_route *route, const ruct_transfer *transfer)
 
 static void await_receive(const ruct_route *route, ruct_transfer *transfer)
 {
+    awaited receive = {route, transfer};
     for (ruct_wait wait =
-             ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
+             ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_awaited_receive, &receive);
          transfer->error == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
         if (transfer->error == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
@@ -185,14 +215,16 @@ RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct
     }
     ruct_transfer transfer;
     if (mode == RUCT_SEND_BUFFERED) {
-        return ruct_bsend(message, &transfer);
+        RUCT_TRY(ruct_bsend(message, &transfer));
+    } else {
+        ruct_p2p_start_send(&message->route, &message->data, mode == RUCT_SEND_SYNCHRONOUS,
+                            &transfer);
     }
-    ruct_p2p_start_send(&message->route, &message->data, mode == RUCT_SEND_SYNCHRONOUS, &transfer);
     if (transfer.error == RUCT_PENDING) {
         hold(message);
         await_send(&message->route, &transfer);
         let_go(message);
-    } else if (transfer.error == RUCT_OK) {
+    } else if (transfer.error == RUCT_OK && mode != RUCT_SEND_BUFFERED) {
         ruct_msg_poll_if_due();
     }
     return ruct_msg_result(&transfer);
@@ -280,6 +312,13 @@ RUCT_NOINLINE ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p
         return ruct_p2p_exchange(out, in, status);
     }
     *status = RUCT_EMPTY_STATUS;
+    ruct_gpu_snapshot snapshot;
+    if (ruct_gpu_snapshot_take(&out->data, &snapshot)) {
+        ruct_error error =
+            ruct_p2p_exchange(&(ruct_p2p_args){out->route, out->type, snapshot.data}, in, status);
+        ruct_gpu_snapshot_free(&snapshot);
+        return error;
+    }
     char small[4 * RUCT_KIB];
     size_t size = out->data.bytes;
     char *bytes = size <= sizeof small ? small : malloc(size);

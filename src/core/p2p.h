@@ -71,6 +71,10 @@ RUCT_MUST_USE ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim
 RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason);
 RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason);
 
+/* Adds to either, if the transfer waits for the program's own kernels. */
+RUCT_COLD void ruct_p2p_describe_kernels(const ruct_transfer *transfer,
+                                         ruct_wait_reason *wait_reason);
+
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer);
 /* As ruct_msg_send_at_once. */

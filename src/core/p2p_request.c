@@ -5,6 +5,7 @@
 #include "core/matched_message.h"
 #include "core/partitioned.h"
 #include "gpu/memory.h"
+#include "gpu/snapshot.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
@@ -27,15 +28,14 @@ static operation *operation_of(ruct_request *request)
     return RUCT_CONTAINER(request, operation, request);
 }
 
-/* Since the last start, the address may have passed to another kind of memory, and the program
- * may have queued work on it. */
+/* Since the last start, the address may have passed to another kind of memory. */
 static ruct_error classify_again(operation *op)
 {
     if (!op->request.persistent || op->message.data.bytes == 0) {
         return RUCT_OK;
     }
     op->message.data.memory = NULL;
-    return ruct_gpu_classify(&op->message.data);
+    return ruct_gpu_locate(&op->message.data);
 }
 
 static void on_sent(ruct_transfer *transfer)
@@ -126,12 +126,16 @@ static void cancel_receive(ruct_request *request)
 
 static void describe_send(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_p2p_describe_send(&((const operation *)request)->message.route, wait_reason);
+    const operation *op = (const operation *)request;
+    ruct_p2p_describe_send(&op->message.route, wait_reason);
+    ruct_p2p_describe_kernels(&op->transfer, wait_reason);
 }
 
 static void describe_receive(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_p2p_describe_receive(&((const operation *)request)->message.route, wait_reason);
+    const operation *op = (const operation *)request;
+    ruct_p2p_describe_receive(&op->message.route, wait_reason);
+    ruct_p2p_describe_kernels(&op->transfer, wait_reason);
 }
 
 static const ruct_request_kind sending = {
@@ -186,8 +190,9 @@ typedef struct {
     operation in;
     ruct_route out;
     ruct_transfer send;
-    char *copy; /* Of what is sent, if the receive overwrites that. */
-    int open;   /* The halves that have not ended. */
+    char *copy;                 /* Of what is sent, if the receive overwrites that. */
+    ruct_gpu_snapshot snapshot; /* In place of that, for device data. */
+    int open;                   /* The halves that have not ended. */
 } exchange;
 
 static void close_half(exchange *both)
@@ -196,6 +201,7 @@ static void close_half(exchange *both)
         return;
     }
     ruct_request *request = &both->in.request;
+    ruct_gpu_snapshot_free(&both->snapshot);
     ruct_error error = ruct_msg_result(&both->send);
     if (error == RUCT_OK && both->in.message.route.rank != RUCT_PROC_NULL) {
         error = ruct_p2p_end_receive(&both->in.transfer, &request->status);
@@ -232,6 +238,7 @@ static void describe_exchange(const ruct_request *request, ruct_wait_reason *wai
         describe_receive(request, wait_reason);
     } else {
         ruct_p2p_describe_send(&both->out, wait_reason);
+        ruct_p2p_describe_kernels(&both->send, wait_reason);
     }
 }
 
@@ -240,6 +247,10 @@ static const ruct_request_kind exchanging = {.destroy = destroy_exchange,
 
 static ruct_error copy_payload(exchange *both, ruct_data *data)
 {
+    if (ruct_gpu_snapshot_take(data, &both->snapshot)) {
+        *data = both->snapshot.data;
+        return RUCT_OK;
+    }
     both->copy = malloc(data->bytes);
     if (both->copy == NULL) {
         return ruct_fail(RUCT_ERR_NO_MEM, "out of memory for a copy of %zu bytes", data->bytes);
@@ -262,6 +273,7 @@ ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_ar
     both->in.message.route = in->route;
     both->out = out->route;
     both->copy = NULL;
+    both->snapshot.buffer = 0;
     ruct_data data = out->data;
     ruct_error error =
         replace && in->data.bytes > 0 && data.bytes > 0 ? copy_payload(both, &data) : RUCT_OK;

@@ -76,11 +76,11 @@ static const ruct_member *peer_of(const ruct_route *route)
     return &route->comm->peers[route->rank];
 }
 
-/* The address may have passed to another kind of memory, and work may have been queued on it. */
+/* The address may have passed to another kind of memory. */
 static ruct_error classify_again(operation *op)
 {
     op->message.data.memory = NULL;
-    return op->message.data.bytes > 0 ? ruct_gpu_classify(&op->message.data) : RUCT_OK;
+    return op->message.data.bytes > 0 ? ruct_gpu_locate(&op->message.data) : RUCT_OK;
 }
 
 /* Pieces */
@@ -181,8 +181,9 @@ static void send_piece(operation *op, uint32_t index)
 {
     ruct_data data = data_of(op, index);
     ruct_transfer *transfer = &op->pieces[index].transfer;
-    ruct_msg_send(ruct_member_destination(peer_of(&op->message.route), tag_of(op, 0, index)), &data,
-                  false, transfer);
+    ruct_msg_send_after_kernels(
+        ruct_member_destination(peer_of(&op->message.route), tag_of(op, 0, index)), &data, false,
+        transfer);
     ruct_transfer_follow(transfer, on_piece_end);
 }
 
@@ -441,8 +442,8 @@ static ruct_error start_receive(ruct_request *request)
     for (uint32_t i = 0; i < op->shape.pieces; i++) {
         ruct_data data = data_of(op, i);
         op->pieces[i].op = op;
-        ruct_msg_receive(tag_of(op, ruct_team_context(&route->comm->team), i), RUCT_MATCH_EXACT,
-                         &data, &op->pieces[i].transfer);
+        ruct_msg_receive_after_kernels(tag_of(op, ruct_team_context(&route->comm->team), i),
+                                       RUCT_MATCH_EXACT, NULL, &data, &op->pieces[i].transfer);
         ruct_transfer_follow(&op->pieces[i].transfer, on_piece_received);
     }
     close_piece(op);

@@ -193,9 +193,50 @@ static ruct_error move_now(const ruct_batch *batch, uintptr_t address, ruct_rows
                           : memory->read(memory, packed, (void *)address, rows);
 }
 
+static void visit(ruct_batch *batch, ruct_strip strip)
+{
+    if (batch->error == RUCT_OK) {
+        batch->error = batch->visit(batch->context, &strip);
+    }
+}
+
+bool ruct_batch_add_repeats(ruct_batch *batch, const ruct_run *run, uintptr_t address,
+                            int64_t count, char *packed)
+{
+    if (batch->visit == NULL) {
+        return false;
+    }
+    const ruct_run *end = run->inner + run->inner_count;
+    int64_t rows = 0;
+    for (const ruct_run *part = run->inner; part < end; part++) {
+        rows += part->count;
+        if (part->inner != NULL || rows >= count * (int64_t)run->inner_count) {
+            return false;
+        }
+    }
+    for (const ruct_run *part = run->inner; part < end; part++) {
+        for (int64_t row = 0; row < part->count; row++) {
+            visit(batch, (ruct_strip){
+                             .address = address + (uintptr_t)ruct_run_advance(part->offset, row,
+                                                                              part->stride),
+                             .stride = run->stride,
+                             .packed = packed + part->start + row * part->width,
+                             .pitch = (size_t)run->width,
+                             .width = (size_t)part->width,
+                             .count = (size_t)count,
+                         });
+        }
+    }
+    return true;
+}
+
 void ruct_batch_add(ruct_batch *batch, uintptr_t address, size_t width, size_t count,
                     int64_t stride, char *packed)
 {
+    if (batch->visit != NULL) {
+        visit(batch, (ruct_strip){address, stride, packed, width, width, count});
+        return;
+    }
     if (batch->error == RUCT_OK && stride >= (int64_t)width &&
         (count >= DIRECT_ROWS || count * width >= DIRECT_BYTES)) {
         batch->error = move_now(batch, address, (ruct_rows){width, count, (size_t)stride}, packed);

@@ -78,7 +78,9 @@ static void move_repeats(mover how, const ruct_run *run, uintptr_t address, int6
     if (run->inner == NULL) {
         move_rows(how, address, run->width, count, run->stride, packed);
     } else if (how.batch != NULL) {
-        move_lists(how, run, address, count, packed);
+        if (!ruct_batch_add_repeats(how.batch, run, address, count, packed)) {
+            move_lists(how, run, address, count, packed);
+        }
     } else if (how.unpacking) {
         move_lists((mover){.unpacking = true}, run, address, count, packed);
     } else {
@@ -175,6 +177,28 @@ static void move_range(mover how, range *todo)
     }
 }
 
+RUCT_INLINE void walk(mover how, const ruct_data *data, size_t offset, size_t size, char *packed)
+{
+    const ruct_type *type = data->layout;
+    ruct_run all = {.count = 1, .width = (int64_t)data->bytes};
+    if (type != NULL) {
+        int64_t items = (int64_t)ruct_divide_up(offset + size, (size_t)type->size);
+        all = ruct_run_repeat(&type->item, items, type->extent);
+    }
+    range todo = range_of(&all, (uintptr_t)data->base, (int64_t)offset, (int64_t)size, packed);
+    move_range(how, &todo);
+}
+
+ruct_error ruct_data_visit(const ruct_data *data, size_t offset, size_t size, char *packed,
+                           ruct_strip_visitor *visit, void *context)
+{
+    ruct_batch batch = {.visit = visit, .context = context};
+    if (size > 0) {
+        walk((mover){.batch = &batch}, data, data->skipped + offset, size, packed);
+    }
+    return batch.error;
+}
+
 static ruct_error move(const ruct_data *data, size_t offset, size_t size, char *packed,
                        bool unpacking)
 {
@@ -188,15 +212,9 @@ static ruct_error move(const ruct_data *data, size_t offset, size_t size, char *
         return unpacking ? memory->write(memory, data->base + offset, packed, rows)
                          : memory->read(memory, packed, data->base + offset, rows);
     }
-    ruct_run all = {.count = 1, .width = (int64_t)data->bytes};
-    if (type != NULL) {
-        int64_t items = (int64_t)ruct_divide_up(offset + size, (size_t)type->size);
-        all = ruct_run_repeat(&type->item, items, type->extent);
-    }
     ruct_batch batch = {.memory = memory, .writing = unpacking};
     mover how = {.unpacking = unpacking, .batch = memory != NULL ? &batch : NULL};
-    range todo = range_of(&all, (uintptr_t)data->base, (int64_t)offset, (int64_t)size, packed);
-    move_range(how, &todo);
+    walk(how, data, offset, size, packed);
     return memory != NULL ? ruct_batch_finish(&batch) : RUCT_OK;
 }
 

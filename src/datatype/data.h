@@ -130,6 +130,23 @@ RUCT_MUST_USE static inline ruct_error ruct_data_write(const ruct_data *data, si
     return RUCT_OK;
 }
 
+/* `count` rows of `width` bytes: `stride` apart in a view, and `pitch` apart in its packed form. */
+typedef struct {
+    uintptr_t address;
+    int64_t stride;
+    char *packed;
+    size_t pitch;
+    size_t width;
+    size_t count;
+} ruct_strip;
+
+typedef ruct_error ruct_strip_visitor(void *context, const ruct_strip *strip);
+
+/* For a caller that does the copying itself: cuts what ruct_data_pack would move into strips, and
+ * visits them in any order, until one fails. No byte of either side is touched. */
+RUCT_MUST_USE ruct_error ruct_data_visit(const ruct_data *data, size_t offset, size_t size,
+                                         char *packed, ruct_strip_visitor *visit, void *context);
+
 /* Copies between any two views, through a bounded buffer if neither is plain. Copying bytes onto
  * themselves does nothing; other overlaps are not allowed. */
 RUCT_MUST_USE ruct_error ruct_data_copy(const ruct_data *to, size_t to_offset,

@@ -196,6 +196,43 @@ static bool is_alive(const ruct_gpu_context *context)
            ruct_gpu_context_is_primary(context);
 }
 
+/* The thread's own context, or else the first primary one that is active; false if there is none.
+ */
+static bool find_active(ruct_cu_context *handle, int *ordinal)
+{
+    if (ruct_cuda.cuCtxGetDevice(ordinal) == RUCT_CUDA_SUCCESS) {
+        return ruct_cuda.cuCtxGetCurrent(handle) == RUCT_CUDA_SUCCESS;
+    }
+    int count = 0;
+    ruct_cuda.cuDeviceGetCount(&count);
+    for (*ordinal = 0; *ordinal < count; ++*ordinal) {
+        unsigned flags = 0;
+        int active = 0;
+        if (ruct_cuda.cuDevicePrimaryCtxGetState(*ordinal, &flags, &active) == RUCT_CUDA_SUCCESS &&
+            active) {
+            return true;
+        }
+    }
+    return false;
+}
+
+ruct_gpu_context *ruct_gpu_context_guess(void)
+{
+    for (ruct_gpu_context *known = contexts; known != NULL; known = known->next) {
+        if (is_alive(known)) {
+            return known;
+        }
+    }
+    ruct_cu_context handle = NULL;
+    int ordinal = 0;
+    ruct_gpu_context *found = NULL;
+    return ruct_gpu_driver_attach() && ruct_gpu_driver_check() == RUCT_OK &&
+                   find_active(&handle, &ordinal) &&
+                   ruct_gpu_context_find(handle, ordinal, &found) == RUCT_OK
+               ? found
+               : NULL;
+}
+
 bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context)
 {
     return is_alive(context) && push(context) == RUCT_CUDA_SUCCESS;

@@ -67,6 +67,10 @@ bool ruct_gpu_context_enter_if_alive(const ruct_gpu_context *context);
 /* True if it is its device's primary context, which CUDA's runtime uses, and has not been reset. */
 bool ruct_gpu_context_is_primary(const ruct_gpu_context *context);
 
+/* The context in which the program most likely keeps its buffers, or NULL if it has none. It
+ * neither loads nor initialises CUDA. The caller holds the library's lock. */
+ruct_gpu_context *ruct_gpu_context_guess(void);
+
 /* A device attribute, or 0 if the driver does not know it. */
 int ruct_gpu_device_attribute(int device, unsigned attribute);
 

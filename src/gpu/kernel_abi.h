@@ -42,3 +42,30 @@ typedef struct {
     uint32_t from;
     uint32_t length;
 } ruct_gpu_piece;
+
+/* Rows of a datatype, which ruct_pack moves in units of one size. */
+typedef struct {
+    uint64_t address;
+    int64_t stride;
+    uint32_t packed; /* The first row's offset in the packed bytes. */
+    uint32_t pitch;  /* As `stride`, in those. */
+    uint32_t unit;   /* A power of two up to RUCT_GPU_VECTOR, to which both sides are aligned. */
+    uint32_t row_units;
+    uint32_t units;
+    uint32_t first_warp; /* The warps before it move earlier strips. */
+} ruct_gpu_strip;
+
+#define RUCT_GPU_WARP 32
+#define RUCT_GPU_UNITS_PER_WARP 128
+
+/* As many as fit the 4 KiB that every GPU allows for a kernel's arguments. */
+#define RUCT_GPU_STRIPS 101
+
+/* The argument of ruct_pack. */
+typedef struct {
+    char *packed;
+    uint32_t unpacking;
+    uint32_t count;
+    uint32_t warps;
+    ruct_gpu_strip at[RUCT_GPU_STRIPS];
+} ruct_gpu_strips;

@@ -57,6 +57,9 @@ static ruct_cu_result find_functions(ruct_gpu_kernels *kernels, ruct_cu_module m
     };
     ruct_cu_result result =
         ruct_cuda.cuModuleGetFunction(&kernels->scatter, module, "ruct_scatter");
+    if (result == RUCT_CUDA_SUCCESS) {
+        result = ruct_cuda.cuModuleGetFunction(&kernels->pack, module, "ruct_pack");
+    }
     for (size_t i = 0; i < RUCT_LENGTH(names) && result == RUCT_CUDA_SUCCESS; i++) {
         result = ruct_cuda.cuModuleGetFunction(&kernels->combine[i], module, names[i]);
     }
@@ -196,4 +199,12 @@ ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels, ruct_cu_str
 {
     void *arguments[] = {(void *)&to, (void *)&from, (void *)&pieces, &count};
     return launch(kernels->scatter, (size_t)count * RUCT_GPU_SCATTER_THREADS, stream, arguments);
+}
+
+ruct_error ruct_gpu_kernels_pack(const ruct_gpu_kernels *kernels, ruct_cu_stream stream,
+                                 const ruct_gpu_strips *strips)
+{
+    _Static_assert(sizeof *strips <= 4096, "too large for a kernel's arguments");
+    void *arguments[] = {(void *)strips};
+    return launch(kernels->pack, (size_t)strips->warps * RUCT_GPU_WARP, stream, arguments);
 }

@@ -226,6 +226,11 @@ template <class Format> __device__ __forceinline__ void run(const ruct_gpu_batch
     }
 }
 
+template <class Unit> __device__ void copy_unit(char *to, const char *from)
+{
+    *reinterpret_cast<Unit *>(to) = *reinterpret_cast<const Unit *>(from);
+}
+
 using int8 = Integer<uint8_t>;
 using int16 = Integer<uint16_t>;
 using int32 = Integer<uint32_t>;
@@ -257,5 +262,42 @@ extern "C" __global__ void ruct_scatter(char *to, const char *from, const ruct_g
     for (unsigned at = thread % RUCT_GPU_SCATTER_THREADS; at < piece.length;
          at += RUCT_GPU_SCATTER_THREADS) {
         to[piece.to + at] = from[piece.from + at];
+    }
+}
+
+/* A warp works on one strip, so its threads take the same branches and touch adjacent units. */
+extern "C" __global__ void ruct_pack(const __grid_constant__ ruct_gpu_strips strips)
+{
+    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned warp = thread / RUCT_GPU_WARP;
+    unsigned index = 0;
+#pragma unroll 1
+    for (unsigned count = strips.count; count > 1; count -= count / 2) {
+        index += strips.at[index + count / 2].first_warp <= warp ? count / 2 : 0;
+    }
+    const ruct_gpu_strip &strip = strips.at[index];
+    unsigned first = (warp - strip.first_warp) * RUCT_GPU_UNITS_PER_WARP;
+    unsigned end = min(strip.units, first + RUCT_GPU_UNITS_PER_WARP);
+#pragma unroll 1
+    for (unsigned i = first + thread % RUCT_GPU_WARP; i < end; i += RUCT_GPU_WARP) {
+        unsigned row = i / strip.row_units;
+        unsigned within = (i - row * strip.row_units) * strip.unit;
+        char *typed = reinterpret_cast<char *>(strip.address + row * strip.stride + within);
+        char *packed = strips.packed + (strip.packed + row * strip.pitch + within);
+        char *to = strips.unpacking ? typed : packed;
+        const char *from = strips.unpacking ? packed : typed;
+        __builtin_assume(__isGlobal(to));
+        __builtin_assume(__isGlobal(from));
+        if (strip.unit == 16) {
+            copy_unit<uint4>(to, from);
+        } else if (strip.unit == 8) {
+            copy_unit<uint64_t>(to, from);
+        } else if (strip.unit == 4) {
+            copy_unit<uint32_t>(to, from);
+        } else if (strip.unit == 2) {
+            copy_unit<uint16_t>(to, from);
+        } else {
+            copy_unit<uint8_t>(to, from);
+        }
     }
 }

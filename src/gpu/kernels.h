@@ -17,6 +17,7 @@ typedef struct {
     ruct_cu_module module;
     ruct_cu_function combine[RUCT_GPU_FORMAT_COUNT];
     ruct_cu_function scatter;
+    ruct_cu_function pack;
     ruct_cu_result load_failure; /* A permanent failure to load, so as not to retry. */
 } ruct_gpu_kernels;
 
@@ -62,3 +63,8 @@ RUCT_MUST_USE ruct_error ruct_gpu_kernels_run(const ruct_gpu_kernels *kernels,
 RUCT_MUST_USE ruct_error ruct_gpu_kernels_scatter(const ruct_gpu_kernels *kernels,
                                                   ruct_cu_stream stream, void *to, const void *from,
                                                   const ruct_gpu_piece *pieces, unsigned count);
+
+/* For at least one strip. */
+RUCT_MUST_USE ruct_error ruct_gpu_kernels_pack(const ruct_gpu_kernels *kernels,
+                                               ruct_cu_stream stream,
+                                               const ruct_gpu_strips *strips);

@@ -2,6 +2,7 @@
 
 #include "gpu/context.h"
 #include "gpu/nccl.h"
+#include "gpu/pool.h"
 #include "gpu/queue.h"
 #include "gpu/slots.h"
 
@@ -79,6 +80,7 @@ void ruct_gpu_finalize(void)
     ruct_nccl_finalize();
     ruct_gpu_marks_finalize();
     ruct_gpu_distance_finalize();
+    ruct_gpu_pool_finalize();
     ruct_gpu_slots_finalize();
     ruct_gpu_queue_finalize();
     ruct_gpu_context_finalize();

@@ -67,6 +67,16 @@ static size_t rest_of_allocation(uintptr_t address)
     return address - start < size ? size - (address - start) : 0;
 }
 
+bool ruct_gpu_range_is_allocated(uintptr_t address, size_t size)
+{
+    for (size_t part; (part = rest_of_allocation(address)) < size; address += part, size -= part) {
+        if (part == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static ruct_cu_result try_row(const ruct_gpu_context *context, direction way, uintptr_t device,
                               const char *host, size_t size)
 {

@@ -4,6 +4,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "msg/bulk.h"
+#include "msg/device.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
 #include "msg/send.h"
@@ -50,7 +51,7 @@ void ruct_send_go_on_from_a_copy(ruct_transfer *send)
     ruct_transfer *orphan = ruct_msg_allocate(sizeof *orphan + size, "an abandoned message");
     *orphan = *send;
     orphan->data = ruct_data_of_bytes(orphan + 1, size);
-    orphan->bounce = NULL;
+    orphan->device = NULL;
     orphan->on_end = free_orphan;
     ruct_msg_require(ruct_data_read(&send->data, 0, size, orphan + 1));
     ruct_transfer_queue *queue = ruct_send_queue(send);
@@ -76,6 +77,11 @@ static void detach(ruct_transfer *transfer)
     case RUCT_TRANSFER_FILLING:
     case RUCT_TRANSFER_PULLING:
         ruct_receive_discard_rest(transfer);
+        break;
+    case RUCT_TRANSFER_DEFERRED:
+        ruct_device_undefer(transfer);
+        break;
+    case RUCT_TRANSFER_UNPACKING:
         break;
     default:
         if (is_dead(transfer->peer)) {
@@ -171,6 +177,9 @@ bool ruct_peers_review(void)
         visit_queue(&peer->streams, review_send);
         for (ruct_transfer *send; (send = ruct_link_ucx_find_send(peer, is_lost)) != NULL;) {
             ruct_msg_abandon(send, rank);
+        }
+        if (is_dead(peer)) {
+            ruct_device_reclaim(peer);
         }
         if (failure_is_due(peer)) {
             fail_receives(peer);

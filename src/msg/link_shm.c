@@ -129,7 +129,7 @@ RUCT_INLINE bool deliver_short(ruct_peer *peer, ruct_ring_header header, const c
     ruct_packet packet;
     memcpy(&packet, record, RUCT_PACKET_SHORT_HEADER);
     ruct_transfer *receive = ruct_receive_find(packet.tag, packet.epoch);
-    if (receive == NULL) {
+    if (receive == NULL || RUCT_UNLIKELY(receive->device != NULL)) {
         return false;
     }
     size_t size;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
+#include "msg/device.h"
 #include "msg/failure.h"
 #include "msg/link_shm.h"
 #include "msg/link_ucx.h"
@@ -19,7 +20,7 @@
 /* No receive asks for it: no communicator has so many ranks. Every rank has context 0. */
 #define LAST_MESSAGE_TAG (RUCT_TAG_COLLECTIVE | RUCT_TAG_SOURCE_BITS | RUCT_TAG_USER_BITS)
 
-/* What waits for a time, or for room in the budget. */
+/* What waits for a time, for room in the budget, or for a device. */
 static void review(void)
 {
     static int64_t reviewed;
@@ -27,7 +28,8 @@ static void review(void)
     bool due = ruct_clock_has_ticked(&reviewed);
     ruct_msg.needs_review = false;
     bool waits_for_time = !due || (ruct_send_review_recalls() | (int)ruct_peers_review());
-    ruct_msg.needs_review |= ruct_unexpected_review_held() || waits_for_time;
+    bool waits_for_device = ruct_device_poll();
+    ruct_msg.needs_review |= ruct_unexpected_review_held() || waits_for_time || waits_for_device;
 }
 
 static void flush_busy_peers(void)

@@ -7,6 +7,8 @@
 
 #include "msg/transfer.h"
 
+typedef struct ruct_unexpected ruct_unexpected;
+
 /* Told of a failure that no transfer can carry. It must not return. */
 typedef void ruct_msg_fatal_handler(const char *cause);
 
@@ -25,7 +27,19 @@ void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
 void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *data,
                       ruct_transfer *transfer);
 
-/* Shortcuts past those two, for a short message in host memory between ranks of one host. Each
+/* The same for a buffer that the program has just passed. If it is on a device, it is not touched
+ * before the kernels that are now in the default stream have ended; other transfers go on
+ * meanwhile. `claimed` is NULL, or as for ruct_msg_receive_claimed. */
+void ruct_msg_send_after_kernels(ruct_destination to, const ruct_data *data, bool synchronous,
+                                 ruct_transfer *transfer);
+RUCT_NOINLINE void ruct_msg_receive_after_kernels(ruct_tag tag, ruct_wildcards wildcards,
+                                                  ruct_unexpected *claimed, const ruct_data *data,
+                                                  ruct_transfer *transfer);
+
+/* True while those kernels are all that a pending transfer is known to wait for. */
+bool ruct_msg_awaits_kernels(const ruct_transfer *transfer);
+
+/* Shortcuts past the first two, for a short message in host memory between ranks of one host. Each
  * gives false if it has done nothing. The first fills in `transfer`, which may be NULL, as a send
  * that has ended. The second takes a message from the job's rank `source`, if it is the next in the
  * ring, and may wait about a microsecond for it. */
@@ -53,7 +67,9 @@ void ruct_msg_cancel_send(ruct_transfer *send);
  * whatever becomes of `send`. */
 void ruct_msg_stand_in_for(const ruct_transfer *send, ruct_transfer *stand_in);
 
-typedef struct ruct_unexpected ruct_unexpected;
+/* Makes such a stand-in pending until the kernels that are now in the default stream of this device
+ * data have ended. */
+void ruct_msg_end_after_kernels(ruct_transfer *stand_in, const ruct_data *data);
 
 /* The oldest message that has arrived and matches, or NULL. It does not poll. With `claim`, the
  * message is the caller's, to give to one of the next two. */

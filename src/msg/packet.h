@@ -9,8 +9,9 @@
  *     cancellation  RECALL                 ->
  *                                          <-  DROPPED, if the message had not been matched
  *
- * No other envelope comes between an EAGER and its last MORE. DATA belongs to the oldest CLEAR that
- * still lacks some, and may come between any packets, so a long message holds no short one up.
+ * No other envelope comes between an EAGER and its last MORE. DATA has the handle of its CLEAR, or
+ * 0 for the oldest that still lacks some. It may come between any packets, so a long message holds
+ * no short one up. msg/device.h shows what is added for data that goes from one GPU to another.
  */
 #pragma once
 
@@ -37,6 +38,15 @@ typedef enum {
 
     RUCT_PACKET_CREDIT, /* For `size` more bytes of eager messages. */
     RUCT_PACKET_ACTIVE, /* A piece of an active message, with its user's header: msg/active.h. */
+
+    /* For the sender's pool on its GPU, whose bank has the serial that MAPPED and CLEAR_POOLED
+     * name. */
+    RUCT_PACKET_POOL,   /* A part of what it takes to map the pool. */
+    RUCT_PACKET_MAPPED, /* `size` is 1, or 0 if it could not be. */
+    RUCT_PACKET_POOLED, /* An envelope, whose `handle` is the buffer that holds the message. */
+    RUCT_PACKET_CLEAR_POOLED, /* As CLEAR, but the bytes may come as the next. */
+    RUCT_PACKET_DATA_POOLED,  /* As DATA, but the `size` bytes are in the buffer `tag`. */
+    RUCT_PACKET_FREED,        /* The buffer `tag` may be used again. */
     RUCT_PACKET_KINDS
 } ruct_packet_kind;
 

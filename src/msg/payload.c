@@ -2,9 +2,10 @@
 
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
-#include "msg/bounce_buffer.h"
+#include "msg/device.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 void ruct_transfer_keep_cause(ruct_transfer *transfer)
 {
@@ -13,13 +14,22 @@ void ruct_transfer_keep_cause(ruct_transfer *transfer)
     transfer->cause = latest_cause;
 }
 
+ruct_device_transfer *ruct_transfer_open_device(void)
+{
+    ruct_device_transfer *device = ruct_msg_allocate(sizeof *device, "a message of device data");
+    *device = (ruct_device_transfer){.packs = TAILQ_HEAD_INITIALIZER(device->packs)};
+    return device;
+}
+
 void ruct_transfer_read(ruct_transfer *send, size_t size, char *to)
 {
     if (RUCT_LIKELY(ruct_data_is_plain(&send->data))) {
         ruct_copy(to, ruct_transfer_cursor(send), size);
     } else if (size > 0) {
         ruct_msg_require(
-            ruct_bounce_buffer_read(&send->bounce, &send->data, send->moved, size, to));
+            send->device != NULL
+                ? ruct_bounce_buffer_read(&send->device->bounce, &send->data, send->moved, size, to)
+                : ruct_data_pack(&send->data, send->moved, size, to));
     }
 }
 
@@ -38,8 +48,11 @@ void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size)
     size_t kept = RUCT_MIN(size, room);
     if (RUCT_UNLIKELY(!ruct_data_is_plain(&receive->data))) {
         if (kept > 0 && receive->copy_error == RUCT_OK) {
-            receive->copy_error = ruct_bounce_buffer_write(&receive->bounce, &receive->data,
-                                                           receive->moved, kept, from);
+            receive->copy_error =
+                receive->device != NULL
+                    ? ruct_bounce_buffer_write(&receive->device->bounce, &receive->data,
+                                               receive->moved, kept, from)
+                    : ruct_data_unpack(&receive->data, receive->moved, kept, from);
             if (receive->copy_error != RUCT_OK) {
                 ruct_transfer_keep_cause(receive);
             }
@@ -53,10 +66,17 @@ void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size)
     receive->moved += size;
 }
 
-ruct_error ruct_transfer_close_bounce(ruct_transfer *transfer, ruct_error error)
+ruct_error ruct_transfer_close_device(ruct_transfer *transfer, ruct_error error)
 {
-    ruct_bounce_buffer *bounce = transfer->bounce;
-    transfer->bounce = NULL;
+    ruct_bounce_buffer *bounce = transfer->device->bounce;
+    ruct_gpu_mark_drop(&transfer->device->kernels);
+    ruct_device_drop_packs(transfer);
+    ruct_device_finish_unpacks(transfer);
+    free(transfer->device);
+    transfer->device = NULL;
+    if (bounce == NULL) {
+        return error;
+    }
     if (error != RUCT_OK && error != RUCT_ERR_TRUNCATE) {
         ruct_bounce_buffer_discard(bounce);
         return error;

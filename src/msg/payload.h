@@ -4,6 +4,8 @@
 #include "msg/peer.h"
 #include "progress/progress.h"
 
+RUCT_NOINLINE struct ruct_device_transfer *ruct_transfer_open_device(void);
+
 RUCT_INLINE void ruct_transfer_begin(ruct_transfer *transfer, const ruct_data *data)
 {
     transfer->error = RUCT_PENDING;
@@ -12,7 +14,7 @@ RUCT_INLINE void ruct_transfer_begin(ruct_transfer *transfer, const ruct_data *d
     transfer->state = RUCT_TRANSFER_POSTED;
     ruct_data_assign(&transfer->data, data);
     transfer->moved = 0;
-    transfer->bounce = NULL;
+    transfer->device = RUCT_UNLIKELY(data->memory != NULL) ? ruct_transfer_open_device() : NULL;
     transfer->copy_error = RUCT_OK;
 }
 
@@ -31,13 +33,13 @@ void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size);
 /* Keeps the cause of this thread's latest failure, since another may ask for the result. */
 RUCT_COLD void ruct_transfer_keep_cause(ruct_transfer *transfer);
 
-RUCT_COLD ruct_error ruct_transfer_close_bounce(ruct_transfer *transfer, ruct_error error);
+RUCT_COLD ruct_error ruct_transfer_close_device(ruct_transfer *transfer, ruct_error error);
 
 /* The transfer must be in no queue. It may be gone afterwards. */
 RUCT_INLINE void ruct_transfer_end(ruct_transfer *transfer, ruct_error error)
 {
-    transfer->error = RUCT_UNLIKELY(transfer->bounce != NULL)
-                          ? ruct_transfer_close_bounce(transfer, error)
+    transfer->error = RUCT_UNLIKELY(transfer->device != NULL)
+                          ? ruct_transfer_close_device(transfer, error)
                           : error;
     ruct_progress_made();
     if (transfer->on_end != NULL) {

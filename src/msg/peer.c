@@ -3,6 +3,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "msg/active.h"
+#include "msg/device.h"
 #include "msg/flow.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
@@ -70,6 +71,7 @@ void ruct_peer_destroy(ruct_peer *peer)
 {
     ruct_link_ucx_close(peer);
     ruct_byte_queue_clear(&peer->answers);
+    free(peer->device);
     free(peer->failure);
     free(peer);
 }
@@ -119,18 +121,30 @@ ruct_error ruct_peer_handle(ruct_peer *peer, ruct_packet_kind kind, const ruct_p
     case RUCT_PACKET_MORE:
         return ruct_receive_fragment(peer, peer->filling, payload, size);
     case RUCT_PACKET_DATA:
-        return ruct_receive_fragment(peer, TAILQ_FIRST(&peer->pulls), payload, size);
+        return ruct_receive_fragment(peer, ruct_receive_find_pull(peer, packet->handle), payload,
+                                     size);
     case RUCT_PACKET_RECALL:
         ruct_unexpected_recall(peer, packet);
         return RUCT_OK;
     case RUCT_PACKET_CLEAR:
     case RUCT_PACKET_CLEAR_BULK:
+    case RUCT_PACKET_CLEAR_POOLED:
     case RUCT_PACKET_DROPPED:
         return ruct_send_take_answer(peer, kind, packet);
     case RUCT_PACKET_CREDIT:
         return ruct_flow_take_credit(peer, packet->size);
     case RUCT_PACKET_ACTIVE:
         return ruct_active_handle(peer->rank, packet, payload, size);
+    case RUCT_PACKET_POOL:
+    case RUCT_PACKET_MAPPED:
+        return ruct_device_take_pool_news(peer, kind, packet);
+    case RUCT_PACKET_POOLED:
+        return ruct_receive_pooled_envelope(peer, packet);
+    case RUCT_PACKET_DATA_POOLED:
+        return ruct_receive_pooled_fragment(peer, packet);
+    case RUCT_PACKET_FREED:
+        ruct_device_take_back(peer, packet->tag);
+        return RUCT_OK;
     default:
         return ruct_peer_malformed(peer, "its kind is unknown");
     }

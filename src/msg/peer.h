@@ -52,6 +52,7 @@ struct ruct_peer {
     size_t pulled_peak; /* Its most since it was last 0. */
     ruct_copy_policy copy_policy;
     struct ruct_ucx_peer *ucx;
+    struct ruct_device_peer *device; /* NULL until either rank offers its GPU's pool. */
 
     char *failure; /* Why its link has broken, or NULL. */
     int64_t failed_at;

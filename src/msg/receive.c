@@ -1,6 +1,7 @@
 #include "msg/receive.h"
 
 #include "msg/bulk.h"
+#include "msg/device.h"
 #include "msg/send_handles.h"
 #include "msg/unexpected.h"
 
@@ -39,12 +40,27 @@ ruct_transfer *ruct_receive_find_with_wildcards(ruct_tag tag, ruct_transfer *exa
     return oldest;
 }
 
+RUCT_INLINE ruct_unexpected *claim_unexpected(ruct_tag tag, ruct_wildcards wildcards,
+                                              ruct_transfer *receive)
+{
+    return ruct_unexpected_count > 0 ? ruct_msg_probe(tag, wildcards, true, &receive->envelope)
+                                     : NULL;
+}
+
+RUCT_INLINE void post(ruct_tag tag, ruct_wildcards wildcards, size_t bytes, ruct_transfer *receive)
+{
+    receive->envelope.tag = tag;
+    receive->receive.order = ruct_posted.order++;
+    receive->receive.wildcards = wildcards;
+    ruct_match_table_add(&ruct_posted.tables[wildcards], &receive->node);
+    ruct_posted.wildcard_count += wildcards != RUCT_MATCH_EXACT;
+    ruct_msg.long_transfers += bytes > ruct_msg.eager_max;
+}
+
 void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *data,
                       ruct_transfer *transfer)
 {
-    ruct_unexpected *message = ruct_unexpected_count > 0
-                                   ? ruct_msg_probe(tag, wildcards, true, &transfer->envelope)
-                                   : NULL;
+    ruct_unexpected *message = claim_unexpected(tag, wildcards, transfer);
     if (message != NULL) {
         ruct_data copy; /* So that the caller's can stay in registers. */
         ruct_data_assign(&copy, data);
@@ -52,12 +68,24 @@ void ruct_msg_receive(ruct_tag tag, ruct_wildcards wildcards, const ruct_data *d
         return;
     }
     ruct_transfer_begin(transfer, data);
-    transfer->envelope.tag = tag;
-    transfer->receive.order = ruct_posted.order++;
-    transfer->receive.wildcards = wildcards;
-    ruct_match_table_add(&ruct_posted.tables[wildcards], &transfer->node);
-    ruct_posted.wildcard_count += wildcards != RUCT_MATCH_EXACT;
-    ruct_msg.long_transfers += data->bytes > ruct_msg.eager_max;
+    post(tag, wildcards, data->bytes, transfer);
+}
+
+void ruct_msg_receive_after_kernels(ruct_tag tag, ruct_wildcards wildcards,
+                                    ruct_unexpected *claimed, const ruct_data *data,
+                                    ruct_transfer *transfer)
+{
+    ruct_transfer_begin(transfer, data);
+    if (transfer->device != NULL) {
+        ruct_gpu_mark_default_stream(data->memory, &transfer->device->kernels);
+    }
+    ruct_unexpected *message =
+        claimed != NULL ? claimed : claim_unexpected(tag, wildcards, transfer);
+    if (message != NULL) {
+        ruct_unexpected_deliver_and_answer(message, transfer);
+    } else {
+        post(tag, wildcards, data->bytes, transfer);
+    }
 }
 
 void ruct_msg_cancel_receive(ruct_transfer *receive)
@@ -94,12 +122,16 @@ void ruct_receive_pull(ruct_peer *peer, ruct_transfer *receive, ruct_packet_kind
         ruct_bulk_receive(receive, clear.tag);
         return;
     }
-    ruct_peer_answer(peer, RUCT_PACKET_CLEAR, clear);
+    if (RUCT_UNLIKELY(receive->device != NULL)) {
+        clear.serial = ruct_device_pool_to_ask_for(receive);
+    }
+    ruct_peer_answer(peer, clear.serial != 0 ? RUCT_PACKET_CLEAR_POOLED : RUCT_PACKET_CLEAR, clear);
     if (receive->length == 0) {
         ruct_receive_end(receive);
         return;
     }
     receive->state = RUCT_TRANSFER_PULLING;
+    receive->receive.handle = handle;
     TAILQ_INSERT_TAIL(&peer->pulls, receive, queue);
     peer->pulled += receive->length;
     peer->pulled_peak = RUCT_MAX(peer->pulled_peak, peer->pulled);
@@ -128,6 +160,7 @@ void ruct_receive_hand_over(ruct_transfer *receive, ruct_transfer *successor)
     if (receive->state == RUCT_TRANSFER_FILLING) {
         peer->filling = successor;
     } else {
+        successor->receive.handle = receive->receive.handle;
         TAILQ_INSERT_BEFORE(receive, successor, queue);
         TAILQ_REMOVE(&peer->pulls, receive, queue);
     }
@@ -162,6 +195,35 @@ ruct_error ruct_receive_fragment(ruct_peer *peer, ruct_transfer *receive, const 
     return RUCT_OK;
 }
 
+ruct_error ruct_receive_pooled_fragment(ruct_peer *peer, const ruct_packet *packet)
+{
+    ruct_transfer *receive = ruct_receive_find_pull(peer, packet->handle);
+    if (receive == NULL || packet->size > receive->length - receive->moved) {
+        return ruct_peer_malformed(peer, "it has more bytes than were asked for");
+    }
+    RUCT_TRY(ruct_device_check_buffer(peer, packet->tag, packet->size));
+    ruct_device_take_buffer(receive, packet->tag, packet->size);
+    if (receive->moved == receive->length) {
+        ruct_receive_unlink(receive);
+        ruct_device_end_receive(receive);
+    }
+    return RUCT_OK;
+}
+
+ruct_error ruct_receive_pooled_envelope(ruct_peer *peer, const ruct_packet *packet)
+{
+    if (peer->filling != NULL) {
+        return ruct_peer_malformed(peer, "its envelope is out of turn");
+    }
+    RUCT_TRY(ruct_device_check_buffer(peer, packet->handle, packet->size));
+    ruct_transfer *receive = ruct_receive_find(packet->tag, packet->epoch);
+    if (receive == NULL) {
+        return ruct_unexpected_store(peer, RUCT_PACKET_POOLED, packet, NULL, 0);
+    }
+    ruct_receive_unpost(receive);
+    return ruct_unexpected_store_for(receive, peer, RUCT_PACKET_POOLED, packet, NULL, 0);
+}
+
 ruct_error ruct_receive_envelope(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
                                  const char *payload, size_t size)
 {
@@ -176,7 +238,9 @@ ruct_error ruct_receive_envelope(ruct_peer *peer, ruct_packet_kind kind, const r
     } else if (ruct_send_handle_stands(peer, packet->handle, true)) {
         ruct_receive_unpost(receive);
         receive->envelope = (ruct_envelope){packet->tag, packet->size};
-        if (!eager) {
+        if (RUCT_UNLIKELY(receive->device != NULL) && !ruct_device_may_receive(peer, receive)) {
+            RUCT_TRY(ruct_unexpected_store_for(receive, peer, kind, packet, payload, size));
+        } else if (!eager) {
             ruct_receive_pull(peer, receive, kind, packet->handle);
         } else if (size < packet->size) {
             ruct_receive_fill(peer, receive, payload, size);

@@ -88,6 +88,20 @@ RUCT_MUST_USE ruct_error ruct_receive_envelope(ruct_peer *peer, ruct_packet_kind
                                                const ruct_packet *packet, const char *payload,
                                                size_t size);
 
+/* The receive that pulls from the send with this handle, or with 0 the oldest. NULL if there is
+ * none. */
+static inline ruct_transfer *ruct_receive_find_pull(const ruct_peer *peer, ruct_send_handle handle)
+{
+    ruct_transfer *receive = TAILQ_FIRST(&peer->pulls);
+    while (receive != NULL && RUCT_UNLIKELY(receive->receive.handle != handle) && handle != 0) {
+        receive = TAILQ_NEXT(receive, queue);
+    }
+    return receive;
+}
+
+RUCT_MUST_USE ruct_error ruct_receive_pooled_envelope(ruct_peer *peer, const ruct_packet *packet);
+RUCT_MUST_USE ruct_error ruct_receive_pooled_fragment(ruct_peer *peer, const ruct_packet *packet);
+
 /* `receive` is the one whose turn it is, or NULL if the peer owes no bytes. */
 RUCT_MUST_USE ruct_error ruct_receive_fragment(ruct_peer *peer, ruct_transfer *receive,
                                                const char *payload, size_t size);

@@ -3,6 +3,7 @@
 #include "bootstrap/deaths.h"
 #include "msg/active.h"
 #include "msg/bulk.h"
+#include "msg/device.h"
 #include "msg/flow.h"
 #include "msg/link_shm.h"
 #include "msg/payload.h"
@@ -65,6 +66,14 @@ static bool put_envelope(ruct_peer *peer, ruct_transfer *send)
 {
     ruct_packet_kind kind =
         send->state == RUCT_TRANSFER_RECALLING ? RUCT_PACKET_RECALL : choose_envelope(send);
+    if (RUCT_UNLIKELY(send->device != NULL) && kind != RUCT_PACKET_RECALL) {
+        if (!ruct_device_choose_envelope(send, &kind)) {
+            return false;
+        }
+        if (kind == RUCT_PACKET_POOLED) {
+            return ruct_device_put_whole(send);
+        }
+    }
     bool eager = kind == RUCT_PACKET_EAGER;
     /* A recall has had its handle from the start. */
     bool opens_handle = kind != RUCT_PACKET_RECALL && (!eager || send->send.synchronous);
@@ -89,9 +98,9 @@ static bool put_envelope(ruct_peer *peer, ruct_transfer *send)
 /* True if the send has then left its queue, and may be gone. */
 static bool put_fragments(ruct_peer *peer, ruct_packet_kind kind, ruct_transfer *send)
 {
-    static const ruct_packet no_fields;
+    ruct_packet packet = {.handle = send->send.cleared};
     while (send->moved < send->length) {
-        if (!peer->link->put(peer, kind, &no_fields, send)) {
+        if (!peer->link->put(peer, kind, &packet, send)) {
             return false;
         }
         ruct_progress_made();
@@ -119,12 +128,23 @@ static bool put_active(ruct_peer *peer, ruct_transfer *send)
 bool ruct_send_flush(ruct_peer *peer)
 {
     for (ruct_transfer *send; (send = TAILQ_FIRST(&peer->envelopes)) != NULL;) {
-        if ((send->state != RUCT_TRANSFER_EAGER && !put_envelope(peer, send)) ||
-            !put_fragments(peer, RUCT_PACKET_MORE, send)) {
+        if (send->state != RUCT_TRANSFER_EAGER && !put_envelope(peer, send)) {
+            if (send->device == NULL) {
+                return false;
+            }
+            break; /* It may be waiting for the device, and not for room. */
+        }
+        if (!put_fragments(peer, RUCT_PACKET_MORE, send)) {
             return false;
         }
     }
-    for (ruct_transfer *send; (send = TAILQ_FIRST(&peer->streams)) != NULL;) {
+    ruct_transfer *waiting = NULL; /* The last of the streams that wait for the device. */
+    for (ruct_transfer *send; (send = waiting != NULL ? TAILQ_NEXT(waiting, queue)
+                                                      : TAILQ_FIRST(&peer->streams)) != NULL;) {
+        if (RUCT_UNLIKELY(send->device != NULL) && !ruct_device_stream(send)) {
+            waiting = send;
+            continue;
+        }
         if (send->send.bulk_tag != 0) {
             ruct_bulk_send(send);
         }
@@ -133,7 +153,7 @@ bool ruct_send_flush(ruct_peer *peer)
             return false;
         }
     }
-    return TAILQ_EMPTY(&peer->envelopes);
+    return waiting == NULL && TAILQ_EMPTY(&peer->envelopes);
 }
 
 ruct_error ruct_send_take_answer(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet)
@@ -158,6 +178,10 @@ ruct_error ruct_send_take_answer(ruct_peer *peer, ruct_packet_kind kind, const r
     }
     send->length = packet->size;
     send->send.bulk_tag = kind == RUCT_PACKET_CLEAR_BULK ? packet->tag : 0;
+    send->send.cleared = packet->handle;
+    if (RUCT_UNLIKELY(send->device != NULL)) {
+        ruct_device_take_clear(send, kind, packet);
+    }
     send->state = RUCT_TRANSFER_STREAMING;
     TAILQ_INSERT_TAIL(&peer->streams, send, queue);
     ruct_peer_mark_busy(peer);
@@ -210,7 +234,7 @@ bool ruct_msg_send_at_once(ruct_destination to, const ruct_data *data, ruct_tran
 }
 
 RUCT_NOINLINE static void enqueue(ruct_destination to, const ruct_data *data, bool synchronous,
-                                  ruct_transfer *send)
+                                  bool after_kernels, ruct_transfer *send)
 {
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
@@ -228,13 +252,16 @@ RUCT_NOINLINE static void enqueue(ruct_destination to, const ruct_data *data, bo
     ruct_error error = ruct_peer_get(to.peer, &peer);
     if (error != RUCT_OK) {
         ruct_transfer_keep_cause(send);
-        send->error = error;
+        ruct_transfer_end(send, error);
         return;
     }
     peer->serial++;
     memset(&send->send, 0, sizeof send->send);
     record(send, peer, to);
     send->send.synchronous = synchronous;
+    if (RUCT_UNLIKELY(send->device != NULL)) {
+        ruct_device_begin_send(send, after_kernels);
+    }
     send->state = RUCT_TRANSFER_QUEUED;
     TAILQ_INSERT_TAIL(&peer->envelopes, send, queue);
     ruct_msg.needs_review |= peer->failure != NULL;
@@ -249,6 +276,14 @@ void ruct_msg_send(ruct_destination to, const ruct_data *data, bool synchronous,
                    ruct_transfer *transfer)
 {
     if (synchronous || !ruct_msg_send_at_once(to, data, transfer)) {
-        enqueue(to, data, synchronous, transfer);
+        enqueue(to, data, synchronous, false, transfer);
+    }
+}
+
+void ruct_msg_send_after_kernels(ruct_destination to, const ruct_data *data, bool synchronous,
+                                 ruct_transfer *transfer)
+{
+    if (synchronous || !ruct_msg_send_at_once(to, data, transfer)) {
+        enqueue(to, data, synchronous, true, transfer);
     }
 }

@@ -9,10 +9,12 @@
 #include <sys/queue.h>
 
 typedef enum {
-    RUCT_TRANSFER_POSTED,  /* A receive that waits to be matched. */
-    RUCT_TRANSFER_FILLING, /* One that takes its peer's MORE. */
-    RUCT_TRANSFER_PULLING, /* One in its peer's `pulls`. */
-    RUCT_TRANSFER_IN_BULK, /* One that UCX fills. */
+    RUCT_TRANSFER_POSTED,    /* A receive that waits to be matched. */
+    RUCT_TRANSFER_FILLING,   /* One that takes its peer's MORE. */
+    RUCT_TRANSFER_PULLING,   /* One in its peer's `pulls`. */
+    RUCT_TRANSFER_IN_BULK,   /* One that UCX fills. */
+    RUCT_TRANSFER_DEFERRED,  /* One that has matched, and waits for the program's kernels. */
+    RUCT_TRANSFER_UNPACKING, /* One that waits only for its own copies on the GPU. */
 
     RUCT_TRANSFER_QUEUED,    /* A send in its peer's `envelopes`, of which nothing has left. */
     RUCT_TRANSFER_RECALLING, /* The same, but what is to leave is a RECALL. */
@@ -35,22 +37,24 @@ typedef struct ruct_transfer {
     struct ruct_peer *peer;
     size_t length; /* The bytes that are to move, which for a receive may be more than fit. */
     size_t moved;
-    struct ruct_bounce_buffer *bounce;
-    ruct_error copy_error; /* Once it is a failure, the data is left alone. */
-    int dead;              /* With RUCT_ERR_PEER_LOST. */
-    const char *cause;     /* Of any other failure but truncation. */
+    struct ruct_device_transfer *device; /* NULL if the data is the host's. */
+    ruct_error copy_error;               /* Once it is a failure, the data is left alone. */
+    int dead;                            /* With RUCT_ERR_PEER_LOST. */
+    const char *cause;                   /* Of any other failure but truncation. */
     union {
         ruct_match_node node;
         TAILQ_ENTRY(ruct_transfer) queue;
     };
     union {
         struct {
-            uint64_t order; /* Of posting. */
+            uint64_t order;          /* Of posting. */
+            ruct_send_handle handle; /* Of the send that it pulls. */
             ruct_wildcards wildcards;
         } receive;
         struct {
             ruct_send_handle handle;
-            uint64_t bulk_tag; /* 0 unless UCX is to move the payload. */
+            ruct_send_handle cleared; /* The handle that it had, by which its DATA is known. */
+            uint64_t bulk_tag;        /* 0 unless UCX is to move the payload. */
             int64_t recall_until;
             uint32_t epoch;
             uint32_t serial;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "msg/device.h"
 #include "msg/receive.h"
 #include "msg/send_handles.h"
 
@@ -22,6 +23,7 @@ struct ruct_unexpected {
     union {
         TAILQ_ENTRY(ruct_unexpected) held; /* If is_held. */
         struct sink *sink;                 /* With a payload: NULL, unless some is still to come. */
+        ruct_gpu_buffer buffer;            /* For RUCT_PACKET_POOLED. */
     };
     uint64_t origin;
     uint8_t kind; /* Of its envelope's packet. */
@@ -175,6 +177,8 @@ void ruct_msg_drop(ruct_unexpected *message)
     if (message->handle != 0) {
         ruct_peer_answer(message->peer, RUCT_PACKET_DROPPED,
                          (ruct_packet){.handle = message->handle});
+    } else if (message->kind == RUCT_PACKET_POOLED) {
+        ruct_peer_answer(message->peer, RUCT_PACKET_FREED, (ruct_packet){.tag = message->buffer});
     } else if (message->sink != NULL) {
         ruct_receive_discard_rest(&message->sink->transfer);
         free(message->sink);
@@ -222,13 +226,19 @@ ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_
     return message;
 }
 
-void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
-                              ruct_transfer *transfer)
+void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *transfer)
 {
     ruct_peer *peer = message->peer;
-    ruct_transfer_begin(transfer, data);
     transfer->envelope = message->envelope;
-    if (message->payload == NULL) {
+    if (RUCT_UNLIKELY(transfer->device != NULL) && !ruct_device_may_receive(peer, transfer)) {
+        ruct_device_defer(transfer, message);
+        return;
+    }
+    if (RUCT_UNLIKELY(message->kind == RUCT_PACKET_POOLED)) {
+        transfer->peer = peer;
+        ruct_device_take_buffer(transfer, message->buffer, message->envelope.bytes);
+        ruct_device_end_receive(transfer);
+    } else if (message->payload == NULL) {
         ruct_receive_pull(peer, transfer, message->kind, message->handle);
     } else if (message->is_broken) {
         transfer->cause = peer->failure;
@@ -245,10 +255,23 @@ void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
                              message->envelope.bytes);
     }
     destroy(message);
+}
+
+void ruct_unexpected_deliver_and_answer(ruct_unexpected *message, ruct_transfer *receive)
+{
+    ruct_peer *peer = message->peer;
+    ruct_unexpected_deliver(message, receive);
     /* The sender may be waiting, and this rank may not poll again for long. */
     if (peer->answers.length > 0) {
         ruct_peer_flush(peer);
     }
+}
+
+void ruct_msg_receive_claimed(ruct_unexpected *message, const ruct_data *data,
+                              ruct_transfer *transfer)
+{
+    ruct_transfer_begin(transfer, data);
+    ruct_unexpected_deliver_and_answer(message, transfer);
 }
 
 static void on_filled(ruct_transfer *transfer)
@@ -282,11 +305,11 @@ static void warn_of_stale(const ruct_envelope *envelope)
     }
 }
 
-ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
-                                 const char *payload, size_t size)
+RUCT_INLINE ruct_error create(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
+                              const char *payload, size_t size, ruct_unexpected **created)
 {
     bool eager = kind == RUCT_PACKET_EAGER;
-    ruct_unexpected *message = malloc(sizeof *message + (eager ? packet->size : 0));
+    ruct_unexpected *message = *created = malloc(sizeof *message + (eager ? packet->size : 0));
     if (message == NULL) {
         return ruct_fail(RUCT_ERR_NO_MEM,
                          "out of memory for a message from rank %d, with %zu others waiting to be "
@@ -308,7 +331,27 @@ ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind, const r
         } else {
             ruct_copy(message->payload, payload, size);
         }
+    } else if (kind == RUCT_PACKET_POOLED) {
+        message->handle = 0;
+        message->buffer = packet->handle;
     }
+    return RUCT_OK;
+}
+
+ruct_error ruct_unexpected_store_for(ruct_transfer *receive, ruct_peer *peer, ruct_packet_kind kind,
+                                     const ruct_packet *packet, const char *payload, size_t size)
+{
+    ruct_unexpected *message;
+    RUCT_TRY(create(peer, kind, packet, payload, size, &message));
+    ruct_unexpected_deliver(message, receive);
+    return RUCT_OK;
+}
+
+ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packet,
+                                 const char *payload, size_t size)
+{
+    ruct_unexpected *message;
+    RUCT_TRY(create(peer, kind, packet, payload, size, &message));
     if (!ruct_receive_is_current(packet->tag, packet->epoch)) {
         warn_of_stale(&message->envelope);
         ruct_msg_drop(message);

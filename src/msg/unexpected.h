@@ -18,6 +18,15 @@ RUCT_MUST_USE ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind
                                                const ruct_packet *packet, const char *payload,
                                                size_t size);
 
+/* The same for one that has matched a receive, which is no longer posted but may have to wait. */
+RUCT_MUST_USE ruct_error ruct_unexpected_store_for(ruct_transfer *receive, ruct_peer *peer,
+                                                   ruct_packet_kind kind, const ruct_packet *packet,
+                                                   const char *payload, size_t size);
+
+/* Gives a claimed message to a receive that has begun. The second is for use outside a poll. */
+void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *receive);
+void ruct_unexpected_deliver_and_answer(ruct_unexpected *message, ruct_transfer *receive);
+
 void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet);
 
 /* Pulls the payloads of held senders for which there is room. True if any sender is still held. */

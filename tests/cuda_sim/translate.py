@@ -129,6 +129,9 @@ def arithmetic(words: list[str], kind: str, sources: list[str]) -> str:
             return f"ptx_permute({', '.join(v)})"
         case ["bfe"] if kind[0] == "u":
             return f"ptx_shift_right({v[0]}, {v[1]}) & (ptx_shift_left(1, {v[2]}) - 1)"
+        case ["bfi"]:
+            field = f"ptx_shift_left(ptx_shift_left(1, {v[3]}) - 1, {v[2]})"
+            return f"(ptx_shift_left({v[0]}, {v[2]}) & {field}) | ({v[1]} & ~{field})"
         case ["cvta", "to", "global"]:
             return v[0]
     raise UnknownError(".".join(words))

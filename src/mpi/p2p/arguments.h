@@ -58,7 +58,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_payload(ruct_buffer_names names,
         message->data = ruct_data_of_bytes(NULL, 0);
         return ruct_check_count(names.count, count, message->type);
     }
-    return ruct_check_buffer(names, buffer, count, message->type, &message->data);
+    return ruct_check_queued_buffer(names, buffer, count, message->type, &message->data);
 }
 
 RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_p2p_args(ruct_p2p_names names,
