@@ -46,7 +46,7 @@ static inline char *ruct_gpu_buffer_bytes(ruct_gpu_buffer buffer)
 size_t ruct_gpu_pool_free_bytes(ruct_gpu_pool_area area);
 
 /* 0 if there is no room. `holder` is the rank of the job that will give it back. */
-ruct_gpu_buffer ruct_gpu_pool_take(ruct_gpu_pool_area area, size_t size, int holder);
+ruct_gpu_buffer ruct_gpu_pool_take(ruct_gpu_pool_area which, size_t size, int holder);
 
 /* Gives the size that was asked for, or 0 if that rank holds no such buffer. */
 size_t ruct_gpu_pool_give_back(ruct_gpu_buffer buffer, int holder);

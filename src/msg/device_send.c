@@ -84,10 +84,10 @@ static bool has_ended(ruct_device_copy *pack)
     return error == RUCT_OK;
 }
 
-/* Tells the receiver of the oldest pack, which has ended. */
-static bool put_pack(ruct_transfer *send, ruct_packet_kind kind, ruct_packet packet)
+/* Tells the receiver of a send's oldest pack, which has ended. */
+static bool put_pack(ruct_device_copy *pack, ruct_packet_kind kind, ruct_packet packet)
 {
-    ruct_device_copy *pack = TAILQ_FIRST(&send->device->packs);
+    ruct_transfer *send = pack->transfer;
     if (!send->peer->link->put(send->peer, kind, &packet, NULL)) {
         return false;
     }
@@ -185,9 +185,10 @@ bool ruct_device_choose_envelope(ruct_transfer *send, ruct_packet_kind *kind)
 bool ruct_device_put_whole(ruct_transfer *send)
 {
     send->length = send->data.bytes;
-    return put_pack(send, RUCT_PACKET_POOLED,
+    ruct_device_copy *pack = TAILQ_FIRST(&send->device->packs);
+    return put_pack(pack, RUCT_PACKET_POOLED,
                     (ruct_packet){send->envelope.tag, send->send.epoch, send->send.serial,
-                                  send->data.bytes, TAILQ_FIRST(&send->device->packs)->buffer});
+                                  send->data.bytes, pack->buffer});
 }
 
 void ruct_device_take_clear(ruct_transfer *send, ruct_packet_kind kind, const ruct_packet *packet)
@@ -231,10 +232,11 @@ bool ruct_device_stream(ruct_transfer *send)
     if (has_pool(send) && device->packed < send->length) {
         pack_next_chunk(send);
     }
-    for (ruct_device_copy *pack; (pack = TAILQ_FIRST(&device->packs)) != NULL;) {
+    for (ruct_device_copy *pack = TAILQ_FIRST(&device->packs), *next; pack != NULL; pack = next) {
+        next = TAILQ_NEXT(pack, link);
         ruct_packet packet = {
             .tag = pack->buffer, .size = pack->size, .handle = send->send.cleared};
-        if (!has_ended(pack) || !put_pack(send, RUCT_PACKET_DATA_POOLED, packet)) {
+        if (!has_ended(pack) || !put_pack(pack, RUCT_PACKET_DATA_POOLED, packet)) {
             return false;
         }
     }

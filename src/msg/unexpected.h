@@ -24,7 +24,7 @@ RUCT_MUST_USE ruct_error ruct_unexpected_store_for(ruct_transfer *receive, ruct_
                                                    const char *payload, size_t size);
 
 /* Gives a claimed message to a receive that has begun. The second is for use outside a poll. */
-void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *receive);
+void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *transfer);
 void ruct_unexpected_deliver_and_answer(ruct_unexpected *message, ruct_transfer *receive);
 
 void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet);

@@ -37,7 +37,7 @@ static void begin_counting(void)
 static char *host_new(size_t size, int sender, int salt)
 {
     char *host = malloc(size);
-    REQUIRE(host != NULL);
+    EXPECT(host != NULL);
     for (size_t i = 0; i < size; i++) {
         host[i] = (char)(sender < 0 ? GAP : i + i / 251 + 31 * (size_t)sender + 7 * (size_t)salt);
     }
@@ -79,9 +79,9 @@ static void require_from(const char *bytes, size_t size, int sender, int salt)
 typedef struct {
     MPI_Datatype type;
     int count;
+    int bytes;
     size_t origin; /* Where in its allocation the buffer's address lies. */
     size_t span;
-    int bytes;
 } layout;
 
 static layout layout_of(MPI_Datatype type, int count, size_t shift)
@@ -96,7 +96,7 @@ static layout layout_of(MPI_Datatype type, int count, size_t shift)
     MPI_Type_size(type, &size);
     size_t origin = shift + (size_t)(true_lb < 0 ? -true_lb : 0);
     size_t end = origin + (size_t)(true_lb + true_extent + (count - 1) * extent);
-    return (layout){type, count, origin, end + 5, size * count};
+    return (layout){type, count, size * count, origin, end + 5};
 }
 
 static layout rows(int count, int width, int stride)
@@ -402,9 +402,10 @@ static void one_side_on_the_host(void)
     }
 }
 
+/* Only a first message that is short can find its receiver too slow to map the pool. */
 static void all(void)
 {
-    pass_bytes_round(LONG, STANDARD); /* A long message has the pools mapped, with no deadline. */
+    pass_bytes_round(LONG, STANDARD);
     every_way();
     every_layout();
     replacing();

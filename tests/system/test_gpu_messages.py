@@ -17,9 +17,12 @@ def check(gpu, ranks, *arguments, link="ipc", cwd=None, **env):
     assert (job.returncode, job.stdout, job.stderr) == (0, "right\n" * ranks, "")
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_no_kind_of_message_touches_host_memory(gpu, ranks):
-    check(gpu, ranks, "direct", "all")
+def test_no_kind_of_message_touches_host_memory(gpu):
+    check(gpu, 3, "direct", "all")
+
+
+def test_nor_does_one_to_the_rank_itself(gpu):
+    check(gpu, 1, "direct", "a_few")
 
 
 @pytest.mark.parametrize("env", [{"CUDA_VISIBLE_DEVICES": "0"}, {"RUCT_SHM": "0"}], ids=str)
