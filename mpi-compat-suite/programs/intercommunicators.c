@@ -125,11 +125,15 @@ static void rooted_collectives(MPI_Comm inter, int root_side)
     BOTH(MPI_Bcast, MPI_Ibcast, output, 5, MPI_INT, root);
     BOTH(MPI_Reduce, MPI_Ireduce, input, output, 5, MPI_INT, MPI_SUM, root);
     BOTH(MPI_Gather, MPI_Igather, input, 2, MPI_INT, output, 2, MPI_INT, root);
-    BOTH(MPI_Scatter, MPI_Iscatter, input, 2, MPI_INT, output, 2, MPI_INT, root);
     BOTH(MPI_Gatherv, MPI_Igatherv, input, rank + 1, MPI_INT, output, counts, places, MPI_INT,
          root);
     BOTH(MPI_Scatterv, MPI_Iscatterv, input, counts, places, MPI_INT, output, rank + 1, MPI_INT,
          root);
+    if (!IS_PEER) {
+        reset();
+        MUST(MPI_Scatter(input, 1, MPI_INT, output, 1, MPI_INT, root, inter));
+        CHECK(side == root_side || output[0] % 1000 == rank);
+    }
 }
 
 static void other_collectives(MPI_Comm inter)
@@ -192,6 +196,7 @@ int main(int argc, char **argv)
     compat_init(&argc, &argv);
     CHECK(world_size <= RANKS_MAX);
     self_checked("MPI_Comm_idup_with_info, which Open MPI lacks");
+    self_checked("MPI_Scatter, in which Open MPI crashes if the groups differ in size");
     duplicate_without_blocking(MPI_COMM_WORLD);
     if (world_size > 1) {
         MPI_Comm local, inter;

@@ -22,6 +22,7 @@ static struct {
     MPI_Datatype types[MAX_RANKS];
     MPI_Op user_op;
     MPI_Comm ring;
+    MPI_Comm inter; /* Rank 0 faces the others. */
     long most_operations;
 } c;
 
@@ -181,6 +182,23 @@ static void further_collectives(int which)
     }
 }
 
+static void intercomm_collectives(int which)
+{
+    int root = rank == 0 ? MPI_ROOT : 0;
+    if (c.inter == MPI_COMM_NULL) {
+        return;
+    }
+    if (which == 0) {
+        MPI_Bcast(RECEIVE, root, c.inter);
+    } else if (which == 1) {
+        MPI_Reduce(REDUCE, root, c.inter);
+    } else if (which == 2) {
+        MPI_Allreduce(REDUCE, c.inter);
+    } else {
+        MPI_Alltoall(SEND, RECEIVE, c.inter);
+    }
+}
+
 /* It runs on the host, so it faults if it is given device memory. */
 static void keep_left_thrice(void *in, void *inout, int *count, MPI_Datatype *type)
 {
@@ -260,7 +278,8 @@ static void compare_all(const case_memory *memory, const char *layout, MPI_Datat
                     {"exchanges", exchanges, 4},
                     {"local_calls", local_calls, 3},
                     {"collectives", collectives, 40},
-                    {"further_collectives", further_collectives, 5}};
+                    {"further_collectives", further_collectives, 5},
+                    {"intercomm_collectives", intercomm_collectives, 4}};
     size_t bytes = describe(type, count);
     char *before = malloc(6 * bytes);
     REQUIRE(before != NULL);
@@ -299,6 +318,13 @@ int main(int argc, char **argv)
     c.previous = (rank + ranks - 1) % ranks;
     MPI_Dist_graph_create_adjacent(WORLD, 1, &c.previous, MPI_UNWEIGHTED, 1, &c.next,
                                    MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &c.ring);
+    MPI_Comm side;
+    MPI_Comm_split(WORLD, rank > 0, 0, &side);
+    c.inter = MPI_COMM_NULL;
+    if (ranks > 1) {
+        MPI_Intercomm_create(side, 0, WORLD, rank == 0, 0, &c.inter);
+    }
+    MPI_Comm_free(&side);
     c.most_operations = 20L * ranks;
     MPI_Op_create(keep_left_thrice, 0, &c.user_op);
     static char attached[4 << 20];
@@ -320,5 +346,8 @@ int main(int argc, char **argv)
     MPI_Type_free(&irregular);
     MPI_Op_free(&c.user_op);
     MPI_Comm_free(&c.ring);
+    if (ranks > 1) {
+        MPI_Comm_free(&c.inter);
+    }
     return MPI_Finalize();
 }

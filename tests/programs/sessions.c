@@ -47,6 +47,12 @@ static void close_library(library *opened)
     MPI_Session_finalize(&opened->session);
 }
 
+static void one_session(const char *name)
+{
+    library opened = open_library(name, NULL);
+    close_library(&opened);
+}
+
 static void expect_world(bool initialized, bool finalized)
 {
     int flags[2];
@@ -91,17 +97,11 @@ static void around_the_world_model(void)
     close_library(&after);
 }
 
-/* The other ranks wait in MPI_Finalize until this one exits. */
-static void on_one_rank_only(void)
+static void first_after_finalize(void)
 {
-    MPI_Session session;
     MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    if (rank == 1) {
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-        MPI_Session_finalize(&session);
-    }
     MPI_Finalize();
+    one_session("late");
 }
 
 static void *work_in_thread(void *name)
@@ -141,16 +141,15 @@ static void ended_by_an_exit_handler(void)
 
 static void with_a_child_between_two(void)
 {
-    library opened = open_library("first", NULL);
-    close_library(&opened);
+    one_session("first");
     pid_t child = fork();
     if (child == 0) {
-        exit(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &opened.session) == MPI_SUCCESS);
+        MPI_Session session;
+        exit(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) == MPI_SUCCESS);
     }
     int status;
     EXPECT(waitpid(child, &status, 0) == child && status == 0);
-    opened = open_library("second", NULL);
-    close_library(&opened);
+    one_session("second");
 }
 
 static void with_a_freed_send(void)
@@ -203,13 +202,6 @@ static void call_between_sessions(void)
     MPI_Barrier(opened.comm);
 }
 
-static void first_session_after_finalize(void)
-{
-    MPI_Init(NULL, NULL);
-    MPI_Finalize();
-    open_library("late", NULL);
-}
-
 static void failure_between_sessions(void)
 {
     library opened = open_library("first", NULL);
@@ -224,11 +216,10 @@ int main(int argc, char **argv)
 {
     static const scenario cases[] = {
         SCENARIO(one_after_another),        SCENARIO(around_the_world_model),
-        SCENARIO(on_one_rank_only),         SCENARIO(from_threads),
+        SCENARIO(first_after_finalize),     SCENARIO(from_threads),
         SCENARIO(ended_by_an_exit_handler), SCENARIO(with_a_child_between_two),
         SCENARIO(with_a_freed_send),        SCENARIO(after_a_bad_hint),
-        SCENARIO(call_between_sessions),    SCENARIO(first_session_after_finalize),
-        SCENARIO(failure_between_sessions)};
+        SCENARIO(call_between_sessions),    SCENARIO(failure_between_sessions)};
     scenario_find(argc > 1 ? argv[1] : NULL, cases, LENGTH(cases))->run();
     return 0;
 }

@@ -5,7 +5,6 @@ from scenarios import OVER_TCP, assert_quiet_success, scenarios_of
 
 ENDINGS = {
     "call_between_sessions": "MPI_Barrier: called after MPI_Session_finalize",
-    "first_session_after_finalize": "to use a session after that call, open one before it",
     "failure_between_sessions": "exited with status 3",
 }
 
@@ -27,3 +26,12 @@ def test_ucx_is_closed_at_exit(ructrun, programs):
 def test_a_job_that_cannot_go_on_ends_and_says_why(ructrun, programs, case):
     job = ructrun(3, programs / "sessions", case)
     assert job.returncode != 0 and ENDINGS[case] in job.stderr, job.stderr
+
+
+def test_a_library_may_open_a_session_on_one_rank_only(ructrun, programs):
+    assert_quiet_success(ructrun(3, programs / "session_in_library"))
+
+
+def test_a_librarys_first_session_after_finalize_is_refused_with_advice(ructrun, programs):
+    job = ructrun(2, programs / "session_in_library", "late")
+    assert job.returncode != 0 and "to use a session after that call, open one before" in job.stderr

@@ -65,10 +65,7 @@ static ruct_error finalize(void)
     if (world_state != RUCT_MPI_INITIALIZED) {
         return ruct_mpi_fail_wrong_state();
     }
-    if (!ruct_runtime_stops_on_release()) {
-        ruct_await_freed_requests(&ruct_world_freed_requests);
-    }
-    RUCT_TRY(ruct_runtime_release());
+    RUCT_TRY(ruct_runtime_release(&ruct_world_freed_requests));
     world_state = RUCT_MPI_FINALIZED;
     return RUCT_OK;
 }

@@ -1,7 +1,9 @@
 #include "mpi/env/runtime.h"
 
+#include "base/binary.h"
 #include "bootstrap/bootstrap.h"
 #include "core/init.h"
+#include "core/request.h"
 #include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
@@ -79,6 +81,32 @@ static void stop_at_exit(int status, void *unused)
     ruct_unlock();
 }
 
+/* Call it once the core has started, so that the handler runs before those of the libraries that
+ * the core loads. */
+static ruct_error expect_sessions(void)
+{
+    if (!stops_at_exit) {
+        if (on_exit(stop_at_exit, NULL) != 0) {
+            return ruct_fail_no_memory("an exit handler");
+        }
+        stops_at_exit = expects_sessions = true;
+    }
+    return RUCT_OK;
+}
+
+static void look_for_session_init(const char *name, void *found)
+{
+    *(bool *)found |= strcmp(name + (name[0] == 'P'), "MPI_Session_init") == 0;
+}
+
+/* Libraries do not count, since bindings such as mpi4py import every function. */
+static bool program_imports_session_init(void)
+{
+    bool found = false;
+    ruct_binary_visit("/proc/self/exe", RUCT_BINARY_IMPORTS, look_for_session_init, &found);
+    return found;
+}
+
 static ruct_error start(int thread_level)
 {
     if (core == CORE_FAILED) {
@@ -105,13 +133,7 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
         return ruct_mpi_fail_wrong_state();
     }
     RUCT_TRY(core == CORE_RUNNING ? RUCT_OK : start(thread_level));
-    if (for_session && !stops_at_exit) {
-        /* Only now, so that it runs before the handlers of the libraries that the core loads. */
-        if (on_exit(stop_at_exit, NULL) != 0) {
-            return ruct_fail_no_memory("an exit handler");
-        }
-        stops_at_exit = expects_sessions = true;
-    }
+    RUCT_TRY(for_session ? expect_sessions() : RUCT_OK);
     if (thread_level == MPI_THREAD_MULTIPLE && !ruct_lock_is_mutex()) {
         RUCT_TRY(ruct_lock_enable());
         ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
@@ -122,14 +144,16 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
     return RUCT_OK;
 }
 
-bool ruct_runtime_stops_on_release(void)
+ruct_error ruct_runtime_release(const size_t *freed_requests)
 {
-    return users == 1 && !expects_sessions;
-}
-
-ruct_error ruct_runtime_release(void)
-{
-    RUCT_TRY(ruct_runtime_stops_on_release() ? stop() : RUCT_OK);
+    if (!stops_at_exit && program_imports_session_init()) {
+        RUCT_TRY(expect_sessions());
+    }
+    /* A core that stops deals with those requests itself, and cancels the receives among them. */
+    if (users > 1 || expects_sessions) {
+        ruct_await_freed_requests(freed_requests);
+    }
+    RUCT_TRY(users == 1 && !expects_sessions ? stop() : RUCT_OK);
     if (--users == 0) {
         ruct_mpi_current_state = RUCT_MPI_FINALIZED;
     }

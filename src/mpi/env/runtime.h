@@ -1,22 +1,23 @@
 /* The library's life, which the world model (MPI_Init) and any number of sessions share.
  *
  * The first of them starts the core, together with all other ranks. A rank can leave its job only
- * once, so the core must outlast every session that may yet come: in a program that has had one, it
- * stops when the process exits. Otherwise it stops in MPI_Finalize. In between, calls are refused
- * as if it had stopped.
+ * once, so the core must outlast every session that may yet come. It stops when the process exits
+ * if there has been a session, or if the executable imports MPI_Session_init. Until then, calls are
+ * refused as if it had stopped. Otherwise it stops in MPI_Finalize.
  */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* `thread_level` is valid, and in the ABI's numbers. Call it inside RUCT_CALL_ANYTIME. */
 RUCT_MUST_USE ruct_error ruct_runtime_retain(int thread_level, bool for_session);
-RUCT_MUST_USE ruct_error ruct_runtime_release(void);
 
-/* True if the next ruct_runtime_release will stop the core. */
-bool ruct_runtime_stops_on_release(void);
+/* `freed_requests` counts the caller's that are still under way (core/request.h). None is left when
+ * this returns. */
+RUCT_MUST_USE ruct_error ruct_runtime_release(const size_t *freed_requests);
 
 /* The highest that has been asked for; MPI_THREAD_MULTIPLE before the first start. */
 int ruct_runtime_thread_level(void);

@@ -2,7 +2,6 @@
 #include "core/bsend.h"
 #include "core/session.h"
 
-#include "core/request.h"
 #include "gpu/devices.h"
 #include "mpi/comm/groups.h"
 #include "mpi/common/objects.h"
@@ -96,8 +95,7 @@ static ruct_error finalize(MPI_Session *result)
     RUCT_TRY(ruct_check_pointer("session", result));
     RUCT_TRY(check_session(*result, &session));
     ruct_bsend_flush(&session->object);
-    ruct_await_freed_requests(&session->freed_requests);
-    RUCT_TRY(ruct_runtime_release());
+    RUCT_TRY(ruct_runtime_release(&session->freed_requests));
     ruct_object_close(&session->object);
     *result = MPI_SESSION_NULL;
     return RUCT_OK;
