@@ -12,13 +12,13 @@ void ruct_active_set_handler(ruct_active_handler *new_handler)
     handler = new_handler;
 }
 
-ruct_error ruct_active_handle(int peer, const ruct_packet *packet, const char *piece, size_t size)
+ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *piece, size_t size)
 {
     if (handler == NULL) {
-        return ruct_peer_malformed(ruct_msg.peers[peer], "this rank has never had a window");
+        return ruct_peer_malformed(ruct_msg.peers[rank], "this rank has never had a window");
     }
     is_handling = true;
-    ruct_error error = handler(peer, packet, piece, size);
+    ruct_error error = handler(rank, packet, piece, size);
     is_handling = false;
     return error;
 }

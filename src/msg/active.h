@@ -11,9 +11,9 @@
 /* The layer above gives these bytes their meaning. */
 #define RUCT_ACTIVE_HEADER sizeof(ruct_packet)
 
-/* It runs inside the poller, and may send, but must not enter the wait loop. `peer` is a rank of
+/* It runs inside the poller, and may send, but must not enter the wait loop. `rank` is one of
  * the job. A failure ends the job. */
-typedef ruct_error ruct_active_handler(int peer, const void *header, const char *piece,
+typedef ruct_error ruct_active_handler(int rank, const void *header, const char *piece,
                                        size_t size);
 
 void ruct_active_set_handler(ruct_active_handler *handler);
@@ -26,13 +26,13 @@ typedef struct {
 /* `on_end` is called once, perhaps before this returns, when the data is no longer needed or the
  * send has failed. It follows the rules of a transfer's. The send cannot be abandoned: it ends by
  * itself if its receiver dies. */
-void ruct_active_start(int peer, const void *header, const ruct_data *data,
+void ruct_active_start(int rank, const void *header, const ruct_data *data,
                        void (*on_end)(ruct_transfer *transfer), ruct_active_send *send);
 
 /* Sends a header alone, to a rank from which a message has come. Such answers keep their order, but
  * may overtake other messages, or come between the pieces of one. */
-void ruct_active_answer(int peer, const void *header);
+void ruct_active_answer(int rank, const void *header);
 
 /* For msg/peer.c. */
-RUCT_MUST_USE ruct_error ruct_active_handle(int peer, const ruct_packet *packet, const char *piece,
+RUCT_MUST_USE ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *piece,
                                             size_t size);

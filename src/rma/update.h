@@ -19,7 +19,7 @@ typedef struct {
 } ruct_rma_op;
 
 /* The largest type that can be compared and swapped. */
-#define RUCT_SWAP_MAX 16
+#define RUCT_SWAP_MAX ((size_t)16)
 
 /* False if the op does not apply to the type. Both may have any value. */
 RUCT_INLINE bool ruct_rma_op_bind(unsigned op, unsigned type, ruct_rma_op *bound)

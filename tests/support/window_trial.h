@@ -202,9 +202,10 @@ static inline void trial_issue(window_trial *t, const trial_access *a)
         MPI_Compare_and_swap(origin, trial_make_buffer(t, &a->origin, 1, &a->compared, true),
                              result, t->element.type, a->target, at, win);
     } else if (a->n == 1 && request == NULL) {
-        MPI_Fetch_and_op(origin + a->origin.places[0] * t->element.extent,
-                         result + a->result.places[0] * t->element.extent, t->element.type,
-                         a->target, at + (MPI_Aint)a->at.places[0] * t->element.extent, a->op, win);
+        MPI_Fetch_and_op(origin + (ptrdiff_t)a->origin.places[0] * t->element.extent,
+                         result + (ptrdiff_t)a->result.places[0] * t->element.extent,
+                         t->element.type, a->target,
+                         at + (MPI_Aint)a->at.places[0] * t->element.extent, a->op, win);
     } else {
         ISSUE(MPI_Get_accumulate, MPI_Rget_accumulate, ORIGIN, RESULT, TARGET, a->op);
     }

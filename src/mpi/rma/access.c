@@ -77,7 +77,7 @@ RUCT_INLINE ruct_error begin_request(checked_call *call, const MPI_Request *requ
 RUCT_INLINE ruct_error give_request(const checked_call *call, ruct_error error,
                                     MPI_Request *request)
 {
-    if (request == &no_request) {
+    if (call->request == NULL) {
         return error;
     }
     ruct_rma_request_end_part(call->request, RUCT_OK);
