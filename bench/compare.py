@@ -25,10 +25,11 @@ from results import FLOOR, Results
 
 HERE = Path(__file__).resolve().parent
 SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152, 16777216]
-BURST_SIZES = SIZES[:6]  # A burst has 64 messages in flight.
+# A burst has 64 messages in flight, and a checkpoint is made of rows of 64 bytes.
+SIZES_OF = {"burst": SIZES[:6], "checkpoint": SIZES[3:]}
 OPERATIONS = (
     "allreduce allreduce_inplace allreduce_fresh barrier bcast allgather alltoall "
-    "pingpong burst halo strided put put_created accumulate"
+    "pingpong burst halo strided put put_created accumulate checkpoint"
 )
 
 
@@ -120,7 +121,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--need", type=float, default=0, help="fail below this geometric mean of the speed-ups")
     add("--need-each", type=float, default=0, help="fail below this speed-up at any size")
     args = parser.parse_args()
-    args.sizes = args.sizes or (BURST_SIZES if args.op == "burst" else SIZES)
+    args.sizes = args.sizes or SIZES_OF.get(args.op, SIZES)
     if not (args.prefix / "bin/ructcc").exists():
         parser.error(f"{args.prefix} holds no bin/ructcc; run scripts/quickstart, or name a prefix")
     if min(args.ranks, args.rounds) < 1 or min(args.sizes) < 0:

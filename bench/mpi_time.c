@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     BATCHES = 5,
+    ROW = 16, /* Floats. */
     BURST = 64,
     ONE_FOR_EACH_RANK = -1,
 };
@@ -246,6 +248,41 @@ static float accumulate_wants(size_t i, size_t n, int round)
     return own > other ? own : other;
 }
 
+/* A checkpoint: the ranks' rows interleave in one file in the working folder, which is written and
+ * read back. */
+static MPI_File file;
+static void checkpoint_open(size_t n)
+{
+    char path[64];
+    int leader = (int)getpid(), row = n < ROW ? (int)n : ROW;
+    MPI_Bcast(&leader, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    snprintf(path, sizeof path, "mpi_time.%d.data", leader);
+    int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    if (row == 0 || MPI_File_open(MPI_COMM_WORLD, path, amode, MPI_INFO_NULL, &file)) {
+        exit(2);
+    }
+    MPI_Datatype rows;
+    MPI_Type_vector((int)n / row, row, row * size, MPI_FLOAT, &rows);
+    MPI_Type_commit(&rows);
+    MPI_File_set_view(file, (MPI_Offset)sizeof *in * row * rank, MPI_FLOAT, rows, "native",
+                      MPI_INFO_NULL);
+    MPI_Type_free(&rows);
+}
+static void checkpoint_close(void)
+{
+    MPI_File_close(&file);
+}
+static void checkpoint(int n)
+{
+    MPI_File_write_at_all(file, 0, in, n, MPI_FLOAT, MPI_STATUS_IGNORE);
+    MPI_File_read_at_all(file, 0, out, n, MPI_FLOAT, MPI_STATUS_IGNORE);
+}
+static float own_wants(size_t i, size_t n, int round)
+{
+    (void)n;
+    return value(rank, i, round);
+}
+
 /* A barrier, after which each rank sees what the others have written to its window. */
 static void synchronise(void)
 {
@@ -282,6 +319,7 @@ static const operation OPERATIONS[] = {
     {"put", put, put_wants, 1, allocated_open, allocated_close},
     {"put_created", put, put_wants, 1, created_open, created_close},
     {"accumulate", accumulate, accumulate_wants, 1, allocated_open, allocated_close},
+    {"checkpoint", checkpoint, own_wants, 1, checkpoint_open, checkpoint_close},
 };
 
 static size_t floats_in_all(const operation *op, size_t n)
@@ -296,7 +334,8 @@ static double batch(const operation *op, size_t n, long calls, int round)
     for (size_t i = 0; i < total; i++) {
         in[i] = out[i] = source[i] = value(rank, i, round);
     }
-    if (op->call == pingpong && rank == 0) { /* Its own data comes back, so clear the place. */
+    /* These get their own data back, so clear the place. */
+    if (op->call == checkpoint || (op->call == pingpong && rank == 0)) {
         memset(out, 0, total * sizeof *out);
     }
     synchronise();

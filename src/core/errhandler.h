@@ -7,12 +7,12 @@ struct ruct_object;
 
 /* The program's function, and the trampoline of the binding that it came through. `invoke` calls
  * `function` with the handle of `object`, which is of `kind`, in that binding's ABI and language.
- * It is entered with the library's lock, and releases it around the call. */
+ * It is entered with the library's lock, and releases it around the call. It gives the code as the
+ * function has left it. */
 typedef struct ruct_error_callback {
     ruct_kind kind;
     void (*function)(void);
-    void (*invoke)(const struct ruct_error_callback *callback, struct ruct_object *object,
-                   int code);
+    int (*invoke)(const struct ruct_error_callback *callback, struct ruct_object *object, int code);
 } ruct_error_callback;
 
 typedef struct {

@@ -63,7 +63,8 @@ RUCT_MUST_USE ruct_error ruct_file_open(ruct_comm *comm, const char *name, unsig
                                         const ruct_info *info, ruct_errhandler *errhandler,
                                         ruct_error checked, ruct_file **file);
 
-/* The file is closed even if this fails. The caller then calls ruct_object_close. */
+/* The file is closed even if this fails, and the caller then calls ruct_object_close. Only after
+ * RUCT_ERR_MISMATCH does it stay open, since the other ranks are not closing it. */
 RUCT_MUST_USE ruct_error ruct_file_close(ruct_file *file);
 
 /* What the others start with: waits for the file's accesses, and then for ruct_agreement_run. */

@@ -255,16 +255,14 @@ ruct_error ruct_file_close(ruct_file *file)
                           file->posix.name);
     }
     error = ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0);
+    if (error == RUCT_ERR_MISMATCH) {
+        return error;
+    }
     ruct_fault_note(&fault, error);
     ruct_workspace_remove_user();
-    if (error == RUCT_ERR_MISMATCH) {
-        /* The others are not closing, so nothing collective can be done. */
-        ruct_fault_note(&fault, ruct_posix_close(&file->posix));
-        return ruct_fault_result(&fault);
-    }
     free_shared_pointer(file);
-    ruct_fault_note(
-        &fault, ruct_file_agree(file, RUCT_FILE_CLOSE, ruct_posix_close(&file->posix), NULL, 0));
+    error = ruct_posix_close(&file->posix);
+    ruct_fault_note(&fault, ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0));
     if (file->mode & RUCT_AMODE(DELETE_ON_CLOSE)) {
         error = file->path_to_delete != NULL ? ruct_posix_delete(file->path_to_delete) : RUCT_OK;
         ruct_fault_note(&fault, ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0));

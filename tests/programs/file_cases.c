@@ -93,6 +93,8 @@ static void a_collective_fails_on_all_ranks(void)
     EXPECT(fails_with(rank == 1 ? MPI_File_sync(file)
                                 : MPI_File_read_all(file, &bad, 1, MPI_INT, NONE),
                       MPI_ERR_NOT_SAME, "rank 0 reads the file \"a\", but rank 1 syncs it"));
+    EXPECT(fails_with(rank == 1 ? MPI_File_close(&file) : MPI_File_sync(file), MPI_ERR_NOT_SAME,
+                      "rank 1 closes it"));
     MUST(MPI_File_close(&file));
 
     file = open_file("/dev/full", MPI_MODE_WRONLY);
@@ -157,6 +159,22 @@ static void misuse_is_refused(void)
     EXPECT(fails_with(MPI_File_write_all(file, &wide, rank == 1, MPI_LONG, NONE),
                       MPI_ERR_CONVERSION, ""));
     MUST(MPI_File_close(&file));
+}
+
+static void forgive(MPI_File *file, int *code, ...)
+{
+    EXPECT(*file == MPI_FILE_NULL && *code == MPI_ERR_NO_SUCH_FILE);
+    *code = MPI_SUCCESS;
+}
+
+static void a_handler_may_change_the_code(void)
+{
+    MPI_Errhandler handler;
+    MPI_File_create_errhandler(forgive, &handler);
+    MPI_File_set_errhandler(MPI_FILE_NULL, handler);
+    MUST(MPI_File_delete("missing", MPI_INFO_NULL));
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&handler);
 }
 
 static bool reports(MPI_File file, const char *key, const char *wanted)
@@ -366,6 +384,7 @@ static void all_cases(void)
     a_collective_fails_on_all_ranks();
     a_view_for_reading_may_overlap();
     misuse_is_refused();
+    a_handler_may_change_the_code();
     hints_are_reported_as_they_are_used();
     offsets_go_beyond_4_gib();
     shared_writes_lose_no_record();

@@ -120,5 +120,6 @@ RUCT_MUST_USE ruct_error ruct_mpi_check_callback(int code, const char *callback,
                                                  ruct_mpi_failure *failure);
 
 /* Calls the object's error handler, or ends the job with `detail` if that is a fatal one. The
- * caller holds the lock, which a program's handler runs without. */
-void ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail);
+ * caller holds the lock, which a program's handler runs without. Gives `code`, unless a
+ * file's handler has changed it: as in ROMIO, that decides what the call returns. */
+int ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail);

@@ -48,17 +48,21 @@ static _Noreturn void die(int code, const char *detail)
     ruct_bootstrap_abort(code, reason);
 }
 
-void ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail)
+int ruct_mpi_call_errhandler(ruct_object *object, int code, const char *detail)
 {
     bool has_handler = !ruct_object_is_predefined(object) ||
                        ruct_mpi_current_state == RUCT_MPI_INITIALIZED ||
                        ruct_mpi_current_state == RUCT_MPI_FORKED;
     const ruct_errhandler *handler = has_handler ? object->errhandler : ruct_errhandler_initial();
     if (handler->callback.function != NULL) {
-        handler->callback.invoke(&handler->callback, object, code);
-    } else if (handler != &ruct_errors_return) {
+        bool may_change = handler->callback.kind == RUCT_KIND_FILE;
+        int left = handler->callback.invoke(&handler->callback, object, code);
+        return may_change ? left : code;
+    }
+    if (handler != &ruct_errors_return) {
         die(code, detail);
     }
+    return code;
 }
 
 int ruct_mpi_raise_failure(const char *function, MPI_Comm comm, const ruct_mpi_failure *failure)
@@ -71,13 +75,13 @@ int ruct_mpi_raise_failure(const char *function, MPI_Comm comm, const ruct_mpi_f
     ruct_mpi_error_remember(failure->code, located);
 
     ruct_object *held = failure->object;
-    ruct_mpi_call_errhandler(held != NULL ? held : object_to_raise_on(comm), failure->handler_code,
-                             detail);
+    int left = ruct_mpi_call_errhandler(held != NULL ? held : object_to_raise_on(comm),
+                                        failure->handler_code, detail);
     if (held != NULL) {
         ruct_object_release(held);
     }
     ruct_unlock();
-    return failure->code;
+    return failure->code == failure->handler_code ? left : failure->code;
 }
 
 int ruct_mpi_raise(const char *function, MPI_Comm comm, ruct_error error)

@@ -15,7 +15,7 @@ static MPI_Errhandler handle_of(const ruct_errhandler *handler)
 #define INVOKE(Kind, handle) \
     ((MPI_##Kind##_errhandler_function *)function)(&(MPI_##Kind){handle}, &code)
 
-static void invoke(const ruct_error_callback *callback, ruct_object *object, int code)
+static int invoke(const ruct_error_callback *callback, ruct_object *object, int code)
 {
     void (*function)(void) = callback->function;
     ruct_kind kind = callback->kind;
@@ -37,6 +37,7 @@ static void invoke(const ruct_error_callback *callback, ruct_object *object, int
         INVOKE(Comm, comm);
     }
     ruct_lock();
+    return code;
 }
 
 static ruct_error create(ruct_kind kind, const char *name, void (*function)(void),

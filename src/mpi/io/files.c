@@ -81,6 +81,9 @@ static ruct_error close_file(MPI_File *fh, ruct_mpi_failure *failure)
     RUCT_REQUIRE_POINTER(fh);
     RUCT_TRY(ruct_check_file(*fh, &file));
     ruct_error error = ruct_file_close(file);
+    if (error == RUCT_ERR_MISMATCH) {
+        return ruct_mpi_fail_on(&file->object, error, failure);
+    }
     if (error != RUCT_OK) {
         error = ruct_mpi_fail_on(&file->object, error, failure);
     }
