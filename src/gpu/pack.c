@@ -57,8 +57,8 @@ static ruct_error add_strip(void *context, const ruct_strip *strip)
     return RUCT_OK;
 }
 
-static ruct_error queue_copy(const ruct_data *data, size_t offset, size_t size, char *packed,
-                             bool unpacking, ruct_cu_stream stream)
+ruct_error ruct_gpu_pack_in_stream(const ruct_data *data, size_t offset, size_t size, char *packed,
+                                   bool unpacking, ruct_cu_stream stream)
 {
     if (data->layout == NULL) {
         uintptr_t address = (uintptr_t)data->base + offset;
@@ -88,7 +88,8 @@ static ruct_error copy_and_mark(const ruct_data *data, size_t offset, size_t siz
     ruct_gpu_context *context = ruct_gpu_context_of(data->memory);
     *done = NULL;
     RUCT_TRY(ruct_gpu_context_enter(context));
-    ruct_error error = queue_copy(data, offset, size, packed, unpacking, context->message_stream);
+    ruct_error error =
+        ruct_gpu_pack_in_stream(data, offset, size, packed, unpacking, context->message_stream);
     if (error != RUCT_OK || ruct_gpu_mark_message_stream(context, done) != RUCT_OK) {
         ruct_cu_result waited = ruct_cuda.cuStreamSynchronize(context->message_stream);
         error = error != RUCT_OK ? error : ruct_gpu_driver_error("cuStreamSynchronize", waited);
@@ -115,7 +116,7 @@ ruct_error ruct_gpu_pack_after_kernels(const ruct_data *data, char *packed)
     ruct_cu_stream stream =
         ruct_settings.gpu_sync ? RUCT_CU_STREAM_LEGACY : context->message_stream;
     RUCT_TRY(ruct_gpu_context_enter(context));
-    ruct_error error = queue_copy(data, 0, data->bytes, packed, false, stream);
+    ruct_error error = ruct_gpu_pack_in_stream(data, 0, data->bytes, packed, false, stream);
     if (error != RUCT_OK || !ruct_settings.gpu_sync) {
         ruct_cu_result waited = ruct_cuda.cuStreamSynchronize(stream);
         error = error != RUCT_OK ? error : ruct_gpu_driver_error("cuStreamSynchronize", waited);

@@ -22,3 +22,9 @@ RUCT_MUST_USE ruct_error ruct_gpu_unpack(const ruct_data *data, size_t offset, s
 /* Packs all of the data in the default stream, so after the program's kernels and before any later
  * mark of them. With RUCT_GPU_SYNC=0 it returns when the copy has ended. */
 RUCT_MUST_USE ruct_error ruct_gpu_pack_after_kernels(const ruct_data *data, char *packed);
+
+/* Only queues the copy, in any stream of the data's context. That context must be current, and have
+ * the kernels loaded. */
+RUCT_MUST_USE ruct_error ruct_gpu_pack_in_stream(const ruct_data *data, size_t offset, size_t size,
+                                                 char *packed, bool unpacking,
+                                                 ruct_cu_stream stream);

@@ -181,6 +181,30 @@ static void traits(void)
     }
 }
 
+/* ELEMENTS: data with gaps or misaligned elements, which is packed on the device; and complex sums.
+ * Ranks need not agree on a layout. */
+static void layouts(void)
+{
+    MPI_Datatype strided, irregular, dense;
+    MPI_Type_vector(2, 50, 57, MPI_FLOAT, &strided);
+    MPI_Type_indexed(4, (int[]){30, 1, 60, 9}, (int[]){80, 0, 2, 67}, MPI_FLOAT, &irregular);
+    MPI_Type_contiguous(100, MPI_FLOAT, &dense);
+    MPI_Datatype types[] = {strided, irregular, dense};
+    for (int i = 0; i < 3; i++) {
+        MPI_Type_commit(&types[i]);
+    }
+    for (collective which = 0; which < COLLECTIVES; which++) {
+        int count = count_for(which, (int)strtol(arguments[0], NULL, 10) / 100);
+        compare_on_device((call){which, count, strided, 1, .in_place = which % 2});
+        compare_on_device((call){which, 7, types[rank % 3], 0, .in_place = which % 2 == 0});
+        compare_on_device((call){which, 301, MPI_UNSIGNED, .skew = (size_t)(rank + 1) % 2});
+        compare_on_device((call){which, 301, MPI_C_FLOAT_COMPLEX, .skew = (size_t)rank % 2 * 4});
+    }
+    for (int i = 0; i < 3; i++) {
+        MPI_Type_free(&types[i]);
+    }
+}
+
 /* Each rank in turn has its buffers on the host. A call that stays on the devices comes between. */
 static void mixed(void)
 {
@@ -242,11 +266,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"sizes", sizes},
-                 {"traits", traits},
-                 {"mixed", mixed},
-                 {"costs", costs},
-                 {"failure", failure}};
+    } parts[] = {{"sizes", sizes}, {"traits", traits}, {"layouts", layouts},
+                 {"mixed", mixed}, {"costs", costs},   {"failure", failure}};
     MPI_Init(&argc, &argv);
     device_start();
     REQUIRE(argc > 1 && ranks <= MAX_RANKS);

@@ -33,6 +33,11 @@ def test_any_root_alignment_and_form_of_a_call_stays_on_the_device(gpu):
     assert direct_calls(gpu.run(3, "direct", "traits")) == [8] * COLLECTIVES
 
 
+@pytest.mark.parametrize(("ranks", "elements"), [(2, 1_100_000), (3, 250_000)])
+def test_data_with_gaps_stays_on_the_device(gpu, ranks, elements):
+    assert direct_calls(gpu.run(ranks, "direct", "layouts", elements)) == [4] * COLLECTIVES
+
+
 def test_one_rank_with_host_buffers_takes_all_to_the_hosts_algorithms(gpu):
     assert direct_calls(gpu.run(3, "direct", "mixed")) == [1] * COLLECTIVES
 

@@ -11,8 +11,10 @@
  */
 #include "coll/gpu/rounds.h"
 
+#include "gpu/pack.h"
 #include "shm/team.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 _Static_assert(RUCT_GPU_SLOTS >= 2 * RUCT_DIRECT_LANES, "a round would overwrite unread cells");
@@ -61,15 +63,27 @@ static char *cell_at(const ruct_direct *direct, size_t round, unsigned hop, int 
            index * direct->cell;
 }
 
-static ruct_element element_of(const ruct_call *call)
+ruct_element ruct_direct_element(const ruct_call *call)
 {
-    return call->reduction != NULL ? call->reduction->element : RUCT_ELEMENT_BYTE;
+    if (call->reduction == NULL) {
+        return RUCT_ELEMENT_BYTE;
+    }
+    switch (call->reduction->op == RUCT_OP_SUM ? call->reduction->element : RUCT_ELEMENT_BYTE) {
+    case RUCT_ELEMENT_COMPLEX_F16:
+        return RUCT_ELEMENT_F16;
+    case RUCT_ELEMENT_COMPLEX_F32:
+        return RUCT_ELEMENT_F32;
+    case RUCT_ELEMENT_COMPLEX_F64:
+        return RUCT_ELEMENT_F64;
+    default:
+        return call->reduction->element;
+    }
 }
 
 static void begin_batch(ruct_direct *direct)
 {
     const ruct_call *call = &direct->task->call;
-    ruct_gpu_batch_begin(&direct->batch, element_of(call),
+    ruct_gpu_batch_begin(&direct->batch, ruct_direct_element(call),
                          call->reduction != NULL ? call->reduction->op : RUCT_OP_BOR);
 }
 
@@ -77,11 +91,48 @@ static void launch_batch(ruct_direct *direct)
 {
     const ruct_gpu_queue *queue = direct->queue;
     if (direct->batch.count > 0 && !direct->failed) {
-        ruct_direct_succeeds(direct,
-                             ruct_gpu_kernels_run(&queue->context->kernels, queue->stream,
-                                                  element_of(&direct->task->call), &direct->batch));
+        ruct_direct_succeeds(direct, ruct_gpu_kernels_run(&queue->context->kernels, queue->stream,
+                                                          ruct_direct_element(&direct->task->call),
+                                                          &direct->batch));
     }
     begin_batch(direct);
+}
+
+/* No route reads more than two slots' worth of the program's buffers in a round, nor writes more.
+ */
+static char *take_scratch(ruct_direct *direct)
+{
+    assert(direct->scratch_used + direct->cell < RUCT_GPU_SLOTS * RUCT_GPU_SLOT_SIZE);
+    direct->scratch_used += direct->cell;
+    return direct->scratch + direct->scratch_used - direct->cell;
+}
+
+static void queue_packing(ruct_direct *direct, const ruct_span *span, char *packed, bool unpacking)
+{
+    if (!direct->failed) {
+        ruct_direct_succeeds(direct,
+                             ruct_gpu_pack_in_stream(&span->data, span->offset, span->size, packed,
+                                                     unpacking, direct->queue->stream));
+    }
+}
+
+static char *source_for(ruct_direct *direct, const ruct_span *input)
+{
+    if (!ruct_direct_needs_packing(&direct->task->call, &input->data)) {
+        return ruct_span_bytes(input);
+    }
+    char *packed = take_scratch(direct);
+    queue_packing(direct, input, packed, false);
+    return packed;
+}
+
+static char *target_for(ruct_direct *direct, const ruct_span *output)
+{
+    if (!ruct_direct_needs_packing(&direct->task->call, &output->data)) {
+        return ruct_span_bytes(output);
+    }
+    direct->unpacks[direct->unpack_count].output = *output;
+    return direct->unpacks[direct->unpack_count++].packed = take_scratch(direct);
 }
 
 void ruct_direct_add(ruct_direct *direct, ruct_direct_move move)
@@ -97,7 +148,7 @@ void ruct_direct_add(ruct_direct *direct, ruct_direct_move move)
         int sender = __builtin_ctzll(left);
         pointers[count++] =
             sender == rank && move.input != NULL
-                ? ruct_span_bytes(move.input)
+                ? source_for(direct, move.input)
                 : cell_at(direct, round - direct->lanes, direct->hop - 1, sender, rank);
     }
     unsigned sources = count;
@@ -106,7 +157,7 @@ void ruct_direct_add(ruct_direct *direct, ruct_direct_move move)
         int receiver = (rank + i) % direct->task->call.team->size;
         if (move.to >> receiver & 1) {
             pointers[count++] = receiver == rank && move.output != NULL
-                                    ? ruct_span_bytes(move.output)
+                                    ? target_for(direct, move.output)
                                     : cell_at(direct, round, direct->hop, rank, receiver);
         }
     }
@@ -119,6 +170,7 @@ void ruct_direct_add(ruct_direct *direct, ruct_direct_move move)
 static void queue_round(ruct_direct *direct)
 {
     direct->has_moves = false;
+    direct->scratch_used = direct->unpack_count = 0;
     begin_batch(direct);
     for (direct->hop = 0; direct->hop <= direct->route.hops; direct->hop++) {
         size_t lag = direct->hop * direct->lanes;
@@ -127,6 +179,9 @@ static void queue_round(ruct_direct *direct)
         }
     }
     launch_batch(direct);
+    for (unsigned i = 0; i < direct->unpack_count; i++) {
+        queue_packing(direct, &direct->unpacks[i].output, direct->unpacks[i].packed, true);
+    }
     if (direct->has_moves && !direct->failed) {
         ruct_direct_succeeds(direct, ruct_gpu_queue_mark(direct->queue));
     }

@@ -37,6 +37,7 @@ struct ruct_direct {
     ruct_route route;
     ruct_gpu_queue *queue;
     char *banks[RUCT_DIRECT_RANKS_MAX]; /* By rank, for this rank's kernels. */
+    char *scratch;                      /* A bank that no peer maps, if a buffer needs packing. */
     bool failed;
     char cause[160];
 
@@ -52,7 +53,23 @@ struct ruct_direct {
     unsigned hop;                         /* Of the moves that are being made. */
     bool has_moves;                       /* In this round. */
     ruct_gpu_batch batch;
+    size_t scratch_used; /* In this round. */
+    unsigned unpack_count;
+    struct {
+        ruct_span output;
+        char *packed;
+    } unpacks[RUCT_DIRECT_RANKS_MAX]; /* What follows this round's moves. */
 };
+
+/* What the kernels see in the call's buffers. A sum of complex numbers is one of their parts. */
+ruct_element ruct_direct_element(const ruct_call *call);
+
+/* Moves take only data without gaps whose elements are aligned. Any other goes through scratch. */
+static inline bool ruct_direct_needs_packing(const ruct_call *call, const ruct_data *buffer)
+{
+    size_t element = call->reduction != NULL ? call->reduction->element_size : 1;
+    return buffer->bytes > 0 && (buffer->layout != NULL || (uintptr_t)buffer->base % element != 0);
+}
 
 /* For a call that suits gpu-direct. */
 ruct_route ruct_direct_route(const ruct_call *call);

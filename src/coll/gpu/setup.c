@@ -18,7 +18,8 @@
 /* In the signatures of the two steps. */
 enum {
     UNABLE_FLAG = 1,
-    FAR_FLAG = 2, /* From a peer's GPU (gpu/distance.h). */
+    PACKS_FLAG = 2,
+    FAR_FLAG = 4, /* From a peer's GPU (gpu/distance.h). */
 };
 
 typedef struct {
@@ -38,6 +39,8 @@ typedef enum {
 typedef struct {
     stage stage;
     ruct_gpu_bank *bank;
+    ruct_gpu_bank *scratch;
+    bool some_rank_packs;
     uint64_t digest; /* Of all ranks' banks. */
     ruct_direct direct;
 } setup;
@@ -80,25 +83,22 @@ static ruct_data main_buffer(const ruct_call *call)
     return call->send.bytes > 0 ? call->send : output_of(call);
 }
 
-static bool kernels_can_use(const ruct_call *call, const ruct_data *buffer,
-                            const ruct_memory *memory)
-{
-    size_t element = call->reduction != NULL ? call->reduction->element_size : 1;
-    return buffer->bytes == 0 || (buffer->memory == memory && buffer->layout == NULL &&
-                                  (uintptr_t)buffer->base % element == 0);
-}
-
 bool ruct_gpu_direct_suits(const ruct_call *call)
 {
     if (call->team->shm == NULL || call->team->size > RUCT_DIRECT_RANKS_MAX || call->bytes == 0 ||
         !has_route(call) || ruct_gpu_kernels_targets() == NULL ||
-        (call->reduction != NULL && !ruct_gpu_kernels_cover(call->reduction->element))) {
+        !ruct_gpu_kernels_cover(ruct_direct_element(call))) {
         return false;
     }
     const ruct_memory *memory = main_buffer(call).memory;
     ruct_data output = output_of(call);
-    return memory != NULL && kernels_can_use(call, &call->send, memory) &&
-           kernels_can_use(call, &output, memory);
+    return memory != NULL && (output.bytes == 0 || output.memory == memory);
+}
+
+static bool needs_packing(const ruct_call *call)
+{
+    ruct_data output = output_of(call);
+    return ruct_direct_needs_packing(call, &call->send) || ruct_direct_needs_packing(call, &output);
 }
 
 /* Not ruct_task_become: that would add to the team's history, which the ranks that never came this
@@ -124,23 +124,27 @@ static ruct_error show_bank(ruct_task *task)
     RUCT_TRY(ruct_task_scratch(task, sizeof(setup), &memory));
     setup *s = task->state.other = memory;
     s->stage = SHOWING;
-    s->bank = NULL;
+    s->bank = s->scratch = NULL;
+    s->some_rank_packs = false;
     s->direct.task = task;
     s->direct.queue = NULL;
     s->direct.failed = false;
 
     ruct_data buffer = main_buffer(&task->call);
     ruct_gpu_context *context = ruct_gpu_context_of(buffer.memory);
-    record own = {.gpu = context->bus_id, .skew = (uintptr_t)buffer.base % RUCT_GPU_VECTOR};
+    bool packs = needs_packing(&task->call);
+    record own = {.gpu = context->bus_id,
+                  .skew = packs ? 0 : (uintptr_t)buffer.base % RUCT_GPU_VECTOR};
     if (ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
         ruct_direct_succeeds(&s->direct, ruct_gpu_queue_take(context, &s->direct.queue)) &&
-        ruct_gpu_slots_take_device(context, &s->bank) == RUCT_OK) {
+        ruct_gpu_slots_take_device(context, &s->bank) == RUCT_OK &&
+        (!packs || ruct_gpu_slots_take_device(context, &s->scratch) == RUCT_OK)) {
         own.bank = s->bank->exported;
     }
     char *outbox;
     RUCT_TRY(ruct_shm_team_outbox(task->call.team->shm, sizeof own, &outbox));
     memcpy(outbox, &own, sizeof own);
-    publish(task, own.bank.valid ? 0 : UNABLE_FLAG);
+    publish(task, (own.bank.valid ? 0 : UNABLE_FLAG) | (packs ? PACKS_FLAG : 0));
     return RUCT_OK;
 }
 
@@ -158,6 +162,7 @@ static bool map_banks(setup *s)
     const ruct_team *team = s->direct.task->call.team;
     size_t skew = record_of(team, 0).skew;
     bool mapped = true;
+    s->direct.scratch = s->scratch != NULL ? s->scratch->base + skew : NULL;
     s->digest = 0;
     for (int rank = 0; rank < team->size; rank++) {
         ruct_gpu_export bank = record_of(team, rank).bank;
@@ -184,16 +189,18 @@ static bool has_far_peer(const setup *s)
     return false;
 }
 
-static bool ring_could_serve(const ruct_call *call)
+static bool ring_could_serve(const setup *s)
 {
-    return call->kind == RUCT_COLL_ALLREDUCE && ruct_allreduce_gpu_ring_pays(call);
+    const ruct_call *call = &s->direct.task->call;
+    return call->kind == RUCT_COLL_ALLREDUCE && !s->some_rank_packs &&
+           ruct_gpu_kernels_cover(call->reduction->element) && ruct_allreduce_gpu_ring_pays(call);
 }
 
 /* The ring crosses each host bridge only once in each direction, and does so through the host's
  * memory. */
-static bool ring_is_faster(const ruct_call *call)
+static bool ring_is_faster(const setup *s)
 {
-    return call->team->allreduce.direct.far_apart && ring_could_serve(call) &&
+    return s->direct.task->call.team->allreduce.direct.far_apart && ring_could_serve(s) &&
            ruct_settings.allreduce != RUCT_ALLREDUCE_GPU_DIRECT;
 }
 
@@ -203,6 +210,7 @@ static void release(const setup *s)
         ruct_gpu_queue_give_back(s->direct.queue);
     }
     ruct_gpu_slots_give_back(s->bank);
+    ruct_gpu_slots_give_back(s->scratch);
 }
 
 /* The ring needs less of the links, and itself says why if it cannot run. */
@@ -211,7 +219,7 @@ static ruct_error fall_back(ruct_task *task, const setup *s)
     const ruct_call *call = &task->call;
     ruct_shm_team_finish(call->team->shm);
     release(s);
-    if (ring_could_serve(call)) {
+    if (ring_could_serve(s)) {
         return continue_as(task, &ruct_allreduce_gpu_ring);
     }
     static bool warned;
@@ -253,13 +261,14 @@ static ruct_error step(ruct_task *task)
     while (s->stage != RUNNING) {
         RUCT_TRY(ruct_shm_team_test_all(shm));
         ruct_shm_proposal_withdraw(shm);
+        s->some_rank_packs |= (shm->flags & PACKS_FLAG) != 0;
         if (shm->flags & UNABLE_FLAG) {
             return fall_back(task, s);
         }
         if (!finish_mapping(s)) {
             continue;
         }
-        if (ring_is_faster(&task->call)) {
+        if (ring_is_faster(s)) {
             return fall_back(task, s);
         }
         s->stage = RUNNING;
