@@ -37,9 +37,18 @@ static ruct_error describe(ruct_info *info, const void *unused)
     return RUCT_OK;
 }
 
+/* In another MPI's ABI, the optional types that a program has depend on the release that it was
+ * compiled for. The standard's way to say that they are unknown is MPI_INFO_NULL. */
+static ruct_error get_info(MPI_Info *info)
+{
+    RUCT_REQUIRE_POINTER(info);
+    *info = MPI_INFO_NULL;
+    return MPI_ABI_VERSION > 0 ? ruct_output_info("info", info, describe, NULL) : RUCT_OK;
+}
+
 int PMPI_Abi_get_fortran_info(MPI_Info *info)
 {
-    return RUCT_CALL_ANYTIME(ruct_output_info("info", info, describe, NULL));
+    return RUCT_CALL_ANYTIME(get_info(info));
 }
 
 static ruct_error set_once(bool *was_set)
