@@ -114,9 +114,8 @@ ruct_error ruct_intercomm_create(ruct_comm *local, int local_leader, ruct_bridge
     ruct_group *group;
     RUCT_TRY(ruct_group_of_team(&local->team, &group));
     /* Another thread may free either communicator during a wait. */
-    ruct_comm *peer_comm = bridge.peer_comm != NULL ? bridge.peer_comm : local;
     ruct_comm_retain(local);
-    ruct_comm_retain(peer_comm);
+    ruct_comm_retain(bridge.peer_comm);
 
     announcement news = {.leader = local_leader};
     int *ranks = NULL;
@@ -126,7 +125,7 @@ ruct_error ruct_intercomm_create(ruct_comm *local, int local_leader, ruct_bridge
         error = ruct_comm_create_from_groups(local, &groups, made);
     }
     free(ranks);
-    ruct_comm_release(peer_comm);
+    ruct_comm_release(bridge.peer_comm);
     ruct_comm_release(local);
     ruct_group_destroy(group);
     return error;

@@ -5,9 +5,9 @@
 
 /* What only the local leader knows. */
 typedef struct {
-    ruct_error error; /* Of the check of these arguments, with its cause recorded. */
-    ruct_comm *peer_comm;
-    int remote_leader; /* A rank that peer_comm can send to. */
+    ruct_error error;     /* Of the check of these arguments, with its cause recorded. */
+    ruct_comm *peer_comm; /* Any valid one where it does not matter. */
+    int remote_leader;    /* A rank that peer_comm can send to. */
     int tag;
 } ruct_bridge;
 

@@ -101,9 +101,8 @@ ruct_error ruct_inter_reduce(ruct_coll_kind kind, const ruct_buffer_args *send,
         ruct_op *found;
         RUCT_TRY(ruct_check_op(op, &found));
         operands.op = found;
-        if (operands.receive_type == NULL) { /* An op is bound to that one. */
-            operands.receive_type = operands.send_type;
-        }
+        /* An op is bound to this type, even on a rank that only sends. */
+        RUCT_TRY(ruct_check_type("datatype", send->type, &operands.receive_type));
     }
     return ruct_launch(&task, operands, mode);
 }

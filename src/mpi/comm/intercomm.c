@@ -41,11 +41,11 @@ int PMPI_Comm_remote_group(MPI_Comm comm, MPI_Group *group)
 
 static ruct_error check_bridge(MPI_Comm peer_comm, ruct_bridge *bridge)
 {
-    bridge->peer_comm = ruct_find_comm(peer_comm);
-    RUCT_TRY(RUCT_CHECK_FOUND(bridge->peer_comm, RUCT_ERR_COMM, "peer_comm", "communicator",
-                              peer_comm, MPI_COMM_NULL));
-    RUCT_TRY(
-        ruct_check_leader("remote_leader", bridge->remote_leader, bridge->peer_comm->peer_count));
+    ruct_comm *comm = ruct_find_comm(peer_comm);
+    RUCT_TRY(RUCT_CHECK_FOUND(comm, RUCT_ERR_COMM, "peer_comm", "communicator", peer_comm,
+                              MPI_COMM_NULL));
+    bridge->peer_comm = comm;
+    RUCT_TRY(ruct_check_leader("remote_leader", bridge->remote_leader, comm->peer_count));
     return ruct_check_creation_tag(bridge->tag);
 }
 
@@ -56,7 +56,7 @@ static ruct_error create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_co
     RUCT_TRY(ruct_check_intracomm(local_comm, &local));
     RUCT_TRY(ruct_check_new_comm("newintercomm", newintercomm));
     RUCT_TRY(ruct_check_leader("local_leader", local_leader, local->team.size));
-    ruct_bridge bridge = {.remote_leader = remote_leader, .tag = tag};
+    ruct_bridge bridge = {.peer_comm = local, .remote_leader = remote_leader, .tag = tag};
     if (local->rank == local_leader) {
         bridge.error = check_bridge(peer_comm, &bridge);
     }
