@@ -154,6 +154,19 @@ static void collectives(int which)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* The simulator ends the process if the start blocks on the kernel. */
+static void start_behind_a_kernel(MPI_Request *request)
+{
+    const cuda_sim_controls *sim = simulator();
+    if (sim != NULL) {
+        sim->hold_default_stream();
+    }
+    MPI_Start(request);
+    if (sim != NULL) {
+        sim->release_default_stream();
+    }
+}
+
 /* The neighbourhood collectives, and persistent calls whose blocks are listed. */
 static void further_collectives(int which)
 {
@@ -174,7 +187,7 @@ static void further_collectives(int which)
                            c.byte_places, c.types, WORLD, MPI_INFO_NULL, &request);
     }
     if (which >= 2) {
-        MPI_Start(&request);
+        start_behind_a_kernel(&request);
     }
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (which >= 2) {

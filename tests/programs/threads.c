@@ -257,6 +257,39 @@ static void threads_share_an_epoch(void)
     }
 }
 
+static MPI_Comm rings[THREADS];
+
+static void *exchange_on_own_ring(void *argument)
+{
+    MPI_Comm ring = rings[(intptr_t)argument];
+    int out[MOST], in[2 * MOST];
+    for (int round = 0; round < ROUNDS; round++) {
+        int count = length_in(round);
+        MPI_Request request = MPI_REQUEST_NULL;
+        fill(out, count, rank);
+        if (round % 2 == 0) {
+            MPI_Neighbor_allgather(out, count, MPI_INT, in, count, MPI_INT, ring);
+        } else {
+            MPI_Ineighbor_allgather(out, count, MPI_INT, in, count, MPI_INT, ring, &request);
+        }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(in[count - 1] == (rank + ranks - 1) % ranks + count - 1);
+        EXPECT(in[count] == (rank + 1) % ranks);
+    }
+    return NULL;
+}
+
+static void threads_exchange_with_neighbors(void)
+{
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Cart_create(WORLD, 1, &ranks, (int[]){1}, 0, &rings[i]);
+    }
+    run_threads(THREADS, exchange_on_own_ring);
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Comm_free(&rings[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -265,6 +298,7 @@ int main(int argc, char **argv)
         SCENARIO(collectives_run_at_once_on_different_communicators),
         SCENARIO(other_threads_end_the_waits_of_sleeping_ones),
         SCENARIO(threads_share_an_epoch),
+        SCENARIO(threads_exchange_with_neighbors),
         SCENARIO(serialized_threads_take_turns),
     };
     const char *name = argv[argc - 1];
