@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-_Static_assert(RUCT_CART_OUTSIDE == RUCT_NO_NEIGHBOR, "a shift gives a neighbour as it is");
-
 static ruct_error allocate(ruct_topology_kind kind, size_t entries, ruct_topology **made)
 {
     *made = calloc(1, sizeof **made + entries * sizeof(int));
@@ -36,7 +34,8 @@ ruct_error ruct_topology_of_cart(ruct_cart *cart, int rank, ruct_topology **made
     }
     int *ranks = (*made)->storage;
     for (int i = 0; i < count; i++) {
-        ranks[i] = ruct_cart_shift(cart, rank, i / 2, i % 2 == 0 ? -1 : 1);
+        int neighbor = ruct_cart_shift(cart, rank, i / 2, i % 2 == 0 ? -1 : 1);
+        ranks[i] = neighbor != RUCT_CART_OUTSIDE ? neighbor : RUCT_NO_NEIGHBOR;
     }
     ruct_neighbors both = {.count = count, .ranks = ranks};
     (*made)->neighbors = (ruct_neighborhood){both, both, .paired = true};
