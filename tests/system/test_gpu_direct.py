@@ -42,6 +42,12 @@ def test_one_rank_with_host_buffers_takes_all_to_the_hosts_algorithms(gpu):
     assert direct_calls(gpu.run(3, "direct", "mixed")) == [1] * COLLECTIVES
 
 
+def test_a_rank_that_never_starts_cuda_may_join_ranks_with_device_buffers(gpu):
+    on_host = [":", "-n", 1, gpu.programs / "property", 61, 80, "host", "host"]
+    job = gpu.run(2, "property", 61, 80, "device", "device", *on_host)
+    assert (job.stdout, algorithms(job)) == ("80 cases agree\n", {"host"})
+
+
 @pytest.mark.parametrize(
     ("ranks", "memory", "env"),
     [
