@@ -36,7 +36,7 @@ FROM_CHECKOUT = [
     "tests/gpu/timing.c",
     "tests/system/*.py",
 ]
-FROM_BUILD = ["bin/*", "include/**/*.h", "lib/*.so*", "lib/ructmpi/*.so*", *SIGNS_OF_A_FULL_BUILD]
+FROM_BUILD = ["bin/*", "include/**/*.h", "lib/*.so*", "lib/ructmpi/*", *SIGNS_OF_A_FULL_BUILD]
 
 # What pytest and its plug-in for parallel runs import, in one version or another.
 PACKAGES = ["pytest", "_pytest", "pluggy", "iniconfig", "packaging", "attr", "py", "exceptiongroup"]

@@ -15,7 +15,8 @@ LAST_TEST_SECONDS = 50
 # Programs of tests/gpu that launch our kernels, each with a value of RUCT_ALLREDUCE.
 SANITIZED = [
     ("direct traits", "auto"),
-    ("messages", "auto"),
+    ("direct layouts 1000", "auto"),
+    ("device_messages direct a_few", "auto"),
     ("calls device", "auto"),
     ("kernels", "auto"),
     ("kernels", "gpu-ring"),

@@ -121,7 +121,7 @@ class Report:
                 if process.poll() is None:
                     stop(process)
             file.seek(0)
-            output = file.read().decode(errors="replace")
+            output = file.read().decode(errors="replace").replace("\0", "")
         if status is None:
             return Outcome(output, f"it had not ended after {seconds:.0f} s")
         return Outcome(output, f"exit status {status}: {first_words(output)}" if status else "")

@@ -26,6 +26,7 @@ OTHERS_DEFAULTS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_opal_cuda_support": "1",
     "OMPI_MCA_btl": "^tcp",
     "OMPI_CC": "cc",

@@ -102,7 +102,7 @@ def test_the_archive_needs_nothing_else_and_goes_on_after_a_failure(
         "FAILED: compute-sanitizer on calls device with RUCT_ALLREDUCE=auto"
     ], report
     assert re.search(r"^2 passed, \d+ deselected", summary, re.M), report
-    assert "messages with RUCT_ALLREDUCE=auto: no errors" in summary and "checking --" in details
+    assert "kernels with RUCT_ALLREDUCE=auto: no errors" in summary and "checking --" in details
     for setting, used in [("auto", "gpu-direct"), ("gpu-ring", "gpu-ring:ipc"), ("nccl", "nccl")]:
         assert f"RUCT_ALLREDUCE={setting} used {used}\n" in summary, report
     assert re.search(rf"^ +8( +{TIME}){{6}} +[\d.]+x +\d+%$", summary, re.M), report
