@@ -42,6 +42,29 @@ int main(void) {
            class == MPI_ERR_UNSUPPORTED_OPERATION);
     return MPI_Finalize();
 }"""
+AGREEING = """
+#include <assert.h>
+int MPIX_Comm_agree(), MPIX_Comm_iagree(), MPIX_Comm_shrink(), MPIX_Comm_get_failed(),
+    MPIX_Comm_ack_failed(), MPIX_Comm_is_revoked();
+int main(void) {
+    MPI_Comm all = MPI_COMM_WORLD, half, inter, same;
+    MPI_Request request;
+    MPI_Group failed;
+    int rank, flag, n;
+    MPI_Init(0, 0), MPI_Comm_rank(all, &rank);
+    flag = ~(1 << rank), MPIX_Comm_agree(all, &flag), assert(flag == ~7);
+    MPI_Comm_split(all, rank == 0, 0, &half), MPI_Intercomm_create(half, 0, all, !rank, 0, &inter);
+    for (int i = 0; i < 4; i++) {
+        flag = ~(1 << rank), MPIX_Comm_iagree(i % 2 ? inter : all, &flag, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE), assert(flag == ~(i % 2 == 0 ? 7 : rank ? 1 : 6));
+    }
+    MPIX_Comm_shrink(inter, &same), MPI_Comm_compare(inter, same, &n), assert(n == MPI_CONGRUENT);
+    MPIX_Comm_get_failed(all, &failed), MPI_Group_size(failed, &n), assert(n == 0);
+    MPIX_Comm_ack_failed(all, 3, &flag), assert(flag == 0);
+    flag = 1, MPIX_Comm_is_revoked(all, &flag), assert(flag == 0);
+    puts("agreed");
+    return MPI_Finalize();
+}"""
 
 
 @pytest.fixture
@@ -88,8 +111,16 @@ def test_another_mpis_extensions_leave_a_program_its_own_abi(make, run, wrapper,
     needs = re.findall(r"\[(libructmpi[\w.]+)", succeed(run(["readelf", "-d", program])))
     assert needs[0] == OURS[first] and (first == "openmpi" or len(needs) == 1)
     done = run([program])
-    assert succeed(done) == "4 5 6 1\n"
-    assert re.fullmatch("ructmpi: .* calls MPIX_Comm_shrink, which .*\n", done.stderr)
+    assert succeed(done) == f"4 5 6 {int(first == 'standard')}\n"
+    told = "ructmpi: .* calls MPIX_Comm_shrink, which .*\n" if first == "standard" else ""
+    assert re.fullmatch(told, done.stderr)
+
+
+def test_a_program_may_agree_and_shrink_unless_ranks_can_die(make, ructrun):
+    program = make("agreeing", AGREEING, wrapper="mpicc.openmpi")
+    assert succeed(ructrun(3, program)) == "agreed\n" * 3
+    job = ructrun(3, "--grace", 10, program)
+    assert job.returncode != 0 and "calls MPIX_Comm_agree, which ructmpi does not" in job.stderr
 
 
 @pytest.mark.parametrize("name", ["openmpi5", "mpich5", "mpich5_abi"])
@@ -112,8 +143,8 @@ def test_no_new_stub_hides_a_programs_fallback_for_what_its_mpi_lacks(run, abi, 
     table = (ROOT / "src/mpi/api/functions.txt").read_text()
     stubs = set(re.findall(r"^no +(\w+)", table, re.MULTILINE))
     for path in (ROOT / "src/mpi/abi" / abi).iterdir():
-        stubs |= set(re.findall(r"X\((MPIX?_\w+)\)", path.read_text()))
-    assert {"MPI_Comm_spawn", "MPIX_Comm_shrink"} <= stubs
+        stubs |= set(re.findall(r"X\((MPIX?_\w+)[,)]", path.read_text()))
+    assert "MPI_Comm_spawn" in stubs and any(stub.startswith("MPIX_") for stub in stubs)
     allowed = {line.split()[0] for line in real.splitlines()}
     assert stubs - allowed - set(recorded(f"symbols/{OURS[abi]}.txt")) == set()
 

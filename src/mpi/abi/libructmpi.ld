@@ -4,6 +4,6 @@
  * our library for that ABI. So such an object loads that library first, and all calls bind to it.
  *
  * A program of the standard ABI may name one of Open MPI's extensions too, which must not count as
- * such a mark. So the archive comes first, and defines each in terms of the standard's functions.
+ * such a mark. So the archive comes first, and defines each for either ABI.
  */
 INPUT(ructmpi/openmpi_extensions.a AS_NEEDED(ructmpi/openmpi_names.so) libructmpi.so.1)

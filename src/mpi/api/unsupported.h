@@ -13,12 +13,5 @@
 #define RUCT_RAISE_UNSUPPORTED(function, comm) \
     ruct_mpi_unsupported((function), (comm), __builtin_return_address(0))
 
-/* Linkers print the section .gnu.warning.NAME when a program refers to NAME. Without this, a
- * configure script that probes for a function would switch a feature on in silence. */
-#define RUCT_WARN_AT_LINK_TIME(name)                                                   \
-    __asm__(".pushsection .gnu.warning." #name "\n"                                    \
-            ".string \"ructmpi does not support " #name "; a call to it will fail\"\n" \
-            ".popsection");
-
 void ruct_mpi_announce_unsupported(const char *function, MPI_Comm comm, const void *caller);
 int ruct_mpi_unsupported(const char *function, MPI_Comm comm, const void *caller);

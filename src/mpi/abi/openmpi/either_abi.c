@@ -1,39 +1,40 @@
-/* Open MPI's extensions that fail, for the archive that -lructmpi searches first; see
- * ../libructmpi.ld. This is linked into the program, so it has only the public functions, and
- * learns at run time which ABI they have. */
+/* Open MPI's extensions that the standard's functions cannot stand for, in the archive that
+ * -lructmpi searches first; see ../libructmpi.ld. This is linked into the program. It passes a call
+ * on to the library for Open MPI, and in a program of the standard ABI it fails. */
 #include RUCT_ABI_HEADER
 
 #include "mpi/abi/forwarding.h"
 #include "mpi/abi/openmpi/extensions.h"
-#include "mpi/api/unsupported.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
-#define OPENMPI_ERR_UNSUPPORTED_OPERATION 52
+/* Before glibc 2.34 it is in libdl, which our libraries load but the program may not name. */
+#pragma weak dlsym
 
 static int fail(const char *function, MPI_Comm comm, int *announced)
 {
-    int major, minor, rank = 0;
-    PMPI_Abi_get_version(&major, &minor);
+    int rank = 0;
     PMPI_Comm_rank(comm, &rank);
     if (rank == 0 && !__atomic_exchange_n(announced, 1, __ATOMIC_RELAXED)) {
-        fprintf(stderr, "ructmpi: the program calls %s, which ructmpi does not support\n",
-                function);
+        fprintf(
+            stderr,
+            "ructmpi: the program calls %s, which ructmpi does not support in the standard ABI\n",
+            function);
     }
-    int code = major > 0 ? MPI_ERR_UNSUPPORTED_OPERATION : OPENMPI_ERR_UNSUPPORTED_OPERATION;
-    PMPI_Comm_call_errhandler(comm, code);
-    return code;
+    PMPI_Comm_call_errhandler(comm, MPI_ERR_UNSUPPORTED_OPERATION);
+    return MPI_ERR_UNSUPPORTED_OPERATION;
 }
 
-/* Each takes a communicator first. */
-#define FAILING(name)                         \
-    RUCT_WARN_AT_LINK_TIME(name)              \
-    RUCT_FORWARDER(name, (MPI_Comm comm))     \
-    {                                         \
-        static int announced;                 \
-        return fail(#name, comm, &announced); \
+#define PASS_ON(name, parameters, arguments)                                  \
+    RUCT_FORWARDER(name, parameters)                                          \
+    {                                                                         \
+        static int announced;                                                 \
+        __typeof__(name) *next;                                               \
+        *(void **)&next = dlsym(RTLD_NEXT, "P" #name);                        \
+        return next != NULL ? next arguments : fail(#name, comm, &announced); \
     }
-RUCT_OPENMPI_UNSUPPORTED_EXTENSIONS(FAILING)
+RUCT_OPENMPI_FAILURE_FUNCTIONS(PASS_ON)
 
 #undef MPI_F_STATUS_IGNORE
 #undef MPI_F_STATUSES_IGNORE

@@ -1,4 +1,5 @@
 /* Completes the library that only the linker reads; see ../libructmpi.ld. */
+#include "mpi/abi/openmpi/extensions.h"
 #include "mpi/api/unsupported.h"
 
 int ruct_mpi_unsupported(const char *function, MPI_Comm comm, const void *caller)
@@ -6,3 +7,6 @@ int ruct_mpi_unsupported(const char *function, MPI_Comm comm, const void *caller
     (void)function, (void)comm, (void)caller;
     __builtin_trap();
 }
+
+#define STUB(name, parameters, arguments) RUCT_ABI_UNSUPPORTED(name)
+RUCT_OPENMPI_FAILURE_FUNCTIONS(STUB)

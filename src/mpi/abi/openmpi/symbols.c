@@ -1,7 +1,6 @@
 /* What an object that was compiled with Open MPI's header imports, beyond MPI's functions. These
  * names mark it as Open MPI's, so this file alone is also the library that -lructmpi tries first.
  */
-#include "mpi/abi/openmpi/extensions.h"
 #include "mpi/api/unsupported.h"
 
 /* The loader warns if an executable's copy of an object has another size. */
@@ -71,5 +70,3 @@ CXX_BINDING(_ZN3MPI3Win4FreeEv, "MPI::Win::Free")
 CXX_BINDING(_ZN3MPI8Datatype4FreeEv, "MPI::Datatype::Free")
 CXX_BINDING(ompi_op_set_cxx_callback, "MPI::Op::Init")
 CXX_BINDING(ompi_mpi_cxx_op_intercept, "MPI::Op")
-
-RUCT_OPENMPI_UNSUPPORTED_EXTENSIONS(RUCT_ABI_UNSUPPORTED)
