@@ -402,6 +402,53 @@ static void one_side_on_the_host(void)
     }
 }
 
+static void in_partitions(void)
+{
+    enum {
+        PARTS = 4,
+        SIZE = PARTS * SHORT
+    };
+    char *out = gaps_new(SIZE);
+    char *in = gaps_new(SIZE);
+    char *source = bytes_new(SIZE, rank, 14);
+    MPI_Request requests[2];
+    MPI_Precv_init(in, PARTS, SHORT, MPI_BYTE, left, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init(out, PARTS, SHORT, MPI_BYTE, right, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    begin_counting();
+    MPI_Startall(2, requests);
+    for (size_t i = 0; i < PARTS; i++) {
+        device_put(out + i * SHORT, source + i * SHORT, SHORT);
+        MPI_Pready((int)i, requests[1]);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    REQUIRE_HOST_BYTES(0);
+    require_from(in, SIZE, left, 14);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+    device_release(out);
+    device_release(in);
+    device_release(source);
+}
+
+/* A column of a matrix goes into the right neighbour's halo. */
+static void halo_exchange(void)
+{
+    MPI_Comm ring;
+    layout column = rows(100, 8, 800);
+    char *out = bytes_new(column.span, rank, 15);
+    char *in = gaps_new(column.span);
+    MPI_Dist_graph_create_adjacent(WORLD, 1, &left, (int[]){1}, 1, &right, (int[]){1},
+                                   MPI_INFO_NULL, 0, &ring);
+    begin_counting();
+    MPI_Neighbor_alltoall(out, 1, column.type, in, 1, column.type, ring);
+    REQUIRE_HOST_BYTES(0);
+    require_left_sent(in, column, column, 15);
+    MPI_Comm_free(&ring);
+    MPI_Type_free(&column.type);
+    device_release(out);
+    device_release(in);
+}
+
 /* Only a first message that is short can find its receiver too slow to map the pool. */
 static void all(void)
 {
@@ -413,6 +460,8 @@ static void all(void)
     in_order();
     truncated();
     cancelled();
+    in_partitions();
+    halo_exchange();
     one_side_on_the_host();
     REQUIRE(simulator() == NULL || simulator()->device_bytes() <= (size_t)16 * MIB);
 }
@@ -455,6 +504,30 @@ static void receiver_is_away(void)
         create("sent");
     }
     device_release(bytes);
+}
+
+/* Rank 0 starts two sends and a receive, and stays outside MPI until rank 1 has done its part. Its
+ * helper thread has no context. */
+static void sender_is_away(void)
+{
+    char *out = bytes_new(LONG, rank, 16);
+    char *in = gaps_new(LONG);
+    MPI_Request requests[3];
+    if (rank == 0) {
+        MPI_Isend(out, SHORT, MPI_BYTE, 1, 0, WORLD, &requests[0]);
+        await_file("short");
+        MPI_Isend(out, LONG, MPI_BYTE, 1, 0, WORLD, &requests[1]);
+        MPI_Irecv(in, LONG, MPI_BYTE, 1, 0, WORLD, &requests[2]);
+        await_file("long");
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    } else {
+        MPI_Recv(in, SHORT, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        require_from(in, SHORT, 0, 16);
+        create("short");
+        MPI_Sendrecv(out, LONG, MPI_BYTE, 0, 0, in, LONG, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        create("long");
+    }
+    require_from(in, LONG, left, 16);
 }
 
 /* Rank 0 resets its device as soon as its last send has returned, and only then receives. */
@@ -652,6 +725,7 @@ int main(int argc, char **argv)
         SCENARIO(a_few),
         SCENARIO(failing),
         SCENARIO(receiver_is_away),
+        SCENARIO(sender_is_away),
         SCENARIO(resets),
         SCENARIO(busy_stream),
         SCENARIO(ignored_stream),

@@ -60,6 +60,10 @@ def test_a_first_short_send_returns_while_its_receiver_is_away(gpu, tmp_path):
     check(gpu, 2, "staged", "receiver_is_away", cwd=tmp_path)
 
 
+def test_the_helper_thread_moves_device_messages(gpu, tmp_path):
+    check(gpu, 2, "staged", "sender_is_away", cwd=tmp_path)
+
+
 def test_messages_survive_device_resets(simulated):
     check(simulated, 2, "direct", "resets")
 
