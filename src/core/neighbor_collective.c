@@ -7,6 +7,7 @@
 typedef struct {
     ruct_request request;
     bool holding;
+    ruct_subsequence subsequence; /* Of a persistent one. */
     ruct_exchange exchange;
     ruct_edge edges[];
 } operation;
@@ -85,7 +86,7 @@ static ruct_error start(ruct_request *request)
     ruct_exchange *exchange = &((operation *)request)->exchange;
     RUCT_TRY(classify(exchange));
     if (!request->persistent) {
-        ruct_exchange_prepare(exchange, false, on_end);
+        ruct_exchange_prepare(exchange, on_end);
     }
     ruct_exchange_start(exchange);
     return RUCT_OK;
@@ -96,6 +97,9 @@ static void destroy(ruct_request *request)
     operation *op = (operation *)request;
     if (op->holding) {
         release_types(&op->exchange);
+    }
+    if (request->persistent) {
+        ruct_subsequence_release(&op->subsequence);
     }
 }
 
@@ -127,7 +131,10 @@ ruct_error ruct_neighbor_launch(ruct_request *request, bool persistent)
     if (!persistent) {
         return ruct_request_launch(request);
     }
-    request->persistent = true;
-    ruct_exchange_prepare(&op->exchange, true, on_end);
-    return RUCT_OK;
+    ruct_error error = ruct_exchange_prepare_persistent(&op->exchange, &op->subsequence, on_end);
+    request->persistent = error == RUCT_OK;
+    if (error != RUCT_OK) {
+        ruct_request_free(request);
+    }
+    return error;
 }

@@ -70,15 +70,17 @@ ruct_error ruct_persistent_team_create(const ruct_call *call, ruct_team *team)
     *team = *parent; /* It borrows the members and the journal. */
     team->shm = NULL;
     team->hosts = NULL;
-    team->queue = (ruct_task_queue){.subsequence = ++parent->queue.subsequences};
+    team->queue = (ruct_task_queue){0};
     team->allreduce = (ruct_allreduce_selector){0};
-    return RUCT_OK;
+    return ruct_team_take_subsequence(parent, &team->queue.subsequence);
 }
 
 void ruct_persistent_team_destroy(ruct_team *team)
 {
-    if (team->queue.subsequence == 0) {
+    if (team->queue.subsequence.number == 0) {
         ruct_team_destroy(team);
         duplicates--;
+    } else {
+        ruct_subsequence_release(&team->queue.subsequence);
     }
 }

@@ -27,8 +27,9 @@ RUCT_INLINE void record(ruct_task *task, bool nonblocking)
         ruct_signature_mark_nonblocking(&signature);
     }
     ruct_team *team = task->call.team;
-    task->number = nonblocking && team->queue.subsequence != 0 ? ++team->queue.starts
-                                                               : ruct_team_record(team, signature);
+    task->number = nonblocking && team->queue.subsequence.number != 0
+                       ? ++team->queue.starts
+                       : ruct_team_record(team, signature);
 }
 
 static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)

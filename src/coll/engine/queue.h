@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "coll/engine/subsequences.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,9 +36,9 @@ typedef struct {
     bool woken;       /* Since the last pass over its tasks began. */
     uint64_t history; /* A hash of the signatures of all the tasks begun. */
     /* For persistent.h. */
-    uint64_t subsequences; /* How many have been taken from this team. */
-    uint64_t subsequence;  /* Which this team is, or 0. */
-    uint64_t starts;       /* Of that subsequence. */
+    ruct_subsequences subsequences; /* Those that are taken from this team. */
+    ruct_subsequence subsequence;   /* The one that this team is; otherwise its number is 0. */
+    uint64_t starts;                /* Of that subsequence. */
 } ruct_task_queue;
 
 /* Call it once the job has been joined, and before any team is made. */

@@ -196,7 +196,7 @@ static bool has_device_buffer(const ruct_call *call)
 /* False if the call will get its host algorithm. Those for GPUs need a context of their own. */
 static bool may_use_gpu(const ruct_call *call)
 {
-    if (call->team->queue.subsequence != 0) {
+    if (call->team->queue.subsequence.number != 0) {
         return false;
     }
     return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_may_use_gpu(call)

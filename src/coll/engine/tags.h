@@ -1,7 +1,7 @@
 /* The tags of collectives' messages. Their 31 free bits have one of four forms:
  *
  *     0     hash:21 slot:4 stream:5   a task in its communicator's queue
- *     1 0   subsequence:24 stream:5   a persistent request with no context of its own
+ *     1 0 0 subsequence:23 stream:5   a persistent request with no context of its own
  *     1 1 0 number:23      kind:5     a neighbourhood collective
  *     1 1 1 subsequence:23 kind:5     a persistent one
  *
@@ -27,6 +27,7 @@ enum {
 #define RUCT_TAG_UNORDERED (UINT64_C(1) << 30)
 
 _Static_assert(RUCT_LANES_MAX <= 1 << RUCT_TAG_STREAM_BITS, "the tag has no room for the stream");
+_Static_assert(RUCT_SUBSEQUENCE_PERIOD == 1 << 23, "the tag has so many bits for a subsequence");
 _Static_assert(RUCT_OVERLAP_MAX == 1 << RUCT_TAG_SLOT_BITS, "a slot is a number modulo this");
 
 /* These leave the context, the source and the stream 0. */
@@ -41,14 +42,14 @@ static inline ruct_tag ruct_tag_of_task(uint64_t history, uint64_t number)
 static inline ruct_tag ruct_tag_of_subsequence(uint64_t subsequence)
 {
     return RUCT_TAG_COLLECTIVE | RUCT_TAG_UNORDERED |
-           subsequence % (1 << 24) << RUCT_TAG_STREAM_BITS;
+           subsequence % RUCT_SUBSEQUENCE_PERIOD << RUCT_TAG_STREAM_BITS;
 }
 
 /* `number` is the call's in the journal, or the subsequence of a persistent request. */
 static inline ruct_tag ruct_tag_of_exchange(ruct_coll_kind kind, bool persistent, uint64_t number)
 {
     return RUCT_TAG_COLLECTIVE | RUCT_TAG_UNORDERED | 1 << 29 | (ruct_tag)persistent << 28 |
-           number % (1 << 23) << RUCT_TAG_STREAM_BITS | kind;
+           number % RUCT_SUBSEQUENCE_PERIOD << RUCT_TAG_STREAM_BITS | kind;
 }
 
 /* Completes such a tag for a message between two members. */

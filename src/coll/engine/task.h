@@ -146,7 +146,7 @@ static inline ruct_report_text ruct_team_format_call(const ruct_team *team,
 /* That of the persistent request which the task, or its whole, belongs to (persistent.h); or 0. */
 static inline uint64_t ruct_task_subsequence(const ruct_task *task)
 {
-    return task->call.nonblocking ? task->queued_on->queue.subsequence : 0;
+    return task->call.nonblocking ? task->queued_on->queue.subsequence.number : 0;
 }
 
 /* How reports name a persistent request: this, and then its communicator. */

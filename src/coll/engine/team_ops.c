@@ -90,3 +90,27 @@ ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy)
     }
     return ruct_team_init_divided(copy, team->rank, team->size, team->split, members);
 }
+
+RUCT_COLD static ruct_error agree_on_subsequences(ruct_team *team)
+{
+    ruct_subsequence_run *runs = malloc((size_t)team->size * sizeof *runs);
+    if (runs == NULL) {
+        return ruct_fail_no_memory("a persistent collective");
+    }
+    ruct_subsequence_run own = ruct_subsequences_propose(&team->queue.subsequences);
+    ruct_error error = ruct_team_allgather(team, &own, sizeof own, runs);
+    if (error == RUCT_OK) {
+        ruct_subsequences_adopt(&team->queue.subsequences, runs, team->size);
+    }
+    free(runs);
+    return error;
+}
+
+ruct_error ruct_team_take_subsequence(ruct_team *team, ruct_subsequence *taken)
+{
+    while (ruct_subsequences_are_used_up(&team->queue.subsequences)) {
+        RUCT_TRY(agree_on_subsequences(team));
+    }
+    ruct_subsequences_take(&team->queue.subsequences, taken);
+    return RUCT_OK;
+}

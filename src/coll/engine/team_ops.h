@@ -34,3 +34,6 @@ RUCT_MUST_USE ruct_error ruct_team_settle_contexts(ruct_error error, const ruct_
 /* Makes a team of the same members with contexts of its own. If any member has no context left, it
  * fails on all of them. */
 RUCT_MUST_USE ruct_error ruct_team_duplicate(ruct_team *team, ruct_team *copy);
+
+/* Takes the team's next subsequence. It communicates only if they are used up (subsequences.h). */
+RUCT_MUST_USE ruct_error ruct_team_take_subsequence(ruct_team *team, ruct_subsequence *taken);

@@ -5,6 +5,7 @@
 #include "coll/engine/failure.h"
 #include "coll/engine/stats.h"
 #include "coll/engine/tags.h"
+#include "coll/engine/team_ops.h"
 #include "gpu/marks.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
@@ -296,21 +297,26 @@ RUCT_INLINE void start(ruct_exchange *exchange, bool blocking)
     }
 }
 
-void ruct_exchange_prepare(ruct_exchange *exchange, bool persistent,
-                           void (*on_end)(ruct_exchange *exchange))
+void ruct_exchange_prepare(ruct_exchange *exchange, void (*on_end)(ruct_exchange *exchange))
+{
+    exchange->persistent = false;
+    exchange->on_end = on_end;
+    exchange->number = ruct_team_record(exchange->team, signature_of(exchange));
+    exchange->tag = ruct_tag_of_exchange(exchange->kind, false, exchange->number);
+}
+
+ruct_error ruct_exchange_prepare_persistent(ruct_exchange *exchange, ruct_subsequence *subsequence,
+                                            void (*on_end)(ruct_exchange *exchange))
 {
     ruct_team *team = exchange->team;
-    exchange->persistent = persistent;
+    ruct_team_name_internal_call(team);
+    ruct_team_record(team, ruct_signature_make(RUCT_COLL_INTERNAL, 0, exchange->kind));
+    RUCT_TRY(ruct_team_take_subsequence(team, subsequence));
+    exchange->persistent = true;
     exchange->on_end = on_end;
-    if (persistent) {
-        ruct_team_name_internal_call(team);
-        ruct_team_record(team, ruct_signature_make(RUCT_COLL_INTERNAL, 0, exchange->kind));
-        exchange->number = 0;
-        exchange->tag = ruct_tag_of_exchange(exchange->kind, true, ++team->queue.subsequences);
-    } else {
-        exchange->number = ruct_team_record(team, signature_of(exchange));
-        exchange->tag = ruct_tag_of_exchange(exchange->kind, false, exchange->number);
-    }
+    exchange->number = 0;
+    exchange->tag = ruct_tag_of_exchange(exchange->kind, true, subsequence->number);
+    return RUCT_OK;
 }
 
 void ruct_exchange_start(ruct_exchange *exchange)
@@ -327,7 +333,7 @@ static void describe_blocking(const void *exchange, ruct_wait_reason *wait_reaso
 
 ruct_error ruct_exchange_run(ruct_exchange *exchange)
 {
-    ruct_exchange_prepare(exchange, false, NULL);
+    ruct_exchange_prepare(exchange, NULL);
     start(exchange, true);
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_blocking, exchange);
          exchange->pending > 0;) {

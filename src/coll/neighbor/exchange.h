@@ -48,10 +48,15 @@ struct ruct_exchange {
 /* Runs a blocking one to its end. */
 RUCT_MUST_USE ruct_error ruct_exchange_run(ruct_exchange *exchange);
 
-/* Enters the call in the team's journal, without waiting for any rank. An exchange is then started
- * once, or any number of times if it is persistent. */
-void ruct_exchange_prepare(ruct_exchange *exchange, bool persistent,
-                           void (*on_end)(ruct_exchange *exchange));
+/* Enters the call in the team's journal, without waiting for any rank. The exchange is then started
+ * once. */
+void ruct_exchange_prepare(ruct_exchange *exchange, void (*on_end)(ruct_exchange *exchange));
+
+/* The same, for one that is started any number of times. It takes a subsequence, which may make it
+ * wait (team_ops.h), and which the caller releases if this succeeds. */
+RUCT_MUST_USE ruct_error ruct_exchange_prepare_persistent(ruct_exchange *exchange,
+                                                          ruct_subsequence *subsequence,
+                                                          void (*on_end)(ruct_exchange *exchange));
 
 /* `on_end` runs before this returns, or later in a poller. It may free the exchange. */
 void ruct_exchange_start(ruct_exchange *exchange);
