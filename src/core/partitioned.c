@@ -446,6 +446,10 @@ static ruct_error start_receive(ruct_request *request)
                                        RUCT_MATCH_EXACT, NULL, &data, &op->pieces[i].transfer);
         ruct_transfer_follow(&op->pieces[i].transfer, on_piece_received);
     }
+    /* Pieces that are short do not engage it, though together they may fill the sender's link. */
+    if (op->shape.pieces > 1) {
+        ruct_helper_engage();
+    }
     close_piece(op);
     return RUCT_OK;
 }

@@ -69,13 +69,17 @@ static void wait_and_recall_others(int count, MPI_Request *requests)
 static void collectives_advance(void)
 {
     static int broadcast[LONG];
-    MPI_Request requests[3];
+    MPI_Request requests[4];
+    MPI_Comm copy;
     await_others_away();
     fill(broadcast, LONG, rank);
     start_sum(LONG, MPI_SUM, &requests[0]);
     MPI_Ibcast(broadcast, LONG, MPI_INT, 1, WORLD, &requests[1]);
     MPI_Ibarrier(WORLD, &requests[2]);
-    wait_and_recall_others(3, requests);
+    MPI_Comm_idup(WORLD, &copy, &requests[3]);
+    wait_and_recall_others(4, requests);
+    MPI_Barrier(copy);
+    MPI_Comm_free(&copy);
     expect_sum(LONG);
     expect_filled(broadcast, LONG, 1);
 }
@@ -124,6 +128,29 @@ static void long_receives_advance(void)
     }
     wait_and_recall_others(1, &request);
     expect_filled(output, rank != 0 ? LONG : 0, 7);
+}
+
+/* On two ranks. No partition is long, but together they are more than a link holds. */
+static void short_partitions_are_received(void)
+{
+    enum {
+        PARTITIONS = 256,
+        EACH = 1024
+    };
+    MPI_Request request;
+    await_others_away();
+    fill(input, PARTITIONS * EACH, 7);
+    if (rank == 0) {
+        MPI_Psend_init(input, PARTITIONS, EACH, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+        MPI_Pready_range(0, PARTITIONS - 1, request);
+    } else {
+        MPI_Precv_init(output, PARTITIONS, EACH, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+    }
+    wait_and_recall_others(1, &request);
+    expect_filled(output, rank != 0 ? PARTITIONS * EACH : 0, 7);
+    MPI_Request_free(&request);
 }
 
 static void sends_are_cancelled_though_the_receiver_never_posted_anything(void)
@@ -339,6 +366,7 @@ int main(int argc, char **argv)
         SCENARIO(long_sends_advance),
         SCENARIO(buffered_sends_advance),
         SCENARIO(long_receives_advance),
+        SCENARIO(short_partitions_are_received),
         SCENARIO(sends_are_cancelled_though_the_receiver_never_posted_anything),
         SCENARIO(a_programs_op_runs_only_in_its_calls),
         SCENARIO(program_and_helper_take_turns),

@@ -16,6 +16,11 @@ def test_operations_advance_while_a_rank_is_outside_mpi(launch, case):
 
 
 @IN_SHARED_MEMORY
+def test_a_message_of_many_short_partitions_advances(launch):
+    assert_quiet_success(launch(2, "helper_thread", "short_partitions_are_received", timeout=30))
+
+
+@IN_SHARED_MEMORY
 @AT_ANY_LEVEL
 @pytest.mark.parametrize(
     "case",
