@@ -20,7 +20,8 @@
 #include <unistd.h>
 
 enum {
-    FAILURE_REPORT_WAIT_MS = 500
+    FAILURE_REPORT_WAIT_MS = 500,
+    SECONDS_FOR_FIRST_ABORT = 5,
 };
 
 ruct_job_info ruct_job;
@@ -242,6 +243,11 @@ static bool knows_its_rank(const ruct_bootstrap_backend *launcher)
 
 _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
 {
+    /* Another thread may fail because the job is ending. The first has the cause and the code. */
+    static atomic_flag begun = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&begun)) {
+        sleep(SECONDS_FOR_FIRST_ABORT);
+    }
     /* A copy, since `reason` may be the error message, which a failure below would replace. */
     char *copy = strdup(reason);
     reason = copy != NULL ? copy : reason;

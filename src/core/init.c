@@ -50,7 +50,8 @@ static void review_deaths(void)
     ruct_p2p_review_requests();
 }
 
-static ruct_poller launcher = {.on_readable = poll_launcher};
+/* News of a failed job ends a rank only once it waits in MPI: it may be saving its work. */
+static ruct_poller launcher = {.on_readable = poll_launcher, .only_in_calls = true};
 
 static ruct_error fence(void)
 {
@@ -195,6 +196,7 @@ ruct_error ruct_core_start(void)
 ruct_error ruct_core_stop(void)
 {
     ruct_helper_stop();
+    poll_launcher(); /* If the job has failed, a write to the launcher would not say why. */
     RUCT_TRY(ruct_finalize_check_publish());
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message

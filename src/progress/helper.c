@@ -93,7 +93,7 @@ static bool sleep_on(struct pollfd *fds, size_t count, int64_t length)
 static bool await_news(int64_t length)
 {
     struct pollfd fds[RUCT_POLLERS_MAX + 1];
-    size_t count = ruct_progress_list_descriptors(fds);
+    size_t count = ruct_progress_list_descriptors(fds, true);
     unsigned calls = ruct_lock_count_calls();
     if (length > BUSY_NAP) {
         ruct_lock_signal_next_call(helper.wake_fd);

@@ -110,10 +110,11 @@ bool ruct_progress_arm(void)
     return true;
 }
 
-size_t ruct_progress_list_descriptors(struct pollfd *fds)
+size_t ruct_progress_list_descriptors(struct pollfd *fds, bool for_helper)
 {
     for (size_t i = 0; i < poller_count; i++) {
-        fds[i] = (struct pollfd){.fd = pollers[i]->fd, .events = POLLIN};
+        int fd = for_helper && pollers[i]->only_in_calls ? -1 : pollers[i]->fd;
+        fds[i] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
     return poller_count;
 }
@@ -135,7 +136,7 @@ void ruct_progress_read_descriptors(const struct pollfd *fds, size_t count)
 static bool watch_descriptors(int milliseconds)
 {
     struct pollfd fds[RUCT_POLLERS_MAX + 1];
-    size_t count = ruct_progress_list_descriptors(fds);
+    size_t count = ruct_progress_list_descriptors(fds, false);
     bool woken = ruct_lock_sleep(fds, count, milliseconds);
     ruct_progress_read_descriptors(fds, count);
     if (!woken || milliseconds == 0) {

@@ -20,7 +20,8 @@ typedef struct {
     void (*poll)(void); /* At every turn, so it must be cheap when there is no work. */
     bool (*arm)(void);  /* Asks for `fd` to signal new work. False forbids sleeping for now. */
     void (*on_readable)(void);
-    int fd; /* Or -1. */
+    int fd;             /* Or -1. */
+    bool only_in_calls; /* The helper thread does not watch `fd`. */
 } ruct_poller;
 
 #define RUCT_POLLERS_MAX 16
@@ -59,7 +60,7 @@ RUCT_NOINLINE void ruct_progress_poll(void);
  * RUCT_POLLERS_MAX descriptors, sleep on them, and pass on which are readable. The first gives
  * false if work is under way that no descriptor will announce. */
 bool ruct_progress_arm(void);
-size_t ruct_progress_list_descriptors(struct pollfd *fds);
+size_t ruct_progress_list_descriptors(struct pollfd *fds, bool for_helper);
 void ruct_progress_read_descriptors(const struct pollfd *fds, size_t count);
 
 /* Operations that go on after their call has returned. Whoever starts and ends one counts it. */

@@ -109,6 +109,24 @@ def test_a_rank_that_dies_ends_the_others(rank, ending, words):
         assert status != 0 and words in stderr
 
 
+@in_a_folder
+def test_a_rank_outside_mpi_outlives_an_abort_until_it_waits(rank, tmp_path):
+    away = tmp_path / "away"
+    # The pauses are for the helper threads, which are then serving.
+    steps = [
+        "init",
+        f"0:system=until [ -e {away} ]; do sleep 0.05; done; sleep 0.3",
+        "0:abort=42",
+        f"1:system=touch {away}; read line; sleep 0.3",
+        "1:print=saved",
+        "finalize",
+    ]
+    aborting, surviving = (rank(number, 2, *steps) for number in range(2))
+    assert finish(aborting)[0] == 42
+    status, stdout, stderr = finish(surviving)
+    assert status != 0 and stdout == "saved\n" and "MPI_Abort was called with code 42" in stderr
+
+
 def test_a_rank_that_has_registered_does_not_wait_for_another_rank_0(rank, cluster):
     first = rank(0, 3, "system=exec 3<&0; (read line <&3; kill -9 $PPID) &", "init")
     second = rank(1, 3)
