@@ -97,11 +97,23 @@ static void around_the_world_model(void)
     close_library(&after);
 }
 
+static int count_environment_keys(void)
+{
+    MPI_Info info;
+    int count;
+    MPI_Info_create_env(0, NULL, &info);
+    MPI_Info_get_nkeys(info, &count);
+    MPI_Info_free(&info);
+    return count;
+}
+
 static void first_after_finalize(void)
 {
+    int keys = count_environment_keys();
     MPI_Init(NULL, NULL);
     MPI_Finalize();
     one_session("late");
+    EXPECT(keys > 0 && count_environment_keys() == keys);
 }
 
 static void *work_in_thread(void *name)

@@ -59,14 +59,20 @@ ruct_error ruct_fill_info_env(int thread_level)
     return ruct_info_set(info, "thread_level", ruct_thread_level_name(thread_level));
 }
 
+/* All calls must agree, so one before the job has started decides the keys of the later ones. */
 static ruct_error describe_environment(ruct_info *info, const void *unused)
 {
     (void)unused;
+    static bool asked_early;
     const ruct_info *known = &ruct_info_environment;
+    asked_early |= known->count == 0;
+    if (asked_early) {
+        return describe_process(info);
+    }
     for (int i = 0; i < known->count; i++) {
         RUCT_TRY(ruct_info_set(info, known->entries[i].key, known->entries[i].value));
     }
-    return known->count > 0 ? RUCT_OK : describe_process(info);
+    return RUCT_OK;
 }
 
 /* Like MPI_Init, it has no need of the arguments. */
