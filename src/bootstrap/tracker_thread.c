@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/socket.h"
+#include "base/thread.h"
 #include "tracker/tracker.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -101,12 +101,7 @@ static ruct_error start_thread(void)
 {
     stop_event = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC));
     if (stop_event >= 0) {
-        sigset_t all;
-        sigset_t old;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &old);
-        errno = pthread_create(&thread, NULL, serve, NULL);
-        pthread_sigmask(SIG_SETMASK, &old, NULL);
+        errno = ruct_thread_start(&thread, serve, NULL);
     }
     return stop_event >= 0 && errno == 0
                ? RUCT_OK

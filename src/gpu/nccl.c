@@ -1,8 +1,9 @@
 #include "gpu/nccl.h"
 
+#include "base/thread.h"
 #include "gpu/queue.h"
+
 #include <dlfcn.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -236,17 +237,6 @@ static void *abort_comm(void *subject)
     return NULL;
 }
 
-static bool start_closer(ruct_nccl_comm *comm)
-{
-    sigset_t all;
-    sigset_t old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &old);
-    bool started = pthread_create(&comm->closer, NULL, abort_comm, comm) == 0;
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return started;
-}
-
 /* ncclCommAbort ends the kernels at once, but may not return until the host's other members have
  * called it too. They may be waiting for this rank in MPI, hence the thread. During a launch they
  * are all in the same Allreduce, and only its return shows that no kernel can follow. */
@@ -261,7 +251,7 @@ void ruct_nccl_close(ruct_nccl_comm *comm)
     if (comm->stream == NULL || !ruct_gpu_context_enter_if_alive(comm->context)) {
         return;
     }
-    if (!launching && start_closer(comm)) {
+    if (!launching && ruct_thread_start(&comm->closer, abort_comm, comm) == 0) {
         comm->state = CLOSING;
     } else {
         abort_comm(comm);

@@ -4,12 +4,12 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/socket.h"
+#include "base/thread.h"
 #include "progress/progress.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -228,22 +228,14 @@ static void install_handlers(void)
     atexit(end_thread); /* Without MPI_Finalize, it would go on among the destructors. */
 }
 
-/* Gives an errno value. The thread takes only the signals that its own faults raise. */
+/* Gives an errno value. */
 static int start_thread(void)
 {
     helper.wake_fd = ruct_descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (helper.wake_fd < 0) {
         return errno;
     }
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    for (size_t i = 0; i < RUCT_LENGTH(faults); i++) {
-        sigdelset(&blocked, faults[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    int error = pthread_create(&helper.thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = ruct_thread_start(&helper.thread, run, NULL);
     if (error != 0) {
         close(helper.wake_fd);
         return error;
