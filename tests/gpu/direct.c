@@ -18,6 +18,10 @@ typedef enum {
     ALLTOALL,
     GATHER,
     SCATTER,
+    GATHERV,
+    SCATTERV,
+    ALLTOALLV,
+    ALLTOALLW,
     COLLECTIVES
 } collective;
 
@@ -29,26 +33,51 @@ typedef struct {
     bool in_place;
     bool nonblocking;
     size_t skew; /* Of both buffers, from the start of their allocations. */
+    int spare;   /* How much more rank 1 expects from rank 0 in an Alltoallv than is sent. */
 } call;
 
 static char **arguments;
 
+/* Of a call's blocks. A nonblocking call needs them until it ends. */
+typedef struct {
+    int counts[MAX_RANKS];
+    int places[MAX_RANKS];
+    int sent[MAX_RANKS]; /* These two are for Alltoallv and Alltoallw. */
+    int received[MAX_RANKS];
+    int offsets[MAX_RANKS]; /* The places in bytes. */
+    MPI_Datatype types[MAX_RANKS];
+} lists;
+
+/* Rank 2 has no data at all. Only rank 0 sends a block of the full count, except in place. */
+static int count_between(const call *c, int from, int to)
+{
+    int weight = c->in_place ? from + to : 2 * from + to;
+    return from == 2 || to == 2 ? 0 : weight == 1 ? c->count : c->count / (2 + weight % 3);
+}
+
 /* Rank 0's block is so short that in place the next one overlaps its own result; rank 2 has none.
  */
-static void list_blocks(int count, int *counts, int *places)
+static void list_blocks(const call *c, lists *l)
 {
+    MPI_Aint lower, extent;
+    MPI_Type_get_extent(c->type, &lower, &extent);
     for (int i = 0; i < ranks; i++) {
-        counts[i] = i == 0 ? 1 : i == 2 ? 0 : count - i % 2;
-        places[i] = (ranks - 1 - i) * count;
+        l->counts[i] = i == 0 ? 1 : i == 2 ? 0 : c->count - i % 2;
+        l->places[i] = (ranks - 1 - i) * c->count;
+        l->sent[i] = count_between(c, rank, i);
+        l->received[i] = count_between(c, i, rank) + (i == 0 && rank == 1 ? c->spare : 0);
+        l->offsets[i] = l->places[i] * (int)extent;
+        l->types[i] = c->type;
     }
 }
 
 #define EITHER(blocking, started, ...) \
     return c->nonblocking ? started(__VA_ARGS__, WORLD, request) : blocking(__VA_ARGS__, WORLD)
 
-static int begin(const call *c, char *in, char *out, const int *counts, const int *places,
-                 MPI_Request *request)
+static int begin(const call *c, char *in, char *out, const lists *l, MPI_Request *request)
 {
+    const int *counts = l->counts;
+    const int *places = l->places;
     void *send = c->in_place ? MPI_IN_PLACE : in;
     bool root_in_place = c->in_place && rank == c->root;
     void *to_root = root_in_place ? MPI_IN_PLACE : in;
@@ -74,6 +103,18 @@ static int begin(const call *c, char *in, char *out, const int *counts, const in
     case GATHER:
         EITHER(MPI_Gather, MPI_Igather, to_root, c->count, c->type, out, c->count, c->type,
                c->root);
+    case GATHERV:
+        EITHER(MPI_Gatherv, MPI_Igatherv, to_root, counts[rank], c->type, out, counts, places,
+               c->type, c->root);
+    case SCATTERV:
+        EITHER(MPI_Scatterv, MPI_Iscatterv, in, counts, places, c->type,
+               root_in_place ? MPI_IN_PLACE : out, counts[rank], c->type, c->root);
+    case ALLTOALLV:
+        EITHER(MPI_Alltoallv, MPI_Ialltoallv, send, l->sent, places, c->type, out, l->received,
+               places, c->type);
+    case ALLTOALLW:
+        EITHER(MPI_Alltoallw, MPI_Ialltoallw, send, l->sent, l->offsets, l->types, out, l->received,
+               l->offsets, l->types);
     default:
         EITHER(MPI_Scatter, MPI_Iscatter, in, c->count, c->type, root_in_place ? MPI_IN_PLACE : out,
                c->count, c->type, c->root);
@@ -82,11 +123,10 @@ static int begin(const call *c, char *in, char *out, const int *counts, const in
 
 static int run(const call *c, char *in, char *out)
 {
-    int counts[MAX_RANKS];
-    int places[MAX_RANKS];
-    list_blocks(c->count, counts, places);
+    lists l;
+    list_blocks(c, &l);
     MPI_Request request = MPI_REQUEST_NULL;
-    int error = begin(c, in + c->skew, out + c->skew, counts, places, &request);
+    int error = begin(c, in + c->skew, out + c->skew, &l, &request);
     return error != MPI_SUCCESS ? error : MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -150,9 +190,17 @@ static cuda_sim_counts compare_on_device(call c)
     return cost;
 }
 
-/* A count for which a buffer holds about so many elements. */
-static int count_for(collective which, int elements)
+/* Long data is slow on the simulator, so of the collectives that share a route only some get it. */
+static bool gets_long_data(collective which)
 {
+    return which <= REDUCE_SCATTER || which == ALLGATHERV || which == SCATTER || which == ALLTOALLV;
+}
+
+/* The count of elements of `floats` floats for which a buffer holds about `total` floats. */
+static int count_for(collective which, const char *total, int floats)
+{
+    long wanted = strtol(total, NULL, 10);
+    int elements = (int)(wanted < 60000 || gets_long_data(which) ? wanted : 60000) / floats;
     return (which > BCAST ? elements / ranks : elements) | 1;
 }
 
@@ -162,10 +210,11 @@ static void sizes(void)
     int turn = 0;
     for (char **size = arguments; *size != NULL; size++) {
         for (collective which = 0; which < COLLECTIVES; which++, turn++) {
-            int count = count_for(which, (int)strtol(*size, NULL, 10));
+            int count = count_for(which, *size, 1);
             bool in_place = (which + (size - arguments)) % 2;
             compare_on_device((call){which, count, MPI_FLOAT, turn % ranks, in_place, turn % 3 == 0,
-                                     turn % 7 < 2 ? 4 * (size_t)(rank * (turn % 7) + 1) % 16 : 0});
+                                     turn % 7 < 2 ? 4 * (size_t)(rank * (turn % 7) + 1) % 16 : 0,
+                                     0});
         }
     }
 }
@@ -176,7 +225,7 @@ static void traits(void)
     for (collective which = 0; which < COLLECTIVES; which++) {
         for (int i = 0; i < 8; i++) {
             compare_on_device((call){which, 301, i & 1 ? MPI_FLOAT : MPI_UINT8_T, i % ranks, i & 2,
-                                     i & 4, i & 1 ? 0 : (size_t)rank});
+                                     i & 4, i & 1 ? 0 : (size_t)rank, 0});
         }
     }
 }
@@ -194,7 +243,7 @@ static void layouts(void)
         MPI_Type_commit(&types[i]);
     }
     for (collective which = 0; which < COLLECTIVES; which++) {
-        int count = count_for(which, (int)strtol(arguments[0], NULL, 10) / 100);
+        int count = count_for(which, arguments[0], 100);
         compare_on_device((call){which, count, strided, 1, .in_place = which % 2});
         compare_on_device((call){which, 7, types[rank % 3], 0, .in_place = which % 2 == 0});
         compare_on_device((call){which, 301, MPI_UNSIGNED, .skew = (size_t)(rank + 1) % 2});
@@ -205,7 +254,8 @@ static void layouts(void)
     }
 }
 
-/* Each rank in turn has its buffers on the host. A call that stays on the devices comes between. */
+/* Each rank in turn has its buffers on the host. A call that stays on the devices comes between.
+ * The host's algorithm also takes a call without data, and one with a block that falls short. */
 static void mixed(void)
 {
     for (collective which = 0; which < COLLECTIVES; which++) {
@@ -215,6 +265,15 @@ static void mixed(void)
         }
         compare_on_device((call){which, 3, MPI_FLOAT, .root = 0});
     }
+    compare(&(call){ALLTOALLV, 0, MPI_FLOAT, .root = 0}, memory_named("device"));
+    compare(&(call){ALLTOALLV, 9, MPI_FLOAT, .spare = 2}, memory_named("device"));
+}
+
+/* The job must end, rather than lose the rest of the block. */
+static void overflow(void)
+{
+    call c = {ALLTOALLV, 9, MPI_FLOAT, .spare = -1};
+    run(&c, device_allocate(buffer_bytes(&c)), device_allocate(buffer_bytes(&c)));
 }
 
 static void report(const char *name, cuda_sim_counts cost)
@@ -266,8 +325,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"sizes", sizes}, {"traits", traits}, {"layouts", layouts},
-                 {"mixed", mixed}, {"costs", costs},   {"failure", failure}};
+    } parts[] = {{"sizes", sizes}, {"traits", traits},   {"layouts", layouts},  {"mixed", mixed},
+                 {"costs", costs}, {"failure", failure}, {"overflow", overflow}};
     MPI_Init(&argc, &argv);
     device_start();
     REQUIRE(argc > 1 && ranks <= MAX_RANKS);

@@ -5,7 +5,7 @@ import re
 import pytest
 from gpus import ILLEGAL_ADDRESS, MAP_FAILED, OUT_OF_MEMORY, UNSUPPORTED_PTX_VERSION, algorithms
 
-COLLECTIVES = 10
+COLLECTIVES = 14
 
 
 def direct_calls(job):
@@ -39,7 +39,13 @@ def test_data_with_gaps_stays_on_the_device(gpu, ranks, elements):
 
 
 def test_one_rank_with_host_buffers_takes_all_to_the_hosts_algorithms(gpu):
-    assert direct_calls(gpu.run(3, "direct", "mixed")) == [1] * COLLECTIVES
+    # In the last four, rank 2 has no data, and so cannot have it on the host.
+    assert sorted(direct_calls(gpu.run(3, "direct", "mixed"))) == [1] * (COLLECTIVES - 4) + [2] * 4
+
+
+def test_a_block_that_does_not_fit_is_named(gpu):
+    job = gpu.start(2, "direct", "overflow")
+    assert job.returncode != 0 and "rank 0 sends more than the 32 bytes" in job.stderr, job.stderr
 
 
 def test_a_rank_that_never_starts_cuda_may_join_ranks_with_device_buffers(gpu):

@@ -6,6 +6,7 @@
 #include "coll/engine/hosts.h"
 #include "coll/gpu/direct.h"
 #include "coll/inter/inter.h"
+#include "gpu/memory.h"
 
 /* A message this long takes about as long to transmit as the network's latency. */
 #define BYTES_PER_ROUND (8 * RUCT_KIB)
@@ -186,13 +187,6 @@ static bool is_short_enough_to_overlap_by_host(const ruct_call *call)
     return call->bytes <= OVERLAPPED_BY_HOST_MAX / blocks;
 }
 
-/* Allgatherv has its output only in its blocks. */
-static bool has_device_buffer(const ruct_call *call)
-{
-    return call->send.memory != NULL || call->receive.memory != NULL ||
-           (call->kind == RUCT_COLL_ALLGATHERV && call->receive_blocks.kind.memory != NULL);
-}
-
 /* False if the call will get its host algorithm. Those for GPUs need a context of their own. */
 static bool may_use_gpu(const ruct_call *call)
 {
@@ -200,7 +194,7 @@ static bool may_use_gpu(const ruct_call *call)
         return false;
     }
     return call->kind == RUCT_COLL_ALLREDUCE ? ruct_allreduce_may_use_gpu(call)
-                                             : has_device_buffer(call) && on_host(call);
+                                             : ruct_gpu_is_in_use && on_host(call);
 }
 
 bool ruct_coll_may_overlap(const ruct_call *call)
@@ -262,9 +256,8 @@ const ruct_algorithm *ruct_coll_select(const ruct_call *call)
     if (call->kind == RUCT_COLL_ALLREDUCE) {
         return ruct_allreduce_select(call);
     }
-    return RUCT_UNLIKELY(has_device_buffer(call)) && ruct_gpu_direct_suits(call)
-               ? &ruct_gpu_direct
-               : for_other_kinds(call);
+    return RUCT_UNLIKELY(ruct_gpu_is_in_use) && ruct_gpu_direct_suits(call) ? &ruct_gpu_direct
+                                                                            : for_other_kinds(call);
 }
 
 const ruct_algorithm *ruct_coll_select_queued(const ruct_task *task)

@@ -13,7 +13,8 @@
 #include "coll/engine/task.h"
 
 /* True if this rank's side of the call could take gpu-direct. Other ranks need not agree: those for
- * which it is false select among the other algorithms, and the rest then join them. */
+ * which it is false select among the other algorithms, and the rest then join them. Ask only
+ * once the process has had a device buffer (ruct_gpu_is_in_use). */
 bool ruct_gpu_direct_suits(const ruct_call *call);
 
 extern const ruct_algorithm ruct_gpu_direct;

@@ -71,8 +71,23 @@ static inline bool ruct_direct_needs_packing(const ruct_call *call, const ruct_d
     return buffer->bytes > 0 && (buffer->layout != NULL || (uintptr_t)buffer->base % element != 0);
 }
 
-/* For a call that suits gpu-direct. */
-ruct_route ruct_direct_route(const ruct_call *call);
+bool ruct_direct_has_route(const ruct_call *call);
+
+/* True if the size of a block is known only to its sender and its receiver. */
+bool ruct_direct_has_private_sizes(const ruct_call *call);
+
+/* What a rank must tell the others of its blocks in such a call. All zero for any other. */
+typedef struct {
+    size_t longest; /* Of those that it sends. */
+    /* Their hashes, less those of the blocks that it expects. The sum over the ranks is 0 if both
+     * ends agree on every size. */
+    uint64_t balance;
+} ruct_direct_blocks;
+
+ruct_direct_blocks ruct_direct_blocks_of(const ruct_call *call);
+
+/* For a call that has a route. `longest_block` is the greatest `longest` of any rank. */
+ruct_route ruct_direct_route(const ruct_call *call, size_t longest_block);
 
 /* Reduces what the ranks of `from` gave this one in the previous hop, in rank order, and gives the
  * result to the ranks of `to`. This rank stands for `input` in the first set and for `output` in

@@ -34,14 +34,16 @@ static bool includes(ruct_rank_mask ranks, int rank)
 /* The ranks whose data goes into the result. */
 static ruct_rank_mask givers(const ruct_call *call)
 {
-    bool from_root = call->kind == RUCT_COLL_BCAST || call->kind == RUCT_COLL_SCATTER;
+    bool from_root = call->kind == RUCT_COLL_BCAST || call->kind == RUCT_COLL_SCATTER ||
+                     call->kind == RUCT_COLL_SCATTERV;
     return from_root ? only(call->root) : everyone(call);
 }
 
 /* The ranks that get a result. */
 static ruct_rank_mask takers(const ruct_call *call)
 {
-    if (call->kind == RUCT_COLL_REDUCE || call->kind == RUCT_COLL_GATHER) {
+    if (call->kind == RUCT_COLL_REDUCE || call->kind == RUCT_COLL_GATHER ||
+        call->kind == RUCT_COLL_GATHERV) {
         return only(call->root);
     }
     return everyone(call) & ~(call->kind == RUCT_COLL_BCAST ? only(call->root) : 0);
@@ -188,7 +190,63 @@ static ruct_route route_for_vector(const ruct_call *call)
                         .separates_hops = call->kind == RUCT_COLL_ALLREDUCE};
 }
 
-ruct_route ruct_direct_route(const ruct_call *call)
+bool ruct_direct_has_private_sizes(const ruct_call *call)
+{
+    return call->kind == RUCT_COLL_GATHERV || call->kind == RUCT_COLL_SCATTERV ||
+           call->kind == RUCT_COLL_ALLTOALLV || call->kind == RUCT_COLL_ALLTOALLW;
+}
+
+/* Hashed twice: after one round, two wrong sizes could well cancel in a sum. */
+static uint64_t hash_of_block(int giver, int taker, size_t size)
+{
+    uint64_t pair = (uint64_t)giver * RUCT_DIRECT_RANKS_MAX + (uint64_t)taker;
+    return ruct_signature_chain(ruct_signature_chain(pair, (ruct_signature){.shape = size}),
+                                (ruct_signature){0});
+}
+
+ruct_direct_blocks ruct_direct_blocks_of(const ruct_call *call)
+{
+    ruct_direct_blocks blocks = {0};
+    if (!ruct_direct_has_private_sizes(call)) {
+        return blocks;
+    }
+    int rank = call->team->rank;
+    for (int peer = 0; peer < call->team->size; peer++) {
+        if (peer == rank && call->in_place) {
+            continue;
+        }
+        if (includes(givers(call), rank) && includes(takers(call), peer)) {
+            size_t size = ruct_call_send_block(call, peer).size;
+            blocks.longest = RUCT_MAX(blocks.longest, size);
+            blocks.balance += hash_of_block(rank, peer, size);
+        }
+        if (includes(givers(call), peer) && includes(takers(call), rank)) {
+            blocks.balance -= hash_of_block(peer, rank, ruct_call_receive_block(call, peer).size);
+        }
+    }
+    return blocks;
+}
+
+bool ruct_direct_has_route(const ruct_call *call)
+{
+    switch (call->kind) {
+    case RUCT_COLL_ALLREDUCE:
+    case RUCT_COLL_REDUCE:
+    case RUCT_COLL_REDUCE_SCATTER:
+    case RUCT_COLL_REDUCE_SCATTER_BLOCK:
+    case RUCT_COLL_BCAST:
+    case RUCT_COLL_GATHER:
+    case RUCT_COLL_SCATTER:
+    case RUCT_COLL_ALLGATHER:
+    case RUCT_COLL_ALLGATHERV:
+    case RUCT_COLL_ALLTOALL:
+        return call->bytes > 0;
+    default:
+        return ruct_direct_has_private_sizes(call);
+    }
+}
+
+ruct_route ruct_direct_route(const ruct_call *call, size_t longest_block)
 {
     switch (call->kind) {
     case RUCT_COLL_ALLREDUCE:
@@ -205,6 +263,9 @@ ruct_route ruct_direct_route(const ruct_call *call)
         return (ruct_route){
             .make_moves = copy_blocks, .hops = 1, .longest = call->receive_blocks.longest};
     default:
-        return (ruct_route){.make_moves = copy_blocks, .hops = 1, .longest = call->bytes};
+        return (ruct_route){.make_moves = copy_blocks,
+                            .hops = 1,
+                            .longest =
+                                ruct_direct_has_private_sizes(call) ? longest_block : call->bytes};
     }
 }

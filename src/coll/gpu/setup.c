@@ -25,6 +25,7 @@ enum {
 typedef struct {
     ruct_gpu_export bank;
     ruct_gpu_bus_id gpu;
+    ruct_direct_blocks blocks;
     uint8_t skew; /* The buffer's address modulo RUCT_GPU_VECTOR. */
 } record;
 
@@ -41,64 +42,58 @@ typedef struct {
     ruct_gpu_bank *bank;
     ruct_gpu_bank *scratch;
     bool some_rank_packs;
-    uint64_t digest; /* Of all ranks' banks. */
+    size_t longest_block; /* Of all ranks' ruct_direct_blocks. */
+    uint64_t digest;      /* Of all ranks' banks. */
     ruct_direct direct;
 } setup;
 
-static bool has_route(const ruct_call *call)
+/* What this rank's buffers have in common. */
+typedef struct {
+    ruct_data first; /* Empty if the rank has no data at all. */
+    bool in_one_context;
+    bool need_packing;
+} buffers;
+
+static void add_buffer(buffers *all, const ruct_call *call, ruct_data data)
 {
-    switch (call->kind) {
-    case RUCT_COLL_ALLREDUCE:
-    case RUCT_COLL_REDUCE:
-    case RUCT_COLL_REDUCE_SCATTER:
-    case RUCT_COLL_REDUCE_SCATTER_BLOCK:
-    case RUCT_COLL_BCAST:
-    case RUCT_COLL_GATHER:
-    case RUCT_COLL_SCATTER:
-    case RUCT_COLL_ALLGATHER:
-    case RUCT_COLL_ALLGATHERV:
-    case RUCT_COLL_ALLTOALL:
-        return true;
-    default:
-        return false;
+    if (data.bytes == 0) {
+        return;
+    }
+    if (all->first.bytes == 0) {
+        all->first = data;
+    }
+    all->in_one_context &= data.memory != NULL && data.memory == all->first.memory;
+    all->need_packing |= ruct_direct_needs_packing(call, &data);
+}
+
+/* Blocks with displacements have no view in common. */
+static void add_blocks(buffers *all, const ruct_call *call, const ruct_blocks *blocks)
+{
+    if (blocks->form == RUCT_BLOCKS_LISTED && blocks->displacements != NULL) {
+        for (int i = 0; i < blocks->count && all->in_one_context; i++) {
+            add_buffer(all, call, ruct_blocks_view(blocks, i));
+        }
     }
 }
 
-/* Allgatherv's blocks have no view in common, so one of them stands for all. */
-static ruct_data output_of(const ruct_call *call)
+static buffers buffers_of(const ruct_call *call)
 {
-    if (call->kind != RUCT_COLL_ALLGATHERV) {
-        return call->receive;
+    buffers all = {.in_one_context = true};
+    add_buffer(&all, call, call->send);
+    add_buffer(&all, call, call->receive);
+    if (ruct_call_has_blocks(call)) {
+        add_blocks(&all, call, &call->send_blocks);
+        add_blocks(&all, call, &call->receive_blocks);
     }
-    int rank = 0;
-    while (ruct_blocks_size(&call->receive_blocks, rank) < call->receive_blocks.longest) {
-        rank++;
-    }
-    return ruct_blocks_view(&call->receive_blocks, rank);
+    return all;
 }
 
-/* The input, unless this rank has none. */
-static ruct_data main_buffer(const ruct_call *call)
-{
-    return call->send.bytes > 0 ? call->send : output_of(call);
-}
-
+/* A rank without data proposes the path too, or else it would have the others stage theirs. */
 bool ruct_gpu_direct_suits(const ruct_call *call)
 {
-    if (call->team->shm == NULL || call->team->size > RUCT_DIRECT_RANKS_MAX || call->bytes == 0 ||
-        !has_route(call) || ruct_gpu_kernels_targets() == NULL ||
-        !ruct_gpu_kernels_cover(ruct_direct_element(call))) {
-        return false;
-    }
-    const ruct_memory *memory = main_buffer(call).memory;
-    ruct_data output = output_of(call);
-    return memory != NULL && (output.bytes == 0 || output.memory == memory);
-}
-
-static bool needs_packing(const ruct_call *call)
-{
-    ruct_data output = output_of(call);
-    return ruct_direct_needs_packing(call, &call->send) || ruct_direct_needs_packing(call, &output);
+    return call->team->shm != NULL && call->team->size <= RUCT_DIRECT_RANKS_MAX &&
+           ruct_direct_has_route(call) && ruct_gpu_kernels_targets() != NULL &&
+           ruct_gpu_kernels_cover(ruct_direct_element(call)) && buffers_of(call).in_one_context;
 }
 
 /* Not ruct_task_become: that would add to the team's history, which the ranks that never came this
@@ -118,6 +113,20 @@ static void publish(ruct_task *task, unsigned flags)
     task->steps.published++;
 }
 
+/* Leaves the record without a valid bank if this rank cannot take part. */
+static void take_banks(setup *s, const buffers *own, record *shown)
+{
+    ruct_gpu_context *context =
+        own->first.bytes > 0 ? ruct_gpu_context_of(own->first.memory) : ruct_gpu_context_guess();
+    if (context != NULL && ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
+        ruct_direct_succeeds(&s->direct, ruct_gpu_queue_take(context, &s->direct.queue)) &&
+        ruct_gpu_slots_take_device(context, &s->bank) == RUCT_OK &&
+        (!own->need_packing || ruct_gpu_slots_take_device(context, &s->scratch) == RUCT_OK)) {
+        shown->bank = s->bank->exported;
+        shown->gpu = context->bus_id;
+    }
+}
+
 static ruct_error show_bank(ruct_task *task)
 {
     char *memory;
@@ -126,25 +135,19 @@ static ruct_error show_bank(ruct_task *task)
     s->stage = SHOWING;
     s->bank = s->scratch = NULL;
     s->some_rank_packs = false;
+    s->longest_block = 0;
     s->direct.task = task;
     s->direct.queue = NULL;
     s->direct.failed = false;
 
-    ruct_data buffer = main_buffer(&task->call);
-    ruct_gpu_context *context = ruct_gpu_context_of(buffer.memory);
-    bool packs = needs_packing(&task->call);
-    record own = {.gpu = context->bus_id,
-                  .skew = packs ? 0 : (uintptr_t)buffer.base % RUCT_GPU_VECTOR};
-    if (ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
-        ruct_direct_succeeds(&s->direct, ruct_gpu_queue_take(context, &s->direct.queue)) &&
-        ruct_gpu_slots_take_device(context, &s->bank) == RUCT_OK &&
-        (!packs || ruct_gpu_slots_take_device(context, &s->scratch) == RUCT_OK)) {
-        own.bank = s->bank->exported;
-    }
+    buffers own = buffers_of(&task->call);
+    record shown = {.blocks = ruct_direct_blocks_of(&task->call),
+                    .skew = own.need_packing ? 0 : (uintptr_t)own.first.base % RUCT_GPU_VECTOR};
+    take_banks(s, &own, &shown);
     char *outbox;
-    RUCT_TRY(ruct_shm_team_outbox(task->call.team->shm, sizeof own, &outbox));
-    memcpy(outbox, &own, sizeof own);
-    publish(task, (own.bank.valid ? 0 : UNABLE_FLAG) | (packs ? PACKS_FLAG : 0));
+    RUCT_TRY(ruct_shm_team_outbox(task->call.team->shm, sizeof shown, &outbox));
+    memcpy(outbox, &shown, sizeof shown);
+    publish(task, (shown.bank.valid ? 0 : UNABLE_FLAG) | (own.need_packing ? PACKS_FLAG : 0));
     return RUCT_OK;
 }
 
@@ -153,6 +156,23 @@ static record record_of(const ruct_team *team, int rank)
     record shown;
     memcpy(&shown, ruct_shm_team_payload(team->shm, rank), sizeof shown);
     return shown;
+}
+
+/* False if there is nothing to move, or if a block is not as long as its receiver expects. The
+ * host's algorithm then takes a short block as it is, and names one that does not fit. */
+static bool agree_on_blocks(setup *s)
+{
+    const ruct_call *call = &s->direct.task->call;
+    if (!ruct_direct_has_private_sizes(call)) {
+        return true;
+    }
+    uint64_t balance = 0;
+    for (int rank = 0; rank < call->team->size; rank++) {
+        ruct_direct_blocks blocks = record_of(call->team, rank).blocks;
+        s->longest_block = RUCT_MAX(s->longest_block, blocks.longest);
+        balance += blocks.balance;
+    }
+    return s->longest_block > 0 && balance == 0;
 }
 
 /* Cells get the misalignment of rank 0's buffer, which is most often everyone's, so that kernels
@@ -262,7 +282,7 @@ static ruct_error step(ruct_task *task)
         RUCT_TRY(ruct_shm_team_test_all(shm));
         ruct_shm_proposal_withdraw(shm);
         s->some_rank_packs |= (shm->flags & PACKS_FLAG) != 0;
-        if (shm->flags & UNABLE_FLAG) {
+        if ((shm->flags & UNABLE_FLAG) || (s->stage == SHOWING && !agree_on_blocks(s))) {
             return fall_back(task, s);
         }
         if (!finish_mapping(s)) {
@@ -272,7 +292,7 @@ static ruct_error step(ruct_task *task)
             return fall_back(task, s);
         }
         s->stage = RUNNING;
-        s->direct.route = ruct_direct_route(&task->call);
+        s->direct.route = ruct_direct_route(&task->call, s->longest_block);
         ruct_direct_begin(&s->direct);
     }
     ruct_error error = ruct_direct_step(&s->direct);
