@@ -1,5 +1,7 @@
 """MPI beside what else a program does with CUDA: choosing a GPU, and capturing graphs."""
 
+import os
+
 import pytest
 from gpus import algorithms
 from test_launcher_gpus import describe_host
@@ -18,6 +20,27 @@ def test_with_gpus_per_rank_either_habit_gives_a_rank_its_own_gpu(simulated, tmp
     job = simulated.ructrun(4, "--gpus-per-rank", 1, *program, env=env)
     assert gpus_of_ranks(job) == [(f"A{rank}", f"A{rank}") for rank in range(4)], job.stderr
     assert algorithms(job) == {"gpu-direct"}
+
+
+@pytest.mark.parametrize(
+    ("env", "on_simulator"),
+    [
+        ({}, "gpu-direct"),
+        ({"RUCT_ALLREDUCE": "gpu-ring"}, "gpu-ring:ipc"),
+        ({"CUDA_SIM_PEERS": ""}, "gpu-ring:staged"),
+    ],
+)
+def test_hiding_the_peers_gpu_costs_no_link(gpu, env, on_simulator):
+    """--gpus-per-rank rests on this, which only a real driver can confirm."""
+    visible = gpu.run(2, "coexist", "choose_gpu", env=env)
+    if len({line.split()[2] for line in visible.stdout.splitlines()}) < 2:
+        pytest.skip("needs two GPUs")
+    first, second, *_ = os.environ.get("CUDA_VISIBLE_DEVICES", "0,1").split(",")
+    peer = ["env", f"CUDA_VISIBLE_DEVICES={second}", gpu.programs / "coexist", "choose_gpu"]
+    env = env | {"CUDA_VISIBLE_DEVICES": first}
+    hidden = gpu.run(1, "coexist", "choose_gpu", ":", "-n", 1, *peer, env=env)
+    assert algorithms(hidden) == algorithms(visible)
+    assert gpu.real or algorithms(hidden) == {on_simulator}
 
 
 @pytest.mark.parametrize("link", ["ipc", "staged"])
