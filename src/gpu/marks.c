@@ -100,16 +100,6 @@ ruct_error ruct_gpu_mark_message_stream(ruct_gpu_context *context, ruct_gpu_mark
     return add(context, &context->message_timeline, context->message_stream, mark);
 }
 
-/* An event needs no current context. For the capture mode, see ruct_gpu_context_enter. */
-static ruct_cu_result query(ruct_cu_event event)
-{
-    unsigned mode = RUCT_CU_STREAM_CAPTURE_MODE_RELAXED;
-    ruct_cuda.cuThreadExchangeStreamCaptureMode(&mode);
-    ruct_cu_result result = ruct_cuda.cuEventQuery(event);
-    ruct_cuda.cuThreadExchangeStreamCaptureMode(&mode);
-    return result;
-}
-
 static ruct_error poll_one(const ruct_gpu_mark *mark)
 {
     ruct_gpu_timeline *timeline = mark->timeline;
@@ -119,7 +109,7 @@ static ruct_error poll_one(const ruct_gpu_mark *mark)
     if (timeline->pending_in == turn && mark->number >= timeline->pending) {
         return RUCT_PENDING;
     }
-    ruct_cu_result result = query(mark->event);
+    ruct_cu_result result = ruct_gpu_event_query(mark->event);
     if (result == RUCT_CUDA_ERROR_NOT_READY) {
         timeline->pending = mark->number;
         timeline->pending_in = awaited_in = turn;
