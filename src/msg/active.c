@@ -2,14 +2,26 @@
 #include "msg/active.h"
 
 #include "bootstrap/deaths.h"
+#include "msg/link_shm.h"
 #include "msg/payload.h"
 
 static ruct_active_handler *handler;
 static bool is_handling;
+static bool wants_return;
 
 void ruct_active_set_handler(ruct_active_handler *new_handler)
 {
     handler = new_handler;
+}
+
+void ruct_active_return_soon(void)
+{
+    wants_return = true;
+}
+
+bool ruct_active_wants_return(void)
+{
+    return wants_return;
 }
 
 ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *piece, size_t size)
@@ -18,6 +30,7 @@ ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *p
         return ruct_peer_malformed(ruct_msg.peers[rank], "this rank has never had a window");
     }
     is_handling = true;
+    wants_return = false;
     ruct_error error = handler(rank, packet, piece, size);
     is_handling = false;
     return error;
@@ -56,10 +69,32 @@ void ruct_active_start(int rank, const void *header, const ruct_data *data,
     flush(peer);
 }
 
+/* Unlike the other links, a ring may be written to while the opposite one is being read. */
+static bool put_in_ring(const ruct_peer *peer, const void *header, const ruct_data *data)
+{
+    if (peer->channel == NULL || ruct_deaths.count > 0 ||
+        !ruct_link_shm_put_active(peer->channel, header, data)) {
+        return false;
+    }
+    ruct_progress_made();
+    return true;
+}
+
+bool ruct_active_send_at_once(int rank, const void *header, const ruct_data *data)
+{
+    const ruct_peer *peer = ruct_msg.peers[rank];
+    return peer != NULL && TAILQ_EMPTY(&peer->streams) && data->memory == NULL &&
+           data->bytes <= RUCT_LINK_SHM_PIECE && put_in_ring(peer, header, data);
+}
+
 void ruct_active_answer(int rank, const void *header)
 {
+    ruct_peer *peer = ruct_msg.peers[rank];
+    if (peer->answers.length == 0 && put_in_ring(peer, header, &(ruct_data){0})) {
+        return;
+    }
     ruct_packet packet;
     memcpy(&packet, header, RUCT_ACTIVE_HEADER);
-    ruct_peer_answer(ruct_msg.peers[rank], RUCT_PACKET_ACTIVE, packet);
-    flush(ruct_msg.peers[rank]);
+    ruct_peer_answer(peer, RUCT_PACKET_ACTIVE, packet);
+    flush(peer);
 }

@@ -29,10 +29,19 @@ typedef struct {
 void ruct_active_start(int rank, const void *header, const ruct_data *data,
                        void (*on_end)(ruct_transfer *transfer), ruct_active_send *send);
 
+/* A shortcut past that, for a short message in host memory to a rank of this host. False if it has
+ * done nothing. */
+bool ruct_active_send_at_once(int rank, const void *header, const ruct_data *data);
+
 /* Sends a header alone, to a rank from which a message has come. Such answers keep their order, but
  * may overtake other messages, or come between the pieces of one. */
 void ruct_active_answer(int rank, const void *header);
 
-/* For msg/peer.c. */
+/* For a handler that has had the last answer that it expects from a rank. The poll then leaves that
+ * rank's ring at once: to look for another record takes a cache miss, and a wait may be over. */
+void ruct_active_return_soon(void);
+
+/* For the links. */
+bool ruct_active_wants_return(void);
 RUCT_MUST_USE ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *piece,
                                             size_t size);

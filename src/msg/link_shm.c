@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "bootstrap/deaths.h"
+#include "msg/active.h"
 #include "msg/receive.h"
 #include "msg/unexpected.h"
 #include "shm/join.h"
@@ -58,7 +59,15 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
         !ruct_ring_has_room(&channel->out, 1, streams ? STREAM_BUFFERS + 1 : RUCT_RING_LAP)) {
         return false;
     }
-    unsigned buffer = ruct_channel_take_buffer(channel, RUCT_LINK_SHM_BUFFERS);
+    unsigned buffer =
+        kind == RUCT_PACKET_ACTIVE ? ruct_shuttle_take(&channel->shuttles) : RUCT_RING_NO_BUFFER;
+    bool is_shuttle = buffer != RUCT_RING_NO_BUFFER;
+    if (is_shuttle) {
+        /* Traffic goes both ways, so the peer has its own copy to make, and pieces gain nothing. */
+        size = RUCT_MIN(source->length - source->moved, RUCT_POOL_BUFFER);
+    } else {
+        buffer = ruct_channel_take_buffer(channel, RUCT_LINK_SHM_BUFFERS);
+    }
     if (buffer == RUCT_RING_NO_BUFFER) {
         /* If other ranks hold the whole pool, they may be away for good. The ring is slow, but its
          * room depends on this peer alone. */
@@ -67,7 +76,7 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
                           RUCT_RING_LAP);
     }
     char *to = ruct_channel_buffer_out(channel, buffer);
-    if (ruct_data_is_plain(&source->data)) {
+    if (ruct_data_is_plain(&source->data) && !is_shuttle) {
         ruct_copy_outward(&peer->copy_policy, to, ruct_transfer_cursor(source), size);
     } else {
         ruct_transfer_read(source, size, to);
@@ -80,14 +89,15 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
 
 const ruct_link ruct_link_shm = {.put = put};
 
-bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch, uint32_t serial,
-                             const ruct_data *data)
+/* Sends a whole message in host memory as one record, which begins with `header`. */
+RUCT_INLINE bool put_whole(ruct_channel *channel, ruct_packet_kind kind, const void *header,
+                           size_t header_size, const ruct_data *data)
 {
     if (!ruct_ring_has_room(&channel->out, 1, RUCT_RING_LAP)) {
         return false;
     }
     size_t size = data->bytes;
-    size_t length = RUCT_PACKET_SHORT_HEADER + size;
+    size_t length = header_size + size;
     unsigned lines = ruct_ring_lines_for(length);
     unsigned buffer =
         size > RUCT_SHUTTLE_MIN ? ruct_shuttle_take(&channel->shuttles) : RUCT_RING_NO_BUFFER;
@@ -101,13 +111,26 @@ bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch
     }
     bool in_ring = buffer == RUCT_RING_NO_BUFFER;
     char *outbox = ruct_ring_outbox(&channel->out, in_ring ? lines : 1);
-    ruct_msg_require(ruct_data_read(data, 0, size,
-                                    in_ring ? outbox + RUCT_PACKET_SHORT_HEADER
-                                            : ruct_channel_buffer_out(channel, buffer)));
-    ruct_packet_write_short(outbox, tag, epoch, serial);
-    ruct_channel_publish(channel, RUCT_PACKET_SHORT, buffer, in_ring ? length : size);
-    ruct_ring_prefetch(&channel->out, in_ring ? lines : 1);
+    ruct_msg_require(ruct_data_read(
+        data, 0, size, in_ring ? outbox + header_size : ruct_channel_buffer_out(channel, buffer)));
+    memcpy(outbox, header, header_size);
+    ruct_channel_publish(channel, kind, buffer, in_ring ? length : size);
+    if (in_ring || kind == RUCT_PACKET_SHORT) {
+        ruct_ring_prefetch(&channel->out, in_ring ? lines : 1);
+    }
     return true;
+}
+
+bool ruct_link_shm_put_lines(ruct_channel *channel, ruct_tag tag, uint32_t epoch, uint32_t serial,
+                             const ruct_data *data)
+{
+    ruct_packet packet = {.tag = tag, .epoch = epoch, .serial = serial};
+    return put_whole(channel, RUCT_PACKET_SHORT, &packet, RUCT_PACKET_SHORT_HEADER, data);
+}
+
+bool ruct_link_shm_put_active(ruct_channel *channel, const void *header, const ruct_data *data)
+{
+    return put_whole(channel, RUCT_PACKET_ACTIVE, header, sizeof(ruct_packet), data);
 }
 
 RUCT_INLINE const char *find_payload(ruct_channel *channel, ruct_ring_header header,
@@ -192,6 +215,9 @@ static void read_channel(ruct_channel *channel)
             break;
         }
         ruct_channel_consume(channel, header);
+        if (RUCT_UNLIKELY(header.kind == RUCT_PACKET_ACTIVE) && ruct_active_wants_return()) {
+            break;
+        }
     }
     ruct_channel_made_room(channel);
     ruct_progress_made();

@@ -50,3 +50,6 @@ RUCT_INLINE bool ruct_link_shm_put_short(ruct_channel *channel, ruct_destination
     ruct_ring_prefetch(&channel->out, 1);
     return true;
 }
+
+/* The same as RUCT_PACKET_ACTIVE. */
+bool ruct_link_shm_put_active(ruct_channel *channel, const void *header, const ruct_data *data);

@@ -33,13 +33,11 @@ void ruct_transfer_read(ruct_transfer *send, size_t size, char *to)
     }
 }
 
-/* Messages that are so long together would only push everything else out of the cache, and each
- * other too. */
+/* The messages that are pulled from one peer at once count together. */
 static bool outgrows_cache(const ruct_transfer *receive)
 {
     size_t together = receive->state == RUCT_TRANSFER_PULLING ? receive->peer->pulled_peak : 0;
-    return together > RUCT_MIB && ruct_arena.header != NULL &&
-           together >= ruct_arena.header->caches.share / 2;
+    return ruct_arena_outgrows_cache(together);
 }
 
 void ruct_transfer_write(ruct_transfer *receive, const char *from, size_t size)

@@ -67,6 +67,16 @@ RUCT_INLINE ruct_error check_fit(const char *sender, size_t sent, const char *re
                            sender, sent, receiver, room);
 }
 
+RUCT_NOINLINE static void copy_long(void *to, const void *from, size_t size)
+{
+    if (ruct_arena_outgrows_cache(size)) {
+        ruct_copy_streaming(to, from, size);
+        ruct_copy_fence();
+    } else {
+        ruct_copy_long(to, from, size);
+    }
+}
+
 /* A rank may well access its own window with a buffer that overlaps the target's. */
 RUCT_INLINE ruct_error copy(const ruct_data *to, const ruct_data *from, size_t size)
 {
@@ -85,7 +95,7 @@ RUCT_INLINE ruct_error copy(const ruct_data *to, const ruct_data *from, size_t s
                (uintptr_t)to->base - (uintptr_t)from->base + size < 2 * size) {
         memmove(to->base, from->base, size);
     } else {
-        ruct_copy_long(to->base, from->base, size);
+        copy_long(to->base, from->base, size);
     }
     return RUCT_OK;
 }

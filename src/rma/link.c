@@ -135,8 +135,18 @@ void ruct_win_link_send(ruct_win_link *link, ruct_rma_header header, const ruct_
     ruct_active_start(peer, &header, data, on_sent, &send->active);
 }
 
+bool ruct_win_link_send_at_once(const ruct_win_link *link, ruct_rma_header header,
+                                const ruct_data *data)
+{
+    int peer = address(link, &header);
+    return ruct_active_send_at_once(peer, &header, data);
+}
+
 ruct_error ruct_win_link_send_header(ruct_win_link *link, ruct_rma_header header)
 {
+    if (ruct_win_link_send_at_once(link, header, &(ruct_data){0})) {
+        return RUCT_OK;
+    }
     ruct_rma_send *send;
     RUCT_TRY(ruct_win_link_prepare(0, &send));
     ruct_win_link_send(link, header, &(ruct_data){0}, send);

@@ -100,9 +100,12 @@ static inline int ruct_win_link_job_rank(const ruct_win_link *link)
 /* Makes a send that owns nothing, with room for `copied` bytes. */
 RUCT_MUST_USE ruct_error ruct_win_link_prepare(size_t copied, ruct_rma_send **send);
 
-/* Takes the send over. These fill in the header's first three fields. */
+/* These fill in the header's first three fields. The first takes the send over. The second needs
+ * none, and gives false if it has done nothing. */
 void ruct_win_link_send(ruct_win_link *link, ruct_rma_header header, const ruct_data *data,
                         ruct_rma_send *send);
+bool ruct_win_link_send_at_once(const ruct_win_link *link, ruct_rma_header header,
+                                const ruct_data *data);
 RUCT_MUST_USE ruct_error ruct_win_link_send_header(ruct_win_link *link, ruct_rma_header header);
 void ruct_win_link_answer(const ruct_win_link *link, ruct_rma_header header);
 

@@ -43,6 +43,13 @@ void ruct_origin_lose(ruct_win_link *link, ruct_error error)
     }
 }
 
+static void return_if_idle(const ruct_win_link *link)
+{
+    if (link->acknowledged == link->asked && STAILQ_EMPTY(&link->fetches)) {
+        ruct_active_return_soon();
+    }
+}
+
 static ruct_error take_data(ruct_win_link *link, const char *piece, size_t size)
 {
     ruct_rma_fetch *fetch = STAILQ_FIRST(&link->fetches);
@@ -58,6 +65,7 @@ static ruct_error take_data(ruct_win_link *link, const char *piece, size_t size)
     }
     if (ruct_sink_lacks(&fetch->sink) == 0) {
         end_fetch(link, RUCT_OK);
+        return_if_idle(link);
     }
     return RUCT_OK;
 }
@@ -88,6 +96,7 @@ ruct_error ruct_origin_handle(ruct_win_link *link, const ruct_rma_header *header
         return take_data(link, piece, size);
     case RUCT_RMA_DONE:
         link->acknowledged = header->serial;
+        return_if_idle(link);
         return RUCT_OK;
     case RUCT_RMA_REFUSED: {
         ruct_error error = note_refusal(link, header);
@@ -132,12 +141,11 @@ RUCT_NOINLINE static void wait_for_room(const ruct_win_link *link)
     }
 }
 
-/* All that an access may fail to get. It is made before anything is sent. */
+/* What a queued access needs. It is made before anything is sent. */
 typedef struct {
     ruct_rma_send *send;
     ruct_rma_send *layout;
     size_t layout_bytes;
-    ruct_rma_fetch *fetch;
     ruct_data payload;
 } access_parts;
 
@@ -151,9 +159,6 @@ static ruct_error prepare(const ruct_remote_access *access, access_parts *parts)
         RUCT_TRY(ruct_data_read(access->payload, 0, size, parts->send->copy));
         parts->payload = ruct_data_of_bytes(parts->send->copy, size);
     }
-    if (access->result != NULL && (parts->fetch = malloc(sizeof *parts->fetch)) == NULL) {
-        return ruct_fail_no_memory("a one-sided operation");
-    }
     if (access->target.layout != NULL) {
         ruct_layout *layout;
         RUCT_TRY(ruct_win_link_prepare(0, &parts->layout));
@@ -163,9 +168,31 @@ static ruct_error prepare(const ruct_remote_access *access, access_parts *parts)
     return RUCT_OK;
 }
 
-static void expect_data(ruct_win_link *link, const ruct_remote_access *access,
-                        ruct_rma_fetch *fetch)
+/* A flush often follows a single write. So a write asks for DONE itself if no answer is awaited,
+ * which saves that flush a message, and costs a burst of writes one DONE for each round trip. */
+static ruct_rma_header header_for(const ruct_win_link *link, const ruct_remote_access *access)
 {
+    bool asks = access->result == NULL && link->asked == link->acknowledged &&
+                link->win->epoch != RUCT_ACCESS_START;
+    return (ruct_rma_header){.kind = (uint8_t)access->kind,
+                             .flags = (asks ? RUCT_RMA_ACKNOWLEDGE : 0) |
+                                      (access->target.layout != NULL ? RUCT_RMA_HAS_LAYOUT : 0),
+                             .op = access->op.op,
+                             .type = access->op.type,
+                             .serial = link->written + 1,
+                             .offset = (intptr_t)access->target.base,
+                             .bytes = access->target.bytes};
+}
+
+/* Notes what the target owes for a request. `fetch` is NULL for a write. */
+static void expect_answer(ruct_win_link *link, const ruct_remote_access *access,
+                          const ruct_rma_header *header, ruct_rma_fetch *fetch)
+{
+    if (fetch == NULL) {
+        link->written = header->serial;
+        link->asked = header->flags & RUCT_RMA_ACKNOWLEDGE ? header->serial : link->asked;
+        return;
+    }
     ruct_sink_open(&fetch->sink, access->result, 1);
     hold_type(access->result);
     fetch->number = ++link->numbered;
@@ -174,19 +201,36 @@ static void expect_data(ruct_win_link *link, const ruct_remote_access *access,
     STAILQ_INSERT_TAIL(&link->fetches, fetch, in_link);
 }
 
-/* A flush often follows a single write. So a write asks for DONE itself if no answer is awaited,
- * which saves that flush a message, and costs a burst of writes one DONE for each round trip. */
-static void count_write(ruct_win_link *link, ruct_rma_header *header)
+/* Takes `fetch` over, even if it fails. */
+RUCT_NOINLINE static ruct_error queue(ruct_win_link *link, const ruct_remote_access *access,
+                                      ruct_rma_header header, ruct_rma_fetch *fetch)
 {
-    header->serial = ++link->written;
-    if (link->asked == link->acknowledged && link->win->epoch != RUCT_ACCESS_START) {
-        header->flags |= RUCT_RMA_ACKNOWLEDGE;
-        link->asked = link->written;
+    access_parts parts = {0};
+    ruct_error error = prepare(access, &parts);
+    if (RUCT_UNLIKELY(error != RUCT_OK)) {
+        free(parts.send);
+        free(parts.layout);
+        free(fetch);
+        return error;
     }
+    expect_answer(link, access, &header, fetch);
+    parts.send->type = hold_type(&parts.payload);
+    parts.send->request = ruct_rma_request_add_part(access->request);
+    if (parts.layout != NULL) {
+        ruct_data data = ruct_data_of_bytes(parts.layout->block, parts.layout_bytes);
+        ruct_win_link_send(link, (ruct_rma_header){.kind = RUCT_RMA_LAYOUT, .bytes = data.bytes},
+                           &data, parts.layout);
+    }
+    ruct_win_link_send(link, header, &parts.payload, parts.send);
+    if (link->send_count > 0) {
+        ruct_progress_poll();
+    }
+    return RUCT_OK;
 }
 
 ruct_error ruct_origin_issue(ruct_win *win, int rank, const ruct_remote_access *access)
 {
+    static const ruct_data nothing;
     ruct_win_link *link;
     RUCT_TRY(ruct_win_link_get(win, rank, &link));
     if (RUCT_UNLIKELY(link->send_count >= SENDS_MAX)) {
@@ -195,36 +239,17 @@ ruct_error ruct_origin_issue(ruct_win *win, int rank, const ruct_remote_access *
     if (RUCT_UNLIKELY(link->is_lost)) {
         return ruct_win_link_take_failure(link);
     }
-    access_parts parts = {0};
-    ruct_error error = prepare(access, &parts);
-    if (RUCT_UNLIKELY(error != RUCT_OK)) {
-        free(parts.send);
-        free(parts.fetch);
-        free(parts.layout);
-        return error;
+    ruct_rma_fetch *fetch = NULL;
+    if (access->result != NULL && (fetch = malloc(sizeof *fetch)) == NULL) {
+        return ruct_fail_no_memory("a one-sided operation");
     }
-    ruct_rma_header header = {.kind = (uint8_t)access->kind,
-                              .op = access->op.op,
-                              .type = access->op.type,
-                              .offset = (intptr_t)access->target.base,
-                              .bytes = access->target.bytes};
-    if (parts.layout != NULL) {
-        ruct_data data = ruct_data_of_bytes(parts.layout->block, parts.layout_bytes);
-        ruct_win_link_send(link, (ruct_rma_header){.kind = RUCT_RMA_LAYOUT, .bytes = data.bytes},
-                           &data, parts.layout);
-        header.flags |= RUCT_RMA_HAS_LAYOUT;
+    ruct_rma_header header = header_for(link, access);
+    if (access->target.layout != NULL ||
+        !ruct_win_link_send_at_once(link, header,
+                                    access->payload != NULL ? access->payload : &nothing)) {
+        return queue(link, access, header, fetch);
     }
-    if (parts.fetch != NULL) {
-        expect_data(link, access, parts.fetch);
-    } else {
-        count_write(link, &header);
-    }
-    parts.send->type = hold_type(&parts.payload);
-    parts.send->request = ruct_rma_request_add_part(access->request);
-    ruct_win_link_send(link, header, &parts.payload, parts.send);
-    if (link->send_count > 0) {
-        ruct_progress_poll();
-    }
+    expect_answer(link, access, &header, fetch);
     return RUCT_OK;
 }
 

@@ -7,20 +7,14 @@
 #define HOST_STAGE (64 * RUCT_KIB)
 #define DEVICE_STAGE RUCT_MIB
 
-/* A message that is this long would only push everything else out of the cache, and itself too. */
-static bool outgrows_cache(size_t bytes)
-{
-    return bytes > RUCT_MIB && ruct_arena.header != NULL &&
-           bytes >= ruct_arena.header->caches.share / 2;
-}
-
 static ruct_error deliver(const ruct_sink *sink, size_t offset, const char *bytes, size_t size,
                           ruct_sink_consumer *consume, void *context)
 {
     if (consume != NULL) {
         return consume(context, offset, bytes, size);
     }
-    if (RUCT_UNLIKELY(outgrows_cache(sink->view.bytes)) && ruct_data_is_plain(&sink->view)) {
+    if (RUCT_UNLIKELY(ruct_arena_outgrows_cache(sink->view.bytes)) &&
+        ruct_data_is_plain(&sink->view)) {
         ruct_copy_streaming(sink->view.base + offset, bytes, size);
         ruct_copy_fence();
         return RUCT_OK;

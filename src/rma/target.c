@@ -8,6 +8,8 @@
 /* The old data of a FETCH under NO_OP goes back in messages of this size. */
 #define FETCH_PIECE RUCT_MIB
 
+static const ruct_rma_header data_header = {.kind = RUCT_RMA_DATA};
+
 void ruct_target_forget(ruct_win_link *link)
 {
     ruct_rma_lock_withdraw(link);
@@ -63,12 +65,12 @@ RUCT_COLD static ruct_error refuse(ruct_win_link *link, const ruct_rma_header *h
 static ruct_error send_copy(ruct_win_link *link, ruct_rma_send *reply, size_t size,
                             ruct_error error)
 {
-    if (error != RUCT_OK) {
+    ruct_data data = ruct_data_of_bytes(reply->copy, size);
+    if (error != RUCT_OK || ruct_win_link_send_at_once(link, data_header, &data)) {
         free(reply);
         return error;
     }
-    ruct_data data = ruct_data_of_bytes(reply->copy, size);
-    ruct_win_link_send(link, (ruct_rma_header){.kind = RUCT_RMA_DATA}, &data, reply);
+    ruct_win_link_send(link, data_header, &data, reply);
     return RUCT_OK;
 }
 
@@ -115,11 +117,14 @@ static ruct_error swap(ruct_win_link *link, const char *operands, size_t size)
 /* The data is read as it leaves. Its origin does not end the epoch before it has had it all. */
 static ruct_error get(ruct_win_link *link)
 {
+    if (ruct_win_link_send_at_once(link, data_header, &link->sink.view)) {
+        return RUCT_OK;
+    }
     ruct_rma_send *reply;
     RUCT_TRY(ruct_win_link_prepare(0, &reply));
     reply->received_type = link->received_type;
     link->received_type = NULL;
-    ruct_win_link_send(link, (ruct_rma_header){.kind = RUCT_RMA_DATA}, &link->sink.view, reply);
+    ruct_win_link_send(link, data_header, &link->sink.view, reply);
     return RUCT_OK;
 }
 

@@ -124,6 +124,14 @@ typedef struct {
 
 extern ruct_shm_arena ruct_arena;
 
+/* Whether so many bytes, written in one go, would only push everything else out of the cache, and
+ * themselves too. Streaming stores suit them. */
+static inline bool ruct_arena_outgrows_cache(size_t bytes)
+{
+    return bytes > RUCT_MIB && ruct_arena.header != NULL &&
+           bytes >= ruct_arena.header->caches.share / 2;
+}
+
 /* Makes the memfd for `size` ranks. The caller maps it or closes it. */
 RUCT_MUST_USE ruct_error ruct_arena_create(int size, size_t channels_size, int *fd);
 
