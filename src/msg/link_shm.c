@@ -59,8 +59,9 @@ static bool put(ruct_peer *peer, ruct_packet_kind kind, const ruct_packet *packe
         !ruct_ring_has_room(&channel->out, 1, streams ? STREAM_BUFFERS + 1 : RUCT_RING_LAP)) {
         return false;
     }
-    unsigned buffer =
-        kind == RUCT_PACKET_ACTIVE ? ruct_shuttle_take(&channel->shuttles) : RUCT_RING_NO_BUFFER;
+    unsigned buffer = kind == RUCT_PACKET_ACTIVE && !is_stream(kind, source)
+                          ? ruct_shuttle_take(&channel->shuttles)
+                          : RUCT_RING_NO_BUFFER;
     bool is_shuttle = buffer != RUCT_RING_NO_BUFFER;
     if (is_shuttle) {
         /* Traffic goes both ways, so the peer has its own copy to make, and pieces gain nothing. */

@@ -78,25 +78,26 @@ RUCT_NOINLINE static void copy_long(void *to, const void *from, size_t size)
 }
 
 /* A rank may well access its own window with a buffer that overlaps the target's. */
-RUCT_INLINE ruct_error copy(const ruct_data *to, const ruct_data *from, size_t size)
+RUCT_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {
-    if (RUCT_UNLIKELY(!ruct_data_is_plain(to) || !ruct_data_is_plain(from))) {
-        ruct_data target, source; /* So that the caller's can stay in registers. */
-        ruct_data_assign(&target, to);
-        ruct_data_assign(&source, from);
-        return ruct_data_copy(&target, 0, &source, 0, size);
-    }
     /* A word is stored once: a target that polls it may change it as soon as it has seen it. */
     if (size == sizeof(uint64_t)) {
-        memmove(to->base, from->base, sizeof(uint64_t));
+        memmove(to, from, sizeof(uint64_t));
     } else if (size == sizeof(uint32_t)) {
-        memmove(to->base, from->base, sizeof(uint32_t));
-    } else if (size <= 2 * RUCT_KIB ||
-               (uintptr_t)to->base - (uintptr_t)from->base + size < 2 * size) {
-        memmove(to->base, from->base, size);
+        memmove(to, from, sizeof(uint32_t));
+    } else if (size <= 2 * RUCT_KIB || (uintptr_t)to - (uintptr_t)from + size < 2 * size) {
+        memmove(to, from, size);
     } else {
-        copy_long(to->base, from->base, size);
+        copy_long(to, from, size);
     }
+}
+
+RUCT_INLINE ruct_error copy(const ruct_data *to, const ruct_data *from, size_t size)
+{
+    if (!ruct_data_is_plain(to) || !ruct_data_is_plain(from)) {
+        return ruct_data_copy(to, 0, from, 0, size);
+    }
+    copy_bytes(to->base, from->base, size);
     return RUCT_OK;
 }
 
@@ -217,4 +218,51 @@ ruct_error ruct_rma_swap(ruct_win *win, ruct_target_buffer at, const ruct_data *
     RUCT_TRY(ruct_data_write(result, 0, size, before));
     ruct_passive_note_read(win, target.base);
     return RUCT_OK;
+}
+
+/* The address of bytes of a mapped target, or NULL. */
+RUCT_INLINE char *reach(ruct_win *win, int rank, int64_t displacement, size_t size)
+{
+    const ruct_target *target = &win->targets[rank];
+    int64_t offset;
+    if (RUCT_UNLIKELY(!target->is_mapped || (!win->all_are_open && !target->is_open) ||
+                      __builtin_mul_overflow(displacement, target->unit, &offset) || offset < 0 ||
+                      (int64_t)size > target->size - offset)) {
+        return NULL;
+    }
+    win->has_issued = true;
+    return target->base + offset;
+}
+
+bool ruct_rma_put_at_once(ruct_win *win, int rank, int64_t displacement, const void *origin,
+                          size_t size)
+{
+    char *target = reach(win, rank, displacement, size);
+    if (target != NULL) {
+        copy_bytes(target, origin, size);
+    }
+    return target != NULL;
+}
+
+bool ruct_rma_get_at_once(ruct_win *win, int rank, int64_t displacement, void *origin, size_t size)
+{
+    const char *target = reach(win, rank, displacement, size);
+    if (target != NULL) {
+        copy_bytes(origin, target, size);
+        ruct_passive_note_read(win, target);
+    }
+    return target != NULL;
+}
+
+bool ruct_rma_accumulate_at_once(ruct_win *win, int rank, int64_t displacement,
+                                 const ruct_reduction *reduction, const void *origin, size_t count)
+{
+    size_t size = count * reduction->element_size;
+    char *target = size <= RUCT_UPDATE_PIECE ? reach(win, rank, displacement, size) : NULL;
+    if (target == NULL || !ruct_control_try_guard(win->targets[rank].control)) {
+        return false;
+    }
+    ruct_reduce(reduction, target, target, origin, count);
+    ruct_control_unguard(win->targets[rank].control);
+    return true;
 }

@@ -30,3 +30,11 @@ RUCT_MUST_USE ruct_error ruct_rma_accumulate(ruct_win *win, ruct_target_buffer t
 RUCT_MUST_USE ruct_error ruct_rma_swap(ruct_win *win, ruct_target_buffer at,
                                        const ruct_data *origin, const ruct_data *compare,
                                        const ruct_data *result);
+
+/* Shortcuts past the first three, for `size` bytes, at least one, that are plain on both sides.
+ * Each gives false if it has done nothing: the target is not mapped, or the access is in error. */
+bool ruct_rma_put_at_once(ruct_win *win, int rank, int64_t displacement, const void *origin,
+                          size_t size);
+bool ruct_rma_get_at_once(ruct_win *win, int rank, int64_t displacement, void *origin, size_t size);
+bool ruct_rma_accumulate_at_once(ruct_win *win, int rank, int64_t displacement,
+                                 const ruct_reduction *reduction, const void *origin, size_t count);

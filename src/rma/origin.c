@@ -297,7 +297,7 @@ static ruct_error await(ruct_win_link *link, bool remotely)
     return RUCT_LIKELY(link->error == RUCT_OK) ? RUCT_OK : ruct_win_link_take_failure(link);
 }
 
-ruct_error ruct_origin_flush(ruct_win_link *link, bool remotely)
+RUCT_NOINLINE RUCT_FLATTEN ruct_error ruct_origin_flush(ruct_win_link *link, bool remotely)
 {
     RUCT_TRY(remotely ? ask(link, (ruct_rma_header){.kind = RUCT_RMA_FLUSH}) : RUCT_OK);
     return await(link, remotely);

@@ -8,8 +8,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* The guard is held for some microseconds, or for one pair of copies to and from a device. */
-#define PLAIN_PIECE (64 * RUCT_KIB)
+/* In place of RUCT_UPDATE_PIECE, for data that has to be packed, and for a device's. */
 #define PACKED_PIECE (8 * RUCT_KIB)
 #define DEVICE_PIECE RUCT_MIB
 
@@ -153,7 +152,7 @@ RUCT_NOINLINE static ruct_error update_any(const ruct_win *win, int rank, ruct_r
 {
     bool plain = is_plain(target) && is_plain(origin) && is_plain(result);
     bool device = is_on_device(target) || is_on_device(origin) || is_on_device(result);
-    size_t piece = plain ? PLAIN_PIECE : device ? DEVICE_PIECE : PACKED_PIECE;
+    size_t piece = plain ? RUCT_UPDATE_PIECE : device ? DEVICE_PIECE : PACKED_PIECE;
     piece = RUCT_MIN(piece - piece % ruct_rma_op_unit(op), target->bytes);
     if (plain || piece <= PACKED_PIECE) {
         char buffers[3 * PACKED_PIECE];
@@ -171,7 +170,7 @@ RUCT_NOINLINE static ruct_error update_any(const ruct_win *win, int rank, ruct_r
 ruct_error ruct_update(const ruct_win *win, int rank, ruct_rma_op op, const ruct_data *target,
                        const ruct_data *origin, const ruct_data *result)
 {
-    if (RUCT_UNLIKELY(target->bytes > PLAIN_PIECE || !is_plain(target) || !is_plain(origin) ||
+    if (RUCT_UNLIKELY(target->bytes > RUCT_UPDATE_PIECE || !is_plain(target) || !is_plain(origin) ||
                       !is_plain(result))) {
         return update_any(win, rank, op, target, origin, result);
     }

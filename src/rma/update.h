@@ -18,6 +18,9 @@ typedef struct {
     uint8_t type; /* A ruct_type_id, or RUCT_TYPE_MIXED. */
 } ruct_rma_op;
 
+/* Of plain memory, for which the guard is held some microseconds. */
+#define RUCT_UPDATE_PIECE (64 * RUCT_KIB)
+
 /* The largest type that can be compared and swapped. */
 #define RUCT_SWAP_MAX ((size_t)16)
 

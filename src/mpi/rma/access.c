@@ -90,8 +90,8 @@ RUCT_INLINE ruct_error give_request(const checked_call *call, ruct_error error,
     return RUCT_OK;
 }
 
-RUCT_INLINE ruct_error move(bool puts, buffer_args origin, target_args target, MPI_Win handle,
-                            MPI_Request *request)
+RUCT_NOINLINE RUCT_FLATTEN static ruct_error move(bool puts, buffer_args origin, target_args target,
+                                                  MPI_Win handle, MPI_Request *request)
 {
     checked_call call;
     ruct_type *type;
@@ -172,13 +172,6 @@ RUCT_INLINE ruct_error accumulate(buffer_args origin, const buffer_args *result,
                         request);
 }
 
-/* The less common forms share one copy of the work. */
-RUCT_NOINLINE static ruct_error move_any(bool puts, buffer_args origin, target_args target,
-                                         MPI_Win handle, MPI_Request *request)
-{
-    return move(puts, origin, target, handle, request);
-}
-
 RUCT_NOINLINE static ruct_error accumulate_any(buffer_args origin, const buffer_args *result,
                                                target_args target, MPI_Op op, MPI_Win handle,
                                                MPI_Request *request)
@@ -186,60 +179,106 @@ RUCT_NOINLINE static ruct_error accumulate_any(buffer_args origin, const buffer_
     return accumulate(origin, result, target, op, handle, request);
 }
 
+/* Most accesses have one predefined type and count on both sides, and host memory. They take half
+ * the instructions if they skip the views. For such a call this gives the type and the window. For
+ * any other, and any that is in error, it gives NULL. The counts are ints, so no size overflows. */
+RUCT_INLINE const ruct_type *find_simple(buffer_args origin, target_args target, MPI_Win handle,
+                                         ruct_win **win)
+{
+    unsigned id = ruct_type_of_key[RUCT_ABI_KEY(target.type)];
+    *win = ruct_handle_find(RUCT_KIND_WIN, RUCT_ABI_UNWRAP(handle));
+    bool is_simple = *win != NULL && (unsigned)target.rank < (unsigned)(*win)->size &&
+                     ruct_type_handles[id] == target.type && origin.type == target.type &&
+                     ruct_type_of_id[id]->dense && origin.count == target.count &&
+                     target.count > 0 && origin.address != NULL && origin.address != MPI_IN_PLACE &&
+                     !ruct_gpu_may_be_loaded();
+    return RUCT_LIKELY(is_simple) ? ruct_type_of_id[id] : NULL;
+}
+
+RUCT_INLINE bool move_at_once(bool puts, buffer_args origin, target_args target, MPI_Win handle)
+{
+    ruct_win *win;
+    const ruct_type *type = find_simple(origin, target, handle, &win);
+    if (type == NULL) {
+        return false;
+    }
+    size_t size = (size_t)(target.count * type->size);
+    return puts ? ruct_rma_put_at_once(win, target.rank, target.displacement, origin.address, size)
+                : ruct_rma_get_at_once(win, target.rank, target.displacement,
+                                       (void *)origin.address, size);
+}
+
+RUCT_INLINE bool accumulate_at_once(buffer_args origin, target_args target, MPI_Op op,
+                                    MPI_Win handle)
+{
+    ruct_win *win;
+    const ruct_type *type = find_simple(origin, target, handle, &win);
+    unsigned id = ruct_op_of_key[RUCT_ABI_KEY(op)];
+    const ruct_reduction *reduction =
+        type != NULL && ruct_op_handles[id] == op ? ruct_reduce_find(id, type->element) : NULL;
+    return reduction != NULL &&
+           ruct_rma_accumulate_at_once(win, target.rank, target.displacement, reduction,
+                                       origin.address, (size_t)target.count);
+}
+
 RUCT_FLATTEN int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
                           int target_rank, MPI_Aint target_disp, int target_count,
                           MPI_Datatype target_datatype, MPI_Win win)
 {
-    return RUCT_WIN_CALL(win, move(true, ORIGIN, TARGET, win, &no_request));
+    return RUCT_WIN_CALL(win, move_at_once(true, ORIGIN, TARGET, win)
+                                  ? RUCT_OK
+                                  : move(true, ORIGIN, TARGET, win, &no_request));
 }
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
                int target_rank, MPI_Aint target_disp, MPI_Count target_count,
                MPI_Datatype target_datatype, MPI_Win win)
 {
-    return RUCT_WIN_CALL(win, move_any(true, ORIGIN, TARGET, win, &no_request));
+    return RUCT_WIN_CALL(win, move(true, ORIGIN, TARGET, win, &no_request));
 }
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
               int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
               MPI_Win win, MPI_Request *request)
 {
-    return RUCT_WIN_CALL(win, move_any(true, ORIGIN, TARGET, win, request));
+    return RUCT_WIN_CALL(win, move(true, ORIGIN, TARGET, win, request));
 }
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
                 int target_rank, MPI_Aint target_disp, MPI_Count target_count,
                 MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-    return RUCT_WIN_CALL(win, move_any(true, ORIGIN, TARGET, win, request));
+    return RUCT_WIN_CALL(win, move(true, ORIGIN, TARGET, win, request));
 }
 
 RUCT_FLATTEN int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
                           int target_rank, MPI_Aint target_disp, int target_count,
                           MPI_Datatype target_datatype, MPI_Win win)
 {
-    return RUCT_WIN_CALL(win, move(false, ORIGIN, TARGET, win, &no_request));
+    return RUCT_WIN_CALL(win, move_at_once(false, ORIGIN, TARGET, win)
+                                  ? RUCT_OK
+                                  : move(false, ORIGIN, TARGET, win, &no_request));
 }
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
                int target_rank, MPI_Aint target_disp, MPI_Count target_count,
                MPI_Datatype target_datatype, MPI_Win win)
 {
-    return RUCT_WIN_CALL(win, move_any(false, ORIGIN, TARGET, win, &no_request));
+    return RUCT_WIN_CALL(win, move(false, ORIGIN, TARGET, win, &no_request));
 }
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
               MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win,
               MPI_Request *request)
 {
-    return RUCT_WIN_CALL(win, move_any(false, ORIGIN, TARGET, win, request));
+    return RUCT_WIN_CALL(win, move(false, ORIGIN, TARGET, win, request));
 }
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
                 int target_rank, MPI_Aint target_disp, MPI_Count target_count,
                 MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-    return RUCT_WIN_CALL(win, move_any(false, ORIGIN, TARGET, win, request));
+    return RUCT_WIN_CALL(win, move(false, ORIGIN, TARGET, win, request));
 }
 
 RUCT_FLATTEN int PMPI_Accumulate(const void *origin_addr, int origin_count,
@@ -247,7 +286,9 @@ RUCT_FLATTEN int PMPI_Accumulate(const void *origin_addr, int origin_count,
                                  MPI_Aint target_disp, int target_count,
                                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-    return RUCT_WIN_CALL(win, accumulate(ORIGIN, NULL, TARGET, op, win, &no_request));
+    return RUCT_WIN_CALL(win, accumulate_at_once(ORIGIN, TARGET, op, win)
+                                  ? RUCT_OK
+                                  : accumulate_any(ORIGIN, NULL, TARGET, op, win, &no_request));
 }
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
