@@ -39,7 +39,7 @@ typedef struct ruct_file {
     unsigned mode;
     bool atomic;
     ruct_posix_file posix;
-    char *path_to_delete; /* At the close, on rank 0. It does not depend on the working folder. */
+    char *full_path; /* The working folder may have changed by the time that it is deleted. */
 
     ruct_view view;
     int64_t pointer; /* This and the next are positions in the view. */

@@ -7,6 +7,7 @@
 #include "core/comm_create.h"
 #include "io/workspace.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@
 /* What rank 0 has opened. */
 typedef struct {
     int64_t size;
-    uint64_t name_hash;
+    uint64_t path_hash;
     uint64_t device;
     uint64_t inode;
     int64_t system;
@@ -33,7 +34,7 @@ static void destroy(ruct_object *object)
         ruct_object_close(&file->comm->object);
     }
     ruct_object_cleanup(object);
-    free(file->path_to_delete);
+    free(file->full_path);
     free(file->aggregators);
     free(file->agreement.entries);
     free(file);
@@ -72,14 +73,16 @@ static ruct_error order_aggregators(ruct_file *file, const ruct_team *team)
     return RUCT_OK;
 }
 
-static ruct_error remember_path(ruct_file *file, const char *path)
+static ruct_error find_full_path(ruct_file *file, const char *path)
 {
-    char *folder = path[0] == '/' ? strdup("") : get_current_dir_name();
-    bool joined = folder != NULL && asprintf(&file->path_to_delete, "%s/%s", folder, path) >= 0;
+    char *folder = path[0] == '/' ? strdup("") : getcwd(NULL, 0);
+    bool joined = folder != NULL && asprintf(&file->full_path, "%s%s%s", folder,
+                                             path[0] == '/' ? "" : "/", path) >= 0;
     free(folder);
     if (!joined) {
-        file->path_to_delete = NULL;
-        return ruct_fail_errno(RUCT_ERR_IO, "cannot find the full path of \"%s\"", path);
+        file->full_path = NULL;
+        return ruct_fail_errno(errno == ENOENT ? RUCT_ERR_NO_SUCH_FILE : RUCT_ERR_IO,
+                               "cannot find the working folder for \"%s\"", path);
     }
     return RUCT_OK;
 }
@@ -92,9 +95,7 @@ static ruct_error prepare(ruct_file *file, const ruct_team *team, const char *na
     RUCT_TRY(ruct_view_create(&(ruct_view_args){0, byte, byte, &ruct_datarep_native}, true,
                               &file->view));
     RUCT_TRY(order_aggregators(file, team));
-    if (team->rank == 0 && (file->mode & RUCT_AMODE(DELETE_ON_CLOSE))) {
-        RUCT_TRY(remember_path(file, ruct_posix_path(name)));
-    }
+    RUCT_TRY(find_full_path(file, ruct_posix_path(name)));
     return ruct_handle_add(RUCT_KIND_FILE, file, &file->object.handle);
 }
 
@@ -103,9 +104,9 @@ static int direction_flags(unsigned mode)
     return mode & RUCT_AMODE(RDONLY) ? O_RDONLY : mode & RUCT_AMODE(WRONLY) ? O_WRONLY : O_RDWR;
 }
 
-static uint64_t hash_of_name(const ruct_file *file)
+static uint64_t hash_of_path(const ruct_file *file)
 {
-    return ruct_hash_text(RUCT_HASH_START, ruct_posix_path(file->object.name));
+    return ruct_hash_text(RUCT_HASH_START, file->full_path);
 }
 
 static ruct_error open_first(ruct_file *file, unsigned permissions, identity *opened)
@@ -116,23 +117,24 @@ static ruct_error open_first(ruct_file *file, unsigned permissions, identity *op
     }
     ruct_posix_file *posix = &file->posix;
     RUCT_TRY(ruct_posix_open(file->object.name, flags, permissions, posix));
-    *opened = (identity){0, hash_of_name(file), posix->device, posix->inode, posix->system};
+    *opened = (identity){0, hash_of_path(file), posix->device, posix->inode, posix->system};
     return file->mode & RUCT_AMODE(APPEND) ? ruct_posix_get_size(posix, &opened->size) : RUCT_OK;
 }
 
-/* Between hosts, device numbers mean nothing, and some file systems make up inode numbers, so the
- * name counts too. Copies on the hosts' own disks may stand for one file if it is only read. */
+/* A network file system's device number depends on the mount, and some make up inode numbers on
+ * each host, so there the path counts too. Copies on the hosts' own disks may stand for one file if
+ * it is only read. */
 static bool is_same_file(const ruct_file *file, const identity *first)
 {
     const ruct_team *team = &file->comm->team;
     const ruct_posix_file *posix = &file->posix;
+    bool same_host = host_of(team, team->rank) == host_of(team, 0);
     bool same_inode = posix->inode == first->inode;
     bool on_own_disks = posix->system == RUCT_FS_LOCAL && first->system == RUCT_FS_LOCAL;
-    if (host_of(team, team->rank) == host_of(team, 0) ||
-        (on_own_disks && !(file->mode & RUCT_AMODE(RDONLY)))) {
+    if (on_own_disks && (same_host || !(file->mode & RUCT_AMODE(RDONLY)))) {
         return same_inode && posix->device == first->device;
     }
-    return same_inode || hash_of_name(file) == first->name_hash;
+    return same_inode || hash_of_path(file) == first->path_hash;
 }
 
 static ruct_error open_after_first(ruct_file *file, const identity *first)
@@ -145,8 +147,8 @@ static ruct_error open_after_first(ruct_file *file, const identity *first)
         error = ruct_posix_open(name, flags, 0, &file->posix);
     }
     int first_rank = file->comm->team.members[0].job_rank;
-    bool same_name = hash_of_name(file) == first->name_hash;
-    if (error == RUCT_ERR_NO_SUCH_FILE && same_name) {
+    bool same_path = hash_of_path(file) == first->path_hash;
+    if (error == RUCT_ERR_NO_SUCH_FILE && same_path) {
         return ruct_fail(error, "%s, though rank %d has opened it; do both see the same folder?",
                          ruct_error_message(), first_rank);
     }
@@ -154,7 +156,7 @@ static ruct_error open_after_first(ruct_file *file, const identity *first)
         return ruct_fail(RUCT_ERR_MISMATCH,
                          "ranks disagree: \"%s\" is not the file that rank %d has opened; %s",
                          file->posix.name, first_rank,
-                         same_name ? "do both see the same folder?"
+                         same_path ? "do both see the same folder?"
                                    : "for a file of its own, a rank passes MPI_COMM_SELF");
     }
     return error;
@@ -242,8 +244,7 @@ ruct_error ruct_file_open(ruct_comm *comm, const char *name, unsigned mode, cons
     return RUCT_OK;
 }
 
-/* A rank's descriptor may serve its peers' collective accesses, so it is closed only once all are
- * here. The last agreement lets any rank rely on the file's being complete, or gone. */
+/* After the first agreement nobody uses the shared pointer any more. The last agreement lets any rank rely on the file's being complete, or gone. */
 ruct_error ruct_file_close(ruct_file *file)
 {
     ruct_fault fault = {RUCT_OK};
@@ -264,7 +265,7 @@ ruct_error ruct_file_close(ruct_file *file)
     error = ruct_posix_close(&file->posix);
     ruct_fault_note(&fault, ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0));
     if (file->mode & RUCT_AMODE(DELETE_ON_CLOSE)) {
-        error = file->path_to_delete != NULL ? ruct_posix_delete(file->path_to_delete) : RUCT_OK;
+        error = file->comm->rank == 0 ? ruct_posix_delete(file->full_path) : RUCT_OK;
         ruct_fault_note(&fault, ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0));
     }
     return ruct_fault_result(&fault);

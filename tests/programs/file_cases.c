@@ -64,6 +64,7 @@ static void a_failed_open_says_why(void)
     EXPECT(fails_with(try_open(rank == 1 ? "b" : "a", MPI_MODE_RDONLY), MPI_ERR_NOT_SAME,
                       "\"b\" is not the file that rank 0 has opened"));
     EXPECT(fails_with(try_open(rank == 1 ? "c" : "a", NEW_FILE), MPI_ERR_NOT_SAME, "\"c\""));
+    EXPECT(fails_with(try_open(rank == 1 ? "nfs:b" : "nfs:a", MPI_MODE_RDWR), MPI_ERR_NOT_SAME, "b"));
     MUST(MPI_File_close(&a));
     MUST(MPI_File_close(&b));
 }
@@ -391,6 +392,7 @@ static void all_cases(void)
     atomic_accesses_are_never_seen_in_part();
     nonblocking_collectives_queue_up();
     a_write_goes_on_outside_mpi_unless_it_calls_back();
+    open_file("/dev/null", MPI_MODE_WRONLY); /* Many programs never close their files. */
 }
 
 static long peak_kib(void)

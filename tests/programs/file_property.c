@@ -32,6 +32,7 @@ typedef struct {
     MPI_Datatype type;
     long count;
     long *offsets;
+    long room;
     long extent;
 } shape;
 
@@ -105,9 +106,12 @@ static void release(shape s)
 
 static void append(shape *to, shape part, long at, long copies)
 {
-    to->offsets =
-        realloc(to->offsets, (size_t)(to->count + copies * part.count + 1) * sizeof(long));
-    EXPECT(to->offsets != NULL);
+    long needed = to->count + copies * part.count;
+    if (needed > to->room) {
+        to->room = 2 * needed;
+        to->offsets = realloc(to->offsets, (size_t)to->room * sizeof(long));
+        EXPECT(to->offsets != NULL);
+    }
     for (long i = 0; i < copies * part.count; i++) {
         to->offsets[to->count++] = at + i / part.count * part.extent + part.offsets[i % part.count];
     }
