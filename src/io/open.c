@@ -244,7 +244,8 @@ ruct_error ruct_file_open(ruct_comm *comm, const char *name, unsigned mode, cons
     return RUCT_OK;
 }
 
-/* After the first agreement nobody uses the shared pointer any more. The last agreement lets any rank rely on the file's being complete, or gone. */
+/* After the first agreement nobody uses the shared pointer any more. The last agreement lets any
+ * rank rely on the file's being complete, or gone. */
 ruct_error ruct_file_close(ruct_file *file)
 {
     ruct_fault fault = {RUCT_OK};

@@ -64,7 +64,8 @@ static void a_failed_open_says_why(void)
     EXPECT(fails_with(try_open(rank == 1 ? "b" : "a", MPI_MODE_RDONLY), MPI_ERR_NOT_SAME,
                       "\"b\" is not the file that rank 0 has opened"));
     EXPECT(fails_with(try_open(rank == 1 ? "c" : "a", NEW_FILE), MPI_ERR_NOT_SAME, "\"c\""));
-    EXPECT(fails_with(try_open(rank == 1 ? "nfs:b" : "nfs:a", MPI_MODE_RDWR), MPI_ERR_NOT_SAME, "b"));
+    EXPECT(
+        fails_with(try_open(rank == 1 ? "nfs:b" : "nfs:a", MPI_MODE_RDWR), MPI_ERR_NOT_SAME, "b"));
     MUST(MPI_File_close(&a));
     MUST(MPI_File_close(&b));
 }

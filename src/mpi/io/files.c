@@ -1,6 +1,7 @@
 /* Opening, closing and deleting files, and their size, hints and consistency. */
 #include "mpi/io/files.h"
 
+#include "gpu/devices.h"
 #include "mpi/comm/groups.h"
 #include "mpi/info/info.h"
 
@@ -191,6 +192,7 @@ static ruct_error fill_info(ruct_info *info, const void *source)
     if (strlen(file->object.name) < MPI_MAX_INFO_VAL) {
         RUCT_TRY(ruct_info_set(info, "filename", file->object.name));
     }
+    RUCT_TRY(ruct_info_set(info, "mpi_memory_alloc_kinds", ruct_gpu_memory_kinds()));
     return ruct_hints_report(&file->hints, info);
 }
 
