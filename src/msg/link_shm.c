@@ -114,7 +114,12 @@ RUCT_INLINE bool put_whole(ruct_channel *channel, ruct_packet_kind kind, const v
     char *outbox = ruct_ring_outbox(&channel->out, in_ring ? lines : 1);
     ruct_msg_require(ruct_data_read(
         data, 0, size, in_ring ? outbox + header_size : ruct_channel_buffer_out(channel, buffer)));
-    memcpy(outbox, header, header_size);
+    if (kind == RUCT_PACKET_SHORT) {
+        const ruct_packet *packet = header; /* Field by field, so that it stays in registers. */
+        ruct_packet_write_short(outbox, packet->tag, packet->epoch, packet->serial);
+    } else {
+        memcpy(outbox, header, header_size);
+    }
     ruct_channel_publish(channel, kind, buffer, in_ring ? length : size);
     if (in_ring || kind == RUCT_PACKET_SHORT) {
         ruct_ring_prefetch(&channel->out, in_ring ? lines : 1);
