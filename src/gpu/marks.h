@@ -14,10 +14,10 @@ typedef struct ruct_gpu_mark ruct_gpu_mark;
 /* Adds to `*mark` the work that the program has queued so far in the legacy default stream of this
  * memory's context, and so in its blocking streams. Does nothing for the host's memory, for a
  * context that the mark already covers, or with RUCT_GPU_SYNC=0. */
-void ruct_gpu_mark_default_stream(const ruct_memory *memory, ruct_gpu_mark **mark);
+RUCT_NOINLINE void ruct_gpu_mark_default_stream(const ruct_memory *memory, ruct_gpu_mark **mark);
 
 /* RUCT_PENDING, or else the result of the work, and `*mark` is then NULL. */
-RUCT_MUST_USE ruct_error ruct_gpu_mark_poll(ruct_gpu_mark **mark);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_gpu_mark_poll(ruct_gpu_mark **mark);
 
 /* For the program's work. If that has failed, so will every later use of the context, which is the
  * better place to report it: the other ranks of a collective then hear of it too. */
@@ -27,8 +27,8 @@ static inline bool ruct_gpu_mark_has_passed(ruct_gpu_mark **mark)
 }
 
 /* Both set `*mark` to NULL. The first blocks in the driver, and no operation moves meanwhile. */
-void ruct_gpu_mark_block(ruct_gpu_mark **mark);
-void ruct_gpu_mark_drop(ruct_gpu_mark **mark);
+RUCT_NOINLINE void ruct_gpu_mark_block(ruct_gpu_mark **mark);
+RUCT_NOINLINE void ruct_gpu_mark_drop(ruct_gpu_mark **mark);
 
 /* For the report of a wait that such a mark holds up. */
 #define RUCT_WAITS_FOR_KERNELS " for the program's own work on the GPU's default stream"

@@ -35,7 +35,7 @@ RUCT_MUST_USE static inline ruct_error ruct_gpu_locate(ruct_data *data)
 }
 
 /* Makes such a mark, and blocks until it has passed. */
-void ruct_gpu_await_default_stream(const ruct_data *data);
+RUCT_NOINLINE void ruct_gpu_await_default_stream(const ruct_data *data);
 
 /* Both of those, for a call that uses the data at once. */
 RUCT_MUST_USE static inline ruct_error ruct_gpu_classify(ruct_data *data)

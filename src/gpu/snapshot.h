@@ -16,7 +16,7 @@ typedef struct {
 
 /* For data of any kind. If it gives false, the caller must copy the data to the host's memory, and
  * may do so at once: it has then waited for the program's kernels. */
-bool ruct_gpu_snapshot_take(const ruct_data *data, ruct_gpu_snapshot *snapshot);
+RUCT_NOINLINE bool ruct_gpu_snapshot_take(const ruct_data *data, ruct_gpu_snapshot *snapshot);
 
 /* Does nothing if that gave false. */
-void ruct_gpu_snapshot_free(ruct_gpu_snapshot *snapshot);
+RUCT_NOINLINE void ruct_gpu_snapshot_free(ruct_gpu_snapshot *snapshot);

@@ -13,7 +13,8 @@
  *                   DATA_POOLED ...        ->
  *                                          <-  FREED, for each
  *
- * Whatever cannot go that way is staged (bounce_buffer.h) or given to UCX (bulk.h).
+ * Whatever cannot go that way is staged (bounce_buffer.h) or given to UCX (bulk.h). None of this
+ * is inlined, since the bindings flatten all that they can reach.
  */
 #pragma once
 
@@ -71,72 +72,77 @@ typedef struct ruct_device_peer {
 
 /* Tells the peer of the pool if it has not been told. False if data of this context cannot reach it
  * that way. */
-bool ruct_device_offer_pool(ruct_peer *peer, ruct_gpu_context *context);
+RUCT_NOINLINE bool ruct_device_offer_pool(ruct_peer *peer, ruct_gpu_context *context);
 
 /* The address of the peer's pool for this context's kernels, or NULL. */
-char *ruct_device_map_pool(ruct_peer *peer, ruct_gpu_context *context);
+RUCT_NOINLINE char *ruct_device_map_pool(ruct_peer *peer, ruct_gpu_context *context);
 
 /* A view of one of its buffers, in any context that can read it. */
-RUCT_MUST_USE ruct_error ruct_device_view_buffer(ruct_peer *peer, ruct_gpu_buffer buffer,
-                                                 size_t size, ruct_data *view);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_device_view_buffer(ruct_peer *peer,
+                                                               ruct_gpu_buffer buffer, size_t size,
+                                                               ruct_data *view);
 
 /* Handles POOL and MAPPED. */
-RUCT_MUST_USE ruct_error ruct_device_take_pool_news(ruct_peer *peer, ruct_packet_kind kind,
-                                                    const ruct_packet *packet);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_device_take_pool_news(ruct_peer *peer,
+                                                                  ruct_packet_kind kind,
+                                                                  const ruct_packet *packet);
 
 /* device_send.c */
 
 /* For a send that is about to be queued. */
-void ruct_device_begin_send(ruct_transfer *send, bool after_kernels);
+RUCT_NOINLINE void ruct_device_begin_send(ruct_transfer *send, bool after_kernels);
 
 /* For the first of its peer's `envelopes`. Gives false if it must wait. `*kind` comes in as the
  * envelope that it would have without a pool. */
-bool ruct_device_choose_envelope(ruct_transfer *send, ruct_packet_kind *kind);
+RUCT_NOINLINE bool ruct_device_choose_envelope(ruct_transfer *send, ruct_packet_kind *kind);
 
 /* Puts a send that has been packed as a whole. False if the link has no room. */
-bool ruct_device_put_whole(ruct_transfer *send);
+RUCT_NOINLINE bool ruct_device_put_whole(ruct_transfer *send);
 
-void ruct_device_take_clear(ruct_transfer *send, ruct_packet_kind kind, const ruct_packet *packet);
+RUCT_NOINLINE void ruct_device_take_clear(ruct_transfer *send, ruct_packet_kind kind,
+                                          const ruct_packet *packet);
 
 /* Moves one of its peer's `streams` on. True if the rest of it, if any, is to go as DATA now. */
-bool ruct_device_stream(ruct_transfer *send);
+RUCT_NOINLINE bool ruct_device_stream(ruct_transfer *send);
 
 /* For FREED. */
-void ruct_device_take_back(ruct_peer *peer, ruct_gpu_buffer buffer);
+RUCT_NOINLINE void ruct_device_take_back(ruct_peer *peer, ruct_gpu_buffer buffer);
 
 /* Takes back all that a dead peer holds. */
-void ruct_device_reclaim(ruct_peer *peer);
+RUCT_NOINLINE void ruct_device_reclaim(ruct_peer *peer);
 
 /* For a send that ends early. */
-void ruct_device_drop_packs(ruct_transfer *send);
+RUCT_NOINLINE void ruct_device_drop_packs(ruct_transfer *send);
 
 /* device_receive.c */
 
 /* For a receive that has matched a message of this peer's. False if it must be deferred. */
-bool ruct_device_may_receive(ruct_peer *peer, ruct_transfer *receive);
+RUCT_NOINLINE bool ruct_device_may_receive(ruct_peer *peer, ruct_transfer *receive);
 
 /* Gives the receive its claimed message once the program's kernels have ended. */
-void ruct_device_defer(ruct_transfer *receive, ruct_unexpected *message);
+RUCT_NOINLINE void ruct_device_defer(ruct_transfer *receive, ruct_unexpected *message);
 
 /* Drops that message instead. */
-void ruct_device_undefer(ruct_transfer *receive);
+RUCT_NOINLINE void ruct_device_undefer(ruct_transfer *receive);
 
 /* For a receive that is about to ask for its payload: the serial of its peer's pool, or 0 if it
  * cannot unpack from there. */
-uint32_t ruct_device_pool_to_ask_for(ruct_transfer *receive);
+RUCT_NOINLINE uint32_t ruct_device_pool_to_ask_for(ruct_transfer *receive);
 
-RUCT_MUST_USE ruct_error ruct_device_check_buffer(const ruct_peer *peer, ruct_gpu_buffer buffer,
-                                                  size_t size);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_device_check_buffer(const ruct_peer *peer,
+                                                                ruct_gpu_buffer buffer,
+                                                                size_t size);
 
 /* Takes the next bytes of a receive, in any memory, from such a buffer, and frees that. */
-void ruct_device_take_buffer(ruct_transfer *receive, ruct_gpu_buffer buffer, size_t size);
+RUCT_NOINLINE void ruct_device_take_buffer(ruct_transfer *receive, ruct_gpu_buffer buffer,
+                                           size_t size);
 
 /* Ends a receive that has taken all its bytes and is in no queue, now or when they are in place. */
-void ruct_device_end_receive(ruct_transfer *receive);
+RUCT_NOINLINE void ruct_device_end_receive(ruct_transfer *receive);
 
 /* These block until no copy for the receive, or from the pool of the peer, is under way. */
-void ruct_device_finish_unpacks(const ruct_transfer *receive);
-void ruct_device_finish_unpacks_from(const ruct_peer *peer);
+RUCT_NOINLINE void ruct_device_finish_unpacks(const ruct_transfer *receive);
+RUCT_NOINLINE void ruct_device_finish_unpacks_from(const ruct_peer *peer);
 
 /* Moves on the transfers that wait for the device alone. True if any is left. */
-bool ruct_device_poll(void);
+RUCT_NOINLINE bool ruct_device_poll(void);

@@ -69,7 +69,7 @@ void ruct_msg_stand_in_for(const ruct_transfer *send, ruct_transfer *stand_in);
 
 /* Makes such a stand-in pending until the kernels that are now in the default stream of this device
  * data have ended. */
-void ruct_msg_end_after_kernels(ruct_transfer *stand_in, const ruct_data *data);
+RUCT_NOINLINE void ruct_msg_end_after_kernels(ruct_transfer *stand_in, const ruct_data *data);
 
 /* The oldest message that has arrived and matches, or NULL. It does not poll. With `claim`, the
  * message is the caller's, to give to one of the next two. */

@@ -99,8 +99,10 @@ static inline ruct_transfer *ruct_receive_find_pull(const ruct_peer *peer, ruct_
     return receive;
 }
 
-RUCT_MUST_USE ruct_error ruct_receive_pooled_envelope(ruct_peer *peer, const ruct_packet *packet);
-RUCT_MUST_USE ruct_error ruct_receive_pooled_fragment(ruct_peer *peer, const ruct_packet *packet);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_receive_pooled_envelope(ruct_peer *peer,
+                                                                    const ruct_packet *packet);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_receive_pooled_fragment(ruct_peer *peer,
+                                                                    const ruct_packet *packet);
 
 /* `receive` is the one whose turn it is, or NULL if the peer owes no bytes. */
 RUCT_MUST_USE ruct_error ruct_receive_fragment(ruct_peer *peer, ruct_transfer *receive,

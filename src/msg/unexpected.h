@@ -19,9 +19,11 @@ RUCT_MUST_USE ruct_error ruct_unexpected_store(ruct_peer *peer, ruct_packet_kind
                                                size_t size);
 
 /* The same for one that has matched a receive, which is no longer posted but may have to wait. */
-RUCT_MUST_USE ruct_error ruct_unexpected_store_for(ruct_transfer *receive, ruct_peer *peer,
-                                                   ruct_packet_kind kind, const ruct_packet *packet,
-                                                   const char *payload, size_t size);
+RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_unexpected_store_for(ruct_transfer *receive,
+                                                                 ruct_peer *peer,
+                                                                 ruct_packet_kind kind,
+                                                                 const ruct_packet *packet,
+                                                                 const char *payload, size_t size);
 
 /* Gives a claimed message to a receive that has begun. The second is for use outside a poll. */
 void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *transfer);
