@@ -22,6 +22,7 @@ typedef struct {
     bool (*fence_ended)(void);
     ruct_error (*poll)(void);
     int (*descriptor)(void);
+    ruct_error (*set_idle)(bool idle); /* NULL if there is nobody to tell, or no way. */
     ruct_error (*finalize)(void);
 
     /* These two are called from any thread, at any stage, and either may be NULL. */

@@ -143,6 +143,7 @@ ruct_error ruct_bootstrap_init(void)
     }
     chosen = candidate;
     if (candidate == &ruct_bootstrap_singleton) {
+        ruct_job.can_idle = true;
         return RUCT_OK;
     }
     ruct_rank_marker_set();
@@ -223,6 +224,12 @@ ruct_error ruct_bootstrap_await_news(void)
 int ruct_bootstrap_descriptor(void)
 {
     return backend()->descriptor();
+}
+
+ruct_error ruct_bootstrap_set_idle(bool idle)
+{
+    RUCT_TRY(earlier_failure());
+    return backend()->set_idle != NULL ? remember(backend()->set_idle(idle)) : RUCT_OK;
 }
 
 ruct_error ruct_bootstrap_finalize(void)

@@ -27,6 +27,7 @@ typedef struct {
     int host_count;
     const int *host_of; /* By rank. Hosts are numbered from 0, by their lowest rank. */
     ruct_network network;
+    bool can_idle; /* See ruct_bootstrap_set_idle. */
 } ruct_job_info;
 
 /* Valid from ruct_bootstrap_init until ruct_bootstrap_finalize; rank and size stay valid. */
@@ -65,6 +66,10 @@ RUCT_MUST_USE ruct_error ruct_bootstrap_await_news(void);
 
 /* Readable when ruct_bootstrap_poll has work; -1 in a job without a launcher. */
 int ruct_bootstrap_descriptor(void);
+
+/* A rank that is idle may end in any way, as if it had left the job, and fences then go on without
+ * it. Only if ruct_job.can_idle: PMI has no such state, and a tracker in rank 0 ends with it. */
+RUCT_MUST_USE ruct_error ruct_bootstrap_set_idle(bool idle);
 
 /* Tells the launcher that this rank has finished with MPI, and leaves the job. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_finalize(void);

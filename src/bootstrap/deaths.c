@@ -11,12 +11,28 @@
 ruct_dead_ranks ruct_deaths;
 
 static uint64_t dead[RUCT_JOB_SIZE_MAX / 64 + 1];
+static int departed = RUCT_NONE_DEAD;
+static bool departures_count;
 
 void ruct_deaths_note(int rank)
 {
     ruct_deaths.first = ruct_deaths.count == 0 ? rank : ruct_deaths.first;
     ruct_deaths.count += !ruct_deaths_include(rank);
     dead[rank / 64] |= UINT64_C(1) << rank % 64;
+}
+
+void ruct_deaths_note_departure(int rank)
+{
+    departed = rank;
+    ruct_deaths_count_departures(departures_count);
+}
+
+void ruct_deaths_count_departures(bool count)
+{
+    departures_count = count;
+    if (count && departed != RUCT_NONE_DEAD) {
+        ruct_deaths_note(departed);
+    }
 }
 
 bool ruct_deaths_include(int rank)

@@ -1,7 +1,7 @@
 /* The ranks that have died, in a job that goes on without them: one under ructrun --grace.
  *
- * In any other job a death ends all ranks, and the list stays empty. Callers hold the library's
- * lock.
+ * In any other job a death ends all ranks, and the list stays empty until this rank stops.
+ * Callers hold the library's lock.
  */
 #pragma once
 
@@ -26,6 +26,12 @@ extern ruct_dead_ranks ruct_deaths;
 /* Called by the back end. It cancels nothing: operations that need the rank check for
  * themselves. */
 void ruct_deaths_note(int rank);
+
+/* An idle rank (bootstrap.h) may leave without stopping. What it has sent stays valid, so that is
+ * no death, except while this rank is stopping: it must then not wait for an answer. The back end
+ * reports only the first rank to leave. */
+void ruct_deaths_note_departure(int rank);
+void ruct_deaths_count_departures(bool count);
 
 bool ruct_deaths_include(int rank);
 

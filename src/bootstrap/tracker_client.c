@@ -127,6 +127,9 @@ static ruct_error receive(int64_t deadline, ruct_frame *frame)
         } else if (frame->kind == RUCT_FRAME_DIED && ruct_deaths.survivable && frame->number >= 0 &&
                    frame->number < self.size) {
             ruct_deaths_note(frame->number);
+        } else if (frame->kind == RUCT_FRAME_LEFT && frame->number >= 0 &&
+                   frame->number < self.size) {
+            ruct_deaths_note_departure(frame->number);
         } else {
             return RUCT_OK;
         }
@@ -177,7 +180,8 @@ static ruct_error enter_world(const ruct_frame *world)
                                .size = self.size,
                                .appnum = self.appnum,
                                .host_count = world->number,
-                               .host_of = host_of};
+                               .host_of = host_of,
+                               .can_idle = !tracker_in_rank_0};
     return RUCT_OK;
 }
 
@@ -308,7 +312,14 @@ static int descriptor(void)
     return client.fd;
 }
 
-/* It waits for the answer, so that the launcher knows before it sees this process exit. */
+/* These two wait for the answer, so that the launcher knows before it sees this process exit. */
+static ruct_error set_idle(bool idle)
+{
+    ruct_frame frame;
+    RUCT_TRY(send_frame(RUCT_FRAME_IDLE, idle, NULL, 0));
+    return await(RUCT_FRAME_DONE, &frame);
+}
+
 static ruct_error finalize(void)
 {
     ruct_frame frame;
@@ -350,6 +361,7 @@ const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .fence_ended = fence_ended,
     .poll = poll_tracker,
     .descriptor = descriptor,
+    .set_idle = set_idle,
     .finalize = finalize,
     .report = abort_job,
 };

@@ -8,10 +8,12 @@
 #include "coll/engine/mismatch_probe.h"
 #include "coll/engine/stats.h"
 #include "coll/engine/task.h"
+#include "core/bsend.h"
 #include "core/comm.h"
 #include "core/finalize_check.h"
 #include "core/p2p_request.h"
 #include "gpu/memory.h"
+#include "gpu/pool.h"
 #include "gpu/slots.h"
 #include "gpu/visibility.h"
 #include "progress/cpus.h"
@@ -29,6 +31,7 @@
 
 /* Until then, a failure is MPI_Init's to return. */
 static bool started;
+static bool idle; /* As the launcher has been told. */
 
 /* For a failure in a lower layer that no call can return. */
 static void end_job(const char *cause)
@@ -147,6 +150,14 @@ static ruct_error exchange_phase(void)
     return ruct_shm_join();
 }
 
+/* Only its receiver can cancel a send that went through UCX. */
+static void keep_helper_for_ucx(void)
+{
+    if (ruct_ucx_is_started()) {
+        ruct_helper_keep_on_call();
+    }
+}
+
 static ruct_error finish_phase(void)
 {
     bool oversubscribed;
@@ -165,10 +176,7 @@ static ruct_error finish_phase(void)
     RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();
     launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
-    /* Only its receiver can cancel a send that went through UCX. */
-    if (ruct_ucx_is_started()) {
-        ruct_helper_keep_on_call();
-    }
+    keep_helper_for_ucx();
     return ruct_comm_start_predefined();
 }
 
@@ -193,24 +201,72 @@ ruct_error ruct_core_start(void)
     return finish_phase();
 }
 
-ruct_error ruct_core_stop(void)
+static ruct_error set_idle(bool wanted)
+{
+    RUCT_TRY(wanted != idle ? ruct_bootstrap_set_idle(wanted) : RUCT_OK);
+    idle = wanted;
+    return RUCT_OK;
+}
+
+/* After this, no rank needs anything more of this one. */
+static ruct_error take_leave(bool may_resume)
 {
     ruct_helper_stop();
+    /* With UCX, only a rank that has paused can have left, and nothing waits for that one. */
+    ruct_deaths_count_departures(!ruct_ucx_is_started());
     poll_launcher(); /* If the job has failed, a write to the launcher would not say why. */
+    RUCT_TRY(set_idle(false));
     RUCT_TRY(ruct_finalize_check_publish());
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message
      * whose request has been freed, say. */
     RUCT_TRY(fence());
+    ruct_deaths_count_departures(false);
     ruct_finalize_check_verify();
     ruct_p2p_finish_receives();
     ruct_ucx_disconnect();
     ruct_gpu_slots_close_imports();
+    if (may_resume) {
+        ruct_msg_keep_unexpected(); /* Another rank may resume before this one leaves the fence. */
+    }
     RUCT_TRY(fence());
 
     if (ruct_settings.stats && ruct_job.rank == 0) {
         ruct_stats_report();
     }
+    return RUCT_OK;
+}
+
+ruct_error ruct_core_pause(void)
+{
+    RUCT_TRY(take_leave(true));
+    ruct_own_page->phase = RUCT_PHASE_FINISHED;
+    return set_idle(true);
+}
+
+/* What a rank has written to the arena outlives it, but what lies in UCX or its GPU pool does not.
+ */
+ruct_error ruct_core_idle(void)
+{
+    bool may_hold_messages = ruct_ucx_is_started() || ruct_gpu_pool != NULL ||
+                             ruct_msg_needs_polling() || ruct_bsend_copies > 0;
+    return set_idle(ruct_job.can_idle && !may_hold_messages);
+}
+
+ruct_error ruct_core_resume(void)
+{
+    if (idle) {
+        RUCT_TRY(set_idle(false));
+        ruct_own_page->phase = RUCT_PHASE_RUNNING;
+        keep_helper_for_ucx();
+    }
+    return RUCT_OK;
+}
+
+ruct_error ruct_core_stop(void)
+{
+    bool paused = ruct_own_page->phase == RUCT_PHASE_FINISHED;
+    RUCT_TRY(paused ? RUCT_OK : take_leave(false));
     ruct_comm_stop_predefined();
     ruct_ucx_stop(ruct_gpu_contexts_are_alive());
     ruct_msg_stop();
@@ -218,5 +274,6 @@ ruct_error ruct_core_stop(void)
     ruct_shm_leave();
     ruct_progress_remove(&launcher);
     ruct_own_page->phase = RUCT_PHASE_FINISHED;
-    return ruct_bootstrap_finalize();
+    ruct_error error = ruct_bootstrap_finalize();
+    return paused ? RUCT_OK : error; /* The job may have ended or failed since. */
 }

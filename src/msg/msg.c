@@ -135,9 +135,10 @@ void ruct_msg_poll_if_due(void)
     }
 }
 
-static bool has_been_sent_to(int rank)
+static bool is_unconfirmed(int rank)
 {
-    return ruct_msg.peers[rank] != NULL && ruct_msg.peers[rank]->serial > 0;
+    const ruct_peer *peer = ruct_msg.peers[rank];
+    return peer != NULL && peer->serial > peer->confirmed;
 }
 
 /* Messages to one rank are matched in order, so the end of one more, synchronous, is the proof. */
@@ -145,16 +146,17 @@ ruct_error ruct_msg_confirm_delivery(void)
 {
     size_t count = 0;
     for (int rank = 0; rank < ruct_job.size; rank++) {
-        count += has_been_sent_to(rank);
+        count += is_unconfirmed(rank);
     }
     ruct_transfer *last = calloc(count + 1, sizeof *last);
     if (last == NULL) {
         return ruct_fail_no_memory("the last messages");
     }
     for (int rank = 0, sent = 0; rank < ruct_job.size; rank++) {
-        if (has_been_sent_to(rank)) {
+        if (is_unconfirmed(rank)) {
             ruct_destination to = {rank, ruct_posted.epochs[0], LAST_MESSAGE_TAG};
             ruct_msg_send(to, &(ruct_data){0}, true, &last[sent++]);
+            ruct_msg.peers[rank]->confirmed = ruct_msg.peers[rank]->serial;
         }
     }
     ruct_error error = RUCT_OK;

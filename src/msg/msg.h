@@ -96,6 +96,9 @@ void ruct_msg_poll_if_due(void);
 void ruct_msg_drop_unexpected(void);
 RUCT_MUST_USE ruct_error ruct_msg_confirm_delivery(void);
 
+/* Ends the dropping, for a rank that goes on after all. */
+void ruct_msg_keep_unexpected(void);
+
 /* These two are only for a job that survives deaths (bootstrap/deaths.h). There, a send to a dead
  * rank fails by itself, unless its tag is a collective's. Every other transfer that a death dooms
  * stays pending until its owner abandons it. */

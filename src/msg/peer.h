@@ -56,6 +56,7 @@ struct ruct_peer {
 
     char *failure; /* Why its link has broken, or NULL. */
     int64_t failed_at;
+    uint64_t confirmed; /* `serial` as of the latest ruct_msg_confirm_delivery. */
 };
 
 extern struct ruct_msg_state {

@@ -449,6 +449,11 @@ void ruct_msg_drop_unexpected(void)
     ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], discard_if_awaited, NULL);
 }
 
+void ruct_msg_keep_unexpected(void)
+{
+    backlog.dropping = false;
+}
+
 static void discard_any(ruct_match_node *node, void *context)
 {
     (void)context;

@@ -17,6 +17,7 @@
  *   LOG             1 for once  whole lines      None. Once: dropped if it repeats such a LOG
  *   FINISH                                       DONE
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
+ *   IDLE            1 or 0                       DONE. While 1, hanging up counts as FINISH
  *
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
@@ -28,11 +29,15 @@
  *   FENCED, DONE
  *   GRACE                                        Before WORLD, if the job outlives a dead rank
  *   DIED            that rank                    Only after GRACE. No fence waits for it any more
+ *   LEFT            that rank                    The first to finish. Only after some rank's IDLE
  *   FAULT           which       its cause, in words
  *
  * REGISTER's payload is the host's name, the host's id and a task id, separated by NULs; the last
  * two may be absent. Where the tracker numbers workers, REGISTER, GIVE_UP and ABORT may come from
  * RUCT_NO_RANK.
+ *
+ * A fence fails if a rank has finished, unless some rank has sent IDLE: it then goes on without
+ * those that have.
  *
  * A FAULT may come at any time. After any but RUCT_ERR_NO_SUCH_KEY, the connection is of no
  * further use.
@@ -85,6 +90,7 @@ typedef enum {
     RUCT_FRAME_LOG,
     RUCT_FRAME_FINISH,
     RUCT_FRAME_ABORT,
+    RUCT_FRAME_IDLE,
 
     RUCT_FRAME_LINK_OPEN = 32,
     RUCT_FRAME_LINK_NEXT,
@@ -103,6 +109,7 @@ typedef enum {
     RUCT_FRAME_DIED,
     RUCT_FRAME_NUMBERED,
     RUCT_FRAME_REGISTERED,
+    RUCT_FRAME_LEFT,
 } ruct_frame_kind;
 
 typedef struct {

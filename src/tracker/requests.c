@@ -35,12 +35,13 @@ static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_fram
 /* Ends the fence if every rank is in it, and fails the job if one never can be. */
 static void check_fence(ruct_tracker *tracker)
 {
-    if (tracker->in_fence > 0 && tracker->first_finished >= 0) {
+    int present = tracker->size - tracker->dead - tracker->finished;
+    if (tracker->in_fence > 0 && tracker->finished > 0 && !tracker->has_had_idle_ranks) {
         char cause[96];
         snprintf(cause, sizeof cause, "rank %d has finished, while other ranks wait for it",
                  tracker->first_finished);
         ruct_tracker_announce_failure(tracker, cause);
-    } else if (tracker->in_fence > 0 && tracker->in_fence == tracker->size - tracker->dead) {
+    } else if (tracker->in_fence > 0 && tracker->in_fence == present) {
         tracker->in_fence = 0;
         for (int rank = 0; rank < tracker->size; rank++) {
             tracker->members[rank].in_fence = false;
@@ -62,16 +63,44 @@ static ruct_error on_fence(ruct_tracker *tracker, int rank)
     return RUCT_OK;
 }
 
+/* Called as each of its two conditions becomes true, so it announces once. */
+static void announce_first_to_leave(ruct_tracker *tracker)
+{
+    if (tracker->has_had_idle_ranks && tracker->finished > 0) {
+        ruct_frame news = {
+            .kind = RUCT_FRAME_LEFT, .rank = RUCT_EVERY_RANK, .number = tracker->first_finished};
+        ruct_server_broadcast(tracker->server, &news);
+    }
+}
+
+static void mark_finished(ruct_tracker *tracker, int rank)
+{
+    ruct_tracker_member *m = &tracker->members[rank];
+    m->peer = NULL;
+    m->state = RUCT_MEMBER_FINISHED;
+    tracker->ended++;
+    if (tracker->finished++ == 0) {
+        tracker->first_finished = rank;
+        announce_first_to_leave(tracker);
+    }
+    check_fence(tracker);
+}
+
 static ruct_error on_finish(ruct_tracker *tracker, ruct_peer *peer, int rank)
 {
-    tracker->members[rank].state = RUCT_MEMBER_FINISHED;
-    tracker->members[rank].peer = NULL;
-    tracker->ended++;
-    if (tracker->first_finished < 0) {
-        tracker->first_finished = rank;
-    }
     ruct_tracker_reply(tracker, peer, RUCT_FRAME_DONE, rank, 0);
-    check_fence(tracker);
+    mark_finished(tracker, rank);
+    return RUCT_OK;
+}
+
+static ruct_error on_idle(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
+{
+    tracker->members[frame->rank].idle = frame->number != 0;
+    if (!tracker->has_had_idle_ranks) {
+        tracker->has_had_idle_ranks = true;
+        announce_first_to_leave(tracker);
+    }
+    ruct_tracker_reply(tracker, peer, RUCT_FRAME_DONE, frame->rank, 0);
     return RUCT_OK;
 }
 
@@ -128,7 +157,7 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         tracker->attached(tracker->hooks.context, fd, frame);
         return RUCT_OK;
     }
-    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_ABORT) {
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_IDLE) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
                          frame->kind);
     }
@@ -165,6 +194,8 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         return on_fence(tracker, rank);
     case RUCT_FRAME_FINISH:
         return on_finish(tracker, peer, rank);
+    case RUCT_FRAME_IDLE:
+        return on_idle(tracker, peer, frame);
     default:
         if (frame->number != 1 || is_first_of_its_kind(tracker, frame)) {
             tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);
@@ -208,7 +239,12 @@ void ruct_tracker_on_closed(void *context, ruct_peer *peer, ruct_error why)
     snprintf(cause, sizeof cause, "%s", ruct_error_message());
     for (int rank = *ruct_peer_user_data(peer) - 1; rank >= 0;
          rank = tracker->members[rank].previous - 1) {
-        if (tracker->members[rank].peer == peer) {
+        if (tracker->members[rank].peer != peer) {
+            continue;
+        }
+        if (tracker->members[rank].idle) {
+            mark_finished(tracker, rank);
+        } else {
             tracker->members[rank].cut_off = ruct_peer_is_cut_off(peer);
             mark_lost(tracker, rank, why == RUCT_OK ? NULL : cause);
         }

@@ -15,6 +15,7 @@ typedef struct {
     int previous; /* 1 + the previous rank of the same connection, or 0. */
     ruct_member_state state;
     bool in_fence;
+    bool idle; /* It may hang up. */
     bool cut_off;
 } ruct_tracker_member;
 
@@ -25,7 +26,9 @@ struct ruct_tracker {
     int size;
     int registered;
     int ended; /* Ranks that have finished or been lost. */
+    int finished;
     int in_fence;
+    bool has_had_idle_ranks;
     bool allows_deaths;
     bool acknowledges_registrations;
     int dead;                             /* Lost, and announced as such. */

@@ -101,7 +101,7 @@ ruct_error ruct_tracker_serve(ruct_tracker *tracker, int64_t now)
 
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank)
 {
-    return tracker->members[rank].state;
+    return tracker->members[rank].idle ? RUCT_MEMBER_FINISHED : tracker->members[rank].state;
 }
 
 bool ruct_tracker_is_cut_off(const ruct_tracker *tracker, int rank)

@@ -62,6 +62,7 @@ int64_t ruct_tracker_deadline(const ruct_tracker *tracker);
 /* Does a bounded amount of work. It fails only if the tracker itself cannot go on. */
 RUCT_MUST_USE ruct_error ruct_tracker_serve(ruct_tracker *tracker, int64_t now);
 
+/* A rank that is idle (protocol.h) shows as finished, though it may become active again. */
 ruct_member_state ruct_tracker_state(const ruct_tracker *tracker, int rank);
 
 /* True if the rank was lost only because the connection of its host's relay ended. */

@@ -116,6 +116,55 @@ static void first_after_finalize(void)
     EXPECT(keys > 0 && count_environment_keys() == keys);
 }
 
+/* Rank 0 does not wait for the others' session. */
+static void first_after_finalize_on_some_ranks(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Barrier(WORLD);
+    MPI_Finalize();
+    if (rank > 0) {
+        MPI_Session session;
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+        MPI_Session_finalize(&session);
+    }
+}
+
+/* This executable imports MPI_Session_init, which must make no difference. */
+static void with_no_session_and_no_exit_handlers(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Barrier(WORLD);
+    MPI_Finalize();
+    if (rank == 1) {
+        execlp("true", "true", (char *)NULL);
+    }
+    _exit(rank == 1);
+}
+
+/* Rank 0 is gone before its message is received, and before rank 1 can confirm its own. */
+static void with_one_rank_skipping_exit_handlers(void)
+{
+    library opened = open_library("hasty", NULL);
+    int value = opened.rank == 0 ? 7 : 0;
+    use(&opened);
+    if (opened.rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, opened.comm, MPI_STATUS_IGNORE);
+        MPI_Send(&value, 1, MPI_INT, 1, 0, opened.comm);
+    } else if (opened.rank == 1) {
+        MPI_Ssend(NULL, 0, MPI_INT, 0, 0, opened.comm);
+        nap(50);
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, opened.comm, MPI_STATUS_IGNORE);
+        EXPECT(value == 7);
+    }
+    MPI_Comm_free(&opened.comm);
+    MPI_Session_finalize(&opened.session);
+    if (opened.rank == 0) {
+        _exit(0);
+    }
+}
+
 static void *work_in_thread(void *name)
 {
     for (int i = 0; i < 5; i++) {
@@ -214,6 +263,25 @@ static void call_between_sessions(void)
     MPI_Barrier(opened.comm);
 }
 
+static void exit_in_a_second_session(void)
+{
+    one_session("first");
+    library opened = open_library("second", NULL);
+    if (opened.rank == 1) {
+        _exit(0);
+    }
+    close_library(&opened);
+}
+
+static void mismatch_with_no_session(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Bcast(&(int){0}, 1, MPI_INT, rank, WORLD);
+    MPI_Finalize();
+    _exit(0);
+}
+
 static void failure_between_sessions(void)
 {
     library opened = open_library("first", NULL);
@@ -226,12 +294,21 @@ static void failure_between_sessions(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario cases[] = {
-        SCENARIO(one_after_another),        SCENARIO(around_the_world_model),
-        SCENARIO(first_after_finalize),     SCENARIO(from_threads),
-        SCENARIO(ended_by_an_exit_handler), SCENARIO(with_a_child_between_two),
-        SCENARIO(with_a_freed_send),        SCENARIO(after_a_bad_hint),
-        SCENARIO(call_between_sessions),    SCENARIO(failure_between_sessions)};
+    static const scenario cases[] = {SCENARIO(one_after_another),
+                                     SCENARIO(around_the_world_model),
+                                     SCENARIO(first_after_finalize),
+                                     SCENARIO(from_threads),
+                                     SCENARIO(ended_by_an_exit_handler),
+                                     SCENARIO(with_a_child_between_two),
+                                     SCENARIO(with_a_freed_send),
+                                     SCENARIO(after_a_bad_hint),
+                                     SCENARIO(call_between_sessions),
+                                     SCENARIO(failure_between_sessions),
+                                     SCENARIO(first_after_finalize_on_some_ranks),
+                                     SCENARIO(with_no_session_and_no_exit_handlers),
+                                     SCENARIO(with_one_rank_skipping_exit_handlers),
+                                     SCENARIO(exit_in_a_second_session),
+                                     SCENARIO(mismatch_with_no_session)};
     scenario_find(argc > 1 ? argv[1] : NULL, cases, LENGTH(cases))->run();
     return 0;
 }

@@ -6,6 +6,8 @@ from scenarios import OVER_TCP, assert_quiet_success, scenarios_of
 ENDINGS = {
     "call_between_sessions": "MPI_Barrier: called after MPI_Session_finalize",
     "failure_between_sessions": "exited with status 3",
+    "exit_in_a_second_session": "exited without calling MPI_Finalize",
+    "mismatch_with_no_session": "disagree",
 }
 
 
@@ -18,8 +20,23 @@ def test_sessions_work_without_a_launcher(run, programs):
     assert_quiet_success(run([programs / "sessions", "around_the_world_model"]))
 
 
-def test_ucx_is_closed_at_exit(ructrun, programs):
-    assert_quiet_success(ructrun(2, programs / "sessions", "one_after_another", env=OVER_TCP))
+@pytest.mark.parametrize(
+    "case",
+    [
+        "one_after_another",
+        "first_after_finalize",
+        "first_after_finalize_on_some_ranks",
+        "with_no_session_and_no_exit_handlers",
+    ],
+)
+def test_ucx_is_left_cleanly(ructrun, programs, case):
+    assert_quiet_success(ructrun(2, programs / "sessions", case, env=OVER_TCP))
+
+
+def test_finalize_reports_stats_in_a_program_that_could_open_a_session(ructrun, programs):
+    case = "with_no_session_and_no_exit_handlers"
+    job = ructrun(2, programs / "sessions", case, env={"RUCT_STATS": "1"})
+    assert job.returncode == 0 and "MPI_Barrier" in job.stderr, job.stderr
 
 
 @pytest.mark.parametrize("case", ENDINGS)

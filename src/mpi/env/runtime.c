@@ -21,7 +21,8 @@ static enum {
 
 static size_t users;
 static bool stops_at_exit;
-static bool expects_sessions;
+static bool is_exiting;
+static bool has_had_session;
 static int highest_level;
 
 static const pthread_mutex_t fresh_guard = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -73,7 +74,7 @@ static void stop_at_exit(int status, void *unused)
     }
     ruct_lock();
     ruct_stall_enter("exit after MPI_Session_finalize");
-    expects_sessions = false; /* A later exit handler may still end one, and stops the core then. */
+    is_exiting = true; /* A later exit handler may still end a session, and stops the core then. */
     if (users == 0 && core == CORE_RUNNING && stop() != RUCT_OK) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
@@ -83,13 +84,13 @@ static void stop_at_exit(int status, void *unused)
 
 /* Call it once the core has started, so that the handler runs before those of the libraries that
  * the core loads. */
-static ruct_error expect_sessions(void)
+static ruct_error arrange_stop_at_exit(void)
 {
     if (!stops_at_exit) {
         if (on_exit(stop_at_exit, NULL) != 0) {
             return ruct_fail_no_memory("an exit handler");
         }
-        stops_at_exit = expects_sessions = true;
+        stops_at_exit = true;
     }
     return RUCT_OK;
 }
@@ -132,8 +133,9 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
     if (ruct_forked_is_child()) {
         return ruct_mpi_fail_wrong_state();
     }
-    RUCT_TRY(core == CORE_RUNNING ? RUCT_OK : start(thread_level));
-    RUCT_TRY(for_session ? expect_sessions() : RUCT_OK);
+    RUCT_TRY(core == CORE_RUNNING ? ruct_core_resume() : start(thread_level));
+    RUCT_TRY(for_session ? arrange_stop_at_exit() : RUCT_OK);
+    has_had_session |= for_session;
     if (thread_level == MPI_THREAD_MULTIPLE && !ruct_lock_is_mutex()) {
         RUCT_TRY(ruct_lock_enable());
         ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
@@ -144,16 +146,25 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
     return RUCT_OK;
 }
 
+static ruct_error release_last_user(void)
+{
+    if (has_had_session) {
+        return is_exiting ? stop() : ruct_core_idle();
+    }
+    if (!ruct_job.can_idle || !program_imports_session_init()) {
+        return stop();
+    }
+    RUCT_TRY(arrange_stop_at_exit());
+    return ruct_core_pause();
+}
+
 ruct_error ruct_runtime_release(const size_t *freed_requests)
 {
-    if (!stops_at_exit && program_imports_session_init()) {
-        RUCT_TRY(expect_sessions());
-    }
     /* A core that stops deals with those requests itself, and cancels the receives among them. */
-    if (users > 1 || expects_sessions) {
+    if (users > 1 || (has_had_session && !is_exiting)) {
         ruct_await_freed_requests(freed_requests);
     }
-    RUCT_TRY(users == 1 && !expects_sessions ? stop() : RUCT_OK);
+    RUCT_TRY(users == 1 ? release_last_user() : RUCT_OK);
     if (--users == 0) {
         ruct_mpi_current_state = RUCT_MPI_FINALIZED;
     }

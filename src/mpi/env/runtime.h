@@ -1,9 +1,10 @@
 /* The library's life, which the world model (MPI_Init) and any number of sessions share.
  *
  * The first of them starts the core, together with all other ranks. A rank can leave its job only
- * once, so the core must outlast every session that may yet come. It stops when the process exits
- * if there has been a session, or if the executable imports MPI_Session_init. Until then, calls are
- * refused as if it had stopped. Otherwise it stops in MPI_Finalize.
+ * once, so the core must outlast every session that may yet come. If there has been a session, it
+ * idles (core/init.h) whenever none is in force, and stops when the process exits. Otherwise it
+ * stops in MPI_Finalize, or only pauses there if the executable imports MPI_Session_init. While it
+ * idles or pauses, calls are refused as if it had stopped.
  */
 #pragma once
 
