@@ -140,9 +140,12 @@ RUCT_NOINLINE void ruct_device_take_buffer(ruct_transfer *receive, ruct_gpu_buff
 /* Ends a receive that has taken all its bytes and is in no queue, now or when they are in place. */
 RUCT_NOINLINE void ruct_device_end_receive(ruct_transfer *receive);
 
-/* These block until no copy for the receive, or from the pool of the peer, is under way. */
+/* Blocks until no copy for the receive is under way. */
 RUCT_NOINLINE void ruct_device_finish_unpacks(const ruct_transfer *receive);
-RUCT_NOINLINE void ruct_device_finish_unpacks_from(const ruct_peer *peer);
+
+/* For a pool that the peer has replaced. Blocks until no copy from it is under way, and saves the
+ * messages that still lie there, but for those that the program holds from MPI_Mprobe. */
+RUCT_NOINLINE void ruct_device_leave_pool(ruct_peer *peer);
 
 /* Moves on the transfers that wait for the device alone. True if any is left. */
 RUCT_NOINLINE bool ruct_device_poll(void);

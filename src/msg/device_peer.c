@@ -61,8 +61,10 @@ static void answer_offer(ruct_peer *peer, bool mapped)
 static char *import(const ruct_peer *peer, ruct_gpu_context *context)
 {
     if (peer->rank == ruct_job.rank) {
-        return ruct_gpu_pool != NULL && ruct_gpu_pool->context == context ? ruct_gpu_pool->base
-                                                                          : NULL;
+        /* After a reset, a message to another rank may have opened a later pool than this one. */
+        const ruct_gpu_bank *pool = ruct_gpu_pool;
+        bool same = pool != NULL && pool->exported.serial == peer->device->exported.serial;
+        return same && pool->context == context ? pool->base : NULL;
     }
     return ruct_gpu_slots_import(context, peer->rank, &peer->device->exported);
 }
@@ -138,7 +140,7 @@ ruct_error ruct_device_take_pool_news(ruct_peer *peer, ruct_packet_kind kind,
     memcpy((char *)&state->incoming + packet->serial * sizeof part, &part, sizeof part);
     if (packet->serial == EXPORT_PARTS - 1) {
         /* To map the new pool closes the old one. */
-        ruct_device_finish_unpacks_from(peer);
+        ruct_device_leave_pool(peer);
         state->exported = state->incoming;
         state->mapped_in = NULL;
         consider_offer(peer);

@@ -180,8 +180,18 @@ void ruct_device_finish_unpacks(const ruct_transfer *receive)
     }
 }
 
-void ruct_device_finish_unpacks_from(const ruct_peer *peer)
+void ruct_device_leave_pool(ruct_peer *peer)
 {
+    if (peer->device->mapped_in == NULL) {
+        return;
+    }
+    ruct_unexpected_save_all_from_pool(peer);
+    for (ruct_transfer *transfer = TAILQ_FIRST(&deferred); transfer != NULL;
+         transfer = TAILQ_NEXT(transfer, queue)) {
+        if (transfer->state == RUCT_TRANSFER_DEFERRED) {
+            ruct_unexpected_save_from_pool(transfer->device->message, peer);
+        }
+    }
     for (ruct_device_copy *unpack = TAILQ_FIRST(&unpacks); unpack != NULL;
          unpack = TAILQ_NEXT(unpack, link)) {
         if (unpack->transfer->peer == peer) {

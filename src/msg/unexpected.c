@@ -401,6 +401,35 @@ bool ruct_unexpected_review_held(void)
     return false;
 }
 
+void ruct_unexpected_save_from_pool(ruct_unexpected *message, ruct_peer *peer)
+{
+    size_t size = message->envelope.bytes;
+    ruct_data view;
+    if (message->peer != peer || message->kind != RUCT_PACKET_POOLED ||
+        ruct_device_view_buffer(peer, message->buffer, size, &view) != RUCT_OK) {
+        return;
+    }
+    char *payload = ruct_msg_allocate(size, "an unexpected message");
+    if (ruct_data_read(&view, 0, size, payload) != RUCT_OK) {
+        free(payload);
+        return;
+    }
+    message->kind = RUCT_PACKET_EAGER;
+    message->payload = payload;
+    message->sink = NULL;
+    ruct_flow_store(peer, size);
+}
+
+static void save_from_pool(ruct_match_node *node, void *peer)
+{
+    ruct_unexpected_save_from_pool(message_of(node, RUCT_MATCH_ANY), peer);
+}
+
+void ruct_unexpected_save_all_from_pool(ruct_peer *peer)
+{
+    ruct_match_table_visit(&backlog.tables[RUCT_MATCH_ANY], save_from_pool, peer);
+}
+
 void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet)
 {
     ruct_unexpected *message = find_recalled(peer, packet);

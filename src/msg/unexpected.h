@@ -29,6 +29,13 @@ RUCT_MUST_USE RUCT_NOINLINE ruct_error ruct_unexpected_store_for(ruct_transfer *
 void ruct_unexpected_deliver(ruct_unexpected *message, ruct_transfer *transfer);
 void ruct_unexpected_deliver_and_answer(ruct_unexpected *message, ruct_transfer *receive);
 
+/* If the message lies in this peer's pool on the GPU, copies it to the host's memory. One that
+ * cannot be read stays there, so that its receive fails. The second does it for all that are
+ * queued.
+ */
+void ruct_unexpected_save_from_pool(ruct_unexpected *message, ruct_peer *peer);
+void ruct_unexpected_save_all_from_pool(ruct_peer *peer);
+
 void ruct_unexpected_recall(ruct_peer *peer, const ruct_packet *packet);
 
 /* Pulls the payloads of held senders for which there is room. True if any sender is still held. */

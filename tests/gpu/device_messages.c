@@ -530,6 +530,42 @@ static void sender_is_away(void)
     require_from(in, LONG, left, 16);
 }
 
+/* Rank 0 sends from a new pool while two messages lie in the old one: one that nothing has matched,
+ * and one whose receive waits for a kernel. A third, to itself, has gone with that pool. */
+static void reset_between_sends(void)
+{
+    char *host = host_new(SHORT, -1, 0);
+    CU(cuDevicePrimaryCtxRetain(&context, device));
+    pass_bytes_round(LONG, STANDARD);
+    if (rank == 0) {
+        MPI_Send(bytes_new(SHORT, 0, 0), SHORT, MPI_BYTE, 0, 0, WORLD);
+        for (int i = 0; i < 3; i++) {
+            if (i == 2) {
+                CU(cuDevicePrimaryCtxReset(device));
+                CU(cuDevicePrimaryCtxRetain(&context, device));
+            }
+            MPI_Send(bytes_new(SHORT, 0, i), SHORT, MPI_BYTE, 1, i, WORLD);
+        }
+        MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+        REQUIRE(MPI_Recv(host, SHORT, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    } else {
+        MPI_Request request;
+        char *in = gaps_new(SHORT);
+        CU(cuCtxSynchronize());
+        simulator()->hold_default_stream();
+        MPI_Irecv(in, SHORT, MPI_BYTE, 0, 0, WORLD, &request);
+        MPI_Probe(0, 2, WORLD, MPI_STATUS_IGNORE);
+        simulator()->release_default_stream();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        require_from(in, SHORT, 0, 0);
+        for (int i = 1; i < 3; i++) {
+            MPI_Recv(in, SHORT, MPI_BYTE, 0, i, WORLD, MPI_STATUS_IGNORE);
+            require_from(in, SHORT, 0, i);
+        }
+    }
+    free(host);
+}
+
 /* Rank 0 resets its device as soon as its last send has returned, and only then receives. */
 static void resets(void)
 {
@@ -549,6 +585,7 @@ static void resets(void)
         MPI_Barrier(WORLD);
         CU(cuDevicePrimaryCtxReset(device));
     }
+    reset_between_sends();
     free(host);
     free(expected);
 }
