@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
+#include "gpu/staging.h"
 
 /* A bank's export is cut up, to fit the three wide fields of packets. `serial` counts them. */
 typedef struct {
@@ -83,6 +84,17 @@ char *ruct_device_map_pool(ruct_peer *peer, ruct_gpu_context *context)
     return base;
 }
 
+/* True if this rank has reset or destroyed the context that mapped the pool. CUDA may not be asked
+ * about a destroyed context, but it may be about an address. */
+static bool has_lost_mapping(const ruct_peer *peer)
+{
+    ruct_gpu_context *context = peer->device->mapped_in;
+    return context->replaced ||
+           (peer->device->mapped_in_primary
+                ? !ruct_gpu_context_is_primary(context)
+                : !ruct_gpu_range_is_allocated((uintptr_t)import(peer, context), 1));
+}
+
 ruct_error ruct_device_view_buffer(ruct_peer *peer, ruct_gpu_buffer buffer, size_t size,
                                    ruct_data *view)
 {
@@ -94,8 +106,8 @@ ruct_error ruct_device_view_buffer(ruct_peer *peer, ruct_gpu_buffer buffer, size
                          "all that was sent from it has been received",
                          peer->rank);
     }
-    /* This rank's own reset has ended the mapping. The primary context can be brought back. */
-    if (context->replaced || (state->mapped_in_primary && !ruct_gpu_context_is_primary(context))) {
+    /* Another context on that device serves instead. The primary one can be brought back. */
+    if (has_lost_mapping(peer)) {
         RUCT_TRY(ruct_gpu_context_find(NULL, context->device, &context));
     }
     char *base = ruct_device_map_pool(peer, context);

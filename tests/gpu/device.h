@@ -36,6 +36,17 @@ static inline void device_start(void)
     CU(cuCtxSetCurrent(context));
 }
 
+static inline CUcontext create_context(void)
+{
+    CUcontext made;
+#if CUDA_VERSION >= 13000
+    CU(cuCtxCreate(&made, NULL, 0, device));
+#else
+    CU(cuCtxCreate(&made, 0, device));
+#endif
+    return made;
+}
+
 /* NULL on a real driver. */
 static inline const cuda_sim_controls *simulator(void)
 {

@@ -566,6 +566,25 @@ static void reset_between_sends(void)
     free(host);
 }
 
+/* Rank 1 maps the pool in a context of its own, destroys that, and receives on the host. */
+static void destroyed_context(void)
+{
+    CUcontext made = rank == 1 ? create_context() : NULL;
+    char *host = host_new(SHORT, -1, 0);
+    char *bytes = bytes_new(LONG, rank, 17);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        MPI_Send(bytes, LONG, MPI_BYTE, 1, 0, WORLD);
+        MPI_Send(bytes, SHORT, MPI_BYTE, 1, 0, WORLD);
+    } else {
+        MPI_Recv(bytes, LONG, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CU(cuCtxDestroy(made));
+        MPI_Recv(host, SHORT, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        require_from(host, SHORT, 0, 17);
+    }
+    free(host);
+}
+
 /* Rank 0 resets its device as soon as its last send has returned, and only then receives. */
 static void resets(void)
 {
@@ -586,6 +605,7 @@ static void resets(void)
         CU(cuDevicePrimaryCtxReset(device));
     }
     reset_between_sends();
+    destroyed_context();
     free(host);
     free(expected);
 }

@@ -214,17 +214,6 @@ static void threads(void)
     }
 }
 
-static CUcontext create_context(void)
-{
-    CUcontext made;
-#if CUDA_VERSION >= 13000
-    CU(cuCtxCreate(&made, NULL, 0, device));
-#else
-    CU(cuCtxCreate(&made, 0, device));
-#endif
-    return made;
-}
-
 /* The buffer's context is not the current one, and is destroyed before MPI_Finalize. */
 static void own_context(void)
 {
