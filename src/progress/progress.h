@@ -24,7 +24,7 @@ typedef struct {
     bool only_in_calls; /* The helper thread does not watch `fd`. */
 } ruct_poller;
 
-#define RUCT_POLLERS_MAX 16
+#define RUCT_POLLERS_MAX 32
 
 void ruct_progress_add(const ruct_poller *poller);
 void ruct_progress_remove(const ruct_poller *poller);
