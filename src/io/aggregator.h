@@ -14,7 +14,7 @@
 #include "io/coverage.h"
 
 /* The most that a rank moves in a round. */
-#define RUCT_ROUND_BYTES ((int64_t)(2 * RUCT_MIB))
+#define RUCT_ROUND_BYTES ((int64_t)RUCT_MIB)
 #define RUCT_ROUND_ROWS ((size_t)32768)
 
 #define RUCT_BATCH_RANKS 16

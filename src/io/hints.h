@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define RUCT_CB_BUFFER_MAX (16 * RUCT_MIB)
+#define RUCT_CB_BUFFER_MAX (8 * RUCT_MIB)
 
 /* ROMIO's three values. */
 enum {

@@ -6,7 +6,7 @@
  * they have left, and the round starts at the lowest offset of any, so a sparse file costs no empty
  * rounds. The agreement that finds nothing left, or a failure, is the call's outcome.
  *
- * A rank needs a block, an eighth of that for its coverage, and 7 MiB for data and rows.
+ * A rank needs a block, an eighth of that for its coverage, and 5 MiB for data and rows.
  */
 #pragma once
 

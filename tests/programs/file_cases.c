@@ -208,7 +208,7 @@ static void hints_are_reported_as_they_are_used(void)
     MPI_Info_free(&info);
     struct stat status;
     EXPECT(stat("a", &status) == 0 && (status.st_mode & 0777) == 0600);
-    EXPECT(reports(file, "cb_nodes", all) && reports(file, "cb_buffer_size", "16777216"));
+    EXPECT(reports(file, "cb_nodes", all) && reports(file, "cb_buffer_size", "8388608"));
     EXPECT(reports(file, "striping_unit", "65536") && reports(file, "striping_factor", NULL));
     EXPECT(reports(file, "romio_cb_write", "enable") &&
            reports(file, "romio_cb_read", "automatic"));
@@ -423,7 +423,7 @@ static void memory(void)
     MPI_Type_commit(&tile);
     long before = peak_kib();
     MPI_File file = open_file("a", NEW_FILE);
-    set_hint(file, "striping_unit", "16777216");
+    set_hint(file, "striping_unit", "8388608");
     set_hint(file, "romio_cb_read", "enable");
     MUST(MPI_File_set_view(file, 0, MPI_INT, tile, "external32", MPI_INFO_NULL));
     MUST(MPI_File_write_at_all(file, 0, values, COUNT, MPI_INT, NONE));
