@@ -129,7 +129,7 @@ static void offer(ruct_access *access)
 static void go_on(ruct_access *access)
 {
     if (!access->has_chosen && !ruct_two_phase_pays(access->file, access->stream.writing)) {
-        access->two_phase = NULL; /* Its workspace is large enough for the other way. */
+        access->two_phase = NULL;
         access->stage = RUCT_ACCESS_ALONE;
     } else {
         ruct_two_phase_begin_round(access);
@@ -138,10 +138,15 @@ static void go_on(ruct_access *access)
     access->has_chosen = true;
 }
 
+static bool has_its_turn(const ruct_access *access)
+{
+    return !access->collective || access->turn == access->file->collectives_ended;
+}
+
 /* RUCT_PENDING, or the outcome. */
 static ruct_error step(ruct_access *access)
 {
-    if (access->collective && access->turn != access->file->collectives_ended) {
+    if (!has_its_turn(access)) {
         return RUCT_PENDING;
     }
     for (;; ruct_progress_made()) {
@@ -149,6 +154,7 @@ static ruct_error step(ruct_access *access)
         case RUCT_ACCESS_ALONE:
             if (ruct_access_has_more(access)) {
                 ruct_fault_note(&access->fault, ruct_independent_step(access));
+                ruct_workspace_give_back(&access->workspace);
             }
             if (ruct_access_has_more(access)) {
                 ruct_progress_made();
@@ -240,7 +246,10 @@ static void end_request(access_request *r, ruct_error error)
 }
 
 /* A conversion function runs without the lock, so it or another thread may poll meanwhile. Only
- * one poll walks the list, and nothing else removes from it. */
+ * one poll walks the list, and nothing else removes from it.
+ *
+ * Of the accesses that move their own data only the oldest runs, so that they do not all fill their
+ * buffers at once. It waits for no other rank, so the rest get their turn. */
 static void poll_requests(void)
 {
     static bool polling;
@@ -248,8 +257,13 @@ static void poll_requests(void)
         return;
     }
     polling = true;
+    bool one_is_moving = false;
     for (access_request *r = TAILQ_FIRST(&pending), *next; r != NULL; r = next) {
         bool must_wait = ruct_stream_calls_back(&r->access.stream) && ruct_helper_is_self();
+        if (!must_wait && r->access.stage == RUCT_ACCESS_ALONE && has_its_turn(&r->access)) {
+            must_wait = one_is_moving;
+            one_is_moving = true;
+        }
         ruct_error error = must_wait ? RUCT_PENDING : step(&r->access);
         next = TAILQ_NEXT(r, link);
         if (error != RUCT_PENDING) {

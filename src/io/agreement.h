@@ -9,13 +9,13 @@
 #include "coll/engine/task.h"
 
 /* X(NAME, what a rank that is in it does) */
-#define RUCT_FILE_CALLS(X)                                                      \
-    X(OPEN, "opens")                                                            \
-    X(CLOSE, "closes")                                                          \
-    X(READ, "reads") X(WRITE, "writes") X(ORDER, "makes an ordered access to")  \
-        X(SET_VIEW, "sets the view of") X(SYNC, "syncs") X(SET_SIZE, "resizes") \
-            X(PREALLOCATE, "preallocates") X(SET_INFO, "sets the hints of")     \
-                X(SET_ATOMICITY, "sets the atomicity of") X(SEEK, "seeks in")
+/* clang-format off */
+#define RUCT_FILE_CALLS(X)                                                                  \
+    X(OPEN, "opens") X(CLOSE, "closes") X(READ, "reads") X(WRITE, "writes")                 \
+    X(ORDER, "makes an ordered access to") X(SET_VIEW, "sets the view of") X(SYNC, "syncs") \
+    X(SET_SIZE, "resizes") X(PREALLOCATE, "preallocates") X(SET_INFO, "sets the hints of")  \
+    X(SET_ATOMICITY, "sets the atomicity of") X(SEEK, "seeks in")
+/* clang-format on */
 
 typedef enum {
 #define RUCT_FILE_CALL_ID(name, words) RUCT_FILE_##name,

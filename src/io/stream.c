@@ -23,8 +23,9 @@ ruct_error ruct_stream_open(ruct_stream *stream)
     if (datarep->kind == RUCT_DATAREP_NATIVE || stream->size == 0) {
         return RUCT_OK;
     }
-    RUCT_TRY(ruct_datarep_layout(datarep, type, &stream->layout));
-    if (datarep->kind == RUCT_DATAREP_REGISTERED && conversion_function(stream) == NULL) {
+    bool registered = datarep->kind == RUCT_DATAREP_REGISTERED;
+    RUCT_TRY(registered ? ruct_datarep_layout(datarep, type, &stream->layout) : RUCT_OK);
+    if (registered && conversion_function(stream) == NULL) {
         return stream->layout->size == type->size
                    ? RUCT_OK
                    : ruct_fail(RUCT_ERR_CONVERSION,
@@ -32,11 +33,12 @@ ruct_error ruct_stream_open(ruct_stream *stream)
                                "convert it",
                                datarep->name);
     }
-    if (__builtin_mul_overflow(stream->size / type->size, stream->layout->size, &stream->size)) {
+    int64_t item = registered ? stream->layout->size : type->external_size;
+    if (__builtin_mul_overflow(stream->size / type->size, item, &stream->size)) {
         return ruct_fail(RUCT_ERR_COUNT, "the data is too large for any file");
     }
-    stream->converted = malloc((size_t)RUCT_MIN(stream->size, CHUNK_BYTES));
-    return stream->converted != NULL ? RUCT_OK : ruct_fail_no_memory("converting data");
+    stream->converts = true;
+    return RUCT_OK;
 }
 
 void ruct_stream_close(ruct_stream *stream)
@@ -53,8 +55,14 @@ void ruct_stream_close(ruct_stream *stream)
 
 /* The last boundary between predefined types at or before `in_file`. The layout was made by the
  * same constructors as the type, so one walk descends both. */
-static ruct_stream_place boundary(const ruct_type *type, const ruct_type *layout, int64_t in_file)
+static ruct_stream_place boundary(const ruct_stream *stream, int64_t in_file)
 {
+    const ruct_type *type = stream->type;
+    const ruct_type *layout = stream->layout;
+    if (layout == NULL) {
+        ruct_external32_place place = ruct_external32_boundary(type, (size_t)in_file);
+        return (ruct_stream_place){(int64_t)place.external, (int64_t)place.packed};
+    }
     int64_t packed = 0;
     for (int64_t rest = in_file;;) {
         packed += rest / layout->size * type->size;
@@ -106,15 +114,19 @@ static ruct_error convert(const ruct_stream *stream)
 
 ruct_error ruct_stream_next(ruct_stream *stream, ruct_data *chunk)
 {
-    if (stream->converted == NULL) {
+    if (!stream->converts) {
         *chunk =
             ruct_data_part(&stream->data, (size_t)stream->done, (size_t)ruct_stream_left(stream));
         return RUCT_OK;
     }
+    /* Not before now, since many requests may be waiting for their turn. */
+    if (stream->converted == NULL) {
+        stream->converted = malloc((size_t)RUCT_MIN(stream->size, CHUNK_BYTES));
+        RUCT_TRY(stream->converted != NULL ? RUCT_OK : ruct_fail_no_memory("converting data"));
+    }
     if (stream->done == stream->chunk_end.in_file) {
         stream->chunk_start = stream->chunk_end;
-        stream->chunk_end = boundary(stream->type, stream->layout,
-                                     RUCT_MIN(stream->done + CHUNK_BYTES, stream->size));
+        stream->chunk_end = boundary(stream, RUCT_MIN(stream->done + CHUNK_BYTES, stream->size));
         RUCT_TRY(stream->writing ? convert(stream) : RUCT_OK);
     }
     *chunk = ruct_data_of_bytes(stream->converted + (stream->done - stream->chunk_start.in_file),
@@ -128,12 +140,12 @@ ruct_error ruct_stream_advance(ruct_stream *stream, int64_t moved, bool end_of_f
     if (end_of_file) {
         stream->size = stream->done;
     }
-    if (stream->converted == NULL) {
+    if (!stream->converts) {
         stream->chunk_end = (ruct_stream_place){stream->done, stream->done};
         return RUCT_OK;
     }
     if (end_of_file) {
-        stream->chunk_end = boundary(stream->type, stream->layout, stream->done);
+        stream->chunk_end = boundary(stream, stream->done);
     }
     return !stream->writing && stream->done >= stream->chunk_end.in_file ? convert(stream)
                                                                          : RUCT_OK;

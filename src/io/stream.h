@@ -27,8 +27,9 @@ typedef struct {
     int64_t done;
     ruct_stream_place chunk_start;
     ruct_stream_place chunk_end;
-    ruct_type *layout; /* Of `type` in the file. This and the next are NULL with no conversion. */
-    char *converted;
+    ruct_type *layout; /* Of `type` in a registered representation; otherwise NULL. */
+    char *converted;   /* The chunk, if it `converts`. */
+    bool converts;
     bool holds_type;
 } ruct_stream;
 
@@ -39,7 +40,7 @@ void ruct_stream_close(ruct_stream *stream);
 /* True if the next two functions may call the program, and so release the lock. */
 static inline bool ruct_stream_calls_back(const ruct_stream *stream)
 {
-    return stream->converted != NULL && stream->datarep->kind == RUCT_DATAREP_REGISTERED;
+    return stream->converts && stream->datarep->kind == RUCT_DATAREP_REGISTERED;
 }
 
 /* Gives what is left of the present chunk, or else the next. The stream must not be at its end. */

@@ -10,6 +10,10 @@
 #define CACHED_PIECE_MAX ((int64_t)(16 * RUCT_KIB))
 #define CLUSTER_PIECE_MAX ((int64_t)RUCT_MIB)
 
+/* An aggregator reads the gaps too, which costs more than a call for each piece beyond these. */
+#define CACHED_GAP_MAX ((int64_t)(4 * RUCT_KIB))
+#define CLUSTER_GAP_MAX ((int64_t)(32 * RUCT_KIB))
+
 /* About what a rank can copy from the page cache in the time of a round's messages. */
 #define ROUND_COST_BYTES ((int64_t)(32 * RUCT_KIB))
 
@@ -182,6 +186,10 @@ bool ruct_two_phase_pays(const ruct_file *file, bool writing)
         return false;
     }
     int64_t span = s.all.high - s.all.low;
+    int64_t gap_max = file->in_page_cache ? CACHED_GAP_MAX : CLUSTER_GAP_MAX;
+    if (!writing && (span - s.all.bytes) / RUCT_MAX(s.all.pieces, 1) > gap_max) {
+        return false;
+    }
     bool interleaved = s.neighbours_overlap || s.spans > span;
     if (!file->in_page_cache) {
         return interleaved || span <= (int64_t)file->hints.aggregators * block_size_of(file);

@@ -403,6 +403,16 @@ static long peak_kib(void)
     return usage.ru_maxrss;
 }
 
+static void write_many_at_once(MPI_File file, const int *values)
+{
+    MPI_Request requests[40];
+    MUST(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "external32", MPI_INFO_NULL));
+    for (int i = 0; rank == 0 && i < LENGTH(requests); i++) {
+        MUST(MPI_File_iwrite_at(file, 0, values, 300000, MPI_INT, &requests[i]));
+    }
+    MUST(MPI_Waitall(rank == 0 ? LENGTH(requests) : 0, requests, MPI_STATUSES_IGNORE));
+}
+
 /* The worst case: the largest block, a conversion, and pieces with no pattern. Prints the growth of
  * the peak in KiB. */
 static void memory(void)
@@ -429,6 +439,7 @@ static void memory(void)
     MUST(MPI_File_write_at_all(file, 0, values, COUNT, MPI_INT, NONE));
     memset(values, 0, COUNT * sizeof(int));
     MUST(MPI_File_read_at_all(file, 0, values, COUNT, MPI_INT, NONE));
+    write_many_at_once(file, values);
     MUST(MPI_File_close(&file));
     printf("%ld\n", peak_kib() - before);
     for (int i = 0; i < COUNT; i++) {

@@ -32,6 +32,7 @@ typedef enum {
 
 static int watched = -1; /* The descriptor of PATH. */
 static long made[CALL_KINDS];
+static size_t bytes_asked; /* Of pread. */
 static struct {
     call in;
     long countdown; /* The fault strikes the call that takes this to 0. */
@@ -112,6 +113,7 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
 {
     bool struck = STRIKES(pread);
+    bytes_asked += fd == watched ? size : 0;
     return struck && fault.error != SHORT
                ? -1
                : syscall(SYS_pread64, fd, bytes, struck ? 1 : size, offset);
@@ -350,6 +352,22 @@ static void short_pieces_take_few_calls_and_no_locks(void)
     free(values);
 }
 
+static void a_sparse_read_skips_its_gaps(void)
+{
+    int values[20];
+    MPI_Datatype column;
+    MPI_Type_vector(LENGTH(values), 1, 16384, MPI_INT, &column);
+    MPI_Type_commit(&column);
+    MPI_File file = open_file(PATH, NEW_FILE);
+    MUST(MPI_File_set_size(file, 2 << 20));
+    MUST(MPI_File_set_view(file, 4LL * rank, MPI_INT, column, "native", MPI_INFO_NULL));
+    bytes_asked = 0;
+    MUST(MPI_File_read_all(file, values, LENGTH(values), MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT(bytes_asked == sizeof values);
+    MUST(MPI_File_close(&file));
+    MPI_Type_free(&column);
+}
+
 static void counts_go_beyond_4_gib(void)
 {
     size_t size = (size_t)5 << 30;
@@ -376,6 +394,7 @@ static void all_faults(void)
     each_reason_has_its_class();
     preallocation_needs_no_support();
     short_pieces_take_few_calls_and_no_locks();
+    a_sparse_read_skips_its_gaps();
     counts_go_beyond_4_gib();
 }
 
