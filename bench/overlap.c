@@ -20,7 +20,7 @@ enum {
 static float input[GRADIENTS], output[GRADIENTS];
 static int rank, ranks;
 
-/* A fixed amount of work: about a microsecond for each unit. */
+/* A fixed amount of work: a microsecond or less for each unit. */
 static void compute(long units)
 {
     static volatile double value;

@@ -107,10 +107,24 @@ static bool await_news(int64_t length)
     return true;
 }
 
+static bool is_needed(void)
+{
+    return helper.retained > 0 || ruct_progress_pending > 0;
+}
+
+/* After one of `last`, or 0 after progress. Each time-out interrupts a program that computes. */
+static int64_t next_sleep(int64_t last, bool armed)
+{
+    if (!armed) {
+        return RUCT_MIN(RUCT_MAX(2 * last, SHORTEST_PAUSE), BUSY_NAP);
+    }
+    return RUCT_MIN(RUCT_MAX(8 * last, is_needed() ? SHORTEST_SLEEP : BUSY_NAP), LONGEST_NAP);
+}
+
 /* False if there is nothing left to serve. */
 static bool review_duty(int64_t now)
 {
-    if (helper.retained > 0 || ruct_progress_pending > 0) {
+    if (is_needed()) {
         helper.needed_at = now;
     } else if (now - helper.needed_at >= LINGER) {
         ruct_helper_on_duty = false;
@@ -141,8 +155,7 @@ static void serve(void)
                 sleep = 0;
                 continue;
             }
-            sleep = armed ? RUCT_MIN(RUCT_MAX(2 * sleep, SHORTEST_SLEEP), LONGEST_NAP)
-                          : RUCT_MIN(RUCT_MAX(2 * sleep, SHORTEST_PAUSE), BUSY_NAP);
+            sleep = next_sleep(sleep, armed);
             if (!await_news(sleep)) {
                 return;
             }
