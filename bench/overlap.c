@@ -20,7 +20,7 @@ enum {
 static float input[GRADIENTS], output[GRADIENTS];
 static int rank, ranks;
 
-/* A fixed amount of work: a microsecond or less for each unit. */
+/* A fixed amount of work: each unit is 300 dependent multiplications and additions. */
 static void compute(long units)
 {
     static volatile double value;
@@ -124,11 +124,11 @@ int main(int argc, char **argv)
     }
     report("Allreduce of 25 MiB", blocking, 0);
     report("its Wait, after a sleep of 100 ms", wait_after_sleep, 100000);
-    report("Iallreduce, 5 ms of work and Wait", allreduce_beside_work, 5000);
-    report("Iallreduce, 50 ms of work and Wait", allreduce_beside_work, 50000);
-    report("halo of 1 MiB around 0.1 ms of work", halo_beside_work, 100);
-    report("halo of 1 MiB around 1 ms of work", halo_beside_work, 1000);
-    report("halo of 1 MiB around 10 ms of work", halo_beside_work, 10000);
+    report("Iallreduce, 5,000 units of work, Wait", allreduce_beside_work, 5000);
+    report("Iallreduce, 50,000 units of work, Wait", allreduce_beside_work, 50000);
+    report("halo of 1 MiB around 100 units", halo_beside_work, 100);
+    report("halo of 1 MiB around 1,000 units", halo_beside_work, 1000);
+    report("halo of 1 MiB around 10,000 units", halo_beside_work, 10000);
     report("Allreduce of 8 B, with a long Irecv pending", short_calls, 0);
     report("Sendrecv of 8 B, with a long Irecv pending", short_calls, 1);
     return MPI_Finalize();
