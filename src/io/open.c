@@ -21,7 +21,7 @@
 typedef struct {
     int64_t size;
     uint64_t path_hash;
-    uint64_t device;
+    uint64_t origin;
     uint64_t inode;
     int64_t system;
 } identity;
@@ -117,7 +117,7 @@ static ruct_error open_first(ruct_file *file, unsigned permissions, identity *op
     }
     ruct_posix_file *posix = &file->posix;
     RUCT_TRY(ruct_posix_open(file->object.name, flags, permissions, posix));
-    *opened = (identity){0, hash_of_path(file), posix->device, posix->inode, posix->system};
+    *opened = (identity){0, hash_of_path(file), posix->origin, posix->inode, posix->system};
     return file->mode & RUCT_AMODE(APPEND) ? ruct_posix_get_size(posix, &opened->size) : RUCT_OK;
 }
 
@@ -132,7 +132,7 @@ static bool is_same_file(const ruct_file *file, const identity *first)
     bool same_inode = posix->inode == first->inode;
     bool on_own_disks = posix->system == RUCT_FS_LOCAL && first->system == RUCT_FS_LOCAL;
     if (on_own_disks && (same_host || !(file->mode & RUCT_AMODE(RDONLY)))) {
-        return same_inode && posix->device == first->device;
+        return same_inode && posix->origin == first->origin;
     }
     return same_inode || hash_of_path(file) == first->path_hash;
 }

@@ -1,5 +1,7 @@
 #include "io/posix.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -112,6 +114,17 @@ static ruct_file_system system_of(const char *name, const struct statfs *volume)
     }
 }
 
+/* In nanoseconds; 0 where the file system does not keep it. */
+static uint64_t time_of_birth(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 ||
+        !(status.stx_mask & STATX_BTIME)) {
+        return 0;
+    }
+    return (uint64_t)status.stx_btime.tv_sec * RUCT_SECOND + status.stx_btime.tv_nsec;
+}
+
 static ruct_error examine(const char *name, ruct_posix_file *file)
 {
     struct stat status;
@@ -129,7 +142,7 @@ static ruct_error examine(const char *name, ruct_posix_file *file)
         return fail("open", file);
     }
     file->system = system_of(name, &volume);
-    file->device = status.st_dev;
+    file->origin = status.st_dev + (file->system == RUCT_FS_LOCAL ? time_of_birth(file->fd) : 0);
     file->inode = status.st_ino;
     return RUCT_OK;
 }

@@ -20,7 +20,9 @@ typedef struct {
     int fd; /* -1 if it is not open. */
     bool readable;
     ruct_file_system system;
-    uint64_t device;
+    /* With the inode, it tells local files apart. It is the device plus the time of birth, since
+     * hosts that were cloned from one image number their devices and inodes alike. */
+    uint64_t origin;
     uint64_t inode;
     char name[96]; /* For messages: a long one loses its start, to leave room for the reason. */
 } ruct_posix_file;
