@@ -13,8 +13,9 @@
     (BIT(NEIGHBOR_ALLGATHER) | BIT(NEIGHBOR_ALLGATHERV) | BIT(NEIGHBOR_ALLTOALL) | \
      BIT(NEIGHBOR_ALLTOALLV) | BIT(NEIGHBOR_ALLTOALLW))
 /* Their signatures hold no size. */
-#define UNSIZED \
-    (BIT(BARRIER) | BIT(GATHERV) | BIT(SCATTERV) | BIT(ALLTOALLV) | BIT(ALLTOALLW) | NEIGHBORING)
+#define UNSIZED                                                                     \
+    (BIT(BARRIER) | BIT(WIN_FENCE) | BIT(WIN_FREE) | BIT(GATHERV) | BIT(SCATTERV) | \
+     BIT(ALLTOALLV) | BIT(ALLTOALLW) | NEIGHBORING)
 
 /* On an intercommunicator, these hold the size that each group sends. */
 #define TWO_WAY (BIT(ALLGATHER) | BIT(ALLTOALL))

@@ -21,7 +21,7 @@
     X(ALLGATHER, Allgather) X(ALLGATHERV, Allgatherv)                                             \
     X(ALLTOALL, Alltoall) X(ALLTOALLV, Alltoallv) X(ALLTOALLW, Alltoallw)                         \
     X(REDUCE_SCATTER, Reduce_scatter) X(REDUCE_SCATTER_BLOCK, Reduce_scatter_block)               \
-    X(SCAN, Scan) X(EXSCAN, Exscan)                                                               \
+    X(SCAN, Scan) X(EXSCAN, Exscan) X(WIN_FENCE, Win_fence) X(WIN_FREE, Win_free)                 \
     X(NEIGHBOR_ALLGATHER, Neighbor_allgather) X(NEIGHBOR_ALLGATHERV, Neighbor_allgatherv)         \
     X(NEIGHBOR_ALLTOALL, Neighbor_alltoall) X(NEIGHBOR_ALLTOALLV, Neighbor_alltoallv)             \
     X(NEIGHBOR_ALLTOALLW, Neighbor_alltoallw)
@@ -73,6 +73,12 @@ static inline void ruct_signature_mark_nonblocking(ruct_signature *signature)
 /* Allgather and Alltoall there have two sizes, and room for only this many bits of each. */
 #define RUCT_SIGNATURE_TWO_WAY_BITS 30
 #define RUCT_SIGNATURE_TWO_WAY_MASK ((UINT64_C(1) << RUCT_SIGNATURE_TWO_WAY_BITS) - 1)
+
+/* A window's calls run as barriers, under their own names. */
+static inline bool ruct_coll_kind_is_barrier(ruct_coll_kind kind)
+{
+    return kind == RUCT_COLL_BARRIER || kind == RUCT_COLL_WIN_FENCE || kind == RUCT_COLL_WIN_FREE;
+}
 
 static inline bool ruct_coll_kind_is_rooted(ruct_coll_kind kind)
 {

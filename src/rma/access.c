@@ -2,6 +2,7 @@
 
 #include "rma/origin.h"
 #include "rma/passive.h"
+#include "rma/store.h"
 
 #include <inttypes.h>
 
@@ -80,12 +81,10 @@ RUCT_NOINLINE static void copy_long(void *to, const void *from, size_t size)
 /* A rank may well access its own window with a buffer that overlaps the target's. */
 RUCT_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {
-    /* A word is stored once: a target that polls it may change it as soon as it has seen it. */
-    if (size == sizeof(uint64_t)) {
-        memmove(to, from, sizeof(uint64_t));
-    } else if (size == sizeof(uint32_t)) {
-        memmove(to, from, sizeof(uint32_t));
-    } else if (size <= 2 * RUCT_KIB || (uintptr_t)to - (uintptr_t)from + size < 2 * size) {
+    if (ruct_store_word(to, from, size)) {
+        return;
+    }
+    if (size <= 2 * RUCT_KIB || (uintptr_t)to - (uintptr_t)from + size < 2 * size) {
         memmove(to, from, size);
     } else {
         copy_long(to, from, size);

@@ -57,7 +57,7 @@ ruct_error ruct_win_fence(ruct_win *win, bool closes, bool opens)
     win->all_are_open = opens;
     win->has_issued = false;
     ruct_win_await_device(win);
-    return ruct_win_barrier(win, ruct_origin_flush_all(win, true));
+    return ruct_win_barrier(win, RUCT_COLL_WIN_FENCE, ruct_origin_flush_all(win, true));
 }
 
 /* Gives the window's ranks of a group's members. */

@@ -35,6 +35,7 @@ typedef struct ruct_rma_fetch {
     STAILQ_ENTRY(ruct_rma_fetch) in_link;
     uint64_t number;
     ruct_rma_request *request;
+    bool is_copied;   /* By the target: it is a FETCH. */
     ruct_error error; /* Once it is a failure, the buffer is left alone. */
 } ruct_rma_fetch;
 
@@ -56,8 +57,11 @@ typedef struct ruct_win_link {
     uint32_t asked;
     uint32_t acknowledged;
     STAILQ_HEAD(, ruct_rma_fetch) fetches;
-    bool is_lost;     /* Nothing more will come from it. */
-    ruct_error error; /* For the next flush, or with `is_lost` for every one. */
+    size_t fetch_count;
+    size_t copies_due; /* The bytes that those with `is_copied` lack. */
+    bool is_mid_fetch; /* A thread is between the pieces of a FETCH. */
+    bool is_lost;      /* Nothing more will come from it. */
+    ruct_error error;  /* For the next flush, or with `is_lost` for every one. */
     char *cause;
     ruct_error lock_result; /* RUCT_PENDING until it has answered a LOCK. */
     ruct_rma_lock_holders holders;

@@ -75,12 +75,12 @@ static bool arm_queue(void)
 /* The wait loop has it only while the queue is not empty. */
 static const ruct_poller poller = {.poll = poll_queue, .arm = arm_queue, .fd = -1};
 
-ruct_error ruct_rma_lock_enqueue(ruct_win_link *link, bool exclusive)
+ruct_error ruct_rma_lock_enqueue(ruct_win_link *link, ruct_rma_lock_hold hold)
 {
     if (link->wants_lock) {
         return ruct_win_link_malformed(link);
     }
-    link->ticket = ruct_control_request(own_control(link), link->rank, exclusive);
+    link->ticket = ruct_control_request(own_control(link), hold);
     if (!try_grant(link)) {
         if (TAILQ_EMPTY(&queue)) {
             ruct_progress_add(&poller);
@@ -117,10 +117,10 @@ static void wake(const ruct_win *win, int rank, int waiter)
     }
 }
 
-void ruct_rma_lock_give_back(ruct_win *win, int rank, int holder, bool exclusive)
+void ruct_rma_lock_give_back(ruct_win *win, int rank, int holder, ruct_rma_lock_hold hold)
 {
     ruct_win_control *control = win->targets[rank].control;
-    ruct_control_release(control, holder, exclusive);
+    ruct_control_release(control, holder, hold);
     for (int word = 0; word < word_count(win); word++) {
         for (uint64_t bits = ruct_control_waiters(control, word); bits != 0; bits &= bits - 1) {
             wake(win, rank, 64 * word + __builtin_ctzll(bits));
@@ -131,7 +131,7 @@ void ruct_rma_lock_give_back(ruct_win *win, int rank, int holder, bool exclusive
 typedef struct {
     const ruct_win *win;
     int rank;
-    bool exclusive;
+    ruct_rma_lock_hold hold;
 } lock_wait;
 
 static void describe(const void *subject, ruct_wait_reason *wait_reason)
@@ -144,7 +144,8 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
                                         : target->link->holders;
     int owner = ruct_win_member(win, wait->rank)->job_rank;
     ruct_wait_reason_add(wait_reason, " for %s lock on rank %d of %s",
-                         wait->exclusive ? "an exclusive" : "a shared", owner, ruct_win_name(win));
+                         wait->hold == RUCT_HOLD_EXCLUSIVE ? "an exclusive" : "a shared", owner,
+                         ruct_win_name(win));
     if (holders.count == 0) {
         wait_reason->peer = target->control == NULL ? owner : RUCT_PAGE_ANY;
         return;
@@ -160,7 +161,7 @@ RUCT_NOINLINE static ruct_error wait_in_memory(const ruct_win *win, int rank,
                                                ruct_rma_lock_ticket ticket)
 {
     ruct_win_control *control = win->targets[rank].control;
-    lock_wait subject = {win, rank, ticket.exclusive};
+    lock_wait subject = {win, rank, ticket.hold};
     ruct_error error = RUCT_OK;
     ruct_control_begin_waiting(control, win->rank);
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MEMORY, describe, &subject);
@@ -172,16 +173,15 @@ RUCT_NOINLINE static ruct_error wait_in_memory(const ruct_win *win, int rank,
     return error;
 }
 
-static ruct_error take_by_message(ruct_win *win, int rank, bool exclusive)
+static ruct_error take_by_message(ruct_win *win, int rank, ruct_rma_lock_hold hold)
 {
     ruct_win_link *link;
     RUCT_TRY(ruct_win_link_get(win, rank, &link));
     link->lock_result = RUCT_PENDING;
     link->holders.count = 0;
     RUCT_TRY(ruct_win_link_send_header(
-        link,
-        (ruct_rma_header){.kind = RUCT_RMA_LOCK, .flags = exclusive ? RUCT_RMA_EXCLUSIVE : 0}));
-    lock_wait subject = {win, rank, exclusive};
+        link, (ruct_rma_header){.kind = RUCT_RMA_LOCK, .op = (uint8_t)hold}));
+    lock_wait subject = {win, rank, hold};
     int64_t ask_at = ruct_clock_coarse() + FIRST_QUESTION;
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &subject);
          link->lock_result == RUCT_PENDING && !link->is_lost;) {
@@ -195,13 +195,13 @@ static ruct_error take_by_message(ruct_win *win, int rank, bool exclusive)
     return link->lock_result == RUCT_OK ? RUCT_OK : ruct_win_link_take_failure(link);
 }
 
-ruct_error ruct_rma_lock_take(ruct_win *win, int rank, bool exclusive)
+ruct_error ruct_rma_lock_take(ruct_win *win, int rank, ruct_rma_lock_hold hold)
 {
     ruct_win_control *control = win->targets[rank].control;
     if (control == NULL) {
-        return take_by_message(win, rank, exclusive);
+        return take_by_message(win, rank, hold);
     }
-    ruct_rma_lock_ticket ticket = ruct_control_request(control, win->rank, exclusive);
+    ruct_rma_lock_ticket ticket = ruct_control_request(control, hold);
     if (!ruct_control_is_granted(control, ticket)) {
         RUCT_TRY(wait_in_memory(win, rank, ticket));
     }

@@ -6,11 +6,19 @@
 
 #include <stdlib.h>
 
-/* Beyond so many sends to one target, an origin waits, so that its memory is bounded. */
+/* Beyond so many sends to one target, fetches from it, or bytes that it has to copy for them, an
+ * origin waits, so that the memory of both is bounded. */
 #define SENDS_MAX 1024
+#define FETCHES_MAX 4096
+#define COPIES_DUE_MAX (4 * RUCT_MIB)
+
+/* Serials wrap, so they can be compared only while they lie less than 2^31 apart. */
+#define UNASKED_MAX (UINT32_C(1) << 30)
 
 /* A payload up to this size is copied, so that its buffer may be on the caller's stack. */
 #define COPIED_MAX (2 * RUCT_SWAP_MAX)
+
+static const ruct_data nothing;
 
 /* Types are held and freed, never changed, through a view's pointer. */
 static ruct_type *hold_type(const ruct_data *view)
@@ -26,6 +34,8 @@ static void end_fetch(ruct_win_link *link, ruct_error error)
 {
     ruct_rma_fetch *fetch = STAILQ_FIRST(&link->fetches);
     STAILQ_REMOVE_HEAD(&link->fetches, in_link);
+    link->fetch_count--;
+    link->copies_due -= fetch->is_copied ? ruct_sink_lacks(&fetch->sink) : 0;
     ruct_rma_request_end_part(fetch->request, error);
     if (fetch->sink.view.layout != NULL) {
         ruct_type_release((ruct_type *)fetch->sink.view.layout);
@@ -56,6 +66,7 @@ static ruct_error take_data(ruct_win_link *link, const char *piece, size_t size)
     if (fetch == NULL || size > ruct_sink_lacks(&fetch->sink)) {
         return ruct_win_link_malformed(link);
     }
+    link->copies_due -= fetch->is_copied ? size : 0;
     if (RUCT_UNLIKELY(fetch->error != RUCT_OK)) {
         ruct_sink_skip(&fetch->sink, size);
     } else if ((fetch->error = ruct_sink_take(&fetch->sink, piece, size, NULL, NULL)) != RUCT_OK) {
@@ -133,10 +144,18 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
                          ruct_win_name(link->win));
 }
 
+/* Whether an access has to wait. One that has begun to waits for half the counts, not to wake for
+ * each message. */
+RUCT_INLINE bool is_full(const ruct_win_link *link, size_t divisor)
+{
+    return link->send_count >= SENDS_MAX / divisor || link->fetch_count >= FETCHES_MAX / divisor ||
+           link->copies_due > COPIES_DUE_MAX || link->is_mid_fetch;
+}
+
 RUCT_NOINLINE static void wait_for_room(const ruct_win_link *link)
 {
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, link);
-         link->send_count > SENDS_MAX / 2;) {
+         is_full(link, 2);) {
         ruct_wait_turn(&wait);
     }
 }
@@ -172,8 +191,9 @@ static ruct_error prepare(const ruct_remote_access *access, access_parts *parts)
  * which saves that flush a message, and costs a burst of writes one DONE for each round trip. */
 static ruct_rma_header header_for(const ruct_win_link *link, const ruct_remote_access *access)
 {
-    bool asks = access->result == NULL && link->asked == link->acknowledged &&
-                link->win->epoch != RUCT_ACCESS_START;
+    bool asks = access->result == NULL &&
+                ((link->asked == link->acknowledged && link->win->epoch != RUCT_ACCESS_START) ||
+                 link->written - link->asked >= UNASKED_MAX);
     return (ruct_rma_header){.kind = (uint8_t)access->kind,
                              .flags = (asks ? RUCT_RMA_ACKNOWLEDGE : 0) |
                                       (access->target.layout != NULL ? RUCT_RMA_HAS_LAYOUT : 0),
@@ -198,7 +218,10 @@ static void expect_answer(ruct_win_link *link, const ruct_remote_access *access,
     fetch->number = ++link->numbered;
     fetch->request = ruct_rma_request_add_part(access->request);
     fetch->error = RUCT_OK;
+    fetch->is_copied = access->kind == RUCT_RMA_FETCH;
     STAILQ_INSERT_TAIL(&link->fetches, fetch, in_link);
+    link->fetch_count++;
+    link->copies_due += fetch->is_copied ? access->result->bytes : 0;
 }
 
 /* Takes `fetch` over, even if it fails. */
@@ -228,12 +251,63 @@ RUCT_NOINLINE static ruct_error queue(ruct_win_link *link, const ruct_remote_acc
     return RUCT_OK;
 }
 
+/* Sends each later piece of a FETCH, once enough of the old data has come back. */
+static void send_later_pieces(ruct_win_link *link, const ruct_remote_access *access,
+                              ruct_rma_header header, size_t piece)
+{
+    for (size_t done = piece; done < header.bytes; done += piece) {
+        size_t unsent = header.bytes - done;
+        for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, link);
+             link->copies_due > unsent + COPIES_DUE_MAX;) {
+            ruct_wait_turn(&wait);
+        }
+        if (link->is_lost) {
+            return;
+        }
+        ruct_rma_send *send;
+        ruct_error error = ruct_win_link_prepare(0, &send);
+        if (error != RUCT_OK) {
+            /* The target would take any later access for the rest of this one. */
+            ruct_origin_lose(link, error);
+            return;
+        }
+        ruct_data part = access->payload != NULL
+                             ? ruct_data_part(access->payload, done, RUCT_MIN(piece, unsent))
+                             : nothing;
+        send->type = hold_type(&part);
+        send->request = ruct_rma_request_add_part(access->request);
+        ruct_win_link_send(link, header, &part, send);
+    }
+}
+
+/* In place of `queue`, for a FETCH of more than one piece. */
+RUCT_NOINLINE static ruct_error queue_in_pieces(ruct_win_link *link,
+                                                const ruct_remote_access *access,
+                                                ruct_rma_header header, ruct_rma_fetch *fetch)
+{
+    size_t piece = ruct_rma_fetch_piece(ruct_rma_op_unit(access->op));
+    ruct_data part = access->payload != NULL ? ruct_data_part(access->payload, 0, piece) : nothing;
+    ruct_remote_access first = *access;
+    first.payload = &part;
+    ruct_type *type = hold_type(&part);
+    link->is_mid_fetch = true;
+    ruct_error error = queue(link, &first, header, fetch);
+    if (error == RUCT_OK) {
+        send_later_pieces(link, access, header, piece);
+    }
+    link->is_mid_fetch = false;
+    ruct_progress_made();
+    if (type != NULL) {
+        ruct_type_release(type);
+    }
+    return error;
+}
+
 ruct_error ruct_origin_issue(ruct_win *win, int rank, const ruct_remote_access *access)
 {
-    static const ruct_data nothing;
     ruct_win_link *link;
     RUCT_TRY(ruct_win_link_get(win, rank, &link));
-    if (RUCT_UNLIKELY(link->send_count >= SENDS_MAX)) {
+    if (RUCT_UNLIKELY(is_full(link, 1))) {
         wait_for_room(link);
     }
     if (RUCT_UNLIKELY(link->is_lost)) {
@@ -244,6 +318,10 @@ ruct_error ruct_origin_issue(ruct_win *win, int rank, const ruct_remote_access *
         return ruct_fail_no_memory("a one-sided operation");
     }
     ruct_rma_header header = header_for(link, access);
+    if (access->kind == RUCT_RMA_FETCH &&
+        header.bytes > ruct_rma_fetch_piece(ruct_rma_op_unit(access->op))) {
+        return queue_in_pieces(link, access, header, fetch);
+    }
     if (access->target.layout != NULL ||
         !ruct_win_link_send_at_once(link, header,
                                     access->payload != NULL ? access->payload : &nothing)) {
@@ -325,11 +403,10 @@ ruct_error ruct_origin_flush_all(ruct_win *win, bool remotely)
     return failed->error != RUCT_OK ? ruct_win_link_take_failure(failed) : RUCT_OK;
 }
 
-ruct_error ruct_origin_send_unlock(ruct_win_link *link, bool exclusive)
+ruct_error ruct_origin_send_unlock(ruct_win_link *link, ruct_rma_lock_hold hold)
 {
     if (!STAILQ_EMPTY(&link->fetches)) {
         wait_for(link, false);
     }
-    return ask(link, (ruct_rma_header){.kind = RUCT_RMA_UNLOCK,
-                                       .flags = exclusive ? RUCT_RMA_EXCLUSIVE : 0});
+    return ask(link, (ruct_rma_header){.kind = RUCT_RMA_UNLOCK, .op = (uint8_t)hold});
 }

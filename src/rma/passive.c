@@ -60,7 +60,8 @@ RUCT_NOINLINE static ruct_error check_lives(const ruct_win *win, int rank)
 RUCT_INLINE ruct_error complete(ruct_win *win, int rank, bool remotely)
 {
     const ruct_target *target = &win->targets[rank];
-    if (!target->is_mapped && target->link != NULL) {
+    if (!target->is_mapped && target->link != NULL &&
+        !ruct_origin_is_settled(target->link, remotely)) {
         return ruct_origin_flush(target->link, remotely);
     }
     if (remotely) {
@@ -107,9 +108,7 @@ ruct_error ruct_win_sync(ruct_win *win)
 static ruct_error acquire(ruct_win *win, int rank, ruct_rma_lock_hold hold)
 {
     win->targets[rank].hold = (uint8_t)hold;
-    ruct_error error = hold != RUCT_HOLD_UNCHECKED
-                           ? ruct_rma_lock_take(win, rank, hold == RUCT_HOLD_EXCLUSIVE)
-                           : RUCT_OK;
+    ruct_error error = hold != RUCT_HOLD_UNCHECKED ? ruct_rma_lock_take(win, rank, hold) : RUCT_OK;
     win->targets[rank].hold = error == RUCT_OK ? hold : RUCT_HOLD_NONE;
     return error;
 }
@@ -118,7 +117,7 @@ static ruct_error acquire(ruct_win *win, int rank, ruct_rma_lock_hold hold)
 static ruct_error release_remote(const ruct_target *target)
 {
     return target->control == NULL && target->hold >= RUCT_HOLD_SHARED
-               ? ruct_origin_send_unlock(target->link, target->hold == RUCT_HOLD_EXCLUSIVE)
+               ? ruct_origin_send_unlock(target->link, target->hold)
                : RUCT_OK;
 }
 
@@ -126,7 +125,7 @@ static void release(ruct_win *win, int rank)
 {
     ruct_target *target = &win->targets[rank];
     if (target->control != NULL && target->hold >= RUCT_HOLD_SHARED) {
-        ruct_rma_lock_give_back(win, rank, win->rank, target->hold == RUCT_HOLD_EXCLUSIVE);
+        ruct_rma_lock_give_back(win, rank, win->rank, target->hold);
     }
     target->hold = RUCT_HOLD_NONE;
 }
@@ -145,10 +144,11 @@ ruct_error ruct_win_lock(ruct_win *win, int rank, bool exclusive, bool unchecked
     win->epoch = RUCT_ACCESS_LOCK;
     win->all_are_open = false;
     win->locked++;
+    ruct_rma_lock_hold shared = win->locked > 1 ? RUCT_HOLD_PASSING : RUCT_HOLD_SHARED;
     ruct_error error = acquire(win, rank,
                                unchecked   ? RUCT_HOLD_UNCHECKED
                                : exclusive ? RUCT_HOLD_EXCLUSIVE
-                                           : RUCT_HOLD_SHARED);
+                                           : shared);
     win->targets[rank].is_open = error == RUCT_OK;
     if (error != RUCT_OK) {
         count_unlocked(win);
@@ -189,7 +189,8 @@ static ruct_error release_all(ruct_win *win)
 }
 
 /* One rank after another. Locks are granted in the order of their requests, so two such calls that
- * asked in any other order could each wait behind an exclusive request that waits for the other. */
+ * asked in any other order could each wait behind an exclusive request that waits for the other.
+ * They do not pass the queues: ranks that poll under this call would starve such a request. */
 ruct_error ruct_win_lock_all(ruct_win *win, bool unchecked)
 {
     RUCT_TRY(ruct_win_check_no_access(win));

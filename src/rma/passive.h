@@ -28,6 +28,9 @@ RUCT_NOINLINE void ruct_passive_yield_if_spinning(ruct_win *win, const void *add
  * CPU, must give up its own. May release the lock. */
 static inline void ruct_passive_note_read(ruct_win *win, const void *address)
 {
+    /* The read may be of a flag, and MPI_Win_flush_local or a request's wait may complete it. Later
+     * reads must see what its writer flushed first. This pairs with the fence of that flush. */
+    atomic_thread_fence(memory_order_acquire);
     if (RUCT_UNLIKELY(ruct_progress_yields_at_once())) {
         ruct_passive_yield_if_spinning(win, address);
     }

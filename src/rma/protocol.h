@@ -17,6 +17,10 @@
  * A target serves an origin's requests in order, which gives accumulates their order. It answers
  * one for memory that it does not have with REFUSED. DONE, GRANTED, HOLDERS and the REFUSED of a
  * write may overtake DATA.
+ *
+ * The target copies the old data of a FETCH, and holds the copy until it has left. To bound that
+ * memory, a long FETCH is sent as one message for each piece, all with the same header and with no
+ * other access between them, and the origin keeps only a few pieces ahead of the DATA.
  */
 #pragma once
 
@@ -46,9 +50,8 @@ typedef enum {
 enum {
     RUCT_RMA_ACKNOWLEDGE = 1,
     RUCT_RMA_HAS_LAYOUT = 2,
-    RUCT_RMA_EXCLUSIVE = 4,
-    RUCT_RMA_OF_FETCH = 8,     /* What was refused ends the oldest fetch. */
-    RUCT_RMA_AFTER_DEATH = 16, /* It was refused because the job's rank `offset` has died. */
+    RUCT_RMA_OF_FETCH = 4,    /* What was refused ends the oldest fetch. */
+    RUCT_RMA_AFTER_DEATH = 8, /* It was refused because the job's rank `offset` has died. */
 };
 
 typedef struct {
@@ -57,11 +60,17 @@ typedef struct {
     uint32_t epoch;   /* Of that context. */
     uint8_t kind;
     uint8_t flags;
-    uint8_t op; /* With `type`, a ruct_rma_op. */
+    uint8_t op; /* With `type`, a ruct_rma_op. In LOCK and UNLOCK, a ruct_rma_lock_hold. */
     uint8_t type;
     uint32_t serial; /* Counts the origin's writes to this target. */
     int64_t offset;  /* In bytes, from the start of the target's part; or an address. */
     uint64_t bytes;  /* Of the target's data, packed. */
 } ruct_rma_header;
+
+/* The bytes of a piece of a FETCH, whose elements have `unit` bytes. */
+static inline size_t ruct_rma_fetch_piece(size_t unit)
+{
+    return RUCT_MIB - RUCT_MIB % unit;
+}
 
 _Static_assert(sizeof(ruct_rma_header) == RUCT_ACTIVE_HEADER, "a header has another size");

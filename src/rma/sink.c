@@ -1,5 +1,6 @@
 #include "rma/sink.h"
 
+#include "rma/store.h"
 #include "shm/arena.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static ruct_error deliver(const ruct_sink *sink, size_t offset, const char *byte
         ruct_copy_fence();
         return RUCT_OK;
     }
-    return ruct_data_write(&sink->view, offset, size, bytes);
+    return ruct_store(&sink->view, offset, size, bytes);
 }
 
 RUCT_NOINLINE static ruct_error gather(ruct_sink *sink, const char *piece, size_t size,

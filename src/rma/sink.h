@@ -30,7 +30,8 @@ static inline size_t ruct_sink_lacks(const ruct_sink *sink)
     return sink->view.bytes - sink->arrived;
 }
 
-/* `size` is at most what it lacks. If `consume` is NULL, the bytes are copied into the view. */
+/* `size` is at most what it lacks. If `consume` is NULL, the bytes are copied into the view. They
+ * count as arrived even if it fails. */
 RUCT_MUST_USE ruct_error ruct_sink_take(ruct_sink *sink, const char *piece, size_t size,
                                         ruct_sink_consumer *consume, void *context);
 

@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* The old data of a FETCH under NO_OP goes back in messages of this size. */
-#define FETCH_PIECE RUCT_MIB
-
 static const ruct_rma_header data_header = {.kind = RUCT_RMA_DATA};
 
 void ruct_target_forget(ruct_win_link *link)
@@ -43,11 +40,13 @@ static bool find_memory(const ruct_win_link *link, const ruct_rma_header *header
                : bounds.low >= 0 && bounds.high <= own->size;
 }
 
-RUCT_COLD static ruct_error refuse(ruct_win_link *link, const ruct_rma_header *header)
+/* With `after_death` it blames a dead rank, if the window has one. */
+RUCT_COLD static ruct_error refuse(ruct_win_link *link, const ruct_rma_header *header,
+                                   bool after_death)
 {
     ruct_rma_header refusal = {
         .kind = RUCT_RMA_REFUSED, .offset = header->offset, .bytes = header->bytes};
-    int dead = link->win->is_closed ? ruct_team_find_dead(&link->win->comm->team) : RUCT_NONE_DEAD;
+    int dead = after_death ? ruct_team_find_dead(&link->win->comm->team) : RUCT_NONE_DEAD;
     if (dead != RUCT_NONE_DEAD) {
         refusal.flags = RUCT_RMA_AFTER_DEATH;
         refusal.offset = dead;
@@ -90,16 +89,6 @@ static ruct_error accumulate(void *context, size_t offset, const char *bytes, si
     ruct_data result = ruct_data_of_bytes(reply->copy, size);
     return send_copy(link, reply, size,
                      ruct_update(win, win->rank, link->op, &target, origin, &result));
-}
-
-static ruct_error fetch_only(ruct_win_link *link)
-{
-    size_t piece = FETCH_PIECE - FETCH_PIECE % link->sink.unit;
-    size_t bytes = link->sink.view.bytes;
-    for (size_t done = 0; done < bytes; done += piece) {
-        RUCT_TRY(accumulate(link, done, NULL, RUCT_MIN(piece, bytes - done)));
-    }
-    return RUCT_OK;
 }
 
 static ruct_error swap(ruct_win_link *link, const char *operands, size_t size)
@@ -149,7 +138,7 @@ static ruct_error begin_access(ruct_win_link *link, const ruct_rma_header *heade
     ruct_sink_open(&link->sink, &view, accumulates ? ruct_rma_op_unit(link->op) : 1);
     link->serving = *header;
     link->is_refused = false;
-    return found ? RUCT_OK : refuse(link, header);
+    return found ? RUCT_OK : refuse(link, header, link->win->is_closed);
 }
 
 static ruct_error serve_access(ruct_win_link *link, const ruct_rma_header *header,
@@ -159,7 +148,7 @@ static ruct_error serve_access(ruct_win_link *link, const ruct_rma_header *heade
     if (ruct_sink_lacks(sink) == 0) {
         RUCT_TRY(begin_access(link, header));
     } else if (RUCT_UNLIKELY(link->win->is_closed) && !link->is_refused) {
-        RUCT_TRY(refuse(link, header));
+        RUCT_TRY(refuse(link, header, true));
     }
     ruct_rma_kind kind = header->kind;
     bool streams = kind == RUCT_RMA_PUT || kind == RUCT_RMA_ACCUMULATE ||
@@ -167,16 +156,23 @@ static ruct_error serve_access(ruct_win_link *link, const ruct_rma_header *heade
     if (kind != link->serving.kind || (streams && size > ruct_sink_lacks(sink))) {
         return ruct_win_link_malformed(link);
     }
-    if (RUCT_UNLIKELY(link->is_refused)) {
-        ruct_sink_skip(sink, streams ? size : ruct_sink_lacks(sink));
-    } else if (streams) {
-        RUCT_TRY(ruct_sink_take(sink, piece, size, kind == RUCT_RMA_PUT ? NULL : accumulate, link));
-    } else {
-        RUCT_TRY(kind == RUCT_RMA_GET    ? get(link)
-                 : kind == RUCT_RMA_SWAP ? swap(link, piece, size)
-                                         : fetch_only(link));
-        ruct_sink_skip(sink, ruct_sink_lacks(sink));
+    size_t covered = streams ? size : ruct_sink_lacks(sink);
+    if (!streams && kind == RUCT_RMA_FETCH) {
+        covered = RUCT_MIN(covered, ruct_rma_fetch_piece(sink->unit));
     }
+    ruct_error error = RUCT_OK;
+    if (RUCT_UNLIKELY(link->is_refused)) {
+        ruct_sink_skip(sink, covered);
+    } else if (streams) {
+        error = ruct_sink_take(sink, piece, size, kind == RUCT_RMA_PUT ? NULL : accumulate, link);
+    } else {
+        error = kind == RUCT_RMA_GET    ? get(link)
+                : kind == RUCT_RMA_SWAP ? swap(link, piece, size)
+                                        : accumulate(link, sink->arrived, NULL, covered);
+        ruct_sink_skip(sink, covered);
+    }
+    /* A rank may have died with the guard. That fails the access, but must not end this rank. */
+    RUCT_TRY(RUCT_UNLIKELY(error == RUCT_ERR_PEER_LOST) ? refuse(link, header, true) : error);
     if (ruct_sink_lacks(sink) == 0) {
         ruct_received_type_free(link->received_type);
         link->received_type = NULL;
@@ -223,17 +219,16 @@ ruct_error ruct_target_handle(ruct_win_link *link, const ruct_rma_header *header
                               size_t size)
 {
     ruct_win *win = link->win;
-    bool exclusive = header->flags & RUCT_RMA_EXCLUSIVE;
     switch (header->kind) {
     case RUCT_RMA_LAYOUT:
         return take_layout(link, header, piece, size);
     case RUCT_RMA_LOCK:
-        return ruct_rma_lock_enqueue(link, exclusive);
+        return ruct_rma_lock_enqueue(link, header->op);
     case RUCT_RMA_WHO_HOLDS:
         tell_holders(link);
         return RUCT_OK;
     case RUCT_RMA_UNLOCK:
-        ruct_rma_lock_give_back(win, win->rank, link->rank, exclusive);
+        ruct_rma_lock_give_back(win, win->rank, link->rank, header->op);
         acknowledge(link, header);
         return RUCT_OK;
     case RUCT_RMA_FLUSH:

@@ -4,6 +4,7 @@
 #include "bootstrap/deaths.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
+#include "rma/store.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ RUCT_INLINE void combine(ruct_rma_op op, char *target, const char *origin, size_
         /* A 64-bit division takes longer than the rest of a short accumulate on many CPUs. */
         ruct_reduce(op.reduction, target, target, origin,
                     (uint32_t)size / (uint32_t)op.reduction->element_size);
-    } else {
+    } else if (!ruct_store_word(target, origin, size)) {
         ruct_copy(target, origin, size);
     }
 }
@@ -192,7 +193,7 @@ ruct_error ruct_update_swap(const ruct_win *win, int rank, const ruct_data *targ
     RUCT_TRY(take_guard(win, rank));
     ruct_error error = ruct_data_read(target, 0, size, before);
     if (error == RUCT_OK && memcmp(before, operands + size, size) == 0) {
-        error = ruct_data_write(target, 0, size, operands);
+        error = ruct_store(target, 0, size, operands);
     }
     ruct_control_unguard(win->targets[rank].control);
     return error;

@@ -55,10 +55,10 @@ ruct_error ruct_win_check_alive(const ruct_win *win)
     return dead != RUCT_NONE_DEAD ? ruct_deaths_blame(dead) : RUCT_OK;
 }
 
-ruct_error ruct_win_barrier(ruct_win *win, ruct_error earlier)
+ruct_error ruct_win_barrier(ruct_win *win, ruct_coll_kind kind, ruct_error earlier)
 {
     ruct_task task;
-    task.call = (ruct_call){.team = &win->comm->team, .kind = RUCT_COLL_BARRIER};
+    task.call = (ruct_call){.team = &win->comm->team, .kind = kind};
     RUCT_TRY(ruct_collective_run(&task, (ruct_operands){.comm = win->comm}));
     return earlier;
 }
@@ -256,7 +256,7 @@ ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t by
 ruct_error ruct_win_quiesce(ruct_win *win)
 {
     /* Every epoch is closed, but the targets of MPI_Win_complete have not been heard from. */
-    return ruct_win_barrier(win, ruct_origin_flush_all(win, true));
+    return ruct_win_barrier(win, RUCT_COLL_WIN_FREE, ruct_origin_flush_all(win, true));
 }
 
 void ruct_win_close(ruct_win *win)

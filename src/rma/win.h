@@ -32,13 +32,6 @@ typedef enum {
     RUCT_ACCESS_LOCK_ALL,
 } ruct_access_epoch;
 
-typedef enum {
-    RUCT_HOLD_NONE,
-    RUCT_HOLD_UNCHECKED, /* Under MPI_MODE_NOCHECK, which takes no lock. */
-    RUCT_HOLD_SHARED,
-    RUCT_HOLD_EXCLUSIVE,
-} ruct_rma_lock_hold;
-
 /* What this rank knows of one rank's part. */
 typedef struct {
     char *base; /* NULL unless it is this rank's own, or in the segment. */
@@ -118,4 +111,4 @@ RUCT_MUST_USE ruct_error ruct_win_check_alive(const ruct_win *win);
 
 /* A barrier, which a rank joins even after the failure `earlier`, so that the others do not wait
  * for ever. It then gives that failure, with its cause. */
-RUCT_MUST_USE ruct_error ruct_win_barrier(ruct_win *win, ruct_error earlier);
+RUCT_MUST_USE ruct_error ruct_win_barrier(ruct_win *win, ruct_coll_kind kind, ruct_error earlier);

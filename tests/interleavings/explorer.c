@@ -197,6 +197,9 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
     bool both = order == memory_order_acq_rel || order == memory_order_seq_cst;
     uint64_t old = 0;
     memcpy(&old, address, size);
+    if (op == EXPLORER_SWAP_IF) {
+        op = old == value >> 32 ? EXPLORER_EXCHANGE : EXPLORER_LOAD;
+    }
     record(address, size, op != EXPLORER_LOAD, true);
     if (op == EXPLORER_STORE) {
         at->released = (vector_clock){0};

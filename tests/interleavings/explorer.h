@@ -52,6 +52,7 @@ typedef enum {
     EXPLORER_ADD,
     EXPLORER_OR,
     EXPLORER_AND,
+    EXPLORER_SWAP_IF, /* For 32 bits. Its value is expected:32 | new:32. */
 } explorer_op;
 
 uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint64_t value,
@@ -59,6 +60,14 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
 
 #define EXPLORED(op, at, value, order) \
     explorer_atomic(EXPLORER_##op, (const void *)(at), sizeof *(at), (uint64_t)(value), order)
+
+static inline bool explorer_swap_if(_Atomic uint32_t *at, uint32_t *expected, uint32_t value)
+{
+    uint32_t wanted = *expected;
+    *expected =
+        (uint32_t)EXPLORED(SWAP_IF, at, (uint64_t)wanted << 32 | value, memory_order_seq_cst);
+    return *expected == wanted;
+}
 
 #undef atomic_load_explicit
 #undef atomic_store_explicit
@@ -69,6 +78,8 @@ uint64_t explorer_atomic(explorer_op op, const void *address, size_t size, uint6
 #undef atomic_fetch_sub_explicit
 #undef atomic_fetch_or
 #undef atomic_fetch_and
+#undef atomic_compare_exchange_strong
+#define atomic_compare_exchange_strong(at, expected, value) explorer_swap_if(at, expected, value)
 #define atomic_load_explicit(at, order) EXPLORED(LOAD, at, 0, order)
 #define atomic_store_explicit(at, value, order) EXPLORED(STORE, at, value, order)
 #define atomic_store(at, value) EXPLORED(STORE, at, value, memory_order_seq_cst)

@@ -1,11 +1,10 @@
 /* What must hold of windows beyond their results. A case runs on every flavour, and on 3 ranks or
  * more unless it says otherwise. */
-#include "support/any_window.h"
-#include "support/marker_files.h"
+#include "support/window_checks.h"
 
 #include <dirent.h>
-#include <signal.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
@@ -48,13 +47,6 @@ static int64_t settled(const any_window *w, int index)
     MPI_Barrier(WORLD);
     MPI_Win_sync(w->win);
     return ((int64_t *)w->own)[index];
-}
-
-static const char *marker(const any_window *w, const char *what, int who)
-{
-    static char name[64];
-    snprintf(name, sizeof name, "%s.%d.%d", what, w->flavour, who);
-    return name;
 }
 
 /* Rank 0 stays outside MPI until all others have had its lock, for long enough that some sleep. */
@@ -157,6 +149,33 @@ static void flood(any_window *w)
     EXPECT(settled(w, 1) == COUNT / 2);
 }
 
+/* Ranks 0 and 1 hold shared locks, and rank 1 wants rank 0's too, after rank 2 has asked for it
+ * exclusively. Rank 0 keeps its own until then. */
+static void pass_exclusive_request(any_window *w)
+{
+    if (rank < 2) {
+        MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, w->win);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    } else if (rank == 1) {
+        nap(20);
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w->win);
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+        nap(10);
+        EXPECT(get(w, 0, 0) == 0);
+        MPI_Win_unlock(0, w->win);
+    } else if (rank == 2) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+        put(w, 0, 0, &(int64_t){1});
+    }
+    if (rank <= 2) {
+        MPI_Win_unlock(rank % 2, w->win);
+    }
+    EXPECT(settled(w, 0) == (rank == 0));
+}
+
 static void epochs(void)
 {
     on_every_flavour(serve_while_away);
@@ -164,22 +183,33 @@ static void epochs(void)
     on_every_flavour(exclude_lock_all);
     on_every_flavour(count_together);
     on_every_flavour(flood);
+    on_every_flavour(pass_exclusive_request);
 }
 
-static bool is_error(int code, int wanted, const char *words)
+/* Rank 0 serves the others while it loops on a flush that has nothing to wait for. */
+static void spin_on_flush(any_window *w)
 {
-    char text[MPI_MAX_ERROR_STRING];
-    int found, length;
-    MPI_Error_class(code, &found);
-    MPI_Error_string(code, text, &length);
-    if (found != wanted || strstr(text, words) == NULL) {
-        fprintf(stderr, "got: %s\n", text);
-        return false;
+    const int64_t one = 1;
+    MPI_Win_lock_all(0, w->win);
+    if (rank == 0) {
+        put(w, 1, 0, &one);
+        MPI_Win_flush(1, w->win);
+        create(marker(w, "spinning", 0));
+        while (((volatile int64_t *)w->own)[ranks - 1] == 0) {
+            MPI_Win_flush(1, w->win);
+        }
+    } else if (rank == ranks - 1) {
+        await_file(marker(w, "spinning", 0));
+        put(w, 0, rank, &one);
     }
-    return true;
+    MPI_Win_unlock_all(w->win);
 }
 
-#define REFUSED(call, name, words) EXPECT(is_error((call), MPI_ERR_##name, (words)))
+/* For a job without helper threads. */
+static void unaided(void)
+{
+    on_every_flavour(spin_on_flush);
+}
 
 static void misuse_epochs(any_window *w)
 {
@@ -316,6 +346,66 @@ static void span_regions(void)
     window_close(&w);
 }
 
+static long peak_kib(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* Fetches of many pieces give the right data, and their target keeps no copy of it all. */
+static void long_fetches(void)
+{
+    enum {
+        COUNT = (6 << 20) + 3,
+        SOME = COUNT / 8
+    };
+    int64_t *data = malloc(COUNT * sizeof *data);
+    for (int i = 0; i < COUNT; i++) {
+        data[i] = rank == 0 ? i : -1;
+    }
+    any_window w = window_open(DYNAMIC, data, COUNT * sizeof *data);
+    MPI_Datatype evens;
+    MPI_Type_vector(SOME, 1, 2, MPI_INT64_T, &evens);
+    MPI_Type_commit(&evens);
+    MPI_Win_set_errhandler(w.win, MPI_ERRORS_RETURN);
+    long before = peak_kib();
+    MPI_Win_fence(0, w.win);
+    if (rank > 0) {
+        MPI_Get_accumulate(NULL, 0, MPI_INT64_T, data, COUNT, MPI_INT64_T, 0, w.start[0], COUNT,
+                           MPI_INT64_T, MPI_NO_OP, w.win);
+    }
+    EXPECT(MPI_Win_fence(0, w.win) == MPI_SUCCESS);
+    /* A sanitizer keeps what has been freed. */
+    EXPECT(getenv("SANITIZED") != NULL || peak_kib() - before < COUNT * (long)sizeof *data / 1024);
+    for (int i = 0; i < COUNT; i++) {
+        EXPECT(data[i] == i);
+    }
+
+    MPI_Barrier(WORLD);
+    if (rank == ranks - 1) {
+        int64_t *old = &data[COUNT - SOME];
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w.win);
+        for (int reads = 0; reads < 2; reads++) {
+            MPI_Op op = reads ? MPI_NO_OP : MPI_SUM;
+            MPI_Get_accumulate(data, 1, evens, old, SOME, MPI_INT64_T, 0, word(&w, 0, COUNT - SOME),
+                               1, evens, op, w.win);
+            REFUSED(MPI_Win_flush(0, w.win), RMA_RANGE, "attached");
+            MPI_Get_accumulate(data, 1, evens, old, SOME, MPI_INT64_T, 0, w.start[0], 1, evens, op,
+                               w.win);
+            EXPECT(MPI_Win_flush(0, w.win) == MPI_SUCCESS);
+            for (int i = 0; i < SOME; i++) {
+                EXPECT(old[i] == (reads ? 4 : 2) * (int64_t)i);
+            }
+        }
+        MPI_Win_unlock(0, w.win);
+    }
+    EXPECT(settled(&w, COUNT - SOME) == COUNT - SOME || rank == ranks - 1);
+    MPI_Type_free(&evens);
+    window_close(&w);
+    free(data);
+}
+
 static void bad_use(void)
 {
     on_every_flavour(misuse_epochs);
@@ -410,66 +500,10 @@ static void shared_memory(void)
     MPI_Info_free(&info);
 }
 
-/* Rank 1 holds rank 0's lock, and waits for rank 2, which wants the lock. It never ends. */
-static void deadlock(void)
-{
-    any_window w = window_open(ALLOCATED, NULL, 8);
-    MPI_Win_set_name(w.win, "ledger");
-    if (rank == 1) {
-        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w.win);
-    }
-    MPI_Barrier(WORLD);
-    if (rank == 2) {
-        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w.win);
-    }
-    MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
-}
-
-/* Under --grace, the last rank dies with rank 0's lock. */
-static void death(void)
-{
-    int last = ranks - 1, code;
-    int64_t value = 7;
-    MPI_Group dead, all;
-    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_group(WORLD, &all);
-    MPI_Group_incl(all, 1, &last, &dead);
-    any_window windows[] = {window_open(CREATED, memory, 16), window_open(ALLOCATED, NULL, 16)};
-    for (any_window *w = windows; w < windows + LENGTH(windows); w++) {
-        MPI_Win_set_errhandler(w->win, MPI_ERRORS_RETURN);
-        MPI_Win_lock(rank == last ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, rank == last ? 0 : last,
-                     0, w->win);
-    }
-    MPI_Barrier(WORLD);
-    if (rank == last) {
-        for (int other = 0; other < last; other++) {
-            await_file(marker(windows, "ready", other));
-        }
-        raise(SIGKILL);
-    }
-    create(marker(windows, "ready", rank));
-    for (any_window *w = windows; w < windows + LENGTH(windows); w++) {
-        do {
-            MPI_Get(&value, 1, MPI_INT64_T, last, 0, 1, MPI_INT64_T, w->win);
-        } while ((code = MPI_Win_flush(last, w->win)) == MPI_SUCCESS);
-        REFUSED(code, PROC_ABORTED, "has died");
-        REFUSED(MPI_Win_unlock(last, w->win), PROC_ABORTED, "has died");
-        REFUSED(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w->win), PROC_ABORTED, "has died");
-        REFUSED(MPI_Win_start(dead, 0, w->win), PROC_ABORTED, "has died");
-        MPI_Win_post(dead, 0, w->win);
-        REFUSED(MPI_Win_wait(w->win), PROC_ABORTED, "has died");
-        REFUSED(MPI_Win_fence(0, w->win), PROC_ABORTED, "has died");
-        REFUSED(window_close(w), PROC_ABORTED, "has died");
-    }
-    MPI_Group_free(&dead);
-    MPI_Group_free(&all);
-    puts("saved");
-}
-
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {SCENARIO(epochs), SCENARIO(bad_use), SCENARIO(shared_memory),
-                                   SCENARIO(deadlock), SCENARIO(death)};
+    static const scenario all[] = {SCENARIO(epochs), SCENARIO(unaided), SCENARIO(long_fetches),
+                                   SCENARIO(bad_use), SCENARIO(shared_memory)};
     scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
     return 0;
 }

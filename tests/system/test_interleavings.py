@@ -119,11 +119,13 @@ CHANNEL_FAULTS = {
 }
 
 CONTROL = "rma/control.h"
+IS_EXCLUSIVE = "return ticket.hold == RUCT_HOLD_EXCLUSIVE"
 LOCK_FAULTS = {
-    "weak-grant": ("writers", weakened(CONTROL, "releases, memory_order_acquire")),
-    "writer-among-readers": ("readers", (CONTROL, "return ticket.exclusive ?", "return false ?")),
-    "lone-reader": ("sharing", (CONTROL, "return ticket.exclusive ?", "return true ?")),
+    "weak-grant": ("readers", weakened(CONTROL, "releases, memory_order_acquire")),
+    "writer-among-readers": ("readers", (CONTROL, IS_EXCLUSIVE, "return false")),
+    "lone-reader": ("sharing", (CONTROL, IS_EXCLUSIVE, "return true")),
     "unmarked-sleeper": ("sleeping", (CONTROL, "waiters, ruct_rma_lock_bit(rank))", "waiters, 0)")),
+    "open-gate": ("passing", (CONTROL, " && ruct_control_try_close(control)", "")),
     "weak-guard": ("guard", weakened(CONTROL, "guard, 0, memory_order_release")),
 }
 FAULTS = {"collectives": COLLECTIVE_FAULTS, "channels": CHANNEL_FAULTS, "locks": LOCK_FAULTS}

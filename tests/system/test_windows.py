@@ -35,6 +35,17 @@ def test_random_epochs_need_no_helper_thread(job):
     assert_quiet_success(job("window_property", 1, 25, RUCT_PROGRESS="off"))
 
 
+@pytest.mark.parametrize("where", ["shm"])
+def test_a_loop_of_idle_flushes_serves_other_ranks(job):
+    assert_quiet_success(job("window_cases", "unaided", RUCT_PROGRESS="off"))
+
+
+@pytest.mark.parametrize("where", ["two-hosts"])
+def test_a_long_fetch_takes_little_of_its_targets_memory(job, sanitizers):
+    env = {"SANITIZED": "1"} if sanitizers else {}
+    assert_quiet_success(job("window_cases", "long_fetches", **env))
+
+
 def test_random_epochs_work_on_one_rank(ructrun, programs):
     assert_quiet_success(ructrun(1, programs / "window_property", 2, 50))
 
@@ -57,12 +68,25 @@ def test_allocated_memory_is_bounded_by_the_hosts_and_goes_back_when_freed(job):
 
 @pytest.mark.parametrize("where", ["shm", "two-hosts"])
 def test_a_stall_report_says_who_holds_the_lock(job):
-    done = job("window_cases", "deadlock", RUCT_TIMEOUT="1")
+    done = job("window_failures", "deadlock", RUCT_TIMEOUT="1")
     wait = "MPI_Win_lock for an exclusive lock on rank 0 of window ledger, held by rank 1"
     assert done.returncode != 0 and wait in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("where", ["shm", "two-hosts"])
 def test_whatever_waits_for_a_dead_rank_ends(job):
-    done = job("window_cases", "death", flags=GRACE, RUCT_TIMEOUT=str(PATIENCE))
+    done = job("window_failures", "death", flags=GRACE, RUCT_TIMEOUT=str(PATIENCE))
     assert (done.returncode, done.stdout) == (128 + 9, "saved\n" * 2), done.stderr
+
+
+@pytest.mark.parametrize("where", ["two-hosts"])
+def test_a_death_inside_an_accumulate_spares_its_target(job):
+    done = job("window_failures", "death_in_accumulate", flags=GRACE, RUCT_TIMEOUT=str(PATIENCE))
+    assert (done.returncode, done.stdout) == (128 + 9, "saved\n" * 2), done.stderr
+
+
+@pytest.mark.parametrize("where", ["shm", "two-hosts"])
+def test_a_mismatch_names_the_windows_calls(job):
+    done = job("window_failures", "mismatch")
+    assert done.returncode != 0 and "MPI_Barrier" not in done.stderr, done.stderr
+    assert "MPI_Win_fence" in done.stderr and "MPI_Win_free" in done.stderr, done.stderr

@@ -89,7 +89,7 @@ static inline size_t ruct_call_buffer_bytes(const ruct_blocks *blocks, const ruc
 /* False if the call's blocks are not even initialised. */
 static inline bool ruct_call_has_blocks(const ruct_call *call)
 {
-    return call->kind != RUCT_COLL_BARRIER && call->kind != RUCT_COLL_ALLREDUCE;
+    return call->kind != RUCT_COLL_ALLREDUCE && !ruct_coll_kind_is_barrier(call->kind);
 }
 
 /* The size of this rank's input or of its output, whichever is more. */

@@ -8,7 +8,7 @@
 static ruct_error step(ruct_task *task)
 {
     const ruct_call *call = &task->call;
-    if (call->kind == RUCT_COLL_BARRIER || call->kind == RUCT_COLL_BCAST ||
+    if (ruct_coll_kind_is_barrier(call->kind) || call->kind == RUCT_COLL_BCAST ||
         call->kind == RUCT_COLL_EXSCAN) {
         return RUCT_OK;
     }
