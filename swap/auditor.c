@@ -32,12 +32,11 @@ static _Noreturn void refuse(const char *file, const char *why)
  * the loader would say no more than "undefined symbol". */
 static void refuse_variable(const char *name, void *file)
 {
-    if (strcmp(name, "_ZN3MPI10COMM_WORLDE") == 0 || strncmp(name, "_ZN3MPI4Init", 12) == 0) {
+    if (ruct_abi_is_of_cxx(name)) {
         refuse(file, "uses MPI's C++ bindings (MPI::), which MPI 3 removed and ructmpi does not "
                      "have; call the C functions, or use the program's own MPI");
     }
-    if (strncmp(name, "ompi_f08_", 9) == 0 || strncmp(name, "__mpi_f08_", 10) == 0 ||
-        strncmp(name, "MPIR_F08_", 9) == 0) {
+    if (ruct_abi_is_of_f08(name)) {
         refuse(file, "uses MPI's Fortran bindings (mpi_f08), which ructmpi does not have; use the "
                      "program's own MPI");
     }

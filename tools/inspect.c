@@ -27,6 +27,7 @@ typedef struct {
     char *missing;       /* The first library that the loader does not find, other than MPI's. */
     bool has_cxx_header; /* The file being read was compiled with Open MPI's header for C++. */
     bool fortran;
+    bool f08;
     bool cxx;
 } findings;
 
@@ -60,6 +61,9 @@ static const char *const foreign[] = {
     "MPIX_Comm_shrink",
 };
 
+/* Stubs that their names do not give away. The first is not MPI_Grequest_start by another name. */
+static const char *const odd_stubs[] = {"MPIX_Grequest_start", "OMPI_Affinity_str"};
+
 /* That header makes every file import these, so they say nothing of what the program does. */
 static const char *const from_cxx_header[] = {
     "MPI_Comm_accept",
@@ -86,6 +90,9 @@ static bool starts_with(const char *text, const char *start)
 static bool is_unsupported(const findings *found, const char *symbol)
 {
     const char *name = symbol + (symbol[0] == 'P');
+    if (is_listed(name, odd_stubs, RUCT_LENGTH(odd_stubs))) {
+        return true;
+    }
     bool extension = starts_with(name, "MPIX_");
     const char *rest = name + strlen("MPI_") + extension;
     /* Variables are all capitals. */
@@ -112,7 +119,8 @@ static void note_import(const char *name, void *context)
 {
     findings *found = context;
     found->fortran |= starts_with(name, "mpi_comm_rank_") || starts_with(name, "mpi_init_");
-    found->cxx |= strcmp(name, "_ZN3MPI10COMM_WORLDE") == 0;
+    found->cxx |= ruct_abi_is_of_cxx(name);
+    found->f08 |= ruct_abi_is_of_f08(name);
     if (!is_unsupported(found, name)) {
         return;
     }
@@ -218,12 +226,13 @@ static void print_verdict(const findings *found)
         printf("It will not run: a process can use only one ABI.\n");
     } else if (found->cxx) {
         printf("It will not run: it uses MPI's C++ bindings (MPI::).\n");
+    } else if (found->f08) {
+        printf("It will not run: it uses MPI's Fortran bindings (mpi_f08).\n");
     } else if (found->missing != NULL) {
         printf("It will not run as it is: the loader does not find %s.\n", found->missing);
     } else if (abis == 0) {
         printf("It may run: it names no MPI library. It may load one later, or hold one that "
-               "cannot be "
-               "replaced.\n");
+               "cannot be replaced.\n");
     } else if (found->fortran) {
         printf("It will run only if it never calls MPI's Fortran bindings, which it imports.\n");
     } else if (found->unsupported > 0) {

@@ -61,3 +61,16 @@ ruct_library ruct_abi_classify(const char *path)
     }
     return (ruct_library){.abi = RUCT_ABI_NONE};
 }
+
+bool ruct_abi_is_of_cxx(const char *symbol)
+{
+    return strcmp(symbol, "_ZN3MPI10COMM_WORLDE") == 0 ||
+           strcmp(symbol, "_ZN3MPI20InitializeInterceptsEv") == 0 ||
+           strncmp(symbol, "_ZN3MPI4Init", 12) == 0;
+}
+
+bool ruct_abi_is_of_f08(const char *symbol)
+{
+    return strncmp(symbol, "ompi_f08_", 9) == 0 || strncmp(symbol, "__mpi_f08_", 10) == 0 ||
+           strncmp(symbol, "MPIR_F08_", 9) == 0;
+}

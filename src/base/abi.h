@@ -34,3 +34,8 @@ typedef struct {
 
 /* Classifies a library by its file name alone; the file is not read. */
 ruct_library ruct_abi_classify(const char *path);
+
+/* Whether a file that imports `symbol` uses the C++ bindings, or mpi_f08, in a way that no stub can
+ * serve. These are variables, and what MPI::Init calls. */
+bool ruct_abi_is_of_cxx(const char *symbol);
+bool ruct_abi_is_of_f08(const char *symbol);

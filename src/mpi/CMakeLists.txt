@@ -54,7 +54,7 @@ endfunction()
 ruct_add_abi(ructmpi standard "${generated}/check_headers.c")
 set(openmpi_extensions abi/f08_status.c abi/openmpi/session_set_info.c "${generated}/mpix.c")
 ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c
-             abi/no_deaths.c ${openmpi_extensions})
+             abi/openmpi/affinity.c abi/no_deaths.c ${openmpi_extensions})
 ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/f08_status.c abi/no_deaths.c
              abi/mpich/symbols.c)
 add_library(ructmpi::ructmpi ALIAS ructmpi)
@@ -96,7 +96,7 @@ add_dependencies(ructmpi ruct_openmpi_names ruct_openmpi_extensions)
 set(public MPI_* PMPI_* MPIX_* PMPIX_*)
 ruct_export(ructmpi ${public})
 ruct_export(ructmpi_mpich ${public} MPIR_Dup_fn)
-ruct_export(ructmpi_openmpi ${public} ompi_* OMPI_C_* _ZN3MPI*)
+ruct_export(ructmpi_openmpi ${public} ompi_* OMPI_* _ZN3MPI*)
 ruct_export(ruct_openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
 
 # MPICH gives these extensions profiling names too.

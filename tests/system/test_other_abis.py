@@ -122,7 +122,7 @@ def test_whatever_the_real_header_lets_a_program_import_is_there_at_its_size(run
     code = preprocess(run, mpi.header, "-P")
     if extensions.exists():
         code += preprocess(run, extensions, "-P", "-include", mpi.header)
-    declared = set(re.findall(r"\b(?:P?MPIX?|ompi|OMPI_C|MPIR(?!_F08))_\w+", code))
+    declared = set(re.findall(r"\b(?:P?MPIX?|ompi|OMPI_(?:C|Affinity)|MPIR(?!_F08))_\w+", code))
     # Open MPI 4 mentions Fortran's callbacks, such as MPI_DUP_FN, in its warnings.
     declared -= {key for key in declared if re.fullmatch(r"MPI_\w+_FN", key)}
     wanted = {key: size for key, size in symbols(run, mpi.library).items() if key in declared}

@@ -42,6 +42,16 @@ int main(void) {
            class == MPI_ERR_UNSUPPORTED_OPERATION);
     return MPI_Finalize();
 }"""
+REVOKER = """
+int MPIX_Comm_shrink(MPI_Comm, MPI_Comm *), MPIX_Comm_revoke(MPI_Comm);
+int main(void) {
+    MPI_Comm all = MPI_COMM_WORLD, smaller;
+    int rank;
+    MPI_Init(0, 0), MPI_Comm_rank(all, &rank), MPI_Comm_set_errhandler(all, MPI_ERRORS_RETURN);
+    for (int i = 0; i < 2 && rank == 1; i++) MPIX_Comm_revoke(all);
+    MPIX_Comm_shrink(all, &smaller);
+    return MPI_Finalize();
+}"""
 AGREEING = """
 #include <assert.h>
 int MPIX_Comm_agree(), MPIX_Comm_iagree(), MPIX_Comm_shrink(), MPIX_Comm_get_failed(),
@@ -112,8 +122,14 @@ def test_another_mpis_extensions_leave_a_program_its_own_abi(make, run, wrapper,
     assert needs[0] == OURS[first] and (first == "openmpi" or len(needs) == 1)
     done = run([program])
     assert succeed(done) == f"4 5 6 {int(first == 'standard')}\n"
-    told = "ructmpi: .* calls MPIX_Comm_shrink, which .*\n" if first == "standard" else ""
+    told = "ructmpi: shrinker calls MPIX_Comm_shrink, which .*\n" if first == "standard" else ""
     assert re.fullmatch(told, done.stderr)
+
+
+def test_an_extension_names_itself_in_the_standard_abi_whichever_rank_calls_it(make, ructrun):
+    job = ructrun(2, make("revoker", REVOKER))
+    assert job.returncode == 0
+    assert sorted(re.findall(r"revoker calls MPIX_Comm_(\w+)", job.stderr)) == ["revoke", "shrink"]
 
 
 def test_a_program_may_agree_and_shrink_unless_ranks_can_die(make, ructrun):
@@ -163,6 +179,22 @@ def test_ructinfo_opens_with_whether_a_program_will_run(run, build, tmp_path):
     joining = report("MPI_Comm_join(0, 0)")
     assert joining.startswith("It will run, unless") and joining.endswith("  MPI_Comm_join\n")
     assert report("MPI::COMM_WORLD.Barrier()").startswith("It will not run: it uses MPI's C++")
+    assert report("MPI::Init()").startswith("It will not run: it uses MPI's C++")
     succeed(run(["cc", "-shared", "-xc", "/dev/null", "-o", tmp_path / "libgone.so"]))
     lacking = report("", "-L.", "-Wl,--no-as-needed", "-lgone")
     assert lacking.startswith("It will not run as it is: the loader does not find libgone.so")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "verdict"),
+    [
+        ("MPIX_Grequest_start", "It will run, unless"),
+        ("OMPI_Affinity_str", "It will run, unless"),
+        ("MPIX_Bcast_init", "It will run: "),
+        ("ompi_f08_mpi_comm_world", "It will not run: it uses MPI's Fortran"),
+    ],
+)
+def test_ructinfo_judges_the_names_that_the_standard_lacks(run, build, make, symbol, verdict):
+    text = f"int {symbol}(void); int use(void) {{ return {symbol}() + MPI_Finalize(); }}"
+    library = make("libuser.so", text, "-shared")
+    assert succeed(run([build / "bin/ructinfo", library])).startswith(verdict)
