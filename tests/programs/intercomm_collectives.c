@@ -100,7 +100,7 @@ typedef struct {
 
 static layout lay_out(int count, int size)
 {
-    layout blocks;
+    layout blocks = {0};
     for (int i = 0; i < size; i++) {
         blocks.counts[i] = i % 3 * count;
         blocks.places[i] = (size - 1 - i) * 2 * count;
