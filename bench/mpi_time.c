@@ -262,7 +262,7 @@ static void checkpoint_open(size_t n)
         exit(2);
     }
     MPI_Datatype rows;
-    MPI_Type_vector((int)n / row, row, row * size, MPI_FLOAT, &rows);
+    MPI_Type_vector(((int)n + row - 1) / row, row, row * size, MPI_FLOAT, &rows);
     MPI_Type_commit(&rows);
     MPI_File_set_view(file, (MPI_Offset)sizeof *in * row * rank, MPI_FLOAT, rows, "native",
                       MPI_INFO_NULL);
