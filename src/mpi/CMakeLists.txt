@@ -86,7 +86,7 @@ install(TARGETS ruct_openmpi_names LIBRARY DESTINATION lib/ructmpi)
 add_library(ruct_openmpi_extensions STATIC abi/openmpi/either_abi.c ${openmpi_extensions})
 ruct_compile_for_abi(ruct_openmpi_extensions standard)
 target_compile_definitions(ruct_openmpi_extensions PRIVATE RUCT_FORWARDERS_ARE_WEAK)
-target_compile_options(ruct_openmpi_extensions PRIVATE -fno-sanitize=all)
+target_compile_options(ruct_openmpi_extensions PRIVATE -fno-sanitize=all -g0)
 set_target_properties(ruct_openmpi_extensions PROPERTIES PREFIX "" OUTPUT_NAME openmpi_extensions
                       INTERPROCEDURAL_OPTIMIZATION OFF POSITION_INDEPENDENT_CODE ON
                       ARCHIVE_OUTPUT_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
