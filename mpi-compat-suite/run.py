@@ -40,6 +40,8 @@ PEER_SETTINGS = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_coll": "basic,libnbc,self,tuned",
     "OMPI_MCA_osc": "sm,pt2pt",
+    # With it, what Open MPI leaves in a file with gaps differs from run to run.
+    "OMPI_MCA_fbtl_posix_write_datasieving": "0",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_mpi_yield_when_idle": "1",
