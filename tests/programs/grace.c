@@ -201,6 +201,7 @@ static void half_received(void)
     MPI_Request request;
     if (rank == 0) {
         WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE));
+        usleep(50000); /* An answer that came during the MPI_Isend could fetch all of it. */
         FAILS(MPI_Recv(in, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE));
     } else if (rank == 1) {
         WORKS(MPI_Ssend(NULL, 0, MPI_INT, 0, 1, WORLD));

@@ -63,7 +63,8 @@ def test_every_documented_algorithm_runs_and_agrees_with_the_model(ructrun, prog
     ran = {pair for pair in algorithms_run(job.stderr) if pair[1] != "alone"}
     documented = algorithms_documented(on_host=shm == "1")
     assert ran <= documented
-    assert {name for _, name in documented - ran} <= {"shm-tree"}  # It needs more ranks.
+    # These need more ranks, and GPUs.
+    assert {name for _, name in documented - ran} <= {"shm-tree", "gpu-direct"}
 
 
 @PATHS
