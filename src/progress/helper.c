@@ -272,7 +272,7 @@ static void summon(atomic_bool *reason)
                      ruct_host_name(), strerror(error));
         }
     }
-    if (helper.state == RUNNING) {
+    if (helper.state == RUNNING && !is_self) {
         ruct_lock_share_with_helper();
     }
     *reason = true;

@@ -95,7 +95,7 @@ static void enter_biased(void)
 {
     if (pthread_equal(pthread_self(), preferred)) {
         preferred_inside = true;
-        biased = bias_is_allowed;
+        biased = bias_is_allowed && !retired;
     } else if (!is_counted) {
         is_counted = true;
         others_inside++;
@@ -109,7 +109,8 @@ RUCT_NOINLINE static void enter_through_mutex(void)
         count_in_mutex(1);
         return;
     }
-    if (retired) {
+    /* Another thread may be here beside the preferred one, whose next call would skip the mutex. */
+    if (retired && pthread_equal(pthread_self(), preferred) && others_inside == 0) {
         preferred_inside = false;
         ruct_lock_mode = RUCT_LOCK_UNUSED;
     } else {
@@ -220,13 +221,14 @@ void ruct_lock_prefer_this_thread(void)
 
 void ruct_lock_share_with_helper(void)
 {
-    if (ruct_lock_mode == RUCT_LOCK_UNUSED) {
-        pthread_mutex_lock(&mutex);
-        retired = false;
-        enter_biased();
-        ruct_lock_mode = RUCT_LOCK_BIASED;
-        pthread_mutex_unlock(&mutex);
+    if (ruct_lock_is_mutex()) {
+        return;
     }
+    pthread_mutex_lock(&mutex);
+    retired = false;
+    enter_biased();
+    ruct_lock_mode = RUCT_LOCK_BIASED;
+    pthread_mutex_unlock(&mutex);
 }
 
 void ruct_lock_allow_bias(void)

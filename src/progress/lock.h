@@ -65,7 +65,7 @@ bool ruct_lock_sleep(struct pollfd *fds, size_t count, int milliseconds);
 /* Before the helper starts: names the thread that the biased lock favours. */
 void ruct_lock_prefer_this_thread(void);
 
-/* Puts an unused lock to use, held by the caller. */
+/* Puts the lock to use, if it is not, held by the caller. */
 void ruct_lock_share_with_helper(void);
 
 /* Until this has been called, every thread takes the slow way. It may block for milliseconds. */

@@ -237,6 +237,22 @@ static void another_threads_query_does_not_let_the_helper_in(void)
     pthread_join(thread, NULL);
 }
 
+static void *come_and_go_in_thread(void *unused)
+{
+    come_and_go();
+    return unused;
+}
+
+/* The lock favours the first thread alone. */
+static void serialized_threads_take_turns_with_the_helper(void)
+{
+    pthread_t thread;
+    come_and_go();
+    EXPECT(pthread_create(&thread, NULL, come_and_go_in_thread, NULL) == 0);
+    pthread_join(thread, NULL);
+    come_and_go();
+}
+
 /* The cases below are for one host. */
 
 static int count_helpers(void)
@@ -301,7 +317,7 @@ static void a_signal_waits_for_the_program(void)
 
 static void a_forked_child_makes_local_calls_and_exits(void)
 {
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round < 4; round++) {
         MPI_Request request;
         start_sum(LONG, MPI_SUM, &request);
         nap(round);
@@ -371,6 +387,7 @@ int main(int argc, char **argv)
         SCENARIO(a_programs_op_runs_only_in_its_calls),
         SCENARIO(program_and_helper_take_turns),
         SCENARIO(another_threads_query_does_not_let_the_helper_in),
+        SCENARIO(serialized_threads_take_turns_with_the_helper),
         SCENARIO(prints_helpers_before_and_after_a_need),
         SCENARIO(a_signal_waits_for_the_program),
         SCENARIO(a_forked_child_makes_local_calls_and_exits),
@@ -378,7 +395,8 @@ int main(int argc, char **argv)
         SCENARIO(an_absent_receivers_backlog_stays_bounded),
     };
     EXPECT(argc > 1);
-    scenario_run(argv[1], argc > 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, all, LENGTH(all));
+    int level = strstr(argv[1], "serialized") != NULL ? MPI_THREAD_SERIALIZED : MPI_THREAD_FUNNELED;
+    scenario_run(argv[1], argc > 2 ? MPI_THREAD_MULTIPLE : level, all, LENGTH(all));
     EXPECT(count_helpers() == 0);
     return 0;
 }

@@ -4,7 +4,7 @@ import pytest
 from scenarios import ANYWHERE, ON_ONE_HOST, assert_quiet_success
 
 IN_SHARED_MEMORY = pytest.mark.parametrize("where", ["shm"])
-AT_ANY_LEVEL = pytest.mark.parametrize("level", [[], ["multiple"]], ids=["single", "multiple"])
+AT_ANY_LEVEL = pytest.mark.parametrize("level", [[], ["multiple"]], ids=["funneled", "multiple"])
 
 
 @ANYWHERE
@@ -47,6 +47,7 @@ def test_the_program_may_return_at_any_moment(launch, level):
     "case",
     [
         "another_threads_query_does_not_let_the_helper_in",
+        "serialized_threads_take_turns_with_the_helper",
         "an_absent_receivers_backlog_stays_bounded",
     ],
 )

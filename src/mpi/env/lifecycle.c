@@ -116,17 +116,26 @@ int PMPI_Finalized(int *flag)
                            (world_state == RUCT_MPI_INITIALIZED && ruct_forked_is_child()));
 }
 
+/* Any thread may ask these two, at any level, so they stay out of the frame if they can. */
+static int output_of_threads(const char *function, const char *name, int *place, int value)
+{
+    if (place != NULL && world_state == RUCT_MPI_INITIALIZED) {
+        *place = value;
+        return MPI_SUCCESS;
+    }
+    return ruct_mpi_leave(function, MPI_COMM_NULL,
+                          ruct_mpi_enter(function) ? ruct_output_int(name, place, value)
+                                                   : ruct_mpi_fail_wrong_state());
+}
+
 int PMPI_Query_thread(int *provided)
 {
-    return RUCT_CALL(MPI_COMM_NULL, ruct_output_int("provided", provided,
-                                                    world_state == RUCT_MPI_INITIALIZED
-                                                        ? thread_level
-                                                        : ruct_runtime_thread_level()));
+    int level = world_state == RUCT_MPI_INITIALIZED ? thread_level : ruct_runtime_thread_level();
+    return output_of_threads(__func__, "provided", provided, level);
 }
 
 int PMPI_Is_thread_main(int *flag)
 {
-    return RUCT_CALL(
-        MPI_COMM_NULL,
-        ruct_output_int("flag", flag, pthread_equal(pthread_self(), main_thread) != 0));
+    return output_of_threads(__func__, "flag", flag,
+                             pthread_equal(pthread_self(), main_thread) != 0);
 }
