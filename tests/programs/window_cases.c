@@ -376,8 +376,11 @@ static void long_fetches(void)
                            MPI_INT64_T, MPI_NO_OP, w.win);
     }
     EXPECT(MPI_Win_fence(0, w.win) == MPI_SUCCESS);
-    /* A sanitizer keeps what has been freed. */
-    EXPECT(getenv("SANITIZED") != NULL || peak_kib() - before < COUNT * (long)sizeof *data / 1024);
+    long growth = peak_kib() - before;
+#ifdef __SANITIZE_ADDRESS__
+    growth = 0; /* It keeps what has been freed. */
+#endif
+    EXPECT(growth < COUNT * (long)sizeof *data / 1024);
     for (int i = 0; i < COUNT; i++) {
         EXPECT(data[i] == i);
     }

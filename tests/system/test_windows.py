@@ -41,9 +41,8 @@ def test_a_loop_of_idle_flushes_serves_other_ranks(job):
 
 
 @pytest.mark.parametrize("where", ["two-hosts"])
-def test_a_long_fetch_takes_little_of_its_targets_memory(job, sanitizers):
-    env = {"SANITIZED": "1"} if sanitizers else {}
-    assert_quiet_success(job("window_cases", "long_fetches", **env))
+def test_a_long_fetch_takes_little_of_its_targets_memory(job):
+    assert_quiet_success(job("window_cases", "long_fetches"))
 
 
 def test_random_epochs_work_on_one_rank(ructrun, programs):
