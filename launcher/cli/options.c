@@ -283,7 +283,7 @@ static ruct_error apply_flag(ruct_options *options, const parsed_flag *parsed)
     case HOSTS:
     case HOSTFILE:
         options->host_lists[options->host_list_count++] =
-            (ruct_host_list){value, parsed->flag_kind == HOSTFILE};
+            (ruct_host_list){value, parsed->flag_kind == HOSTFILE, -1};
         break;
     case REMOTE_SHELL:
         options->remote_shell = value;

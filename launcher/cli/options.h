@@ -19,7 +19,16 @@ typedef struct {
 typedef struct {
     const char *text; /* The list, or the file's name. */
     bool is_file;
+    int program; /* As in ruct_variable. */
 } ruct_host_list;
+
+/* How the agents on other hosts are to be started. */
+typedef enum {
+    RUCT_LAUNCHER_AUTO,
+    RUCT_LAUNCHER_SSH,       /* Even in a scheduler's allocation. */
+    RUCT_LAUNCHER_FORK,      /* Not at all: the job must be on this host. */
+    RUCT_LAUNCHER_SCHEDULER, /* With the scheduler's own command, as by default. */
+} ruct_launcher;
 
 typedef struct {
     const char *patterns; /* Comma-separated glob patterns for the names of variables. */
@@ -32,7 +41,10 @@ typedef struct {
     ruct_variable *variables;
     ruct_host_list *host_lists;
     ruct_filter *filters;
-    const char *remote_shell;     /* NULL for ssh or srun. */
+    const char *remote_shell;      /* NULL for ssh or srun. */
+    const char *remote_shell_args; /* More words for it or for ssh, or NULL. */
+    const char *default_hostfile;  /* For a job that names no hosts, or NULL. */
+    ruct_launcher launcher;
     const char *output_directory; /* NULL to forward the output. */
     ruct_policy policy;
     int argc;
