@@ -39,6 +39,7 @@ const char ruct_options_help[] =
     "  --no-swap              do not supply ructmpi in place of other MPIs' libraries\n"
     "  --exec                 supply it, and become PROGRAM instead of starting a job\n"
     "  --grace SECONDS        when a rank dies, give the others that long to finish\n"
+    "  --with-ft ulfm         when a rank dies, let the others go on; also --enable-recovery\n"
     "  --initial-errhandler H mpi_errors_return makes MPI_Init return its errors\n"
     "  -h, --help             show this text\n"
     "  -V, --version          show the version\n"
@@ -76,6 +77,8 @@ typedef enum {
     NO_SWAP,
     EXEC,
     GRACE,
+    WITH_FT,
+    RECOVERY,
     INITIAL_ERRHANDLER,
     TRACKER_ONLY,
     JSON,
@@ -130,6 +133,9 @@ static const flag flags[] = {
     {"no-swap", NO_SWAP, 0},
     {"exec", EXEC, 0},
     {"grace", GRACE, 1},
+    {"with-ft", WITH_FT, 1},
+    {"enable-recovery", RECOVERY, 0},
+    {"disable-auto-cleanup", RECOVERY, 0},
     {"initial-errhandler", INITIAL_ERRHANDLER, 1},
     {"tracker-only", TRACKER_ONLY, 0},
     {"json", JSON, 0},
@@ -247,6 +253,21 @@ static ruct_error read_grace(const parsed_flag *parsed, int *seconds)
     return RUCT_OK;
 }
 
+/* Open MPI's job scripts say it in several ways. */
+static ruct_error read_fault_tolerance(const parsed_flag *parsed, bool *recovery)
+{
+    static const char *const on[] = {"ulfm", "mpi", "yes", "true", "1"};
+    static const char *const off[RUCT_LENGTH(on)] = {"no", "none", "off", "false", "0"};
+    for (size_t i = 0; i < RUCT_LENGTH(on); i++) {
+        *recovery = strcmp(parsed->values[0], on[i]) == 0;
+        if (*recovery || strcmp(parsed->values[0], off[i]) == 0) {
+            return RUCT_OK;
+        }
+    }
+    return ruct_fail(RUCT_ERR_ARG, "%s takes ulfm or no, not \"%.64s\"", parsed->spelling,
+                     parsed->values[0]);
+}
+
 static ruct_error add_filter(ruct_options *options, const char *patterns, bool excludes)
 {
     options->filters[options->filter_count++] = (ruct_filter){patterns, excludes};
@@ -331,6 +352,11 @@ static ruct_error apply_flag(ruct_options *options, const parsed_flag *parsed)
         break;
     case GRACE:
         return read_grace(parsed, &options->grace);
+    case WITH_FT:
+        return read_fault_tolerance(parsed, &options->recovery);
+    case RECOVERY:
+        options->recovery = true;
+        break;
     case INITIAL_ERRHANDLER:
         options->variables[options->variable_count++] =
             (ruct_variable){"RUCT_INITIAL_ERRHANDLER", value, -1};
@@ -376,8 +402,9 @@ static ruct_error take_program(ruct_options *options, char ***words)
             return RUCT_OK;
         }
     }
-    if (options->grace > 0 && (options->tracker_only || options->exec)) {
-        return ruct_fail(RUCT_ERR_ARG, "--grace needs ranks that ructrun starts");
+    if ((options->grace > 0 || options->recovery) && (options->tracker_only || options->exec)) {
+        return ruct_fail(RUCT_ERR_ARG, "%s needs ranks that ructrun starts",
+                         options->recovery ? "going on after a death" : "--grace");
     }
     if (options->tracker_only) {
         return **words == NULL && options->program_count == 0 && options->programs[0].ranks > 0

@@ -54,6 +54,7 @@ typedef struct {
     int variable_count;
     int ranks_per_host; /* 0 if not given. */
     int grace;          /* In seconds; with 0, a death ends the job. */
+    bool recovery;      /* A death ends nothing, and the program sees ULFM's error classes. */
     bool dry_run;
     bool tag_output;
     bool report_bindings;
