@@ -169,9 +169,14 @@ static ruct_error finish_phase(void)
     /* A host's ranks have all joined the arena or none has, so all come to the same answer. */
     if (ruct_job.size > 1 && ruct_job.host_count == 1 && ruct_settings.shm &&
         ruct_shm_rank_of(ruct_job.rank) < 0) {
-        RUCT_TRY(ruct_ucx_start());
+        ruct_error error = ruct_ucx_start();
+        if (error != RUCT_OK) {
+            ruct_shm_log_failure();
+            return error;
+        }
         RUCT_TRY(fence());
     }
+    ruct_shm_log_failure();
     ruct_gpu_visibility_after_start(ruct_job.rank);
     RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();

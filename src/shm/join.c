@@ -25,7 +25,6 @@ static struct {
     int size;
     int leader;
     char name[sizeof NAME_PREFIX + 24]; /* Empty if the leader has no arena to offer. */
-    /* Logged only after the last fence, so that a failure caused by a death is never reported. */
     char failure[RUCT_ERROR_MESSAGE_MAX];
 } host;
 
@@ -169,6 +168,10 @@ void ruct_shm_finish_join(void)
         atomic_load_explicit(&ruct_arena.header->joined, memory_order_acquire) != host.size) {
         ruct_shm_leave();
     }
+}
+
+void ruct_shm_log_failure(void)
+{
     if (ruct_arena.header == NULL && host.failure[0] != '\0' && ruct_deaths.count == 0) {
         ruct_log("rank %d on %s: %s; this host's ranks will use UCX, which is slower",
                  ruct_job.rank, ruct_host_name(), host.failure);
