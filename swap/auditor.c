@@ -74,7 +74,12 @@ static ruct_library classify_request(const char *name)
 
 EXPORT unsigned la_version(unsigned version)
 {
-    (void)version;
+#ifdef __aarch64__
+    /* Under any auditor, glibc before 2.35 destroys register x8 in lazily bound calls. */
+    if (version < 2) {
+        return 0;
+    }
+#endif
     Dl_info self;
     if (dladdr(folder, &self) == 0 || strrchr(self.dli_fname, '/') == NULL) {
         return 0;
@@ -83,7 +88,7 @@ EXPORT unsigned la_version(unsigned version)
     for (int level = 0; level < 2 && strrchr(folder, '/') != NULL; level++) {
         *strrchr(folder, '/') = '\0';
     }
-    return 1; /* The first version has all that we use, and every loader takes it. */
+    return version; /* What we use is the same in all, and on aarch64 a loader takes only its own. */
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): link.h declares it. */

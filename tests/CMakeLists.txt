@@ -1,5 +1,6 @@
 # unit/<layer>/<name>_test.c is a CMocka program that links that layer and those under it.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)
+add_custom_target(unit_tests)
 foreach(source IN LISTS unit_tests)
   string(REGEX MATCH "([a-z_]+)/([a-z0-9_]+)_test\\.c$" _ "${source}")
   set(layer ${CMAKE_MATCH_1})
@@ -9,9 +10,11 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE ruct_${layer} ruct::cmocka)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit
                         INTERPROCEDURAL_OPTIMIZATION ${RUCT_USE_LTO})
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+set_tests_properties(coll.plans PROPERTIES COST 100) # The longest begins first.
 target_link_libraries(coll.machines PRIVATE ruct_launcher) # For its placement.
 # These map no arena, so GCC's link-time optimiser warns of the paths that would write to it.
 foreach(name msg.flow msg.link_ucx)

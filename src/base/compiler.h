@@ -55,6 +55,6 @@ static inline void ruct_cpu_relax(void)
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    __asm__ volatile("yield");
+    __asm__ volatile("isb"); /* `yield` does nothing on a core with one thread, as servers have. */
 #endif
 }

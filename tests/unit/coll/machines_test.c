@@ -193,6 +193,7 @@ static void count_bytes(void *out, const void *left, const void *right, size_t b
 
 static void in_a_long_call_no_rank_takes_much_more_than_twice_the_vector(UNUSED_STATE)
 {
+    skip_if_emulated(); /* 256 ranks in one process pass vm.max_map_count there. */
     /* Only the addresses matter here, so all ranks share the two buffers. */
     static char input[LONG_VECTOR];
     static char output[LONG_VECTOR];

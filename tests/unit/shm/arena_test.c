@@ -122,6 +122,7 @@ static void the_whole_supply_can_be_taken_and_the_lowest_is_reused_first(UNUSED_
 
 static void a_failure_under_ulimit_v_names_it(UNUSED_STATE)
 {
+    skip_if_emulated();
     struct rlimit old;
     assert_int_equal(getrlimit(RLIMIT_AS, &old), 0);
     assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){RUCT_MIB, old.rlim_max}), 0);
@@ -133,6 +134,7 @@ static void a_failure_under_ulimit_v_names_it(UNUSED_STATE)
 
 static void a_failure_for_want_of_mappings_names_max_map_count(UNUSED_STATE)
 {
+    skip_if_emulated();
     long most = ruct_kernel_file_number("/proc/sys/vm", "max_map_count");
     if (most < 0 || most > 1 << 20) {
         skip();
