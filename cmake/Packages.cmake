@@ -11,7 +11,7 @@ endif()
 # mpicc and mpirun stay what they were.
 set(links "${PROJECT_BINARY_DIR}/deb-links")
 file(MAKE_DIRECTORY "${links}/bin" "${links}/share/man/man1")
-foreach(name ructrun ructcc ructcxx ructinfo)
+foreach(name ructrun ructcc ructcxx ructfort ructinfo)
   foreach(file bin/${name} share/man/man1/${name}.1)
     file(CREATE_LINK /opt/ructmpi/${file} "${links}/${file}" SYMBOLIC)
   endforeach()
@@ -37,5 +37,6 @@ set(CPACK_PACKAGE_DESCRIPTION "Programs that were built for Open MPI or MPICH ru
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libucx0) # It is loaded with dlopen, which shlibdeps cannot see.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS gfortran)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 include(CPack)

@@ -1,15 +1,16 @@
 # What the other scripts share: installing packages and building. Source it from the project's root.
 # shellcheck shell=bash disable=SC2034 # Its variables are for the scripts that source it.
 
-build_packages=(build-essential cmake ninja-build libucx-dev libhwloc-dev)
+build_packages=(build-essential gfortran cmake ninja-build libucx-dev libhwloc-dev)
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist openmpi-bin libopenmpi-dev
-    libpmix-dev pkg-config meson autoconf file git)
+    libpmix-dev pkg-config meson autoconf environment-modules file git)
 # For test hosts. They start daemons of their own, so only CI installs these.
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
+arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static)
 fuzz_packages=(clang libclang-rt-dev)
 # Other MPIs, and programs that were built for them. Their tests are skipped without these, and
 # they are large, so only CI installs them.
-foreign_packages=(mpich libmpich-dev gfortran lld valgrind hpcc lammps python3-mpi4py netpipe-openmpi
+foreign_packages=(mpich libmpich-dev lld valgrind hpcc lammps python3-mpi4py netpipe-openmpi
     netpipe-mpich2 scalapack-mpi-test libpetsc-real-dev python3-dolfinx libcaf-openmpi-3
     python3-h5py-mpi libpnetcdf-dev python3-meep-openmpi python3-matplotlib python3-scipy)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)

@@ -10,29 +10,71 @@ if(RUCT_SANITIZE)
   set(sanitize -fsanitize=${RUCT_SANITIZE})
 endif()
 
-# Further arguments are other names for the wrapper.
-function(ruct_add_wrapper name language variable compiler example)
+# KEYS are what the MPIs' variables and options call the compiler, as in MPICH_CC and -cc=.
+function(ruct_add_wrapper name)
+  cmake_parse_arguments(PARSE_ARGV 1 "" "" "LANGUAGE;COMPILER;EXAMPLE;FLAGS" "KEYS;ALIASES")
+  set(language ${_LANGUAGE})
+  set(compiler ${_COMPILER})
+  set(example ${_EXAMPLE})
+  set(flags_variable OMPI_${_FLAGS})
+  list(GET _KEYS 0 key)
+  set(variables RUCTMPI_${key})
+  foreach(maker OMPI_ OMPI_MPI MPICH_ I_MPI_)
+    foreach(each IN LISTS _KEYS)
+      string(APPEND variables " ${maker}${each}")
+    endforeach()
+  endforeach()
+  string(TOLOWER "-${_KEYS}" options)
+  string(REPLACE ";" " -" options "${options}")
+
   configure_file(wrapper.sh.in "${RUCT_BIN_DIR}/${name}" @ONLY)
   install(PROGRAMS "${RUCT_BIN_DIR}/${name}" DESTINATION bin)
-  foreach(alias IN LISTS ARGN)
+  foreach(alias IN LISTS _ALIASES)
     file(CREATE_LINK ${name} "${RUCT_BIN_DIR}/${alias}" SYMBOLIC)
     install(FILES "${RUCT_BIN_DIR}/${alias}" DESTINATION bin)
   endforeach()
 endfunction()
 
-ruct_add_wrapper(ructcc C RUCTMPI_CC cc clang mpicc)
-ruct_add_wrapper(ructcxx C++ RUCTMPI_CXX c++ clang++ mpicxx mpic++)
+ruct_add_wrapper(ructcc LANGUAGE C COMPILER cc EXAMPLE "ccache clang" KEYS CC FLAGS CFLAGS
+                 ALIASES mpicc)
+ruct_add_wrapper(ructcxx LANGUAGE C++ COMPILER c++ EXAMPLE "ccache clang++" KEYS CXX FLAGS CXXFLAGS
+                 ALIASES mpicxx mpic++)
 
+# The wrapper exists without a compiler too, or build systems would take another MPI's.
+function(ruct_add_fortran_wrapper)
+  set(fortran true)
+  set(compiler gfortran)
+  set(origin "ructmpi was built where there was no Fortran compiler, so it has no modules.")
+  if(RUCT_FORTRAN_COMPILER)
+    # By name, since the installation may move to another machine.
+    get_filename_component(compiler "${RUCT_FORTRAN_COMPILER}" NAME)
+    string(REGEX REPLACE "[^-+~.:()A-Za-z0-9_ ]" "" maker "${RUCT_FORTRAN_COMPILER_VERSION}")
+    set(origin "The modules were made by ${maker}.")
+  endif()
+  ruct_add_wrapper(ructfort LANGUAGE Fortran COMPILER ${compiler} EXAMPLE flang KEYS FC F90 F77
+                   FLAGS FCFLAGS ALIASES mpifort mpif90 mpif77)
+endfunction()
+ruct_add_fortran_wrapper()
+
+# Further arguments are libraries to link before ours for C.
 function(ruct_add_pkg_config folder name)
+  list(TRANSFORM ARGN PREPEND -l OUTPUT_VARIABLE libraries)
+  string(JOIN " " libraries ${libraries} -lructmpi)
   string(REGEX REPLACE "[^/]+" ".." up ${folder})
   configure_file(ructmpi.pc.in "${PROJECT_BINARY_DIR}/${folder}/${name}.pc" @ONLY)
   install(FILES "${PROJECT_BINARY_DIR}/${folder}/${name}.pc" DESTINATION ${folder})
 endfunction()
 
 ruct_add_pkg_config(lib/pkgconfig ructmpi)
+ruct_add_pkg_config(lib/pkgconfig ructmpi-fort ructmpi_fortran)
 # Older releases of Meson ask pkg-config for Open MPI before they ask any wrapper.
 ruct_add_pkg_config(lib/ructmpi/pkgconfig ompi-c)
 ruct_add_pkg_config(lib/ructmpi/pkgconfig ompi-cxx)
+ruct_add_pkg_config(lib/ructmpi/pkgconfig ompi-fort ructmpi_fortran)
+
+set(modulefile share/modulefiles/ructmpi/${PROJECT_VERSION})
+configure_file(modulefile.in "${PROJECT_BINARY_DIR}/${modulefile}" @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/${modulefile}" DESTINATION share/modulefiles/ructmpi)
 
 set(package "${RUCT_LIB_DIR}/cmake/ructmpi")
 configure_file(ructmpiConfig.cmake.in "${package}/ructmpiConfig.cmake" @ONLY)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMANDS = {"ructrun", "ructcc", "ructcxx", "ructinfo"}
+COMMANDS = {"ructrun", "ructcc", "ructcxx", "ructfort", "ructinfo"}
 
 PROGRAM = """
 #include <mpi.h>
@@ -81,7 +81,7 @@ def project(run, installed, tmp_path, sanitizers):
 
 
 def test_the_tree_holds_what_users_look_for_and_no_path_of_the_build(run, build, installed):
-    commands = {"ructrun", "ructcc", "ructcxx", "ructinfo", "mpicc", "mpicxx", "mpiexec", "mpirun"}
+    commands = COMMANDS | {"mpicc", "mpicxx", "mpifort", "mpif90", "mpif77", "mpiexec", "mpirun"}
     assert commands <= {path.name for path in installed.glob("bin/*")}
     assert (installed / "include/mpi-ext.h").exists()
     for path in filter(lambda path: not path.is_dir(), installed.rglob("*")):
@@ -111,6 +111,17 @@ def test_a_makefile_finds_mpicc_on_the_path(project):
     project.write("Makefile", "CC = mpicc\napp: app.o\n")
     project.do("make", PATH=f"{project.prefix}/bin:{os.environ['PATH']}")
     project.check("./app")
+
+
+@needs("modulecmd")
+def test_the_modulefile_puts_us_first_also_through_a_link(project):
+    (modulefile,) = project.prefix.glob("share/modulefiles/ructmpi/*")
+    (project.folder / "site").mkdir()
+    (project.folder / "site/ructmpi").symlink_to(modulefile)
+    script = 'eval "$(modulecmd sh load ructmpi)"; command -v mpicc; echo "$MPI_HOME"'
+    for folder in (modulefile.parents[1], project.folder / "site"):
+        found = project.do("sh", "-c", script, MODULEPATH=str(folder))
+        assert found == f"{project.prefix}/bin/mpicc\n{project.prefix}\n"
 
 
 @needs("pkg-config")

@@ -32,7 +32,7 @@ def link_flags(build):
     return [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lructmpi"]
 
 
-@pytest.mark.parametrize("command", ["ructcc", "ructcxx", "ructinfo"])
+@pytest.mark.parametrize("command", ["ructcc", "ructcxx", "ructfort", "ructinfo"])
 def test_a_command_has_help_and_a_version(run, build, command):
     helped, versioned = (run([build / "bin" / command, flag]) for flag in ("--help", "--version"))
     assert helped.returncode == versioned.returncode == 0
@@ -88,6 +88,48 @@ def test_a_missing_compiler_is_named_with_the_cure(run, build):
     done = run([build / "bin/ructcc", "a.c"], env={"RUCTMPI_CC": "no-such-cc"})
     assert done.returncode == 127
     assert "no-such-cc" in done.stderr and "RUCTMPI_CC" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "ways"),
+    [
+        ("mpicc", "-cc RUCTMPI_CC OMPI_CC OMPI_MPICC MPICH_CC I_MPI_CC"),
+        ("mpicxx", "-cxx RUCTMPI_CXX OMPI_CXX MPICH_CXX I_MPI_CXX"),
+        ("mpif90", "-f90 -fc RUCTMPI_FC OMPI_FC MPICH_FC MPICH_F77 I_MPI_F90"),
+    ],
+)
+def test_each_way_to_name_the_compiler_beats_the_later_ones(run, build, wrapper, ways):
+    ways = ways.split()
+    while ways:
+        options = [f"{way}=by{way}" for way in reversed(ways) if way.startswith("-")]
+        env = {way: f"by{way}" for way in ways if not way.startswith("-")}
+        shown = run([build / "bin" / wrapper, "-show", *options], env=env).stdout
+        assert re.findall(r"\S*by[-A-Z]\S*", shown) == [f"by{ways.pop(0)}"]
+
+
+def test_another_languages_compiler_is_ignored(build, arguments_of):
+    assert arguments_of("-fc=ifx", "-c", "a.c") == [f"-I{build}/include", "-c", "a.c"]
+
+
+def test_open_mpis_variables_add_flags(run, build):
+    env = {f"OMPI_{name}": f"-D{name}" for name in ("CPPFLAGS", "CFLAGS", "CXXFLAGS", "LIBS")}
+    env["OMPI_LDFLAGS"] = "-DLD -D*"
+    for options, wanted in (([], "CPPFLAGS CFLAGS LD * LIBS"), (["-c"], "CPPFLAGS CFLAGS")):
+        shown = shlex.split(run([build / "bin/mpicc", "-show", *options], env=env).stdout)
+        assert [word[2:] for word in shown if word.startswith("-D")] == wanted.split()
+
+
+@pytest.mark.parametrize("argument", ["a.c", "--version"])
+def test_a_wrapper_that_is_named_as_its_own_compiler_says_so(run, build, argument):
+    done = run([build / "bin/ructcc", argument], env={"OMPI_CC": str(build / "bin/mpicc")})
+    assert done.returncode == 2 and "OMPI_CC names this wrapper itself" in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["-static", "-static-pie", "-static-mpi"])
+def test_static_linking_is_refused_with_the_reason(run, build, arguments_of, flag):
+    done = run([build / "bin/mpicc", flag, "a.c"])
+    assert done.returncode == 2 and f"{flag} cannot work: ructmpi is a shared" in done.stderr
+    assert arguments_of(flag, "-c", "a.c")[-1] == "a.c"
 
 
 def test_ructinfo_lists_the_host_every_setting_and_every_function(run, build):
