@@ -53,6 +53,7 @@
     X(MALFORMED_FRAME, OTHER)                                                   \
     X(NO_SUCH_KEY, OTHER)                                                       \
     X(PEER_LOST, PROC_ABORTED)                                                  \
+    X(REVOKED, PROC_ABORTED)                                                    \
     X(TRACKER_UNREACHABLE, OTHER)                                               \
     X(START_TIMEOUT, OTHER)                                                     \
     /* Of windows, files and sessions. */                                       \

@@ -19,6 +19,15 @@ void ruct_deaths_note(int rank)
     ruct_deaths.first = ruct_deaths.count == 0 ? rank : ruct_deaths.first;
     ruct_deaths.count += !ruct_deaths_include(rank);
     dead[rank / 64] |= UINT64_C(1) << rank % 64;
+    ruct_deaths_note_event();
+}
+
+void ruct_deaths_note_event(void)
+{
+    ruct_deaths.events++;
+    if (ruct_deaths.on_event != NULL) {
+        ruct_deaths.on_event();
+    }
 }
 
 void ruct_deaths_note_departure(int rank)
@@ -45,6 +54,22 @@ ruct_error ruct_deaths_check(int rank)
     return ruct_deaths_include(rank) ? ruct_deaths_blame(rank) : RUCT_OK;
 }
 
+void ruct_deaths_record(int cause)
+{
+    if (cause == RUCT_CAUSE_REVOKED) {
+        ruct_error_record(0, "the communicator has been revoked");
+        return;
+    }
+    const char *since =
+        cause == RUCT_CAUSE_DEADLOCK    ? ", and the ranks that this call waits for have given up"
+        : cause == RUCT_CAUSE_DIVERGED  ? ", and the survivors make different collective calls"
+        : cause == RUCT_CAUSE_FINALIZED ? ", and the sender has called MPI_Finalize"
+                                        : "";
+    ruct_deaths.told = ruct_deaths.count;
+    ruct_error_record(0, "rank %d of MPI_COMM_WORLD has died%s",
+                      cause >= 0 ? cause : ruct_deaths.first, since);
+}
+
 static void poll_launcher(void)
 {
     if (ruct_bootstrap_poll() != RUCT_OK) {
@@ -57,6 +82,17 @@ void ruct_deaths_listen(void)
     static int64_t last_poll;
     if (ruct_clock_has_ticked(&last_poll)) {
         poll_launcher();
+    }
+}
+
+void ruct_deaths_catch_up(void)
+{
+    char byte = 0;
+    size_t size;
+    if (ruct_deaths.survivable &&
+        (ruct_bootstrap_put("echo", &byte, 1) != RUCT_OK ||
+         ruct_bootstrap_get(ruct_job.rank, "echo", &byte, 1, &size) != RUCT_OK)) {
+        ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
 }
 

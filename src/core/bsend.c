@@ -201,7 +201,8 @@ static void give_back(buffer *held, copy *sent)
 static void on_sent(ruct_transfer *transfer)
 {
     /* The program hears of a survivable death from its next call that involves the rank. */
-    if (ruct_msg_result(transfer) != RUCT_OK && transfer->error != RUCT_ERR_PEER_LOST) {
+    if (ruct_msg_result(transfer) != RUCT_OK && transfer->error != RUCT_ERR_PEER_LOST &&
+        transfer->error != RUCT_ERR_REVOKED) {
         ruct_error_record(0, "a buffered send failed: %s", ruct_error_message());
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }

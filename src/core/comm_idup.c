@@ -53,7 +53,7 @@ static ruct_error start(ruct_request *request)
 {
     duplication *d = (duplication *)request;
     ruct_team *team = &request->comm->team;
-    ruct_team_offer_context(team, true, &d->own);
+    ruct_team_offer_context(team, ruct_team_failure(team) == RUCT_NONE_DEAD, &d->own);
     d->task.call = ruct_team_allgather_call(team, &d->own, sizeof d->own, d->members);
     ruct_coll_start(&d->task);
     if (d->task.error == RUCT_PENDING) {

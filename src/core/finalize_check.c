@@ -18,7 +18,9 @@ ruct_error ruct_finalize_check_publish(void)
 {
     uint64_t checksum = ruct_page_finalize();
     ruct_mismatch_probe_expect();
-    return is_wanted() ? ruct_bootstrap_put(CHECKSUM_KEY, &checksum, sizeof checksum) : RUCT_OK;
+    /* After a death or a revocation, ranks give up at different calls. So there is no checksum. */
+    size_t size = ruct_deaths.events == 0 ? sizeof checksum : 0;
+    return is_wanted() ? ruct_bootstrap_put(CHECKSUM_KEY, &checksum, size) : RUCT_OK;
 }
 
 void ruct_finalize_check_verify(void)
@@ -31,13 +33,13 @@ void ruct_finalize_check_verify(void)
     for (int rank = 0; rank < ruct_job.size; rank++) {
         uint64_t checksum;
         size_t size;
-        if (ruct_bootstrap_get(rank, CHECKSUM_KEY, &checksum, sizeof checksum, &size) != RUCT_OK) {
+        if (ruct_bootstrap_get(rank, CHECKSUM_KEY, &checksum, sizeof checksum, &size) != RUCT_OK ||
+            size == 0) {
             return;
         }
         sum += checksum;
     }
-    /* After a death, the survivors give up at different calls. */
-    if (sum != 0 && ruct_deaths.count == 0) {
+    if (sum != 0 && ruct_deaths.events == 0) {
         ruct_coll_abort_on_mismatch(
             "ranks disagree: MPI_Finalize finds that on some communicator they made different "
             "collective calls, none of which had to wait");

@@ -12,6 +12,7 @@
 #include "core/comm.h"
 #include "core/finalize_check.h"
 #include "core/p2p_request.h"
+#include "core/survival.h"
 #include "gpu/memory.h"
 #include "gpu/pool.h"
 #include "gpu/slots.h"
@@ -45,12 +46,6 @@ static void poll_launcher(void)
     if (ruct_bootstrap_poll() != RUCT_OK && started) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
-}
-
-static void review_deaths(void)
-{
-    ruct_deaths_listen();
-    ruct_p2p_review_requests();
 }
 
 /* News of a failed job ends a rank only once it waits in MPI: it may be saving its work. */
@@ -180,7 +175,7 @@ static ruct_error finish_phase(void)
     ruct_gpu_visibility_after_start(ruct_job.rank);
     RUCT_TRY(ruct_msg_start(end_job));
     ruct_coll_init();
-    launcher.poll = ruct_deaths.survivable ? review_deaths : NULL;
+    ruct_survival_start();
     keep_helper_for_ucx();
     return ruct_comm_start_predefined();
 }
@@ -277,6 +272,7 @@ ruct_error ruct_core_stop(void)
     ruct_msg_stop();
     ruct_gpu_finalize();
     ruct_shm_leave();
+    ruct_survival_stop();
     ruct_progress_remove(&launcher);
     ruct_own_page->phase = RUCT_PHASE_FINISHED;
     ruct_error error = ruct_bootstrap_finalize();

@@ -37,18 +37,25 @@ static int find_dead_source(const ruct_route *route)
     return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
 }
 
-RUCT_NOINLINE static int ask_for_dead_source(ruct_comm *comm, int rank)
+/* The cause for which a receive or a probe fails whatever has arrived, or RUCT_NONE_DEAD. */
+RUCT_NOINLINE static int find_failure(ruct_comm *comm, int rank)
 {
-    ruct_deaths_listen();
-    return ruct_deaths.count > 0 ? find_dead_source(&(ruct_route){.comm = comm, .rank = rank})
-                                 : RUCT_NONE_DEAD;
+    return ruct_team_is_revoked(&comm->team) ? RUCT_CAUSE_REVOKED
+           : ruct_deaths.count > 0 ? find_dead_source(&(ruct_route){.comm = comm, .rank = rank})
+                                   : RUCT_NONE_DEAD;
+}
+
+RUCT_INLINE int receive_failure(const ruct_route *route)
+{
+    return RUCT_UNLIKELY(ruct_deaths.events > 0) ? find_failure(route->comm, route->rank)
+                                                 : RUCT_NONE_DEAD;
 }
 
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
 {
-    int dead = find_dead_source(route);
-    if (dead != RUCT_NONE_DEAD) {
-        ruct_msg_abandon(transfer, dead);
+    int cause = receive_failure(route);
+    if (cause != RUCT_NONE_DEAD && !ruct_msg_is_lent(transfer)) {
+        ruct_msg_abandon(transfer, cause);
     }
 }
 
@@ -97,6 +104,10 @@ RUCT_INLINE ruct_destination address(const ruct_route *route)
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
                          ruct_transfer *transfer)
 {
+    if (RUCT_UNLIKELY(ruct_deaths.events > 0) && ruct_team_is_revoked(&route->comm->team)) {
+        ruct_msg_refuse(transfer, RUCT_CAUSE_REVOKED);
+        return;
+    }
     ruct_msg_send_after_kernels(address(route), data, synchronous, transfer);
 }
 
@@ -115,10 +126,9 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfe
 {
     const ruct_route *route = &message->route;
     note_receive(route);
-    int dead = RUCT_UNLIKELY(ruct_deaths.survivable) ? ask_for_dead_source(route->comm, route->rank)
-                                                     : RUCT_NONE_DEAD;
-    if (dead != RUCT_NONE_DEAD) {
-        ruct_msg_refuse(transfer, dead);
+    int cause = receive_failure(route);
+    if (cause != RUCT_NONE_DEAD) {
+        ruct_msg_refuse(transfer, cause);
         if (route->claimed != NULL) {
             ruct_msg_drop(route->claimed);
         }
@@ -138,7 +148,7 @@ ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *stat
         *status = status_of(&transfer->envelope);
         return RUCT_OK;
     }
-    bool unmatched = transfer->cancelled || transfer->error == RUCT_ERR_PEER_LOST;
+    bool unmatched = transfer->cancelled || ruct_deaths_explain(transfer->error);
     *status = unmatched ? RUCT_EMPTY_STATUS : status_of(&transfer->envelope);
     status->cancelled = transfer->cancelled;
     if (RUCT_UNLIKELY(transfer->error != RUCT_OK)) {
@@ -202,7 +212,7 @@ static void await_receive(const ruct_route *route, ruct_transfer *transfer)
              ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_awaited_receive, &receive);
          transfer->error == RUCT_PENDING;) {
         ruct_wait_turn(&wait);
-        if (transfer->error == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.count > 0)) {
+        if (transfer->error == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.events > 0)) {
             ruct_p2p_review_receive(route, transfer);
         }
     }
@@ -230,12 +240,20 @@ RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct
     return ruct_msg_result(&transfer);
 }
 
+/* For a short send that has left. It did not ask first whether its receiver lives, which would have
+ * cost it a second reading of the clock. */
+RUCT_INLINE ruct_error check_receiver(int job_rank)
+{
+    return RUCT_UNLIKELY(ruct_deaths.events > 0) ? ruct_deaths_check(job_rank) : RUCT_OK;
+}
+
 /* Here and below, the general case gets a copy, so that the original can stay in registers. */
 ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
 {
     if (mode == RUCT_SEND_STANDARD && RUCT_LIKELY(ruct_p2p_send_at_once(message, NULL))) {
+        int receiver = job_rank_of(&message->route);
         ruct_msg_poll_if_due();
-        return RUCT_OK;
+        return check_receiver(receiver);
     }
     ruct_p2p_args copy;
     ruct_p2p_args_assign(&copy, message);
@@ -247,6 +265,9 @@ RUCT_NOINLINE static ruct_error receive_and_wait(const ruct_p2p_args *message, r
     if (message->route.rank == RUCT_PROC_NULL) {
         *status = RUCT_PROC_NULL_STATUS;
         return RUCT_OK;
+    }
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
     }
     ruct_transfer transfer;
     ruct_p2p_start_receive(message, &transfer);
@@ -297,7 +318,9 @@ RUCT_NOINLINE static ruct_error exchange_and_wait(const ruct_p2p_args *out, cons
 ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, ruct_status *status)
 {
     if (RUCT_LIKELY(ruct_p2p_send_at_once(out, NULL))) {
-        return ruct_p2p_receive(in, status);
+        int receiver = job_rank_of(&out->route);
+        RUCT_TRY(ruct_p2p_receive(in, status));
+        return check_receiver(receiver);
     }
     ruct_p2p_args copies[2];
     ruct_p2p_args_assign(&copies[0], out);
@@ -351,9 +374,9 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
     for (ruct_wait turns =
              ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
          ;) {
-        int dead = RUCT_UNLIKELY(ruct_deaths.count > 0) ? find_dead_source(route) : RUCT_NONE_DEAD;
-        if (dead != RUCT_NONE_DEAD) {
-            return ruct_deaths_check(dead);
+        int cause = receive_failure(route);
+        if (cause != RUCT_NONE_DEAD) {
+            return ruct_deaths_blame(cause);
         }
         found = ruct_msg_probe(tag, wildcards, claim, &envelope);
         if (found != NULL) {

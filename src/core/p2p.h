@@ -82,5 +82,5 @@ bool ruct_p2p_send_at_once(const ruct_p2p_args *message, ruct_transfer *transfer
 void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer);
 RUCT_MUST_USE ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status);
 
-/* Abandons a pending receive if a rank that it could match has died. */
+/* Abandons a pending receive if a rank that it could match has died, or at a revocation. */
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer);

@@ -158,6 +158,9 @@ ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mo
 {
     RUCT_TRY(make(&sending, message, persistent, request));
     operation *op = operation_of(*request);
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen(); /* The send may end before any poll. */
+    }
     if (!persistent && mode == RUCT_SEND_STANDARD &&
         RUCT_LIKELY(ruct_p2p_send_at_once(message, &op->transfer))) {
         ruct_request_activate(*request);
@@ -301,14 +304,7 @@ ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_ar
 
 void ruct_p2p_review_requests(void)
 {
-    static int deaths_seen;
-    if (ruct_deaths.count > 0) {
-        ruct_partitioned_review();
-    }
-    if (deaths_seen == ruct_deaths.count) {
-        return;
-    }
-    deaths_seen = ruct_deaths.count;
+    ruct_partitioned_review();
     for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
         next = TAILQ_NEXT(op, link);
         ruct_p2p_review_receive(&op->message.route, &op->transfer);

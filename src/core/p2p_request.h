@@ -21,7 +21,5 @@ RUCT_MUST_USE ruct_error ruct_p2p_finish_sends(void);
 /* Once every rank has done that: ends the matched receives, and cancels the others. */
 void ruct_p2p_finish_receives(void);
 
-/* Fails the receives that new deaths have doomed. Where deaths are survivable, call it at every
- * poll. After one, the two functions above wait no more: the fences that follow them move the
- * survivors' messages. */
+/* Fails the receives that are doomed. Call it whenever ruct_deaths.events has changed. */
 void ruct_p2p_review_requests(void);

@@ -181,9 +181,13 @@ static void send_piece(operation *op, uint32_t index)
 {
     ruct_data data = data_of(op, index);
     ruct_transfer *transfer = &op->pieces[index].transfer;
-    ruct_msg_send_after_kernels(
-        ruct_member_destination(peer_of(&op->message.route), tag_of(op, 0, index)), &data, false,
-        transfer);
+    if (ruct_team_is_revoked(&op->message.route.comm->team)) {
+        ruct_msg_refuse(transfer, RUCT_CAUSE_REVOKED);
+    } else {
+        ruct_msg_send_after_kernels(
+            ruct_member_destination(peer_of(&op->message.route), tag_of(op, 0, index)), &data,
+            false, transfer);
+    }
     ruct_transfer_follow(transfer, on_piece_end);
 }
 
@@ -366,6 +370,7 @@ ruct_error ruct_partitioned_send(const ruct_p2p_args *message, int partitions,
     ruct_tag tag = ruct_tag_make(ruct_team_context(&route->comm->team) | RUCT_CONTEXT_SUBGROUP,
                                  route->rank, route->tag);
     ruct_msg_receive(tag, RUCT_MATCH_EXACT, &data, &op->offer->transfer);
+    ruct_p2p_review_receive(route, &op->offer->transfer);
     ruct_transfer_follow(&op->offer->transfer, on_offer_end);
     return RUCT_OK;
 }
@@ -444,6 +449,7 @@ static ruct_error start_receive(ruct_request *request)
         op->pieces[i].op = op;
         ruct_msg_receive_after_kernels(tag_of(op, ruct_team_context(&route->comm->team), i),
                                        RUCT_MATCH_EXACT, NULL, &data, &op->pieces[i].transfer);
+        ruct_p2p_review_receive(route, &op->pieces[i].transfer);
         ruct_transfer_follow(&op->pieces[i].transfer, on_piece_received);
     }
     /* Pieces that are short do not engage it, though together they may fill the sender's link. */

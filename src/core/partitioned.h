@@ -23,7 +23,7 @@ RUCT_MUST_USE ruct_error ruct_partitioned_ready(ruct_request *request, const int
 /* Gives RUCT_PENDING if the partition has not arrived. It does not poll. */
 RUCT_MUST_USE ruct_error ruct_partitioned_arrived(const ruct_request *request, int partition);
 
-/* Fails what deaths have doomed. Call it at every poll once there has been one. */
+/* As ruct_p2p_review_requests. */
 void ruct_partitioned_review(void);
 
 /* At the end of the job, once no message is under way: gives up on the offers that never came. */

@@ -53,6 +53,12 @@ RUCT_PRINTF(2, 3) void ruct_journal_name(ruct_journal *journal, const char *form
  * made the same calls. */
 uint64_t ruct_journal_close(ruct_journal *journal, ruct_journal_state why);
 
+/* Takes the journal out of every comparison, since the members now stop at different calls. */
+static inline void ruct_journal_withdraw(ruct_journal *journal)
+{
+    journal->id = 0;
+}
+
 void ruct_journal_begin_run(ruct_journal *journal, ruct_signature signature);
 
 /* Gives the call's number. */

@@ -222,10 +222,10 @@ bool ruct_aggregator_step(ruct_aggregator *aggregator)
     return true;
 }
 
-void ruct_aggregator_abandon(ruct_aggregator *aggregator, int dead)
+void ruct_aggregator_abandon(ruct_aggregator *aggregator, int cause)
 {
     for (int i = 0; i < aggregator->member_count + aggregator->awaits_rows; i++) {
-        ruct_msg_abandon(&aggregator->members[i].transfer, dead);
+        ruct_msg_abandon(&aggregator->members[i].transfer, cause);
     }
 }
 

@@ -82,7 +82,7 @@ void ruct_aggregator_begin(ruct_aggregator *aggregator, int64_t low, int64_t hig
 bool ruct_aggregator_step(ruct_aggregator *aggregator);
 
 /* Ends its transfers, since the job's rank `dead` has died. */
-void ruct_aggregator_abandon(ruct_aggregator *aggregator, int dead);
+void ruct_aggregator_abandon(ruct_aggregator *aggregator, int cause);
 
 /* The rank that it waits for. */
 int ruct_aggregator_awaited(const ruct_aggregator *aggregator);

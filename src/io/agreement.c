@@ -74,7 +74,7 @@ RUCT_COLD static ruct_error explain(const ruct_agreement *agreement)
     RUCT_TRY(ruct_fault_result(agreement->fault));
     /* Any other failure of the task has ended the job. */
     if (agreement->task.error != RUCT_OK) {
-        return ruct_deaths_blame(ruct_team_find_dead(agreement->team));
+        return ruct_deaths_blame(ruct_team_failure(agreement->team));
     }
     return ruct_fail(agreement->entries[agreement->failed_rank].error, "on rank %d: %s",
                      job_rank(agreement, agreement->failed_rank), agreement->cause);

@@ -268,19 +268,19 @@ void ruct_two_phase_begin_round(ruct_access *access)
     }
 }
 
-RUCT_COLD static void abandon_round(ruct_access *access, int dead)
+RUCT_COLD static void abandon_round(ruct_access *access, int cause)
 {
     ruct_two_phase *state = access->two_phase;
     if (state->aggregating) {
-        ruct_aggregator_abandon(&state->aggregator, dead);
+        ruct_aggregator_abandon(&state->aggregator, cause);
     }
     for (int i = 0; i < state->share_count; i++) {
-        ruct_msg_abandon(&state->shares[i].rows, dead);
+        ruct_msg_abandon(&state->shares[i].rows, cause);
         if (state->shares[i].bytes > 0) {
-            ruct_msg_abandon(&state->shares[i].data, dead);
+            ruct_msg_abandon(&state->shares[i].data, cause);
         }
     }
-    ruct_fault_note(&access->fault, ruct_deaths_blame(dead));
+    ruct_fault_note(&access->fault, ruct_deaths_blame(cause));
 }
 
 static bool is_pending(const share *own)
@@ -310,10 +310,9 @@ static ruct_error count_shares(ruct_access *access)
 bool ruct_two_phase_step_round(ruct_access *access)
 {
     ruct_two_phase *state = access->two_phase;
-    int dead = RUCT_UNLIKELY(ruct_deaths.count > 0) ? ruct_team_find_dead(&access->file->comm->team)
-                                                    : RUCT_NONE_DEAD;
-    if (dead != RUCT_NONE_DEAD) {
-        abandon_round(access, dead);
+    int cause = ruct_team_failure(&access->file->comm->team);
+    if (cause != RUCT_NONE_DEAD) {
+        abandon_round(access, cause);
         return true;
     }
     if (state->aggregating && !ruct_aggregator_step(&state->aggregator)) {

@@ -10,6 +10,7 @@
 #include "msg/send.h"
 #include "msg/send_handles.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 /* Where deaths are survivable, a broken link most likely means one, of which the launcher is about
@@ -17,6 +18,7 @@
 #define HOLD (10 * RUCT_SECOND)
 
 static bool any_link_has_broken;
+static ruct_byte_queue revoked; /* Of ruct_destination, until their sends have ended. */
 
 void ruct_peer_fail(ruct_peer *peer)
 {
@@ -35,13 +37,14 @@ void ruct_send_hold_for_failure(ruct_transfer *send)
     }
 }
 
-void ruct_msg_refuse(ruct_transfer *transfer, int dead)
+void ruct_msg_refuse(ruct_transfer *transfer, int cause)
 {
-    *transfer = (ruct_transfer){.error = RUCT_ERR_PEER_LOST, .dead = dead};
+    *transfer = (ruct_transfer){.error = ruct_deaths_error_for(cause), .abandoned_for = cause};
 }
 
 static void free_orphan(ruct_transfer *orphan)
 {
+    ruct_msg.orphans--;
     free(orphan);
 }
 
@@ -53,6 +56,7 @@ void ruct_send_go_on_from_a_copy(ruct_transfer *send)
     orphan->data = ruct_data_of_bytes(orphan + 1, size);
     orphan->device = NULL;
     orphan->on_end = free_orphan;
+    ruct_msg.orphans++;
     ruct_msg_require(ruct_data_read(&send->data, 0, size, orphan + 1));
     ruct_transfer_queue *queue = ruct_send_queue(send);
     if (queue != NULL) {
@@ -94,13 +98,32 @@ static void detach(ruct_transfer *transfer)
     }
 }
 
-void ruct_msg_abandon(ruct_transfer *transfer, int dead)
+bool ruct_msg_is_lent(const ruct_transfer *transfer)
 {
+    return transfer->error == RUCT_PENDING && !ruct_deaths.survivable &&
+           (transfer->state == RUCT_TRANSFER_IN_BULK ||
+            (transfer->state >= RUCT_TRANSFER_QUEUED && transfer->send.in_flight > 0 &&
+             !is_dead(transfer->peer)));
+}
+
+void ruct_msg_abandon(ruct_transfer *transfer, int cause)
+{
+    if (transfer->error != RUCT_PENDING) {
+        return;
+    }
+    /* Its owner hears of the end only below, since that may free it. */
+    void (*on_end)(ruct_transfer *) = transfer->on_end;
+    transfer->on_end = NULL;
+    while (ruct_msg_is_lent(transfer)) {
+        ruct_msg_poll_links();
+        sched_yield();
+    }
     if (transfer->error == RUCT_PENDING) {
         detach(transfer);
-        transfer->dead = dead;
-        ruct_transfer_end(transfer, RUCT_ERR_PEER_LOST);
     }
+    transfer->on_end = on_end;
+    transfer->abandoned_for = cause;
+    ruct_transfer_end(transfer, ruct_deaths_error_for(cause));
 }
 
 static bool failure_is_due(const ruct_peer *peer)
@@ -187,4 +210,67 @@ bool ruct_peers_review(void)
     }
     ruct_send_handles_visit(review_send);
     return holding;
+}
+
+void ruct_msg_revoke(ruct_destination to)
+{
+    if (ruct_msg.peers[to.peer] != NULL) {
+        ruct_msg_require(ruct_byte_queue_append(&revoked, &to, sizeof to));
+        ruct_msg.needs_review = true;
+    }
+}
+
+static ruct_destination revoked_at(size_t offset)
+{
+    ruct_destination to;
+    memcpy(&to, ruct_byte_queue_front(&revoked) + offset, sizeof to);
+    return to;
+}
+
+static bool is_revoked(const ruct_transfer *send)
+{
+    if ((send->envelope.tag & RUCT_TAG_COLLECTIVE) || send->send.is_active ||
+        send->on_end == free_orphan) {
+        return false;
+    }
+    for (size_t offset = 0; offset < revoked.length; offset += sizeof(ruct_destination)) {
+        ruct_destination to = revoked_at(offset);
+        if (to.peer == send->peer->rank && to.epoch == send->send.epoch &&
+            ruct_tag_context(to.tag) == ruct_tag_context(send->envelope.tag)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool some_are_lent;
+
+static void review_revoked_send(ruct_transfer *send)
+{
+    if (!is_revoked(send)) {
+        return;
+    }
+    if (ruct_msg_is_lent(send)) {
+        some_are_lent = true;
+    } else {
+        ruct_msg_abandon(send, RUCT_CAUSE_REVOKED);
+    }
+}
+
+bool ruct_revoked_sends_review(void)
+{
+    if (revoked.length == 0) {
+        return false;
+    }
+    some_are_lent = false;
+    for (size_t offset = 0; offset < revoked.length; offset += sizeof(ruct_destination)) {
+        ruct_peer *peer = ruct_msg.peers[revoked_at(offset).peer];
+        visit_queue(&peer->envelopes, review_revoked_send);
+        visit_queue(&peer->streams, review_revoked_send);
+    }
+    ruct_send_handles_visit(review_revoked_send);
+    if (!some_are_lent) {
+        ruct_byte_queue_clear(&revoked);
+    }
+    return some_are_lent;
 }

@@ -15,3 +15,6 @@ RUCT_COLD void ruct_send_go_on_from_a_copy(ruct_transfer *send);
 
 /* True if a failure is still being held back. */
 bool ruct_peers_review(void);
+
+/* Carries out ruct_msg_revoke. True if some of that is left to do. */
+bool ruct_revoked_sends_review(void);

@@ -254,7 +254,7 @@ bool ruct_msg_receive_at_once(int source, ruct_tag tag, ruct_wildcards wildcards
 {
     ruct_peer *peer = ruct_msg.peers[source];
     if (RUCT_UNLIKELY(peer == NULL || peer->channel == NULL || data->memory != NULL ||
-                      ruct_unexpected_count > 0 || ruct_deaths.survivable)) {
+                      ruct_unexpected_count > 0 || ruct_deaths.events > 0)) {
         return false;
     }
     /* A poll is due. The clock is read before the wait, where it delays nothing. */

@@ -21,13 +21,14 @@
 #define LAST_MESSAGE_TAG (RUCT_TAG_COLLECTIVE | RUCT_TAG_SOURCE_BITS | RUCT_TAG_USER_BITS)
 
 /* What waits for a time, for room in the budget, or for a device. */
-static void review(void)
+static void review(bool has_news)
 {
     static int64_t reviewed;
-    /* The first two walk all that is pending, so they run once in a tick. */
-    bool due = ruct_clock_has_ticked(&reviewed);
+    /* The first two walk all that is pending, so they run once in a tick, or for a death. */
+    bool due = ruct_clock_has_ticked(&reviewed) || has_news;
     ruct_msg.needs_review = false;
     bool waits_for_time = !due || (ruct_send_review_recalls() | (int)ruct_peers_review());
+    waits_for_time |= ruct_revoked_sends_review();
     bool waits_for_device = ruct_device_poll();
     ruct_msg.needs_review |= ruct_unexpected_review_held() || waits_for_time || waits_for_device;
 }
@@ -46,18 +47,30 @@ static void flush_busy_peers(void)
     }
 }
 
-static void poll_links(void)
+RUCT_INLINE void read_links(void)
 {
-    static int deaths_seen;
     if (ruct_channels.mailbox != NULL) {
         ruct_link_shm_poll();
     }
     if (ruct_ucx_is_started()) {
         ruct_ucx_poll();
     }
+}
+
+void ruct_msg_poll_links(void)
+{
+    read_links();
+    flush_busy_peers();
+}
+
+static void poll_links(void)
+{
+    static int deaths_seen;
+    read_links();
     if (RUCT_UNLIKELY(ruct_msg.needs_review || deaths_seen != ruct_deaths.count)) {
+        bool has_news = deaths_seen != ruct_deaths.count;
         deaths_seen = ruct_deaths.count;
-        review();
+        review(has_news);
     }
     if (ruct_msg.busy != NULL) {
         flush_busy_peers();
@@ -128,9 +141,19 @@ bool ruct_msg_needs_polling(void)
     return ruct_msg.busy != NULL || ruct_msg.long_transfers > 0;
 }
 
+RUCT_NOINLINE static void poll_with_news(void)
+{
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
+    }
+    ruct_progress_poll();
+}
+
 void ruct_msg_poll_if_due(void)
 {
-    if (RUCT_UNLIKELY(ruct_clock_has_ticked(&ruct_msg.polled_in) || ruct_msg_has_work())) {
+    if (RUCT_UNLIKELY(ruct_clock_has_ticked(&ruct_msg.polled_in))) {
+        poll_with_news();
+    } else if (RUCT_UNLIKELY(ruct_msg_has_work())) {
         ruct_progress_poll();
     }
 }
@@ -144,6 +167,10 @@ static bool is_unconfirmed(int rank)
 /* Messages to one rank are matched in order, so the end of one more, synchronous, is the proof. */
 ruct_error ruct_msg_confirm_delivery(void)
 {
+    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE);
+         ruct_msg.orphans > 0 && ruct_deaths.count == 0;) {
+        ruct_wait_turn(&wait);
+    }
     size_t count = 0;
     for (int rank = 0; rank < ruct_job.size; rank++) {
         count += is_unconfirmed(rank);

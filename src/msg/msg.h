@@ -87,7 +87,8 @@ ruct_unexpected *ruct_msg_probe_next(ruct_unexpected *after, ruct_tag tag, ruct_
 bool ruct_msg_needs_polling(void);
 
 /* For a point-to-point call that may have ended with no poll. Polls if this rank has work, and
- * otherwise once in a tick of the clock, as a peer may be waiting for it. May release the lock. */
+ * otherwise once in a tick of the clock, as a peer may be waiting for it, or may have died. May
+ * release the lock. */
 void ruct_msg_poll_if_due(void);
 
 /* For the end of the job. From the first call on, a message that no posted receive takes is
@@ -99,13 +100,22 @@ RUCT_MUST_USE ruct_error ruct_msg_confirm_delivery(void);
 /* Ends the dropping, for a rank that goes on after all. */
 void ruct_msg_keep_unexpected(void);
 
-/* These two are only for a job that survives deaths (bootstrap/deaths.h). There, a send to a dead
- * rank fails by itself, unless its tag is a collective's. Every other transfer that a death dooms
- * stays pending until its owner abandons it. */
+/* A send to a dead rank fails by itself, unless its tag is a collective's. Every other transfer
+ * that a death dooms stays pending until its owner abandons it. bootstrap/deaths.h has the causes.
+ */
 
-/* If the transfer is pending, ends it with RUCT_ERR_PEER_LOST, which names the job's rank `dead`.
- * Neither it nor its data is touched afterwards. A send to a live rank goes on, from a copy. */
-void ruct_msg_abandon(ruct_transfer *transfer, int dead);
+/* If the transfer is pending, ends it with the error for `cause`. Neither it nor its data is
+ * touched afterwards. A send to a live rank goes on, from a copy. If UCX has the buffer, as it
+ * never does in a job that survives deaths, this first polls until UCX is done: other transfers may
+ * end meanwhile, and so may this one. */
+void ruct_msg_abandon(ruct_transfer *transfer, int cause);
+
+/* True if that is so for a pending transfer. It will then end by itself. */
+bool ruct_msg_is_lent(const ruct_transfer *transfer);
 
 /* In place of starting a transfer, gives it that same end. */
-RUCT_NOINLINE void ruct_msg_refuse(ruct_transfer *transfer, int dead);
+RUCT_NOINLINE void ruct_msg_refuse(ruct_transfer *transfer, int cause);
+
+/* Has the next poll abandon the sends that are pending for this rank, context and epoch, except
+ * those of collectives. */
+void ruct_msg_revoke(ruct_destination to);

@@ -100,8 +100,8 @@ RUCT_COLD static ruct_error word_failure(const ruct_transfer *transfer)
                          ruct_tag_source(tag), transfer->envelope.bytes, ruct_tag_user(tag),
                          transfer->data.bytes);
     }
-    if (transfer->error == RUCT_ERR_PEER_LOST) {
-        return ruct_deaths_blame(transfer->dead);
+    if (transfer->error == RUCT_ERR_PEER_LOST || transfer->error == RUCT_ERR_REVOKED) {
+        return ruct_deaths_blame(transfer->abandoned_for);
     }
     if (transfer->error == RUCT_ERR_TRANSPORT) {
         ruct_deaths_await_news();

@@ -66,6 +66,7 @@ extern struct ruct_msg_state {
     size_t short_max;      /* The longest message that may go as RUCT_PACKET_SHORT. */
     size_t long_transfers; /* Receives that need a rendezvous, and sends that wait for an answer. */
     int64_t polled_in;     /* The coarse clock, at the latest poll by ruct_msg_poll_if_due. */
+    size_t orphans;        /* Sends that go on from a copy. */
     bool needs_review;     /* Something waits for a time: see review() in msg.c. */
     ruct_msg_fatal_handler *on_fatal;
 } ruct_msg;
@@ -92,6 +93,9 @@ static inline bool ruct_msg_has_work(void)
 {
     return ruct_progress_pending > 0 || ruct_msg.busy != NULL;
 }
+
+/* Moves packets in both directions, and reviews nothing. */
+void ruct_msg_poll_links(void);
 
 /* Queues a packet without a payload. */
 void ruct_peer_answer(ruct_peer *peer, ruct_packet_kind kind, ruct_packet packet);

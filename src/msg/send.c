@@ -229,8 +229,8 @@ RUCT_INLINE bool send_short(ruct_destination to, const ruct_data *data, ruct_tra
 
 bool ruct_msg_send_at_once(ruct_destination to, const ruct_data *data, ruct_transfer *transfer)
 {
-    /* In a job that survives deaths, a send must first ask whether its receiver lives. */
-    return RUCT_LIKELY(!ruct_deaths.survivable) && send_short(to, data, transfer);
+    /* After a death, a send must first ask whether its receiver lives. */
+    return RUCT_LIKELY(ruct_deaths.events == 0) && send_short(to, data, transfer);
 }
 
 RUCT_NOINLINE static void enqueue(ruct_destination to, const ruct_data *data, bool synchronous,
@@ -238,6 +238,8 @@ RUCT_NOINLINE static void enqueue(ruct_destination to, const ruct_data *data, bo
 {
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
+    }
+    if (RUCT_UNLIKELY(ruct_deaths.events > 0)) {
         if (!ruct_deaths_include(to.peer)) {
             if (!synchronous && send_short(to, data, send)) {
                 return;

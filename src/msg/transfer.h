@@ -39,7 +39,7 @@ typedef struct ruct_transfer {
     size_t moved;
     struct ruct_device_transfer *device; /* NULL if the data is the host's. */
     ruct_error copy_error;               /* Once it is a failure, the data is left alone. */
-    int dead;                            /* With RUCT_ERR_PEER_LOST. */
+    int abandoned_for;                   /* A cause from bootstrap/deaths.h, if it was. */
     const char *cause;                   /* Of any other failure but truncation. */
     union {
         ruct_match_node node;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "msg/device.h"
 #include "msg/receive.h"
 #include "msg/send_handles.h"
@@ -296,7 +297,9 @@ static ruct_transfer *open_sink(ruct_unexpected *message)
 static void warn_of_stale(const ruct_envelope *envelope)
 {
     static bool warned;
-    if (!warned && !backlog.dropping && !(envelope->tag & RUCT_TAG_COLLECTIVE)) {
+    /* A death or a revocation leaves such messages in the best of programs. */
+    if (!warned && !backlog.dropping && ruct_deaths.events == 0 &&
+        !(envelope->tag & RUCT_TAG_COLLECTIVE)) {
         warned = true;
         ruct_log("rank %d on %s freed a communicator without receiving a message on it "
                  "(source %d, tag %d, %zu bytes); such messages are discarded",

@@ -51,8 +51,8 @@ const char *ruct_win_name(const ruct_win *win)
 
 ruct_error ruct_win_check_alive(const ruct_win *win)
 {
-    int dead = ruct_deaths.count > 0 ? ruct_team_find_dead(&win->comm->team) : RUCT_NONE_DEAD;
-    return dead != RUCT_NONE_DEAD ? ruct_deaths_blame(dead) : RUCT_OK;
+    int cause = ruct_team_failure(&win->comm->team);
+    return cause != RUCT_NONE_DEAD ? ruct_deaths_blame(cause) : RUCT_OK;
 }
 
 ruct_error ruct_win_barrier(ruct_win *win, ruct_coll_kind kind, ruct_error earlier)
@@ -269,7 +269,7 @@ void ruct_win_close(ruct_win *win)
     }
     /* After a death the others may not have stopped. The window stays, to refuse what they send,
      * and so does the memory that they have mapped. */
-    if (ruct_deaths.count > 0 && ruct_team_find_dead(&win->comm->team) != RUCT_NONE_DEAD) {
+    if (ruct_team_failure(&win->comm->team) != RUCT_NONE_DEAD) {
         ruct_object_retain(&win->object);
     } else {
         win_of_context[ruct_team_context(&win->comm->team)] = NULL;

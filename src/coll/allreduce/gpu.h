@@ -59,7 +59,7 @@ void ruct_gpu_ring_begin(ruct_gpu_ring *ring);
 RUCT_MUST_USE ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring);
 
 /* Returns once no kernel or message of the ring can touch the call's buffers any more. */
-void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead);
+void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int cause);
 
 /* Kernels need both buffers in one context, without gaps, and with aligned elements. */
 static inline bool ruct_allreduce_suits_kernels(const ruct_call *call)

@@ -246,13 +246,13 @@ ruct_error ruct_gpu_ring_step(ruct_gpu_ring *ring)
     return RUCT_OK;
 }
 
-void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int dead)
+void ruct_gpu_ring_abandon(ruct_gpu_ring *ring, int cause)
 {
     ruct_gpu_queue_abandon(ring->queue);
     for (size_t slot = 0; slot < RUCT_GPU_SLOTS; slot++) {
-        ruct_msg_abandon(&ring->in.full[slot], dead);
-        ruct_msg_abandon(&ring->in.freed[slot], dead);
-        ruct_msg_abandon(&ring->out.full[slot], dead);
-        ruct_msg_abandon(&ring->out.freed[slot], dead);
+        ruct_msg_abandon(&ring->in.full[slot], cause);
+        ruct_msg_abandon(&ring->in.freed[slot], cause);
+        ruct_msg_abandon(&ring->out.full[slot], cause);
+        ruct_msg_abandon(&ring->out.freed[slot], cause);
     }
 }

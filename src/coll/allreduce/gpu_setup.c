@@ -306,13 +306,13 @@ static ruct_error step(ruct_task *task)
     }
 }
 
-static void abandon(ruct_task *task, int dead)
+static void abandon(ruct_task *task, int cause)
 {
     setup *s = task->state.other;
     if (s->stage == RUNNING) {
-        ruct_gpu_ring_abandon(&s->ring, dead);
+        ruct_gpu_ring_abandon(&s->ring, cause);
     } else {
-        ruct_task_abandon(&s->exchange, dead);
+        ruct_task_abandon(&s->exchange, cause);
     }
     /* These slots are leaked: a neighbour that has not heard of the death may still fill them. */
     s->device_in = NULL;

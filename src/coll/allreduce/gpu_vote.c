@@ -105,11 +105,11 @@ static ruct_error step(ruct_task *task)
     return task->call.team->shm != NULL ? vote_in_shm(task) : vote_by_messages(task);
 }
 
-static void abandon(ruct_task *task, int dead)
+static void abandon(ruct_task *task, int cause)
 {
     if (task->call.team->shm == NULL) {
         vote_state *state = task->state.other;
-        ruct_task_abandon(&state->task, dead);
+        ruct_task_abandon(&state->task, cause);
         free(state);
     }
 }

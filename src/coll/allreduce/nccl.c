@@ -255,11 +255,11 @@ static ruct_error step(ruct_task *task)
     }
 }
 
-static void abandon(ruct_task *task, int dead)
+static void abandon(ruct_task *task, int cause)
 {
     state *s = task->state.other;
     if (s->in_round) {
-        ruct_task_abandon(&s->round, dead);
+        ruct_task_abandon(&s->round, cause);
     }
     give_up(task, s);
     destroy_state(s);

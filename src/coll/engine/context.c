@@ -1,6 +1,5 @@
 #include "coll/engine/context.h"
 
-#include "bootstrap/deaths.h"
 #include "msg/msg.h"
 #include "shm/team.h"
 
@@ -21,10 +20,6 @@ static struct {
 
 void ruct_context_release(uint16_t context)
 {
-    /* After a death no context is reused: a peer that has not heard of it may still send on one. */
-    if (ruct_deaths.count > 0) {
-        return;
-    }
     if (ruct_shm_team_context_is_free(context)) {
         contexts.taken[context / 64] &= ~(UINT64_C(1) << context % 64);
         contexts.first_open_word = RUCT_MIN(contexts.first_open_word, (size_t)context / 64);

@@ -159,11 +159,11 @@ ruct_error ruct_executor_step(ruct_task *task)
     return overall;
 }
 
-void ruct_executor_abandon(ruct_task *task, int dead)
+void ruct_executor_abandon(ruct_task *task, int cause)
 {
     for (unsigned i = 0; i < task->state.executor.lane_count; i++) {
-        ruct_msg_abandon(&task->state.executor.lanes[i].send, dead);
-        ruct_msg_abandon(&task->state.executor.lanes[i].receive, dead);
+        ruct_msg_abandon(&task->state.executor.lanes[i].send, cause);
+        ruct_msg_abandon(&task->state.executor.lanes[i].receive, cause);
     }
 }
 

@@ -64,6 +64,7 @@ ruct_error ruct_persistent_team_create(const ruct_call *call, ruct_team *team)
     if (all_have_room) {
         RUCT_TRY(ruct_team_duplicate(parent, team));
         ruct_journal_name(team->journal, RUCT_PERSISTENT_PREFIX "%s", parent->journal->label.name);
+        ruct_team_follow(team, parent);
         duplicates++;
         return RUCT_OK;
     }

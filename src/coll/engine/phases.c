@@ -104,11 +104,11 @@ ruct_error ruct_phases_step(ruct_task *task, ruct_phase *phase)
     }
 }
 
-void ruct_phases_abandon(ruct_task *task, int dead)
+void ruct_phases_abandon(ruct_task *task, int cause)
 {
     for (int slot = 0; slot < SLOTS; slot++) {
         if (task->state.phases.running[slot]) {
-            ruct_task_abandon(&task->state.phases.parts[slot], dead);
+            ruct_task_abandon(&task->state.phases.parts[slot], cause);
         }
     }
 }

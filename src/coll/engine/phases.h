@@ -23,7 +23,7 @@ RUCT_MUST_USE ruct_error ruct_phases_begin_overlapping(ruct_task *task, size_t r
                                                        size_t period);
 
 RUCT_MUST_USE ruct_error ruct_phases_step(ruct_task *task, ruct_phase *phase);
-void ruct_phases_abandon(ruct_task *task, int dead);
+void ruct_phases_abandon(ruct_task *task, int cause);
 
 static inline ruct_call ruct_phase_bcast(ruct_team *team, int root, ruct_data data)
 {

@@ -38,26 +38,26 @@ static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)
     ruct_task_describe(task, wait_reason);
 }
 
-/* The algorithm of a task that a death has ended. */
+/* The algorithm of a task that a death or a revocation has ended. */
 static const ruct_algorithm abandoned = {.name = "abandoned"};
 
 RUCT_COLD static ruct_error check_members(ruct_task *task, bool begun)
 {
-    int dead = ruct_team_find_dead(task->call.team);
-    if (dead == RUCT_NONE_DEAD) {
+    int cause = ruct_team_find_failure(task->call.team);
+    if (cause == RUCT_NONE_DEAD) {
         return RUCT_OK;
     }
     if (begun) {
-        ruct_task_abandon(task, dead);
+        ruct_task_abandon(task, cause);
     }
     task->algorithm = &abandoned;
-    return ruct_deaths_blame(dead);
+    return ruct_deaths_blame(cause);
 }
 
-/* For a pending task: RUCT_PENDING, or a failure if one of its ranks has died. */
+/* For a pending task: RUCT_PENDING, or a failure if its team has failed. */
 RUCT_INLINE ruct_error check_pending(ruct_task *task)
 {
-    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? check_members(task, true) : RUCT_OK);
+    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.events > 0) ? check_members(task, true) : RUCT_OK);
     return RUCT_PENDING;
 }
 
@@ -66,7 +66,7 @@ static bool has_preamble;
 
 void ruct_coll_init(void)
 {
-    has_preamble = ruct_settings.stats || ruct_deaths.survivable;
+    has_preamble = ruct_settings.stats || ruct_deaths.survivable || ruct_deaths.events > 0;
 }
 
 bool ruct_coll_has_preamble(void)
@@ -82,7 +82,7 @@ static ruct_error preamble(ruct_task *task)
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
     }
-    return ruct_deaths.count > 0 ? check_members(task, false) : RUCT_OK;
+    return ruct_deaths.events > 0 ? check_members(task, false) : RUCT_OK;
 }
 
 RUCT_INLINE ruct_error first_step(ruct_task *task, bool queued)
@@ -143,12 +143,12 @@ void ruct_coll_wake(ruct_team *team)
 /* No message tells a task of a death, or that it has stalled. */
 static void review_parked_teams(void)
 {
-    static int deaths_seen;
+    static unsigned events_seen;
     static unsigned idle_ticks_seen;
-    size_t count = deaths_seen != ruct_deaths.count              ? SIZE_MAX
+    size_t count = events_seen != ruct_deaths.events             ? SIZE_MAX
                    : idle_ticks_seen != ruct_progress_idle_ticks ? REVIEWED_PER_TICK
                                                                  : 0;
-    deaths_seen = ruct_deaths.count;
+    events_seen = ruct_deaths.events;
     idle_ticks_seen = ruct_progress_idle_ticks;
     for (; count > 0 && !TAILQ_EMPTY(&parked_teams); count--) {
         ruct_coll_wake(TAILQ_FIRST(&parked_teams));
@@ -171,7 +171,7 @@ static bool may_begin(const ruct_task *task, running_tasks ahead)
 
 bool ruct_coll_is_past(const ruct_team *team, ruct_gpu_mark **kernels)
 {
-    if (ruct_deaths.count > 0 && ruct_team_find_dead(team) != RUCT_NONE_DEAD) {
+    if (ruct_team_failure(team) != RUCT_NONE_DEAD) {
         ruct_gpu_mark_drop(kernels);
     }
     return ruct_gpu_mark_has_passed(kernels);

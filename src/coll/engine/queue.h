@@ -7,9 +7,9 @@
  * their callers (task.h).
  *
  * If a task fails on one rank, the others would wait for ever or take wrong data. So a failure ends
- * the job, with its cause, unless the team has one member or the error is RUCT_ERR_AGREED. In a job
- * that survives deaths, each rank abandons the tasks of a team that has lost a member, with
- * RUCT_ERR_PEER_LOST, as soon as it learns of the death.
+ * the job, with its cause, unless the team has one member or the error is RUCT_ERR_AGREED. Each
+ * rank abandons the tasks of a team that has lost a member or been revoked (ruct_team_failure), as
+ * soon as it learns of that.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ typedef struct {
     uint64_t starts;                /* Of that subsequence. */
 } ruct_task_queue;
 
-/* Call it once the job has been joined, and before any team is made. */
+/* Call it once the job has been joined, before any team is made, and again at a revocation. */
 void ruct_coll_init(void);
 
 /* True if each collective must first be timed (RUCT_STATS) or check for deaths (--grace). */

@@ -3,6 +3,7 @@
  * order of messages between a pair keeps successive calls apart. */
 #include "coll/engine/subgroup.h"
 
+#include "base/hash.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/algorithms.h"
@@ -11,16 +12,34 @@
 
 #include <stdlib.h>
 
+/* An exchange that a death has ended leaves messages behind, and the next attempt, with fewer
+ * members, may well have the same tag. So where that can happen, the members are part of the tag.
+ */
+static int tag_of(const ruct_subgroup *subgroup)
+{
+    if (!ruct_deaths.survivable) {
+        return subgroup->tag;
+    }
+    uint64_t hash = ruct_hash_add(RUCT_HASH_START, (uint64_t)subgroup->tag);
+    for (int i = 0; i < subgroup->size; i++) {
+        hash = ruct_hash_add(hash, (uint64_t)subgroup->ranks[i]);
+    }
+    return (int)((hash ^ hash >> 32) & RUCT_TAG_USER_BITS);
+}
+
 static ruct_destination route(const ruct_team *team, const ruct_subgroup *subgroup, int sender,
                               int receiver)
 {
-    return ruct_member_destination(&team->members[receiver],
-                                   RUCT_TAG_COLLECTIVE |
-                                       ruct_tag_make(RUCT_CONTEXT_SUBGROUP, sender, subgroup->tag));
+    return ruct_member_destination(
+        &team->members[receiver],
+        RUCT_TAG_COLLECTIVE | ruct_tag_make(RUCT_CONTEXT_SUBGROUP, sender, tag_of(subgroup)));
 }
 
-static int find_dead(const ruct_team *team, const ruct_subgroup *subgroup)
+int ruct_subgroup_failure(const ruct_team *team, const ruct_subgroup *subgroup)
 {
+    if (ruct_team_is_revoked(team)) {
+        return RUCT_CAUSE_REVOKED;
+    }
     for (int i = 0; ruct_deaths.count > 0 && i < subgroup->size; i++) {
         int job_rank = team->members[subgroup->ranks[i]].job_rank;
         if (ruct_deaths_include(job_rank)) {
@@ -56,11 +75,11 @@ static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
     awaited peer = {subgroup, team->members[from].job_rank};
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &peer);
          send.error == RUCT_PENDING || (send.error == RUCT_OK && receive.error == RUCT_PENDING);) {
-        int dead = find_dead(team, subgroup);
-        if (dead != RUCT_NONE_DEAD) {
-            ruct_msg_abandon(&send, dead);
-            ruct_msg_abandon(&receive, dead);
-            return ruct_deaths_check(dead);
+        int cause = ruct_subgroup_failure(team, subgroup);
+        if (cause != RUCT_NONE_DEAD) {
+            ruct_msg_abandon(&send, cause);
+            ruct_msg_abandon(&receive, cause);
+            return ruct_deaths_blame(cause);
         }
         ruct_wait_turn(&wait);
     }
@@ -79,11 +98,11 @@ static ruct_error run_plan(const ruct_team *team, const ruct_subgroup *subgroup,
     const ruct_plan *plan = ruct_allgatherv_bruck.plan;
     ruct_plan_position at = {.shape = plan->shape(call), .scratch = scratch};
     ruct_round round = {0};
+    int cause = ruct_subgroup_failure(team, subgroup);
+    RUCT_TRY(cause != RUCT_NONE_DEAD ? ruct_deaths_blame(cause) : RUCT_OK);
     for (ruct_round_clear(&round); plan->round(call, &at, &round); ruct_round_clear(&round)) {
         if (round.to != RUCT_NO_PEER) {
-            int dead = find_dead(team, subgroup);
-            RUCT_TRY(dead != RUCT_NONE_DEAD ? ruct_deaths_check(dead)
-                                            : exchange(team, subgroup, &round));
+            RUCT_TRY(exchange(team, subgroup, &round));
         }
         RUCT_TRY(ruct_round_finish(call, &round));
         at.round++;
@@ -104,7 +123,7 @@ ruct_error ruct_subgroup_allgather(const ruct_team *team, const ruct_subgroup *s
         scratch != NULL ? run_plan(team, subgroup, &call, ruct_data_of_bytes(scratch, call.bytes))
                         : ruct_fail_no_memory("a communicator");
     free(scratch);
-    if (error != RUCT_OK && !(error == RUCT_ERR_PEER_LOST && ruct_deaths.survivable)) {
+    if (error != RUCT_OK && !ruct_deaths_explain(error)) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
     return error;

@@ -18,8 +18,11 @@ typedef struct {
     const char *tag_name; /* For reports, such as "tag 5". */
 } ruct_subgroup;
 
+/* As ruct_team_failure, but the death of one of the team's other members is none. */
+int ruct_subgroup_failure(const ruct_team *team, const ruct_subgroup *subgroup);
+
 /* Gives each member everyone's `size` bytes, in the order of `ranks`. It blocks. Like any
- * collective, it ends the job if it fails, but for a survivable death of one of its members. */
+ * collective, it ends the job if it fails, unless it is abandoned. */
 RUCT_MUST_USE ruct_error ruct_subgroup_allgather(const ruct_team *team,
                                                  const ruct_subgroup *subgroup, const void *own,
                                                  size_t size, void *all);

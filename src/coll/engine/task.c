@@ -88,10 +88,10 @@ ruct_error ruct_task_step(ruct_task *task)
     return error;
 }
 
-void ruct_task_abandon(ruct_task *task, int dead)
+void ruct_task_abandon(ruct_task *task, int cause)
 {
     if (task->algorithm->abandon != NULL) {
-        task->algorithm->abandon(task, dead);
+        task->algorithm->abandon(task, cause);
     }
     free(task->allocated);
 }

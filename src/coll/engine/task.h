@@ -22,9 +22,9 @@ typedef struct {
      * ruct_progress_made, or something that does, whenever it gets further. */
     ruct_error (*step)(ruct_task *task);
     const ruct_plan *plan; /* For the executor, if that is what `step` is. */
-    /* Abandons a pending task's transfers, and frees what the algorithm has allocated. `dead` is a
-     * rank of the job. It may be NULL. */
-    void (*abandon)(ruct_task *task, int dead);
+    /* Abandons a pending task's transfers, and frees what the algorithm has allocated. `cause` is
+     * from bootstrap/deaths.h. It may be NULL. */
+    void (*abandon)(ruct_task *task, int cause);
 } ruct_algorithm;
 
 /* The executor's state for one lane of a plan. */
@@ -185,7 +185,7 @@ bool ruct_coll_forms_differ(const ruct_call *call, const ruct_algorithm *algorit
  * its team's queue; then steps it until it is no longer pending. */
 RUCT_MUST_USE ruct_error ruct_task_begin(ruct_task *task, const ruct_algorithm *algorithm);
 RUCT_MUST_USE ruct_error ruct_task_step(ruct_task *task);
-void ruct_task_abandon(ruct_task *task, int dead);
+void ruct_task_abandon(ruct_task *task, int cause);
 
 /* Selects an algorithm for a phase of `whole` (phases.h), and begins it. Not every rank need run
  * the phase, so it takes the whole's signature and adds nothing to the team's history. */

@@ -4,7 +4,8 @@
 #include "bootstrap/deaths.h"
 #include "coll/engine/hosts.h"
 #include "diag/status_page.h"
-#include "progress/stall.h"
+#include "msg/msg.h"
+#include "progress/progress.h"
 #include "shm/join.h"
 #include "shm/team.h"
 
@@ -12,9 +13,19 @@
 
 _Static_assert(RUCT_CONTEXTS <= RUCT_PAGE_JOURNALS, "a context has no journal");
 
-static const ruct_team *team_of_context[RUCT_CONTEXTS];
+static ruct_team *team_of_context[RUCT_CONTEXTS];
 
-const ruct_team *ruct_team_of_context(unsigned context)
+/* Each starts as zero, and is cleared when its team is destroyed. */
+typedef struct {
+    int given_up_for; /* A negative cause, or 0. */
+    int deaths_seen;
+    int dead;              /* As of `deaths_seen`, unless that is 0. */
+    uint32_t parent_epoch; /* Of the team that it follows, or 0. */
+} failure_state;
+
+static failure_state failures[RUCT_CONTEXTS];
+
+ruct_team *ruct_team_of_context(unsigned context)
 {
     return team_of_context[context];
 }
@@ -105,6 +116,7 @@ void ruct_team_destroy(ruct_team *team)
     ruct_hosts_destroy(team->hosts);
     ruct_page_free_journal(team->journal);
     team_of_context[ruct_team_context(team)] = NULL;
+    failures[ruct_team_context(team)] = (failure_state){0};
     ruct_context_release(ruct_team_context(team));
     free(team->members);
     *team = (ruct_team){0};
@@ -118,4 +130,67 @@ int ruct_members_find_dead(const ruct_member *members, int count)
         }
     }
     return RUCT_NONE_DEAD;
+}
+
+int ruct_team_find_failure(const ruct_team *team)
+{
+    failure_state *state = &failures[ruct_team_context(team)];
+    ruct_team *whole = team_of_context[ruct_team_context(team)];
+    if (state->deaths_seen != ruct_deaths.count) {
+        state->deaths_seen = ruct_deaths.count;
+        state->dead = ruct_team_find_dead(whole);
+    }
+    int cause = state->given_up_for != 0 ? state->given_up_for
+                : state->deaths_seen > 0 ? state->dead
+                                         : RUCT_NONE_DEAD;
+    if (cause != RUCT_NONE_DEAD) {
+        /* The fast path asks nothing, and would go on from a step that was left half done. */
+        whole->allreduce.fast_path_max = 0;
+    }
+    return cause;
+}
+
+void ruct_team_give_up(const ruct_team *team, int cause)
+{
+    if (!ruct_team_is_revoked(team)) {
+        failures[ruct_team_context(team)].given_up_for = cause;
+        team_of_context[ruct_team_context(team)]->allreduce.fast_path_max = 0;
+        ruct_journal_withdraw(team->journal);
+        ruct_deaths_note_event();
+        ruct_progress_made();
+    }
+}
+
+bool ruct_team_has_given_up(const ruct_team *team)
+{
+    return failures[ruct_team_context(team)].given_up_for != 0;
+}
+
+bool ruct_team_is_revoked(const ruct_team *team)
+{
+    return failures[ruct_team_context(team)].given_up_for == RUCT_CAUSE_REVOKED;
+}
+
+void ruct_team_follow(const ruct_team *team, const ruct_team *parent)
+{
+    failures[ruct_team_context(team)].parent_epoch = parent->members[parent->rank].epoch;
+    if (ruct_team_is_revoked(parent)) {
+        ruct_team_give_up(team, RUCT_CAUSE_REVOKED);
+    }
+}
+
+void ruct_team_revoke(ruct_team *team)
+{
+    if (ruct_team_is_revoked(team)) {
+        return;
+    }
+    ruct_team_give_up(team, RUCT_CAUSE_REVOKED);
+    for (int i = 0; i < team->size; i++) {
+        ruct_msg_revoke(ruct_member_destination(&team->members[i], 0));
+    }
+    for (unsigned context = 0; context < ruct_own_page->journal_count; context++) {
+        if (failures[context].parent_epoch == team->members[team->rank].epoch) {
+            ruct_team_give_up(team_of_context[context], RUCT_CAUSE_REVOKED);
+        }
+    }
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "bootstrap/deaths.h"
 #include "coll/allreduce/selector.h"
 #include "coll/engine/context.h"
 #include "coll/engine/queue.h"
@@ -90,7 +91,7 @@ static inline ruct_team_group ruct_team_remote_group(const ruct_team *team)
 void ruct_team_destroy(ruct_team *team);
 
 /* The team for which this rank uses `context`, or NULL. */
-const ruct_team *ruct_team_of_context(unsigned context);
+ruct_team *ruct_team_of_context(unsigned context);
 
 /* The job rank of a member that has died, or RUCT_NONE_DEAD. */
 int ruct_members_find_dead(const ruct_member *members, int count);
@@ -99,6 +100,29 @@ static inline int ruct_team_find_dead(const ruct_team *team)
 {
     return ruct_members_find_dead(team->members, team->size);
 }
+
+/* Failures. They belong to the context, so a subteam shares those of its whole. */
+
+RUCT_COLD int ruct_team_find_failure(const ruct_team *team);
+
+/* The cause (bootstrap/deaths.h) for which this rank abandons the team's collectives, now and for
+ * good; or RUCT_NONE_DEAD. */
+static inline int ruct_team_failure(const ruct_team *team)
+{
+    return RUCT_LIKELY(ruct_deaths.events == 0) ? RUCT_NONE_DEAD : ruct_team_find_failure(team);
+}
+
+/* Sets that cause, with no dead member. Messages by name go on. */
+void ruct_team_give_up(const ruct_team *team, int cause);
+bool ruct_team_has_given_up(const ruct_team *team);
+
+/* On this rank alone, fails all that is pending on the team by the next poll, and all that follows:
+ * messages too, and the persistent collectives that were made from it. */
+void ruct_team_revoke(ruct_team *team);
+bool ruct_team_is_revoked(const ruct_team *team);
+
+/* Has a revocation of `parent` reach `team` too. */
+void ruct_team_follow(const ruct_team *team, const ruct_team *parent);
 
 static inline uint16_t ruct_team_context(const ruct_team *team)
 {

@@ -60,7 +60,9 @@ ruct_error ruct_team_settle_contexts(ruct_error error, const ruct_member *own, c
     if (error == RUCT_OK) {
         error = check_entries(all, size, count);
     }
-    if (error != RUCT_OK && own->context < RUCT_CONTEXTS) {
+    /* An exchange that was abandoned here may have ended well on another rank, which then reads the
+     * context's control block. So that context is never used again. */
+    if (error != RUCT_OK && !ruct_deaths_explain(error) && own->context < RUCT_CONTEXTS) {
         ruct_context_release(own->context);
     }
     return error;
@@ -69,7 +71,9 @@ ruct_error ruct_team_settle_contexts(ruct_error error, const ruct_member *own, c
 ruct_error ruct_team_exchange_contexts(ruct_team *team, const ruct_subgroup *subgroup, bool joins,
                                        void *own, size_t size, void *all)
 {
-    ruct_team_offer_context(team, joins, own);
+    /* An exchange that is doomed from the start must not cost a context. */
+    int cause = subgroup != NULL ? ruct_subgroup_failure(team, subgroup) : ruct_team_failure(team);
+    ruct_team_offer_context(team, joins && cause == RUCT_NONE_DEAD, own);
     ruct_error error = subgroup != NULL ? ruct_subgroup_allgather(team, subgroup, own, size, all)
                                         : ruct_team_allgather(team, own, size, all);
     return ruct_team_settle_contexts(error, own, all, size,

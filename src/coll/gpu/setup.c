@@ -302,9 +302,9 @@ static ruct_error step(ruct_task *task)
     return error;
 }
 
-static void abandon(ruct_task *task, int dead)
+static void abandon(ruct_task *task, int cause)
 {
-    (void)dead;
+    (void)cause;
     setup *s = task->state.other;
     if (s->direct.queue != NULL) {
         ruct_gpu_queue_abandon(s->direct.queue);

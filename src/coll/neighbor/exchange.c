@@ -56,7 +56,7 @@ void ruct_exchange_describe(const ruct_exchange *exchange, ruct_wait_reason *wai
 RUCT_COLD static void fail(ruct_exchange *exchange, ruct_error error)
 {
     exchange->error = error;
-    if (exchange->team->size == 1 || (error == RUCT_ERR_PEER_LOST && ruct_deaths.survivable)) {
+    if (exchange->team->size == 1 || ruct_deaths_explain(error)) {
         return;
     }
     ruct_coll_abort_on_error(error, ruct_team_format_call(exchange->team, signature_of(exchange)),
@@ -75,11 +75,7 @@ RUCT_COLD static void check_short_block(ruct_exchange *exchange, const ruct_edge
 
 /* Ends */
 
-static LIST_HEAD(, ruct_exchange) under_way; /* In a job that survives deaths. */
-
-static void review_deaths(void);
-
-static const ruct_poller deaths_poller = {.poll = review_deaths, .fd = -1};
+static LIST_HEAD(, ruct_exchange) under_way;
 
 static size_t bytes_of(const ruct_edge *edges, int count)
 {
@@ -98,12 +94,6 @@ RUCT_COLD static void postamble(ruct_exchange *exchange)
         ruct_stats_count(exchange->kind, "direct", RUCT_MAX(sent, received),
                          ruct_clock_now() - exchange->started);
     }
-    if (ruct_deaths.survivable) {
-        LIST_REMOVE(exchange, link);
-        if (LIST_EMPTY(&under_way)) {
-            ruct_progress_remove(&deaths_poller);
-        }
-    }
 }
 
 /* Whoever starts or abandons the transfers counts as one more, so that the end cannot come early.
@@ -113,6 +103,7 @@ RUCT_INLINE void count_down(ruct_exchange *exchange)
     if (--exchange->pending > 0) {
         return;
     }
+    LIST_REMOVE(exchange, link);
     if (RUCT_UNLIKELY(ruct_coll_has_preamble())) {
         postamble(exchange);
     }
@@ -143,23 +134,21 @@ static void on_received(ruct_transfer *transfer)
 
 /* The death of any member ends an exchange, not only a neighbour's: a live neighbour may have given
  * up because of it. */
-static void review_deaths(void)
+static ruct_exchange *find_doomed(void)
 {
-    static int deaths_seen;
-    if (deaths_seen == ruct_deaths.count) {
-        return;
+    ruct_exchange *exchange = LIST_FIRST(&under_way);
+    while (exchange != NULL && ruct_team_failure(exchange->team) == RUCT_NONE_DEAD) {
+        exchange = LIST_NEXT(exchange, link);
     }
-    deaths_seen = ruct_deaths.count;
-    for (ruct_exchange *exchange = LIST_FIRST(&under_way), *next; exchange != NULL;
-         exchange = next) {
-        next = LIST_NEXT(exchange, link);
-        int dead = ruct_team_find_dead(exchange->team);
-        if (dead == RUCT_NONE_DEAD) {
-            continue;
-        }
+    return exchange;
+}
+
+void ruct_exchanges_review(void)
+{
+    for (ruct_exchange *exchange; (exchange = find_doomed()) != NULL;) {
         exchange->pending++;
         for (int i = 0; i < exchange->count; i++) {
-            ruct_msg_abandon(&exchange->edges[i].transfer, dead);
+            ruct_msg_abandon(&exchange->edges[i].transfer, ruct_team_failure(exchange->team));
         }
         count_down(exchange);
     }
@@ -167,25 +156,20 @@ static void review_deaths(void)
 
 /* Starts */
 
-/* Gives false if a member has died. */
+/* Gives false if the team has failed. */
 RUCT_COLD static bool preamble(ruct_exchange *exchange)
 {
     if (ruct_settings.stats) {
         exchange->started = ruct_clock_now();
     }
-    if (!ruct_deaths.survivable) {
-        return true;
+    if (ruct_deaths.survivable) {
+        ruct_deaths_listen();
     }
-    ruct_deaths_listen();
-    if (LIST_EMPTY(&under_way)) {
-        ruct_progress_add(&deaths_poller);
+    int cause = ruct_team_failure(exchange->team);
+    if (cause != RUCT_NONE_DEAD) {
+        exchange->error = ruct_deaths_blame(cause);
     }
-    LIST_INSERT_HEAD(&under_way, exchange, link);
-    int dead = ruct_deaths.count > 0 ? ruct_team_find_dead(exchange->team) : RUCT_NONE_DEAD;
-    if (dead != RUCT_NONE_DEAD) {
-        exchange->error = ruct_deaths_blame(dead);
-    }
-    return dead == RUCT_NONE_DEAD;
+    return cause == RUCT_NONE_DEAD;
 }
 
 static ruct_destination route_out(const ruct_exchange *exchange, const ruct_edge *edge)
@@ -250,6 +234,7 @@ RUCT_INLINE void start_transfers(ruct_exchange *exchange, bool blocking)
 
 RUCT_INLINE void begin(ruct_exchange *exchange, bool blocking)
 {
+    LIST_INSERT_HEAD(&under_way, exchange, link);
     if (RUCT_LIKELY(!ruct_coll_has_preamble()) || preamble(exchange)) {
         start_transfers(exchange, blocking);
     }
@@ -340,7 +325,7 @@ ruct_error ruct_exchange_run(ruct_exchange *exchange)
         ruct_wait_turn(&wait);
     }
     /* Another thread may have been the one to learn of a death, and to record it. */
-    return exchange->error == RUCT_ERR_PEER_LOST
-               ? ruct_deaths_blame(ruct_team_find_dead(exchange->team))
+    return ruct_deaths_explain(exchange->error)
+               ? ruct_deaths_blame(ruct_team_failure(exchange->team))
                : exchange->error;
 }

@@ -63,3 +63,6 @@ void ruct_exchange_start(ruct_exchange *exchange);
 
 /* Adds the call, its communicator and a neighbour that is late to what a wait is for. */
 RUCT_COLD void ruct_exchange_describe(const ruct_exchange *exchange, ruct_wait_reason *wait_reason);
+
+/* Abandons the exchanges of teams that have failed. */
+void ruct_exchanges_review(void);
