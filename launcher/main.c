@@ -12,8 +12,9 @@
 #include "base/log.h"
 #include "launcher/job/supervisor.h"
 #include "launcher/job/tracker_only.h"
+#include "launcher/procs/spawn.h"
 #include "launcher/remote/agent.h"
-#include "launcher/remote/shells.h"
+#include "launcher/remote/ticket.h"
 #include "launcher/resources/placement_report.h"
 
 #include <fcntl.h>
@@ -77,8 +78,8 @@ static int launch(ruct_options *options)
 int main(int argc, char **argv)
 {
     open_standard_streams();
-    if (argc == 2 && strcmp(argv[1], RUCT_AGENT_FLAG) == 0) {
-        return ruct_agent_run();
+    if (argc >= 2 && strcmp(argv[1], RUCT_AGENT_FLAG) == 0) {
+        return ruct_agent_run(argv + 2);
     }
     ruct_options options;
     ruct_error error = ruct_options_parse(argc, argv, &options);

@@ -22,14 +22,6 @@ typedef struct {
     int program; /* As in ruct_variable. */
 } ruct_host_list;
 
-/* How the agents on other hosts are to be started. */
-typedef enum {
-    RUCT_LAUNCHER_AUTO,
-    RUCT_LAUNCHER_SSH,       /* Even in a scheduler's allocation. */
-    RUCT_LAUNCHER_FORK,      /* Not at all: the job must be on this host. */
-    RUCT_LAUNCHER_SCHEDULER, /* With the scheduler's own command, as by default. */
-} ruct_launcher;
-
 typedef struct {
     const char *patterns; /* Comma-separated glob patterns for the names of variables. */
     bool excludes;
@@ -44,8 +36,8 @@ typedef struct {
     const char *remote_shell;      /* NULL for ssh or srun. */
     const char *remote_shell_args; /* More words for it or for ssh, or NULL. */
     const char *default_hostfile;  /* For a job that names no hosts, or NULL. */
-    ruct_launcher launcher;
-    const char *output_directory; /* NULL to forward the output. */
+    const char *launcher;          /* The word after -launcher or -mca plm, or NULL. */
+    const char *output_directory;  /* NULL to forward the output. */
     ruct_policy policy;
     int argc;
     int host_list_count;

@@ -7,6 +7,7 @@
 #include "launcher/procs/local_procs.h"
 #include "launcher/remote/launch_spec.h"
 #include "launcher/remote/link.h"
+#include "launcher/remote/ticket.h"
 #include "launcher/resources/placement_report.h"
 #include "tracker/client.h"
 #include "tracker/relay.h"
@@ -30,9 +31,7 @@ typedef enum {
 } stage;
 
 typedef struct {
-    char address[RUCT_ADDRESS_MAX + 1];
-    char token[RUCT_TOKEN_LENGTH + 2];
-    char host[RUCT_HOST_NAME_MAX + 2];
+    ruct_ticket ticket;
     stage stage;
     ruct_frontend frontend;
     ruct_link link;
@@ -56,42 +55,16 @@ static void send_frame(agent *a, int kind, int rank, int number, const char *tex
                    (ruct_frame){kind, rank, number, text, text != NULL ? strlen(text) : 0});
 }
 
-static bool read_line(char *line, int size)
-{
-    bool whole = fgets(line, size, stdin) != NULL && strchr(line, '\n') != NULL;
-    line[whole ? strcspn(line, "\n") : 0] = '\0';
-    return whole;
-}
-
-static ruct_error read_ticket(agent *a)
-{
-    char version[32];
-    if (!read_line(version, sizeof version) || !read_line(a->address, sizeof a->address) ||
-        !read_line(a->token, sizeof a->token) || !read_line(a->host, sizeof a->host)) {
-        return ruct_fail(RUCT_ERR_ARG, "the agent found no ticket on its stdin; a remote shell "
-                                       "must pass that on, and no start-up file may read it");
-    }
-    if (strcmp(version, RUCT_VERSION) != 0) {
-        return ruct_fail(RUCT_ERR_VERSION,
-                         "this host has version " RUCT_VERSION ", and the job needs %s", version);
-    }
-    const char *node = getenv("SLURMD_NODENAME");
-    if (a->host[0] == '\0' && node != NULL) {
-        snprintf(a->host, sizeof a->host, "%s", node);
-    }
-    return RUCT_OK;
-}
-
 static ruct_error attach(agent *a, int use, int *fd)
 {
     ruct_client client;
-    ruct_frame frame = {RUCT_FRAME_ATTACH, 0, use, a->host, strlen(a->host)};
-    RUCT_TRY(ruct_client_open(a->address, a->token, &frame, &client));
+    ruct_frame frame = {RUCT_FRAME_ATTACH, 0, use, a->ticket.host, strlen(a->ticket.host)};
+    RUCT_TRY(ruct_client_open(a->ticket.address, a->ticket.token, &frame, &client));
     ruct_error error =
         ruct_client_receive(&client, ruct_clock_now() + RUCT_CONNECT_SECONDS * RUCT_SECOND, &frame);
     if (error == RUCT_OK) {
         ruct_network_peer(client.fd,
-                          a->address); /* Later connections use the address that worked. */
+                          a->ticket.address); /* Later connections use the address that worked. */
         *fd = client.fd;
         client.fd = -1;
     }
@@ -149,7 +122,7 @@ static ruct_error on_launch_spec(agent *a, const ruct_frame *frame)
     RUCT_TRY(ruct_placement_discover(policy, a->options.dry_run, &a->placement));
     a->stage = CONFIGURED;
     return send_report(a, RUCT_LINK_HOST, ruct_placement_capacity(&a->placement, policy),
-                       ruct_placement_report_host(&a->options, &a->placement, a->host));
+                       ruct_placement_report_host(&a->options, &a->placement, a->ticket.host));
 }
 
 static ruct_error on_ranks(agent *a, const ruct_frame *frame)
@@ -166,10 +139,10 @@ static ruct_error on_ranks(agent *a, const ruct_frame *frame)
     RUCT_TRY(ruct_placement_assign_cpus(&a->options.policy, count, &a->placement));
     a->placement.ranks = a->ranks;
     a->placement.job_size = frame->number;
-    RUCT_TRY(ruct_relay_open(a->address, a->token, count, &a->relay));
+    RUCT_TRY(ruct_relay_open(a->ticket.address, a->ticket.token, count, &a->relay));
     a->stage = PLACED;
     return send_report(a, RUCT_LINK_PLACED, 0,
-                       ruct_placement_report_ranks(&a->options, &a->placement, a->host));
+                       ruct_placement_report_ranks(&a->options, &a->placement, a->ticket.host));
 }
 
 static void on_rank_exit(void *context, int rank, int wait_status, const char *start_error)
@@ -397,7 +370,6 @@ static bool dispatch(agent *a)
 
 static ruct_error join(agent *a)
 {
-    RUCT_TRY(read_ticket(a));
     RUCT_TRY(ruct_frontend_fork(&a->frontend));
     ruct_inherited_state_save(&a->frontend.signal_mask, &a->procs.spawner.inherited);
     sigset_t child;
@@ -411,11 +383,15 @@ static ruct_error join(agent *a)
     return attach(a, RUCT_LINK_FOR_CONTROL, &a->link.fd);
 }
 
-int ruct_agent_run(void)
+int ruct_agent_run(char *const *arguments)
 {
     /* Never freed: an output thread may be stuck writing to a host that is cut off. */
     static agent a = {.link = {.fd = -1}, .streams = {-1, -1}};
-    if (join(&a) != RUCT_OK) {
+    ruct_error error = ruct_ticket_read(arguments, &a.ticket);
+    if (error == RUCT_OK && a.ticket.is_spare) {
+        return 0;
+    }
+    if (error != RUCT_OK || join(&a) != RUCT_OK) {
         fprintf(stderr, "%s\n", ruct_error_message());
         return 1;
     }

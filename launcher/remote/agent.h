@@ -6,5 +6,6 @@
  */
 #pragma once
 
-/* Returns the exit status. The user sees its stderr only if it fails to connect to ructrun. */
-int ruct_agent_run(void);
+/* `arguments` are those after --agent. Returns the exit status. The user sees its stderr only if it
+ * fails to connect to ructrun. */
+int ruct_agent_run(char *const *arguments);

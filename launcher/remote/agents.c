@@ -146,9 +146,11 @@ static void give_up_on(ruct_agents *all, int host)
 
 static void lose_agent(ruct_agents *all, int host, const char *what, const char *why)
 {
+    const agent *a = &all->agents[host];
     char cause[2048];
     size_t length = strlen(why);
-    snprintf(cause, sizeof cause, "%s on %s: %.*s", what, name_of(all, host),
+    snprintf(cause, sizeof cause, "%s on %s%s: %.*s", what, name_of(all, host),
+             a->stage == ABSENT ? a->shell.advice : "",
              (int)(length - (length > 0 && why[length - 1] == ' ')), why);
     give_up_on(all, host);
     all->config.hooks.failed(all->config.hooks.context, host, 1, cause);
@@ -209,6 +211,7 @@ void ruct_agents_attach(ruct_agents *all, int fd, const ruct_frame *request)
     if (a != NULL && a->stage == ABSENT && request->number == RUCT_LINK_FOR_CONTROL &&
         set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN, host, FROM_LINK)) {
         a->link.fd = fd;
+        ruct_shell_remove_ticket(&a->shell);
         advance(all, host, ATTACHED);
         send_to(all, host,
                 (ruct_frame){RUCT_LINK_LAUNCH_SPEC, 0, 0, ruct_byte_queue_front(&all->spec),
@@ -414,6 +417,7 @@ void ruct_agents_close(ruct_agents *all)
     for (int host = 0; host < all->count; host++) {
         agent *a = &all->agents[host];
         ruct_link_close(&a->link);
+        ruct_shell_remove_ticket(&a->shell);
         const int fds[] = {a->shell.output_fd, a->streams[0], a->streams[1]};
         ruct_descriptors_close(fds, RUCT_LENGTH(fds));
         free(all->host_reports != NULL ? all->host_reports[host] : NULL);

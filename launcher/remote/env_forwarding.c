@@ -13,7 +13,14 @@ static const char host_variables[] =
 
 /* These describe a login session, so not even a pattern such as "*" forwards them. */
 static const char session_variables[] =
-    "HOST,HOSTNAME,DISPLAY,SSH_*,XDG_RUNTIME_DIR,XDG_SESSION_*,DBUS_*,SLURM*";
+    "HOST,HOSTNAME,DISPLAY,SSH_*,XDG_RUNTIME_DIR,XDG_SESSION_*,DBUS_*,SLURM*,"
+    "LSB_*,LSF_*,LS_JOBPID";
+
+/* A scheduler sets these for each host or task. */
+static const char task_variables[] =
+    "TMPDIR,TMP,NCPUS,PBS_NODENUM,PBS_VNODENUM,PBS_TASKNUM,PBS_MOMPORT,"
+    "QUEUE,JOB_SCRIPT,SGE_BINDING,SGE_HGR_*,SGE_JOB_SPOOL_DIR,SGE_STD*_PATH,"
+    "ROCR_VISIBLE_DEVICES,GPU_DEVICE_ORDINAL";
 
 static bool matches(const char *patterns, const char *name, bool literally)
 {
@@ -48,13 +55,14 @@ ruct_env_forwarding ruct_env_forwarding_of(const ruct_options *options, const ch
         return RUCT_ENV_FORWARD;
     }
     if (matches(session_variables, name, false)) {
-        return RUCT_ENV_SLURM_ONLY;
+        return RUCT_ENV_LEAVE;
     }
     if (matches(host_variables, name, false) || matches_user_filter(options, true, name, false)) {
         return RUCT_ENV_WITHHOLD;
     }
-    return matches(default_patterns, name, false) ||
-                   matches_user_filter(options, false, name, false)
-               ? RUCT_ENV_FORWARD
-               : RUCT_ENV_SLURM_ONLY;
+    if (matches(default_patterns, name, false) ||
+        matches_user_filter(options, false, name, false)) {
+        return RUCT_ENV_FORWARD;
+    }
+    return matches(task_variables, name, false) ? RUCT_ENV_LEAVE : RUCT_ENV_IN_ALLOCATION;
 }

@@ -5,8 +5,9 @@
 
 typedef enum {
     RUCT_ENV_FORWARD,
-    RUCT_ENV_SLURM_ONLY, /* Not forwarded, but srun passes it on with the rest. */
-    RUCT_ENV_WITHHOLD,   /* Hidden even from srun. */
+    RUCT_ENV_IN_ALLOCATION, /* Only in a scheduler's allocation, where scripts count on it. */
+    RUCT_ENV_LEAVE,         /* Not forwarded, but srun or blaunch may pass it on, or set it anew. */
+    RUCT_ENV_WITHHOLD,      /* Hidden even from those. */
 } ruct_env_forwarding;
 
 /* `entry` is "NAME=VALUE". A variable that the user names in full is always forwarded. Otherwise an

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "launcher/remote/env_forwarding.h"
-#include "launcher/remote/shells.h"
+#include "launcher/remote/srun.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -38,6 +38,16 @@ static ruct_error put_directory(ruct_byte_queue *bytes)
     return error;
 }
 
+/* srun passes on the variables of a job script by itself, and other schedulers' commands do not. */
+static bool is_forwarded(const ruct_options *options, const ruct_layout *layout, const char *entry)
+{
+    ruct_env_forwarding forwarding = ruct_env_forwarding_of(options, entry);
+    return forwarding == RUCT_ENV_FORWARD ||
+           (layout->scheduler == RUCT_SCHEDULER_SLURM
+                ? ruct_srun_must_not_see(entry)
+                : layout->scheduler != RUCT_SCHEDULER_NONE && forwarding == RUCT_ENV_IN_ALLOCATION);
+}
+
 ruct_error ruct_launch_spec_write(const ruct_options *options, const ruct_layout *layout,
                                   const ruct_output_shape *output, ruct_byte_queue *bytes)
 {
@@ -58,8 +68,7 @@ ruct_error ruct_launch_spec_write(const ruct_options *options, const ruct_layout
         RUCT_TRY(put(bytes, options->argv[i] != NULL ? options->argv[i] : ":"));
     }
     for (char **entry = environ; *entry != NULL; entry++) {
-        if (ruct_env_forwarding_of(options, *entry) == RUCT_ENV_FORWARD ||
-            (layout->by_slurm && ruct_shells_hide_from_srun(*entry))) {
+        if (is_forwarded(options, layout, *entry)) {
             RUCT_TRY(put(bytes, *entry));
         }
     }

@@ -1,8 +1,10 @@
 #include "launcher/remote/shells.h"
 
-#include "launcher/cli/shell_words.h"
 #include "launcher/io/descriptors.h"
 #include "launcher/remote/env_forwarding.h"
+#include "launcher/remote/remote_shell.h"
+#include "launcher/remote/srun.h"
+#include "launcher/remote/ticket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,95 +19,44 @@ enum {
     NOT_FOUND = 127,
 };
 
-/* ssh must not ask for a password, since it has no terminal and there may be thousands of hosts.
- * Nor may it become the control master of the user's other sessions, since it is killed with the
- * job. */
-static const char default_shell[] =
-    "ssh -T -x -o BatchMode=yes -o ConnectTimeout=10 -o ControlMaster=no";
-
 bool ruct_shells_use_srun(const ruct_shell_config *config)
 {
-    return config->layout->by_slurm && config->options->remote_shell == NULL;
+    return config->layout->by_scheduler && config->layout->scheduler == RUCT_SCHEDULER_SLURM;
 }
 
-bool ruct_shells_hide_from_srun(const char *entry)
-{
-    static const char *const patterns[] = {
-        "SLURM_*_PER_TASK=*", "SRUN_CPUS_PER_TASK=*", "SLURM_NTASKS_PER_*", "SLURM_DISTRIBUTION=*",
-        "SLURM_HINT=*",       "SLURM_CPU_BIND*",      "SLURM_GPU_BIND=*",   "SLURM_TRES_BIND=*",
-        "SLURM_EXACT=*",      "SLURM_HOSTFILE=*",     "SLURM_LABELIO=*",    "SLURM_STD*MODE=*"};
-    bool found = false;
-    for (size_t i = 0; i < RUCT_LENGTH(patterns) && !found; i++) {
-        found = fnmatch(patterns[i], entry, 0) == 0;
-    }
-    return found;
-}
-
-/* These run in the child, and return only on failure. */
-
-static void run_srun(const ruct_shell_config *config, char *self)
+/* For a command that would pass all of its variables on. */
+static void withhold_variables(const ruct_shell_config *config)
 {
     char **kept = environ;
     for (char **entry = environ; *entry != NULL; entry++) {
-        if (!ruct_shells_hide_from_srun(*entry) &&
+        if (!ruct_srun_must_not_see(*entry) &&
             ruct_env_forwarding_of(config->options, *entry) != RUCT_ENV_WITHHOLD) {
             *kept++ = *entry;
         }
     }
     *kept = NULL;
-
-    const ruct_hosts *hosts = &config->layout->hosts;
-    static char list[RUCT_HOSTS_MAX * (RUCT_HOST_NAME_MAX + 1)];
-    char *end = list;
-    for (int i = 0; i < hosts->count; i++) {
-        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), hosts->list[i].name);
-    }
-    char count[16];
-    snprintf(count, sizeof count, "%d", hosts->count);
-    /* An agent takes its node's whole share of the allocation, and divides it among its ranks. */
-    execlp("srun", "srun", "--nodes", count, "--ntasks", count, "--ntasks-per-node=1", "--nodelist",
-           list, "--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--kill-on-bad-exit=0",
-           "--wait=0", "--export=ALL", "--job-name=ructrun", self, RUCT_AGENT_FLAG, NULL);
-    ruct_error_record(1, "cannot run srun");
 }
 
-static void run_remote_shell(const ruct_shell_config *config, char *host, const char *self)
+/* Runs in the child. `remote` has no words under srun, nor for this host's own agent. */
+static _Noreturn void exec_shell(const ruct_shell_config *config, const ruct_host *host,
+                                 const ruct_remote_shell *remote, const ruct_shell *shell)
 {
-    static char command[4 * PATH_MAX + 32];
-    stpcpy(ruct_shell_words_quote(self, stpcpy(command, "exec ")), " " RUCT_AGENT_FLAG);
-
-    const char *chosen = config->options->remote_shell;
-    char **argv;
-    if (ruct_shell_words_split(chosen != NULL ? chosen : default_shell, 2, &argv) != RUCT_OK) {
-        return;
-    }
-    char **end = argv;
-    while (*end != NULL) {
-        end++;
-    }
-    end[0] = host;
-    end[1] = command;
-    execvp(argv[0], argv);
-    ruct_error_record(1, "cannot run %.256s", argv[0]);
-    free(argv);
-}
-
-static _Noreturn void exec_shell(const ruct_shell_config *config, int host, int in, int out)
-{
-    const ruct_host *target = &config->layout->hosts.list[host];
     char self[PATH_MAX] = "";
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(in, STDIN_FILENO);
-    dup2(out, STDOUT_FILENO);
-    dup2(out, STDERR_FILENO);
     ruct_inherited_state_restore(config->inherited);
+    if (remote->passes_variables) {
+        withhold_variables(config);
+    }
     if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) {
         ruct_error_record(1, "cannot find ructrun's own file in /proc");
     } else if (ruct_shells_use_srun(config)) {
-        run_srun(config, self);
-    } else if (!target->is_local) {
-        run_remote_shell(config, target->name, self);
+        /* The plan reads variables that srun must not see. */
+        ruct_slurm_step step = ruct_slurm_plan_step(config->layout->hosts.count);
+        withhold_variables(config);
+        ruct_srun_exec(step, &config->layout->hosts, self);
+    } else if (remote->words != NULL) {
+        ruct_remote_shell_exec(remote, host, self, shell->ticket_file);
     } else {
         execl(self, self, RUCT_AGENT_FLAG, NULL);
         ruct_error_record(1, "cannot run %.256s", self);
@@ -114,39 +65,80 @@ static _Noreturn void exec_shell(const ruct_shell_config *config, int host, int 
     _exit(NOT_FOUND);
 }
 
-/* The ticket is smaller than any pipe's buffer, so this never blocks. */
-static void write_ticket(const ruct_shell_config *config, int host, int fd)
+static ruct_error write_ticket(const ruct_shell_config *config, const ruct_host *host, int fd)
 {
-    const ruct_host *target = &config->layout->hosts.list[host];
     bool for_all = ruct_shells_use_srun(config);
-    dprintf(fd, RUCT_VERSION "\n%s\n%s\n%s\n",
-            target->is_local && !for_all ? ruct_tracker_address(config->tracker)
-                                         : ruct_tracker_network_address(config->tracker),
-            ruct_tracker_token(config->tracker), for_all ? "" : target->name);
+    return ruct_ticket_write(fd,
+                             host->is_local && !for_all
+                                 ? ruct_tracker_address(config->tracker)
+                                 : ruct_tracker_network_address(config->tracker),
+                             ruct_tracker_token(config->tracker), for_all ? "" : host->name);
+}
+
+static ruct_error write_ticket_file(const ruct_shell_config *config, const ruct_host *host,
+                                    ruct_shell *shell)
+{
+    int fd;
+    RUCT_TRY(ruct_ticket_create_file(&fd, &shell->ticket_file));
+    ruct_error error = write_ticket(config, host, fd);
+    /* NFS reports a full disk only now. */
+    return close(fd) == 0 ? error : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot write its ticket");
+}
+
+void ruct_shell_remove_ticket(ruct_shell *shell)
+{
+    if (shell->ticket_file != NULL) {
+        unlink(shell->ticket_file);
+        free(shell->ticket_file);
+        shell->ticket_file = NULL;
+    }
+}
+
+/* The caller closes what is left in `in` and `out`. */
+static ruct_error fork_shell(const ruct_shell_config *config, const ruct_host *host,
+                             const ruct_remote_shell *remote, int in[2], int out[2],
+                             ruct_shell *shell)
+{
+    if (pipe2(in, O_CLOEXEC) != 0 || pipe2(out, O_CLOEXEC) != 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "no pipe");
+    }
+    RUCT_TRY(remote->runs_no_shell ? write_ticket_file(config, host, shell)
+                                   : write_ticket(config, host, in[1]));
+    pid_t child = fork();
+    if (child < 0) {
+        return ruct_fail_errno(RUCT_ERR_SYSTEM, "no process");
+    }
+    if (child == 0) {
+        dup2(in[0], STDIN_FILENO);
+        dup2(out[1], STDOUT_FILENO);
+        dup2(out[1], STDERR_FILENO);
+        exec_shell(config, host, remote, shell);
+    }
+    fcntl(out[0], F_SETFL, O_NONBLOCK);
+    shell->pid = child;
+    shell->output_fd = out[0];
+    out[0] = -1;
+    return RUCT_OK;
 }
 
 ruct_error ruct_shell_start(const ruct_shell_config *config, int host, ruct_shell *shell)
 {
-    int in[2] = {-1, -1};
-    int out[2] = {-1, -1};
-    pid_t child = -1;
-    if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && (child = fork()) == 0) {
-        exec_shell(config, host, in[0], out[1]);
+    const ruct_host *target = &config->layout->hosts.list[host];
+    ruct_remote_shell remote = {0};
+    int fds[4] = {-1, -1, -1, -1};
+    ruct_error error = target->is_local || ruct_shells_use_srun(config)
+                           ? RUCT_OK
+                           : ruct_remote_shell_choose(config->options, config->layout, &remote);
+    if (remote.path[0] != '\0') {
+        snprintf(shell->advice, sizeof shell->advice, " (-launcher ssh uses ssh in place of %s)",
+                 remote.words[0]);
     }
-    ruct_error error = RUCT_OK;
-    if (child > 0) {
-        write_ticket(config, host, in[1]);
-        fcntl(out[0], F_SETFL, O_NONBLOCK);
-        shell->pid = child;
-        shell->output_fd = out[0];
-        out[0] = -1;
-    } else {
-        error = ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot start an agent on %s",
-                                config->layout->hosts.list[host].name);
-    }
-    const int spare[] = {in[0], in[1], out[0], out[1]};
-    ruct_descriptors_close(spare, RUCT_LENGTH(spare));
-    return error;
+    error = error == RUCT_OK ? fork_shell(config, target, &remote, fds, fds + 2, shell) : error;
+    ruct_descriptors_close(fds, RUCT_LENGTH(fds));
+    free(remote.words);
+    return error == RUCT_OK ? RUCT_OK
+                            : ruct_fail(error, "cannot start an agent on %s%s: %s", target->name,
+                                        shell->advice, ruct_error_message());
 }
 
 static void append_output(ruct_shell *shell, const char *bytes, size_t length)

@@ -1,9 +1,5 @@
 /* The processes that start the agents: a remote shell such as ssh for each host, or one srun for
- * all. Without srun, this host's own agent is executed directly.
- *
- * A command line names only the host and our own executable, so that ps shows no secret. The agent
- * reads the rest, its ticket, from stdin. That is four lines: our version, the tracker's address,
- * the job's token and the host's name. Under srun the last is empty, and Slurm's name is used.
+ * all. Without srun, this host's own agent is executed directly. Each hands on a ticket (ticket.h).
  */
 #pragma once
 
@@ -11,13 +7,13 @@
 #include "launcher/resources/layout.h"
 #include "tracker/tracker.h"
 
-#define RUCT_AGENT_FLAG "--agent"
-
-/* The owner sets `output_fd` to -1 and zeroes the rest. It also reaps the process, and closes
- * `output_fd` if that is still open. */
+/* The owner sets `output_fd` to -1 and zeroes the rest. It also reaps the process, removes
+ * the ticket, and closes `output_fd` if that is still open. */
 typedef struct {
-    pid_t pid;     /* 0 unless it is running. */
-    int output_fd; /* Its stdout and stderr, non-blocking; -1 after end of file. */
+    pid_t pid;         /* 0 unless it is running. */
+    int output_fd;     /* Its stdout and stderr, non-blocking; -1 after end of file. */
+    char *ticket_file; /* NULL unless the ticket is in one. */
+    char advice[64];   /* To follow the host's name if its agent does not start; often empty. */
     char output[768];
 } ruct_shell;
 
@@ -35,12 +31,11 @@ bool ruct_shells_use_srun(const ruct_shell_config *config);
 RUCT_MUST_USE ruct_error ruct_shell_start(const ruct_shell_config *config, int host,
                                           ruct_shell *shell);
 
+/* For when the agent has called, or never will. */
+void ruct_shell_remove_ticket(ruct_shell *shell);
+
 /* Reads what the shell has printed, and keeps the end of it in `output`, as one line. */
 void ruct_shell_read_output(ruct_shell *shell);
 
 /* Whether srun has printed that a task has ended. srun itself stays while other tasks run. */
 bool ruct_shell_has_lost_a_task(const ruct_shell *shell);
-
-/* Whether "NAME=VALUE" configures the user's tasks, so that srun must not apply it to the agents.
- * The launch spec carries such a variable to the ranks instead. */
-bool ruct_shells_hide_from_srun(const char *entry);

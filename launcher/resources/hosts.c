@@ -1,7 +1,6 @@
 #include "launcher/resources/hosts.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "tracker/protocol.h"
 
 #include <arpa/inet.h>
@@ -12,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static const char blanks[] = " \t\r\n";
 
 static bool is_own_address(const char *text)
 {
@@ -81,7 +78,7 @@ void ruct_hosts_resolve_local(ruct_hosts *hosts)
     }
 }
 
-int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
+static int find_equal(const ruct_hosts *hosts, const char *name)
 {
     int found = hosts->count - 1;
     while (found >= 0 && strcasecmp(hosts->list[found].name, name) != 0) {
@@ -90,11 +87,36 @@ int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
     return found;
 }
 
+static const char *without_user(const char *name)
+{
+    const char *at = strrchr(name, '@');
+    return at != NULL ? at + 1 : name;
+}
+
+int ruct_hosts_find(const ruct_hosts *hosts, const char *name)
+{
+    int found = find_equal(hosts, name);
+    if (found >= 0) {
+        return found;
+    }
+    bool is_local = is_this_host(name);
+    int matches = 0;
+    for (int i = 0; i < hosts->count; i++) {
+        const char *other = without_user(hosts->list[i].name);
+        if ((is_local && hosts->list[i].is_local) || strcasecmp(name, other) == 0 ||
+            abbreviates(name, other) || abbreviates(other, name)) {
+            found = i;
+            matches++;
+        }
+    }
+    return matches == 1 ? found : -1;
+}
+
 /* Accepts a zone and a user, as in "user@fe80::1%eth0". */
 static bool is_ipv6_address(const char *name)
 {
     char text[RUCT_HOST_NAME_MAX + 1];
-    const char *host = strrchr(name, '@') != NULL ? strrchr(name, '@') + 1 : name;
+    const char *host = without_user(name);
     snprintf(text, sizeof text, "%.*s", (int)strcspn(host, "%"), host);
     return inet_pton(AF_INET6, text, &(struct in6_addr){0}) == 1;
 }
@@ -120,7 +142,7 @@ static ruct_error check_name(const char *name)
 
 static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *index)
 {
-    *index = ruct_hosts_find(hosts, name);
+    *index = find_equal(hosts, name);
     bool is_local = *index < 0 && is_this_host(name);
     for (int i = 0; is_local && i < hosts->count; i++) {
         *index = hosts->list[i].is_local ? i : *index;
@@ -141,20 +163,57 @@ static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *index
     return RUCT_OK;
 }
 
-ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
+ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry)
 {
-    int index;
     if (++hosts->entry_count > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_ARG, "a list of hosts has at most %d entries",
                          RUCT_TRACKER_RANKS_MAX);
     }
-    RUCT_TRY(check_name(name));
-    RUCT_TRY(find_or_append(hosts, name, &index));
-    if (slots > RUCT_TRACKER_RANKS_MAX - hosts->list[index].slots) {
-        return ruct_fail(RUCT_ERR_ARG, "%s has over %d slots", name, RUCT_TRACKER_RANKS_MAX);
+    int index;
+    int before = hosts->count;
+    RUCT_TRY(check_name(entry->name));
+    RUCT_TRY(find_or_append(hosts, entry->name, &index));
+    ruct_host *host = &hosts->list[index];
+    if (entry->slots > RUCT_TRACKER_RANKS_MAX - host->slots) {
+        return ruct_fail(RUCT_ERR_ARG, "%s has over %d slots", entry->name, RUCT_TRACKER_RANKS_MAX);
     }
-    hosts->list[index].slots += slots;
+    if (entry->port != 0 && host->port != 0 && entry->port != host->port) {
+        return ruct_fail(RUCT_ERR_ARG, "%s has two ports, %d and %d; give each a name of its own",
+                         entry->name, host->port, entry->port);
+    }
+    host->slots += entry->slots;
+    host->max_slots = RUCT_MIN(host->max_slots + entry->max_slots, RUCT_TRACKER_RANKS_MAX);
+    host->port = entry->port != 0 ? entry->port : host->port;
+    host->has_count = entry->has_count || index < before;
+    host->is_excluded |= entry->is_excluded;
     return RUCT_OK;
+}
+
+ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
+{
+    return ruct_hosts_add_entry(
+        hosts, &(ruct_host){.name = (char *)name, .slots = slots, .has_count = true});
+}
+
+ruct_error ruct_hosts_add_all(ruct_hosts *hosts, const ruct_hosts *more)
+{
+    for (int i = 0; i < more->count; i++) {
+        RUCT_TRY(ruct_hosts_add_entry(hosts, &more->list[i]));
+    }
+    return RUCT_OK;
+}
+
+void ruct_hosts_drop_unusable(ruct_hosts *hosts)
+{
+    int kept = 0;
+    for (int i = 0; i < hosts->count; i++) {
+        if (hosts->list[i].slots > 0 && !hosts->list[i].is_excluded) {
+            hosts->list[kept++] = hosts->list[i];
+        } else {
+            free(hosts->list[i].name);
+        }
+    }
+    hosts->count = kept;
 }
 
 void ruct_hosts_free(ruct_hosts *hosts)
@@ -164,147 +223,4 @@ void ruct_hosts_free(ruct_hosts *hosts)
     }
     free(hosts->list);
     *hosts = (ruct_hosts){0};
-}
-
-/* `slots` is 0 until the entry has given them. */
-static ruct_error read_slots(const char *text, long *slots)
-{
-    if (*slots != 0) {
-        return ruct_fail(RUCT_ERR_ARG, "the host's slots are given twice");
-    }
-    if (!ruct_text_to_long(text, 1, RUCT_TRACKER_RANKS_MAX, slots)) {
-        return ruct_fail(RUCT_ERR_ARG, "a host has 1 to %d slots, not \"%.64s\"",
-                         RUCT_TRACKER_RANKS_MAX, text);
-    }
-    return RUCT_OK;
-}
-
-/* Cuts "host:4" or "[::1]:4" after the host. Returns the count, or NULL if there is none. */
-static const char *split_host(char **host)
-{
-    char *bracket = **host == '[' ? strchr(*host, ']') : NULL;
-    char *rest = *host;
-    if (bracket != NULL && (bracket[1] == ':' || bracket[1] == '\0')) {
-        ++*host;
-        *bracket = '\0';
-        rest = bracket + 1;
-    }
-    char *colon = strchr(rest, ':');
-    if (colon == NULL || colon != strrchr(rest, ':')) {
-        return NULL;
-    }
-    *colon = '\0';
-    return colon + 1;
-}
-
-/* Makes "a slots = 4" into "a slots=4", and "a : 4" into "a:4". */
-static void normalize_blanks(char *entry)
-{
-    char *kept = entry;
-    for (const char *next = entry; *next != '\0';) {
-        size_t gap = strspn(next, blanks);
-        if (gap == 0) {
-            *kept++ = *next++;
-            continue;
-        }
-        next += gap;
-        if (kept > entry && *next != '=' && *next != ':' && kept[-1] != '=' && kept[-1] != ':') {
-            *kept++ = ' ';
-        }
-    }
-    *kept = '\0';
-}
-
-static ruct_error read_entry(char *entry, ruct_hosts *hosts)
-{
-    char *rest;
-    normalize_blanks(entry);
-    char *host = strtok_r(entry, blanks, &rest);
-    if (host == NULL) {
-        return RUCT_OK;
-    }
-    long count = 0;
-    const char *text = split_host(&host);
-    if (text != NULL) {
-        RUCT_TRY(read_slots(text, &count));
-    }
-    while ((text = strtok_r(NULL, blanks, &rest)) != NULL) {
-        if (strncasecmp(text, "slots=", strlen("slots=")) == 0) {
-            RUCT_TRY(read_slots(text + strlen("slots="), &count));
-        } else if (strncasecmp(text, "max_slots=", strlen("max_slots=")) != 0 &&
-                   strncasecmp(text, "max-slots=", strlen("max-slots=")) != 0) {
-            return ruct_fail(RUCT_ERR_ARG, "expected slots=N after the host, not \"%.64s\"", text);
-        }
-    }
-    return ruct_hosts_add(hosts, host, count > 0 ? (int)count : 1);
-}
-
-ruct_error ruct_hosts_read_list(const char *list, ruct_hosts *hosts)
-{
-    char *copy = strdup(list);
-    if (copy == NULL) {
-        return ruct_fail_no_memory("the list of hosts");
-    }
-    int before = hosts->entry_count;
-    ruct_error error = RUCT_OK;
-    for (char *rest = copy; rest != NULL && error == RUCT_OK;) {
-        error = read_entry(strsep(&rest, ",\n"), hosts);
-    }
-    free(copy);
-    if (error == RUCT_OK && hosts->entry_count == before) {
-        return ruct_fail(RUCT_ERR_ARG, "the list of hosts is empty");
-    }
-    return error;
-}
-
-ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path, ruct_hosts *hosts)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strlen(text) != length) {
-        return ruct_fail(RUCT_ERR_ARG, "%s is not plain text; if it is UTF-16, save it as UTF-8",
-                         path);
-    }
-    int before = hosts->entry_count;
-    for (long number = 1; *text != '\0'; number++) {
-        char *line = text;
-        text += strcspn(text, "\r\n");
-        text += text[0] == '\r' && text[1] == '\n' ? 2 : text[0] != '\0';
-        line[strcspn(line, "#\r\n")] = '\0';
-        /* Skip a byte-order mark on any line, since files may have been concatenated. */
-        size_t mark = strlen(byte_order_mark);
-        if (read_entry(line + (strncmp(line, byte_order_mark, mark) == 0 ? mark : 0), hosts) !=
-            RUCT_OK) {
-            return ruct_fail(RUCT_ERR_ARG, "%s, line %ld: %s", path, number, ruct_error_message());
-        }
-    }
-    return hosts->entry_count > before ? RUCT_OK
-                                       : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
-}
-
-static ruct_error read_stream(FILE *file, const char *path, char *text, ruct_hosts *hosts)
-{
-    size_t length = fread(text, 1, RUCT_HOSTFILE_MAX + 1, file);
-    if (ferror(file)) {
-        return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
-    }
-    if (length > RUCT_HOSTFILE_MAX) {
-        return ruct_fail(RUCT_ERR_ARG, "%s is too large: a hostfile has at most %d MiB", path,
-                         RUCT_HOSTFILE_MAX >> 20);
-    }
-    text[length] = '\0';
-    return ruct_hosts_read_text(text, length, path, hosts);
-}
-
-ruct_error ruct_hosts_read_file(const char *path, ruct_hosts *hosts)
-{
-    FILE *file = fopen(path, "re");
-    if (file == NULL) {
-        return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
-    }
-    char *text = malloc(RUCT_HOSTFILE_MAX + 1);
-    ruct_error error =
-        text != NULL ? read_stream(file, path, text, hosts) : ruct_fail_no_memory("the hostfile");
-    free(text);
-    fclose(file);
-    return error;
 }

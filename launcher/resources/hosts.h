@@ -1,8 +1,7 @@
-/* Lists of hosts and their slots, from --host, a hostfile or Slurm. A zeroed list is empty, and its
- * owner frees it.
+/* Lists of hosts and their slots. A zeroed list is empty, and its owner frees it.
  *
- * Each call adds to the list. A host without a count has one slot, and the slots of a host that is
- * named again add up. Reading a list makes no DNS query, since one that fails can take seconds.
+ * The slots of a host that is named again add up. Making a list needs no DNS query, since one that
+ * fails can take seconds.
  */
 #pragma once
 
@@ -13,13 +12,16 @@
 enum {
     RUCT_HOSTS_MAX = 4096,
     RUCT_HOST_NAME_MAX = 255,
-    RUCT_HOSTFILE_MAX = 4 << 20,
 };
 
 typedef struct {
     char *name; /* Safe in a command: it has no blank or quote, and does not start with "-". */
     int slots;
-    bool is_local; /* This host. Its own name, localhost and its addresses share one entry. */
+    int max_slots;    /* The most ranks that it may get, or 0 for no limit. */
+    int port;         /* That of its sshd, or 0 for the usual one. */
+    bool has_count;   /* Its slots were written out, or it was named more than once. */
+    bool is_excluded; /* It gets no ranks, whatever other entries say. */
+    bool is_local;    /* This host. Its own name, localhost and its addresses share one entry. */
 } ruct_host;
 
 typedef struct {
@@ -28,22 +30,19 @@ typedef struct {
     int entry_count;
 } ruct_hosts;
 
+/* These copy the name. */
 RUCT_MUST_USE ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots);
+RUCT_MUST_USE ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry);
+RUCT_MUST_USE ruct_error ruct_hosts_add_all(ruct_hosts *hosts, const ruct_hosts *more);
 void ruct_hosts_free(ruct_hosts *hosts);
+
+/* Removes the hosts that are excluded or have no slots. */
+void ruct_hosts_drop_unusable(ruct_hosts *hosts);
 
 /* Sets `is_local` for a name that is this host's with a domain added, if it resolves to this host.
  * Only a lookup can tell: on the host "w", "w.1.test" may be this host or another. */
 void ruct_hosts_resolve_local(ruct_hosts *hosts);
 
-/* Returns the host's index, or -1. */
+/* Returns the index of the host that `name` means, or -1. Failing an equal name, that is the only
+ * one which differs by a domain, has a user in front, or is another name for this host. */
 int ruct_hosts_find(const ruct_hosts *hosts, const char *name);
-
-/* "a,b:4" */
-RUCT_MUST_USE ruct_error ruct_hosts_read_list(const char *list, ruct_hosts *hosts);
-
-/* Lines of "a", "a:4" or "a slots=4". A "#" starts a comment. */
-RUCT_MUST_USE ruct_error ruct_hosts_read_file(const char *path, ruct_hosts *hosts);
-
-/* The same from memory, which it overwrites. A NUL must follow the `length` bytes. */
-RUCT_MUST_USE ruct_error ruct_hosts_read_text(char *text, size_t length, const char *path,
-                                              ruct_hosts *hosts);

@@ -5,7 +5,6 @@
 #include "tracker/protocol.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The N of -N or ppr:N:node, which replaces each host's slots; or 0. */
 static int ranks_per_host(const ruct_options *options)
@@ -86,52 +85,13 @@ static void drop_idle_hosts(ruct_layout *layout)
     }
 }
 
-static bool is_within(const ruct_hosts *hosts, const ruct_hosts *allocation)
-{
-    bool within = allocation->count > 0;
-    for (int i = 0; i < hosts->count && within; i++) {
-        within = ruct_hosts_find(allocation, hosts->list[i].name) >= 0;
-    }
-    return within;
-}
-
-/* We compare host names without regard to case, but srun does not. */
-static void use_slurm_spelling(ruct_hosts *hosts, const ruct_hosts *allocation)
-{
-    for (int i = 0; i < hosts->count; i++) {
-        char *name = hosts->list[i].name;
-        memcpy(name, allocation->list[ruct_hosts_find(allocation, name)].name, strlen(name) + 1);
-    }
-}
-
-static ruct_error gather_hosts(ruct_options *options, ruct_layout *layout)
-{
-    for (int i = 0; i < options->host_list_count; i++) {
-        const ruct_host_list *list = &options->host_lists[i];
-        RUCT_TRY(list->is_file ? ruct_hosts_read_file(list->text, &layout->hosts)
-                               : ruct_hosts_read_list(list->text, &layout->hosts));
-    }
-    ruct_hosts allocation = {0};
-    ruct_error error = ruct_slurm_read_allocation(&allocation);
-    layout->by_slurm = error == RUCT_OK && is_within(&layout->hosts, &allocation);
-    if (layout->hosts.count == 0) {
-        layout->hosts = allocation;
-        return error;
-    }
-    if (layout->by_slurm) {
-        use_slurm_spelling(&layout->hosts, &allocation);
-    }
-    ruct_hosts_free(&allocation);
-    return RUCT_OK;
-}
-
 ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
 {
     *layout = (ruct_layout){.size = ruct_options_size(options)};
     ruct_policy *policy = &options->policy;
     ruct_hosts *hosts = &layout->hosts;
-    RUCT_TRY(gather_hosts(options, layout));
-    if (layout->by_slurm) {
+    RUCT_TRY(ruct_job_hosts_find(options, hosts, &layout->scheduler));
+    if (layout->scheduler == RUCT_SCHEDULER_SLURM) {
         policy->cpus_if_free = ruct_slurm_cpus_per_task();
         policy->gpus_per_rank =
             policy->gpus_per_rank > 0 ? policy->gpus_per_rank : ruct_slurm_gpus_per_task();
@@ -150,7 +110,9 @@ ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
     if (hosts->count == 1 && hosts->list[0].is_local) {
         ruct_hosts_free(hosts);
     }
-    return RUCT_OK;
+    return hosts->count > 0
+               ? ruct_scheduler_choose_launcher(layout->scheduler, options, &layout->by_scheduler)
+               : RUCT_OK;
 }
 
 void ruct_layout_free(ruct_layout *layout)

@@ -1,6 +1,6 @@
 /* Which host each rank runs on.
  *
- * Hosts come from the command line, or else from Slurm, or else there is only this one. Ranks fill
+ * job_hosts.h says where the hosts come from. Without any, there is only this one. Ranks fill
  * the hosts' slots in order, or go round-robin with --map-by node. If there are more ranks than
  * slots, the slots are filled again from the first host; by default each host's ranks are then
  * still consecutive.
@@ -8,13 +8,14 @@
 #pragma once
 
 #include "launcher/cli/options.h"
-#include "launcher/resources/hosts.h"
+#include "launcher/resources/job_hosts.h"
 
 typedef struct {
     ruct_hosts hosts; /* Empty if the job is on this host alone. */
     int *host_of;     /* By rank, an index into `hosts`; NULL until the ranks are assigned. */
     int size;         /* 0 while it depends on hardware that is not yet known. */
-    bool by_slurm;    /* Every host is in our Slurm allocation. */
+    ruct_scheduler scheduler; /* The one whose allocation has every host. */
+    bool by_scheduler;        /* Its own command is to start the agents. */
 } ruct_layout;
 
 /* Assigns the ranks and drops the hosts that get none, unless the slots depend on the hosts'

@@ -9,6 +9,7 @@ this machine's files. Each has an eth0; head's is the bridge, where "to-n1" is t
 
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 import time
@@ -39,7 +40,8 @@ ReturnToService=2
 MpiDefault=none
 KillWait=2
 MailProg=/bin/true
-NodeName=n[1-{count}] CPUs=8
+GresTypes=gpu
+NodeName=n[1-{count}] CPUs=8 Gres=gpu:4
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -118,12 +120,16 @@ class Cluster:
         ).stdout
 
     def start_slurm(self):
-        """Slurm's controller is on head, and every other host is a node with 8 CPUs."""
+        """Slurm's controller is on head, and every other host is a node with 8 CPUs and 4 GPUs."""
         require(slurmctld="slurmctld", slurmd="slurmd", srun="slurm-client")
         folder = self.folder / "slurm"
         for name in ["controller", *self.hosts]:
             (folder / name).mkdir(parents=True)
         (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder, count=len(self.hosts)))
+        # Slurm asks of a GPU only that its device file exists.
+        for gpu in range(4):
+            os.mknod(folder / f"gpu{gpu}", stat.S_IFCHR, os.stat(os.devnull).st_rdev)
+        (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-3]\n")
         # No cgroup is used, but slurmd dies if it is left to detect their version.
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.shell("head", "slurmctld -c >/dev/null")

@@ -2,6 +2,7 @@
 
 import pytest
 from test_cluster_ssh import lines, script
+from test_launcher_gpus import describe_host
 
 
 @pytest.fixture
@@ -43,6 +44,37 @@ def test_cpus_per_task_give_each_rank_its_cores(allocated):
     job = allocated("-N2 --ntasks-per-node=2 -c3", *words, env=machine)
     assert job.stdout == "3\n" * 4
     assert [line.split()[9] for line in job.stderr.splitlines()] == ["0-2", "3-5"] * 2
+
+
+GPUS = ["sh", "-c", "echo $(hostname):$CUDA_VISIBLE_DEVICES"]
+
+
+@pytest.fixture
+def gpu_nodes(tmp_path):
+    (tmp_path / "host.xml").write_text(describe_host())
+    return {"HWLOC_XMLFILE": str(tmp_path / "host.xml")}
+
+
+@pytest.mark.parametrize(
+    "request_, words, expected",
+    [
+        ("-N2 -n6 --gpus-per-task=1", "", "n1:0 n1:1 n1:2 n1:3 n2:0 n2:1"),
+        ("-N3 --ntasks-per-node=2 --gpus-per-task=2", "-H n2:2", "n2:0,1 n2:2,3"),
+        ("-N2 --gpus=8", "", "n1:0,1,2,3 n2:0,1,2,3"),
+        ("-N2 --gpus=8", "-n 1", "n1:0,1,2,3"),
+        ("-N2 --gpus-per-node=2", "", "n1:0,1 n2:0,1"),
+        ("-N2 -n8 --ntasks-per-gpu=1", "-N 1", "n1:0,1,2,3 n2:0,1,2,3"),
+    ],
+)
+def test_ranks_get_the_gpus_that_were_allocated(allocated, gpu_nodes, request_, words, expected):
+    assert lines(allocated(request_, *words.split(), *GPUS, env=gpu_nodes)) == expected.split()
+
+
+def test_gpus_per_task_hold_with_the_variable_of_slurm_23_11(run, build, slurm, gpu_nodes):
+    request = ["salloc", "--quiet", "-N2", "--ntasks-per-node=2", "--gpus-per-task=1"]
+    newer = ["env", "-u", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK=cpu=1,gres/gpu=1"]
+    job = run(slurm.on("head", *request, *newer, build / "bin/ructrun", *GPUS), env=gpu_nodes)
+    assert lines(job) == ["n1:0", "n1:1", "n2:0", "n2:1"]
 
 
 def test_a_failure_gives_its_one_message_and_status(allocated, programs):
