@@ -5,7 +5,8 @@ build_packages=(build-essential gfortran cmake ninja-build libucx-dev libhwloc-d
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist openmpi-bin libopenmpi-dev
     libpmix-dev pkg-config meson autoconf environment-modules file git)
 # For test hosts. They start daemons of their own, so only CI installs these.
-cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client)
+cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client
+    gridengine-master gridengine-exec gridengine-client)
 arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static)
 fuzz_packages=(clang libclang-rt-dev)
 # Other MPIs, and programs that were built for them. Their tests are skipped without these, and
@@ -63,8 +64,8 @@ install_without_services() {
         ((EUID != 0)) || install_packages "$@"
         return
     fi
-    for unit in ssh slurmctld slurmd munge; do
-        [[ -e /lib/systemd/system/$unit.service ]] || new_units+=("$unit")
+    for unit in ssh slurmctld slurmd munge gridengine-master gridengine-exec exim4; do
+        [[ -e /lib/systemd/system/$unit.service || -e /etc/init.d/$unit ]] || new_units+=("$unit")
     done
     printf '#!/bin/sh\nexit 101\n' >$policy && chmod +x $policy
     (install_packages "$@") || status=$?
