@@ -1,4 +1,5 @@
-/* What ructmpi offers beyond the MPI standard. */
+/* What ructmpi offers beyond the MPI standard. MPIX_Comm_revoke, MPIX_Comm_shrink, MPIX_Comm_agree
+ * and their kin come with mpi.h, from ructmpi/ulfm.h. */
 #ifndef RUCTMPI_MPI_EXT_H
 #define RUCTMPI_MPI_EXT_H
 

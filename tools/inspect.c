@@ -51,14 +51,6 @@ static const char *const foreign[] = {
     "MPIX_Delete_error_class",
     "MPIX_Delete_error_code",
     "MPIX_Delete_error_string",
-    "MPIX_Comm_ack_failed",
-    "MPIX_Comm_agree",
-    "MPIX_Comm_failure_ack",
-    "MPIX_Comm_failure_get_acked",
-    "MPIX_Comm_get_failed",
-    "MPIX_Comm_iagree",
-    "MPIX_Comm_is_revoked",
-    "MPIX_Comm_shrink",
 };
 
 /* Stubs that their names do not give away. The first is not MPI_Grequest_start by another name. */

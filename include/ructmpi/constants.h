@@ -265,3 +265,10 @@
 #define MPI_T_PVAR_CLASS_AGGREGATE 8
 #define MPI_T_PVAR_CLASS_TIMER 9
 #define MPI_T_PVAR_CLASS_GENERIC 10
+
+/* For the extension in ulfm.h: error classes, and the key of an attribute of communicators, which
+ * is 1 under ructrun --with-ft ulfm and else 0. The standard ABI leaves these values free. */
+#define MPIX_ERR_PROC_FAILED 101
+#define MPIX_ERR_PROC_FAILED_PENDING 102
+#define MPIX_ERR_REVOKED 103
+#define MPIX_FT 599

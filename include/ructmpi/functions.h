@@ -25,5 +25,6 @@
 #include "one_sided.h"
 #include "point_to_point.h"
 #include "tools.h"
+#include "ulfm.h"
 
 #undef RUCTMPI_FUNCTION

@@ -13,6 +13,7 @@
 ruct_error ruct_failures_open(ruct_failures *f)
 {
     f->failed_rank = f->never_joined = -1;
+    RUCT_TRY(ruct_casualties_open(&f->casualties));
     /* The job's size may depend on hardware that the agents have yet to report. */
     f->has_exited = calloc(RUCT_TRACKER_RANKS_MAX, sizeof *f->has_exited);
     return f->has_exited != NULL ? RUCT_OK
@@ -21,6 +22,7 @@ ruct_error ruct_failures_open(ruct_failures *f)
 
 void ruct_failures_close(ruct_failures *f)
 {
+    ruct_casualties_close(&f->casualties);
     free(f->has_exited);
 }
 
@@ -46,9 +48,36 @@ static void terminate_after(ruct_failures *f, int64_t delay)
 }
 
 /* The tracker announces a death only after all ranks have joined. An earlier one ends the job. */
+static bool can_outlive_a_death(const ruct_failures *f)
+{
+    return f->size > 1 && ruct_tracker_registered(f->tracker) == f->size;
+}
+
+/* With recovery, what fails the job all the same, such as MPI_Abort, ends it at once. */
 static bool has_grace(const ruct_failures *f)
 {
-    return f->grace > 0 && f->size > 1 && ruct_tracker_registered(f->tracker) == f->size;
+    return f->grace > 0 && !f->recovery && can_outlive_a_death(f);
+}
+
+/* Whether a death is now a casualty, and no failure of the job. */
+static bool recovers(const ruct_failures *f)
+{
+    return f->recovery && can_outlive_a_death(f) && !f->exit_cause.failed &&
+           !ruct_termination_is_requested(f->termination, ruct_clock_now());
+}
+
+void ruct_failures_blame_first_death(ruct_failures *f)
+{
+    ruct_exit_cause_set(&f->exit_cause, RUCT_MAX(f->casualties.first_status, 1), "%s", "");
+}
+
+static void check_casualties(ruct_failures *f)
+{
+    if (f->casualties.reported == f->size) {
+        ruct_exit_cause_set(&f->exit_cause, f->casualties.first_status, "no rank has survived");
+    } else if (f->grace > 0 && f->casualties.dead > 0) {
+        ruct_termination_start_grace(f->termination, f->grace, ruct_clock_now());
+    }
 }
 
 static void terminate_after_death(ruct_failures *f, int64_t delay)
@@ -85,6 +114,9 @@ void ruct_failures_on_lost(ruct_failures *f, int rank, const char *cause)
 {
     if (cause != NULL) {
         ruct_failures_on_abort(f, rank, 1, cause);
+    } else if (recovers(f)) {
+        ruct_casualties_on_lost(&f->casualties, rank, f->size);
+        check_casualties(f);
     } else if (!f->exit_cause.failed && ruct_tracker_is_cut_off(f->tracker, rank)) {
         ruct_exit_cause_set(&f->exit_cause, 1,
                             "lost the agent on %s: it has died, or the network is cut and it has "
@@ -122,12 +154,26 @@ void ruct_failures_on_rank_exit(void *context, int rank, int wait_status, const 
         on_failed_rank_exit(f, rank, wait_status);
     } else if (start_error != NULL) {
         ruct_failures_on_fatal(f, WEXITSTATUS(wait_status), start_error);
+    } else if (ruct_casualties_include(&f->casualties, rank) ||
+               (state == RUCT_MEMBER_ACTIVE && recovers(f))) {
+        ruct_casualties_on_exit(&f->casualties, rank, wait_status, f->size);
+        check_casualties(f);
     } else if (wait_status != 0 && !f->exit_cause.failed) {
         ruct_exit_cause_set_wait_status(&f->exit_cause, rank, host_of(f, rank), wait_status);
         terminate_after_death(f,
                               state == RUCT_MEMBER_FINISHED ? RUCT_STRAGGLER_TIME : FAILURE_DELAY);
     } else if (state == RUCT_MEMBER_ABSENT && f->never_joined < 0) {
         f->never_joined = rank;
+    }
+}
+
+static void give_up_ranks_of(ruct_failures *f, int host)
+{
+    for (int rank = 0; rank < f->size; rank++) {
+        if (f->layout->host_of[rank] == host) {
+            mark_exited(f, rank);
+            ruct_tracker_presume_dead(f->tracker, rank);
+        }
     }
 }
 
@@ -138,6 +184,12 @@ void ruct_failures_on_host_failed(void *context, int host, int exit_status, cons
         ruct_failures_on_fatal(f, exit_status, cause);
         return;
     }
+    if (recovers(f)) {
+        give_up_ranks_of(f, host);
+        ruct_casualties_on_host_failed(&f->casualties, host, exit_status, cause, f->size);
+        check_casualties(f);
+        return;
+    }
     /* The tracker may have lost this host's ranks first. The host's loss is the better cause. */
     if (f->failed_rank >= 0 && f->layout->host_of[f->failed_rank] == host) {
         f->exit_cause.failed = !f->is_provisional;
@@ -146,11 +198,8 @@ void ruct_failures_on_host_failed(void *context, int host, int exit_status, cons
     }
     ruct_exit_cause_set(&f->exit_cause, exit_status, "%s", cause);
     terminate_after_death(f, 0);
-    for (int rank = 0; has_grace(f) && rank < f->size; rank++) {
-        if (f->layout->host_of[rank] == host) {
-            mark_exited(f, rank);
-            ruct_tracker_presume_dead(f->tracker, rank);
-        }
+    if (has_grace(f)) {
+        give_up_ranks_of(f, host);
     }
 }
 

@@ -7,17 +7,20 @@
  */
 #pragma once
 
+#include "launcher/job/casualties.h"
 #include "launcher/job/exit_cause.h"
 #include "launcher/job/termination.h"
 #include "launcher/resources/layout.h"
 #include "tracker/tracker.h"
 
-/* The owner sets the first four fields, of which the pointers are borrowed, and zeroes the rest. */
+/* The owner sets the first six fields, of which the pointers are borrowed, and zeroes the rest. */
 typedef struct {
     const ruct_layout *layout;
     ruct_tracker *tracker;
     ruct_termination *termination;
-    int64_t grace; /* --grace, in nanoseconds. */
+    int64_t grace;              /* --grace, in nanoseconds. */
+    bool recovery;              /* --with-ft ulfm. */
+    ruct_casualties casualties; /* The deaths that it lets the job outlive. */
 
     ruct_exit_cause exit_cause;
     bool is_provisional; /* The failed rank's exit status, once known, may replace the cause. */
@@ -49,6 +52,15 @@ void ruct_failures_on_host_failed(void *context, int host, int exit_status, cons
 
 /* After every event. Fails the job if a rank has exited without MPI_Init while others call it. */
 void ruct_failures_check_never_joined(ruct_failures *f);
+
+/* When the time that --grace gave has run out. */
+void ruct_failures_blame_first_death(ruct_failures *f);
+
+/* Whether any rank has failed, even if the job goes on. */
+static inline bool ruct_failures_any(const ruct_failures *f)
+{
+    return f->exit_cause.failed || f->casualties.dead > 0;
+}
 
 /* Makes the user's signal the cause, in place of any other. */
 void ruct_failures_blame_user_signal(ruct_failures *f);

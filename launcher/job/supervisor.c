@@ -56,6 +56,12 @@ static void on_attached(void *context, int fd, const ruct_frame *request)
     ruct_agents_attach(s->procs.agents, fd, request);
 }
 
+static void print_casualty(void *context, const char *line)
+{
+    supervisor *s = context;
+    ruct_output_print(&s->output, line, strlen(line));
+}
+
 /* The watchdog's hooks. */
 
 static void probe_hosts(void *context, int round, bool with_pages)
@@ -222,7 +228,7 @@ static void handle_events(supervisor *s, int64_t deadline)
     ruct_failures_check_never_joined(&s->failures);
     ruct_termination_track_ranks(&s->termination, ruct_failures_any_rank_is_left(&s->failures),
                                  ruct_clock_now());
-    if (s->failures.exit_cause.failed) {
+    if (ruct_failures_any(&s->failures)) {
         ruct_watchdog_stop_comparing(&s->watchdog);
     }
     ruct_watchdog_serve(&s->watchdog, ruct_clock_now());
@@ -292,6 +298,7 @@ static void send_sigterm(supervisor *s)
     if (any_rank_is_left && ruct_clock_now() >= s->termination.grace_ends_at) {
         static const char notice[] = "ructrun: the time that --grace gave has run out\n";
         ruct_output_print(&s->output, notice, strlen(notice));
+        ruct_failures_blame_first_death(&s->failures);
     }
     ruct_job_procs_signal(&s->procs, SIGTERM, -1);
     ruct_tracker_announce_failure(s->tracker,
@@ -348,7 +355,9 @@ static ruct_error open_tracker(supervisor *s, int size)
     ruct_tracker_hooks hooks = {on_logged, on_aborted, on_lost, s};
     RUCT_TRY(ruct_tracker_open(size, hooks, &s->tracker));
     s->failures.tracker = s->tracker;
-    if (s->options->grace > 0) {
+    if (s->options->recovery) {
+        ruct_tracker_enable_recovery(s->tracker);
+    } else if (s->options->grace > 0) {
         ruct_tracker_allow_deaths(s->tracker);
     }
     return RUCT_OK;
@@ -436,8 +445,12 @@ int ruct_supervisor_run(const ruct_options *options, ruct_layout *layout,
 {
     supervisor s = {.options = options, .layout = layout, .frontend = frontend};
     ruct_termination_init(&s.termination);
-    s.failures = (ruct_failures){
-        .layout = layout, .termination = &s.termination, .grace = options->grace * RUCT_SECOND};
+    s.failures =
+        (ruct_failures){.layout = layout,
+                        .termination = &s.termination,
+                        .grace = options->grace * RUCT_SECOND,
+                        .recovery = options->recovery,
+                        .casualties = {.layout = layout, .print = print_casualty, .context = &s}};
     bool started = run(&s, placement) == RUCT_OK;
     if (!started) {
         fprintf(stderr, "ructrun: %s\n", ruct_error_message());

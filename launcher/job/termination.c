@@ -15,6 +15,11 @@ static bool handlers_are_running(const ruct_termination *t, int64_t now)
     return t->user_signal != 0 && now < t->user_signal_at + RUCT_SIGNAL_HANDLER_TIME;
 }
 
+bool ruct_termination_is_requested(const ruct_termination *t, int64_t now)
+{
+    return handlers_are_running(t, now) || ruct_termination_has_sent_sigterm(t);
+}
+
 void ruct_termination_schedule(ruct_termination *t, int64_t delay, int64_t now)
 {
     int64_t at = now + delay;

@@ -39,6 +39,9 @@ void ruct_termination_start_grace(ruct_termination *t, int64_t grace, int64_t no
 void ruct_termination_on_user_signal(ruct_termination *t, ruct_relayed_signal request,
                                      bool killed_a_rank, int64_t now);
 
+/* Whether the ranks have been asked to end, by us or lately by the user. */
+bool ruct_termination_is_requested(const ruct_termination *t, int64_t now);
+
 /* After every event. Once no rank is left, other processes of the job get RUCT_STRAGGLER_TIME. */
 void ruct_termination_track_ranks(ruct_termination *t, bool any_rank_is_left, int64_t now);
 

@@ -53,9 +53,12 @@
     X(MALFORMED_FRAME, OTHER)                                                   \
     X(NO_SUCH_KEY, OTHER)                                                       \
     X(PEER_LOST, PROC_ABORTED)                                                  \
-    X(REVOKED, PROC_ABORTED)                                                    \
+    X(REVOKED, REVOKED)                                                         \
     X(TRACKER_UNREACHABLE, OTHER)                                               \
     X(START_TIMEOUT, OTHER)                                                     \
+    /* Of ULFM's calls. */                                                      \
+    X(PROC_FAILED, PROC_FAILED)                                                 \
+    X(PROC_FAILED_PENDING, PROC_FAILED_PENDING)                                 \
     /* Of windows, files and sessions. */                                       \
     X(ACCESS, ACCESS)                                                           \
     X(AMODE, AMODE)                                                             \

@@ -14,6 +14,7 @@
 
 typedef struct {
     bool survivable; /* Fixed once ruct_bootstrap_init has returned. */
+    bool recovery;   /* So is this: it is under --with-ft ulfm, and so survivable too. */
     int count;
     int first; /* The first rank that died; valid if count > 0. */
     /* Counts the news that may doom an operation: deaths, revocations, and after a death the ranks

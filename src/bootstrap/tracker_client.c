@@ -1,12 +1,14 @@
 /* The back end for a job that has a tracker: ructrun's, with or without --tracker-only, or rank
  * 0's. */
-#include "bootstrap/backend.h"
+#include "bootstrap/tracker_client.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "bootstrap/backend.h"
 #include "bootstrap/deaths.h"
+#include "bootstrap/failed_ranks.h"
 #include "bootstrap/host_id.h"
 #include "bootstrap/rendezvous.h"
 #include "bootstrap/tracker_thread.h"
@@ -28,6 +30,7 @@
 static ruct_join_info self;
 static ruct_client client = {.fd = -1};
 static int *host_of;
+static ruct_arbiter_listener *listener;
 static bool in_fence;
 static bool tracker_in_rank_0;
 static bool skip_abort_report;
@@ -107,8 +110,8 @@ static ruct_error unexpected(const ruct_frame *frame)
                      frame->kind, frame->length);
 }
 
-/* Receives the next frame other than the end of a fence or news of deaths, which may come at any
- * time. */
+/* Receives the next frame other than the end of a fence, news of deaths or the arbiter's, which may
+ * come at any time. */
 static ruct_error receive(int64_t deadline, ruct_frame *frame)
 {
     for (;;) {
@@ -124,9 +127,14 @@ static ruct_error receive(int64_t deadline, ruct_frame *frame)
             acknowledged_by_rank_0 = true;
         } else if (frame->kind == RUCT_FRAME_GRACE) {
             ruct_deaths.survivable = true;
+            ruct_deaths.recovery = frame->number == 1;
         } else if (frame->kind == RUCT_FRAME_DIED && ruct_deaths.survivable && frame->number >= 0 &&
                    frame->number < self.size) {
+            ruct_failed_ranks_add(frame->number);
             ruct_deaths_note(frame->number);
+        } else if ((frame->kind == RUCT_FRAME_AGREED || frame->kind == RUCT_FRAME_REVOKED) &&
+                   listener != NULL) {
+            RUCT_TRY(listener(frame));
         } else if (frame->kind == RUCT_FRAME_LEFT && frame->number >= 0 &&
                    frame->number < self.size) {
             ruct_deaths_note_departure(frame->number);
@@ -350,6 +358,21 @@ static bool abort_job(int code, const char *reason)
         frame.kind == RUCT_FRAME_DONE;
     ruct_client_close(&own);
     return acknowledged && is_under_ructrun(&info); /* Only ructrun prints the reason for us. */
+}
+
+bool ruct_tracker_client_is_open(void)
+{
+    return client.fd >= 0;
+}
+
+ruct_error ruct_tracker_client_send(const ruct_frame *frame)
+{
+    return ruct_client_send(&client, frame);
+}
+
+void ruct_tracker_client_listen(ruct_arbiter_listener *new_listener)
+{
+    listener = new_listener;
 }
 
 const ruct_bootstrap_backend ruct_bootstrap_tracker = {

@@ -1,6 +1,7 @@
 #include "core/comm.h"
 
 #include "bootstrap/bootstrap.h"
+#include "core/ft/revocation.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ void ruct_comm_find_peers(ruct_comm *comm)
     comm->rank = comm->team.rank - ruct_team_local_group(&comm->team).first;
     comm->peer_count = remote.size;
     comm->peers = &comm->team.members[remote.first];
+    ruct_revocation_catch_up(&comm->team);
 }
 
 /* Of job ranks [first, first + size), all of which reserve the same context. */

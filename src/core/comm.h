@@ -19,6 +19,8 @@ typedef struct ruct_comm {
     size_t freed_requests;   /* Those on it that the program has freed, and that have not ended. */
     unsigned assertions;     /* Info hints, as bits that the bindings define. */
     ruct_topology *topology; /* NULL if it has none. */
+    uint32_t agreements;     /* Those that this rank has started on it: see ft/agreement.h. */
+    int failures_acknowledged; /* A position in bootstrap/failed_ranks.h. */
 } ruct_comm;
 
 extern ruct_comm ruct_comm_world;
@@ -32,7 +34,7 @@ void ruct_comm_stop_predefined(void);
  * no team and no handle. */
 RUCT_MUST_USE ruct_error ruct_comm_allocate(const ruct_comm *parent, ruct_comm **comm);
 
-/* Fills in what follows from its team. */
+/* Fills in what follows from its new team. */
 void ruct_comm_find_peers(ruct_comm *comm);
 
 static inline bool ruct_comm_is_inter(const ruct_comm *comm)

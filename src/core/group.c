@@ -79,6 +79,15 @@ ruct_error ruct_group_of_peers(const ruct_team *team, ruct_group **made)
     return of_ranks(team, ruct_team_remote_group(team), made);
 }
 
+ruct_error ruct_group_of_job_ranks(int count, const int *job_ranks, ruct_group **made)
+{
+    RUCT_TRY(begin(count, made));
+    for (int i = 0; i < count; i++) {
+        append(*made, job_ranks[i]);
+    }
+    return end(*made);
+}
+
 ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,
                               ruct_group **made)
 {

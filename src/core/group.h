@@ -29,6 +29,10 @@ extern ruct_group ruct_group_empty;
 RUCT_MUST_USE ruct_error ruct_group_of_team(const ruct_team *team, ruct_group **made);
 RUCT_MUST_USE ruct_error ruct_group_of_peers(const ruct_team *team, ruct_group **made);
 
+/* `job_ranks` are distinct. */
+RUCT_MUST_USE ruct_error ruct_group_of_job_ranks(int count, const int *job_ranks,
+                                                 ruct_group **made);
+
 /* `ranks` are distinct ranks of `group`. */
 RUCT_MUST_USE ruct_error ruct_group_include(const ruct_group *group, int count, const int *ranks,
                                             ruct_group **made);

@@ -11,6 +11,7 @@
 #include "core/bsend.h"
 #include "core/comm.h"
 #include "core/finalize_check.h"
+#include "core/ft/arbitration.h"
 #include "core/p2p_request.h"
 #include "core/survival.h"
 #include "gpu/memory.h"
@@ -185,6 +186,7 @@ ruct_error ruct_core_start(void)
     RUCT_TRY(ruct_settings_load());
     ruct_reduce_init();
     RUCT_TRY(ruct_bootstrap_init());
+    ruct_arbitration_start();
     ruct_crash_watch(ruct_job.rank);
     RUCT_TRY(ruct_page_open(ruct_job.rank, ruct_job.size));
     launcher.fd = ruct_bootstrap_descriptor();

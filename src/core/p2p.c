@@ -2,6 +2,7 @@
 
 #include "bootstrap/deaths.h"
 #include "core/bsend.h"
+#include "core/ft/acknowledgement.h"
 #include "gpu/snapshot.h"
 #include "progress/progress.h"
 
@@ -26,12 +27,13 @@ static ruct_status status_of(const ruct_envelope *envelope)
                          .bytes = envelope->bytes};
 }
 
-/* The job rank of a source that the route accepts and that has died, or RUCT_NONE_DEAD. */
+/* The job rank of a source that the route accepts and that has died, or RUCT_NONE_DEAD.
+ * A wildcard passes over the deaths that the program has acknowledged. */
 static int find_dead_source(const ruct_route *route)
 {
     const ruct_comm *comm = route->comm;
     if (route->rank == RUCT_ANY) {
-        return ruct_members_find_dead(comm->peers, comm->peer_count);
+        return ruct_comm_find_unacknowledged(comm);
     }
     int source = comm->peers[route->rank].job_rank;
     return ruct_deaths_include(source) ? source : RUCT_NONE_DEAD;
@@ -51,9 +53,24 @@ RUCT_INLINE int receive_failure(const ruct_route *route)
                                                  : RUCT_NONE_DEAD;
 }
 
+RUCT_COLD bool ruct_p2p_is_interrupted(const ruct_route *route)
+{
+    return ruct_deaths.recovery && route->rank == RUCT_ANY && receive_failure(route) >= 0;
+}
+
+ruct_error ruct_p2p_end_without_peer(const ruct_comm *comm)
+{
+    return RUCT_UNLIKELY(ruct_deaths.events > 0) && ruct_team_is_revoked(&comm->team)
+               ? ruct_deaths_blame(RUCT_CAUSE_REVOKED)
+               : RUCT_OK;
+}
+
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
 {
-    int cause = receive_failure(route);
+    /* Once a wildcard has matched, only its sender matters. */
+    bool has_sender = route->rank == RUCT_ANY && !ruct_msg_is_unmatched(transfer);
+    int source = has_sender ? ruct_tag_source(transfer->envelope.tag) : route->rank;
+    int cause = receive_failure(&(ruct_route){.comm = route->comm, .rank = source});
     if (cause != RUCT_NONE_DEAD && !ruct_msg_is_lent(transfer)) {
         ruct_msg_abandon(transfer, cause);
     }
@@ -122,12 +139,13 @@ static void note_receive(const ruct_route *route)
     ruct_page_set_last_op(ruct_last_op_make(RUCT_LAST_OP_RECEIVE, job_rank_of(route), route->tag));
 }
 
-void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer)
+void ruct_p2p_start_receive(const ruct_p2p_args *message, bool is_interruptible,
+                            ruct_transfer *transfer)
 {
     const ruct_route *route = &message->route;
     note_receive(route);
     int cause = receive_failure(route);
-    if (cause != RUCT_NONE_DEAD) {
+    if (cause != RUCT_NONE_DEAD && !(is_interruptible && ruct_p2p_is_interrupted(route))) {
         ruct_msg_refuse(transfer, cause);
         if (route->claimed != NULL) {
             ruct_msg_drop(route->claimed);
@@ -221,7 +239,7 @@ static void await_receive(const ruct_route *route, ruct_transfer *transfer)
 RUCT_NOINLINE static ruct_error send_and_wait(const ruct_p2p_args *message, ruct_send_mode mode)
 {
     if (message->route.rank == RUCT_PROC_NULL) {
-        return RUCT_OK;
+        return ruct_p2p_end_without_peer(message->route.comm);
     }
     ruct_transfer transfer;
     if (mode == RUCT_SEND_BUFFERED) {
@@ -264,13 +282,13 @@ RUCT_NOINLINE static ruct_error receive_and_wait(const ruct_p2p_args *message, r
 {
     if (message->route.rank == RUCT_PROC_NULL) {
         *status = RUCT_PROC_NULL_STATUS;
-        return RUCT_OK;
+        return ruct_p2p_end_without_peer(message->route.comm);
     }
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
     }
     ruct_transfer transfer;
-    ruct_p2p_start_receive(message, &transfer);
+    ruct_p2p_start_receive(message, false, &transfer);
     hold(message);
     await_receive(&message->route, &transfer);
     let_go(message);
@@ -303,7 +321,7 @@ RUCT_NOINLINE static ruct_error exchange_and_wait(const ruct_p2p_args *out, cons
         return ruct_p2p_send(out, RUCT_SEND_STANDARD);
     }
     ruct_transfer transfer;
-    ruct_p2p_start_receive(in, &transfer);
+    ruct_p2p_start_receive(in, false, &transfer);
     hold(in);
     ruct_error sent = ruct_p2p_send(out, RUCT_SEND_STANDARD);
     if (RUCT_UNLIKELY(sent != RUCT_OK)) {

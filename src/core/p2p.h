@@ -79,8 +79,16 @@ void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool sy
                          ruct_transfer *transfer);
 /* As ruct_msg_send_at_once. */
 bool ruct_p2p_send_at_once(const ruct_p2p_args *message, ruct_transfer *transfer);
-void ruct_p2p_start_receive(const ruct_p2p_args *message, ruct_transfer *transfer);
+void ruct_p2p_start_receive(const ruct_p2p_args *message, bool is_interruptible,
+                            ruct_transfer *transfer);
 RUCT_MUST_USE ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status);
 
 /* Abandons a pending receive if a rank that it could match has died, or at a revocation. */
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer);
+
+/* Under --with-ft ulfm, a death that is not acknowledged only interrupts a request's unmatched
+ * receive from any source. That stays posted, while the calls that would wait for it fail. */
+bool ruct_p2p_is_interrupted(const ruct_route *route);
+
+/* The result of a send to, or a receive from, MPI_PROC_NULL. */
+RUCT_MUST_USE ruct_error ruct_p2p_end_without_peer(const ruct_comm *comm);

@@ -60,7 +60,7 @@ static ruct_error start_send(ruct_request *request)
     operation *op = operation_of(request);
     RUCT_TRY(classify_again(op));
     if (op->message.route.rank == RUCT_PROC_NULL) {
-        ruct_request_end(request, RUCT_OK);
+        ruct_request_end(request, ruct_p2p_end_without_peer(request->comm));
         return RUCT_OK;
     }
     if (op->mode == RUCT_SEND_BUFFERED) {
@@ -98,10 +98,10 @@ RUCT_INLINE void post_receive(operation *op, const ruct_p2p_args *message)
 {
     if (message->route.rank == RUCT_PROC_NULL) {
         op->request.status = RUCT_PROC_NULL_STATUS;
-        ruct_request_end(&op->request, RUCT_OK);
+        ruct_request_end(&op->request, ruct_p2p_end_without_peer(op->request.comm));
         return;
     }
-    ruct_p2p_start_receive(message, &op->transfer);
+    ruct_p2p_start_receive(message, true, &op->transfer);
     TAILQ_INSERT_TAIL(&pending_receives, op, link);
     op->transfer.on_end = on_received;
     if (op->transfer.error != RUCT_PENDING) {
@@ -291,7 +291,7 @@ ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_ar
         (*request)->status = RUCT_PROC_NULL_STATUS;
     } else {
         both->open++;
-        ruct_p2p_start_receive(in, &both->in.transfer);
+        ruct_p2p_start_receive(in, false, &both->in.transfer);
         TAILQ_INSERT_TAIL(&pending_receives, &both->in, link);
         ruct_transfer_follow(&both->in.transfer, on_half_received);
     }
@@ -302,12 +302,24 @@ ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_ar
     return RUCT_OK;
 }
 
+RUCT_NOINLINE bool ruct_p2p_request_is_interrupted(const ruct_request *request)
+{
+    const operation *op = (const operation *)request;
+    return request->kind == &receiving && request->state == RUCT_REQUEST_ACTIVE &&
+           ruct_msg_is_unmatched(&op->transfer) && ruct_p2p_is_interrupted(&op->message.route);
+}
+
 void ruct_p2p_review_requests(void)
 {
     ruct_partitioned_review();
     for (operation *op = TAILQ_FIRST(&pending_receives), *next; op != NULL; op = next) {
         next = TAILQ_NEXT(op, link);
-        ruct_p2p_review_receive(&op->message.route, &op->transfer);
+        if (ruct_p2p_request_is_interrupted(&op->request)) {
+            ruct_requests_ended++; /* So that the calls that wait for it look again. */
+            ruct_requests_failed++;
+        } else {
+            ruct_p2p_review_receive(&op->message.route, &op->transfer);
+        }
     }
 }
 

@@ -23,3 +23,6 @@ void ruct_p2p_finish_receives(void);
 
 /* Fails the receives that are doomed. Call it whenever ruct_deaths.events has changed. */
 void ruct_p2p_review_requests(void);
+
+/* For a request of any kind: see ruct_p2p_is_interrupted. */
+bool ruct_p2p_request_is_interrupted(const ruct_request *request);

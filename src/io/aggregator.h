@@ -99,5 +99,5 @@ static inline void ruct_file_receive(const ruct_file *file, int rank, int tag, r
                                      ruct_transfer *transfer)
 {
     ruct_p2p_start_receive(&(ruct_p2p_args){.route = {file->comm, rank, tag, NULL}, .data = data},
-                           transfer);
+                           false, transfer);
 }

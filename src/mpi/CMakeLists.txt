@@ -5,7 +5,7 @@ include(Exports)
 include(Programs)
 
 file(GLOB bindings CONFIGURE_DEPENDS *.c */*.c)
-list(FILTER bindings EXCLUDE REGEX "/abi/(removed|f08_status|no_deaths)\\.c$")
+list(FILTER bindings EXCLUDE REGEX "/abi/(removed|f08_status)\\.c$")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 ruct_api_generate("${generated}")
 
@@ -54,9 +54,8 @@ endfunction()
 ruct_add_abi(ructmpi standard "${generated}/check_headers.c")
 set(openmpi_extensions abi/f08_status.c abi/openmpi/session_set_info.c "${generated}/mpix.c")
 ruct_add_abi(ructmpi_openmpi openmpi abi/removed.c abi/openmpi/symbols.c abi/openmpi/numbers.c
-             abi/openmpi/affinity.c abi/no_deaths.c ${openmpi_extensions})
-ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/f08_status.c abi/no_deaths.c
-             abi/mpich/symbols.c)
+             abi/openmpi/affinity.c ${openmpi_extensions})
+ruct_add_abi(ructmpi_mpich mpich abi/removed.c abi/f08_status.c abi/mpich/symbols.c)
 add_library(ructmpi::ructmpi ALIAS ructmpi)
 set_target_properties(ructmpi_openmpi ructmpi_mpich PROPERTIES SOVERSION 1)
 # Linters and editors need to see each binding only once.

@@ -6,12 +6,18 @@
 #include "msg/payload.h"
 
 static ruct_active_handler *handler;
+static ruct_active_handler *control_handler;
 static bool is_handling;
 static bool wants_return;
 
 void ruct_active_set_handler(ruct_active_handler *new_handler)
 {
     handler = new_handler;
+}
+
+void ruct_active_set_control_handler(ruct_active_handler *new_handler)
+{
+    control_handler = new_handler;
 }
 
 void ruct_active_return_soon(void)
@@ -26,12 +32,15 @@ bool ruct_active_wants_return(void)
 
 ruct_error ruct_active_handle(int rank, const ruct_packet *packet, const char *piece, size_t size)
 {
-    if (handler == NULL) {
+    uint16_t channel;
+    memcpy(&channel, packet, sizeof channel);
+    ruct_active_handler *chosen = channel != RUCT_ACTIVE_CONTROL ? handler : control_handler;
+    if (chosen == NULL) {
         return ruct_peer_malformed(ruct_msg.peers[rank], "this rank has never had a window");
     }
     is_handling = true;
     wants_return = false;
-    ruct_error error = handler(rank, packet, piece, size);
+    ruct_error error = chosen(rank, packet, piece, size);
     is_handling = false;
     return error;
 }

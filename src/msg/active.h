@@ -1,5 +1,5 @@
 /* Active messages: no receive matches them. A handler takes their bytes as they arrive, straight
- * from the link, so they need neither credit nor a rendezvous. Windows are their one user.
+ * from the link, so they need neither credit nor a rendezvous. Windows are their main user.
  *
  * A message arrives in pieces of any size, each with the same header. From one rank to another,
  * messages keep their order, and one ends before the next begins.
@@ -17,6 +17,11 @@ typedef ruct_error ruct_active_handler(int rank, const void *header, const char 
                                        size_t size);
 
 void ruct_active_set_handler(ruct_active_handler *handler);
+
+/* A header begins with a uint16_t. If that is this value, which is no context, the message goes to
+ * the control handler instead. */
+#define RUCT_ACTIVE_CONTROL UINT16_MAX
+void ruct_active_set_control_handler(ruct_active_handler *handler);
 
 typedef struct {
     ruct_transfer transfer;

@@ -1,5 +1,6 @@
 #include "msg/receive.h"
 
+#include "bootstrap/deaths.h"
 #include "msg/bulk.h"
 #include "msg/device.h"
 #include "msg/send_handles.h"
@@ -97,9 +98,19 @@ void ruct_msg_cancel_receive(ruct_transfer *receive)
     }
 }
 
-void ruct_receive_fill(ruct_peer *peer, ruct_transfer *receive, const char *payload, size_t size)
+/* A wildcard may match what a dead rank left behind. The rest of that message never comes, so the
+ * receive's owner must look at it again. */
+static void set_sender(ruct_transfer *receive, ruct_peer *peer)
 {
     receive->peer = peer;
+    if (RUCT_UNLIKELY(ruct_deaths.count > 0) && ruct_deaths_include(peer->rank)) {
+        ruct_deaths_note_event();
+    }
+}
+
+void ruct_receive_fill(ruct_peer *peer, ruct_transfer *receive, const char *payload, size_t size)
+{
+    set_sender(receive, peer);
     receive->length = receive->envelope.bytes;
     ruct_transfer_write(receive, payload, size);
     receive->state = RUCT_TRANSFER_FILLING;
@@ -110,7 +121,7 @@ void ruct_receive_fill(ruct_peer *peer, ruct_transfer *receive, const char *payl
 void ruct_receive_pull(ruct_peer *peer, ruct_transfer *receive, ruct_packet_kind kind,
                        ruct_send_handle handle)
 {
-    receive->peer = peer;
+    set_sender(receive, peer);
     receive->length = RUCT_MIN(receive->envelope.bytes, receive->data.bytes);
     ruct_packet clear = {.size = receive->length, .handle = handle};
     if (kind == RUCT_PACKET_REQUEST_HELD) {
@@ -154,7 +165,8 @@ void ruct_receive_unlink(ruct_transfer *receive)
 
 void ruct_receive_hand_over(ruct_transfer *receive, ruct_transfer *successor)
 {
-    ruct_peer *peer = successor->peer = receive->peer;
+    ruct_peer *peer = receive->peer;
+    set_sender(successor, peer);
     successor->state = receive->state;
     successor->length = receive->length;
     if (receive->state == RUCT_TRANSFER_FILLING) {

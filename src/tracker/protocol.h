@@ -18,6 +18,8 @@
  *   FINISH                                       DONE
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
  *   IDLE            1 or 0                       DONE. While 1, hanging up counts as FINISH
+ *   AGREE                       see ballot.h     AGREED once each member has voted or is gone
+ *   REVOKE                      see ballot.h     None. The other members get REVOKED
  *
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
@@ -27,9 +29,10 @@
  *   TAKEN           process id                   That process has the rank, in a running job
  *   VALUE                       the value
  *   FENCED, DONE
- *   GRACE                                        Before WORLD, if the job outlives a dead rank
+ *   GRACE           1 for ULFM                   Before WORLD, if the job outlives a dead rank
  *   DIED            that rank                    Only after GRACE. No fence waits for it any more
  *   LEFT            that rank                    The first to finish. Only after some rank's IDLE
+ *   AGREED, REVOKED             see ballot.h
  *   FAULT           which       its cause, in words
  *
  * REGISTER's payload is the host's name, the host's id and a task id, separated by NULs; the last
@@ -73,7 +76,7 @@
 enum {
     RUCT_PROTOCOL_VERSION = 1,
     RUCT_FRAME_HEADER = 16,
-    RUCT_FRAME_PAYLOAD_MAX = 1 << 17,
+    RUCT_FRAME_PAYLOAD_MAX = 1 << 20,
     RUCT_TOKEN_LENGTH = 32,
     RUCT_TRACKER_RANKS_MAX = 65535,
     RUCT_EVERY_RANK = -1,
@@ -91,6 +94,8 @@ typedef enum {
     RUCT_FRAME_FINISH,
     RUCT_FRAME_ABORT,
     RUCT_FRAME_IDLE,
+    RUCT_FRAME_AGREE,
+    RUCT_FRAME_REVOKE,
 
     RUCT_FRAME_LINK_OPEN = 32,
     RUCT_FRAME_LINK_NEXT,
@@ -110,6 +115,8 @@ typedef enum {
     RUCT_FRAME_NUMBERED,
     RUCT_FRAME_REGISTERED,
     RUCT_FRAME_LEFT,
+    RUCT_FRAME_AGREED,
+    RUCT_FRAME_REVOKED,
 } ruct_frame_kind;
 
 typedef struct {

@@ -35,8 +35,9 @@ static ruct_error start_job(ruct_tracker *tracker)
     unsigned char *map = malloc(2 * size);
     bool fits = lowest != NULL && map != NULL;
     if (fits && tracker->allows_deaths) {
-        ruct_server_broadcast(tracker->server,
-                              &(ruct_frame){.kind = RUCT_FRAME_GRACE, .rank = RUCT_EVERY_RANK});
+        ruct_server_broadcast(tracker->server, &(ruct_frame){.kind = RUCT_FRAME_GRACE,
+                                                             .rank = RUCT_EVERY_RANK,
+                                                             .number = tracker->recovery});
     }
     if (fits) {
         ruct_frame world = {RUCT_FRAME_WORLD, RUCT_EVERY_RANK, map_hosts(tracker, lowest, map),

@@ -32,9 +32,11 @@ static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_fram
     return RUCT_OK;
 }
 
-/* Ends the fence if every rank is in it, and fails the job if one never can be. */
+/* After a rank has entered the fence, finished or died. Ends the fence if every rank is in it, and
+ * fails the job if one never can be. */
 static void check_fence(ruct_tracker *tracker)
 {
+    ruct_arbiter_review(&tracker->arbiter);
     int present = tracker->size - tracker->dead - tracker->finished;
     if (tracker->in_fence > 0 && tracker->finished > 0 && !tracker->has_had_idle_ranks) {
         char cause[96];
@@ -157,7 +159,7 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         tracker->attached(tracker->hooks.context, fd, frame);
         return RUCT_OK;
     }
-    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_IDLE) {
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_REVOKE) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
                          frame->kind);
     }
@@ -196,6 +198,9 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         return on_finish(tracker, peer, rank);
     case RUCT_FRAME_IDLE:
         return on_idle(tracker, peer, frame);
+    case RUCT_FRAME_AGREE:
+    case RUCT_FRAME_REVOKE:
+        return ruct_arbiter_on_frame(&tracker->arbiter, frame);
     default:
         if (frame->number != 1 || is_first_of_its_kind(tracker, frame)) {
             tracker->hooks.logged(tracker->hooks.context, rank, frame->payload, frame->length);

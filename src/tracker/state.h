@@ -2,6 +2,7 @@
  * job) and requests.c (all other frames). The tracker owns its server and everything here. */
 #pragma once
 
+#include "tracker/arbiter.h"
 #include "tracker/store.h"
 #include "tracker/tracker.h"
 
@@ -30,12 +31,14 @@ struct ruct_tracker {
     int in_fence;
     bool has_had_idle_ranks;
     bool allows_deaths;
+    bool recovery;
     bool acknowledges_registrations;
     int dead;                             /* Lost, and announced as such. */
     int first_finished;                   /* -1 until a rank has finished. */
     char failure[RUCT_ERROR_MESSAGE_MAX]; /* Empty until one is announced. */
     ruct_tracker_member *members;
     ruct_pending_list pending;
+    ruct_arbiter arbiter;
     uint64_t logged_once[128]; /* The hashes of the latest such LOGs. */
     size_t logged_once_count;
 };

@@ -3,6 +3,25 @@
 
 #include <stdlib.h>
 
+/* Once the job has started, the only fences are those of MPI_Finalize. Where a death ends the job,
+ * a lost rank is waited for, so that no verdict comes before the report of its loss. */
+static ruct_voter_state voter_state(void *context, int rank)
+{
+    const ruct_tracker *tracker = context;
+    const ruct_tracker_member *m = &tracker->members[rank];
+    return m->state == RUCT_MEMBER_LOST && tracker->allows_deaths ? RUCT_VOTER_DEAD
+           : m->state == RUCT_MEMBER_FINISHED || m->in_fence      ? RUCT_VOTER_LEAVING
+                                                                  : RUCT_VOTER_PRESENT;
+}
+
+static void send_to_member(void *context, const ruct_frame *frame)
+{
+    ruct_tracker *tracker = context;
+    if (tracker->members[frame->rank].peer != NULL) {
+        ruct_server_send(tracker->server, tracker->members[frame->rank].peer, frame);
+    }
+}
+
 ruct_error ruct_tracker_resize(ruct_tracker *tracker, int size)
 {
     if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
@@ -15,7 +34,7 @@ ruct_error ruct_tracker_resize(ruct_tracker *tracker, int size)
     }
     free(tracker->members);
     tracker->members = members;
-    tracker->size = size;
+    tracker->size = tracker->arbiter.job_size = size;
     return RUCT_OK;
 }
 
@@ -26,6 +45,7 @@ ruct_error ruct_tracker_open(int size, ruct_tracker_hooks hooks, ruct_tracker **
         return ruct_fail_no_memory("the tracker");
     }
     made->hooks = hooks;
+    made->arbiter.hooks = (ruct_arbiter_hooks){voter_state, send_to_member, made};
     made->first_finished = -1;
     ruct_error error = ruct_tracker_resize(made, size);
     if (error == RUCT_OK) {
@@ -64,6 +84,7 @@ void ruct_tracker_close(ruct_tracker *tracker)
         ruct_store_free(tracker->members[rank].store);
         free(tracker->members[rank].registration.host);
     }
+    ruct_arbiter_clear(&tracker->arbiter);
     ruct_pending_clear(&tracker->pending);
     free(tracker->members);
     free(tracker);
@@ -133,6 +154,11 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker)
 void ruct_tracker_allow_deaths(ruct_tracker *tracker)
 {
     tracker->allows_deaths = true;
+}
+
+void ruct_tracker_enable_recovery(ruct_tracker *tracker)
+{
+    tracker->allows_deaths = tracker->recovery = true;
 }
 
 void ruct_tracker_acknowledge_registrations(ruct_tracker *tracker)

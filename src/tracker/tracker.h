@@ -1,4 +1,4 @@
-/* The tracker: where a job's ranks register, share values, fence, log, and report failures.
+/* The tracker: where a job's ranks register, share values, fence, agree, log, and report failures.
  *
  * It starts no thread and never blocks. Its owner, ructrun or rank 0, polls one descriptor, calls
  * ruct_tracker_serve, and decides what a failure means for the job. One thread uses a tracker at a
@@ -86,6 +86,9 @@ bool ruct_tracker_is_over(const ruct_tracker *tracker);
 /* Once all ranks have registered, one that is lost will be announced to the others, who go on
  * without it. Call it before the first ruct_tracker_serve. */
 void ruct_tracker_allow_deaths(ruct_tracker *tracker);
+
+/* The same, and the ranks raise ULFM's error classes. */
+void ruct_tracker_enable_recovery(ruct_tracker *tracker);
 
 /* Makes the tracker acknowledge each REGISTER that it accepts. If the connection then closes, a
  * rank knows that its own job's tracker died, not that a previous job's left the same address. */

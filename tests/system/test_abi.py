@@ -123,7 +123,9 @@ def test_the_headers_compile_without_a_warning(run, build, standard_name):
 
 def test_the_library_exports_the_declared_functions_and_nothing_else(declared, exported):
     assert len(declared) == 2 * (664 + 24)
-    assert exported.keys() == declared | {name for name in SUPPORTED if name.startswith("MPIX_")}
+    extensions = {name for name in SUPPORTED if name.startswith("MPIX_")}
+    profiled = {f"P{name}" for name in extensions if name.startswith("MPIX_Comm_")}
+    assert exported.keys() == declared | extensions | profiled
 
 
 def test_each_mpi_function_is_an_alias_of_its_pmpi_function(exported):

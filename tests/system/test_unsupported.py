@@ -38,41 +38,7 @@ int main(void) {
     MPI_Status_f2f08(f, again), MPI_Status_f082c(again, &back);
     MPI_Get_count(&back, MPI_INT, &count);
     MPI_Error_class(MPIX_Comm_shrink(MPI_COMM_WORLD, &smaller), &class);
-    printf("%d %d %d %d\\n", back.MPI_SOURCE, back.MPI_TAG, count,
-           class == MPI_ERR_UNSUPPORTED_OPERATION);
-    return MPI_Finalize();
-}"""
-REVOKER = """
-int MPIX_Comm_shrink(MPI_Comm, MPI_Comm *), MPIX_Comm_revoke(MPI_Comm);
-int main(void) {
-    MPI_Comm all = MPI_COMM_WORLD, smaller;
-    int rank;
-    MPI_Init(0, 0), MPI_Comm_rank(all, &rank), MPI_Comm_set_errhandler(all, MPI_ERRORS_RETURN);
-    for (int i = 0; i < 2 && rank == 1; i++) MPIX_Comm_revoke(all);
-    MPIX_Comm_shrink(all, &smaller);
-    return MPI_Finalize();
-}"""
-AGREEING = """
-#include <assert.h>
-int MPIX_Comm_agree(), MPIX_Comm_iagree(), MPIX_Comm_shrink(), MPIX_Comm_get_failed(),
-    MPIX_Comm_ack_failed(), MPIX_Comm_is_revoked();
-int main(void) {
-    MPI_Comm all = MPI_COMM_WORLD, half, inter, same;
-    MPI_Request request;
-    MPI_Group failed;
-    int rank, flag, n;
-    MPI_Init(0, 0), MPI_Comm_rank(all, &rank);
-    flag = ~(1 << rank), MPIX_Comm_agree(all, &flag), assert(flag == ~7);
-    MPI_Comm_split(all, rank == 0, 0, &half), MPI_Intercomm_create(half, 0, all, !rank, 0, &inter);
-    for (int i = 0; i < 4; i++) {
-        flag = ~(1 << rank), MPIX_Comm_iagree(i % 2 ? inter : all, &flag, &request);
-        MPI_Wait(&request, MPI_STATUS_IGNORE), assert(flag == ~(i % 2 == 0 ? 7 : rank ? 1 : 6));
-    }
-    MPIX_Comm_shrink(inter, &same), MPI_Comm_compare(inter, same, &n), assert(n == MPI_CONGRUENT);
-    MPIX_Comm_get_failed(all, &failed), MPI_Group_size(failed, &n), assert(n == 0);
-    MPIX_Comm_ack_failed(all, 3, &flag), assert(flag == 0);
-    flag = 1, MPIX_Comm_is_revoked(all, &flag), assert(flag == 0);
-    puts("agreed");
+    printf("%d %d %d %d\\n", back.MPI_SOURCE, back.MPI_TAG, count, class);
     return MPI_Finalize();
 }"""
 
@@ -121,22 +87,7 @@ def test_another_mpis_extensions_leave_a_program_its_own_abi(make, run, wrapper,
     needs = re.findall(r"\[(libructmpi[\w.]+)", succeed(run(["readelf", "-d", program])))
     assert needs[0] == OURS[first] and (first == "openmpi" or len(needs) == 1)
     done = run([program])
-    assert succeed(done) == f"4 5 6 {int(first == 'standard')}\n"
-    told = "ructmpi: shrinker calls MPIX_Comm_shrink, which .*\n" if first == "standard" else ""
-    assert re.fullmatch(told, done.stderr)
-
-
-def test_an_extension_names_itself_in_the_standard_abi_whichever_rank_calls_it(make, ructrun):
-    job = ructrun(2, make("revoker", REVOKER))
-    assert job.returncode == 0
-    assert sorted(re.findall(r"revoker calls MPIX_Comm_(\w+)", job.stderr)) == ["revoke", "shrink"]
-
-
-def test_a_program_may_agree_and_shrink_unless_ranks_can_die(make, ructrun):
-    program = make("agreeing", AGREEING, wrapper="mpicc.openmpi")
-    assert succeed(ructrun(3, program)) == "agreed\n" * 3
-    job = ructrun(3, "--grace", 10, program)
-    assert job.returncode != 0 and "calls MPIX_Comm_agree, which ructmpi does not" in job.stderr
+    assert (succeed(done), done.stderr) == ("4 5 6 0\n", "")
 
 
 @pytest.mark.parametrize("name", ["openmpi5", "mpich5", "mpich5_abi"])

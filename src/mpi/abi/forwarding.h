@@ -1,4 +1,4 @@
-/* For the files that define another MPI's names in terms of the standard's public functions. */
+/* For the files that define extensions, whose names cmake/Api.cmake does not alias. */
 #pragma once
 
 #ifdef RUCT_FORWARDERS_ARE_WEAK

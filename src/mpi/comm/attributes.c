@@ -2,6 +2,7 @@
 #include "mpi/comm/attributes.h"
 
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "mpi/common/attributes.h"
 #include "mpi/env/error_codes.h"
 
@@ -13,7 +14,7 @@ static const int *predefined_value(int key)
     static const int tag_ub = INT_MAX;
     static const int host = MPI_PROC_NULL;
     static const int io = MPI_ANY_SOURCE;
-    static const int wtime_is_global = 0;
+    static const int truth[] = {0, 1};
     switch (key) {
     case MPI_TAG_UB:
         return &tag_ub;
@@ -22,13 +23,20 @@ static const int *predefined_value(int key)
     case MPI_IO:
         return &io;
     case MPI_WTIME_IS_GLOBAL:
-        return &wtime_is_global;
+        return &truth[false];
     case MPI_APPNUM:
         return &ruct_job.appnum;
     case MPI_UNIVERSE_SIZE:
         return &ruct_job.size;
     case MPI_LASTUSEDCODE:
         return &ruct_mpi_last_used_code;
+#ifdef RUCT_ABI_IS_OPENMPI
+    case MPI_FT:
+        return &truth[ruct_deaths.recovery];
+#elif defined MPIX_FT
+    case MPIX_FT:
+        return &truth[ruct_deaths.recovery];
+#endif
     default:
         return NULL;
     }

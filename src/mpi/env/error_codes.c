@@ -1,5 +1,6 @@
 #include "mpi/env/error_codes.h"
 
+#include "bootstrap/deaths.h"
 #include "mpi/common/arguments.h"
 
 #include <stdio.h>
@@ -109,11 +110,11 @@ static const error_class classes[] = {
 #else
     NAMED(MPI_T_ERR_NOT_SUPPORTED, "not supported by the tool interface"),
     NAMED(MPI_T_ERR_NOT_ACCESSIBLE, "not accessible to the tool interface"),
-#endif
-#ifdef RUCT_ABI_IS_MPICH
     NAMED(MPIX_ERR_PROC_FAILED, "a rank has failed"),
     NAMED(MPIX_ERR_PROC_FAILED_PENDING, "a rank that could match has failed"),
     NAMED(MPIX_ERR_REVOKED, "communicator revoked"),
+#endif
+#ifdef RUCT_ABI_IS_MPICH
     NAMED(MPIX_ERR_EAGAIN, "try again"),
     NAMED(MPIX_ERR_NOREQ, "no more requests"),
     NAMED(MPIX_ERR_STREAM, "bad stream"),
@@ -137,12 +138,20 @@ static _Thread_local struct {
     char detail[RUCT_ERROR_MESSAGE_MAX];
 } latest;
 
+/* Only Open MPI has these without the X. */
+#ifndef RUCT_ABI_IS_OPENMPI
+#define MPI_ERR_PROC_FAILED MPIX_ERR_PROC_FAILED
+#define MPI_ERR_PROC_FAILED_PENDING MPIX_ERR_PROC_FAILED_PENDING
+#define MPI_ERR_REVOKED MPIX_ERR_REVOKED
+#endif
+
 int ruct_mpi_code(ruct_error error)
 {
 #define CODE(name, mpi_class) MPI_ERR_##mpi_class,
     static const int codes[] = {MPI_SUCCESS, MPI_ERR_PENDING, RUCT_ERRORS(CODE)};
 #undef CODE
-    return codes[error];
+    return codes[error == RUCT_ERR_PEER_LOST && ruct_deaths.recovery ? RUCT_ERR_PROC_FAILED
+                                                                     : error];
 }
 
 static const error_class *find_predefined(int code)

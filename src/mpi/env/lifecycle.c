@@ -1,11 +1,15 @@
 /* Starting and ending MPI in the world model, and the level of thread support. */
+#include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "core/request.h"
 #include "mpi/comm/attributes.h"
 #include "mpi/common/arguments.h"
+#include "tracker/protocol.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Whatever sessions do. Atomic for MPI_Initialized and MPI_Finalized, which any thread may call at
  * any time. Their sequentially consistent loads pair with the stores in MPI_Init and MPI_Finalize.
@@ -84,12 +88,23 @@ int PMPI_Finalize(void)
     return code != MPI_SUCCESS ? code : of_callbacks;
 }
 
+/* In ULFM, MPI_Abort on MPI_COMM_SELF is how a rank gives up and lets the others go on. */
+static _Noreturn void die_alone(int code, const char *reason)
+{
+    ruct_log_set_sink(NULL);
+    ruct_log("rank %d on %s: %s, for this rank alone", ruct_job.rank, ruct_host_name(), reason);
+    fflush(NULL);
+    _exit(ruct_abort_exit_status(code));
+}
+
 /* Without the lock, which a thread that is stuck in the library might hold. */
 int PMPI_Abort(MPI_Comm comm, int errorcode)
 {
-    (void)comm;
     char reason[64];
     snprintf(reason, sizeof reason, "MPI_Abort was called with code %d", errorcode);
+    if (comm == MPI_COMM_SELF && ruct_deaths.recovery) {
+        die_alone(errorcode, reason);
+    }
     ruct_bootstrap_abort(errorcode, reason);
 }
 

@@ -3,15 +3,33 @@
  * A turn of the wait loop may let other threads in, so a request is looked up by its handle each
  * time, and no pointer to it is kept across a turn.
  */
+#include "core/ft/acknowledgement.h"
+#include "core/p2p_request.h"
 #include "mpi/p2p/generalized.h"
 #include "msg/msg.h"
 #include "progress/progress.h"
+
+/* Such a receive (core/p2p.h) counts here as one that has failed, but is not retired. */
+RUCT_INLINE bool is_interrupted(const ruct_request *request)
+{
+    return RUCT_UNLIKELY(request->state == RUCT_REQUEST_ACTIVE && ruct_deaths.count > 0) &&
+           ruct_p2p_request_is_interrupted(request);
+}
 
 /* MPI_REQUEST_NULL counts as inactive. */
 static ruct_request_state state_of(MPI_Request handle)
 {
     const ruct_request *request = ruct_find_request(handle);
-    return request != NULL ? request->state : RUCT_REQUEST_INACTIVE;
+    return request == NULL           ? RUCT_REQUEST_INACTIVE
+           : is_interrupted(request) ? RUCT_REQUEST_ENDED
+                                     : request->state;
+}
+
+/* True for an interrupted request too, for which no flag may say that it is complete. */
+static bool is_under_way(MPI_Request handle)
+{
+    const ruct_request *request = ruct_find_request(handle);
+    return request != NULL && request->state == RUCT_REQUEST_ACTIVE;
 }
 
 /* The requests that a call waits for. */
@@ -52,6 +70,16 @@ static void give_empty(MPI_Status *status)
     give_error(status, MPI_SUCCESS);
 }
 
+RUCT_COLD static ruct_error report_interruption(const ruct_request *request,
+                                                ruct_mpi_failure *failure)
+{
+    ruct_error error = ruct_fail(RUCT_ERR_PROC_FAILED_PENDING,
+                                 "rank %d of MPI_COMM_WORLD has died; this receive from any source "
+                                 "stays pending, and goes on after MPIX_Comm_ack_failed",
+                                 ruct_comm_find_unacknowledged(request->comm));
+    return ruct_mpi_fail_on(&request->comm->object, error, failure);
+}
+
 /* For a request that is not active. */
 RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
                               ruct_mpi_failure *failure)
@@ -61,6 +89,9 @@ RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
         return RUCT_OK;
     }
     ruct_give_status(status, &request->status);
+    if (RUCT_UNLIKELY(request->state == RUCT_REQUEST_ACTIVE)) {
+        return report_interruption(request, failure);
+    }
     if (RUCT_UNLIKELY(request->error != RUCT_OK)) {
         return ruct_mpi_fail_on(ruct_request_owner(request), ruct_request_result(request), failure);
     }
@@ -76,7 +107,7 @@ RUCT_INLINE ruct_error complete(MPI_Request *handle, MPI_Status *status, ruct_mp
         return ruct_generalized_retire(request, status, failure);
     }
     ruct_error result = report(request, status, failure);
-    if (request != NULL) {
+    if (request != NULL && RUCT_LIKELY(request->state != RUCT_REQUEST_ACTIVE)) {
         if (!request->persistent) {
             *handle = MPI_REQUEST_NULL;
         }
@@ -134,7 +165,7 @@ RUCT_FLATTEN int PMPI_Wait(MPI_Request *request, MPI_Status *status)
     return RUCT_CALL_DETAILED(MPI_COMM_NULL, &failure, wait_one(request, status, &failure));
 }
 
-static ruct_error look(const MPI_Request *handle, int *flag)
+static ruct_error look(const MPI_Request *handle, int *flag, bool *concludes)
 {
     RUCT_TRY(check_one(handle));
     RUCT_REQUIRE_POINTER(flag);
@@ -144,8 +175,9 @@ static ruct_error look(const MPI_Request *handle, int *flag)
     for (int rounds = 0;
          state_of(*handle) != RUCT_REQUEST_ENDED && ruct_progress_poll_again(&rounds);) {
     }
-    *flag = state_of(*handle) != RUCT_REQUEST_ACTIVE;
-    if (!*flag) {
+    *concludes = state_of(*handle) != RUCT_REQUEST_ACTIVE;
+    *flag = *concludes && !is_under_way(*handle);
+    if (!*concludes) {
         ruct_progress_idle(describe, &(awaited){handle, 1, false});
     }
     return RUCT_OK;
@@ -154,8 +186,9 @@ static ruct_error look(const MPI_Request *handle, int *flag)
 static ruct_error test_one(MPI_Request *handle, int *flag, MPI_Status *status,
                            ruct_mpi_failure *failure)
 {
-    RUCT_TRY(look(handle, flag));
-    return *flag ? complete(handle, status, failure) : RUCT_OK;
+    bool concludes;
+    RUCT_TRY(look(handle, flag, &concludes));
+    return concludes ? complete(handle, status, failure) : RUCT_OK;
 }
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
@@ -167,8 +200,9 @@ int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 static ruct_error get_status(MPI_Request handle, int *flag, MPI_Status *status,
                              ruct_mpi_failure *failure)
 {
-    RUCT_TRY(look(&handle, flag));
-    return *flag ? inspect(handle, status, failure) : RUCT_OK;
+    bool concludes;
+    RUCT_TRY(look(&handle, flag, &concludes));
+    return concludes ? inspect(handle, status, failure) : RUCT_OK;
 }
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
@@ -182,6 +216,7 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 typedef struct {
     int active;
     int ended;
+    int interrupted; /* Of those. */
     int first_ended;
     int first_failed; /* Or -1, as is first_ended. */
 } state_counts;
@@ -199,11 +234,14 @@ static ruct_error count_states(int count, const MPI_Request *handles, state_coun
             ruct_record_bad_request_at(handles, i);
             return RUCT_ERR_REQUEST;
         }
-        sum.active += request->state == RUCT_REQUEST_ACTIVE;
-        if (request->state == RUCT_REQUEST_ENDED) {
+        bool interrupted = is_interrupted(request);
+        if (request->state == RUCT_REQUEST_ENDED || interrupted) {
             sum.ended++;
+            sum.interrupted += interrupted;
             sum.first_ended = i;
-            sum.first_failed = request->error != RUCT_OK ? i : sum.first_failed;
+            sum.first_failed = interrupted || request->error != RUCT_OK ? i : sum.first_failed;
+        } else {
+            sum.active += request->state == RUCT_REQUEST_ACTIVE;
         }
     }
     *found = sum;
@@ -324,7 +362,7 @@ static ruct_error test_all(manner how, int count, MPI_Request *handles, int *fla
     for (int rounds = 0; ruct_progress_poll_again(&rounds) && ruct_progress_pending > 0;) {
     }
     RUCT_TRY(count_states(count, handles, &found));
-    *flag = found.active == 0;
+    *flag = found.active + found.interrupted == 0;
     if (*flag || found.first_failed >= 0) {
         return conclude_many(how, count, handles, NULL, statuses, failure);
     }
@@ -381,6 +419,7 @@ static ruct_error complete_any(manner how, int count, MPI_Request *handles, int 
     *flag = !none_has_ended(&found);
     if (found.ended > 0) {
         *index = found.first_ended;
+        *flag = found.interrupted == 0 || !is_under_way(handles[*index]);
         return conclude(how, &handles[*index], status, failure);
     }
     *index = MPI_UNDEFINED;

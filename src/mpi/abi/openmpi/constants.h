@@ -20,7 +20,7 @@ enum {
 
     /* Keys of attributes */
     MPI_KEYVAL_INVALID = -1, MPI_TAG_UB = 0, MPI_IO = 2, MPI_HOST = 1, MPI_WTIME_IS_GLOBAL = 3,
-    MPI_APPNUM = 4, MPI_LASTUSEDCODE = 5, MPI_UNIVERSE_SIZE = 6,
+    MPI_APPNUM = 4, MPI_LASTUSEDCODE = 5, MPI_UNIVERSE_SIZE = 6, MPI_FT = 12,
 
     /* Datatype constructors and their arguments */
     MPI_COMBINER_NAMED = 0, MPI_COMBINER_DUP = 1, MPI_COMBINER_CONTIGUOUS = 2,

@@ -1,5 +1,5 @@
-/* Open MPI's functions for going on after a death, for the files that only the linker reads or that
- * it links into a program. ../no_deaths.c has the library's own. */
+/* The functions of mpi/ft/ulfm.c that openmpi_names.so defines too, for the files that only the
+ * linker reads or that it links into a program. */
 #pragma once
 
 /* X(name, parameters, arguments) */

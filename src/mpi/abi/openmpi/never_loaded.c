@@ -1,4 +1,5 @@
 /* Completes the library that only the linker reads; see ../libructmpi.ld. */
+#include "mpi/abi/forwarding.h"
 #include "mpi/abi/openmpi/extensions.h"
 #include "mpi/api/unsupported.h"
 
@@ -8,5 +9,10 @@ int ruct_mpi_unsupported(const char *function, MPI_Comm comm, const void *caller
     __builtin_trap();
 }
 
-#define STUB(name, parameters, arguments) RUCT_ABI_UNSUPPORTED(name)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define STUB(name, parameters, arguments) \
+    RUCT_FORWARDER(name, parameters)      \
+    {                                     \
+        __builtin_trap();                 \
+    }
 RUCT_OPENMPI_FAILURE_FUNCTIONS(STUB)

@@ -1,0 +1,279 @@
+/* Going on after deaths, under ructrun --with-ft ulfm. Each case takes four ranks or more, and each
+ * survivor ends it by saying "well". The ranks that die do so at points that make the outcome
+ * certain. */
+#include "support/scenario.h"
+
+#include <mpi-ext.h>
+
+#include <signal.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+static int class_of(int code)
+{
+    MPI_Error_class(code, &code);
+    return code;
+}
+
+static int size_of(MPI_Comm comm)
+{
+    int size;
+    MPI_Comm_size(comm, &size);
+    return size;
+}
+
+static void die_if(bool doomed)
+{
+    if (doomed) {
+        raise(SIGKILL);
+    }
+}
+
+/* Whether the group is exactly these ranks of MPI_COMM_WORLD, in this order. It frees it. */
+static bool holds(MPI_Group group, int count, const int *members)
+{
+    MPI_Group world, expected;
+    int comparison;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, count, members, &expected);
+    MPI_Group_compare(group, expected, &comparison);
+    MPI_Group_free(&expected);
+    MPI_Group_free(&world);
+    MPI_Group_free(&group);
+    return comparison == MPI_IDENT;
+}
+
+static MPI_Group group_from(int (*query)(MPI_Comm, MPI_Group *), MPI_Comm comm)
+{
+    MPI_Group group;
+    EXPECT(query(comm, &group) == MPI_SUCCESS);
+    return group;
+}
+
+/* The sum of the members' bits shows who is in it, and that it works. */
+static int members_of(MPI_Comm comm)
+{
+    int bits = 1 << rank;
+    EXPECT(MPI_Allreduce(MPI_IN_PLACE, &bits, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
+    return bits;
+}
+
+static int all_but(int bits)
+{
+    return ((1 << ranks) - 1) & ~bits;
+}
+
+static void agreements_fail_until_all_acknowledge(void)
+{
+    int flag = ~(1 << rank), count;
+#ifdef MPIX_FT
+    int *is_on;
+    EXPECT(MPI_Comm_get_attr(WORLD, MPIX_FT, &is_on, &count) == MPI_SUCCESS && count && *is_on);
+#endif
+    die_if(rank == 2);
+    EXPECT(class_of(MPIX_Comm_agree(WORLD, &flag)) == MPIX_ERR_PROC_FAILED);
+    EXPECT(flag == ~all_but(4));
+    EXPECT(holds(group_from(MPIX_Comm_get_failed, WORLD), 1, (int[]){2}));
+    EXPECT(holds(group_from(MPIX_Comm_failure_get_acked, WORLD), 0, &rank));
+
+    EXPECT(MPIX_Comm_ack_failed(WORLD, rank != 1, &count) == MPI_SUCCESS && count == (rank != 1));
+    EXPECT(class_of(MPIX_Comm_agree(WORLD, &flag)) == MPIX_ERR_PROC_FAILED);
+    EXPECT(MPIX_Comm_ack_failed(WORLD, 1, &count) == MPI_SUCCESS && count == 1);
+    EXPECT(MPIX_Comm_agree(WORLD, &flag) == MPI_SUCCESS);
+
+    /* Failures are listed in the order in which they happened, not by rank. */
+    die_if(rank == 0);
+    MPI_Request request;
+    EXPECT(MPIX_Comm_iagree(WORLD, &flag, &request) == MPI_SUCCESS);
+    EXPECT(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPIX_ERR_PROC_FAILED);
+    EXPECT(holds(group_from(MPIX_Comm_get_failed, WORLD), 2, (int[]){2, 0}));
+    EXPECT(holds(group_from(MPIX_Comm_failure_get_acked, WORLD), 1, (int[]){2}));
+    EXPECT(MPIX_Comm_ack_failed(WORLD, 0, &count) == MPI_SUCCESS && count == 1);
+    EXPECT(MPIX_Comm_failure_ack(WORLD) == MPI_SUCCESS);
+    EXPECT(MPIX_Comm_ack_failed(WORLD, ranks, &count) == MPI_SUCCESS && count == 2);
+    EXPECT(MPIX_Comm_agree(WORLD, &flag) == MPI_SUCCESS);
+}
+
+static void a_revocation_frees_those_that_wait_for_the_living(void)
+{
+    int value, revoked;
+    die_if(rank == 2);
+    if (rank == 3) {
+        EXPECT(class_of(MPI_Recv(&value, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE)) ==
+               MPIX_ERR_PROC_FAILED);
+        EXPECT(MPIX_Comm_revoke(WORLD) == MPI_SUCCESS);
+        raise(SIGKILL); /* The news must outlive its source. */
+    }
+    int source = rank == 0 ? 1 : 0;
+    EXPECT(class_of(MPI_Recv(&value, 1, MPI_INT, source, 0, WORLD, MPI_STATUS_IGNORE)) ==
+           MPIX_ERR_REVOKED);
+    EXPECT(MPIX_Comm_is_revoked(WORLD, &revoked) == MPI_SUCCESS && revoked);
+    MPI_Comm smaller;
+    EXPECT(MPIX_Comm_shrink(WORLD, &smaller) == MPI_SUCCESS);
+    EXPECT(members_of(smaller) == all_but(4 | 8));
+    MPI_Comm_free(&smaller);
+}
+
+/* Rank 0 has cast its ballot when it dies. Rank 1 holds the shrink up until it knows of that. */
+static void rank_0_dies_in_the_recovery(void)
+{
+    MPI_Comm smaller;
+    MPI_Request request;
+    die_if(rank == 3);
+    EXPECT(class_of(MPI_Barrier(WORLD)) == MPIX_ERR_PROC_FAILED);
+    for (int count = 0; rank == 1 && count < 2; nap(1)) {
+        MPIX_Comm_ack_failed(WORLD, ranks, &count);
+    }
+    EXPECT(MPIX_Comm_ishrink(WORLD, &smaller, &request) == MPI_SUCCESS);
+    die_if(rank == 0);
+    EXPECT(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+    int new_rank;
+    MPI_Comm_rank(smaller, &new_rank);
+    EXPECT(new_rank == rank - 1 - (rank > 3) && members_of(smaller) == all_but(1 | 8));
+    MPI_Comm_free(&smaller);
+}
+
+static void check_interrupted(MPI_Request *request)
+{
+    MPI_Request before = *request;
+    MPI_Status status;
+    int flag, index, count;
+    EXPECT(class_of(MPI_Wait(request, &status)) == MPIX_ERR_PROC_FAILED_PENDING);
+    EXPECT(class_of(MPI_Test(request, &flag, &status)) == MPIX_ERR_PROC_FAILED_PENDING && !flag);
+    EXPECT(class_of(MPI_Waitany(1, request, &index, &status)) == MPIX_ERR_PROC_FAILED_PENDING &&
+           index == 0);
+    EXPECT(class_of(MPI_Waitall(1, request, &status)) == MPI_ERR_IN_STATUS &&
+           class_of(status.MPI_ERROR) == MPIX_ERR_PROC_FAILED_PENDING);
+    EXPECT(class_of(MPI_Testall(1, request, &flag, &status)) == MPI_ERR_IN_STATUS && !flag);
+    EXPECT(class_of(MPI_Waitsome(1, request, &count, &index, &status)) == MPI_ERR_IN_STATUS &&
+           count == 1 && class_of(status.MPI_ERROR) == MPIX_ERR_PROC_FAILED_PENDING);
+    EXPECT(*request == before);
+}
+
+static void wildcards_go_on_after_an_acknowledgement(void)
+{
+    static char long_message[1 << 22];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    int values[2], flag;
+    if (rank == 3) {
+        MPI_Isend(long_message, sizeof long_message, MPI_CHAR, 0, 9, WORLD, requests);
+        MPI_Ssend(NULL, 0, MPI_INT, 0, 8, WORLD);
+        raise(SIGKILL);
+    } else if (rank == 1 || rank == 2) {
+        EXPECT(MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, statuses) == MPI_SUCCESS);
+        EXPECT(MPI_Send(&rank, 1, MPI_INT, 0, rank, WORLD) == MPI_SUCCESS);
+    } else if (rank == 0) {
+        MPI_Irecv(&values[0], 1, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, &requests[0]);
+        MPI_Recv(NULL, 0, MPI_INT, 3, 8, WORLD, statuses);
+        EXPECT(class_of(MPI_Waitany(1, requests, &flag, statuses)) == MPIX_ERR_PROC_FAILED_PENDING);
+        MPI_Irecv(&values[1], 1, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &requests[1]);
+        check_interrupted(&requests[0]);
+        check_interrupted(&requests[1]);
+        EXPECT(class_of(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 3, WORLD, statuses)) ==
+               MPIX_ERR_PROC_FAILED);
+        EXPECT(class_of(MPI_Probe(MPI_ANY_SOURCE, 3, WORLD, statuses)) == MPIX_ERR_PROC_FAILED);
+
+        MPIX_Comm_failure_ack(WORLD);
+        EXPECT(MPI_Iprobe(MPI_ANY_SOURCE, 3, WORLD, &flag, statuses) == MPI_SUCCESS && !flag);
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+        MPI_Send(NULL, 0, MPI_INT, 2, 0, WORLD);
+        EXPECT(MPI_Waitall(2, requests, statuses) == MPI_SUCCESS);
+        EXPECT(values[0] == 1 && values[1] == 2 && statuses[1].MPI_SOURCE == 2);
+
+        /* Only the dead rank's envelope has come, and its data never will. */
+        MPI_Irecv(long_message, sizeof long_message, MPI_CHAR, MPI_ANY_SOURCE, 9, WORLD, requests);
+        EXPECT(class_of(MPI_Wait(requests, statuses)) == MPIX_ERR_PROC_FAILED);
+    }
+}
+
+static void both_groups_of_an_intercommunicator_shrink(void)
+{
+    MPI_Comm half, inter, smaller;
+    int flag = 1, size;
+    MPI_Comm_split(WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, WORLD, 1 - rank % 2, 0, &inter);
+    MPIX_Comm_agree(WORLD, &flag); /* All have made it. */
+    die_if(rank == 0);
+    flag = ~(1 << rank);
+    EXPECT(class_of(MPIX_Comm_agree(inter, &flag)) == MPIX_ERR_PROC_FAILED);
+    EXPECT(~flag == (all_but(1) & (rank % 2 ? 0x5555 : 0xaaaa)));
+    EXPECT(MPIX_Comm_shrink(inter, &smaller) == MPI_SUCCESS);
+    MPI_Comm_remote_size(smaller, &size);
+    EXPECT(size + size_of(smaller) == ranks - 1);
+    int own = 1 << rank, others;
+    EXPECT(MPI_Allreduce(&own, &others, 1, MPI_INT, MPI_SUM, smaller) == MPI_SUCCESS);
+    EXPECT(others == ~flag);
+    MPI_Comm_free(&smaller);
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&half);
+}
+
+static void a_rank_that_finalizes_is_not_waited_for(void)
+{
+    int flag = 1;
+    MPI_Comm smaller;
+    die_if(rank == 1);
+    EXPECT(class_of(MPI_Barrier(WORLD)) == MPIX_ERR_PROC_FAILED);
+    if (rank == 2) {
+        return;
+    }
+    EXPECT(class_of(MPIX_Comm_agree(WORLD, &flag)) == MPIX_ERR_PROC_FAILED);
+    EXPECT(holds(group_from(MPIX_Comm_get_failed, WORLD), 2, (int[]){1, 2}));
+    MPIX_Comm_failure_ack(WORLD);
+    EXPECT(MPIX_Comm_agree(WORLD, &flag) == MPI_SUCCESS);
+    EXPECT(MPIX_Comm_shrink(WORLD, &smaller) == MPI_SUCCESS);
+    EXPECT(members_of(smaller) == all_but(2 | 4));
+    MPI_Comm_free(&smaller);
+}
+
+/* All but one die, one after the other, each at whatever the others are doing by then. */
+static void the_last_rank_finishes_alone(void)
+{
+    MPI_Comm comm, smaller;
+    EXPECT(MPIX_Comm_shrink(WORLD, &comm) == MPI_SUCCESS);
+    for (int round = 0; size_of(comm) > 1; round++) {
+        if (round >= 3 * rank && rank < ranks - 1) {
+            signal(SIGALRM, SIG_DFL);
+            ualarm(1 + (useconds_t)getpid() % 1000, 0);
+            for (;;) {
+                MPIX_Comm_revoke(comm);
+                EXPECT(MPIX_Comm_shrink(comm, &smaller) == MPI_SUCCESS);
+                MPI_Comm_free(&comm);
+                comm = smaller;
+            }
+        }
+        int one = 1, count;
+        int code = class_of(MPI_Allreduce(&one, &count, 1, MPI_INT, MPI_SUM, comm));
+        EXPECT(code == MPI_SUCCESS ? count == size_of(comm)
+                                   : code == MPIX_ERR_PROC_FAILED || code == MPIX_ERR_REVOKED);
+        if (code != MPI_SUCCESS) {
+            MPIX_Comm_revoke(comm);
+        }
+        EXPECT(MPIX_Comm_shrink(comm, &smaller) == MPI_SUCCESS);
+        MPI_Comm_free(&comm);
+        comm = smaller;
+    }
+    MPI_Comm_free(&comm);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario all[] = {
+        SCENARIO(agreements_fail_until_all_acknowledge),
+        SCENARIO(a_revocation_frees_those_that_wait_for_the_living),
+        SCENARIO(rank_0_dies_in_the_recovery),
+        SCENARIO(wildcards_go_on_after_an_acknowledgement),
+        SCENARIO(both_groups_of_an_intercommunicator_shrink),
+        SCENARIO(a_rank_that_finalizes_is_not_waited_for),
+        SCENARIO(the_last_rank_finishes_alone),
+    };
+    MPI_Init(&argc, &argv);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &ranks);
+    scenario_find(argv[1], all, LENGTH(all))->run();
+    MPI_Finalize();
+    puts("well");
+    return 0;
+}
