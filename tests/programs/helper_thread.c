@@ -158,13 +158,8 @@ static void sends_are_cancelled_though_the_receiver_never_posted_anything(void)
     await_others_away();
     for (int count = 1; rank == 0 && count <= LONG; count *= 1024) {
         MPI_Request request;
-        MPI_Status status;
-        int cancelled;
         MPI_Issend(input, count, MPI_INT, 1, 0, WORLD, &request);
-        MPI_Cancel(&request);
-        MPI_Wait(&request, &status);
-        MPI_Test_cancelled(&status, &cancelled);
-        EXPECT(cancelled);
+        EXPECT(cancel_and_wait(&request));
     }
     wait_and_recall_others(0, NULL);
 }

@@ -2,16 +2,6 @@
 #include "support/marker_files.h"
 #include "support/scenario.h"
 
-static bool cancel_and_wait(MPI_Request *request)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(request);
-    MPI_Wait(request, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    return cancelled;
-}
-
 static int number; /* The case's argument. */
 
 /* On two ranks. Nobody receives the synchronous send, so it can only end as cancelled. */

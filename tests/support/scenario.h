@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,4 +56,15 @@ static inline void scenario_run(const char *name, int level, const scenario *all
     MPI_Comm_size(WORLD, &ranks);
     scenario_find(name, all, count)->run();
     MPI_Finalize();
+}
+
+/* Says whether the operation was cancelled. */
+static inline bool cancel_and_wait(MPI_Request *request)
+{
+    MPI_Status status;
+    int cancelled;
+    MPI_Cancel(request);
+    MPI_Wait(request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    return cancelled;
 }
