@@ -53,7 +53,7 @@ void ruct_monitor_open(const char *tracker, int job_size, int count, ruct_monito
     if (monitor->mappings == NULL) {
         return;
     }
-    monitor->memory = make_memory((size_t)job_size * RUCT_PAGE_STRIDE);
+    monitor->memory = make_memory(ruct_page_trace_offset(job_size, job_size));
     if (monitor->memory < 0 || ruct_socket_bind(name, SOCK_STREAM, &monitor->listener) != RUCT_OK) {
         monitor->listener = -1;
         ruct_monitor_close(monitor);

@@ -22,6 +22,7 @@ typedef struct {
     ruct_job_procs procs;
     ruct_output output;
     ruct_watchdog watchdog;
+    ruct_trace_file trace;
     ruct_failures failures;
     ruct_termination termination;
     int signals;            /* A signalfd, for SIGCHLD and for signals sent to this process. */
@@ -279,6 +280,7 @@ static void drain_output(supervisor *s)
     }
     ruct_output_finish(&s->output, final_message);
     if (!await_output(s)) {
+        ruct_traces_close(&s->trace, true);
         _exit(cause->failed ? cause->status : 128 + s->termination.user_signal);
     }
     /* A failure during the drain comes too late to go through the output. */
@@ -286,6 +288,18 @@ static void drain_output(supervisor *s)
     if (final_message[0] == '\0' && cause->message[0] != '\0') {
         fprintf(stderr, "ructrun: %s\n", cause->message);
     }
+}
+
+/* The frontend has been killed. Nobody waits for the output, but a trace tells what went wrong. */
+static void save_traces(supervisor *s)
+{
+    ruct_agents *agents = ruct_traces_are_expected() ? s->procs.agents : NULL;
+    int64_t deadline = ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME;
+    while (agents != NULL && s->trace.ranks < s->layout->size && ruct_clock_now() < deadline) {
+        ruct_event_wait(ruct_agents_descriptor(agents), POLLIN, deadline);
+        ruct_agents_serve(agents);
+    }
+    ruct_traces_close(&s->trace, true);
 }
 
 static void send_sigterm(supervisor *s)
@@ -378,6 +392,7 @@ static ruct_error run_locally(supervisor *s, const ruct_placement *placement)
     RUCT_TRY(ruct_output_start(&s->output));
     supervise(s, placement->size, 1);
     kill_what_is_left(s);
+    ruct_local_procs_take_traces(&s->procs.local, ruct_traces_to_file, &s->trace);
     return RUCT_OK;
 }
 
@@ -396,6 +411,7 @@ static ruct_error start_agents(supervisor *s)
         .layout = s->layout,
         .output = &s->output,
         .watchdog = &s->watchdog,
+        .trace = &s->trace,
         .hooks = {ruct_failures_on_rank_exit, ruct_failures_on_host_failed, &s->failures}};
     /* The process that reads a terminal must stay in the frontend's group, which we then leave. */
     RUCT_TRY(ruct_stdin_source_open(&config.input));
@@ -436,6 +452,7 @@ static ruct_error run(supervisor *s, const ruct_placement *placement)
     if (s->signals < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
+    RUCT_TRY(ruct_traces_check());
     RUCT_TRY(ruct_failures_open(&s->failures));
     return placement != NULL ? run_locally(s, placement) : run_on_hosts(s);
 }
@@ -456,11 +473,15 @@ int ruct_supervisor_run(const ruct_options *options, ruct_layout *layout,
         fprintf(stderr, "ructrun: %s\n", ruct_error_message());
     }
     if (!started || frontend->is_gone) {
+        if (started) {
+            save_traces(&s);
+        }
         kill_what_is_left(&s);
         _exit(1);
     }
     drain_output(&s);
     ruct_output_close(&s.output);
+    ruct_traces_close(&s.trace, false);
     if (s.procs.agents != NULL) {
         ruct_agents_close(s.procs.agents);
         kill_what_is_left(&s);

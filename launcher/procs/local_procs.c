@@ -62,6 +62,16 @@ bool ruct_local_procs_probe(ruct_local_procs *procs, ruct_byte_queue *pages)
     return blocked;
 }
 
+void ruct_local_procs_take_traces(const ruct_local_procs *procs, ruct_trace_sink *sink,
+                                  void *context)
+{
+    const ruct_placement *placement = procs->spawner.placement;
+    for (int local_rank = 0; local_rank < count_ranks(procs); local_rank++) {
+        ruct_traces_take(&procs->monitor, placement->job_size,
+                         ruct_placement_rank(placement, local_rank), sink, context);
+    }
+}
+
 void ruct_local_procs_reap(ruct_local_procs *procs, ruct_exit_hook exited, void *context)
 {
     int wait_status;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "launcher/diagnose/monitor.h"
+#include "launcher/diagnose/traces.h"
 #include "launcher/io/output.h"
 #include "launcher/procs/spawn.h"
 
@@ -29,6 +29,10 @@ void ruct_local_procs_close(ruct_local_procs *procs);
 /* This host's reply to the watchdog (diagnose/watchdog.h). Returns whether any rank is blocked and,
  * unless `pages` is NULL, appends this host's part of a snapshot. */
 bool ruct_local_procs_probe(ruct_local_procs *procs, ruct_byte_queue *pages);
+
+/* Once the ranks have ended: passes on the traces that they kept, in the order of the ranks. */
+void ruct_local_procs_take_traces(const ruct_local_procs *procs, ruct_trace_sink *sink,
+                                  void *context);
 
 /* Call after SIGCHLD. */
 void ruct_local_procs_reap(ruct_local_procs *procs, ruct_exit_hook exited, void *context);

@@ -197,12 +197,19 @@ static void send_gone(agent *a)
     a->stage = GONE;
 }
 
+static void send_trace(void *context, const char *packed, size_t length)
+{
+    agent *a = context;
+    ruct_link_send(&a->link, (ruct_frame){RUCT_LINK_TRACE, 0, 0, packed, length});
+}
+
 static void on_end(agent *a)
 {
     if (!kill_ranks(a)) {
         send_frame(a, RUCT_LINK_FAILED, 0, 1, "the job has left processes that cannot be killed");
     }
     send_frame(a, RUCT_LINK_CONSUMED, 0, (int)ruct_stdin_sink_stop(&a->sink), NULL);
+    ruct_local_procs_take_traces(&a->procs, send_trace, a);
     a->stage = DRAINING;
     if (a->has_output) {
         ruct_output_finish(&a->output, "");

@@ -302,6 +302,8 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
     } else if (frame->kind == RUCT_LINK_PAGES) {
         ruct_watchdog_add_reply(all->config.watchdog, frame->rank, frame->number != 0,
                                 frame->payload, frame->length);
+    } else if (frame->kind == RUCT_LINK_TRACE) {
+        ruct_trace_file_add(all->config.trace, frame->payload, frame->length);
     } else if (frame->kind == RUCT_LINK_ALARM) {
         ruct_watchdog_alarm(all->config.watchdog);
     } else if (frame->kind == RUCT_LINK_NOT_EXITING) {

@@ -29,6 +29,7 @@ typedef struct {
     ruct_tracker *tracker;
     ruct_output *output;
     ruct_watchdog *watchdog;
+    ruct_trace_file *trace;
     ruct_stdin_source input;
     ruct_agents_hooks hooks;
 } ruct_agents_config;

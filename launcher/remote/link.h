@@ -25,6 +25,7 @@
  *   PAGES         round  blocked?     see diagnose/snapshot.h
  *   ALARM                             A rank has raised an alarm on its status page
  *   NOT_EXITING   rank                The rank's wrapper has gone on to another command
+ *   TRACE                             After END: one rank's, packed as in diag/trace.h
  *   PAUSE                             The agent is about to be suspended
  *
  * Both ends send HEARTBEAT every second, and ignore kinds that they do not know, so a new request
@@ -74,6 +75,7 @@ typedef enum {
     RUCT_LINK_PAGES,
     RUCT_LINK_ALARM,
     RUCT_LINK_NOT_EXITING,
+    RUCT_LINK_TRACE,
 } ruct_link_kind;
 
 /* The owner sets `fd` and zeroes the rest. No call blocks. */

@@ -70,9 +70,14 @@ static const ruct_setting table[] = {
      .collective = true},
     {.name = "RUCT_STATS",
      .fallback = "0",
-     .help = "1 prints calls, bytes and time by collective and algorithm at MPI_Finalize",
+     .help = "1 prints where the ranks' time went, and whom they waited for, at MPI_Finalize",
      .value = &ruct_settings.stats,
      .kind = RUCT_SETTING_SWITCH},
+    {.name = "RUCT_TRACE",
+     .fallback = "",
+     .help = "A file for a timeline of all ranks' calls, in the JSON that Perfetto opens",
+     .value = &ruct_settings.trace,
+     .kind = RUCT_SETTING_FILE},
     {.name = "RUCT_WAIT",
      .fallback = "auto",
      .help = "Whether a waiting rank keeps its CPU; auto spins briefly, if CPUs suffice",
@@ -203,6 +208,15 @@ static ruct_error parse(const ruct_setting *setting, const char *text)
                              setting->name, text);
         }
         break;
+    case RUCT_SETTING_FILE:
+        if (find_word(text, switch_words) >= 0) {
+            return ruct_fail(RUCT_ERR_SETTING,
+                             "%s is \"%.64s\"; it takes a file's name, such as trace.json, or "
+                             "nothing",
+                             setting->name, text);
+        }
+        number = strcspn(text, "\r\n") > 0;
+        break;
     default:
         return RUCT_OK;
     }
@@ -242,6 +256,13 @@ ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text
                ? RUCT_OK
                : refuse_choice(&(ruct_setting){.name = spelling, .choices = errhandler_words},
                                text);
+}
+
+bool ruct_settings_trace_path(char *path, size_t size)
+{
+    const char *text = getenv("RUCT_TRACE");
+    text = text != NULL ? text : "";
+    return snprintf(path, size, "%.*s", (int)strcspn(text, "\r\n"), text) > 0;
 }
 
 void ruct_settings_warn_unknown(void)

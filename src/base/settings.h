@@ -46,7 +46,8 @@ typedef struct {
     int gpu_sync;
     int reproducible;
     int check;
-    int stats;
+    int stats;         /* In a rank this and the next are rank 0's, once the job has met. */
+    int trace;         /* Whether ruct_settings_trace_path has one. */
     int wait;          /* ruct_wait_choice */
     int progress;      /* ruct_progress_choice */
     int stall_seconds; /* 0 is never, here and in the next. */
@@ -55,13 +56,14 @@ typedef struct {
     int initial_errhandler; /* Only to check it; see ruct_settings_initial_errhandler. */
 } ruct_settings_values;
 
-/* Written by ruct_settings_load, and read-only after it. */
+/* Written by ruct_settings_load, and read-only once start-up has ended. */
 extern ruct_settings_values ruct_settings;
 
 typedef enum {
     RUCT_SETTING_SWITCH,
     RUCT_SETTING_CHOICE,
     RUCT_SETTING_SECONDS,
+    RUCT_SETTING_FILE,
     RUCT_SETTING_LAUNCHER, /* Set by whoever starts the ranks, and read by src/bootstrap. */
 } ruct_setting_kind;
 
@@ -88,6 +90,9 @@ ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name);
 /* Fails unless `text` names an initial error handler. `spelling` is the option's name, for the
  * message. */
 RUCT_MUST_USE ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text);
+
+/* Copies the name that RUCT_TRACE gives, or returns false if it gives none. */
+bool ruct_settings_trace_path(char *path, size_t size);
 
 /* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */
 void ruct_settings_warn_unknown(void);

@@ -6,13 +6,13 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/mismatch_probe.h"
-#include "coll/engine/stats.h"
 #include "coll/engine/task.h"
 #include "core/bsend.h"
 #include "core/comm.h"
 #include "core/finalize_check.h"
 #include "core/ft/arbitration.h"
 #include "core/p2p_request.h"
+#include "core/profiling.h"
 #include "core/survival.h"
 #include "gpu/memory.h"
 #include "gpu/pool.h"
@@ -125,6 +125,7 @@ static ruct_error publish_phase(void)
         ruct_settings_warn_unknown();
         RUCT_TRY(ruct_bootstrap_put(SETTINGS_KEY, &ruct_settings, sizeof ruct_settings));
     }
+    RUCT_TRY(ruct_profiling_publish());
     ruct_cpus cpus;
     ruct_cpus_get_own(&cpus);
     RUCT_TRY(ruct_bootstrap_put(CPUS_KEY, &cpus, sizeof cpus));
@@ -139,6 +140,8 @@ static ruct_error exchange_phase(void)
     ruct_settings_values of_rank_0;
     RUCT_TRY(get_exactly(0, SETTINGS_KEY, &of_rank_0, sizeof of_rank_0));
     RUCT_TRY(ruct_settings_compare(&of_rank_0));
+    ruct_settings.stats = of_rank_0.stats;
+    ruct_settings.trace = of_rank_0.trace;
     if (ruct_job.rank == host_leader()) {
         RUCT_TRY(publish_oversubscription());
     }
@@ -200,7 +203,8 @@ ruct_error ruct_core_start(void)
     ruct_stall_start(ruct_job.rank,
                      (ruct_stall_hooks){ruct_mismatch_probe_exchange, ruct_bootstrap_abort});
     ruct_own_page->phase = RUCT_PHASE_RUNNING;
-    return finish_phase();
+    RUCT_TRY(finish_phase());
+    return ruct_profiling_start(fence);
 }
 
 static ruct_error set_idle(bool wanted)
@@ -213,6 +217,7 @@ static ruct_error set_idle(bool wanted)
 /* After this, no rank needs anything more of this one. */
 static ruct_error take_leave(bool may_resume)
 {
+    ruct_profiling_begin_finalize();
     ruct_helper_stop();
     /* With UCX, only a rank that has paused can have left, and nothing waits for that one. */
     ruct_deaths_count_departures(!ruct_ucx_is_started());
@@ -226,17 +231,13 @@ static ruct_error take_leave(bool may_resume)
     ruct_deaths_count_departures(false);
     ruct_finalize_check_verify();
     ruct_p2p_finish_receives();
+    RUCT_TRY(ruct_profiling_finish(fence));
     ruct_ucx_disconnect();
     ruct_gpu_slots_close_imports();
     if (may_resume) {
         ruct_msg_keep_unexpected(); /* Another rank may resume before this one leaves the fence. */
     }
-    RUCT_TRY(fence());
-
-    if (ruct_settings.stats && ruct_job.rank == 0) {
-        ruct_stats_report();
-    }
-    return RUCT_OK;
+    return fence();
 }
 
 ruct_error ruct_core_pause(void)

@@ -83,6 +83,16 @@ static int job_rank_of(const ruct_route *route)
     return route->rank >= 0 ? route->comm->peers[route->rank].job_rank : RUCT_PAGE_ANY;
 }
 
+void ruct_p2p_note(bool sends, const ruct_comm *comm, int rank, int tag, size_t bytes)
+{
+    int peer = rank >= 0 && rank < comm->peer_count ? comm->peers[rank].job_rank : RUCT_TRACE_NONE;
+    if (sends) {
+        ruct_profile_note_send(comm->team.journal, peer, tag, bytes);
+    } else {
+        ruct_profile_note_receive(comm->team.journal, peer, tag, bytes);
+    }
+}
+
 static void describe_label(const ruct_route *route, ruct_wait_reason *wait_reason)
 {
     if (route->tag != RUCT_ANY) {
@@ -226,6 +236,7 @@ static void await_send(const ruct_route *route, const ruct_transfer *transfer)
 static void await_receive(const ruct_route *route, ruct_transfer *transfer)
 {
     awaited receive = {route, transfer};
+    ruct_p2p_profile_receive(route, 0); /* In case it never ends. */
     for (ruct_wait wait =
              ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_awaited_receive, &receive);
          transfer->error == RUCT_PENDING;) {
@@ -233,6 +244,10 @@ static void await_receive(const ruct_route *route, ruct_transfer *transfer)
         if (transfer->error == RUCT_PENDING && RUCT_UNLIKELY(ruct_deaths.events > 0)) {
             ruct_p2p_review_receive(route, transfer);
         }
+    }
+    if (ruct_profiling() && transfer->error == RUCT_OK && !transfer->cancelled) {
+        ruct_status status = status_of(&transfer->envelope);
+        ruct_p2p_profile_status(route->comm, &status);
     }
 }
 
@@ -268,6 +283,7 @@ RUCT_INLINE ruct_error check_receiver(int job_rank)
 /* Here and below, the general case gets a copy, so that the original can stay in registers. */
 ruct_error ruct_p2p_send(const ruct_p2p_args *message, ruct_send_mode mode)
 {
+    ruct_p2p_profile_send(&message->route, message->data.bytes);
     if (mode == RUCT_SEND_STANDARD && RUCT_LIKELY(ruct_p2p_send_at_once(message, NULL))) {
         int receiver = job_rank_of(&message->route);
         ruct_msg_poll_if_due();
@@ -302,9 +318,15 @@ ruct_error ruct_p2p_receive(const ruct_p2p_args *message, ruct_status *status)
     if (route->rank >= 0 && route->claimed == NULL) {
         note_receive(route);
         ruct_envelope envelope;
-        if (RUCT_LIKELY(ruct_msg_receive_at_once(job_rank_of(route), tag_to_match(route),
-                                                 wildcards_of(route), &message->data, &envelope))) {
+        /* The communicator may be gone after a poll. Its journal stays. */
+        int source = job_rank_of(route);
+        ruct_journal *journal = route->comm->team.journal;
+        if (RUCT_LIKELY(ruct_msg_receive_at_once(source, tag_to_match(route), wildcards_of(route),
+                                                 &message->data, &envelope))) {
             *status = status_of(&envelope);
+            if (ruct_profiling()) {
+                ruct_profile_note_receive(journal, source, status->tag, status->bytes);
+            }
             return RUCT_OK;
         }
     }
@@ -337,6 +359,7 @@ ruct_error ruct_p2p_exchange(const ruct_p2p_args *out, const ruct_p2p_args *in, 
 {
     if (RUCT_LIKELY(ruct_p2p_send_at_once(out, NULL))) {
         int receiver = job_rank_of(&out->route);
+        ruct_p2p_profile_send(&out->route, out->data.bytes);
         RUCT_TRY(ruct_p2p_receive(in, status));
         return check_receiver(receiver);
     }
@@ -387,6 +410,7 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
     ruct_wildcards wildcards = wildcards_of(route);
     ruct_envelope envelope;
     ruct_unexpected *found;
+    ruct_p2p_profile_receive(route, 0);
     ruct_progress_poll();
     int rounds = 0;
     for (ruct_wait turns =

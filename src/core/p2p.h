@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/request.h"
+#include "diag/profile.h"
 #include "msg/msg.h"
 
 /* Whom a message is for, or whom a receive or a probe accepts one from. */
@@ -66,6 +67,33 @@ RUCT_MUST_USE ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim
                                         ruct_status *status);
 
 /* The steps that nonblocking calls share with those above. A transfer may end at once. */
+
+/* For the next three. */
+RUCT_COLD void ruct_p2p_note(bool sends, const ruct_comm *comm, int rank, int tag, size_t bytes);
+
+/* Each tells the profile, if there is one, of a message of the call in progress. The last is for
+ * any request that has ended, of which only a receive has a source. */
+RUCT_INLINE void ruct_p2p_profile_send(const ruct_route *route, size_t bytes)
+{
+    if (ruct_profiling()) {
+        ruct_p2p_note(true, route->comm, route->rank, route->tag, bytes);
+    }
+}
+
+RUCT_INLINE void ruct_p2p_profile_receive(const ruct_route *route, size_t bytes)
+{
+    if (ruct_profiling()) {
+        ruct_p2p_note(false, route->comm, route->rank, route->tag, bytes);
+    }
+}
+
+RUCT_INLINE void ruct_p2p_profile_status(const ruct_comm *comm, const ruct_status *status)
+{
+    if (ruct_profiling() && comm != NULL) {
+        ruct_p2p_note(false, comm, status->source, status->tag,
+                      status->source >= 0 ? status->bytes : 0);
+    }
+}
 
 /* As a ruct_describer, for a ruct_route. */
 RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason);

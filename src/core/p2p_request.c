@@ -63,6 +63,7 @@ static ruct_error start_send(ruct_request *request)
         ruct_request_end(request, ruct_p2p_end_without_peer(request->comm));
         return RUCT_OK;
     }
+    ruct_p2p_profile_send(&op->message.route, op->message.data.bytes);
     if (op->mode == RUCT_SEND_BUFFERED) {
         RUCT_TRY(ruct_bsend(&op->message, &op->transfer));
     } else {
@@ -101,6 +102,7 @@ RUCT_INLINE void post_receive(operation *op, const ruct_p2p_args *message)
         ruct_request_end(&op->request, ruct_p2p_end_without_peer(op->request.comm));
         return;
     }
+    ruct_p2p_profile_receive(&message->route, message->data.bytes);
     ruct_p2p_start_receive(message, true, &op->transfer);
     TAILQ_INSERT_TAIL(&pending_receives, op, link);
     op->transfer.on_end = on_received;
@@ -163,6 +165,7 @@ ruct_error ruct_p2p_request_send(const ruct_p2p_args *message, ruct_send_mode mo
     }
     if (!persistent && mode == RUCT_SEND_STANDARD &&
         RUCT_LIKELY(ruct_p2p_send_at_once(message, &op->transfer))) {
+        ruct_p2p_profile_send(&message->route, message->data.bytes);
         ruct_request_activate(*request);
         ruct_request_end(*request, RUCT_OK);
         ruct_request_poll_after_start();
@@ -296,6 +299,8 @@ ruct_error ruct_p2p_request_exchange(const ruct_p2p_args *out, const ruct_p2p_ar
         ruct_transfer_follow(&both->in.transfer, on_half_received);
     }
     pending_sends++;
+    ruct_p2p_profile_send(&out->route, data.bytes);
+    ruct_p2p_profile_receive(&in->route, in->data.bytes);
     ruct_p2p_start_send(&out->route, &data, false, &both->send);
     ruct_transfer_follow(&both->send, on_half_sent);
     ruct_request_poll_after_start();

@@ -403,6 +403,7 @@ ruct_error ruct_partitioned_ready(ruct_request *request, const int *list, int fi
         }
         op->ready[partition] = true;
         op->unready--;
+        ruct_p2p_profile_send(&op->message.route, partition_bytes(op));
         if (under_way) {
             send_what_is_complete(op, (int)partition);
         }

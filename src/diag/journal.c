@@ -35,6 +35,7 @@ void ruct_journal_name(ruct_journal *journal, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(journal->label.name, sizeof journal->label.name, format, arguments);
     va_end(arguments);
+    journal->traced_name = 0;
 }
 
 uint64_t ruct_journal_close(ruct_journal *journal, ruct_journal_state why)

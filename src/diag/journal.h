@@ -42,6 +42,7 @@ typedef struct {
     _Atomic uint64_t run_count;
     _Atomic uint64_t id; /* The same on every member, and never used again; 0 for none. */
     _Atomic ruct_journal_state state;
+    uint16_t traced_name; /* The number of its name in the rank's trace, or 0 if none yet. */
     alignas(RUCT_CACHE_LINE) ruct_journal_label label;
     ruct_journal_run runs[RUCT_JOURNAL_RUNS]; /* A ring. */
 } ruct_journal;

@@ -65,7 +65,7 @@ static ruct_page *take_from_launcher(int rank, int size)
         return NULL;
     }
     struct stat file;
-    bool fits = fstat(fd, &file) == 0 && (size_t)file.st_size == (size_t)size * RUCT_PAGE_STRIDE;
+    bool fits = fstat(fd, &file) == 0 && (size_t)file.st_size == ruct_page_trace_offset(size, size);
     ruct_page *page = fits ? map(fd, MAP_SHARED, (size_t)rank * RUCT_PAGE_STRIDE) : NULL;
     close(fd);
     int32_t nobody = 0;
@@ -94,6 +94,22 @@ ruct_error ruct_page_open(int rank, int size)
 bool ruct_page_is_watched(void)
 {
     return watched;
+}
+
+ruct_error ruct_page_map_trace(int rank, int size, bool for_launcher, ruct_trace **trace)
+{
+    int fd = for_launcher && watched ? fetch() : -1;
+    *trace = mmap(NULL, RUCT_TRACE_STRIDE, PROT_READ | PROT_WRITE,
+                  fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd,
+                  fd >= 0 ? (off_t)ruct_page_trace_offset(rank, size) : 0);
+    ruct_error error = *trace != MAP_FAILED
+                           ? RUCT_OK
+                           : ruct_fail_errno(RUCT_ERR_NO_MEM, "cannot map %zu MiB for RUCT_TRACE",
+                                             RUCT_TRACE_STRIDE / RUCT_MIB);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return error;
 }
 
 /* A sequence lock: the releases here pair with the acquires in ruct_page_read_slot. */

@@ -10,9 +10,10 @@
 
 #include "base/error.h"
 #include "diag/journal.h"
+#include "diag/trace.h"
 
 /* Appended to the tracker's name, it names the socket. The number changes with the layout below. */
-#define RUCT_PAGE_SOCKET_SUFFIX ".pages3"
+#define RUCT_PAGE_SOCKET_SUFFIX ".pages4"
 
 enum {
     RUCT_PAGE_WAITS = 8,
@@ -83,6 +84,12 @@ typedef struct {
 #define RUCT_PAGE_STRIDE \
     ruct_round_up(sizeof(ruct_page) + RUCT_PAGE_JOURNALS * sizeof(ruct_journal), 64 * RUCT_KIB)
 
+/* The ranks' traces follow all the pages. So that of rank `size` gives the memfd's length. */
+static inline size_t ruct_page_trace_offset(int rank, int size)
+{
+    return (size_t)size * RUCT_PAGE_STRIDE + (size_t)rank * RUCT_TRACE_STRIDE;
+}
+
 typedef enum {
     RUCT_LAST_OP_NONE,
     RUCT_LAST_OP_SEND,
@@ -120,6 +127,10 @@ RUCT_MUST_USE ruct_error ruct_page_open(int rank, int size);
 
 /* Whether a launcher reads it. */
 bool ruct_page_is_watched(void);
+
+/* Gives a zeroed buffer that lasts for ever: the launcher's, if that is wanted and can be had. */
+RUCT_MUST_USE ruct_error ruct_page_map_trace(int rank, int size, bool for_launcher,
+                                             ruct_trace **trace);
 
 RUCT_INLINE void ruct_page_set_last_op(uint64_t last_op)
 {

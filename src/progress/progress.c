@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "diag/profile.h"
 #include "progress/lock.h"
 
 #include <assert.h>
@@ -148,6 +149,9 @@ static bool watch_descriptors(int milliseconds)
 void ruct_progress_idle(ruct_describer *describe, const void *subject)
 {
     static unsigned tests;
+    if (ruct_profiling()) {
+        ruct_profile_note_fruitless();
+    }
     ruct_stall_review_test(describe, subject);
     if (++tests % TESTS_PER_IDLE_TICK == 0) {
         watch_descriptors(0);
@@ -234,6 +238,13 @@ static void review_now_and_then(const ruct_wait *wait)
     }
 }
 
+static void note_idle(void)
+{
+    if (ruct_profiling()) {
+        ruct_profile_note_idle();
+    }
+}
+
 void ruct_wait_turn(ruct_wait *wait)
 {
     if (wait->events_seen != ruct_progress_events) {
@@ -243,6 +254,9 @@ void ruct_wait_turn(ruct_wait *wait)
     }
     /* What this thread did just before, such as a send to its own rank, rings no descriptor. */
     if (wait->idle_turns++ == 0) {
+        if (ruct_profiling()) {
+            ruct_profile_note_busy();
+        }
         ruct_lock_wake_sleepers();
     }
 
@@ -254,6 +268,7 @@ void ruct_wait_turn(ruct_wait *wait)
     if (wait->armed) {
         ruct_stall_review_wait(wait->describe, wait->subject);
         sleep_once(wait);
+        note_idle();
         ruct_progress_poll();
         return;
     }
@@ -261,5 +276,6 @@ void ruct_wait_turn(ruct_wait *wait)
     ruct_progress_poll();
     if (wait->events_seen == ruct_progress_events) {
         back_off(wait);
+        note_idle();
     }
 }

@@ -21,9 +21,10 @@ typedef struct {
 /* Until this is called, with the page open, no wait is watched. */
 void ruct_stall_start(int rank, ruct_stall_hooks hooks);
 
-/* The frame of every binding (mpi/common/binding.h) calls ruct_stall_enter and ruct_stall_leave,
- * with the lock. These four serve only those two: the MPI function in progress, below
- * MPI_THREAD_MULTIPLE; the number of threads whose waits are being timed; and their slow paths. */
+/* The frame of every binding (mpi/common/binding.h) calls ruct_stall_enter with the lock, and at
+ * its end ruct_stall_end_wait unless there are no waiters. These four serve only that: the MPI
+ * function in progress, below MPI_THREAD_MULTIPLE; the number of threads whose waits are being
+ * timed; and the slow paths. */
 extern const char *ruct_stall_current_call;
 extern unsigned ruct_stall_waiters;
 RUCT_NOINLINE void ruct_stall_enter_thread(const char *function);
@@ -35,13 +36,6 @@ RUCT_INLINE void ruct_stall_enter(const char *function)
         ruct_stall_enter_thread(function);
     } else {
         ruct_stall_current_call = function;
-    }
-}
-
-RUCT_INLINE void ruct_stall_leave(void)
-{
-    if (RUCT_UNLIKELY(ruct_stall_waiters != 0)) {
-        ruct_stall_end_wait();
     }
 }
 

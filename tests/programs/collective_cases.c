@@ -268,7 +268,7 @@ static void only_internal(void)
     MPI_Comm_free(&comm);
 }
 
-/* On two ranks, of which rank 0 moves 12 bytes in each call. */
+/* On two ranks. Rank 0 moves 12 bytes in each call, and rank 1 moves 8, 8 and 20. */
 static void uneven_blocks(void)
 {
     int in[8] = {0}, out[8] = {0}, counts[] = {rank + 1, rank + 2}, places[] = {0, 1 + rank};

@@ -39,7 +39,7 @@ def test_random_calls_agree_with_a_serial_loop(ructrun, programs, path, ranks):
     assert algorithms_that_moved_data(job.stderr) == algorithms
 
 
-# The fast path is closed under RUCT_STATS, and on an oversubscribed host unless the ranks spin.
+# The fast path is closed on an oversubscribed host unless the ranks spin.
 SPINNING = {"RUCT_WAIT": "spin"}
 
 

@@ -11,7 +11,7 @@ PATHS = pytest.mark.parametrize("shm", ["1", "0"], ids=["shm", "network"])
 
 
 def algorithms_run(stats):
-    return set(re.findall(r"^ +MPI_(\w+) +(\S+) +\d+ ", stats, re.M))
+    return set(re.findall(r"^ +MPI_(\w+) +([a-z]\S*) +\d+ ", stats, re.M))
 
 
 def rows_under(heading):
@@ -89,14 +89,14 @@ def test_sums_on_one_host_are_those_of_a_serial_loop(case, ranks):
 
 def test_statistics_leave_out_the_librarys_own_collectives(case):
     job = case(2, "1", "only_internal", RUCT_STATS="1")
-    assert "the collectives of rank 0" in job.stderr
+    assert "MPI_Comm_split" in job.stderr
     assert (job.returncode, algorithms_run(job.stderr)) == (0, set())
 
 
 def test_statistics_count_the_bytes_of_uneven_blocks(case):
     job = case(2, "1", "uneven_blocks", RUCT_STATS="1")
-    counted = dict(re.findall(r"^ +MPI_(\w+) +\S+ +1 +(\d+) ", job.stderr, re.M))
-    assert counted == {"Gatherv": "12", "Scatterv": "12", "Alltoallv": "12"}
+    counted = dict(re.findall(r"^ +MPI_(\w+) +[a-z]\S* +1 +(\d+) ", job.stderr, re.M))
+    assert counted == {"Gatherv": "10", "Scatterv": "10", "Alltoallv": "16"}
 
 
 def test_bad_arguments_are_named_and_leave_the_ranks_in_step(case):

@@ -52,10 +52,15 @@ def test_the_fast_path_does_not_overtake_a_nonblocking_collective(slow_paths):
     assert TASK in slow_paths("behind_a_pending_call", SPINNING)
 
 
-@pytest.mark.parametrize("setting", ["RUCT_STATS=1", "RUCT_SHM=0", "RUCT_ALLREDUCE=shm-tree"])
+@pytest.mark.parametrize("setting", ["RUCT_SHM=0", "RUCT_ALLREDUCE=shm-tree"])
 def test_a_setting_closes_the_fast_path(slow_paths, setting):
     name, value = setting.split("=")
     assert slow_paths("one_int", SPINNING | {name: value}) == {TASK}
+
+
+def test_statistics_and_the_trace_leave_the_fast_path_open(slow_paths, tmp_path):
+    env = SPINNING | {"RUCT_STATS": "1", "RUCT_TRACE": str(tmp_path / "trace.json")}
+    assert TASK not in slow_paths("one_int", env)
 
 
 def test_grace_closes_the_fast_path(slow_paths):

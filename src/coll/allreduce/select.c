@@ -74,14 +74,14 @@ static const ruct_algorithm *on_host(const ruct_call *call)
 }
 
 /* The fast path skips selection, so every call that it takes must be one for shm-direct. It also
- * is not timed, and it spins. It need not check for deaths: without a dead member's step it becomes
- * a task, which does. */
+ * spins. It need not check for deaths: without a dead member's step it becomes a task, which does.
+ */
 static bool has_fast_path(const ruct_team *team)
 {
     bool unforced = ruct_settings.allreduce == RUCT_ALLREDUCE_AUTO ||
                     ruct_settings.allreduce == RUCT_ALLREDUCE_SHM ||
                     ruct_settings.allreduce == RUCT_ALLREDUCE_GPU_DIRECT;
-    return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN && !ruct_settings.stats &&
+    return unforced && team->shm != NULL && team->size < TREE_RANKS_MIN &&
            !ruct_progress_yields_at_once();
 }
 

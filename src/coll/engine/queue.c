@@ -1,7 +1,5 @@
 #include "coll/engine/queue.h"
 
-#include "base/clock.h"
-#include "base/settings.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/failure.h"
 #include "coll/engine/stats.h"
@@ -19,6 +17,9 @@
 RUCT_INLINE void record(ruct_task *task, bool nonblocking)
 {
     task->call.nonblocking = nonblocking;
+    if (ruct_profiling()) {
+        ruct_stats_begin_task(task);
+    }
     ruct_signature signature = ruct_call_signature(&task->call);
     task->signature = ruct_call_compared(signature);
     if (nonblocking && ruct_coll_forms_differ(&task->call, task->host_algorithm)) {
@@ -66,7 +67,7 @@ static bool has_preamble;
 
 void ruct_coll_init(void)
 {
-    has_preamble = ruct_settings.stats || ruct_deaths.survivable || ruct_deaths.events > 0;
+    has_preamble = ruct_deaths.survivable || ruct_deaths.events > 0;
 }
 
 bool ruct_coll_has_preamble(void)
@@ -76,9 +77,6 @@ bool ruct_coll_has_preamble(void)
 
 static ruct_error preamble(ruct_task *task)
 {
-    if (ruct_settings.stats) {
-        task->started = ruct_clock_now();
-    }
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
     }
@@ -107,8 +105,8 @@ RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
         task->algorithm != &abandoned) {
         ruct_coll_fail(task, error);
     }
-    if (RUCT_UNLIKELY(ruct_settings.stats)) {
-        ruct_stats_add(&task->call, task->algorithm->name, ruct_clock_now() - task->started);
+    if (ruct_profiling()) {
+        ruct_stats_end_task(task);
     }
     return error;
 }

@@ -44,7 +44,7 @@ typedef struct {
 /* Call it once the job has been joined, before any team is made, and again at a revocation. */
 void ruct_coll_init(void);
 
-/* True if each collective must first be timed (RUCT_STATS) or check for deaths (--grace). */
+/* True if each collective must first check for deaths (--grace). */
 bool ruct_coll_has_preamble(void);
 
 /* Runs the task to its end. Only its `call` need be set. */

@@ -1,26 +1,6 @@
 #include "coll/engine/stats.h"
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "bootstrap/bootstrap.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    ALGORITHMS_MAX = 16 /* For one collective. */
-};
-
-typedef struct {
-    const char *algorithm;
-    uint64_t calls;
-    uint64_t bytes;
-    int64_t nanoseconds;
-} row;
-
-static row table[RUCT_COLL_KINDS][ALGORITHMS_MAX];
+#include "coll/engine/algorithms.h"
 
 /* Where the ranks have no size in common: what this one sends or receives, whichever is more. */
 static size_t bytes_of(const ruct_call *call)
@@ -32,40 +12,48 @@ static size_t bytes_of(const ruct_call *call)
     return ruct_call_own_bytes(call);
 }
 
-void ruct_stats_add(const ruct_call *call, const char *algorithm, int64_t nanoseconds)
+static ruct_profile_collective describe(const ruct_call *call, const char *algorithm)
 {
-    ruct_stats_count(call->kind, algorithm, bytes_of(call), nanoseconds);
+    bool has_root = ruct_coll_kind_is_rooted(call->kind) && call->root != RUCT_ROOT_UNKNOWN;
+    return (ruct_profile_collective){.journal = call->team->journal,
+                                     .name = ruct_coll_kind_name(call->kind),
+                                     .algorithm = algorithm,
+                                     .bytes = bytes_of(call),
+                                     .root = has_root ? call->team->members[call->root].job_rank
+                                                      : RUCT_TRACE_NONE};
 }
 
-void ruct_stats_count(ruct_coll_kind kind, const char *algorithm, size_t bytes, int64_t nanoseconds)
+/* A blocking call is noted now too, as it may never end. */
+void ruct_stats_begin_task(ruct_task *task)
 {
-    for (row *r = table[kind]; r < table[kind] + ALGORITHMS_MAX; r++) {
-        if (r->algorithm == NULL || strcmp(r->algorithm, algorithm) == 0) {
-            *r = (row){algorithm, r->calls + 1, r->bytes + bytes, r->nanoseconds + nanoseconds};
-            return;
-        }
+    const ruct_call *call = &task->call;
+    if (call->nonblocking) {
+        task->started = ruct_profile_now();
     }
-}
-
-void ruct_stats_report(void)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (stream == NULL) {
+    if (call->nonblocking || call->kind == RUCT_COLL_INTERNAL) {
+        ruct_profile_note_object(call->team->journal);
         return;
     }
-    fprintf(stream, "\n  %-24s %-28s %10s %16s %14s", "call", "algorithm", "calls", "bytes",
-            "seconds");
-    for (ruct_coll_kind kind = 0; kind < RUCT_COLL_INTERNAL; kind++) {
-        for (const row *r = table[kind]; r < table[kind] + ALGORITHMS_MAX && r->calls > 0; r++) {
-            fprintf(stream, "\n  %-24s %-28s %10" PRIu64 " %16" PRIu64 " %7" PRId64 ".%06" PRId64,
-                    ruct_coll_kind_name(kind), r->algorithm, r->calls, r->bytes,
-                    r->nanoseconds / RUCT_SECOND, r->nanoseconds % RUCT_SECOND / RUCT_MICROSECOND);
-        }
+    ruct_profile_collective collective = describe(call, NULL);
+    ruct_profile_note_collective(&collective);
+}
+
+void ruct_stats_end_task(const ruct_task *task)
+{
+    if (task->call.kind == RUCT_COLL_INTERNAL) {
+        return;
     }
-    if (fclose(stream) == 0) {
-        ruct_log("the collectives of rank %d of %d%s", ruct_job.rank, ruct_job.size, text);
+    ruct_profile_collective collective = describe(&task->call, task->algorithm->name);
+    if (task->call.nonblocking) {
+        ruct_profile_add_nonblocking(&collective, task->started);
+    } else {
+        ruct_profile_note_collective(&collective);
     }
-    free(text);
+}
+
+void ruct_stats_note_fast_path(const ruct_team *team, size_t bytes)
+{
+    ruct_profile_note_collective(
+        &(ruct_profile_collective){team->journal, ruct_coll_kind_name(RUCT_COLL_ALLREDUCE),
+                                   ruct_allreduce_shm_direct.name, bytes, RUCT_TRACE_NONE});
 }

@@ -1,14 +1,12 @@
-/* RUCT_STATS: calls, bytes and time, by collective and algorithm. */
+/* Tells the profile (diag/profile.h) of collectives. Callers test ruct_profiling first. */
 #pragma once
 
-#include "coll/engine/call.h"
+#include "coll/engine/task.h"
+#include "diag/profile.h"
 
-/* `algorithm` must last until the report. */
-RUCT_COLD void ruct_stats_add(const ruct_call *call, const char *algorithm, int64_t nanoseconds);
+/* When the program makes the call, and when its task has ended. */
+RUCT_NOINLINE void ruct_stats_begin_task(ruct_task *task);
+RUCT_NOINLINE void ruct_stats_end_task(const ruct_task *task);
 
-/* The same for a collective that is no task. */
-RUCT_COLD void ruct_stats_count(ruct_coll_kind kind, const char *algorithm, size_t bytes,
-                                int64_t nanoseconds);
-
-/* Logs this rank's table. */
-void ruct_stats_report(void);
+/* For an Allreduce on the fast path, which is no task. */
+RUCT_NOINLINE void ruct_stats_note_fast_path(const ruct_team *team, size_t bytes);

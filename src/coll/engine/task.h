@@ -46,7 +46,7 @@ struct ruct_task {
     ruct_signature signature;
     uint64_t number;  /* In the team's journal. */
     uint64_t history; /* The team's, up to and including this call. */
-    int64_t started;  /* Only with RUCT_STATS. */
+    int64_t started;  /* If it is nonblocking, and is being profiled. */
     ruct_task *next;
     ruct_team *queued_on;          /* If it is nonblocking: whose queue holds it, or its whole. */
     struct ruct_gpu_mark *kernels; /* If it is nonblocking: what it waits for before it begins. */

@@ -1,5 +1,5 @@
 /* The collectives that the library runs for itself, when it makes a communicator. They block, and
- * take their turn in the team's queue like any other. The Allgather does not show in RUCT_STATS. */
+ * take their turn in the team's queue like any other.  */
 #pragma once
 
 #include "coll/engine/call.h"

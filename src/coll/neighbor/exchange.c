@@ -1,11 +1,10 @@
 #include "coll/neighbor/exchange.h"
 
-#include "base/clock.h"
 #include "bootstrap/deaths.h"
 #include "coll/engine/failure.h"
-#include "coll/engine/stats.h"
 #include "coll/engine/tags.h"
 #include "coll/engine/team_ops.h"
+#include "diag/profile.h"
 #include "gpu/marks.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
@@ -86,13 +85,26 @@ static size_t bytes_of(const ruct_edge *edges, int count)
     return bytes;
 }
 
-RUCT_COLD static void postamble(ruct_exchange *exchange)
+static ruct_profile_collective describe_for_profile(const ruct_exchange *exchange)
 {
-    if (ruct_settings.stats) {
-        size_t received = bytes_of(exchange->edges, exchange->receives);
-        size_t sent = bytes_of(exchange->edges, exchange->count) - received;
-        ruct_stats_count(exchange->kind, "direct", RUCT_MAX(sent, received),
-                         ruct_clock_now() - exchange->started);
+    size_t received = bytes_of(exchange->edges, exchange->receives);
+    size_t sent = bytes_of(exchange->edges, exchange->count) - received;
+    return (ruct_profile_collective){exchange->team->journal, ruct_coll_kind_name(exchange->kind),
+                                     "direct", RUCT_MAX(sent, received), RUCT_TRACE_NONE};
+}
+
+RUCT_COLD static void profile_start(ruct_exchange *exchange, bool blocking)
+{
+    ruct_profile_collective collective = describe_for_profile(exchange);
+    exchange->started = blocking ? 0 : ruct_profile_now();
+    ruct_profile_note_collective(&collective);
+}
+
+RUCT_COLD static void profile_end(const ruct_exchange *exchange)
+{
+    if (exchange->started != 0) {
+        ruct_profile_collective collective = describe_for_profile(exchange);
+        ruct_profile_add_nonblocking(&collective, exchange->started);
     }
 }
 
@@ -104,8 +116,8 @@ RUCT_INLINE void count_down(ruct_exchange *exchange)
         return;
     }
     LIST_REMOVE(exchange, link);
-    if (RUCT_UNLIKELY(ruct_coll_has_preamble())) {
-        postamble(exchange);
+    if (ruct_profiling()) {
+        profile_end(exchange);
     }
     if (exchange->on_end != NULL) {
         exchange->on_end(exchange);
@@ -159,9 +171,6 @@ void ruct_exchanges_review(void)
 /* Gives false if the team has failed. */
 RUCT_COLD static bool preamble(ruct_exchange *exchange)
 {
-    if (ruct_settings.stats) {
-        exchange->started = ruct_clock_now();
-    }
     if (ruct_deaths.survivable) {
         ruct_deaths_listen();
     }
@@ -266,6 +275,9 @@ static void review_kernels(void)
 
 RUCT_INLINE void start(ruct_exchange *exchange, bool blocking)
 {
+    if (ruct_profiling()) {
+        profile_start(exchange, blocking);
+    }
     exchange->error = RUCT_OK;
     exchange->pending = 1;
     if (RUCT_LIKELY(exchange->kernels == NULL) ||

@@ -40,7 +40,7 @@ struct ruct_exchange {
     int pending;     /* Transfers. */
     uint64_t number; /* In the team's journal, or among the starts of a persistent one. */
     ruct_tag tag;
-    int64_t started; /* Only with RUCT_STATS. */
+    int64_t started; /* If it is nonblocking, and is being profiled; otherwise 0. */
     LIST_ENTRY(ruct_exchange)
     link; /* While it waits for kernels, and then in a job that survives deaths. */
 };

@@ -36,6 +36,14 @@ typedef enum {
 /* Atomic, since one thread may open a session while another is in a call. The frame's load is
  * relaxed, since the program must order its calls after its own MPI_Init or session itself. */
 extern _Atomic ruct_mpi_state ruct_mpi_current_state;
+void ruct_mpi_set_state(ruct_mpi_state state);
+
+/* The frame makes one test on entry and one on exit. RUCT_STATS and RUCT_TRACE add none: they clear
+ * this flag, which otherwise says that MPI is initialised, and count as one of ruct_stall_waiters.
+ */
+extern atomic_bool ruct_mpi_frame_is_plain;
+RUCT_COLD bool ruct_mpi_enter_slowly(const char *function);
+RUCT_COLD void ruct_mpi_end_slowly(const char *function);
 
 /* What to raise. It is valid only if the work returns RUCT_ERR_DETAILED, so it needs no initial
  * value, and a call that succeeds never touches it. */
@@ -64,9 +72,16 @@ RUCT_INLINE bool ruct_mpi_enter(const char *function)
 {
     ruct_lock();
     ruct_stall_enter(function);
-    return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_current_state, memory_order_relaxed) ==
-                       RUCT_MPI_INITIALIZED) ||
-           ruct_forked_may_call(function);
+    return RUCT_LIKELY(atomic_load_explicit(&ruct_mpi_frame_is_plain, memory_order_relaxed)) ||
+           ruct_mpi_enter_slowly(function);
+}
+
+/* The first step of leaving, before any error handler runs. */
+RUCT_INLINE void ruct_mpi_end(const char *function)
+{
+    if (RUCT_UNLIKELY(ruct_stall_waiters != 0)) {
+        ruct_mpi_end_slowly(function);
+    }
 }
 
 /* The error for a call that the current state does not allow. */
@@ -79,7 +94,7 @@ RUCT_COLD int ruct_mpi_raise_failure(const char *function, MPI_Comm comm,
 
 RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_error error)
 {
-    ruct_stall_leave();
+    ruct_mpi_end(function);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         return ruct_mpi_raise(function, comm, error);
     }
@@ -90,7 +105,7 @@ RUCT_INLINE int ruct_mpi_leave(const char *function, MPI_Comm comm, ruct_error e
 RUCT_INLINE int ruct_mpi_leave_detailed(const char *function, MPI_Comm comm,
                                         const ruct_mpi_failure *failure, ruct_error error)
 {
-    ruct_stall_leave();
+    ruct_mpi_end(function);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         return error == RUCT_ERR_DETAILED ? ruct_mpi_raise_failure(function, comm, failure)
                                           : ruct_mpi_raise(function, comm, error);

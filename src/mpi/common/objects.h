@@ -29,7 +29,7 @@ RUCT_COLD int ruct_mpi_raise_on(const char *function, ruct_kind kind, uintptr_t 
 RUCT_INLINE int ruct_mpi_leave_on(const char *function, ruct_kind kind, uintptr_t handle,
                                   const ruct_mpi_failure *failure, ruct_error error)
 {
-    ruct_stall_leave();
+    ruct_mpi_end(function);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         return ruct_mpi_raise_on(function, kind, handle, failure, error);
     }

@@ -1,6 +1,7 @@
 #include "mpi/env/forked.h"
 
 #include "bootstrap/bootstrap.h"
+#include "diag/profile.h"
 #include "mpi/common/binding.h"
 
 #include <pthread.h>
@@ -16,10 +17,11 @@ bool ruct_forked_is_child(void)
 static void enter_child(void)
 {
     is_child = true;
+    ruct_profile_is_on = false; /* The trace is shared with the rank. */
     ruct_runtime_reset_guard();
     ruct_lock_reset();
     if (ruct_mpi_current_state == RUCT_MPI_INITIALIZED) {
-        ruct_mpi_current_state = RUCT_MPI_FORKED;
+        ruct_mpi_set_state(RUCT_MPI_FORKED);
     }
 }
 

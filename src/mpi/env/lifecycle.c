@@ -3,6 +3,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "core/request.h"
+#include "diag/profile.h"
 #include "mpi/comm/attributes.h"
 #include "mpi/common/arguments.h"
 #include "tracker/protocol.h"
@@ -102,6 +103,9 @@ int PMPI_Abort(MPI_Comm comm, int errorcode)
 {
     char reason[64];
     snprintf(reason, sizeof reason, "MPI_Abort was called with code %d", errorcode);
+    if (ruct_profiling()) {
+        ruct_profile_note_abort();
+    }
     if (comm == MPI_COMM_SELF && ruct_deaths.recovery) {
         die_alone(errorcode, reason);
     }

@@ -10,8 +10,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-_Atomic ruct_mpi_state ruct_mpi_current_state;
-
 static enum {
     CORE_NEW,
     CORE_FAILED,
@@ -78,7 +76,7 @@ static void stop_at_exit(int status, void *unused)
     if (users == 0 && core == CORE_RUNNING && stop() != RUCT_OK) {
         ruct_bootstrap_abort(EXIT_FAILURE, ruct_error_message());
     }
-    ruct_stall_leave();
+    ruct_stall_end_wait();
     ruct_unlock();
 }
 
@@ -142,7 +140,7 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
     }
     highest_level = RUCT_MAX(highest_level, thread_level);
     users++;
-    ruct_mpi_current_state = RUCT_MPI_INITIALIZED;
+    ruct_mpi_set_state(RUCT_MPI_INITIALIZED);
     return RUCT_OK;
 }
 
@@ -166,7 +164,7 @@ ruct_error ruct_runtime_release(const size_t *freed_requests)
     }
     RUCT_TRY(users == 1 ? release_last_user() : RUCT_OK);
     if (--users == 0) {
-        ruct_mpi_current_state = RUCT_MPI_FINALIZED;
+        ruct_mpi_set_state(RUCT_MPI_FINALIZED);
     }
     return RUCT_OK;
 }

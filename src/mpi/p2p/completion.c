@@ -92,6 +92,7 @@ RUCT_INLINE ruct_error report(const ruct_request *request, MPI_Status *status,
     if (RUCT_UNLIKELY(request->state == RUCT_REQUEST_ACTIVE)) {
         return report_interruption(request, failure);
     }
+    ruct_p2p_profile_status(request->comm, &request->status);
     if (RUCT_UNLIKELY(request->error != RUCT_OK)) {
         return ruct_mpi_fail_on(ruct_request_owner(request), ruct_request_result(request), failure);
     }

@@ -48,6 +48,7 @@ RUCT_INLINE ruct_error check_call(MPI_Win handle, target_args target, checked_ca
     }
     call->target = (ruct_target_buffer){target.rank, target.displacement, target.count, type};
     call->request = NULL;
+    ruct_profile_target(call->win, target.rank, (size_t)(target.count * type->size));
     return RUCT_OK;
 }
 
@@ -203,9 +204,13 @@ RUCT_INLINE bool move_at_once(bool puts, buffer_args origin, target_args target,
         return false;
     }
     size_t size = (size_t)(target.count * type->size);
-    return puts ? ruct_rma_put_at_once(win, target.rank, target.displacement, origin.address, size)
-                : ruct_rma_get_at_once(win, target.rank, target.displacement,
-                                       (void *)origin.address, size);
+    if (!(puts ? ruct_rma_put_at_once(win, target.rank, target.displacement, origin.address, size)
+               : ruct_rma_get_at_once(win, target.rank, target.displacement, (void *)origin.address,
+                                      size))) {
+        return false;
+    }
+    ruct_profile_target(win, target.rank, size);
+    return true;
 }
 
 RUCT_INLINE bool accumulate_at_once(buffer_args origin, target_args target, MPI_Op op,
@@ -216,9 +221,13 @@ RUCT_INLINE bool accumulate_at_once(buffer_args origin, target_args target, MPI_
     unsigned id = ruct_op_of_key[RUCT_ABI_KEY(op)];
     const ruct_reduction *reduction =
         type != NULL && ruct_op_handles[id] == op ? ruct_reduce_find(id, type->element) : NULL;
-    return reduction != NULL &&
-           ruct_rma_accumulate_at_once(win, target.rank, target.displacement, reduction,
-                                       origin.address, (size_t)target.count);
+    if (reduction == NULL ||
+        !ruct_rma_accumulate_at_once(win, target.rank, target.displacement, reduction,
+                                     origin.address, (size_t)target.count)) {
+        return false;
+    }
+    ruct_profile_target(win, target.rank, (size_t)(target.count * type->size));
+    return true;
 }
 
 RUCT_FLATTEN int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/attribute.h"
-#include "core/request.h"
+#include "core/p2p.h"
 #include "mpi/common/objects.h"
 #include "mpi/rma/hints.h"
 #include "rma/win.h"
@@ -22,7 +22,18 @@ RUCT_MUST_USE static inline ruct_error ruct_check_win(MPI_Win handle, ruct_win *
     ruct_object *object;
     ruct_error error = ruct_check_win_object(handle, &object);
     *win = (ruct_win *)object;
+    if (ruct_profiling() && error == RUCT_OK) {
+        ruct_profile_note_object((*win)->comm->team.journal);
+    }
     return error;
+}
+
+/* Tells the profile, if there is one, of a call's target: a rank of the window, or none. */
+RUCT_INLINE void ruct_profile_target(const ruct_win *win, int rank, size_t bytes)
+{
+    if (ruct_profiling() && rank >= 0) {
+        ruct_p2p_note(true, win->comm, rank, RUCT_ANY, bytes);
+    }
 }
 
 /* Turns MPI_PROC_NULL into RUCT_PROC_NULL. */
@@ -30,6 +41,7 @@ RUCT_MUST_USE RUCT_INLINE ruct_error ruct_check_win_rank(const char *name, const
                                                          int *rank)
 {
     if (RUCT_LIKELY(*rank >= 0 && *rank < win->size)) {
+        ruct_profile_target(win, *rank, 0);
         return RUCT_OK;
     }
     if (*rank != MPI_PROC_NULL) {

@@ -1,0 +1,302 @@
+#include "diag/profile.h"
+
+#include "diag/profile_rows.h"
+
+/* A program that takes less than this from one fruitless test to the next only polls. */
+#define POLLING_GAP (2 * RUCT_MICROSECOND)
+#define CALIBRATION (20 * RUCT_MICROSECOND)
+
+typedef struct open_call {
+    const char *function;
+    const ruct_profile_kind *kind;
+    ruct_trace_event *event; /* In the trace, if there is one, where it survives the rank. */
+    struct open_call *next;  /* The call whose callback made this one; or the next unused. */
+    int64_t idle_since;
+    bool is_fruitless;
+} open_call;
+
+typedef struct {
+    open_call *innermost;
+    unsigned number; /* From 1, once it has made a call. */
+    /* Its latest call, if that was a fruitless test. */
+    struct {
+        const ruct_profile_kind *kind;
+        int64_t end;
+        uint64_t event;
+    } test;
+} thread_state;
+
+bool ruct_profile_is_on;
+const char ruct_profile_finalize[] = "MPI_Finalize";
+
+static struct {
+    ruct_trace *trace;
+    bool uses_counter;
+    open_call *unused;
+    size_t calls_made; /* Of those below. The rest are not touched before they are needed. */
+    unsigned threads;
+    int64_t polling_gap; /* In ticks. */
+    ruct_anchor first;
+} profile;
+
+static open_call calls[RUCT_TRACE_OPEN_MAX];
+static ruct_trace_event untraced_events[RUCT_TRACE_OPEN_MAX];
+static _Thread_local thread_state this_thread;
+
+int64_t ruct_profile_now(void)
+{
+    return ruct_ticks_now(profile.uses_counter);
+}
+
+void ruct_profile_start(ruct_trace *trace, ruct_trace_header *header)
+{
+    profile.uses_counter = ruct_ticks_can_use_counter();
+    profile.first = ruct_anchor_take(profile.uses_counter);
+    if (trace != NULL) {
+        header->uses_counter = profile.uses_counter;
+        header->first = profile.first;
+        ruct_trace_begin(trace, header);
+    }
+    ruct_anchor later;
+    do {
+        later = ruct_anchor_take(profile.uses_counter);
+    } while (later.time - profile.first.time < CALIBRATION);
+    profile.polling_gap =
+        (later.ticks - profile.first.ticks) * POLLING_GAP / (later.time - profile.first.time);
+    profile.trace = trace;
+    ruct_profile_is_on = true;
+}
+
+RUCT_COLD static bool make_call(void)
+{
+    if (profile.calls_made == RUCT_TRACE_OPEN_MAX) {
+        if (profile.trace != NULL) {
+            profile.trace->header.dropped++;
+        }
+        return false;
+    }
+    size_t i = profile.calls_made++;
+    calls[i].event = profile.trace != NULL ? &profile.trace->open[i] : &untraced_events[i];
+    profile.unused = &calls[i];
+    return true;
+}
+
+RUCT_INLINE ruct_trace_event event_of(const ruct_profile_kind *kind, int64_t start, unsigned thread)
+{
+    return (ruct_trace_event){.start = start,
+                              .destination = RUCT_TRACE_NONE,
+                              .source = RUCT_TRACE_NONE,
+                              .tag = RUCT_TRACE_NONE,
+                              .call = kind->call,
+                              .thread = (uint16_t)thread};
+}
+
+void ruct_profile_enter(const char *function)
+{
+    const ruct_profile_kind *kind = ruct_profile_kind_of(function, NULL, profile.trace);
+    if (kind->row == NULL || (RUCT_UNLIKELY(profile.unused == NULL) && !make_call())) {
+        return;
+    }
+    thread_state *thread = &this_thread;
+    if (RUCT_UNLIKELY(thread->number == 0)) {
+        thread->number = profile.threads++ % RUCT_TRACE_NO_THREAD + 1;
+    }
+    open_call *call = profile.unused;
+    profile.unused = call->next;
+    call->function = function;
+    call->kind = kind;
+    call->next = thread->innermost;
+    call->is_fruitless = false;
+    thread->innermost = call;
+    *call->event = event_of(kind, ruct_profile_now(), thread->number - 1);
+}
+
+/* A loop of tests is one wait, gaps and all. It is also one event, or it would flush the ring.
+ * Gives true if the call has been added to that event. */
+static bool end_fruitless_test(thread_state *thread, const open_call *call)
+{
+    ruct_trace_event *event = call->event;
+    bool follows =
+        thread->test.kind != NULL && event->start - thread->test.end < profile.polling_gap;
+    event->start = follows ? thread->test.end : event->start;
+    event->waited = event->end - event->start;
+    ruct_trace_event *loop = follows && thread->test.kind == call->kind && profile.trace != NULL
+                                 ? ruct_trace_find(profile.trace, thread->test.event)
+                                 : NULL;
+    thread->test.kind = call->kind;
+    thread->test.end = event->end;
+    if (loop == NULL || loop->repeats == UINT32_MAX) {
+        return false;
+    }
+    loop->end = event->end;
+    loop->waited += event->waited;
+    loop->repeats++;
+    return true;
+}
+
+void ruct_profile_leave(const char *function)
+{
+    thread_state *thread = &this_thread;
+    open_call *call = thread->innermost;
+    if (call == NULL || call->function != function) {
+        return;
+    }
+    ruct_trace_event *event = call->event;
+    event->end = ruct_profile_now();
+    bool is_merged = false;
+    if (RUCT_UNLIKELY(call->is_fruitless)) {
+        is_merged = end_fruitless_test(thread, call);
+    } else {
+        thread->test.kind = NULL;
+    }
+    ruct_stats_row *row = call->kind->row;
+    row->calls++;
+    row->bytes += event->bytes;
+    row->time += event->end - event->start;
+    row->waited += event->waited;
+    if (profile.trace != NULL && !is_merged) {
+        thread->test.event = ruct_trace_append(profile.trace, event);
+    }
+    event->start = 0;
+    thread->innermost = call->next;
+    call->next = profile.unused;
+    profile.unused = call;
+}
+
+RUCT_INLINE void name_object(ruct_trace_event *event, ruct_journal *journal)
+{
+    if (profile.trace == NULL || event->communicator != 0) {
+        return;
+    }
+    if (RUCT_UNLIKELY(journal->traced_name == 0)) {
+        journal->traced_name = ruct_trace_intern(profile.trace, journal->label.name, true);
+    }
+    event->communicator = journal->traced_name;
+    event->communicator_id = atomic_load_explicit(&journal->id, memory_order_relaxed);
+}
+
+void ruct_profile_note_object(ruct_journal *journal)
+{
+    open_call *call = this_thread.innermost;
+    if (call != NULL) {
+        name_object(call->event, journal);
+    }
+}
+
+RUCT_INLINE void merge(int32_t *field, int value)
+{
+    if (value >= 0) {
+        *field = *field == RUCT_TRACE_NONE || *field == value ? value : RUCT_TRACE_SEVERAL;
+    }
+}
+
+RUCT_INLINE void note_data(bool sends, ruct_journal *journal, int peer, int tag, size_t bytes)
+{
+    open_call *call = this_thread.innermost;
+    if (call != NULL) {
+        ruct_trace_event *event = call->event;
+        name_object(event, journal);
+        merge(sends ? &event->destination : &event->source, peer);
+        merge(&event->tag, tag);
+        event->bytes += bytes;
+    }
+}
+
+void ruct_profile_note_send(ruct_journal *journal, int peer, int tag, size_t bytes)
+{
+    note_data(true, journal, peer, tag, bytes);
+}
+
+void ruct_profile_note_receive(ruct_journal *journal, int peer, int tag, size_t bytes)
+{
+    note_data(false, journal, peer, tag, bytes);
+}
+
+RUCT_INLINE void describe(ruct_trace_event *event, const ruct_profile_kind *kind,
+                          const ruct_profile_collective *collective)
+{
+    event->algorithm = kind->algorithm;
+    event->bytes = collective->bytes;
+    event->destination = collective->root;
+}
+
+void ruct_profile_note_collective(const ruct_profile_collective *collective)
+{
+    open_call *call = this_thread.innermost;
+    if (call == NULL) {
+        return;
+    }
+    name_object(call->event, collective->journal);
+    const ruct_profile_kind *kind =
+        ruct_profile_kind_of(collective->name, collective->algorithm, profile.trace);
+    if (kind->plain_row == call->kind->plain_row && kind->row != NULL) {
+        call->kind = kind;
+        describe(call->event, kind, collective);
+    }
+}
+
+void ruct_profile_add_nonblocking(const ruct_profile_collective *collective, int64_t started)
+{
+    const ruct_profile_kind *kind =
+        ruct_profile_kind_of(collective->name, collective->algorithm, profile.trace);
+    if (kind->row == NULL) {
+        return;
+    }
+    kind->row->calls++;
+    kind->row->bytes += collective->bytes;
+    if (profile.trace != NULL) {
+        ruct_trace_event event = event_of(kind, started, RUCT_TRACE_NO_THREAD);
+        event.end = ruct_profile_now();
+        name_object(&event, collective->journal);
+        describe(&event, kind, collective);
+        ruct_trace_append(profile.trace, &event);
+    }
+}
+
+void ruct_profile_note_busy(void)
+{
+    open_call *call = this_thread.innermost;
+    if (call != NULL) {
+        call->idle_since = ruct_profile_now();
+    }
+}
+
+void ruct_profile_note_idle(void)
+{
+    open_call *call = this_thread.innermost;
+    if (call != NULL) {
+        int64_t now = ruct_profile_now();
+        call->event->waited += now - RUCT_MAX(call->idle_since, call->event->start);
+        call->idle_since = now;
+    }
+}
+
+void ruct_profile_note_fruitless(void)
+{
+    open_call *call = this_thread.innermost;
+    if (call != NULL) {
+        call->is_fruitless = true;
+    }
+}
+
+void ruct_profile_note_abort(void)
+{
+    if (profile.trace != NULL) {
+        __atomic_store_n(&profile.trace->header.aborted_at, ruct_profile_now(), __ATOMIC_RELAXED);
+    }
+}
+
+ruct_error ruct_profile_read(ruct_byte_queue *rows, int64_t *elapsed)
+{
+    ruct_anchor last = ruct_anchor_take(profile.uses_counter);
+    *elapsed = last.time - profile.first.time;
+    size_t count;
+    const ruct_stats_row *all = ruct_profile_rows(&count);
+    for (size_t i = 0; i < count; i++) {
+        ruct_stats_row row = all[i];
+        row.time = ruct_ticks_to_duration(row.time, profile.first, last);
+        row.waited = ruct_ticks_to_duration(row.waited, profile.first, last);
+        RUCT_TRY(row.calls > 0 ? ruct_byte_queue_append(rows, &row, sizeof row) : RUCT_OK);
+    }
+    return RUCT_OK;
+}
