@@ -1,11 +1,13 @@
 /* A job ends in stages: its processes get a moment to exit by themselves, then SIGTERM, then
  * SIGKILL, and last their remaining output is written. */
 #include "launcher/job/supervisor.h"
+#include "base/log.h"
 
 #include "launcher/io/event_loop.h"
 #include "launcher/job/failures.h"
 #include "launcher/job/job_procs.h"
 #include "launcher/procs/descendants.h"
+#include "launcher/procs/python_env.h"
 
 #include <errno.h>
 #include <string.h>
@@ -443,9 +445,21 @@ static ruct_error run_on_hosts(supervisor *s)
     return RUCT_OK;
 }
 
+/* The name by which every rank can reach rank 0's host. */
+static const char *host_of_rank_0(const ruct_layout *layout)
+{
+    if (layout->hosts.count <= 1) {
+        return "127.0.0.1";
+    }
+    const ruct_host *host = &layout->hosts.list[layout->host_of != NULL ? layout->host_of[0] : 0];
+    const char *after_user = strchr(host->name, '@');
+    return host->is_local ? ruct_host_name() : after_user != NULL ? after_user + 1 : host->name;
+}
+
 static ruct_error run(supervisor *s, const ruct_placement *placement)
 {
     ruct_inherited_state_save(&s->frontend->signal_mask, &s->inherited);
+    RUCT_TRY(ruct_python_env_choose_master(host_of_rank_0(s->layout)));
     sigset_t watched = s->frontend->relayed;
     sigaddset(&watched, SIGCHLD);
     s->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -2,6 +2,7 @@
 
 #include "launcher/io/descriptors.h"
 #include "launcher/procs/environment.h"
+#include "launcher/procs/python_env.h"
 #include "launcher/procs/swap.h"
 #include "tracker/protocol.h"
 
@@ -76,6 +77,7 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
 {
     const ruct_placement *placement = spawner->placement;
     int gpus = spawner->options->policy.gpus_per_rank;
+    RUCT_TRY(ruct_python_env_set(placement, local_rank));
     RUCT_TRY(set_user_variables(spawner->options, -1));
     RUCT_TRY(set_user_variables(spawner->options, program));
     RUCT_TRY(gpus > 0 ? set_gpus(&placement->gpus, local_rank * gpus, gpus) : RUCT_OK);

@@ -6,6 +6,9 @@
 
 static const char default_patterns[] = "CUDA_*,NCCL_*,UCX_*,RUCT_*,OMP_*";
 
+/* Every rank gets these anyway (procs/python_env.h), and must get the same. */
+static const char job_variables[] = "MASTER_ADDR,MASTER_PORT,PYTHONUNBUFFERED";
+
 /* These describe the launching host, or an outer job of which ructrun is itself a rank. */
 static const char host_variables[] =
     "CUDA_VISIBLE_DEVICES,NCCL_HOSTID,RUCT_TRACKER,RUCT_TOKEN,RUCT_RANK,RUCT_SIZE,RUCT_APPNUM,"
@@ -51,7 +54,7 @@ ruct_env_forwarding ruct_env_forwarding_of(const ruct_options *options, const ch
 {
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, "="), entry);
-    if (matches_user_filter(options, false, name, true)) {
+    if (matches_user_filter(options, false, name, true) || matches(job_variables, name, true)) {
         return RUCT_ENV_FORWARD;
     }
     if (matches(session_variables, name, false)) {

@@ -33,12 +33,17 @@ typedef struct {
 } ruct_bootstrap_backend;
 
 extern const ruct_bootstrap_backend ruct_bootstrap_tracker;
+extern const ruct_bootstrap_backend ruct_bootstrap_torch;
 extern const ruct_bootstrap_backend ruct_bootstrap_pmi2;
 extern const ruct_bootstrap_backend ruct_bootstrap_pmix;
 extern const ruct_bootstrap_backend ruct_bootstrap_singleton;
 
 /* Fails if a launcher that no back end serves has started this process as one of several. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_refuse_unsupported_launcher(void);
+
+/* True if that launcher is another MPI's. Unlike srun, which scripts use to start PyTorch's jobs,
+ * it leaves any RANK and WORLD_SIZE as an outer job set them. It records no message. */
+bool ruct_bootstrap_unsupported_mpi_launcher(void);
 
 /* The variable's value if that is a number from 0 up, and else `fallback`. */
 int ruct_bootstrap_number(const char *variable, int fallback);

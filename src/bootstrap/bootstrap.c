@@ -9,6 +9,7 @@
 #include "bootstrap/network.h"
 #include "bootstrap/rank_marker.h"
 #include "bootstrap/streams.h"
+#include "bootstrap/torch_job.h"
 #include "tracker/protocol.h"
 
 #include <limits.h>
@@ -46,6 +47,9 @@ static struct {
 /* NULL if no launcher that we serve has left its variables. */
 static const ruct_bootstrap_backend *detect_launcher(void)
 {
+    if (ruct_torch_job_is_innermost()) {
+        return &ruct_bootstrap_torch;
+    }
     /* Only ructrun sets RUCT_APPNUM, and it hides outer launchers from its ranks. So any other
      * launcher that shows beside it was started inside ructrun's job. */
     bool nested = getenv(RUCT_ENV_APPNUM) != NULL &&
@@ -56,13 +60,19 @@ static const ruct_bootstrap_backend *detect_launcher(void)
             return launchers[i];
         }
     }
-    return NULL;
+    /* Last, because scripts set RANK and WORLD_SIZE under every launcher. */
+    return ruct_torch_job_is_announced() && !ruct_bootstrap_unsupported_mpi_launcher()
+               ? &ruct_bootstrap_torch
+               : NULL;
 }
 
 /* A rank's child never inherits the PMI socket, so one that has it is under a nested mpiexec. */
 static bool is_child_of_rank(void)
 {
-    return detect_launcher() != &ruct_bootstrap_pmi2 && ruct_rank_marker_is_inherited();
+    const ruct_bootstrap_backend *launcher = detect_launcher();
+    return launcher != &ruct_bootstrap_pmi2 &&
+           ruct_rank_marker_is_inherited(launcher == &ruct_bootstrap_torch ? RUCT_MARKER_TORCH
+                                                                           : RUCT_MARKER_MPI);
 }
 
 static const ruct_bootstrap_backend *backend(void)
@@ -146,7 +156,11 @@ ruct_error ruct_bootstrap_init(void)
         ruct_job.can_idle = true;
         return RUCT_OK;
     }
-    ruct_rank_marker_set();
+    ruct_rank_marker_set(RUCT_MARKER_MPI);
+    /* Under any launcher: a child that is given none of MPI's variables may still have these. */
+    if (ruct_torch_job_is_announced()) {
+        ruct_rank_marker_set(RUCT_MARKER_TORCH);
+    }
     ruct_streams_flush_by_line();
     if (ruct_job.host_of == NULL) {
         RUCT_TRY(ruct_host_id_map_ranks(candidate, &mapped_hosts));

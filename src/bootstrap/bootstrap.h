@@ -1,6 +1,6 @@
 /* How a rank finds its job: who it is, a key-value store, a fence, and a way to end the job.
  *
- * The environment picks the back end: a tracker, PMI-2, PMIx, or else a job of one rank.
+ * The environment picks the back end: a tracker, PMI-2, PMIx, torchrun, or else a job of one rank.
  * Callers hold the library's lock; only ruct_bootstrap_abort may be called from any thread.
  */
 #pragma once

@@ -10,8 +10,14 @@
 
 #include <stdbool.h>
 
+/* Which variables make the name. They are apart because programs change PyTorch's as they run. */
+typedef enum {
+    RUCT_MARKER_MPI,
+    RUCT_MARKER_TORCH,
+} ruct_marker_kind;
+
 /* Marks this process as a rank, until it exits. */
-void ruct_rank_marker_set(void);
+void ruct_rank_marker_set(ruct_marker_kind kind);
 
 /* True if a rank with the same variables is an ancestor, or leads this process group. */
-bool ruct_rank_marker_is_inherited(void);
+bool ruct_rank_marker_is_inherited(ruct_marker_kind kind);

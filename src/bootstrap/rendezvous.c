@@ -5,6 +5,7 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/torch_store.h"
 #include "bootstrap/tracker_thread.h"
 
 #include <ctype.h>
@@ -34,7 +35,8 @@ typedef struct {
     char job[TEXT_MAX];
     char secret[TEXT_MAX];
     char file[PATH_MAX / 2]; /* Used only with a folder. */
-    int port;                /* 0 with a folder. */
+    int port;                /* 0 with a folder or a store. */
+    ruct_torch_store store;  /* Used only with by_torch. */
 } rendezvous;
 
 /* Without the blanks around it: a file saved with CRLF leaves a CR in each value. */
@@ -65,8 +67,41 @@ static void name_file(rendezvous *r)
              ruct_hash_text(RUCT_HASH_START, r->job));
 }
 
-static ruct_error read_rendezvous(rendezvous *r)
+static ruct_error read_store(rendezvous *r)
 {
+    char text[TEXT_MAX];
+    long port;
+    RUCT_TRY(read_text(RUCT_ENV_TORCH_HOST, r->where));
+    RUCT_TRY(read_text(RUCT_ENV_TORCH_PORT, text));
+    if (r->where[0] == '\0' || !ruct_text_to_long(text, 1, 65535, &port)) {
+        return ruct_fail(RUCT_ERR_SETTING,
+                         "this process cannot join its job: " RUCT_ENV_TORCH_RANK
+                         " and " RUCT_ENV_TORCH_SIZE
+                         " make it one of several, but " RUCT_ENV_TORCH_HOST
+                         " is \"%.128s\" and " RUCT_ENV_TORCH_PORT
+                         " is \"%.32s\"; set them to rank 0's host and a free port, or "
+                         "unset " RUCT_ENV_TORCH_SIZE " to run alone",
+                         r->where, text);
+    }
+    RUCT_TRY(read_text(RUCT_ENV_TORCHRUN_STORE, text));
+    RUCT_TRY(read_text(RUCT_ENV_TORCHRUN_JOB, r->job));
+    /* The key leaves out torchrun's count of restarts, which differs from host to host. */
+    r->store = (ruct_torch_store){.host = r->where,
+                                  .port = (int)port,
+                                  .job = ruct_hash_text(RUCT_HASH_START, r->job),
+                                  .must_be_up = strcmp(text, "True") == 0};
+    if (r->job[0] == '\0') {
+        snprintf(r->job, sizeof r->job, "%.256s:%ld", r->where, port);
+    }
+    return RUCT_OK;
+}
+
+static ruct_error read_rendezvous(const ruct_join_info *info, rendezvous *r)
+{
+    *r = (rendezvous){.port = 0};
+    if (info->by_torch) {
+        return read_store(r);
+    }
     RUCT_TRY(read_text(RUCT_ENV_RENDEZVOUS, r->where));
     RUCT_TRY(read_text(RUCT_ENV_JOB, r->job));
     RUCT_TRY(read_text(RUCT_ENV_TOKEN, r->secret));
@@ -109,8 +144,24 @@ static ruct_error check_folder(const rendezvous *r)
     return RUCT_OK;
 }
 
+/* What rank 0 publishes, in a file or a store, is the token and then the address. */
+#define PUBLISHED_FIELDS "%32s %1023s"
+_Static_assert(RUCT_TOKEN_LENGTH == 32 && RUCT_ADDRESS_MAX == 1024, "the widths above");
+
+static ruct_error find_in_store(const rendezvous *r, ruct_join_info *info)
+{
+    char text[RUCT_TORCH_STORE_TEXT_MAX];
+    RUCT_TRY(ruct_torch_store_read(&r->store, text));
+    return sscanf(text, PUBLISHED_FIELDS, info->token, info->address) == 2
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "its entry in PyTorch's store is damaged");
+}
+
 static ruct_error find(const rendezvous *r, ruct_join_info *info)
 {
+    if (info->by_torch) {
+        return find_in_store(r, info);
+    }
     if (r->port != 0) {
         snprintf(info->address, sizeof info->address, "%s", r->where);
         derive_token(r, info);
@@ -121,8 +172,7 @@ static ruct_error find(const rendezvous *r, ruct_join_info *info)
     if (file == NULL) {
         return ruct_fail_errno(RUCT_ERR_TRACKER_UNREACHABLE, "cannot read %.256s", r->file);
     }
-    _Static_assert(RUCT_TOKEN_LENGTH == 32 && RUCT_ADDRESS_MAX == 1024, "the widths below");
-    int fields = fscanf(file, "%32s %1023s", info->token, info->address);
+    int fields = fscanf(file, PUBLISHED_FIELDS, info->token, info->address);
     fclose(file);
     return fields == 2 ? RUCT_OK
                        : ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "%.256s is damaged", r->file);
@@ -131,7 +181,7 @@ static ruct_error find(const rendezvous *r, ruct_join_info *info)
 ruct_error ruct_rendezvous_find(ruct_join_info *info)
 {
     rendezvous r;
-    RUCT_TRY(read_rendezvous(&r));
+    RUCT_TRY(read_rendezvous(info, &r));
     return find(&r, info);
 }
 
@@ -219,17 +269,30 @@ static ruct_error publish_and_join(const rendezvous *r, const ruct_join_info *in
     return error;
 }
 
+static ruct_error store_and_join(const rendezvous *r, const ruct_join_info *info,
+                                 ruct_error (*join)(void))
+{
+    char text[RUCT_TORCH_STORE_TEXT_MAX];
+    snprintf(text, sizeof text, "%s %s", info->token, info->address);
+    RUCT_TRY(ruct_torch_store_publish(&r->store, text));
+    ruct_error error = join();
+    ruct_torch_store_withdraw(&r->store);
+    return error;
+}
+
 static ruct_error serve_and_join(const rendezvous *r, ruct_join_info *info,
                                  ruct_error (*join)(void))
 {
     if (r->port != 0) {
         derive_token(r, info);
     } else {
-        RUCT_TRY(check_folder(r));
+        RUCT_TRY(info->by_torch ? RUCT_OK : check_folder(r));
         RUCT_TRY(ruct_random_hex(info->token, RUCT_TOKEN_LENGTH + 1));
     }
     RUCT_TRY(ruct_tracker_thread_start(info->size, r->port, info->token, info->address));
-    ruct_error error = r->port != 0 ? join() : publish_and_join(r, info, join);
+    ruct_error error = r->port != 0     ? join()
+                       : info->by_torch ? store_and_join(r, info, join)
+                                        : publish_and_join(r, info, join);
     if (error != RUCT_OK) {
         ruct_tracker_thread_stop(false);
     }
@@ -239,6 +302,6 @@ static ruct_error serve_and_join(const rendezvous *r, ruct_join_info *info,
 ruct_error ruct_rendezvous_join(ruct_join_info *info, ruct_error (*join)(void))
 {
     rendezvous r;
-    RUCT_TRY(read_rendezvous(&r));
+    RUCT_TRY(read_rendezvous(info, &r));
     return info->rank == 0 ? serve_and_join(&r, info, join) : join_with_retries(&r, info, join);
 }

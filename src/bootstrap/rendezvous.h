@@ -5,6 +5,10 @@
  * named after the job. It keeps the file locked, and removes it once every rank has joined. A file
  * left by a dead job is unlocked, so rank 0 replaces it; no tracker has its token, so the other
  * ranks retry.
+ *
+ * In a job of torchrun's kind, the same text goes through PyTorch's store (torch_store.h). That
+ * outlives a restart of the workers, and what a dead rank 0 left there is passed over like its
+ * file.
  */
 #pragma once
 
@@ -18,6 +22,7 @@ typedef struct {
     int rank;      /* Or RUCT_NO_RANK. */
     int size;
     int appnum;
+    bool by_torch; /* The ranks meet at MASTER_ADDR, not at RUCT_RENDEZVOUS. */
 } ruct_join_info;
 
 /* Fills in the address and the token without waiting; it fails if rank 0 has not written its

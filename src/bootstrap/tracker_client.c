@@ -1,5 +1,5 @@
-/* The back end for a job that has a tracker: ructrun's, with or without --tracker-only, or rank
- * 0's. */
+/* The back ends for a job that has a tracker: ructrun's, with or without --tracker-only, or rank
+ * 0's, as under torchrun. */
 #include "bootstrap/tracker_client.h"
 
 #include "base/clock.h"
@@ -53,15 +53,16 @@ static bool is_under_ructrun(const ruct_join_info *info)
     return info->address[0] == '@';
 }
 
-static ruct_error read_number(const char *name, long min, long max, int *value)
+/* `needed_by` is the variable whose presence calls for this one. */
+static ruct_error read_number(const char *needed_by, const char *name, long min, long max,
+                              int *value)
 {
     const char *text = getenv(name);
     long number;
     if (text == NULL || !ruct_text_to_long(text, min, max, &number)) {
         return ruct_fail(RUCT_ERR_SETTING,
                          "%s is set, but %s is \"%.32s\"; it takes a number from %ld to %ld",
-                         wants_rendezvous() ? RUCT_ENV_RENDEZVOUS : RUCT_ENV_TRACKER, name,
-                         text != NULL ? text : "", min, max);
+                         needed_by, name, text != NULL ? text : "", min, max);
     }
     *value = (int)number;
     return RUCT_OK;
@@ -80,14 +81,15 @@ static ruct_error read_join_info(ruct_join_info *info)
     *info = (ruct_join_info){.rank = RUCT_NO_RANK};
     read_word(RUCT_ENV_TRACKER, info->address, sizeof info->address);
     read_word(RUCT_ENV_TOKEN, info->token, sizeof info->token);
+    const char *way = wants_rendezvous() ? RUCT_ENV_RENDEZVOUS : RUCT_ENV_TRACKER;
     int size;
-    RUCT_TRY(read_number(RUCT_ENV_SIZE, 1, RUCT_JOB_SIZE_MAX, &size));
+    RUCT_TRY(read_number(way, RUCT_ENV_SIZE, 1, RUCT_JOB_SIZE_MAX, &size));
     if (is_set(RUCT_ENV_RANK) || wants_rendezvous() || is_under_ructrun(info)) {
-        RUCT_TRY(
-            read_number(RUCT_ENV_RANK, 0, wants_rendezvous() ? size - 1 : INT_MAX, &info->rank));
+        RUCT_TRY(read_number(way, RUCT_ENV_RANK, 0, wants_rendezvous() ? size - 1 : INT_MAX,
+                             &info->rank));
     }
     info->size = size;
-    return is_set(RUCT_ENV_APPNUM) ? read_number(RUCT_ENV_APPNUM, 0, INT_MAX, &info->appnum)
+    return is_set(RUCT_ENV_APPNUM) ? read_number(way, RUCT_ENV_APPNUM, 0, INT_MAX, &info->appnum)
                                    : RUCT_OK;
 }
 
@@ -251,10 +253,8 @@ static ruct_error join(void)
     return error;
 }
 
-static ruct_error init(bool *joined)
+static ruct_error enter_job(bool *joined)
 {
-    RUCT_TRY(read_join_info(&self));
-    tracker_in_rank_0 = wants_rendezvous();
     ruct_error error = tracker_in_rank_0 ? ruct_rendezvous_join(&self, join) : join();
     *joined = error == RUCT_OK;
     if (owner_pid != 0 && is_under_ructrun(&self)) {
@@ -273,6 +273,34 @@ static ruct_error init(bool *joined)
         ruct_log_set_sink(log_to_tracker);
     }
     return RUCT_OK;
+}
+
+static ruct_error init(bool *joined)
+{
+    RUCT_TRY(read_join_info(&self));
+    tracker_in_rank_0 = wants_rendezvous();
+    return enter_job(joined);
+}
+
+/* Only the rank: torch_job.h tells whether the variables count. */
+static int detect_torch(void)
+{
+    return ruct_bootstrap_number(RUCT_ENV_TORCH_RANK, 0);
+}
+
+static ruct_error init_torch(bool *joined)
+{
+    ruct_join_info info = {.by_torch = true};
+    RUCT_TRY(
+        read_number(RUCT_ENV_TORCH_RANK, RUCT_ENV_TORCH_SIZE, 1, RUCT_JOB_SIZE_MAX, &info.size));
+    RUCT_TRY(read_number(RUCT_ENV_TORCH_SIZE, RUCT_ENV_TORCH_RANK, 0, info.size - 1, &info.rank));
+    if (info.size == 1) {
+        *joined = false;
+        return RUCT_OK;
+    }
+    self = info;
+    tracker_in_rank_0 = true;
+    return enter_job(joined);
 }
 
 static ruct_error put(const char *key, const void *value, size_t size)
@@ -375,6 +403,12 @@ void ruct_tracker_client_listen(ruct_arbiter_listener *new_listener)
     listener = new_listener;
 }
 
+/* Before it has found its own tracker, the variables could only lead to an outer job's. */
+static bool abort_torch_job(int code, const char *reason)
+{
+    return self.address[0] != '\0' && abort_job(code, reason);
+}
+
 const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .detect = detect,
     .init = init,
@@ -387,4 +421,18 @@ const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .set_idle = set_idle,
     .finalize = finalize,
     .report = abort_job,
+};
+
+const ruct_bootstrap_backend ruct_bootstrap_torch = {
+    .detect = detect_torch,
+    .init = init_torch,
+    .put = put,
+    .get = get,
+    .fence_start = fence_start,
+    .fence_ended = fence_ended,
+    .poll = poll_tracker,
+    .descriptor = descriptor,
+    .set_idle = set_idle,
+    .finalize = finalize,
+    .report = abort_torch_job,
 };

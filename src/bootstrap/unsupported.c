@@ -7,6 +7,10 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Not SLURM_NTASKS, which a batch script's one process has too. */
+#define SRUN_SIZE "SLURM_STEP_NUM_TASKS"
 
 #define USE_RUCTRUN "start the program with ructrun"
 #define PASS_THE_SOCKET "let any wrapper pass on the descriptor PMI_FD, or " USE_RUCTRUN
@@ -25,9 +29,7 @@ static const struct {
      "pass on the PMIX_ variables, or " USE_RUCTRUN, true},
     {"PMI_PORT", "a launcher that offers PMI on a port", "omit -pmi-port, or " USE_RUCTRUN, false},
     {"PMI_SIZE", "a PMI launcher whose socket it lacks", PASS_THE_SOCKET, true},
-    /* Not SLURM_NTASKS, which a batch script's one process has too. */
-    {"SLURM_STEP_NUM_TASKS", "srun without PMI",
-     "give srun --mpi=pmi2 or --mpi=pmix, or " USE_RUCTRUN, true},
+    {SRUN_SIZE, "srun without PMI", "give srun --mpi=pmi2 or --mpi=pmix, or " USE_RUCTRUN, true},
     {"PMIX_RANK", "a PMIx launcher that set no PMIX_NAMESPACE",
      "pass on the PMIX_ variables, or " USE_RUCTRUN, false},
     {"PMI_FD", "a PMI launcher whose socket it lacks", PASS_THE_SOCKET, false},
@@ -35,20 +37,33 @@ static const struct {
     {"MV2_COMM_WORLD_SIZE", "MVAPICH's mpirun_rsh", USE_RUCTRUN, true},
 };
 
-ruct_error ruct_bootstrap_refuse_unsupported_launcher(void)
+/* An index into `launchers`, or -1 if none has started this process as one of several. */
+static int find_launcher(void)
 {
-    for (size_t i = 0; i < RUCT_LENGTH(launchers); i++) {
+    for (int i = 0; i < (int)RUCT_LENGTH(launchers); i++) {
         const char *text = getenv(launchers[i].variable);
         long size;
-        if (text == NULL || *text == '\0') {
-            continue;
+        if (text != NULL && *text != '\0') {
+            return launchers[i].is_size && ruct_text_to_long(text, LONG_MIN, 1, &size) ? -1 : i;
         }
-        if (launchers[i].is_size && ruct_text_to_long(text, LONG_MIN, 1, &size)) {
-            return RUCT_OK;
-        }
-        return ruct_fail(RUCT_ERR_OTHER,
-                         "this process cannot join its job: it was started by %s (%s=%.32s); %s",
-                         launchers[i].launcher, launchers[i].variable, text, launchers[i].cure);
     }
-    return RUCT_OK;
+    return -1;
+}
+
+bool ruct_bootstrap_unsupported_mpi_launcher(void)
+{
+    int i = find_launcher();
+    return i >= 0 && strcmp(launchers[i].variable, SRUN_SIZE) != 0;
+}
+
+ruct_error ruct_bootstrap_refuse_unsupported_launcher(void)
+{
+    int i = find_launcher();
+    if (i < 0) {
+        return RUCT_OK;
+    }
+    return ruct_fail(RUCT_ERR_OTHER,
+                     "this process cannot join its job: it was started by %s (%s=%.32s); %s",
+                     launchers[i].launcher, launchers[i].variable, getenv(launchers[i].variable),
+                     launchers[i].cure);
 }

@@ -72,6 +72,14 @@
 #define RUCT_ENV_TASK_ID "RUCT_TASK_ID"       /* In place of a rank. */
 #define RUCT_ENV_RENDEZVOUS "RUCT_RENDEZVOUS" /* With a job's name, in place of a tracker. */
 #define RUCT_ENV_JOB "RUCT_JOB"
+/* PyTorch's, which ructrun sets too. */
+#define RUCT_ENV_TORCH_RANK "RANK"
+#define RUCT_ENV_TORCH_SIZE "WORLD_SIZE"
+#define RUCT_ENV_TORCH_HOST "MASTER_ADDR"
+#define RUCT_ENV_TORCH_PORT "MASTER_PORT"
+/* Only torchrun sets these. The second is "True" if it runs a store on that port. */
+#define RUCT_ENV_TORCHRUN_JOB "TORCHELASTIC_RUN_ID"
+#define RUCT_ENV_TORCHRUN_STORE "TORCHELASTIC_USE_AGENT_STORE"
 
 enum {
     RUCT_PROTOCOL_VERSION = 1,
