@@ -42,6 +42,9 @@ add_subdirectory(tools)
 add_subdirectory(launcher)
 
 include(Packages)
+if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(Wheel)
+endif()
 
 if(RUCT_BUILD_TESTS)
   enable_testing()

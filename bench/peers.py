@@ -1,4 +1,4 @@
-"""Other MPI libraries from conda-forge, for the benchmark and the tests to compare with."""
+"""Other MPI libraries, and PyTorch, from conda-forge: for the benchmark and the tests."""
 
 import fcntl
 import os
@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 PACKAGES = {"openmpi5": "openmpi=5", "mpich5": "mpich=5", "intel": "impi_rt"}
+# With OpenBLAS, which is a fraction of the size of MKL.
+PYTORCH = ["pytorch-cpu=2.13", "python=3.12", "numpy", "pip", "libblas=*=*openblas"]
 
 
 class Unavailable(Exception):
@@ -20,7 +22,7 @@ def place_of(name: str) -> Path:
 
 
 def is_installed(name: str) -> bool:
-    return (place_of(name) / "bin/mpiexec").exists()
+    return (place_of(name) / "bin" / ("torchrun" if name == "pytorch" else "mpiexec")).exists()
 
 
 def conda_prefix(name: str) -> Path:
@@ -35,7 +37,8 @@ def conda_prefix(name: str) -> Path:
 
 
 def install(name: str, prefix: Path) -> None:
-    package = PACKAGES[name]
+    packages = PYTORCH if name == "pytorch" else [PACKAGES[name]]
+    package = packages[0]
     if not shutil.which("micromamba"):
         raise Unavailable(f"{package} comes from conda-forge, and micromamba is not installed")
     print(f"Installing {package} from conda-forge into {prefix}", file=sys.stderr)
@@ -48,7 +51,7 @@ def install(name: str, prefix: Path) -> None:
         "--override-channels",
         "-c",
         "conda-forge",
-        package,
+        *packages,
     ]
     done = subprocess.run(["timeout", "600", *command], capture_output=True, text=True, check=False)
     if done.returncode:

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Counts the results that scripts/test left in build trees: tally.py BUILD_DIR...
 
+A report of pytest's, named *.xml, may stand for a tree.
+
 It prints why tests were skipped. With CI=true, a skip counts as a failure unless its reason is in
 tests/expected_skips.txt.
 """
@@ -64,10 +66,13 @@ def fail_unexpected_skips(tally: Tally) -> None:
 def main() -> int:
     tally = Tally()
     for build in map(Path, sys.argv[1:]):
-        for count, results in [
+        sources = [
             (count_unit_tests, build / "Testing/Temporary/LastTest.log"),
             (count_system_tests, build / "pytest.xml"),
-        ]:
+        ]
+        if build.suffix == ".xml":
+            sources = [(count_system_tests, build)]
+        for count, results in sources:
             if results.exists():
                 count(results, tally)
             else:

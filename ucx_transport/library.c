@@ -162,8 +162,13 @@ static ruct_error load(void)
 
     /* Never closed: UCX leaves thread-local destructors and exit handlers behind. */
     void *library = dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL);
+    char why[256] = "";
     if (library == NULL) {
-        const char *why = dlerror();
+        snprintf(why, sizeof why, "%s", dlerror());
+        /* A wheel's own copy comes second, since it has no modules for RDMA or CUDA. */
+        library = dlopen("libructmpi_ucx.so", RTLD_LAZY | RTLD_LOCAL);
+    }
+    if (library == NULL) {
         return ruct_fail(RUCT_ERR_TRANSPORT, "cannot load UCX: %s; %s", why,
                          strstr(why, strerror(ENOENT)) != NULL ? "install libucx0"
                                                                : "check ulimit -n and ulimit -v");

@@ -1,5 +1,7 @@
 #include "mpi/abi/wrong_abi.h"
 
+#include "base/binary.h"
+
 #include RUCT_ABI_HEADER
 
 #include <limits.h>
@@ -70,6 +72,20 @@ void ruct_abi_diagnose_thread_level(int level)
     }
 }
 
+static void note_ours(const char *name, void *found)
+{
+    ruct_library needed = ruct_abi_classify(name);
+    *(bool *)found |= needed.abi != RUCT_ABI_NONE && needed.kind == RUCT_LIBRARY_OURS;
+}
+
+/* In place of a link, a Python wheel has an empty library that needs ours. */
+static bool forwards_to_ours(const char *path)
+{
+    bool found = false;
+    ruct_binary_visit(path, RUCT_BINARY_NEEDS, note_ours, &found);
+    return found;
+}
+
 static int find_second_mpi(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
@@ -80,7 +96,8 @@ static int find_second_mpi(struct dl_phdr_info *object, size_t size, void *unuse
         ruct_abi_classify(path).abi != RUCT_ABI_NONE) {
         found = ruct_abi_classify(path);
     }
-    if (found.abi != RUCT_ABI_NONE && found.kind == RUCT_LIBRARY_C) {
+    if (found.abi != RUCT_ABI_NONE && found.kind == RUCT_LIBRARY_C &&
+        !forwards_to_ours(object->dlpi_name)) {
         ruct_error_record(0,
                           "this process has loaded %.200s as well as ructmpi, and cannot run on "
                           "two MPI libraries; start it with ructrun or ructrun --exec",

@@ -1,0 +1,226 @@
+"""Operations under way: waiting for them, their futures, their time-outs, and the process's exit.
+
+The library's helper thread moves the data. The threads here only notice that it has arrived.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import queue
+import sys
+import threading
+import time
+from collections import deque
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from mpi4py import MPI
+
+from ._buffers import Buffers
+
+POLL_SECONDS = 0.0002  # In a wait with a time-out of its own, which MPI's waits do not take.
+WATCH_SECONDS = 1.0
+
+
+class Backlog:
+    """A group's unfinished operations of one kind, oldest first. It keeps their tensors alive,
+    since a program may drop an operation's handle."""
+
+    def __init__(self, timeout: timedelta, *, in_order: bool, may_cancel: bool = False) -> None:
+        self.works: deque[Work] = deque()
+        self.seconds = timeout.total_seconds()
+        self.in_order = in_order  # To wait for one is to wait for those before it.
+        self.may_cancel = may_cancel
+        _backlogs.add(self)
+
+    def reap(self) -> None:
+        while (oldest := self.oldest()) is not None and oldest.is_completed():
+            pass
+
+    def oldest(self) -> Work | None:
+        try:
+            return self.works[0]
+        except IndexError:
+            return None
+
+    def close(self) -> None:
+        self.reap()
+        if not self.works:
+            _backlogs.discard(self)
+
+
+class Work(dist.Work):
+    """One MPI request. Any thread may wait for it; the first to see it end finishes its tensors."""
+
+    def __init__(
+        self, name: str, backlog: Backlog, request: MPI.Request, buffers: Buffers, result: Any
+    ) -> None:
+        dist.Work.__init__(self)
+        self.name = name
+        self._backlog = backlog
+        self._request = request
+        self._buffers = buffers
+        self._result = result
+        self._status = MPI.Status() if backlog.may_cancel else None
+        self._lock = threading.Lock()
+        self._done = False
+        self._error: Exception | None = None
+        self._future: torch.futures.Future[Any] | None = None
+        if backlog.works:
+            backlog.reap()
+        backlog.works.append(self)
+
+    def _advance(self, block: bool) -> None:
+        if not self._lock.acquire(block):
+            return
+        try:
+            if self._done:
+                return
+            try:
+                if block:
+                    _deadlines[self] = time.monotonic() + self._backlog.seconds
+                    self._request.Wait(self._status)
+                elif not self._request.Test(self._status):
+                    return
+                self._buffers.finish()
+            except Exception as error:
+                self._error = error
+            self._done = True
+            self._backlog.works.remove(self)
+        finally:
+            _deadlines.pop(self, None)
+            self._lock.release()
+
+    def _poll(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self.is_completed():
+            if time.monotonic() > deadline:
+                raise dist.DistBackendError(f"ructmpi: {self.name} timed out after {seconds:g} s")
+            time.sleep(POLL_SECONDS)
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        if timeout:
+            self._poll(timeout.total_seconds())
+        while not self._done:
+            ((self._backlog.in_order and self._backlog.oldest()) or self)._advance(True)
+        if self._error is not None:
+            raise dist.DistBackendError(f"ructmpi: {self.name}: {self._error}") from self._error
+        return True
+
+    def is_completed(self) -> bool:
+        if not self._done:
+            self._advance(False)
+        return self._done
+
+    def is_success(self) -> bool:
+        return self._error is None
+
+    def exception(self) -> Exception | None:
+        return self._error
+
+    def result(self) -> Any:
+        self.wait()
+        return self._result
+
+    def set_result(self, result: Any) -> None:
+        self._result = result
+
+    def synchronize(self) -> None:
+        self.wait()
+
+    block_current_stream = synchronize
+
+    def _source_rank(self) -> int:
+        if self._status is None:
+            raise RuntimeError(f"ructmpi: {self.name} is no receive, so it has no source")
+        self.wait()
+        return self._status.Get_source()
+
+    source_rank = _source_rank
+
+    def get_future(self) -> torch.futures.Future[Any]:
+        if self._future is None:
+            self._future = torch.futures.Future(devices=self._buffers.cuda_devices())
+            if not self._backlog.in_order:
+                threading.Thread(target=self._fulfil, daemon=True).start()
+            elif threading.current_thread() is _fulfiller or self.is_completed():
+                # A future's callback may start a collective and wait for that one's future.
+                self._fulfil()
+            else:
+                _promised.put(self)
+        return self._future
+
+    def _fulfil(self) -> None:
+        assert self._future is not None
+        try:
+            self.wait()
+        except Exception as error:
+            self._future.set_exception(error)
+        else:
+            self._future.set_result(self._result)
+
+
+_backlogs: set[Backlog] = set()
+_deadlines: dict[Work, float] = {}  # Of those for which a thread is waiting.
+_promised: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
+
+
+def _fulfil_futures() -> None:
+    while (work := _promised.get()) is not None:
+        work._fulfil()
+        del work  # Or its tensors would live until the next one came.
+
+
+def _watch_deadlines() -> None:
+    """A collective cannot be taken back, so a group's time-out ends the job, as NCCL's does."""
+    while True:
+        time.sleep(WATCH_SECONDS)
+        for work, deadline in _deadlines.copy().items():
+            if time.monotonic() > deadline:
+                rank, seconds = MPI.COMM_WORLD.rank, work._backlog.seconds
+                print(
+                    f"ructmpi: rank {rank}: {work.name} has passed its group's time-out of "
+                    f"{seconds:g} s",
+                    file=sys.stderr,
+                )
+                abort_job()
+
+
+def abort_job() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    MPI.COMM_WORLD.Abort(1)
+
+
+def _note_failure(*exception: Any) -> None:
+    global _failed
+    _failed = not hasattr(sys, "ps1")
+    _next_excepthook(*exception)
+
+
+def _leave() -> None:
+    """Runs before mpi4py's MPI_Finalize, which would wait for the other ranks, and by which time
+    Python has freed the tensors."""
+    if os.getpid() != _pid or MPI.Is_finalized():
+        return
+    if _failed and MPI.COMM_WORLD.size > 1:
+        abort_job()
+    for backlog in list(_backlogs):
+        for work in list(backlog.works):
+            if backlog.may_cancel and work._request:
+                work._request.Cancel()
+            work._advance(True)
+    _promised.put(None)
+    _fulfiller.join()
+
+
+_pid = os.getpid()
+_failed = False
+_next_excepthook, sys.excepthook = sys.excepthook, _note_failure
+atexit.register(_leave)
+_fulfiller = threading.Thread(target=_fulfil_futures, name="ructmpi futures", daemon=True)
+_fulfiller.start()
+threading.Thread(target=_watch_deadlines, name="ructmpi time-outs", daemon=True).start()

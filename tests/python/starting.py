@@ -1,0 +1,59 @@
+"""Short jobs, for the ways in which one starts and ends."""
+
+import os
+import socket
+import sys
+import time
+from datetime import timedelta
+
+import ructmpi.torch  # noqa: F401
+import torch
+import torch.distributed as dist
+
+
+def count_ranks(group=None):
+    one = torch.tensor(1)
+    dist.all_reduce(one, group=group)
+    return int(one)
+
+
+def spawned(rank, url):
+    dist.init_process_group("ructmpi", url, rank=rank, world_size=2)
+    ranks = count_ranks()
+    if rank == 0:
+        print(url.partition(":")[0], ranks)
+    dist.barrier()
+    dist.destroy_process_group()
+    # multiprocessing's forked children run no exit handlers.
+    sys.modules["mpi4py.MPI"].Finalize()
+
+
+def spawn(folder):
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        for url in (f"tcp://127.0.0.1:{reserved.getsockname()[1]}", f"file://{folder}/store"):
+            torch.multiprocessing.start_processes(spawned, (url,), 2, start_method="fork")
+
+
+def fail(how):
+    dist.init_process_group("ructmpi")
+    group = dist.new_group()
+    print("last words of", dist.get_rank())
+    dist.barrier()
+    if how == "sleep":
+        group.set_timeout(timedelta(seconds=0.1))
+    if dist.get_rank() == 1:
+        time.sleep(600 if how == "sleep" else 0)
+        raise ValueError("bad batch")
+    count_ranks(group)
+
+
+if sys.argv[1] == "sum":
+    place = f"{os.environ['LOCAL_RANK']}/{os.environ['LOCAL_WORLD_SIZE']}"
+    dist.init_process_group("ructmpi")
+    print(dist.get_rank(), place, count_ranks())
+elif sys.argv[1] == "spawn":
+    spawn(sys.argv[2])
+else:
+    fail(sys.argv[1])
