@@ -15,6 +15,7 @@
 #include "launcher/procs/spawn.h"
 #include "launcher/remote/agent.h"
 #include "launcher/remote/ticket.h"
+#include "launcher/resources/job_placement.h"
 #include "launcher/resources/placement_report.h"
 
 #include <fcntl.h>
@@ -43,8 +44,8 @@ static int report_error(ruct_error error)
 static ruct_error place_local_ranks(const ruct_options *options, int size,
                                     ruct_placement *placement)
 {
-    RUCT_TRY(
-        ruct_placement_make(&options->policy, size, ruct_options_wants_report(options), placement));
+    RUCT_TRY(ruct_job_placement_make(options, size, placement));
+    RUCT_TRY(ruct_options_check_size(options, placement->size));
     char *host = ruct_placement_report_host(options, placement, ruct_host_name());
     char *ranks = ruct_placement_report_ranks(options, placement, ruct_host_name());
     ruct_error error = ruct_placement_report_show(options, &host, &ranks, 1);
@@ -84,6 +85,9 @@ int main(int argc, char **argv)
     ruct_options options;
     ruct_error error = ruct_options_parse(argc, argv, &options);
     int exit_status;
+    if (error == RUCT_OK && options.warnings.length > 0) {
+        fwrite(ruct_byte_queue_front(&options.warnings), 1, options.warnings.length, stderr);
+    }
     if (error != RUCT_OK) {
         exit_status = report_error(error);
     } else if (options.help || options.version) {

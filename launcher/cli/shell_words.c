@@ -53,6 +53,24 @@ ruct_error ruct_shell_words_split(const char *text, size_t spare, char ***words)
     return RUCT_OK;
 }
 
+void ruct_shell_words_cut_comment(char *line)
+{
+    char quote = '\0';
+    for (char *next = line; *next != '\0'; next++) {
+        if (*next == quote) {
+            quote = '\0';
+        } else if (quote == '\0' && (*next == '\'' || *next == '"')) {
+            quote = *next;
+        } else if (quote == '\0' && *next == '#' &&
+                   (next == line || strchr(blanks, next[-1]) != NULL)) {
+            *next = '\0';
+            return;
+        } else {
+            next += escapes(next, quote);
+        }
+    }
+}
+
 /* Even between single quotes, "!" is special to csh and a backslash to fish. */
 char *ruct_shell_words_quote(const char *word, char *quoted)
 {

@@ -10,6 +10,9 @@
  * allocation, which the caller frees. */
 RUCT_MUST_USE ruct_error ruct_shell_words_split(const char *text, size_t spare, char ***words);
 
+/* Ends `line` at the first "#" that begins a word. */
+void ruct_shell_words_cut_comment(char *line);
+
 /* Quotes `word` so that sh, csh and fish all read it back unchanged. `quoted` needs 4 *
  * strlen(word) + 3 bytes. Returns a pointer to the terminating NUL. */
 char *ruct_shell_words_quote(const char *word, char *quoted);

@@ -59,6 +59,11 @@ void ruct_watchdog_request_report(ruct_watchdog *watchdog)
     watchdog->report_requested = watchdog->is_urgent = true;
 }
 
+void ruct_watchdog_request_last_report(ruct_watchdog *watchdog)
+{
+    watchdog->is_last_report = watchdog->is_urgent = true;
+}
+
 void ruct_watchdog_stop_comparing(ruct_watchdog *watchdog)
 {
     watchdog->stopped_comparing = true;
@@ -157,7 +162,11 @@ static bool analyze_snapshot(ruct_watchdog *watchdog, int64_t now)
         watchdog->hooks.locate(watchdog->hooks.context, rank, &watchdog->snapshot.ranks[rank]);
     }
     bool fatal = write_fault(watchdog, now, stream);
-    if (!fatal && watchdog->report_requested) {
+    if (!fatal && watchdog->is_last_report) {
+        fputs("ructmpi: what the ranks were doing at the time limit\n", stream);
+        ruct_stall_report_write(&watchdog->snapshot, stream);
+        fatal = true;
+    } else if (!fatal && watchdog->report_requested) {
         watchdog->report_requested = false;
         fputs("ructmpi: what the ranks are doing (SIGQUIT); the job goes on\n", stream);
         ruct_stall_report_write(&watchdog->snapshot, stream);

@@ -35,6 +35,7 @@ typedef struct {
     bool blocked;
     bool is_urgent;
     bool report_requested;
+    bool is_last_report;
     bool stopped_comparing;
 } ruct_watchdog;
 
@@ -55,6 +56,9 @@ void ruct_watchdog_alarm(ruct_watchdog *watchdog);
 
 /* The user has asked for a report, with SIGQUIT. */
 void ruct_watchdog_request_report(ruct_watchdog *watchdog);
+
+/* The job has reached its time limit. The report that follows is fatal. */
+void ruct_watchdog_request_last_report(ruct_watchdog *watchdog);
 
 /* Call once the job has failed. Survivors give up at different calls, which is no mismatch, so from
  * then on their collectives are compared only if one of them raises an alarm. */

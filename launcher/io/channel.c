@@ -241,7 +241,7 @@ ruct_error ruct_channel_add_rank(ruct_channel *channel, int source, int rank, in
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     channel->sources[source] = ends[0];
-    channel->lines.writers[source].tag = channel->config.tagged ? rank : -1;
+    channel->lines.writers[source].tag = rank;
     *fd = ends[1];
     return RUCT_OK;
 }
@@ -259,7 +259,7 @@ ruct_error ruct_channel_open(const ruct_channel_config *config, ruct_channel **c
     }
     size_t count = (size_t)config->sources;
     *made = (ruct_channel){
-        .lines = {.writers = calloc(count + 1, sizeof(ruct_writer))},
+        .lines = {.writers = calloc(count + 1, sizeof(ruct_writer)), .prefix = config->prefix},
         .polled = calloc(count + 2, sizeof(struct pollfd)),
         .sources = calloc(count + 1, sizeof(int)),
         .config = *config,

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "launcher/io/patterns.h"
 
 #include <stdbool.h>
 
@@ -34,7 +35,7 @@ typedef struct {
     int destination;
     int sources;
     int doorbell; /* A borrowed eventfd, signalled when the channel breaks and when it is done. */
-    bool tagged;
+    ruct_line_prefix prefix;
 } ruct_channel_config;
 
 RUCT_MUST_USE ruct_error ruct_channel_open(const ruct_channel_config *config,

@@ -2,7 +2,6 @@
 
 #include "launcher/io/event_loop.h"
 
-#include <stdio.h>
 #include <string.h>
 
 ruct_error ruct_writer_add(ruct_writer *writer, const char *bytes, size_t length, int64_t now)
@@ -43,9 +42,9 @@ static ruct_error emit(ruct_lines *lines, ruct_writer *writer, size_t length)
         RUCT_TRY(ruct_byte_queue_append(&lines->merged, "\n", 1));
         lines->open = NULL;
     }
-    char tag[16];
+    char tag[1024];
     size_t tag_length =
-        writer->tag < 0 ? 0 : (size_t)snprintf(tag, sizeof tag, "[%d] ", writer->tag);
+        writer->tag < 0 ? 0 : ruct_line_prefix_expand(&lines->prefix, writer->tag, tag, sizeof tag);
     writer->whole -= RUCT_MIN(length, writer->whole);
     while (length > 0) {
         const char *text = ruct_byte_queue_front(&writer->waiting);

@@ -9,6 +9,7 @@
 
 #include "base/byte_queue.h"
 #include "base/clock.h"
+#include "launcher/io/patterns.h"
 
 #include <stdbool.h>
 
@@ -27,14 +28,16 @@ typedef struct {
     size_t whole;          /* How many of the waiting bytes are whole lines. */
     int64_t partial_since; /* When the partial line after those began. */
     int64_t last_input;    /* When bytes were last added. */
-    int tag;               /* Printed as "[tag] " before each line, unless negative. */
+    int tag;               /* The rank for the prefix of each line, or -1 for none. */
     bool ended;
 } ruct_writer;
 
-/* The caller provides the writers, zeroes the rest, and clears the queues in the end. */
+/* The caller provides the writers and the prefix, zeroes the rest, and clears the queues in the
+ * end. */
 typedef struct {
     ruct_writer *writers;
     int count;
+    ruct_line_prefix prefix;
     ruct_byte_queue merged; /* For the caller to write out and drop. */
     ruct_writer *open;      /* The writer whose line in `merged` is unfinished, or NULL. */
     int64_t lease_end;

@@ -1,22 +1,24 @@
-/* Where the ranks' stdout and stderr go: through channels (channel.h) to ructrun's own, or to the
- * files of --output-filename. It owns the channels. */
+/* Where the ranks' stdout and stderr go: through channels (channel.h) to ructrun's own or to one
+ * file for the job; or straight to a file of each rank or host, on that host. It owns the channels.
+ */
 #pragma once
 
 #include "launcher/cli/options.h"
 #include "launcher/io/channel.h"
 
-/* Describes ructrun's stdout and stderr. If they are the same file, `count` is 1: each rank then
- * has one pipe for both, so its lines keep their order. It is also 1 with --output-filename, where
- * the one channel carries only ructrun's own messages. */
+/* Describes where ructrun writes the ranks' stdout and stderr. If that is one file, `count` is 1:
+ * each rank then has one pipe for both, so its lines keep their order. */
 typedef struct {
     ruct_terminal_info terminals[2];
     int count;
 } ruct_output_shape;
 
 typedef struct {
-    ruct_channel *channels[2];
+    /* Those of the shape and then, if the last of them is not for our stderr, one that is. */
+    ruct_channel *channels[3];
+    int files[2]; /* The destinations that it has opened, or -1. */
     ruct_output_shape shape;
-    const char *directory;
+    const ruct_options *options;
     int count;    /* The number of open channels. */
     int doorbell; /* An eventfd: readable when the output has broken, or is done. */
 } ruct_output;

@@ -1,9 +1,9 @@
-/* ructrun's end of forwarding its stdin to a rank 0 that an agent has started. The agent's end is
+/* ructrun's end of forwarding its stdin to ranks that agents have started. The agent's end is
  * stdin_sink.h.
  *
- * If stdin is a file or a pipe, what the rank does not read stays unread, as in a job on one host.
- * So ructrun only peeks at the bytes that it sends, and consumes them once the agent reports that
- * the rank has read them.
+ * If stdin is a file or a pipe, what no rank reads stays unread, as in a job on one host.
+ * So ructrun only peeks at the bytes that it sends, and consumes them once an agent reports that
+ * a rank has read them.
  */
 #pragma once
 

@@ -23,6 +23,7 @@ ruct_error ruct_failures_open(ruct_failures *f)
 void ruct_failures_close(ruct_failures *f)
 {
     ruct_casualties_close(&f->casualties);
+    ruct_exit_codes_close(&f->exit_codes);
     free(f->has_exited);
 }
 
@@ -150,6 +151,7 @@ void ruct_failures_on_rank_exit(void *context, int rank, int wait_status, const 
     ruct_failures *f = context;
     ruct_member_state state = ruct_tracker_state(f->tracker, rank);
     mark_exited(f, rank);
+    ruct_exit_codes_record(&f->exit_codes, rank, wait_status);
     if (rank == f->failed_rank) {
         on_failed_rank_exit(f, rank, wait_status);
     } else if (start_error != NULL) {

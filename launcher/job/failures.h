@@ -9,6 +9,7 @@
 
 #include "launcher/job/casualties.h"
 #include "launcher/job/exit_cause.h"
+#include "launcher/job/exit_codes.h"
 #include "launcher/job/termination.h"
 #include "launcher/resources/layout.h"
 #include "tracker/tracker.h"
@@ -23,6 +24,7 @@ typedef struct {
     ruct_casualties casualties; /* The deaths that it lets the job outlive. */
 
     ruct_exit_cause exit_cause;
+    ruct_exit_codes exit_codes; /* The owner opens it, if it is wanted. */
     bool is_provisional; /* The failed rank's exit status, once known, may replace the cause. */
     int failed_rank;     /* The rank that failed first, until its process exits; or -1. */
     int64_t failed_at;

@@ -15,6 +15,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+/* How long the report at the time limit may take, even if a host is silent. */
+#define LAST_REPORT_WAIT (3 * RUCT_SECOND)
+
+enum {
+    TIME_LIMIT_STATUS = 110 /* As under Open MPI. */
+};
+
 typedef struct {
     const ruct_options *options;
     ruct_layout *layout;
@@ -28,6 +35,7 @@ typedef struct {
     ruct_failures failures;
     ruct_termination termination;
     int signals;            /* A signalfd, for SIGCHLD and for signals sent to this process. */
+    int64_t time_limit_at;  /* RUCT_NO_DEADLINE if there is none, or it has passed. */
     int64_t drain_deadline; /* When to give up on writing the remaining output. */
 } supervisor;
 
@@ -223,11 +231,32 @@ static void sync_with_frontend(supervisor *s)
     frontend->has_echoed = true;
 }
 
+/* The watchdog's report ends the job. Before the ranks start there is none, and the launch fails.
+ */
+static void check_time_limit(supervisor *s)
+{
+    int64_t now = ruct_clock_now();
+    if (now < s->time_limit_at) {
+        return;
+    }
+    s->time_limit_at = RUCT_NO_DEADLINE;
+    if (s->failures.size == 0 || ruct_failures_any_rank_is_left(&s->failures)) {
+        ruct_exit_cause_set(
+            &s->failures.exit_cause, TIME_LIMIT_STATUS,
+            "the job has reached its time limit of %d s (--timeout, MPIEXEC_TIMEOUT)",
+            s->options->time_limit);
+        ruct_termination_schedule(&s->termination, LAST_REPORT_WAIT, now);
+        ruct_watchdog_request_last_report(&s->watchdog);
+    }
+}
+
 static void handle_events(supervisor *s, int64_t deadline)
 {
+    deadline = RUCT_MIN(deadline, s->time_limit_at);
     dispatch(s, on_frontend_while_running,
              RUCT_MIN(deadline, ruct_watchdog_deadline(&s->watchdog)));
     sync_with_frontend(s);
+    check_time_limit(s);
     ruct_failures_check_never_joined(&s->failures);
     ruct_termination_track_ranks(&s->termination, ruct_failures_any_rank_is_left(&s->failures),
                                  ruct_clock_now());
@@ -383,13 +412,12 @@ static ruct_error run_locally(supervisor *s, const ruct_placement *placement)
 {
     RUCT_TRY(ruct_output_open(s->options, placement->size, false, &s->output));
     RUCT_TRY(open_tracker(s, placement->size));
-    /* Rank 0 gets our own stdin, so what it does not read stays there for the next command. */
+    /* A rank gets our own stdin, so what it does not read stays there for the next command. */
     s->procs.local.spawner = (ruct_spawner){.options = s->options,
                                             .placement = placement,
                                             .tracker = ruct_tracker_address(s->tracker),
                                             .token = ruct_tracker_token(s->tracker),
-                                            .inherited = s->inherited,
-                                            .input = STDIN_FILENO};
+                                            .inherited = s->inherited};
     RUCT_TRY(ruct_local_procs_start(&s->procs.local, &s->output));
     RUCT_TRY(ruct_output_start(&s->output));
     supervise(s, placement->size, 1);
@@ -416,7 +444,9 @@ static ruct_error start_agents(supervisor *s)
         .trace = &s->trace,
         .hooks = {ruct_failures_on_rank_exit, ruct_failures_on_host_failed, &s->failures}};
     /* The process that reads a terminal must stay in the frontend's group, which we then leave. */
-    RUCT_TRY(ruct_stdin_source_open(&config.input));
+    if (s->options->stdin_rank != RUCT_STDIN_NONE) {
+        RUCT_TRY(ruct_stdin_source_open(&config.input));
+    }
     setpgid(0, 0);
     RUCT_TRY(ruct_output_open(s->options, hosts, true, &s->output));
     RUCT_TRY(open_tracker(s, hosts));
@@ -468,6 +498,10 @@ static ruct_error run(supervisor *s, const ruct_placement *placement)
     }
     RUCT_TRY(ruct_traces_check());
     RUCT_TRY(ruct_failures_open(&s->failures));
+    RUCT_TRY(s->options->print_exit_codes ? ruct_exit_codes_open(&s->failures.exit_codes)
+                                          : RUCT_OK);
+    int seconds = s->options->time_limit;
+    s->time_limit_at = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : RUCT_NO_DEADLINE;
     return placement != NULL ? run_locally(s, placement) : run_on_hosts(s);
 }
 
@@ -496,6 +530,7 @@ int ruct_supervisor_run(const ruct_options *options, ruct_layout *layout,
     drain_output(&s);
     ruct_output_close(&s.output);
     ruct_traces_close(&s.trace, false);
+    ruct_exit_codes_print(&s.failures.exit_codes, s.failures.size);
     if (s.procs.agents != NULL) {
         ruct_agents_close(s.procs.agents);
         kill_what_is_left(&s);

@@ -96,11 +96,13 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
     return ruct_env_set(RUCT_ENV_TOKEN, spawner->token);
 }
 
-static ruct_error set_streams(int rank, int input, const int streams[2])
+static ruct_error set_streams(const ruct_spawner *spawner, int local_rank, const int streams[2])
 {
+    int rank = ruct_placement_rank(spawner->placement, local_rank);
+    int input = spawner->inputs != NULL ? spawner->inputs[local_rank] : STDIN_FILENO;
     bool good = dup2(input, STDIN_FILENO) >= 0 && dup2(streams[0], STDOUT_FILENO) >= 0 &&
                 dup2(streams[1], STDERR_FILENO) >= 0;
-    if (good && rank > 0) {
+    if (good && !ruct_options_gives_stdin(spawner->options, rank)) {
         close(STDIN_FILENO);
         good = open("/dev/null", O_RDONLY) == STDIN_FILENO;
     }
@@ -127,8 +129,7 @@ static ruct_error prepare(const ruct_spawner *spawner, int local_rank, int progr
                           const int streams[2])
 {
     const char *directory = spawner->options->programs[program].directory;
-    RUCT_TRY(
-        set_streams(ruct_placement_rank(spawner->placement, local_rank), spawner->input, streams));
+    RUCT_TRY(set_streams(spawner, local_rank, streams));
     RUCT_TRY(set_environment(spawner, local_rank, program));
     RUCT_TRY(directory != NULL ? enter_directory(directory) : RUCT_OK);
     RUCT_TRY(supply_library(spawner->options, program));
@@ -146,12 +147,30 @@ static bool is_file(const char *path)
     return stat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
-/* Returns only on failure, with the exit status. A bare name is sought on PATH and then, as other
- * MPIs' launchers do, in the working folder. */
-static int execute(char **argv)
+/* For --path. Returns if none of the folders has a program of that name which can be run. */
+static void execute_from(const char *folders, char **argv)
 {
+    for (const char *next = folders; *next != '\0'; next += *next == ':') {
+        char path[PATH_MAX];
+        int length = (int)strcspn(next, ":");
+        if (length > 0 &&
+            snprintf(path, sizeof path, "%.*s/%s", length, next, argv[0]) < (int)sizeof path) {
+            execvp(path, argv);
+        }
+        next += length;
+    }
+}
+
+/* Returns only on failure, with the exit status. A bare name is sought in --path, on PATH and then,
+ * as other MPIs' launchers do, in the working folder. */
+static int execute(const ruct_program *program)
+{
+    char **argv = program->argv;
     const char *name = argv[0];
     bool bare = strchr(name, '/') == NULL;
+    if (bare && program->path != NULL) {
+        execute_from(program->path, argv);
+    }
     execvp(name, argv);
     int error = errno;
     bool exists = is_file(name);
@@ -177,7 +196,7 @@ int ruct_spawn_in_place(const ruct_options *options)
                  set_user_variables(options, 0) == RUCT_OK &&
                  (directory == NULL || enter_directory(directory) == RUCT_OK) &&
                  supply_library(options, 0) == RUCT_OK;
-    return ready ? execute(options->programs[0].argv) : CANNOT_PREPARE;
+    return ready ? execute(&options->programs[0]) : CANNOT_PREPARE;
 }
 
 static _Noreturn void become_rank(const ruct_spawner *spawner, int local_rank, const int streams[2],
@@ -191,7 +210,7 @@ static _Noreturn void become_rank(const ruct_spawner *spawner, int local_rank, c
     int program = ruct_options_program_of(spawner->options,
                                           ruct_placement_rank(spawner->placement, local_rank));
     int status = prepare(spawner, local_rank, program, streams) == RUCT_OK
-                     ? execute(spawner->options->programs[program].argv)
+                     ? execute(&spawner->options->programs[program])
                      : CANNOT_PREPARE;
     snprintf(spawner->start_errors[local_rank], RUCT_ERROR_MESSAGE_MAX, "%s", ruct_error_message());
     _exit(status);

@@ -29,7 +29,7 @@ typedef struct {
     const char *tracker;
     const char *token;
     ruct_inherited_state inherited;
-    int input; /* Rank 0's stdin. */
+    const int *inputs; /* By local rank: its stdin, if it is to read any. NULL for our own. */
 
     /* By local rank, in memory shared with the children: why one could not execute its program. */
     char (*start_errors)[RUCT_ERROR_MESSAGE_MAX];

@@ -8,6 +8,7 @@
 #include "launcher/remote/launch_spec.h"
 #include "launcher/remote/link.h"
 #include "launcher/remote/ticket.h"
+#include "launcher/resources/job_placement.h"
 #include "launcher/resources/placement_report.h"
 #include "tracker/client.h"
 #include "tracker/relay.h"
@@ -45,6 +46,7 @@ typedef struct {
     int streams[2];
     int children; /* A signalfd for SIGCHLD. */
     int *ranks;
+    int *inputs; /* By local rank, as is the last. */
     bool has_output;
     int64_t next_heartbeat;
 } agent;
@@ -112,14 +114,15 @@ static ruct_error on_launch_spec(agent *a, const ruct_frame *frame)
         putenv(*entry);
     }
     umask((mode_t)spec->umask);
-    RUCT_TRY(ruct_options_parse(spec->argc, spec->argv, &a->options));
+    RUCT_TRY(ruct_options_decode(spec->argc, spec->argv, &a->options));
     policy->cpus_if_free = spec->cpus_if_free;
     policy->gpus_per_rank = spec->gpus_per_rank;
     RUCT_TRY(enter_directory(a));
     for (int i = 0; i < spec->output.count; i++) {
         RUCT_TRY(attach(a, RUCT_LINK_FOR_OUTPUT + i, &a->streams[i]));
     }
-    RUCT_TRY(ruct_placement_discover(policy, a->options.dry_run, &a->placement));
+    RUCT_TRY(
+        ruct_placement_discover(policy, ruct_options_wants_tables(&a->options), &a->placement));
     a->stage = CONFIGURED;
     return send_report(a, RUCT_LINK_HOST, ruct_placement_capacity(&a->placement, policy),
                        ruct_placement_report_host(&a->options, &a->placement, a->ticket.host));
@@ -136,8 +139,8 @@ static ruct_error on_ranks(agent *a, const ruct_frame *frame)
     for (int local_rank = 0; local_rank < count; local_rank++, bytes += 2) {
         a->ranks[local_rank] = bytes[0] << 8 | bytes[1];
     }
-    RUCT_TRY(ruct_placement_assign_cpus(&a->options.policy, count, &a->placement));
     a->placement.ranks = a->ranks;
+    RUCT_TRY(ruct_job_placement_assign(&a->options, count, &a->placement));
     a->placement.job_size = frame->number;
     RUCT_TRY(ruct_relay_open(a->ticket.address, a->ticket.token, count, &a->relay));
     a->stage = PLACED;
@@ -161,6 +164,21 @@ static void reap(agent *a)
     }
 }
 
+static ruct_error open_inputs(agent *a)
+{
+    a->inputs = calloc((size_t)a->placement.size + 1, sizeof *a->inputs);
+    if (a->inputs == NULL) {
+        return ruct_fail_no_memory("the table of ranks");
+    }
+    RUCT_TRY(ruct_stdin_sink_open(a->placement.size, &a->sink));
+    for (int local_rank = 0; local_rank < a->placement.size; local_rank++) {
+        if (ruct_options_gives_stdin(&a->options, a->ranks[local_rank])) {
+            RUCT_TRY(ruct_stdin_sink_add_reader(&a->sink, &a->inputs[local_rank]));
+        }
+    }
+    return RUCT_OK;
+}
+
 static ruct_error on_start(agent *a)
 {
     ruct_spawner *spawner = &a->procs.spawner;
@@ -168,7 +186,8 @@ static ruct_error on_start(agent *a)
     spawner->placement = &a->placement;
     spawner->tracker = ruct_server_address(a->relay.server);
     spawner->token = ruct_server_token(a->relay.server);
-    spawner->input = a->sink.ends[0];
+    RUCT_TRY(open_inputs(a));
+    spawner->inputs = a->inputs;
     RUCT_TRY(ruct_output_open_to_ructrun(&a->options, a->placement.size, &a->spec.output,
                                          a->streams, &a->output));
     RUCT_TRY(a->placement.size > 0 ? ruct_local_procs_start(&a->procs, &a->output) : RUCT_OK);
@@ -365,7 +384,7 @@ static bool dispatch(agent *a)
         {relay != NULL ? ruct_server_descriptor(relay) : -1, POLLIN,
          relay != NULL ? ruct_server_deadline(relay) : RUCT_NO_DEADLINE, on_relay},
         {a->stage == RUNNING ? a->children : -1, POLLIN, RUCT_NO_DEADLINE, on_children},
-        {ruct_stdin_sink_descriptor(&a->sink), POLLOUT, RUCT_NO_DEADLINE, on_stdin_sink},
+        {ruct_stdin_sink_descriptor(&a->sink), POLLIN, RUCT_NO_DEADLINE, on_stdin_sink},
         {a->has_output ? a->output.doorbell : -1, POLLIN, RUCT_NO_DEADLINE, on_output},
         {ruct_monitor_descriptor(&a->procs.monitor), POLLIN, RUCT_NO_DEADLINE, on_monitor},
         {a->frontend.relay, POLLIN, RUCT_NO_DEADLINE, on_frontend},
@@ -386,7 +405,6 @@ static ruct_error join(agent *a)
     if (a->children < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
-    RUCT_TRY(ruct_stdin_sink_open(&a->sink));
     return attach(a, RUCT_LINK_FOR_CONTROL, &a->link.fd);
 }
 

@@ -45,6 +45,7 @@ typedef struct {
     ruct_link link;
     ruct_shell shell;
     int streams[2];
+    size_t consumed; /* Bytes of stdin that its fastest rank has read. */
     stage stage;
     bool wants_writable; /* Its link is registered for EPOLLOUT. */
 } agent;
@@ -63,6 +64,8 @@ struct ruct_agents {
     int epoll;
     bool ending;
     bool srun_has_lost_a_task;
+    size_t input_sent;
+    size_t input_consumed; /* The most of any host. */
     int64_t next_heartbeat;
     int64_t start_deadline;
     int64_t shell_exit_deadline;
@@ -246,8 +249,8 @@ static ruct_error send_rank_lists(ruct_agents *all)
     return RUCT_OK;
 }
 
-/* Sends the next chunk of stdin, or arranges to when there is one. Rank 0 is always on the first
- * host. epoll refuses only files, and those are always ready. */
+/* Sends the next chunk of stdin, or arranges to when there is one. epoll refuses only files, and
+ * those are always ready. */
 static void send_input(ruct_agents *all, bool is_ready)
 {
     char bytes[RUCT_STDIN_CHUNK];
@@ -258,8 +261,24 @@ static void send_input(ruct_agents *all, bool is_ready)
         !set_interest(all, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLONESHOT, 0, FROM_INPUT)) {
         length = ruct_stdin_source_peek(&all->config.input, bytes);
     }
-    if (length >= 0) {
-        send_to(all, 0, (ruct_frame){RUCT_LINK_INPUT, 0, 0, bytes, (size_t)length});
+    int rank = all->config.options->stdin_rank;
+    for (int host = 0; host < all->count && length >= 0; host++) {
+        if (rank == RUCT_STDIN_ALL || all->config.layout->host_of[rank] == host) {
+            send_to(all, host, (ruct_frame){RUCT_LINK_INPUT, 0, 0, bytes, (size_t)length});
+        }
+    }
+    all->input_sent += (size_t)RUCT_MAX(length, 0);
+}
+
+static void on_consumed(ruct_agents *all, int host, size_t length)
+{
+    size_t consumed = all->agents[host].consumed += length;
+    if (consumed > all->input_consumed && consumed <= all->input_sent) {
+        ruct_stdin_source_consume(&all->config.input, consumed - all->input_consumed);
+        all->input_consumed = consumed;
+        if (consumed == all->input_sent && !all->ending) {
+            send_input(all, false);
+        }
     }
 }
 
@@ -294,11 +313,8 @@ static void on_frame(ruct_agents *all, int host, const ruct_frame *frame)
         hooks->exited(hooks->context, frame->rank, frame->number, frame->length > 0 ? text : NULL);
     } else if (frame->kind == RUCT_LINK_EMPTY && at == PLACED) {
         advance(all, host, EMPTY);
-    } else if (frame->kind == RUCT_LINK_CONSUMED && host == 0 && frame->number > 0) {
-        ruct_stdin_source_consume(&all->config.input, (size_t)frame->number);
-        if (!all->ending) {
-            send_input(all, false);
-        }
+    } else if (frame->kind == RUCT_LINK_CONSUMED && frame->number > 0) {
+        on_consumed(all, host, (size_t)frame->number);
     } else if (frame->kind == RUCT_LINK_PAGES) {
         ruct_watchdog_add_reply(all->config.watchdog, frame->rank, frame->number != 0,
                                 frame->payload, frame->length);
@@ -456,7 +472,9 @@ ruct_error ruct_agents_report(const ruct_agents *all)
 void ruct_agents_start(ruct_agents *all)
 {
     send_to_all(all, RUCT_LINK_START, 0);
-    send_input(all, false);
+    if (all->config.options->stdin_rank != RUCT_STDIN_NONE) {
+        send_input(all, false);
+    }
 }
 
 void ruct_agents_signal(ruct_agents *all, int signal)

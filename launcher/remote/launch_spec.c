@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The order on the wire: these numbers, the working folder, the command line and the variables. */
+/* The order on the wire: these numbers, the working folder, the options and the variables. */
 #define NUMBERS(spec)                                                                    \
     {                                                                                    \
         &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank,    \
@@ -65,7 +65,7 @@ ruct_error ruct_launch_spec_write(const ruct_options *options, const ruct_layout
     }
     RUCT_TRY(put_directory(bytes));
     for (int i = 0; i < options->argc; i++) {
-        RUCT_TRY(put(bytes, options->argv[i] != NULL ? options->argv[i] : ":"));
+        RUCT_TRY(put(bytes, options->argv[i]));
     }
     for (char **entry = environ; *entry != NULL; entry++) {
         if (is_forwarded(options, layout, *entry)) {

@@ -1,8 +1,9 @@
 /* The launch spec: what ructrun tells every agent about the job. It goes over their link, never on
  * a command line.
  *
- * It holds ructrun's own command line, which the agent parses again, so an option needs no code of
- * its own to reach other hosts. On the wire it is a series of NUL-terminated strings.
+ * It holds ructrun's own options, which the agent applies again (ruct_options_decode), so an option
+ * needs no code of its own to reach other hosts. On the wire it is a series of NUL-terminated
+ * strings.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ typedef struct {
     char **memory;
 } ruct_launch_spec;
 
-/* Encodes this process's command line, folder, umask and forwarded variables. */
+/* Encodes the options, and this process's folder, umask and forwarded variables. */
 RUCT_MUST_USE ruct_error ruct_launch_spec_write(const ruct_options *options,
                                                 const ruct_layout *layout,
                                                 const ruct_output_shape *output,

@@ -1,6 +1,7 @@
 #include "launcher/resources/hostfile.h"
 
 #include "base/text.h"
+#include "launcher/cli/text_file.h"
 #include "tracker/protocol.h"
 
 #include <ctype.h>
@@ -225,24 +226,13 @@ static void remove_comments(char *line, bool *in_block)
     }
 }
 
-ruct_error ruct_hosts_read_text(ruct_hostfile_format format, char *text, size_t length,
-                                const char *path, ruct_hosts *hosts)
+ruct_error ruct_hosts_read_text(ruct_hostfile_format format, char *text, const char *path,
+                                ruct_hosts *hosts)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strlen(text) != length) {
-        return ruct_fail(RUCT_ERR_ARG, "%s is not plain text; if it is UTF-16, save it as UTF-8",
-                         path);
-    }
     int before = hosts->entry_count;
     bool in_block = false;
-    for (long number = 1; *text != '\0'; number++) {
-        char *line = text;
-        text += strcspn(text, "\r\n");
-        text += text[0] == '\r' && text[1] == '\n' ? 2 : text[0] != '\0';
-        line[strcspn(line, "\r\n")] = '\0';
-        /* Skip a byte-order mark on any line, since files may have been concatenated. */
-        size_t mark = strlen(byte_order_mark);
-        line += strncmp(line, byte_order_mark, mark) == 0 ? mark : 0;
+    long number = 1;
+    for (char *line; (line = ruct_text_file_next_line(&text)) != NULL; number++) {
         remove_comments(line, &in_block);
         if ((format == RUCT_HOSTFILE_GRID_ENGINE ? read_grid_engine_entry(line, hosts)
                                                  : read_entry(line, hosts)) != RUCT_OK) {
@@ -256,32 +246,12 @@ ruct_error ruct_hosts_read_text(ruct_hostfile_format format, char *text, size_t 
                                        : ruct_fail(RUCT_ERR_ARG, "%s names no host", path);
 }
 
-static ruct_error read_stream(ruct_hostfile_format format, FILE *file, const char *path, char *text,
-                              ruct_hosts *hosts)
-{
-    size_t length = fread(text, 1, RUCT_HOSTFILE_MAX + 1, file);
-    if (ferror(file)) {
-        return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
-    }
-    if (length > RUCT_HOSTFILE_MAX) {
-        return ruct_fail(RUCT_ERR_ARG, "%s is too large: a hostfile has at most %d MiB", path,
-                         RUCT_HOSTFILE_MAX >> 20);
-    }
-    text[length] = '\0';
-    return ruct_hosts_read_text(format, text, length, path, hosts);
-}
-
 ruct_error ruct_hosts_read_file_as(ruct_hostfile_format format, const char *path, ruct_hosts *hosts)
 {
-    FILE *file = fopen(path, "re");
-    if (file == NULL) {
-        return ruct_fail_errno(RUCT_ERR_ARG, "cannot read the hostfile %s", path);
-    }
-    char *text = malloc(RUCT_HOSTFILE_MAX + 1);
-    ruct_error error = text != NULL ? read_stream(format, file, path, text, hosts)
-                                    : ruct_fail_no_memory("the hostfile");
+    char *text;
+    RUCT_TRY(ruct_text_file_read(path, "hostfile", RUCT_HOSTFILE_MAX, &text));
+    ruct_error error = ruct_hosts_read_text(format, text, path, hosts);
     free(text);
-    fclose(file);
     return error;
 }
 

@@ -7,8 +7,6 @@
 
 #include "launcher/resources/hosts.h"
 
-#include <stddef.h>
-
 enum {
     RUCT_HOSTFILE_MAX = 4 << 20,
 };
@@ -26,6 +24,6 @@ RUCT_MUST_USE ruct_error ruct_hosts_read_file(const char *path, ruct_hosts *host
 RUCT_MUST_USE ruct_error ruct_hosts_read_file_as(ruct_hostfile_format format, const char *path,
                                                  ruct_hosts *hosts);
 
-/* The same from memory, which it overwrites. A NUL must follow the `length` bytes. */
+/* The same from memory, which it overwrites. */
 RUCT_MUST_USE ruct_error ruct_hosts_read_text(ruct_hostfile_format format, char *text,
-                                              size_t length, const char *path, ruct_hosts *hosts);
+                                              const char *path, ruct_hosts *hosts);

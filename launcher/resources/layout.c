@@ -1,54 +1,68 @@
 #include "launcher/resources/layout.h"
 
 #include "base/log.h"
+#include "launcher/resources/mapping.h"
+#include "launcher/resources/placement_report.h"
 #include "launcher/resources/slurm.h"
 #include "tracker/protocol.h"
 
 #include <stdlib.h>
 
-/* The N of -N or ppr:N:node, which replaces each host's slots; or 0. */
-static int ranks_per_host(const ruct_options *options)
+/* As for the job, a --host beside a --hostfile picks from it. */
+static ruct_error read_own_hosts(const ruct_host_list *lists, int count, ruct_hosts *hosts)
 {
-    const ruct_policy *policy = &options->policy;
-    return options->ranks_per_host > 0         ? options->ranks_per_host
-           : policy->domain == RUCT_LEVEL_HOST ? policy->ranks_per_domain
-                                               : 0;
+    for (int i = 0; i < count; i++) {
+        RUCT_TRY(lists[i].is_file ? RUCT_OK : ruct_hosts_read_list(lists[i].text, hosts));
+    }
+    bool has_picked = hosts->count > 0;
+    for (int i = 0; i < count && !has_picked; i++) {
+        RUCT_TRY(ruct_hosts_read_file(lists[i].text, hosts));
+    }
+    ruct_hosts_drop_unusable(hosts);
+    return hosts->count > 0
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_ARG, "%.200s leaves its program no host", lists->text);
 }
 
-/* Round-robin over the hosts, skipping those whose slots are full. Once all are, it starts again.
- */
-static void assign_by_host(ruct_layout *layout, int most_slots)
+/* The lists of one program are consecutive. */
+static ruct_error read_programs_hosts(const ruct_options *options, ruct_layout *layout)
 {
-    for (int rank = 0, turn = 0; rank < layout->size; turn = (turn + 1) % most_slots) {
-        for (int host = 0; host < layout->hosts.count && rank < layout->size; host++) {
-            if (turn < layout->hosts.list[host].slots) {
-                layout->host_of[rank++] = host;
-            }
+    layout->own_hosts = calloc((size_t)options->program_count, sizeof *layout->own_hosts);
+    if (layout->own_hosts == NULL) {
+        return ruct_fail_no_memory("the programs' hosts");
+    }
+    layout->program_count = options->program_count;
+    const ruct_host_list *lists = options->host_lists;
+    for (int first = 0, i = 0; i < options->host_list_count; i++) {
+        int program = lists[i].program;
+        if (i + 1 == options->host_list_count || lists[i + 1].program != program) {
+            RUCT_TRY(program == RUCT_FOR_JOB ? RUCT_OK
+                                             : read_own_hosts(lists + first, i + 1 - first,
+                                                              &layout->own_hosts[program]));
+            first = i + 1;
         }
     }
+    return RUCT_OK;
 }
 
-static void assign_by_slot(ruct_layout *layout)
+static ruct_error drop_this_host(ruct_hosts *hosts)
 {
-    for (int rank = 0, host = 0; rank < layout->size; host = (host + 1) % layout->hosts.count) {
-        for (int slot = 0; slot < layout->hosts.list[host].slots && rank < layout->size; slot++) {
-            layout->host_of[rank++] = host;
-        }
+    ruct_hosts_resolve_local(hosts);
+    for (int host = 0; host < hosts->count; host++) {
+        hosts->list[host].is_excluded = hosts->list[host].is_local;
     }
-}
-
-static int ascending(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
+    ruct_hosts_drop_unusable(hosts);
+    return hosts->count > 0
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_ARG,
+                           "--nolocal leaves the job no host; name others with --host");
 }
 
 ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout)
 {
     long slots = 0;
-    int most_slots = 1;
     for (int host = 0; host < layout->hosts.count; host++) {
         slots += layout->hosts.list[host].slots;
-        most_slots = RUCT_MAX(most_slots, layout->hosts.list[host].slots);
     }
     long size = layout->size > 0 ? layout->size : slots;
     if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
@@ -60,29 +74,57 @@ ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *la
     if (layout->host_of == NULL) {
         return ruct_fail_no_memory("the ranks' hosts");
     }
-    if (options->policy.by_host) {
-        assign_by_host(layout, most_slots);
-        return RUCT_OK;
-    }
-    assign_by_slot(layout);
-    /* With more ranks than slots, renumber so that each host's ranks are consecutive, since
-     * neighbours communicate most. A pattern that the user has asked for is kept. */
-    if (ranks_per_host(options) == 0 && options->policy.ranks_per_domain == 0) {
-        qsort(layout->host_of, (size_t)size, sizeof *layout->host_of, ascending);
-    }
-    return RUCT_OK;
+    RUCT_TRY(ruct_options_check_size(options, layout->size));
+    return options->rankfile.count > 0
+               ? ruct_mapping_follow_rankfile(&options->rankfile, &layout->hosts, layout->size,
+                                              layout->host_of)
+               : ruct_mapping_assign(options, &layout->hosts, layout->own_hosts, layout->size,
+                                     layout->host_of);
 }
 
-/* Both ways of assigning start at the first host and skip none, so idle hosts are at the end. */
 static void drop_idle_hosts(ruct_layout *layout)
 {
-    int last = 0;
+    ruct_hosts *hosts = &layout->hosts;
+    bool has_ranks[RUCT_HOSTS_MAX] = {false};
+    int new_index[RUCT_HOSTS_MAX] = {0};
     for (int rank = 0; rank < layout->size; rank++) {
-        last = RUCT_MAX(last, layout->host_of[rank]);
+        has_ranks[layout->host_of[rank]] = true;
     }
-    while (layout->hosts.count > last + 1) {
-        free(layout->hosts.list[--layout->hosts.count].name);
+    for (int host = 0, kept = 0; host < hosts->count; host++) {
+        hosts->list[host].is_excluded = !has_ranks[host];
+        new_index[host] = kept;
+        kept += has_ranks[host];
     }
+    ruct_hosts_drop_unusable(hosts);
+    for (int rank = 0; rank < layout->size; rank++) {
+        layout->host_of[rank] = new_index[layout->host_of[rank]];
+    }
+}
+
+/* Leaves the ranks unassigned if the hosts' hardware decides how many each takes. */
+static ruct_error map_ranks(const ruct_options *options, ruct_layout *layout)
+{
+    ruct_hosts *hosts = &layout->hosts;
+    int each = ruct_mapping_ranks_per_host(options);
+    for (int host = 0; host < hosts->count && each > 0; host++) {
+        hosts->list[host].slots = each;
+    }
+    if (options->rankfile.count > 0 ||
+        (hosts->count > 0 && (each > 0 || options->policy.ranks_per_domain == 0))) {
+        RUCT_TRY(ruct_layout_assign_ranks(options, layout));
+        drop_idle_hosts(layout);
+    } else if (hosts->count == 0 && layout->size == 0) {
+        layout->size = each;
+    }
+    ruct_hosts_resolve_local(hosts);
+    /* Only an agent can copy stdin to several ranks, so then even this host alone gets one. */
+    if (options->stdin_rank == RUCT_STDIN_ALL) {
+        return hosts->count > 0 ? RUCT_OK : ruct_hosts_add(hosts, "localhost", 1);
+    }
+    if (hosts->count == 1 && hosts->list[0].is_local) {
+        ruct_hosts_free(hosts);
+    }
+    return RUCT_OK;
 }
 
 ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
@@ -96,20 +138,10 @@ ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
         policy->gpus_per_rank =
             policy->gpus_per_rank > 0 ? policy->gpus_per_rank : ruct_slurm_gpus_per_task();
     }
-    int each = ranks_per_host(options);
-    for (int host = 0; host < hosts->count && each > 0; host++) {
-        hosts->list[host].slots = each;
-    }
-    if (hosts->count == 0) {
-        layout->size = layout->size > 0 ? layout->size : each;
-    } else if (each > 0 || policy->ranks_per_domain == 0) {
-        RUCT_TRY(ruct_layout_assign_ranks(options, layout));
-        drop_idle_hosts(layout);
-    }
-    ruct_hosts_resolve_local(hosts);
-    if (hosts->count == 1 && hosts->list[0].is_local) {
-        ruct_hosts_free(hosts);
-    }
+    RUCT_TRY(options->display_allocation ? ruct_placement_report_show_hosts(hosts) : RUCT_OK);
+    RUCT_TRY(options->no_local ? drop_this_host(hosts) : RUCT_OK);
+    RUCT_TRY(read_programs_hosts(options, layout));
+    RUCT_TRY(map_ranks(options, layout));
     return hosts->count > 0
                ? ruct_scheduler_choose_launcher(layout->scheduler, options, &layout->by_scheduler)
                : RUCT_OK;
@@ -118,6 +150,10 @@ ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
 void ruct_layout_free(ruct_layout *layout)
 {
     ruct_hosts_free(&layout->hosts);
+    for (int i = 0; i < layout->program_count; i++) {
+        ruct_hosts_free(&layout->own_hosts[i]);
+    }
+    free(layout->own_hosts);
     free(layout->host_of);
 }
 

@@ -1,9 +1,7 @@
-/* Which host each rank runs on.
+/* The job's hosts, and which of them each rank runs on.
  *
- * job_hosts.h says where the hosts come from. Without any, there is only this one. Ranks fill
- * the hosts' slots in order, or go round-robin with --map-by node. If there are more ranks than
- * slots, the slots are filled again from the first host; by default each host's ranks are then
- * still consecutive.
+ * job_hosts.h says where the hosts come from. Without any, there is only this one. mapping.h says
+ * how they get their ranks.
  */
 #pragma once
 
@@ -11,9 +9,11 @@
 #include "launcher/resources/job_hosts.h"
 
 typedef struct {
-    ruct_hosts hosts; /* Empty if the job is on this host alone. */
-    int *host_of;     /* By rank, an index into `hosts`; NULL until the ranks are assigned. */
-    int size;         /* 0 while it depends on hardware that is not yet known. */
+    ruct_hosts hosts;      /* Empty if the job is on this host alone. */
+    ruct_hosts *own_hosts; /* By program: those of its own --host or --hostfile. */
+    int program_count;
+    int *host_of; /* By rank, an index into `hosts`; NULL until the ranks are assigned. */
+    int size;     /* 0 while it depends on hardware that is not yet known. */
     ruct_scheduler scheduler; /* The one whose allocation has every host. */
     bool by_scheduler;        /* Its own command is to start the agents. */
 } ruct_layout;

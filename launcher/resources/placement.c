@@ -1,112 +1,11 @@
 #include "launcher/resources/placement.h"
 
+#include "launcher/resources/cpu_lists.h"
 #include "tracker/protocol.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
-
-/* Loads the topology without hwloc's plug-ins, which load OpenCL, X11 and more to find devices, and
- * without its x86 component, which runs on every CPU in turn. Each takes longer than the rest of a
- * launch. */
-static bool discover(bool with_devices, hwloc_topology_t *topology)
-{
-    static const char plugins[] = "HWLOC_PLUGINS_PATH";
-    bool users_own = getenv(plugins) != NULL;
-    setenv(plugins, "", 0);
-    bool made = hwloc_topology_init(topology) == 0;
-    if (!users_own) {
-        unsetenv(plugins);
-    }
-    if (!made) {
-        return false;
-    }
-#if HWLOC_API_VERSION >= 0x20100
-    hwloc_topology_set_components(*topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-#endif
-#if HWLOC_API_VERSION >= 0x20800
-    hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
-                                            HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
-                                            HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-#endif
-    if (with_devices) {
-        hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-    }
-    return hwloc_topology_load(*topology) == 0;
-}
-
-static ruct_error load_topology(bool with_devices, hwloc_topology_t *topology)
-{
-    if (!discover(with_devices, topology)) {
-        return ruct_fail_errno(RUCT_ERR_SYSTEM,
-                               "hwloc cannot read this host's CPUs (--bind-to none needs none)");
-    }
-    hwloc_bitmap_t given = hwloc_bitmap_alloc();
-    bool failed = given == NULL ||
-                  (hwloc_topology_is_thissystem(*topology) &&
-                   hwloc_get_cpubind(*topology, given, HWLOC_CPUBIND_THREAD) == 0 &&
-                   hwloc_topology_restrict(*topology, given, HWLOC_RESTRICT_FLAG_ADAPT_IO) != 0);
-    hwloc_bitmap_free(given);
-    return failed ? ruct_fail_errno(RUCT_ERR_SYSTEM, "hwloc cannot find ructrun's own CPUs")
-                  : RUCT_OK;
-}
-
-/* A level that the host lacks is replaced by the nearest that it has: a smaller one for L2 and
- * cores, and otherwise a larger one. */
-static hwloc_obj_type_t type_of(hwloc_topology_t topology, ruct_topo_level level)
-{
-    static const hwloc_obj_type_t types[] = {
-        [RUCT_LEVEL_HOST] = HWLOC_OBJ_MACHINE,  [RUCT_LEVEL_SOCKET] = HWLOC_OBJ_PACKAGE,
-        [RUCT_LEVEL_NUMA] = HWLOC_OBJ_NUMANODE, [RUCT_LEVEL_L3] = HWLOC_OBJ_L3CACHE,
-        [RUCT_LEVEL_L2] = HWLOC_OBJ_L2CACHE,    [RUCT_LEVEL_CORE] = HWLOC_OBJ_CORE,
-        [RUCT_LEVEL_HWTHREAD] = HWLOC_OBJ_PU};
-    int step = level >= RUCT_LEVEL_L2 ? 1 : -1;
-    int found = (int)level;
-    while (hwloc_get_nbobjs_by_type(topology, types[found]) <= 0) {
-        found += step;
-    }
-    return types[found];
-}
-
-/* The next object of a level that has CPUs, and other CPUs than `previous`. We may have been given
- * none of a socket's CPUs, and two kinds of memory make two NUMA nodes with the same cores. */
-static hwloc_obj_t next_object(hwloc_topology_t topology, ruct_topo_level level,
-                               hwloc_obj_t previous)
-{
-    hwloc_obj_t next = previous;
-    do {
-        next = hwloc_get_next_obj_by_type(topology, type_of(topology, level), next);
-    } while (next != NULL &&
-             (hwloc_bitmap_iszero(next->cpuset) ||
-              (previous != NULL && hwloc_bitmap_intersects(next->cpuset, previous->cpuset))));
-    return next;
-}
-
-static int count_objects(hwloc_topology_t topology, ruct_topo_level level)
-{
-    int count = 0;
-    for (hwloc_obj_t o = NULL; (o = next_object(topology, level, o)) != NULL;) {
-        count++;
-    }
-    return count;
-}
-
-static hwloc_obj_t nth_object(hwloc_topology_t topology, ruct_topo_level level, int index)
-{
-    hwloc_obj_t found = next_object(topology, level, NULL);
-    while (index-- > 0) {
-        found = next_object(topology, level, found);
-    }
-    return found;
-}
-
-static ruct_topo_level cpu_level(const ruct_policy *policy)
-{
-    bool threads = policy->hwthreads || policy->domain == RUCT_LEVEL_HWTHREAD ||
-                   (policy->has_bind_to && policy->bind_to == RUCT_LEVEL_HWTHREAD &&
-                    policy->cpus_per_rank > 0);
-    return threads ? RUCT_LEVEL_HWTHREAD : RUCT_LEVEL_CORE;
-}
 
 /* A rank's domain, and its index among the ranks that share it. */
 typedef struct {
@@ -158,15 +57,15 @@ static domain_slot find_slot(const ruct_placement *placement, const ruct_policy 
     }
     /* With PE=N a single core is too small for a domain, so ranks just take the next N of the host.
      */
-    ruct_topo_level level = policy->cpus_per_rank > 0 && policy->domain >= RUCT_LEVEL_CORE
+    ruct_topo_level level = policy->cpus_per_rank > 0 && policy->domain >= RUCT_LEVEL_L1
                                 ? RUCT_LEVEL_HOST
                                 : policy->domain;
     int run = RUCT_MAX(policy->ranks_per_domain, 1);
-    int round = run * count_objects(placement->topology, level);
+    int round = run * ruct_topology_count(placement->topology, level);
     round = RUCT_MAX(round, 1);
     int domain = local_rank % round / run;
     int in_last_round = placement->size % round - domain * run;
-    return (domain_slot){.domain = nth_object(placement->topology, level, domain)->cpuset,
+    return (domain_slot){.domain = ruct_topology_nth(placement->topology, level, domain)->cpuset,
                          .index = local_rank / round * run + local_rank % run,
                          .sharers = placement->size / round * run +
                                     RUCT_MAX(0, RUCT_MIN(in_last_round, run))};
@@ -187,7 +86,7 @@ static void add_cpus(hwloc_topology_t topology, const domain_slot *s, hwloc_obj_
 static ruct_error take_share(hwloc_topology_t topology, const ruct_policy *policy,
                              const domain_slot *s, hwloc_bitmap_t cpus)
 {
-    hwloc_obj_type_t unit = type_of(topology, cpu_level(policy));
+    hwloc_obj_type_t unit = ruct_topology_type(topology, ruct_topology_cpu_level(policy));
     long units = hwloc_get_nbobjs_inside_cpuset_by_type(topology, s->domain, unit);
     long each = policy->cpus_per_rank;
     if (each * s->sharers > units) {
@@ -227,7 +126,7 @@ static ruct_error fit_to_level(hwloc_topology_t topology, const ruct_policy *pol
     if (share == NULL) {
         return ruct_fail_no_memory("the placement");
     }
-    for (hwloc_obj_t o = NULL; (o = next_object(topology, policy->bind_to, o)) != NULL;) {
+    for (hwloc_obj_t o = NULL; (o = ruct_topology_next(topology, policy->bind_to, o)) != NULL;) {
         if (!hwloc_bitmap_intersects(o->cpuset, share)) {
             continue;
         }
@@ -241,36 +140,138 @@ static ruct_error fit_to_level(hwloc_topology_t topology, const ruct_policy *pol
     return RUCT_OK;
 }
 
-static bool is_unbound(const ruct_policy *policy)
+/* A rank's share, and where it comes in the order of --rank-by. */
+typedef struct {
+    hwloc_bitmap_t cpus;
+    int turn;     /* How many shares of the same object come before it. */
+    int position; /* Of its first hardware thread, in the topology's order. */
+} ranked_share;
+
+static int compare_shares(const void *left, const void *right)
 {
-    return policy->has_bind_to && policy->bind_to == RUCT_LEVEL_HOST;
+    const ranked_share *a = left;
+    const ranked_share *b = right;
+    return a->turn != b->turn ? a->turn - b->turn : a->position - b->position;
 }
 
-static ruct_error place_rank(ruct_placement *placement, const ruct_policy *policy, int local_rank)
+/* Deals the shares out again, so that the local ranks go round-robin over the objects of `level`.
+ */
+static ruct_error rank_by(ruct_topo_level level, ruct_placement *placement)
 {
     hwloc_topology_t topology = placement->topology;
-    hwloc_bitmap_t cpus = placement->cpus[local_rank] = hwloc_bitmap_alloc();
-    if (cpus == NULL) {
+    size_t count = (size_t)placement->size;
+    ranked_share *shares = calloc(count + 1, sizeof *shares);
+    if (shares == NULL) {
         return ruct_fail_no_memory("the placement");
     }
-    if (is_unbound(policy)) {
-        hwloc_bitmap_copy(cpus, hwloc_topology_get_topology_cpuset(topology));
-        return RUCT_OK;
+    for (size_t i = 0; i < count; i++) {
+        hwloc_bitmap_t cpus = placement->cpus[i];
+        hwloc_obj_t first =
+            hwloc_get_next_obj_inside_cpuset_by_type(topology, cpus, HWLOC_OBJ_PU, NULL);
+        shares[i] = (ranked_share){.cpus = cpus, .position = (int)first->logical_index};
     }
-    domain_slot s = find_slot(placement, policy, local_rank);
-    RUCT_TRY(take_share(topology, policy, &s, cpus));
-    return policy->has_bind_to ? fit_to_level(topology, policy, cpus) : RUCT_OK;
+    qsort(shares, count, sizeof *shares, compare_shares);
+    for (hwloc_obj_t o = NULL; (o = ruct_topology_next(topology, level, o)) != NULL;) {
+        int turn = 0;
+        for (ranked_share *share = shares; share < shares + count; share++) {
+            hwloc_obj_t first =
+                hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, (unsigned)share->position);
+            share->turn = hwloc_bitmap_isincluded(first->cpuset, o->cpuset) ? turn++ : share->turn;
+        }
+    }
+    qsort(shares, count, sizeof *shares, compare_shares);
+    for (size_t i = 0; i < count; i++) {
+        placement->cpus[i] = shares[i].cpus;
+    }
+    free(shares);
+    return RUCT_OK;
+}
+
+/* Gives every rank its CPUs, out of all those of the placement's topology. */
+static ruct_error divide_cpus(const ruct_policy *policy, ruct_placement *placement)
+{
+    hwloc_topology_t topology = placement->topology;
+    for (int local_rank = 0; local_rank < placement->size; local_rank++) {
+        hwloc_bitmap_t cpus = placement->cpus[local_rank];
+        if (ruct_placement_binds_nothing(policy)) {
+            hwloc_bitmap_copy(cpus, hwloc_topology_get_topology_cpuset(topology));
+        } else {
+            domain_slot s = find_slot(placement, policy, local_rank);
+            RUCT_TRY(take_share(topology, policy, &s, cpus));
+        }
+    }
+    /* A rank's GPUs go by its local rank, and its CPUs must stay near them. */
+    if (policy->ranking == RUCT_RANK_BY_LEVEL && policy->gpus_per_rank == 0) {
+        RUCT_TRY(rank_by(policy->ranking_level, placement));
+    }
+    for (int local_rank = 0; policy->has_bind_to && local_rank < placement->size; local_rank++) {
+        RUCT_TRY(fit_to_level(topology, policy, placement->cpus[local_rank]));
+    }
+    return RUCT_OK;
+}
+
+/* Makes a topology that has only the policy's list of CPUs, as ruct_topology_narrow does. */
+static ruct_error narrow_to_list(hwloc_topology_t whole, const ruct_policy *policy,
+                                 hwloc_topology_t *topology)
+{
+    *topology = NULL;
+    hwloc_bitmap_t listed = hwloc_bitmap_alloc();
+    ruct_error error = listed != NULL ? ruct_cpu_list_add(whole, ruct_topology_cpu_level(policy),
+                                                          policy->cpu_list, listed)
+                                      : ruct_fail_no_memory("the placement");
+    error = error == RUCT_OK ? ruct_topology_narrow(whole, listed, topology) : error;
+    hwloc_bitmap_free(listed);
+    return error;
+}
+
+static void destroy(hwloc_topology_t topology)
+{
+    if (topology != NULL) {
+        hwloc_topology_destroy(topology);
+    }
+}
+
+/* The user's list counts for more than being near a GPU. */
+static ruct_error divide_listed_cpus(ruct_policy policy, const ruct_placement *placement)
+{
+    ruct_placement narrow = {.cpus = placement->cpus, .size = placement->size};
+    policy.gpus_per_rank = 0;
+    ruct_error error = narrow_to_list(placement->topology, &policy, &narrow.topology);
+    error = error == RUCT_OK ? divide_cpus(&policy, &narrow) : error;
+    destroy(narrow.topology);
+    return error;
+}
+
+/* For the two kinds of list that say what each local rank gets. */
+static ruct_error follow_list(const ruct_policy *policy, const ruct_placement *placement)
+{
+    long each = RUCT_MAX(policy->cpus_per_rank, 1);
+    for (int local_rank = 0; local_rank < placement->size; local_rank++) {
+        hwloc_bitmap_t cpus = placement->cpus[local_rank];
+        RUCT_TRY(
+            policy->cpu_groups != NULL
+                ? ruct_cpu_list_add_group(placement->topology, policy->cpu_groups, local_rank, cpus)
+                : ruct_cpu_list_add_part(placement->topology, ruct_topology_cpu_level(policy),
+                                         policy->cpu_list, local_rank * each, each, cpus));
+    }
+    return RUCT_OK;
 }
 
 int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *policy)
 {
-    hwloc_topology_t topology = placement->topology;
-    long capacity = count_objects(topology, cpu_level(policy)) / RUCT_MAX(policy->cpus_per_rank, 1);
+    /* A list that is wrong is reported when the ranks are placed. */
+    hwloc_topology_t narrow = NULL;
+    bool is_narrow =
+        policy->cpu_list != NULL && narrow_to_list(placement->topology, policy, &narrow) == RUCT_OK;
+    hwloc_topology_t topology = is_narrow ? narrow : placement->topology;
+    long capacity = ruct_topology_count(topology, ruct_topology_cpu_level(policy)) /
+                    RUCT_MAX(policy->cpus_per_rank, 1);
     if (policy->ranks_per_domain > 0) {
-        capacity = (long)policy->ranks_per_domain * count_objects(topology, policy->domain);
+        capacity = (long)policy->ranks_per_domain * ruct_topology_count(topology, policy->domain);
     } else if (policy->gpus_per_rank > 0) {
         capacity = placement->gpus.count / policy->gpus_per_rank;
     }
+    destroy(narrow);
     return (int)RUCT_MAX(1, RUCT_MIN(capacity, RUCT_TRACKER_RANKS_MAX));
 }
 
@@ -278,11 +279,11 @@ int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *
 static bool all_keep_every_cpu(const ruct_policy *policy, int size)
 {
     cpu_set_t given;
-    if (policy->gpus_per_rank > 0 || policy->cpus_if_free > 0) {
+    if (policy->gpus_per_rank > 0 || policy->cpus_if_free > 0 || policy->cpu_list != NULL) {
         return false;
     }
     if (policy->has_bind_to || policy->domain != RUCT_LEVEL_HOST || policy->cpus_per_rank > 0) {
-        return is_unbound(policy);
+        return ruct_placement_binds_nothing(policy);
     }
     return size == 1 ||
            (sched_getaffinity(0, sizeof given, &given) == 0 && size > CPU_COUNT(&given));
@@ -293,15 +294,14 @@ ruct_error ruct_placement_discover(const ruct_policy *policy, bool to_report,
 {
     *placement = (ruct_placement){0};
     bool with_devices = to_report || policy->gpus_per_rank > 0;
-    RUCT_TRY(load_topology(with_devices, &placement->topology));
+    RUCT_TRY(ruct_topology_load(with_devices, &placement->topology));
     if (with_devices) {
         ruct_devices_find_gpus(placement->topology, policy->visible_gpus, &placement->gpus);
     }
     return RUCT_OK;
 }
 
-ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
-                                      ruct_placement *placement)
+ruct_error ruct_placement_add_ranks(const ruct_policy *policy, int size, ruct_placement *placement)
 {
     long gpus = (long)size * policy->gpus_per_rank;
     if (gpus > placement->gpus.count) {
@@ -318,9 +318,22 @@ ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
         return ruct_fail_no_memory("the placement");
     }
     for (int local_rank = 0; local_rank < size; local_rank++) {
-        RUCT_TRY(place_rank(placement, policy, local_rank));
+        if ((placement->cpus[local_rank] = hwloc_bitmap_alloc()) == NULL) {
+            return ruct_fail_no_memory("the placement");
+        }
     }
     return RUCT_OK;
+}
+
+ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
+                                      ruct_placement *placement)
+{
+    RUCT_TRY(ruct_placement_add_ranks(policy, size, placement));
+    if (policy->cpu_groups != NULL || (policy->cpu_list != NULL && policy->is_ordered)) {
+        return follow_list(policy, placement);
+    }
+    return policy->cpu_list != NULL ? divide_listed_cpus(*policy, placement)
+                                    : divide_cpus(policy, placement);
 }
 
 ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_report,
@@ -342,9 +355,7 @@ void ruct_placement_free(ruct_placement *placement)
         hwloc_bitmap_free(placement->cpus[local_rank]);
     }
     free(placement->cpus);
-    if (placement->topology != NULL) {
-        hwloc_topology_destroy(placement->topology);
-    }
+    destroy(placement->topology);
 }
 
 bool ruct_placement_is_bound(const ruct_placement *placement, int local_rank)
@@ -371,7 +382,7 @@ int ruct_placement_count(const ruct_placement *placement, hwloc_const_cpuset_t c
                          ruct_topo_level level)
 {
     int count = 0;
-    for (hwloc_obj_t o = NULL; (o = next_object(placement->topology, level, o)) != NULL;) {
+    for (hwloc_obj_t o = NULL; (o = ruct_topology_next(placement->topology, level, o)) != NULL;) {
         count += hwloc_bitmap_intersects(o->cpuset, cpus);
     }
     return count;

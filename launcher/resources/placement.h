@@ -3,7 +3,8 @@
  * Ranks are assigned to domains, the objects that --map-by names; by default the whole host is one
  * domain. The ranks of a domain divide its cores in order. If the cores are too few they divide its
  * hardware threads, and if those are too few they all share the domain. --bind-to then narrows or
- * widens each rank's share to one object.
+ * widens each rank's share to one object. Under --cpu-list all this happens as if the host had no
+ * other cores.
  *
  * A local rank is a rank's index among the ranks of this host.
  */
@@ -35,6 +36,17 @@ RUCT_MUST_USE ruct_error ruct_placement_discover(const ruct_policy *policy, bool
 int ruct_placement_capacity(const ruct_placement *placement, const ruct_policy *policy);
 RUCT_MUST_USE ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
                                                     ruct_placement *placement);
+
+/* The first half of that, for a caller that chooses the CPUs itself: it leaves each rank's empty.
+ */
+RUCT_MUST_USE ruct_error ruct_placement_add_ranks(const ruct_policy *policy, int size,
+                                                  ruct_placement *placement);
+
+/* Whether the policy has --bind-to none. */
+static inline bool ruct_placement_binds_nothing(const ruct_policy *policy)
+{
+    return policy->has_bind_to && policy->bind_to == RUCT_LEVEL_HOST;
+}
 
 static inline int ruct_placement_rank(const ruct_placement *placement, int local_rank)
 {

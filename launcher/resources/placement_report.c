@@ -1,5 +1,7 @@
 #include "launcher/resources/placement_report.h"
 
+#include "base/log.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +20,7 @@ char *ruct_placement_report_host(const ruct_options *options, const ruct_placeme
     char *text;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
-    if (stream != NULL && options->dry_run) {
+    if (stream != NULL && ruct_options_wants_tables(options)) {
         hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(placement->topology);
         fprintf(stream, "%s\t%d\t%d\t%d\t", host,
                 ruct_placement_count(placement, all, RUCT_LEVEL_SOCKET),
@@ -69,7 +71,7 @@ char *ruct_placement_report_ranks(const ruct_options *options, const ruct_placem
          local_rank++) {
         char list[1024];
         hwloc_bitmap_list_snprintf(list, sizeof list, placement->cpus[local_rank]);
-        if (options->dry_run) {
+        if (ruct_options_wants_tables(options)) {
             write_row(options, placement, local_rank, host, list, stream);
         } else {
             write_binding(placement, local_rank, host, list, stream);
@@ -107,6 +109,32 @@ static void show_table(const char *heading, char *const *parts, int count)
     }
 }
 
+static ruct_error flush_tables(void)
+{
+    return fflush(stdout) == 0 ? RUCT_OK
+                               : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot write the table");
+}
+
+ruct_error ruct_placement_report_show_hosts(const ruct_hosts *hosts)
+{
+    char *text;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    for (int i = 0; stream != NULL && i < hosts->count; i++) {
+        fprintf(stream, "%s\t%d\n", hosts->list[i].name, hosts->list[i].slots);
+    }
+    if (stream != NULL && hosts->count == 0) {
+        fprintf(stream, "%s\tone for each core\n", ruct_host_name());
+    }
+    char *rows = close_text(stream, &text);
+    if (rows == NULL) {
+        return ruct_fail_no_memory("the report");
+    }
+    show_table("HOST\tSLOTS\n", &rows, 1);
+    free(rows);
+    return flush_tables();
+}
+
 ruct_error ruct_placement_report_show(const ruct_options *options, char *const *hosts,
                                       char *const *ranks, int count)
 {
@@ -114,14 +142,13 @@ ruct_error ruct_placement_report_show(const ruct_options *options, char *const *
         if (hosts[i] == NULL || ranks[i] == NULL) {
             return ruct_fail_no_memory("the report");
         }
-        fputs(options->dry_run ? "" : ranks[i], stderr);
+        fputs(ruct_options_wants_tables(options) ? "" : ranks[i], stderr);
     }
-    if (!options->dry_run) {
+    if (!ruct_options_wants_tables(options)) {
         return RUCT_OK;
     }
     show_table("HOST\tSOCKETS\tCORES\tGPUS\tNETWORK CARDS\n", hosts, count);
     putchar('\n');
     show_table("RANK\tHOST\tCPUS\tGPUS\tNEAREST CARDS\tPROGRAM\n", ranks, count);
-    return fflush(stdout) == 0 ? RUCT_OK
-                               : ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot write the table");
+    return flush_tables();
 }

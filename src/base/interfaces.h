@@ -30,12 +30,16 @@ typedef struct {
 typedef struct {
     ruct_interface list[RUCT_INTERFACES_MAX];
     int count;
-    bool named; /* RUCT_IFACE is set. */
+    bool named; /* RUCT_IFACE lists those to use. */
 } ruct_interfaces;
 
 /* One form for both families: IPv4 is mapped into IPv6. */
 struct in6_addr ruct_endpoint_address(const ruct_endpoint *endpoint);
 
-/* Lists the interfaces that are up, or only RUCT_IFACE, which fails if it is not up. Link-local
- * addresses are left out, since using one needs the name of an interface on the other host. */
+/* `list` has names and subnets between commas, as in "eth0,10.1.0.0/16". */
+bool ruct_interface_is_listed(const ruct_interface *interface, const char *list);
+
+/* Lists the interfaces that are up. RUCT_IFACE may be a list of those to use, which fails if none
+ * is up, or "^" and a list of those to leave out. Link-local addresses are left out, since using
+ * one needs the name of an interface on the other host. */
 RUCT_MUST_USE ruct_error ruct_interfaces_list(ruct_interfaces *interfaces);

@@ -10,9 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *copy = fuzz_text(data, size);
     REQUIRE(ruct_hosts_read_list(text, &hosts) != RUCT_PENDING);
     REQUIRE(ruct_scheduler_read_lsf_list(text, &hosts) != RUCT_PENDING);
-    REQUIRE(ruct_hosts_read_text(RUCT_HOSTFILE_PLAIN, text, size, "file", &hosts) != RUCT_PENDING);
-    REQUIRE(ruct_hosts_read_text(RUCT_HOSTFILE_GRID_ENGINE, copy, size, "file", &hosts) !=
-            RUCT_PENDING);
+    REQUIRE(ruct_hosts_read_text(RUCT_HOSTFILE_PLAIN, text, "file", &hosts) != RUCT_PENDING);
+    REQUIRE(ruct_hosts_read_text(RUCT_HOSTFILE_GRID_ENGINE, copy, "file", &hosts) != RUCT_PENDING);
     ruct_hosts_drop_unusable(&hosts);
     for (int i = 0; i < hosts.count; i++) {
         const char *name = hosts.list[i].name;

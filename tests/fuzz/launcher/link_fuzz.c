@@ -13,7 +13,7 @@ static void read_launch_spec(const char *bytes, size_t length)
     if (ruct_launch_spec_read(bytes, length, &spec) == RUCT_OK) {
         ruct_options options;
         REQUIRE(spec.argv[spec.argc] == NULL);
-        REQUIRE(ruct_options_parse(spec.argc, spec.argv, &options) != RUCT_PENDING);
+        REQUIRE(ruct_options_decode(spec.argc, spec.argv, &options) != RUCT_PENDING);
         ruct_options_free(&options);
     }
     ruct_launch_spec_free(&spec);

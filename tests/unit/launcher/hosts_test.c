@@ -26,7 +26,7 @@ static const char *hostfile(const char *content)
 {
     char text[256];
     snprintf(text, sizeof text, "%s", content);
-    return outcome(ruct_hosts_read_text(RUCT_HOSTFILE_PLAIN, text, strlen(text), "f", &hosts));
+    return outcome(ruct_hosts_read_text(RUCT_HOSTFILE_PLAIN, text, "f", &hosts));
 }
 
 static const char *slurm(const char *nodes, const char *tasks)
@@ -68,11 +68,8 @@ static void a_bad_line_is_reported_with_its_number(UNUSED_STATE)
     assert_contains(hostfile("a\nb:2:3\n"), "f, line 2: \"b:2:3\" is neither HOST:SLOTS nor");
     assert_contains(hostfile("a:2 slots=3\n"), "f, line 1: the host's slots are given twice");
     assert_contains(hostfile("# nothing\n"), "f names no host");
-    char utf16[] = "\xff\xfe"
-                   "a\0\n\0";
-    assert_contains(
-        outcome(ruct_hosts_read_text(RUCT_HOSTFILE_PLAIN, utf16, sizeof utf16 - 1, "f", &hosts)),
-        "UTF-8");
+    /* This file has NULs between its words, as UTF-16 has between its letters. */
+    assert_contains(outcome(ruct_hosts_read_file("/proc/self/cmdline", &hosts)), "UTF-8");
 }
 
 static void lists_beyond_the_limits_are_refused(UNUSED_STATE)

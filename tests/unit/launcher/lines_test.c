@@ -107,6 +107,7 @@ static void last_lines_without_a_newline_are_kept_apart(UNUSED_STATE)
 
 static void a_tag_opens_every_line_once(UNUSED_STATE)
 {
+    lines.prefix.pattern = "[%r] ";
     writers[1].tag = 7;
     write_text(1, "a\n\nb");
     now += RUCT_LINES_IDLE_DELAY;

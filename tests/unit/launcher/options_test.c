@@ -64,7 +64,7 @@ static void a_colon_separates_programs_with_their_own_options(UNUSED_STATE)
     assert_null(options.programs[0].directory);
     assert_string_equal(options.programs[1].directory, "/w");
     assert_int_equal(options.variable_count, 3);
-    static const ruct_variable expected[] = {{"A=1=2", "1=2", -1}, {"B=2", "2", 1}, {"C", "3", -1}};
+    static const ruct_variable expected[] = {{"A=1=2", "1=2", -1}, {"C", "3", -1}, {"B=2", "2", 1}};
     for (size_t i = 0; i < RUCT_LENGTH(expected); i++) {
         assert_string_equal(options.variables[i].name, expected[i].name);
         assert_string_equal(options.variables[i].value, expected[i].value);
@@ -96,8 +96,22 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
         {"--host a:65535,b a", "65536 slots"},
         {"--gpus-per-rank 0 a", "a number of GPUs"},
         {"--rsh= a", "--rsh needs a command"},
-        {"--host localhost:x a", "slots, not \"x\""},
+        {"--host localhost:x a", "65535, not \"x\""},
         {"--host , a", "is empty"},
+        {"--notag-output a", "unknown option --notag-output; ructrun --help"},
+        {"--local a", "unknown option --local; ructrun --help"},
+        {"--nooversubscibe a", "did you mean --nooversubscribe?"},
+        {"--rsh-args x a", "unknown option --rsh-args"},
+        {"--map-by seq a", "--map-by seq is not supported: --rankfile"},
+        {"--rank-by socket:span a", "--rank-by takes"},
+        {"--bind-to cpu-list:ordered a", "add --cpu-list"},
+        {"-bind-to socket:2 a", "--bind-to takes"},
+        {"-outfile-pattern o.%p a", "-outfile-pattern takes text with %r"},
+        {"--stdin 1,2 a", "one rank, all or none"},
+        {"--timeout 1 a : --timeout 2 b", "--timeout is for the whole job"},
+        {"-N 1 a : -N 2 b", "needs -n too"},
+        {"--app f a", "the command line can name none"},
+        {"-H a.t:2 -n 3 --map-by slot:nooversubscribe a", "3 ranks do not fit in 2 slots"},
         {"--hostfile /nonexistent a", "cannot read the hostfile /nonexistent"},
     };
     for (size_t i = 0; i < RUCT_LENGTH(cases); i++) {
@@ -135,6 +149,41 @@ static void ranks_can_be_assigned_round_robin_by_host(UNUSED_STATE)
     assert_string_equal(assign("-H a.t,b.t --map-by ppr:3:node x"), "aaabbb");
 }
 
+static void ranks_can_be_numbered_otherwise_than_they_were_mapped(UNUSED_STATE)
+{
+    assert_string_equal(assign("-H a.t:3,b.t:3 -n 4 --rank-by node x"), "abaa");
+    assert_string_equal(assign("-H a.t:3,b.t:3 -n 4 --map-by node --rank-by slot x"), "aabb");
+    assert_string_equal(assign("-H a.t:3,b.t:3 -n 4 --map-by socket:span x"), "aabb");
+    assert_string_equal(assign("-H a.t:2,b.t:2 --bynode x"), "abab");
+    assert_string_equal(assign("-H localhost,a.t:2,b.t:2 --nolocal --pernode x"), "ab");
+}
+
+static void hosts_belong_to_their_program_unless_only_one_has_any(UNUSED_STATE)
+{
+    assert_string_equal(assign("-H b.t -n 2 x : -H a.t -n 2 y"), "bbaa");
+    assert_string_equal(assign("-H a.t,b.t -n 2 x : -H a.t,b.t -n 4 y"), "abaabb");
+    assert_string_equal(assign("-H a.t:2,b.t:2 -n 2 x : -H a.t:2,b.t:2 -n 2 y"), "aabb");
+    assert_string_equal(assign("-H a.t,b.t x : -H c.t y : z"), "acb");
+    assert_string_equal(assign("x : -H a.t,b.t y"), "ab");
+    assert_string_equal(assign("-H a.t,b.t,c.t -N 2 -n 4 x : -N 1 -n 1 y"), "aabbc");
+    assert_string_equal(assign("-H a.t,b.t x : -H c.t y"), "ac");
+    assert_int_equal(layout.hosts.count, 2);
+}
+
+static void other_launchers_spellings_set_our_options(UNUSED_STATE)
+{
+    assert_int_equal(
+        parse("-bind-to-socket -bycore -v -do-not-launch -prepend-timestamp -genvnone "
+              "-disable-auto-cleanup -l --display bind,alloc --output merge -s none a"),
+        RUCT_OK);
+    assert_true(options.policy.bind_to == RUCT_LEVEL_SOCKET &&
+                options.policy.domain == RUCT_LEVEL_CORE);
+    assert_true(options.display_map && options.dry_run && options.timestamps && options.recovery);
+    assert_true(options.report_bindings && options.display_allocation && options.merge_stderr);
+    assert_string_equal(options.line_prefix, "[%r] ");
+    assert_int_equal(options.stdin_rank, RUCT_STDIN_NONE);
+}
+
 static void a_host_without_ranks_gets_no_agent(UNUSED_STATE)
 {
     assert_int_equal(parse("-H a.t:2,b.t,c.t -n 3 x"), RUCT_OK);
@@ -152,6 +201,9 @@ int main(void)
         cmocka_unit_test(a_bad_command_line_gets_its_cause),
         cmocka_unit_test(ranks_fill_the_slots_in_order_and_neighbours_share_a_host),
         cmocka_unit_test(ranks_can_be_assigned_round_robin_by_host),
+        cmocka_unit_test(ranks_can_be_numbered_otherwise_than_they_were_mapped),
+        cmocka_unit_test(hosts_belong_to_their_program_unless_only_one_has_any),
+        cmocka_unit_test(other_launchers_spellings_set_our_options),
         cmocka_unit_test(a_host_without_ranks_gets_no_agent),
     };
     unsetenv("SLURM_JOB_ID");

@@ -1,0 +1,127 @@
+/* Program files and tune files. Their words are split and quoted as in sh, and nothing is expanded.
+ * A "#" that begins a word begins a comment, and a backslash at the end of a line continues it. */
+#include "launcher/cli/reader.h"
+
+#include "launcher/cli/shell_words.h"
+#include "launcher/cli/storage.h"
+#include "launcher/cli/text_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char blanks[] = " \t";
+
+static void trim_end(char *text)
+{
+    for (size_t length = strlen(text); length > 0 && strchr(blanks, text[length - 1]) != NULL;) {
+        text[--length] = '\0';
+    }
+}
+
+/* The next line, with those that continue it moved up behind it; or NULL. */
+static char *next_joined_line(char **text, long *lines_read)
+{
+    char *joined = ruct_text_file_next_line(text);
+    char *end = joined;
+    for (char *line = joined; line != NULL; line = ruct_text_file_next_line(text)) {
+        ++*lines_read;
+        ruct_shell_words_cut_comment(line);
+        trim_end(line);
+        size_t length = strlen(line);
+        memmove(end, line, length + 1);
+        end += length;
+        if (length == 0 || end[-1] != '\\') {
+            break;
+        }
+        end[-1] = ' ';
+    }
+    return joined;
+}
+
+static ruct_error read_words(ruct_reader *r, const char *line)
+{
+    char **words;
+    RUCT_TRY(ruct_shell_words_split(line, 0, &words));
+    ruct_error error = RUCT_OK;
+    for (char **word = words; *word != NULL && error == RUCT_OK; word++) {
+        *word = ruct_storage_format(r->options, "%s", *word);
+        error = *word != NULL ? RUCT_OK : RUCT_ERR_NO_MEM;
+    }
+    error = error == RUCT_OK ? ruct_reader_read_words(r, words) : error;
+    free(words);
+    return error;
+}
+
+static ruct_error read_tune_line(ruct_reader *r, char *line)
+{
+    line += strspn(line, blanks);
+    char *equals = strchr(line, '=');
+    if (*line == '-' || equals == NULL) {
+        int programs = r->programs;
+        RUCT_TRY(read_words(r, line));
+        return r->programs == programs
+                   ? RUCT_OK
+                   : ruct_fail(RUCT_ERR_ARG, "expected -x, -mca or NAME = VALUE");
+    }
+    *equals++ = '\0';
+    trim_end(line);
+    equals += strspn(equals, blanks);
+    int length = (int)strlen(equals);
+    int quotes = length > 1 && equals[0] == '"' && equals[length - 1] == '"';
+    char *name = ruct_storage_format(r->options, "%s", line);
+    char *value = ruct_storage_format(r->options, "%.*s", length - 2 * quotes, equals + quotes);
+    return name != NULL && value != NULL ? ruct_reader_read_setting(r, name, name, value)
+                                         : RUCT_ERR_NO_MEM;
+}
+
+static ruct_error read_lines(ruct_reader *r, ruct_option_file_kind kind, const char *path,
+                             char *text)
+{
+    for (long lines_read = 0;;) {
+        long number = lines_read + 1;
+        char *line = next_joined_line(&text, &lines_read);
+        if (line == NULL) {
+            return RUCT_OK;
+        }
+        if (*line == '\0') {
+            continue;
+        }
+        r->where = ruct_storage_format(r->options, "%.200s, line %ld: ", path, number);
+        if (r->where == NULL) {
+            return RUCT_ERR_NO_MEM;
+        }
+        ruct_error error = kind == RUCT_TUNE_FILE ? read_tune_line(r, line) : read_words(r, line);
+        if (error != RUCT_OK) {
+            return ruct_fail(error, "%s%s", r->where, ruct_error_message());
+        }
+    }
+}
+
+ruct_error ruct_reader_read_text(ruct_reader *r, ruct_option_file_kind kind, const char *path,
+                                 char *text)
+{
+    ruct_reader outer = *r;
+    r->is_in_file = true;
+    r->spelling = NULL;
+    r->origin = kind == RUCT_TUNE_FILE ? RUCT_MIN(r->origin, RUCT_FROM_TUNE_FILE) : r->origin;
+    ruct_error error = read_lines(r, kind, path, text);
+    if (error != RUCT_OK) {
+        r->count = outer.count; /* The job may go on without a file that a variable names. */
+        r->programs = outer.programs;
+    }
+    r->is_in_file = false;
+    r->where = outer.where;
+    r->spelling = outer.spelling;
+    r->origin = outer.origin;
+    return error;
+}
+
+ruct_error ruct_reader_read_file(ruct_reader *r, ruct_option_file_kind kind, const char *path)
+{
+    char *text;
+    RUCT_TRY(ruct_text_file_read(path, kind == RUCT_TUNE_FILE ? "tune file" : "program file",
+                                 RUCT_OPTION_FILE_MAX, &text));
+    ruct_error error = ruct_reader_read_text(r, kind, path, text);
+    free(text);
+    return error;
+}

@@ -1,0 +1,281 @@
+"""Lines of job scripts for other launchers: each is done, or refused with the cure."""
+
+import os
+import re
+import socket
+
+import pytest
+from test_cluster_ssh import lines, script
+
+RANK = "$OMPI_COMM_WORLD_RANK"
+WHERE = ["sh", "-c", f"echo {RANK} $(hostname) $V"]
+BOTH_STREAMS = ["sh", "-c", f"echo out{RANK}; echo err{RANK} >&2"]
+# Each core has one CPU, so that a core's number is its CPU's.
+SERVER = {"HWLOC_SYNTHETIC": "package:2 l1:4 core:1 pu:1"}
+
+
+@pytest.fixture
+def here(run, build, tmp_path):
+    """here("-n 2 --stdin 1", "cat"): the first argument is split at its blanks."""
+
+    def launch(flags, *words, **options):
+        return run([build / "bin/mpirun", *flags.split(), *words], cwd=tmp_path, **options)
+
+    return launch
+
+
+@pytest.fixture
+def across(run, build, cluster, tmp_path):
+    """The same, on the head of the test hosts."""
+
+    def launch(flags, *words, **options):
+        command = [build / "bin/mpirun", *flags.split(), *words]
+        return run(cluster.on("head", *command, cwd=tmp_path), **options)
+
+    return launch
+
+
+def refusal(job):
+    assert (job.returncode, job.stdout, job.stderr.count("\n")) == (2, "", 1), job.stderr
+    return job.stderr
+
+
+def cpus(job):
+    """Each rank's CPUs, from the tables of --dry-run."""
+    assert (job.returncode, job.stderr) == (0, "")
+    return " ".join(row.split()[2] for row in job.stdout.split("PROGRAM\n")[1].splitlines())
+
+
+def as_saved(text):
+    """With a byte-order mark, CRLF, and no last newline."""
+    return b"\xef\xbb\xbf" + text.strip().replace("\n", "\r\n").encode()
+
+
+def test_help_fits_a_screen(here):
+    text = here("--help").stdout.splitlines()
+    assert len(text) <= 35 and max(map(len, text)) <= 100
+
+
+def test_a_variable_belongs_to_its_program_unless_only_one_has_any(here):
+    show = ["sh", "-c", f"echo {RANK} $V $W"]
+    job = here("-genv W w -x V=a", *show, ":", "-x", "V=b", *show, ":", *show)
+    assert lines(job) == ["0 a w", "1 b w", "2 w"]
+    assert lines(here("", *show, ":", "-x", "V=b", "-x", "W=w", *show)) == ["0 b w", "1 b w"]
+
+
+def test_programs_have_their_own_hosts_and_variables_from_a_file_that_only_ructrun_reads(
+    run, build, cluster
+):
+    programs = "".join(f"-H {h} -n 2 -x V={h} sh -c '{WHERE[2]}'\n" for h in ("n2", "n1"))
+    job = run(cluster.on("head", build / "bin/mpirun", "--app", "/dev/stdin"), input=programs)
+    assert lines(job) == ["0 n2 n2", "1 n2 n2", "2 n1 n1", "3 n1 n1"]
+
+
+@pytest.mark.parametrize("flag", ["-configfile", "--app"])
+def test_a_program_file_reads_as_people_save_it(here, tmp_path, flag):
+    (tmp_path / "sub").mkdir()
+    text = f"""
+        # It's a comment.
+        -genv G g
+        -n 1 echo "a  b" '#c' d#e $HOME # Another.
+
+        -np 2 \\
+            sh -c 'echo {RANK} $G $V ${{PWD##*/}}' : echo last
+    """
+    (tmp_path / "programs").write_bytes(as_saved(text))
+    job = here(f"-x V=v {flag} programs -wdir sub")
+    assert lines(job) == ["1 g v sub", "2 g v sub", "a  b #c d#e $HOME", "last"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "cause"),
+    [
+        ("--app", "true\n-n x true", "f, line 2: -n takes a number"),
+        ("--app", "echo 'a", "f, line 1: a quote is not closed"),
+        ("--app", "--app f", "--app cannot be in a file"),
+        ("--app", "true\n-n 2", "f, line 2: no program follows -n"),
+        ("--app", "# true", "f names no program"),
+        ("--app", "t\0r\0", "save it as UTF-8"),
+        ("--app", "#" * (2**20 + 1), "at most 1 MiB"),
+        ("--tune", "btl", "f, line 1: expected -x, -mca or NAME = VALUE"),
+        ("-rf", "#" * (2**22 + 1), "at most 4 MiB"),
+        ("-rf", "rank 0=localhost", "f, line 1: expected a line such as"),
+        ("-rf", "rank 1=localhost slot=0", "f has no line for rank 0"),
+        ("-rf", "rank 0=localhost slot=0\n" * 2, "f, line 2: rank 0 is placed twice"),
+        ("-rf", "rank 0=localhost slot=1:4", "no core 4: ructrun may use 4 of that socket"),
+        ("-rf", "rank 0=+n1 slot=0", "+n1 is not one of"),
+        ("-n 2 -rf", "rank 0=localhost slot=0", "the rankfile places only 1"),
+        ("-H localhost -rf", "rank 0=other.invalid slot=0", "add it with --host"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_bad_file_gets_its_line_and_cause(here, tmp_path, flag, text, cause):
+    (tmp_path / "f").write_text(text)
+    program = [] if flag == "--app" else ["true"]
+    assert cause in refusal(here(f"{flag} f", *program, env=SERVER))
+
+
+def test_a_rankfile_gives_each_rank_its_host_and_cores(across, tmp_path):
+    text = "rank 1=+n0 slot=1:0,2 # x\nrank 0 = n2 slot = 1-2\nrank 2=n2 slot=0:*;1:3"
+    (tmp_path / "ranks").write_bytes(as_saved(text))
+    flags = "-H n1,n2,n3 -x HWLOC_SYNTHETIC --map-by rankfile:file=ranks --display-map"
+    job = across(flags, *WHERE, env=SERVER)
+    rows = {tuple(line.split()[:3]) for line in lines(job)}
+    assert {("0", "n2", "1-2"), ("1", "n1", "4,6"), ("2", "n2", "0-3,7")} <= rows
+    assert {("0", "n2"), ("1", "n1"), ("2", "n2")} <= rows and "n3" not in job.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("-n 4 --map-by socket --rank-by core", "0-1 2-3 4-5 6-7"),
+        ("--map-by ppr:2:socket --rank-by socket --bind-to core", "0 4 2 6"),
+        ("--npersocket 1", "0-3 4-7"),
+        ("-n 2 --cpu-set 2-5", "2-3 4-5"),
+        ("--cpu-list 1,6", "1 6"),
+        ("-n 2 --cpu-list 1,6 --bind-to none", "1,6 1,6"),
+        ("--cpu-list 6,1-2 --bind-to cpu-list:ordered", "6 1 2"),
+        ("--map-by pe-list=7,0,3,4:ordered:PE=2", "0,7 3-4"),
+        ("-n 3 -bind-to user:5+7,0-1", "5,7 0-1 5,7"),
+        ("-n 2 -bind-to core:3", "0-2 3-5"),
+        ("-n 2 --cpus-per-proc 2", "0-1 2-3"),
+        ("-n 2 --map-by l1cache", "0 1"),
+        ("-n 2 -mca hwloc_base_binding_policy none", "0-7 0-7"),
+        ("-n 2 --bind-to-core -mca hwloc_base_binding_policy none", "0 4"),
+        ("-n 2 -genv I_MPI_PIN_PROCESSOR_LIST 3,2", "3 2"),
+        ("--bind-to core a : --bind-to socket", "0 4-7"),
+        ("-n 2 --map-by slot:PE=3 a : -n 2 --map-by core", "0-2 3-5 6 7"),
+        ("--cpu-set 7 a : -n 2 --cpu-set 0-3", "7 0-1 2-3"),
+    ],
+)
+def test_ranks_get_the_cpus_that_were_asked_for(here, flags, expected):
+    assert cpus(here(f"--dry-run {flags} true", env=SERVER)) == expected
+
+
+def test_a_list_of_cpus_really_binds(here):
+    last = max(os.sched_getaffinity(0))
+    show = ["grep", "Cpus_allowed_list", "/proc/self/status"]
+    assert lines(here(f"-n 1 -bind-to user:{last}", *show)) == [f"Cpus_allowed_list:\t{last}"]
+    assert lines(here("-n 1 --use-hwthread-cpus --cpu-set 0 nproc")) == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--cpu-set 8", "there is no core 8: ructrun may use 8 on this host"),
+        ("--cpu-set 3-1", "is not a list of CPUs"),
+        ("-n 3 --cpu-list 0,1 --bind-to cpu-list:ordered", "has only 2 CPUs"),
+        ("-bind-to user:9", "may not use CPU 9, but only 0-7"),
+        ("-n 9 --nooversubscribe", "9 ranks do not fit on 8 CPUs"),
+        ("--map-by socket a : --map-by core", "use a --rankfile"),
+        ("--nolocal", "name others with --host"),
+        ("-n 2 --stdin 2", "the last rank is 1"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(here, flags, cause):
+    assert cause in refusal(here(f"{flags} true", env=SERVER))
+
+
+def test_the_command_line_beats_a_tune_file_and_that_the_environment(here, tmp_path):
+    text = '-x A=tune -x B=tune\n--mca btl "^tcp"\nrmaps_base_mapping_policy = "slot:PE=2"'
+    (tmp_path / "tune").write_bytes(as_saved(text))
+    env = SERVER | {
+        "OMPI_MCA_mca_base_env_list": "A=env;B=env;C=x y\r",
+        "OMPI_MCA_rmaps_base_mapping_policy": "slot:PE=3",
+    }
+    job = here("-n 1 -x A=line --tune tune", "sh", "-c", "echo $A $B $C", env=env)
+    assert lines(job) == ["line tune x y"]
+    for flags, first in [("", "0-2"), ("--tune tune", "0-1"), ("--map-by core --tune tune", "0")]:
+        assert cpus(here(f"--dry-run -n 1 {flags} true", env=env)) == first
+
+
+def test_a_setting_is_quiet_if_it_cannot_matter_and_otherwise_gets_one_line(here):
+    env = {
+        "OMPI_MCA_pml": "ucx",
+        "PRTE_MCA_plm_slurm_args": "--external-launcher",
+        "HYDRA_LAUNCHER_EXTRA_ARGS": "--external-launcher",
+        "I_MPI_ROOT": "/opt",
+        "OMPI_MCA_rmaps_base_mapping_policy": "dist",
+    }
+    job = here("-n 2 -mca btl ^openib -mca coll_hcoll_enable 0 -mca frob 1 echo ran", env=env)
+    assert (job.returncode, job.stdout) == (0, "ran\nran\n")
+    unknown, bad = job.stderr.splitlines()
+    assert unknown == "ructrun: ignoring -mca frob: ructmpi has nothing like it"
+    assert bad.startswith("ructrun: ignoring OMPI_MCA_rmaps_base_mapping_policy: --map-by takes")
+
+
+def test_settings_choose_the_remote_shell_and_the_network(across, programs, tmp_path):
+    script(tmp_path / "mine", 'echo "$1" >used; shift; exec ssh "$@"')
+    flags = "-H n1,n2 -mca plm_rsh_agent ./mine -mca plm_rsh_args word -mca btl_tcp_if_include"
+    steps = [programs / "steps", "init", "barrier", "finalize"]
+    assert lines(across(flags, "nosuch0,10.77.0.0/16", *steps)) == []
+    assert (tmp_path / "used").read_text() == "word\n"
+    job = across("-H n1,n2 -iface nosuch0", *steps)
+    assert job.returncode == 1 and 'RUCT_IFACE is "nosuch0"' in job.stderr
+
+
+def test_path_is_searched_first(here, tmp_path):
+    (tmp_path / "bin").mkdir()
+    script(tmp_path / "bin/hostname", "echo mine")
+    assert lines(here("-n 1 --path nowhere:bin hostname")) == ["mine"]
+
+
+@pytest.mark.parametrize("on_hosts", [False, True])
+def test_stdin_goes_to_the_ranks_that_are_named(request, on_hosts):
+    launch = request.getfixturevalue("across" if on_hosts else "here")
+    flags = "-n 3 -H n1,n2:2" if on_hosts else "-n 3"
+    # Rank 1 never reads, which must not hold the others up.
+    count = ["sh", "-c", f"[ {RANK} = 1 ] || echo {RANK} $(wc -c)"]
+    size = 200_000
+    for who, first, last in [("2", 0, size), ("none", 0, 0), ("all", size, size)]:
+        job = launch(f"{flags} --stdin {who}", *count, input="x" * size)
+        assert lines(job) == [f"0 {first}", f"2 {last}"]
+
+
+def test_lines_get_a_pattern_and_the_time(here):
+    job = here("-n 1 --timestamp-output -prepend-pattern %r%%%g@%h+%t:", *BOTH_STREAMS)
+    prefix = rf"\[\d{{4}}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{{3}}\] 0%0@{socket.gethostname()}\+\d+:"
+    assert re.fullmatch(f"{prefix}out0\n", job.stdout)
+    assert re.fullmatch(f"{prefix}err0\n", job.stderr)
+
+
+def test_merged_stderr_keeps_its_order_and_leaves_ructruns_messages_out(here):
+    job = here("-n 1 --merge-stderr-to-stdout", "sh", "-c", "echo a; echo b >&2; echo c; exit 3")
+    assert (job.returncode, job.stdout) == (3, "a\nb\nc\n") and "rank 0" in job.stderr
+
+
+def test_output_goes_to_files_by_rank_by_host_or_for_the_job(here, across, tmp_path):
+    def saved(name):
+        return sorted((tmp_path / name).read_text().splitlines())
+
+    for name in ("n1.log", "all"):
+        (tmp_path / name).write_text("stale\n")
+    job = here("-n 2 -outfile-pattern logs/o.%r", *BOTH_STREAMS)
+    assert (job.stdout, sorted(job.stderr.split())) == ("", ["err0", "err1"])
+    assert (saved("logs/o.0"), saved("logs/o.1")) == (["out0"], ["out1"])
+    assert lines(across("-H n1:2,n2 -errfile-pattern %h.log", *BOTH_STREAMS))[2] == "out2"
+    assert (saved("n1.log"), saved("n2.log")) == (["err0", "err1"], ["err2"])
+    assert lines(across("-H n1,n2 -l -outfile all -errfile all", *BOTH_STREAMS)) == []
+    assert saved("all") == ["[0] err0", "[0] out0", "[1] err1", "[1] out1"]
+    job = here("-n 1 -errfile-pattern all", "sh", "-c", "echo why >&2; exit 3")
+    assert saved("all") == ["why"] and "rank 0" in job.stderr
+
+
+def test_every_exit_status_can_be_shown(here):
+    job = here("-n 3 -print-all-exitcodes true")
+    assert (job.returncode, job.stderr) == (0, "ructrun: ranks 0-2: exit status 0\n")
+    assert here("-n 1 -print-all-exitcodes false").stderr.endswith("rank 0: exit status 1\n")
+
+
+def test_the_time_limit_ends_the_job_with_a_report(here):
+    job = here("-n 2 sleep 600", env={"MPIEXEC_TIMEOUT": "1"})
+    heading, report, *_, cause = job.stderr.splitlines()
+    assert job.returncode == 110 and "at the time limit" in heading and "ranks 0-1" in report
+    assert cause.startswith("ructrun: the job has reached its time limit of 1 s")
+    assert lines(here("-n 1 --timeout 600 sleep 1.1", env={"MPIEXEC_TIMEOUT": "1"})) == []
+
+
+def test_the_time_limit_covers_a_launch_that_hangs(here, tmp_path):
+    script(tmp_path / "stuck", "exec sleep 600")
+    job = here("--timeout 1 --rsh ./stuck -H other.invalid true")
+    assert job.returncode == 110 and "time limit of 1 s" in job.stderr
