@@ -10,8 +10,13 @@
 #include "coll/engine/algorithms.h"
 #include "coll/engine/executor.h"
 
+/* Linux sends a TCP stream in bursts of as many whole frames as fit in 64 KiB, and a burst costs
+ * much the same however full. This fits one with Ethernet's usual and jumbo frames. A slice of a
+ * power of two would spill a few bytes into one burst more. */
+#define TCP_BURST (61 * RUCT_KIB)
+
 /* Below TCP's rendezvous threshold, which would add a round trip to every hop. */
-#define SLICE_MAX (128 * RUCT_KIB)
+#define SLICE_MAX (3 * TCP_BURST)
 
 static size_t slab_count(const ruct_call *call, size_t slice)
 {
