@@ -2,25 +2,54 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* UCX warns of a listed port that is down. */
-static bool is_active(const char *state_file)
+static bool begins_with_line(const char *path, const char *wanted)
 {
-    char state[32] = "";
-    FILE *file = fopen(state_file, "re");
+    char line[32] = "";
+    FILE *file = fopen(path, "re");
     if (file == NULL) {
         return false;
     }
-    bool active = fgets(state, sizeof state, file) != NULL && strstr(state, "ACTIVE") != NULL;
+    bool found = fgets(line, sizeof line, file) != NULL && strcmp(line, wanted) == 0;
     fclose(file);
-    return active;
+    return found;
 }
 
-char *ruct_ucx_list_devices(const char *interfaces, const char *rdma_class)
+static glob_t find_under(const char *rdma_class, const char *files)
+{
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+    if (rdma_class != NULL) {
+        snprintf(pattern, sizeof pattern, "%s/%s", rdma_class, files);
+        glob(pattern, 0, NULL, &found);
+    }
+    return found;
+}
+
+static bool allows(const char *configured, const char *port)
+{
+    bool excludes = configured[0] == '^';
+    for (const char *item = configured + excludes; *item != '\0'; item += *item == ',') {
+        size_t length = strcspn(item, ",");
+        if (length == strlen(port) && strncmp(item, port, length) == 0) {
+            return !excludes;
+        }
+        item += length;
+    }
+    return excludes || strcmp(configured, "all") == 0;
+}
+
+bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices)
+{
+    const char *configured = devices->configured;
+    return strcmp(configured, "all") != 0 && !devices->interfaces_are_named &&
+           (devices->rdma_class != NULL || strchr(configured, ':') == NULL);
+}
+
+char *ruct_ucx_list_devices(const ruct_ucx_devices *devices)
 {
     char *list = NULL;
     size_t length;
@@ -28,21 +57,32 @@ char *ruct_ucx_list_devices(const char *interfaces, const char *rdma_class)
     if (out == NULL) {
         return NULL;
     }
-    fputs(interfaces, out);
+    fputs(devices->interfaces, out);
 
-    char pattern[PATH_MAX];
-    glob_t found = {0};
-    snprintf(pattern, sizeof pattern, "%s/*/ports/*/state", rdma_class);
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        char device[64];
-        char port[16];
-        if (is_active(found.gl_pathv[i]) && sscanf(found.gl_pathv[i] + strlen(rdma_class),
-                                                   "/%63[^/]/ports/%15[^/]", device, port) == 2) {
-            fprintf(out, ",%s:%s", device, port);
+    glob_t states = find_under(devices->rdma_class, "*/ports/*/state");
+    for (size_t i = 0; i < states.gl_pathc; i++) {
+        char device[64], number[16], port[sizeof device + sizeof number];
+        if (begins_with_line(states.gl_pathv[i], "4: ACTIVE\n") &&
+            sscanf(states.gl_pathv[i] + strlen(devices->rdma_class), "/%63[^/]/ports/%15[^/]",
+                   device, number) == 2) {
+            snprintf(port, sizeof port, "%s:%s", device, number);
+            if (allows(devices->configured, port)) {
+                fprintf(out, ",%s", port);
+            }
         }
     }
-    globfree(&found);
+    globfree(&states);
     fclose(out);
     return list;
+}
+
+bool ruct_ucx_finds_efa(const char *rdma_class)
+{
+    glob_t events = find_under(rdma_class, "*/device/uevent");
+    bool found = false;
+    for (size_t i = 0; i < events.gl_pathc; i++) {
+        found |= begins_with_line(events.gl_pathv[i], "DRIVER=efa\n");
+    }
+    globfree(&events);
+    return found;
 }

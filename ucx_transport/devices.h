@@ -1,7 +1,23 @@
-/* The default of UCX_NET_DEVICES. That names all the devices that UCX may use, so to hold TCP to
- * some interfaces, it must list the RDMA ports too. */
+/* This host's network devices, and the default of UCX_NET_DEVICES. That names all the devices that
+ * UCX may use, so to hold TCP to some interfaces, it must list the RDMA ports too. */
 #pragma once
 
-/* `interfaces`, and then each active port under `rdma_class`, which is /sys/class/infiniband
- * outside tests. The caller frees it. NULL if there is no memory. */
-char *ruct_ucx_list_devices(const char *interfaces, const char *rdma_class);
+#include <stdbool.h>
+
+typedef struct {
+    const char *interfaces;    /* That reach the other hosts. */
+    bool interfaces_are_named; /* By the user, and not found by trying. */
+    const char *configured;    /* By ucx.conf: "all", a list, or "^" and a list to leave out. */
+    const char *rdma_class;    /* /sys/class/infiniband, or NULL if no device can be opened. */
+} ruct_ucx_devices;
+
+/* A site's list stands, unless the user has named an interface, or it is for hosts with RDMA and
+ * this is none. */
+bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices);
+
+/* The interfaces, and then each active port that the site allows. The caller frees it. NULL if
+ * there is no memory. */
+char *ruct_ucx_list_devices(const ruct_ucx_devices *devices);
+
+/* True if one of the devices is Amazon's Elastic Fabric Adapter. */
+bool ruct_ucx_finds_efa(const char *rdma_class);

@@ -1,8 +1,10 @@
 #include "ucx_transport/library.h"
 
+#include "base/interfaces.h"
+#include "base/log.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
-#include "bootstrap/deaths.h"
+#include "ucx_transport/defaults.h"
 #include "ucx_transport/devices.h"
 #include "ucx_transport/log_handler.h"
 #include "ucx_transport/transport.h"
@@ -14,102 +16,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-/* What a worker maps as it starts, with the defaults below. */
+/* What a worker maps as it starts, with our defaults. */
 #define ROOM_FOR_FRAGMENTS (10 * RUCT_MIB)
 
+#define RDMA_CLASS "/sys/class/infiniband"
+
 ruct_ucp_functions ruct_ucp;
-
-enum {
-    ONE_HOST = RUCT_UCX_ONE_HOST,
-    SOCKETS = RUCT_UCX_SOCKETS,
-    RDMA = RUCT_UCX_RDMA,
-    ANYWHERE = ONE_HOST | SOCKETS | RDMA,
-};
-
-typedef enum {
-    ALWAYS,
-    WITHOUT_CUDA,
-    WITH_CUDA,
-    WITH_GRACE,
-} occasion;
-
-static const struct {
-    const char *name;
-    const char *value;
-    unsigned where;
-    occasion when;
-    const char *unless_set; /* A user's variable with which this default would interfere. */
-} defaults[] = {
-    /* Leave the program's signals alone. */
-    {"UCX_HANDLE_ERRORS", "none", ANYWHERE, ALWAYS, NULL},
-    {"UCX_DEBUG_SIGNO", "0", ANYWHERE, ALWAYS, NULL},
-    {"UCX_WARN_UNUSED_ENV_VARS", "n", ANYWHERE, ALWAYS, NULL},
-    /* UCX would log on stdout, among the program's results. */
-    {"UCX_LOG_FILE", "stderr", ANYWHERE, ALWAYS, NULL},
-    /* Only RDMA's registration cache needs libc's mapping calls patched. */
-    {"UCX_MEM_EVENTS", "no", ONE_HOST | SOCKETS, ALWAYS, NULL},
-    /* No module is named "none". CUDA's would initialise CUDA in a program that never uses it. */
-    {"UCX_MODULES", "none", ONE_HOST | SOCKETS, WITHOUT_CUDA, "UCX_TLS"},
-    {"UCX_MODULES", "^cuda,gda,cma", RDMA, WITHOUT_CUDA, "UCX_TLS"},
-    {"UCX_MODULES", "^cuda,gda", ANYWHERE, WITHOUT_CUDA, NULL}, /* If neither of those applies. */
-    /* SysV needs no room in /dev/shm. CMA is slower than a copy, needs ptrace rights, and aborts
-     * the receiver when a sender dies. TCP would listen on a port. */
-    {"UCX_TLS", "self,sysv", ONE_HOST, WITHOUT_CUDA, NULL},
-    {"UCX_TLS", "self,sysv,tcp", SOCKETS, WITHOUT_CUDA, NULL},
-    /* Fragments of 32 KiB, plus a header, move large messages a quarter faster than those of 8.
-     * From 64 KiB up, UCX 1.13 hangs. The other two keep the memory that they take small. */
-    {"UCX_SYSV_SEG_SIZE", "32896", ANYWHERE, ALWAYS, "UCX_MM_SEG_SIZE"},
-    {"UCX_SYSV_FIFO_SIZE", "64", ANYWHERE, ALWAYS, "UCX_MM_FIFO_SIZE"},
-    {"UCX_SYSV_RX_BUFS_GROW", "256", ANYWHERE, ALWAYS, "UCX_MM_RX_BUFS_GROW"},
-    /* A message that fits an element arrives a fifth sooner than through a fragment. */
-    {"UCX_SYSV_FIFO_ELEM_SIZE", "1088", ANYWHERE, ALWAYS, "UCX_MM_FIFO_ELEM_SIZE"},
-    /* RUCT_UCX_TCP_SEGMENT and the headers. */
-    {"UCX_TCP_TX_SEG_SIZE", "257k", SOCKETS, ALWAYS, "UCX_TCP_RX_SEG_SIZE"},
-    {"UCX_TCP_RX_SEG_SIZE", "257k", SOCKETS, ALWAYS, "UCX_TCP_TX_SEG_SIZE"},
-    /* Transports are named by exclusion, because UCX warns of one that it lacks. Its cache of
-     * memory types would go stale without memory events. */
-    {"UCX_MODULES", "cuda", ONE_HOST | SOCKETS, WITH_CUDA, "UCX_TLS"},
-    {"UCX_MODULES", "^gda,cma", RDMA, WITH_CUDA, "UCX_TLS"},
-    {"UCX_TLS", "^posix,tcp", ONE_HOST, WITH_CUDA, NULL},
-    {"UCX_TLS", "^posix", SOCKETS, WITH_CUDA, NULL},
-    {"UCX_MEMTYPE_CACHE", "n", ONE_HOST | SOCKETS, WITH_CUDA, NULL},
-    /* UCX would open a TCP lane to a peer on this host too, and 1.13 aborts if that peer dies while
-     * it is being opened. */
-    {"UCX_TCP_PUT_ENABLE", "n", SOCKETS | RDMA, WITH_GRACE, NULL},
-};
-
-typedef struct {
-    bool applies[RUCT_LENGTH(defaults)];
-} applied_defaults;
-
-static applied_defaults apply_defaults(ruct_ucx_network where, occasion when)
-{
-    applied_defaults applied;
-    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
-        applied.applies[i] = (defaults[i].where & where) &&
-                             (defaults[i].when == ALWAYS || defaults[i].when == when ||
-                              (defaults[i].when == WITH_GRACE && ruct_deaths.survivable)) &&
-                             getenv(defaults[i].name) == NULL &&
-                             (!defaults[i].unless_set || getenv(defaults[i].unless_set) == NULL);
-    }
-    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
-        if (applied.applies[i]) {
-            setenv(defaults[i].name, defaults[i].value, 0);
-        }
-    }
-    return applied;
-}
-
-static void withdraw_defaults(const applied_defaults *applied)
-{
-    for (size_t i = 0; i < RUCT_LENGTH(defaults); i++) {
-        if (applied->applies[i]) {
-            unsetenv(defaults[i].name);
-        }
-    }
-}
 
 void ruct_ucx_guard_enter(ruct_ucx_guard *guard)
 {
@@ -212,19 +127,149 @@ static ruct_error check_room(void)
     return RUCT_OK;
 }
 
+/* A device's queues and buffers are locked in memory. Schedulers often pass on a login's low soft
+ * limit, below a hard one that is ample. */
+static void raise_lock_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_MEMLOCK, &limit);
+    }
+}
+
+/* UCX shows its settings and resources only by printing them. Give either argument. The caller
+ * frees the text, which is NULL if there is no memory. */
+static char *printed(const ucp_config_t *config, ucp_context_h context)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream == NULL) {
+        return NULL;
+    }
+    if (config != NULL) {
+        fputc('\n', stream);
+        ruct_ucp.config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+    } else {
+        ruct_ucp.context_print_info(context, stream);
+    }
+    fclose(stream);
+    return text;
+}
+
+/* Such as "sysv/memory, rc_verbs/mlx5_0:1". The same holds for this text. UCX lists a resource as
+ * "#  resource 1  :  md 1  dev 1  flags -- sysv/memory". */
+static char *list_resources(ucp_context_h context)
+{
+    char *info = printed(NULL, context);
+    char *list = info != NULL ? calloc(1, strlen(info) + 1) : NULL;
+    char *end = list;
+    for (char *rest = info, *line; list != NULL && (line = strsep(&rest, "\n")) != NULL;) {
+        if (strstr(line, " resource ") != NULL) {
+            end = stpcpy(stpcpy(end, end > list ? ", " : ""), strrchr(line, ' ') + 1);
+        }
+    }
+    free(info);
+    return list;
+}
+
+/* Left to itself, UCX would try interfaces that lead nowhere, and wait on them for minutes.
+ * `expects_rdma` is for ports that we list, and that no setting of the user's may rule out. */
+static ruct_error choose_devices(ucp_config_t *config, bool *expects_rdma)
+{
+    *expects_rdma = false;
+    if (ruct_job.network.interfaces[0] == '\0' || getenv("UCX_NET_DEVICES") != NULL) {
+        return RUCT_OK;
+    }
+    char *settings = printed(config, NULL);
+    if (settings == NULL) {
+        return ruct_fail_no_memory("UCX's settings");
+    }
+    bool any_transport = strstr(settings, "\nUCX_TLS=all\n") != NULL;
+    char *line = strstr(settings, "\nUCX_NET_DEVICES=");
+    char *value = line != NULL ? strchr(line, '=') + 1 : NULL;
+    const char *iface = getenv(RUCT_ENV_IFACE);
+    const ruct_ucx_devices devices = {
+        .interfaces = ruct_job.network.interfaces,
+        .interfaces_are_named = iface != NULL && iface[0] != '\0',
+        .configured = value != NULL ? strsep(&value, "\n") : "all",
+        .rdma_class = ruct_ucx_find_network() == RUCT_UCX_RDMA ? RDMA_CLASS : NULL,
+    };
+    ruct_error error = RUCT_OK;
+    if (!ruct_ucx_keeps_configured_devices(&devices)) {
+        char *list = ruct_ucx_list_devices(&devices);
+        if (list == NULL || ruct_ucp.config_modify(config, "NET_DEVICES", list) != UCS_OK) {
+            error = ruct_fail_no_memory("the list of network devices");
+        }
+        *expects_rdma = any_transport && list != NULL && strchr(list, ':') != NULL;
+        ruct_ucx_excuse_missing_ports();
+        free(list);
+    }
+    free(settings);
+    return error;
+}
+
+bool ruct_ucx_has_rdma(ucp_context_h context)
+{
+    char *resources = ruct_ucx_find_network() == RUCT_UCX_RDMA ? list_resources(context) : NULL;
+    bool has_port = resources != NULL && strchr(resources, ':') != NULL;
+    free(resources);
+    return has_port;
+}
+
+static size_t count_ranks_on_this_host(void)
+{
+    size_t count = 0;
+    for (int rank = 0; ruct_job.host_of != NULL && rank < ruct_job.size; rank++) {
+        count += ruct_job.host_of[rank] == ruct_job.host_of[ruct_job.rank];
+    }
+    return RUCT_MAX(count, (size_t)1);
+}
+
+static ruct_error create_context(ucp_config_t *config, ucp_context_h *context)
+{
+    bool expects_rdma;
+    RUCT_TRY(choose_devices(config, &expects_rdma));
+    /* By the estimates, UCX leaves RC for DC or UD in a large job, and shares a card's bandwidth.
+     */
+    const ucp_params_t wanted = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
+        .features =
+            UCP_FEATURE_AM | UCP_FEATURE_TAG | (ruct_ucx_has_events() ? UCP_FEATURE_WAKEUP : 0),
+        .estimated_num_eps = (size_t)RUCT_MAX(ruct_job.size, 1),
+        .estimated_num_ppn = count_ranks_on_this_host(),
+    };
+    ucs_status_t status =
+        ruct_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, config, context);
+    if (status != UCS_OK) {
+        return refuse_start(status);
+    }
+    if (expects_rdma && !ruct_ucx_has_rdma(*context)) {
+        ruct_log_once("a host has an active RDMA port that UCX cannot use, so its messages go over "
+                      "TCP; install UCX's verbs module and ibverbs-providers and check ulimit -l, "
+                      "or set UCX_TLS=tcp");
+    }
+    return RUCT_OK;
+}
+
 static ruct_error create(ucp_context_h *context, ucp_worker_h *worker)
 {
     RUCT_TRY(load());
     RUCT_TRY(check_room());
-    const ucp_params_t wanted = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES,
-        .features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
-    };
-    ucs_status_t status =
-        ruct_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, NULL, context);
+    if (ruct_ucx_find_network() == RUCT_UCX_RDMA) {
+        raise_lock_limit();
+    }
+    ucp_config_t *config;
+    ucs_status_t status = ruct_ucp.config_read(NULL, NULL, &config);
     if (status != UCS_OK) {
         return refuse_start(status);
     }
+    ruct_error error = create_context(config, context);
+    ruct_ucp.config_release(config);
+    RUCT_TRY(error);
+
     const ucp_worker_params_t serialised = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                             .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     status = ruct_ucp.worker_create(*context, &serialised, worker);
@@ -241,33 +286,6 @@ bool ruct_ucx_user_names_cuda(void)
     return transports != NULL && transports[0] != '^' && strstr(transports, "cuda") != NULL;
 }
 
-/* Left to itself, UCX would try interfaces that lead nowhere, and wait on them for minutes. */
-static ruct_error create_on_network(ucp_context_h *context, ucp_worker_h *worker)
-{
-    const ruct_network *found = &ruct_job.network;
-    bool set_devices = found->interfaces[0] != '\0' && getenv("UCX_NET_DEVICES") == NULL;
-    bool set_family = found->ipv6 && getenv("UCX_TCP_AF_PRIO") == NULL;
-    if (set_devices) {
-        char *devices = ruct_ucx_list_devices(found->interfaces, "/sys/class/infiniband");
-        if (devices == NULL) {
-            return ruct_fail_no_memory("the list of network devices");
-        }
-        setenv("UCX_NET_DEVICES", devices, 0);
-        free(devices);
-    }
-    if (set_family) {
-        setenv("UCX_TCP_AF_PRIO", "inet6", 0);
-    }
-    ruct_error error = create(context, worker);
-    if (set_devices) {
-        unsetenv("UCX_NET_DEVICES");
-    }
-    if (set_family) {
-        unsetenv("UCX_TCP_AF_PRIO");
-    }
-    return error;
-}
-
 ruct_ucx_network ruct_ucx_find_network(void)
 {
     static ruct_ucx_network found;
@@ -280,6 +298,16 @@ ruct_ucx_network ruct_ucx_find_network(void)
     return found;
 }
 
+bool ruct_ucx_has_events(void)
+{
+    static bool known, has_efa;
+    if (!known && ruct_ucx_find_network() == RUCT_UCX_RDMA) {
+        has_efa = ruct_ucx_finds_efa(RDMA_CLASS);
+        known = true;
+    }
+    return !has_efa;
+}
+
 bool ruct_ucx_may_avoid_copies(void)
 {
     return ruct_ucx_find_network() == RUCT_UCX_RDMA || getenv("UCX_TLS") != NULL ||
@@ -288,13 +316,12 @@ bool ruct_ucx_may_avoid_copies(void)
 
 ruct_error ruct_ucx_open(bool with_cuda, ucp_context_h *context, ucp_worker_h *worker)
 {
+    RUCT_TRY(ruct_ucx_defaults_apply(with_cuda || ruct_ucx_user_names_cuda()));
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
-    occasion when = with_cuda || ruct_ucx_user_names_cuda() ? WITH_CUDA : WITHOUT_CUDA;
-    applied_defaults applied = apply_defaults(ruct_ucx_find_network(), when);
-    ruct_error error = create_on_network(context, worker);
-    withdraw_defaults(&applied);
+    ruct_error error = create(context, worker);
     ruct_ucx_guard_leave(&guard);
+    ruct_ucx_defaults_withdraw();
     return error;
 }
 
@@ -312,37 +339,17 @@ bool ruct_ucx_knows_cuda(ucp_context_h context)
            (facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA)) != 0;
 }
 
-/* UCX lists a resource as "#  resource 1  :  md 1  dev 1  flags -- sysv/memory". */
-static void print_resources(FILE *out, char *info)
-{
-    const char *separator = "";
-    for (char *rest = info, *line; (line = strsep(&rest, "\n")) != NULL;) {
-        if (strstr(line, " resource ") != NULL) {
-            fprintf(out, "%s%s", separator, strrchr(line, ' ') + 1);
-            separator = ", ";
-        }
-    }
-}
-
 ruct_error ruct_ucx_describe(FILE *out, bool with_cuda, bool *takes_device_memory)
 {
     ucp_context_h context;
     ucp_worker_h worker;
     RUCT_TRY(ruct_ucx_open(with_cuda, &context, &worker));
 
-    char *info = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&info, &length);
-    if (stream != NULL) {
-        ruct_ucp.context_print_info(context, stream);
-        fclose(stream);
-    }
-    fprintf(out, "UCX %s: ", ruct_ucp.get_version_string());
-    print_resources(out, info);
-    fputc('\n', out);
+    char *resources = list_resources(context);
+    fprintf(out, "UCX %s: %s\n", ruct_ucp.get_version_string(), resources != NULL ? resources : "");
     *takes_device_memory = ruct_ucx_knows_cuda(context);
 
-    free(info);
+    free(resources);
     ruct_ucp.worker_destroy(worker);
     ruct_ucp.cleanup(context);
     return RUCT_OK;

@@ -15,7 +15,8 @@
 // clang-format off
 #define RUCT_UCP_FUNCTIONS(X)                                                                     \
     X(get_version) X(get_version_string) X(init_version) X(cleanup)                               \
-    X(context_print_info) X(context_query)                                                        \
+    X(config_read) X(config_print) X(config_modify) X(config_release)                             \
+    X(context_print_info) X(context_query) X(dt_create_generic) X(dt_destroy)                     \
     X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address)            \
     X(worker_progress) X(worker_get_efd) X(worker_arm) X(worker_set_am_recv_handler)              \
     X(ep_create) X(ep_close_nbx) X(am_send_nbx) X(tag_send_nbx) X(tag_recv_nbx)                   \
@@ -53,6 +54,9 @@ RUCT_MUST_USE ruct_error ruct_ucx_open(bool with_cuda, ucp_context_h *context,
 /* True if device pointers may be passed to this context's workers. */
 bool ruct_ucx_knows_cuda(ucp_context_h context);
 
+/* True if the context has a transport on an RDMA port. */
+bool ruct_ucx_has_rdma(ucp_context_h context);
+
 /* True if UCX_TLS lists a CUDA transport. */
 bool ruct_ucx_user_names_cuda(void);
 
@@ -64,6 +68,9 @@ typedef enum {
 } ruct_ucx_network;
 
 ruct_ucx_network ruct_ucx_find_network(void);
+
+/* False if a device here can wake no sleeper. Asked for events, UCX would leave it for TCP. */
+bool ruct_ucx_has_events(void);
 
 /* The payload that one segment holds, with our defaults for TCP. */
 #define RUCT_UCX_TCP_SEGMENT (256 * RUCT_KIB)

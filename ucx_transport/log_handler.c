@@ -14,9 +14,49 @@
 #include <string.h>
 #include <ucs/debug/log_def.h>
 
+static atomic_bool excuses_missing_ports;
+static atomic_bool has_refused_a_buffer;
+
+void ruct_ucx_excuse_missing_ports(void)
+{
+    excuses_missing_ports = true;
+}
+
+bool ruct_ucx_has_refused_a_buffer(void)
+{
+    return has_refused_a_buffer;
+}
+
+/* "network devices 'a:1','b:1' are not available, ...", where each is a port and no interface. */
+static bool is_of_missing_ports(const char *text)
+{
+    const char *quote = strchr(text, '\'');
+    bool only_ports = strstr(text, "network device") == text && quote != NULL;
+    while (only_ports && quote != NULL) {
+        const char *end = strchrnul(quote + 1, '\'');
+        only_ports = *end == '\0' || memchr(quote, ':', (size_t)(end - quote)) != NULL;
+        quote = strncmp(end, "','", 3) == 0 ? end + 2 : NULL;
+    }
+    return only_ports;
+}
+
+/* The device's refusal, and then that of the layer above it. */
+static bool is_of_a_refused_buffer(const char *text)
+{
+    if (strstr(text, "ibv_reg_mr") != NULL && strstr(text, strerror(EFAULT)) != NULL) {
+        has_refused_a_buffer = true;
+        return true;
+    }
+    return has_refused_a_buffer && strstr(text, "failed to register") != NULL;
+}
+
 /* NULL if the error is not of a limit's making. */
 static const char *cure_for(const char *text)
 {
+    if (strstr(text, "ulimit -l") != NULL) {
+        return "raise ulimit -l where the ranks start (LimitMEMLOCK of sshd or slurmd, or docker "
+               "--ulimit memlock=-1), or set UCX_TLS=tcp";
+    }
     if (strstr(text, strerror(EMFILE)) != NULL) {
         return "raise ulimit -n";
     }
@@ -58,12 +98,19 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
                                 const char *format, va_list arguments)
 {
     (void)file, (void)line, (void)function, (void)component;
-    if (level != UCS_LOG_LEVEL_ERROR) {
+    if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN) {
         return UCS_LOG_FUNC_RC_CONTINUE;
     }
     int error = errno;
     char text[256];
     vsnprintf(text, sizeof text, format, arguments);
+    if (level == UCS_LOG_LEVEL_WARN) {
+        return excuses_missing_ports && is_of_missing_ports(text) ? UCS_LOG_FUNC_RC_STOP
+                                                                  : UCS_LOG_FUNC_RC_CONTINUE;
+    }
+    if (is_of_a_refused_buffer(text)) {
+        return UCS_LOG_FUNC_RC_STOP;
+    }
     const char *cure = cure_for(text);
     if (cure != NULL && ruct_ucx.options.on_fatal != NULL) {
         ruct_error_record(0, "UCX has run into a limit: %s; %s", text, cure);

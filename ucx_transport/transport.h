@@ -46,7 +46,8 @@ void ruct_ucx_stop(bool cuda_is_intact);
 typedef void ruct_ucx_packet_handler(const void *header, size_t header_size, const void *payload,
                                      size_t size);
 
-/* Call it before the first poll. `fd` becomes readable when there is work, if armed. */
+/* Call it before the first poll. `fd` becomes readable when there is work, if armed. It is -1
+ * on a network that has no events. */
 RUCT_MUST_USE ruct_error ruct_ucx_listen(ruct_ucx_packet_handler *on_packet, int *fd);
 
 /* Runs the handler, and the callbacks of operations that have ended. */
@@ -60,16 +61,19 @@ typedef struct ruct_ucx_operation ruct_ucx_operation;
 /* The cause of a failure has been recorded. It may free the operation. */
 typedef void ruct_ucx_callback(ruct_ucx_operation *operation, ruct_error error);
 
-struct ruct_ucx_operation {
-    ruct_ucx_callback *on_end;
-    void *request; /* UCX's own, for a receive. */
-};
-
 typedef struct {
     void *address;
     size_t size;
     bool on_host; /* Otherwise UCX finds out what memory it is. */
 } ruct_ucx_buffer;
+
+struct ruct_ucx_operation {
+    ruct_ucx_callback *on_end;
+    union {
+        void *request;          /* UCX's own, for a receive. */
+        ruct_ucx_buffer copied; /* For a send that UCX must copy. */
+    };
+};
 
 /* Each of these ends at once, or gives RUCT_PENDING. It then keeps the operation and all the bytes
  * until it calls back, and cannot be made to let go of a send. `peer` is a rank of the job. */

@@ -3,6 +3,7 @@
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
+#include "ucx_transport/copied.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ void ruct_ucx_poll(void)
 
 bool ruct_ucx_arm(void)
 {
-    return ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK;
+    return ruct_ucx_has_events() && ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK;
 }
 
 ruct_error ruct_ucx_check(ucs_status_t status, const char *action)
@@ -62,6 +63,10 @@ ruct_error ruct_ucx_start(void)
         return ruct_fail_no_memory("endpoints");
     }
     RUCT_TRY(ruct_ucx_open(ruct_ucx.options.with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
+    ruct_ucx.has_rdma = ruct_ucx_has_rdma(ruct_ucx.context);
+    ruct_ucx.copies_packets = ruct_ucx.has_rdma && getenv("UCX_ZCOPY_THRESH") == NULL;
+    RUCT_TRY(
+        ruct_ucx_check(ruct_ucx_create_copied_buffer(&ruct_ucx.copied_buffer), "make a datatype"));
     return put_address();
 }
 
@@ -162,6 +167,7 @@ void ruct_ucx_stop(bool cuda_is_intact)
     }
     ruct_ucp.worker_destroy(ruct_ucx.worker);
     ruct_ucp.cleanup(ruct_ucx.context);
+    ruct_ucp.dt_destroy(ruct_ucx.copied_buffer);
     free(ruct_ucx.endpoints);
     ruct_ucx = (ruct_ucx_state){0};
 }

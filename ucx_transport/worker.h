@@ -9,6 +9,9 @@ typedef struct {
     ucp_worker_h worker; /* NULL unless UCX has started. */
     ucp_ep_h *endpoints; /* By rank of the job; NULL until first used. */
     bool knows_cuda;     /* On every rank. */
+    bool has_rdma;
+    bool copies_packets;
+    ucp_datatype_t copied_buffer; /* See copied.h. */
     ruct_ucx_options options;
 } ruct_ucx_state;
 

@@ -90,3 +90,11 @@ def test_a_labelled_address_belongs_to_its_interface(run, hosts, build):
 def test_ranks_under_ructrun_reach_each_other(run, hosts, build, programs):
     job = run(hosts.on("head", build / "bin/ructrun", "--host", "n1,n2", programs / "start"))
     assert (column(job.stdout, "name"), job.stderr) == ("n1 n2", "")
+
+
+def test_ucx_is_told_the_size_of_the_job_and_of_the_host(run, build, cluster, programs):
+    """By these it chooses between RDMA's transports."""
+    command = [build / "bin/ructrun", "--host", "n1:2,n2:1", programs / "steps", "init", "finalize"]
+    job = run(cluster.on("head", *command), env={"UCX_LOG_LEVEL": "debug"})
+    assert re.findall(r"number of endpoints is (\d+)", job.stderr) == ["3"] * 3
+    assert sorted(re.findall(r"endpoints per node is (\d+)", job.stderr)) == ["1", "2", "2"]
