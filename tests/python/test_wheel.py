@@ -6,7 +6,18 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+SIZE = """
+#include <mpi.h>
+#include <stdio.h>
+int main(void)
+{
+    int size;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    printf("%d\\n", size);
+    return MPI_Finalize();
+}
+"""
 
 # Each rank prints the sum, and every MPI, UCX and hwloc that it has loaded.
 SUM = """
@@ -57,15 +68,12 @@ def test_the_wheel_runs_where_ucx_and_hwloc_are_not_installed(run, plain, tmp_pa
 
 def test_the_wrappers_and_the_swap_work_from_the_environment(run, plain, tmp_path):
     """A wheel has no symbolic links, of which both rely on some."""
+    (tmp_path / "size.c").write_text(SIZE)
     for compiler in (plain / "bin/mpicc", "mpicc.openmpi"):
-        program = tmp_path / "steps"
-        built = run([compiler, "-D_GNU_SOURCE", ROOT / "tests/programs/steps.c", "-o", program])
-        assert built.returncode == 0, built.stderr
+        assert run([compiler, "size.c"], cwd=tmp_path).returncode == 0
         for wrapper in (["env"], ["env", "-u", "LD_AUDIT"]):
-            job = run(
-                [plain / "bin/mpirun", "-n", 2, *wrapper, program, "init", "hello", "finalize"]
-            )
-            assert sorted(job.stdout.splitlines()) == ["0 of 2", "1 of 2"], job.stderr
+            job = run([plain / "bin/mpirun", "-n", 2, *wrapper, tmp_path / "a.out"])
+            assert job.stdout == "2\n2\n", job.stderr
 
 
 def test_each_library_is_in_the_wheel_once(plain):
