@@ -35,6 +35,7 @@ add_subdirectory(src/rma)
 add_subdirectory(src/io)
 
 add_subdirectory(src/mpi)
+add_subdirectory(src/fortran)
 add_subdirectory(include)
 add_subdirectory(swap)
 add_subdirectory(tools)

@@ -31,4 +31,4 @@ foreach(name mpiexec mpirun)
 endforeach()
 
 # ructrun makes its jobs load these; see procs/swap.h.
-add_dependencies(ructrun ruct_auditor ruct_fortran)
+add_dependencies(ructrun ruct_auditor)

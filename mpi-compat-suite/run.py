@@ -25,6 +25,9 @@ RANKS = (1, 2, 3, 5, 8)
 RECORDED_RANKS = (1, 3)  # Enough for every function to be called.
 SECONDS = 120
 C_FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O1", "-g", "-Wall", "-Wextra", "-pthread", f"-I{HERE}"]
+# mpif.h has no interfaces, so gfortran sees buffers of different types as a mistake.
+FORTRAN_FLAGS = ["-g", "-w", "-fallow-argument-mismatch"]
+FORTRAN_WRAPPERS = {"ructcc": "ructfort", "mpicc": "mpifort"}
 
 # Objects from these are relinked for ructmpi's other ABIs. What an ABI changes does not depend on
 # the number of ranks, so they run at fewer.
@@ -63,7 +66,7 @@ class Outcome:
 
 
 def programs() -> list[Path]:
-    return sorted(HERE.glob("programs/*.c"))
+    return sorted([*HERE.glob("programs/*.c"), *HERE.glob("programs/*.F90")])
 
 
 def peer_is_installed() -> bool:
@@ -77,11 +80,20 @@ def peer_version() -> str:
     )
 
 
+def wrapper_for(source: Path, wrapper: str | Path) -> str:
+    """The wrapper for the program's language, given that for C."""
+    path = Path(wrapper)
+    return str(path.with_stem(FORTRAN_WRAPPERS[path.stem]) if source.suffix == ".F90" else path)
+
+
 def compile_program(command: list[str], source: Path, output: Path) -> Path:
     output.parent.mkdir(parents=True, exist_ok=True)
     draft = output.with_name(f"{output.name}.{os.getpid()}")  # Another process may be using it.
-    command = [*command, *C_FLAGS, str(source), "-o", str(draft), "-lm"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    with tempfile.TemporaryDirectory() as modules:
+        is_fortran = Path(command[0]).stem in FORTRAN_WRAPPERS.values()
+        flags = [*FORTRAN_FLAGS, f"-J{modules}"] if is_fortran else C_FLAGS
+        command = [*command, *flags, str(source), "-o", str(draft), "-lm"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise Failure(f"{command[0]} could not build {source.name}:\n{done.stderr}")
     return draft.replace(output)
@@ -134,28 +146,30 @@ class Suite:
 
     def our_program(self, source: Path) -> Path:
         if source not in self.built:
-            command = [str(self.build / "bin/ructcc"), "-Werror"]
+            command = [wrapper_for(source, self.build / "bin/ructcc"), "-Werror"]
             self.built[source] = compile_program(
                 command, source, self.build / "compat" / source.stem
             )
         return self.built[source]
 
     def foreign_object(self, source: Path, abi: str) -> Path:
-        inputs = [source, *sorted(HERE.glob("**/*.h"))]
+        inputs = [source, *sorted([*HERE.glob("**/*.h"), *HERE.glob("**/*.inc")])]
         recipe = repr((peer_version(), PEER_SETTINGS, [path.read_text() for path in inputs]))
         key = hashlib.sha256(recipe.encode()).hexdigest()[:16]
         made = self.peer_cache / f"{source.stem}-{key}" / f"{abi}.o"
-        return made if made.exists() else compile_program([ABI_COMPILERS[abi], "-c"], source, made)
+        command = [wrapper_for(source, ABI_COMPILERS[abi]), "-c"]
+        return made if made.exists() else compile_program(command, source, made)
 
     def peer_program(self, source: Path) -> Path:
         made = self.foreign_object(source, "openmpi")
         program = made.with_name(source.stem)
-        return program if program.exists() else compile_program([PEER_COMPILER], made, program)
+        command = [wrapper_for(source, PEER_COMPILER)]
+        return program if program.exists() else compile_program(command, made, program)
 
     def compare_relinked(self, source: Path, abi: str, rank_counts: Sequence[int]) -> None:
         """The same comparison, for the object that another MPI's compiler makes."""
         ours = compile_program(
-            [str(self.build / "bin/ructcc"), f"--abi={abi}"],
+            [wrapper_for(source, self.build / "bin/ructcc"), f"--abi={abi}"],
             self.foreign_object(source, abi),
             self.build / "compat" / abi / source.stem,
         )

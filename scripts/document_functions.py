@@ -44,8 +44,7 @@ Two kinds of call differ:
 
 - `MPI_T` prints that line but calls no error handler. `MPI_T_init_thread` returns
   `MPI_T_ERR_CANNOT_INIT`, and the rest `MPI_T_ERR_NOT_INITIALIZED`.
-- There are no Fortran bindings. In a binary built for another MPI, any call from Fortran ends the
-  process with a message that names the program, but not the function.
+- From [Fortran](fortran.md), the same functions are supported, and the same fail by name.
 
 A configure script that tests for a function by linking it will find these too. Switch the feature
 off by hand, such as spawning.

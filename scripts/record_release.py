@@ -45,6 +45,7 @@ def symbols(library: Path) -> set[str]:
         f"{row[-1]} {int(row[2], 0)}" if row[3] == "OBJECT" else row[-1]
         for row in rows
         if len(row) >= 8 and row[0][0].isdigit() and row[6] != "UND"
+        if not row[-1].startswith("ruct_fortran_")  # Only our own Fortran libraries import these.
     }
 
 

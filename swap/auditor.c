@@ -36,10 +36,6 @@ static void refuse_variable(const char *name, void *file)
         refuse(file, "uses MPI's C++ bindings (MPI::), which MPI 3 removed and ructmpi does not "
                      "have; call the C functions, or use the program's own MPI");
     }
-    if (ruct_abi_is_of_f08(name)) {
-        refuse(file, "uses MPI's Fortran bindings (mpi_f08), which ructmpi does not have; use the "
-                     "program's own MPI");
-    }
 }
 
 static void check_user_of_bindings(const struct link_map *user)
@@ -100,11 +96,11 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
         wanted.kind == RUCT_LIBRARY_OURS) {
         return (char *)name;
     }
-    if (wanted.kind != RUCT_LIBRARY_C) {
+    if (wanted.kind == RUCT_LIBRARY_CXX) {
         check_user_of_bindings((const struct link_map *)*cookie);
     }
     snprintf(answer, sizeof answer, "%s/%s", folder,
-             wanted.kind == RUCT_LIBRARY_FORTRAN ? "ructmpi/fortran.so"
+             wanted.kind == RUCT_LIBRARY_FORTRAN ? ruct_abis[wanted.abi].fortran_library
                                                  : ruct_abis[wanted.abi].library);
     return answer;
 }

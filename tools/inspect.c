@@ -26,8 +26,6 @@ typedef struct {
     FILE *list;          /* Of those, which is printed after the verdict. */
     char *missing;       /* The first library that the loader does not find, other than MPI's. */
     bool has_cxx_header; /* The file being read was compiled with Open MPI's header for C++. */
-    bool fortran;
-    bool f08;
     bool cxx;
 } findings;
 
@@ -110,9 +108,7 @@ static void note_cxx_header(const char *name, void *context)
 static void note_import(const char *name, void *context)
 {
     findings *found = context;
-    found->fortran |= starts_with(name, "mpi_comm_rank_") || starts_with(name, "mpi_init_");
     found->cxx |= ruct_abi_is_of_cxx(name);
-    found->f08 |= ruct_abi_is_of_f08(name);
     if (!is_unsupported(found, name)) {
         return;
     }
@@ -218,15 +214,11 @@ static void print_verdict(const findings *found)
         printf("It will not run: a process can use only one ABI.\n");
     } else if (found->cxx) {
         printf("It will not run: it uses MPI's C++ bindings (MPI::).\n");
-    } else if (found->f08) {
-        printf("It will not run: it uses MPI's Fortran bindings (mpi_f08).\n");
     } else if (found->missing != NULL) {
         printf("It will not run as it is: the loader does not find %s.\n", found->missing);
     } else if (abis == 0) {
         printf("It may run: it names no MPI library. It may load one later, or hold one that "
                "cannot be replaced.\n");
-    } else if (found->fortran) {
-        printf("It will run only if it never calls MPI's Fortran bindings, which it imports.\n");
     } else if (found->unsupported > 0) {
         printf("It will run, unless it calls an unsupported function that is listed below.\n");
     } else {

@@ -86,6 +86,8 @@ static ruct_error set_environment(const ruct_spawner *spawner, int local_rank, i
     RUCT_TRY(set_numbers(local_rank_variables, local_rank));
     RUCT_TRY(set_numbers(local_size_variables, placement->size));
     RUCT_TRY(set_numbers(appnum_variables, program));
+    /* Where its output goes to a file, a rank that is ended would lose what gfortran holds back. */
+    setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", 0);
     /* These come from an outer launcher. MPI_Init would take them for the signs of one that was
      * started under this rank, and join that instead. */
     unsetenv("PMI_FD");

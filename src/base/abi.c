@@ -6,9 +6,12 @@
 #include <string.h>
 
 const ruct_abi_names ruct_abis[] = {
-    [RUCT_ABI_STANDARD] = {"the standard ABI", "standard", "libructmpi.so.1"},
-    [RUCT_ABI_OPENMPI] = {"Open MPI's ABI", "openmpi", "libructmpi_openmpi.so.1"},
-    [RUCT_ABI_MPICH] = {"MPICH's ABI", "mpich", "libructmpi_mpich.so.1"},
+    [RUCT_ABI_STANDARD] = {"the standard ABI", "standard", "libructmpi.so.1",
+                           "libructmpi_fortran.so.1"},
+    [RUCT_ABI_OPENMPI] = {"Open MPI's ABI", "openmpi", "libructmpi_openmpi.so.1",
+                          "libructmpi_openmpi_fortran.so.1"},
+    [RUCT_ABI_MPICH] = {"MPICH's ABI", "mpich", "libructmpi_mpich.so.1",
+                        "libructmpi_mpich_fortran.so.1"},
 };
 
 /* The first match decides. A pattern also matches with further version numbers after it. */
@@ -67,10 +70,4 @@ bool ruct_abi_is_of_cxx(const char *symbol)
     return strcmp(symbol, "_ZN3MPI10COMM_WORLDE") == 0 ||
            strcmp(symbol, "_ZN3MPI20InitializeInterceptsEv") == 0 ||
            strncmp(symbol, "_ZN3MPI4Init", 12) == 0;
-}
-
-bool ruct_abi_is_of_f08(const char *symbol)
-{
-    return strncmp(symbol, "ompi_f08_", 9) == 0 || strncmp(symbol, "__mpi_f08_", 10) == 0 ||
-           strncmp(symbol, "MPIR_F08_", 9) == 0;
 }

@@ -15,6 +15,7 @@ typedef struct {
     const char *title;   /* Fits "compiled for ...". */
     const char *option;  /* For ructcc --abi=. */
     const char *library; /* Ours, in the prefix's lib. */
+    const char *fortran_library;
 } ruct_abi_names;
 
 /* For the three that we serve. */
@@ -35,7 +36,6 @@ typedef struct {
 /* Classifies a library by its file name alone; the file is not read. */
 ruct_library ruct_abi_classify(const char *path);
 
-/* Whether a file that imports `symbol` uses the C++ bindings, or mpi_f08, in a way that no stub can
+/* Whether a file that imports `symbol` uses the C++ bindings in a way that no stub can
  * serve. These are variables, and what MPI::Init calls. */
 bool ruct_abi_is_of_cxx(const char *symbol);
-bool ruct_abi_is_of_f08(const char *symbol);

@@ -274,6 +274,7 @@ _Noreturn void ruct_bootstrap_abort(int code, const char *reason)
     reason = copy != NULL ? copy : reason;
     fflush(stdout);
     fflush(stderr);
+    ruct_streams_flush_fortran();
     const ruct_bootstrap_backend *launcher = backend();
     if (launcher->report == NULL || !launcher->report(code, reason)) {
         ruct_log_set_sink(NULL);

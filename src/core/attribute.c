@@ -12,6 +12,7 @@ typedef struct ruct_attribute {
     struct ruct_attribute *next_in_bucket;
     ruct_keyval *keyval;
     void *value;
+    bool is_integer;
     bool deleting; /* Its delete callback is running, and only that one's caller may remove it. */
 } ruct_attribute;
 
@@ -115,13 +116,33 @@ static void remove_from(table *attributes, ruct_attribute *attribute)
     free(attribute);
 }
 
+/* The byte order is little-endian, so C may read a pointer to an integer as one to an int too. */
+static void *value_of(ruct_attribute *attribute, bool as_integer)
+{
+    return attribute->is_integer && !as_integer ? (void *)&attribute->value : attribute->value;
+}
+
 bool ruct_attribute_get(ruct_attribute_owner owner, const ruct_keyval *keyval, void **value)
 {
-    const ruct_attribute *attribute = find(owner, keyval, false);
+    ruct_attribute *attribute = find(owner, keyval, false);
     if (attribute != NULL) {
-        *value = attribute->value;
+        *value = value_of(attribute, false);
     }
     return attribute != NULL;
+}
+
+intptr_t ruct_attribute_integer(ruct_attribute_owner owner, const ruct_keyval *keyval)
+{
+    const ruct_attribute *attribute = find(owner, keyval, false);
+    return attribute != NULL ? (intptr_t)attribute->value : 0;
+}
+
+void ruct_attribute_make_integer(ruct_attribute_owner owner, const ruct_keyval *keyval)
+{
+    ruct_attribute *attribute = find(owner, keyval, false);
+    if (attribute != NULL) {
+        attribute->is_integer = true;
+    }
 }
 
 ruct_error ruct_attribute_add(ruct_attribute_owner owner, ruct_keyval *keyval, void *value)
@@ -149,7 +170,8 @@ static int delete_one(ruct_attribute_owner owner, ruct_attribute *attribute)
     int code = 0;
     if (keyval->callbacks.destroy != NULL) {
         attribute->deleting = true;
-        code = keyval->callbacks.invoke_destroy(keyval, owner.handle, attribute->value);
+        code = keyval->callbacks.invoke_destroy(
+            keyval, owner.handle, value_of(attribute, keyval->callbacks.take_integers));
         attribute->deleting = false;
     }
     if (code == 0) {
@@ -213,14 +235,23 @@ void ruct_attributes_drop(table **attributes)
 static ruct_error copy_one(ruct_attribute_owner from, ruct_attribute_owner to, ruct_keyval *keyval,
                            int *code)
 {
-    const ruct_attribute *attribute = find(from, keyval, false);
+    ruct_attribute *attribute = find(from, keyval, false);
     if (attribute == NULL || attribute->deleting) {
         return RUCT_OK;
     }
-    void *value = attribute->value;
+    ruct_attribute original = *attribute; /* The callback may delete it. */
+    void *given = value_of(attribute, keyval->callbacks.take_integers);
+    void *value = given;
     bool keep;
     *code = keyval->callbacks.invoke_copy(keyval, from.handle, &value, &keep);
-    return *code == 0 && keep ? ruct_attribute_add(to, keyval, value) : RUCT_OK;
+    if (*code != 0 || !keep) {
+        return RUCT_OK;
+    }
+    /* A callback that hands back what it got, as MPI_COMM_DUP_FN does, makes a true copy. */
+    RUCT_TRY(ruct_attribute_add(to, keyval, value == given ? original.value : value));
+    (*to.table)->newest->is_integer =
+        value == given ? original.is_integer : keyval->callbacks.take_integers;
+    return RUCT_OK;
 }
 
 ruct_error ruct_attributes_copy(ruct_attribute_owner from, ruct_attribute_owner to, int *code)

@@ -4,6 +4,9 @@
  * Callbacks run without the library's lock and may call MPI, so any object's attributes may change
  * across one. Whoever calls a function that runs callbacks holds a reference to each object and
  * keyval that it passes. A callback's code is an MPI error code, and 0 for success.
+ *
+ * A value is a pointer if C has set it, and an integer if Fortran has. C sees an integer as a
+ * pointer to it, and Fortran sees a pointer as its address.
  */
 #pragma once
 
@@ -29,6 +32,7 @@ typedef struct {
     void (*copy)(void);    /* NULL if a duplicate does not get the attribute. */
     void (*destroy)(void); /* NULL if there is nothing to call. */
     void *extra_state;
+    bool take_integers; /* They are Fortran's: each `value` below is an integer's bits. */
     /* Replaces *value with that of the copy, and says in *keep whether there is to be one. */
     int (*invoke_copy)(const struct ruct_keyval *keyval, uintptr_t handle, void **value,
                        bool *keep);
@@ -56,6 +60,10 @@ void ruct_keyval_release(ruct_keyval *keyval);
 
 /* False if the object has no attribute with this keyval. */
 bool ruct_attribute_get(ruct_attribute_owner owner, const ruct_keyval *keyval, void **value);
+
+/* For an attribute that is set: the value as Fortran sees it, and marking it as Fortran's. */
+intptr_t ruct_attribute_integer(ruct_attribute_owner owner, const ruct_keyval *keyval);
+void ruct_attribute_make_integer(ruct_attribute_owner owner, const ruct_keyval *keyval);
 
 /* Adds an attribute as the object's newest. The caller has deleted any old value. */
 RUCT_MUST_USE ruct_error ruct_attribute_add(ruct_attribute_owner owner, ruct_keyval *keyval,

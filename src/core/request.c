@@ -69,7 +69,18 @@ static void destroy(ruct_request *request)
     if (RUCT_UNLIKELY(request->cause != NULL)) {
         free(request->cause);
     }
+    if (RUCT_UNLIKELY(request->staging != NULL)) {
+        request->staging->destroy(request->staging);
+    }
     give_back(request);
+}
+
+void ruct_request_stage(ruct_request *request, ruct_request_staging *staging)
+{
+    request->staging = staging;
+    if (request->state == RUCT_REQUEST_ENDED) {
+        staging->copy_out(staging);
+    }
 }
 
 void ruct_request_resume(ruct_request *request)
@@ -86,6 +97,9 @@ void ruct_request_activate(ruct_request *request)
 
 ruct_error ruct_request_start(ruct_request *request)
 {
+    if (RUCT_UNLIKELY(request->staging != NULL)) {
+        request->staging->copy_in(request->staging);
+    }
     ruct_request_activate(request);
     ruct_error error = request->kind->start(request);
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
@@ -169,6 +183,9 @@ void ruct_request_end(ruct_request *request, ruct_error error)
     request->error = error;
     ruct_progress_pending--;
     ruct_requests_ended++;
+    if (RUCT_UNLIKELY(request->staging != NULL)) {
+        request->staging->copy_out(request->staging);
+    }
     if (RUCT_UNLIKELY(error != RUCT_OK)) {
         keep_cause(request);
     }

@@ -50,6 +50,15 @@ typedef struct {
     ruct_object *(*owner)(const ruct_request *request);
 } ruct_request_kind;
 
+/* Contiguous copies that an operation uses in place of the program's buffers, as it does for a
+ * Fortran array section with gaps. The functions run with the lock, perhaps in the helper thread.
+ */
+typedef struct ruct_request_staging {
+    void (*copy_in)(struct ruct_request_staging *staging);  /* Before each MPI_Start. */
+    void (*copy_out)(struct ruct_request_staging *staging); /* At each end. */
+    void (*destroy)(struct ruct_request_staging *staging);
+} ruct_request_staging;
+
 typedef enum {
     RUCT_REQUEST_INACTIVE,
     RUCT_REQUEST_ACTIVE,
@@ -68,6 +77,7 @@ struct ruct_request {
     ruct_error error;
     char *cause;        /* Of a failure, since any thread may be the one to complete it. */
     ruct_status status; /* Empty at each start; a kind may fill it in before the end. */
+    ruct_request_staging *staging; /* NULL if it uses the program's own buffers. */
 };
 
 /* These grow whenever a request ends, or fails, so a wait for many need not look at each turn. */
@@ -90,6 +100,9 @@ static inline ruct_object *ruct_request_owner(const ruct_request *request)
 {
     return request->kind->owner != NULL ? request->kind->owner(request) : &request->comm->object;
 }
+
+/* Hands `staging` over to a request that has just been made, and may have ended already. */
+void ruct_request_stage(ruct_request *request, ruct_request_staging *staging);
 
 /* For an inactive request, which stays so if this fails. */
 RUCT_MUST_USE ruct_error ruct_request_start(ruct_request *request);

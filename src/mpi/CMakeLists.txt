@@ -93,9 +93,10 @@ install(TARGETS ruct_openmpi_extensions ARCHIVE DESTINATION lib/ructmpi)
 add_dependencies(ructmpi ruct_openmpi_names ruct_openmpi_extensions)
 
 set(public MPI_* PMPI_* MPIX_* PMPIX_*)
-ruct_export(ructmpi ${public})
-ruct_export(ructmpi_mpich ${public} MPIR_Dup_fn)
-ruct_export(ructmpi_openmpi ${public} ompi_* OMPI_* _ZN3MPI*)
+set(private ruct_fortran_*) # For our own Fortran libraries: see fortran/services.h.
+ruct_export(ructmpi ${public} ${private})
+ruct_export(ructmpi_mpich ${public} ${private} MPIR_Dup_fn)
+ruct_export(ructmpi_openmpi ${public} ${private} ompi_* OMPI_* _ZN3MPI*)
 ruct_export(ruct_openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
 
 # MPICH gives these extensions profiling names too.

@@ -125,7 +125,8 @@ def test_the_library_exports_the_declared_functions_and_nothing_else(declared, e
     assert len(declared) == 2 * (664 + 24)
     extensions = {name for name in SUPPORTED if name.startswith("MPIX_")}
     profiled = {f"P{name}" for name in extensions if name.startswith("MPIX_Comm_")}
-    assert exported.keys() == declared | extensions | profiled
+    public = {name for name in exported if not name.startswith("ruct_fortran_")}
+    assert public == declared | extensions | profiled
 
 
 def test_each_mpi_function_is_an_alias_of_its_pmpi_function(exported):

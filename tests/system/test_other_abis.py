@@ -139,14 +139,13 @@ def test_a_library_exports_the_standards_names_and_only_what_its_abi_demands(run
     demanded = {key.removeprefix("P") for library in real for key in symbols(run, library)}
     ours, standard = (symbols(run, build / "lib" / OURS[which]) for which in (abi, "standard"))
     assert ours.keys() >= standard.keys()
-    assert {key.removeprefix("P") for key in ours.keys() - standard.keys()} - demanded == set()
+    further = {key.removeprefix("P") for key in ours.keys() - standard.keys()}
+    assert further - demanded <= {"ruct_fortran_handles"}
 
 
-def test_the_swaps_stub_libraries_export_only_the_loaders_hooks_and_fortrans_names(run, build):
-    auditor, fortran = (symbols(run, build / f"lib/ructmpi/{n}.so") for n in ("auditor", "fortran"))
+def test_the_swaps_auditor_exports_only_the_loaders_hooks(run, build):
+    auditor = symbols(run, build / "lib/ructmpi/auditor.so")
     assert auditor.keys() == {"la_version", "la_objsearch", "la_objopen"}
-    assert {"mpi_init_", "pmpi_init_", "mpi_allreduce_f08_"} <= fortran.keys()
-    assert all(re.fullmatch(r"p?mpi_[a-z0-9_]+_", name) for name in fortran)
 
 
 @pytest.fixture

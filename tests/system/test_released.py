@@ -17,7 +17,9 @@ def prefix(run, build, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def surface(prefix):
-    return record_release.surface(prefix)
+    # This library has become a link, which the script does not follow.
+    stand_in = record_release.symbols(prefix / "lib/ructmpi/fortran.so")
+    return record_release.surface(prefix) | {"symbols/fortran.so.txt": stand_in}
 
 
 def released(name):

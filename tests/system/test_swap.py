@@ -20,7 +20,6 @@ int main(void)
 }
 """
 ANSWER = "3\n" * 3
-FORTRAN = "program p\n{}\ninteger e\ncall MPI_Init(e)\ncall MPI_Barrier(MPI_COMM_WORLD, e)\nend\n"
 
 
 @pytest.fixture
@@ -207,15 +206,9 @@ def test_a_program_that_only_loads_cxx_and_fortran_bindings_works(
     flags = ["-include", "mpi.h", "-Wl,--no-as-needed,-z,now", *libraries.split()]
     program = make(wrapper, *flags, text=text, source="app.cpp")
     assert succeed(ructrun(3, *foreign.watch(tmp_path), program)) == ANSWER
-    assert foreign.loaded(tmp_path) == {build / "lib" / OURS[wrapper.partition(".")[2]]}
-
-
-@pytest.mark.parametrize("opening", ["include 'mpif.h'", "use mpi", "use mpi_f08"])
-@pytest.mark.parametrize("abi", ["openmpi", "mpich"])
-def test_a_fortran_program_is_told_why_it_cannot_run(make, ructrun, unsanitized, abi, opening):
-    foreign.need("gfortran")
-    done = ructrun(2, make(f"mpif90.{abi}", text=FORTRAN.format(opening), source="app.f90"))
-    assert done.returncode == 1 and "Fortran bindings" in done.stderr
+    ours = OURS[wrapper.partition(".")[2]]
+    names = {ours, ours.replace(".so", "_fortran.so")}
+    assert foreign.loaded(tmp_path) == {build / "lib" / name for name in names}
 
 
 @pytest.mark.parametrize("abi", ["openmpi", "mpich"])

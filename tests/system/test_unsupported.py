@@ -142,7 +142,7 @@ def test_ructinfo_opens_with_whether_a_program_will_run(run, build, tmp_path):
         ("MPIX_Grequest_start", "It will run, unless"),
         ("OMPI_Affinity_str", "It will run, unless"),
         ("MPIX_Bcast_init", "It will run: "),
-        ("ompi_f08_mpi_comm_world", "It will not run: it uses MPI's Fortran"),
+        ("ompi_f08_mpi_comm_world", "It will run: "),
     ],
 )
 def test_ructinfo_judges_the_names_that_the_standard_lacks(run, build, make, symbol, verdict):

@@ -48,6 +48,7 @@ RUCT_ABI_EXPORT MPI_Comm_copy_attr_function MPIR_Dup_fn;
 
 #define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
 #define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))
+#define RUCT_ABI_FORTRAN_KEYVAL_SHIFT 1
 
 #define RUCT_ABI_KEYS 256
 #define RUCT_ABI_KEY(handle) (((uint32_t)(handle) ^ (uint32_t)(handle) >> 24) % RUCT_ABI_KEYS)

@@ -21,7 +21,8 @@ typedef struct ompi_win_t *MPI_Win;
 typedef struct ompi_file_t *MPI_File;
 typedef struct ompi_instance_t *MPI_Session;
 
-typedef struct {
+/* Fortran's status, an array of integers, is used in place. */
+typedef struct __attribute__((packed, aligned(4))) {
     int MPI_SOURCE;
     int MPI_TAG;
     int MPI_ERROR;
@@ -51,10 +52,28 @@ RUCT_ABI_EXPORT MPI_Comm_delete_attr_function OMPI_C_MPI_COMM_NULL_DELETE_FN;
 #define RUCT_ABI_UNWRAP(handle) ruct_abi_narrow((uintptr_t)(handle) ^ RUCT_ABI_BASE)
 #define RUCT_ABI_WRAP(type, handle) ((type)(RUCT_ABI_BASE | (handle)))
 
-#define RUCT_ABI_TO_INT(type, handle) ruct_abi_to_int(handle)
-#define RUCT_ABI_FROM_INT(type, number) ((type)ruct_abi_from_int(#type, (number)))
-int ruct_abi_to_int(const void *handle);
-void *ruct_abi_from_int(const char *type, int number);
+#define RUCT_ABI_TO_INT(type, handle) ruct_abi_to_int(RUCT_ABI_ROW_##type, (handle))
+#define RUCT_ABI_FROM_INT(type, number) ((type)ruct_abi_from_int(RUCT_ABI_ROW_##type, (number)))
+#define RUCT_ABI_FORTRAN_KEYVAL_SHIFT 0
+
+/* The predefined handles by their numbers, with a row for each type. The Fortran library reads it
+ * too, several times in a call. */
+enum {
+    RUCT_ABI_ROW_MPI_Comm,
+    RUCT_ABI_ROW_MPI_Group,
+    RUCT_ABI_ROW_MPI_Datatype,
+    RUCT_ABI_ROW_MPI_Op,
+    RUCT_ABI_ROW_MPI_Request,
+    RUCT_ABI_ROW_MPI_Message,
+    RUCT_ABI_ROW_MPI_Info,
+    RUCT_ABI_ROW_MPI_Errhandler,
+    RUCT_ABI_ROW_MPI_Win,
+    RUCT_ABI_ROW_MPI_File,
+    RUCT_ABI_ROW_MPI_Session,
+    RUCT_ABI_ROWS,
+    RUCT_ABI_NUMBERS = 104,
+};
+RUCT_ABI_EXPORT extern void *const ruct_fortran_handles[RUCT_ABI_ROWS][RUCT_ABI_NUMBERS];
 
 /* A perfect hash of the addresses, whose factor ruct_abi_choose_keys finds. */
 #define RUCT_ABI_KEY_BITS 11
@@ -68,6 +87,27 @@ bool ruct_abi_is_predefined_type(uintptr_t handle);
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)
 {
     return value <= UINT32_MAX ? (ruct_handle)value : 0;
+}
+
+/* A number that stands for nothing gives a handle that stands for nothing. */
+static inline void *ruct_abi_from_int(int row, int number)
+{
+    return (unsigned)number < RUCT_ABI_NUMBERS ? ruct_fortran_handles[row][number]
+                                               : RUCT_ABI_WRAP(void *, (ruct_handle)number);
+}
+
+/* The predefined handle that is most often given back is the null one, which is mostly 0. */
+static inline int ruct_abi_to_int(int row, const void *handle)
+{
+    if (RUCT_ABI_UNWRAP(handle) != 0) {
+        return (int)RUCT_ABI_UNWRAP(handle);
+    }
+    for (int number = 0; handle != NULL && number < RUCT_ABI_NUMBERS; number++) {
+        if (ruct_fortran_handles[row][number] == handle) {
+            return number;
+        }
+    }
+    return -1;
 }
 
 static inline size_t ruct_abi_status_bytes(const MPI_Status *status)

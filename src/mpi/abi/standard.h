@@ -25,6 +25,9 @@
 #define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
 #define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))
 
+/* How much higher a predefined keyval is in Fortran than in C. */
+#define RUCT_ABI_FORTRAN_KEYVAL_SHIFT 0
+
 /* A hash of a handle, below RUCT_ABI_KEYS. No two predefined datatypes have the same one, nor do
  * two predefined ops. Any other handle may collide with them. */
 #define RUCT_ABI_KEYS 256

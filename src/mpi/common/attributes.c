@@ -2,7 +2,7 @@
 
 #include "mpi/common/objects.h"
 
-static bool is_predefined(int key)
+bool ruct_keyval_is_predefined(int key)
 {
     static const int keys[] = {
         MPI_TAG_UB,
@@ -29,7 +29,7 @@ static bool is_predefined(int key)
 static ruct_error check_keyval(ruct_kind kind, int key, ruct_keyval **keyval)
 {
     *keyval = ruct_handle_find(RUCT_KIND_KEYVAL, (ruct_handle)key);
-    if (*keyval == NULL && is_predefined(key)) {
+    if (*keyval == NULL && ruct_keyval_is_predefined(key)) {
         return ruct_fail(RUCT_ERR_KEYVAL, "keyval is predefined, so it can only be read, and only "
                                           "on its own kind of object");
     }
@@ -94,7 +94,8 @@ ruct_error ruct_create_keyval(ruct_kind kind, void (*copy)(void), void (*destroy
         RUCT_TRY(ruct_keyval_create(callbacks, &keyval));
         /* A key is the core's handle as it is, unless the ABI has a meaning for that number. */
         int number = (int)keyval->handle;
-        if (number != MPI_KEYVAL_INVALID && !is_predefined(number)) {
+        if (number != MPI_KEYVAL_INVALID && !ruct_keyval_is_predefined(number) &&
+            !ruct_keyval_is_predefined(number - RUCT_ABI_FORTRAN_KEYVAL_SHIFT)) {
             *key = number;
             return RUCT_OK;
         }

@@ -8,6 +8,8 @@
 #include "core/attribute.h"
 #include "mpi/common/arguments.h"
 
+bool ruct_keyval_is_predefined(int key);
+
 /* `kind` is COMM, WIN or TYPE. */
 #define RUCT_CREATE_KEYVAL(kind, copy, destroy, key, extra_state)                                  \
     ruct_create_keyval(RUCT_KIND_##kind, (void (*)(void))(copy), (void (*)(void))(destroy), (key), \

@@ -116,11 +116,12 @@
     X(Datatype, MPI_LOGICAL16, ruct_abi_logical16, 100)                         \
     X(Datatype, MPIX_BFLOAT16, ruct_abi_bfloat16, 101)
 
-/* X(object): Open MPI's datatypes that we lack. A program may name them, but not use them. */
-#define RUCT_OPENMPI_UNSUPPORTED_TYPES(X)                                                 \
-    X(ompi_mpi_lb) X(ompi_mpi_ub) X(ompi_mpi_2cplex) X(ompi_mpi_2dblcplex)      \
-    X(ompi_mpi_ldblcplex) X(ompi_mpi_c_short_float_complex)                     \
-    X(ompi_mpi_cxx_sfltcplex)
+/* X(object, number): Open MPI's datatypes that we lack. A program may name them, but not use them.
+ * Fortran has names only for the first four. */
+#define RUCT_OPENMPI_UNSUPPORTED_TYPES(X)                                       \
+    X(ompi_mpi_lb, 4) X(ompi_mpi_ub, 3) X(ompi_mpi_2cplex, 26)                  \
+    X(ompi_mpi_2dblcplex, 27) X(ompi_mpi_ldblcplex, 97)                         \
+    X(ompi_mpi_c_short_float_complex, 98) X(ompi_mpi_cxx_sfltcplex, 99)
 /* clang-format on */
 
 #define RUCT_OPENMPI_DECLARE(kind, name, object, number) \

@@ -19,7 +19,7 @@ enum {
 };
 
 #define OBJECT(kind, name, object, number) RUCT_ABI_EXPORT _Alignas(16) char(object)[BYTES_##kind];
-#define DATATYPE(object) OBJECT(Datatype, , object, )
+#define DATATYPE(object, number) OBJECT(Datatype, , object, )
 RUCT_OPENMPI_HANDLES(OBJECT)
 RUCT_OPENMPI_EXTRA_TYPES(OBJECT)
 RUCT_OPENMPI_UNSUPPORTED_TYPES(DATATYPE)

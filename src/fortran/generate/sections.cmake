@@ -1,0 +1,99 @@
+# The entry point through which mpi_f08 passes array sections. It deals with any gaps as
+# ../sections.h explains, and calls the plain entry point.
+
+# Gives the statement that raises `cause` on the call's own object, and returns.
+function(refusal out cause)
+  set(object "RUCT_KIND_COMM, RUCT_C2F(Comm, MPI_COMM_NULL)")
+  if(arguments MATCHES "in (Comm|Win|File|Session) ([a-z]+)")
+    string(TOUPPER ${CMAKE_MATCH_1} kind)
+    set(object "RUCT_KIND_${kind}, *${CMAKE_MATCH_2}")
+  endif()
+  string(REGEX REPLACE "_c$" "" function ${name})
+  set(raise "ruct_fortran_raise(\"${function}\", ${object}, RUCT_ERR_BUFFER, ${cause})")
+  set(${out} "        ruct_f_return(ierror, ${raise});\n        goto done;\n" PARENT_SCOPE)
+endfunction()
+
+# For a buffer whose count and datatype follow it, as `count` and `datatype`.
+macro(describe_section)
+  refusal(refuse ${variable}_fault)
+  string(APPEND declarations "    MPI_Fint ${datatype}_used = *${datatype};\n")
+  string(APPEND before "    __typeof__(*${count}) ${count}_used = *${count};
+    const char *${variable}_fault = NULL;
+    if (ruct_f_has_gaps(${variable})) {
+        ${variable}_fault = ruct_f_describe_section(${variable}, *${count}, &${datatype}_used);
+        ${count}_used = 1;
+    }
+    if (${variable}_fault != NULL) {\n${refuse}    }\n")
+  list(TRANSFORM values REPLACE "^(${count}|${datatype})$" "&\\1_used")
+  string(APPEND after "    if (${datatype}_used != *${datatype}) {
+        ruct_f_free_description(${datatype}_used);
+    }\n")
+endmacro()
+
+function(emit_section_entry)
+  if(NOT has_choice)
+    return()
+  endif()
+  set(parameters "${entry_parameters}")
+  list(TRANSFORM parameters REPLACE ".*[ *]" "" OUTPUT_VARIABLE values)
+  foreach(part declarations before after request)
+    set(${part} "")
+  endforeach()
+  if(arguments MATCHES "out Request request")
+    set(request "code == MPI_SUCCESS ? request : ")
+  endif()
+  set(copies FALSE)
+
+  foreach(argument IN LISTS arguments)
+    ruct_api_parse_argument("${argument}")
+    if(NOT kind MATCHES "^(buffer|memory)$")
+      continue()
+    endif()
+    set(value "${variable}->base") # Enough for a call that takes only an address, or one element.
+    if("async" IN_LIST flags AND (kind STREQUAL "memory" OR arguments MATCHES " partitions"))
+      refusal(refuse "\"${variable} is an array section with gaps, but must be contiguous\"")
+      string(APPEND before "    if (ruct_f_has_gaps(${variable})) {\n${refuse}    }\n")
+    elseif("async" IN_LIST flags AND NOT request)
+      if(arguments MATCHES "buffer ${variable};in (int|Count) ([a-z_]+);in Datatype ([a-z_]+)")
+        set(count ${CMAKE_MATCH_2})
+        set(datatype ${CMAKE_MATCH_3})
+        describe_section()
+      endif()
+    elseif(kind STREQUAL "buffer" AND NOT variable STREQUAL "location")
+      set(access RUCT_F_WRITTEN)
+      if(intent STREQUAL "in")
+        set(access RUCT_F_READ)
+      elseif(request)
+        set(access RUCT_F_WRITTEN_LATER)
+      endif()
+      set(value "ruct_f_contiguous(${variable}, ${access}, &copies)")
+      set(copies TRUE)
+    endif()
+    list(TRANSFORM parameters REPLACE "^void \\*${variable}$" "const ruct_f_descriptor *${variable}")
+    list(FIND values ${variable} index)
+    list(REMOVE_AT values ${index})
+    list(INSERT values ${index} "${value}")
+  endforeach()
+
+  if(before)
+    set(after "done:;\n${after}")
+  elseif(copies)
+    set(declarations "    ruct_f_copy *copies = NULL;\n")
+    set(after "    if (copies != NULL) {\n        ruct_f_finish_copies(copies, ${request}NULL);\n    }\n")
+    if(request)
+      list(TRANSFORM values REPLACE "^ierror$" "&code")
+      string(APPEND declarations "    MPI_Fint code;\n")
+      string(APPEND after "    ruct_f_return(ierror, code);\n")
+    endif()
+  endif()
+  foreach(list entry_parameters parameters values)
+    list(JOIN ${list} ", " ${list})
+  endforeach()
+  emit(section_entries "
+void ruct_entry_${name}(${entry_parameters});
+RUCT_F_ENTRY(${name}_ts, (${parameters}))
+{
+${declarations}${before}    ruct_entry_${name}(${values});
+${after}}
+")
+endfunction()

@@ -1,0 +1,95 @@
+/* Array sections: what mpi_f08 passes as a buffer, and which may have gaps.
+ *
+ * A call treats a section as if its elements lay side by side. With gaps, it does so in one of two
+ * ways:
+ *
+ * - It works on a contiguous copy. That lasts until the call returns, or belongs to its request.
+ * - If the operation outlives the call and has no request, as MPI_Put does, it gets a datatype that
+ *   describes the section.
+ */
+#pragma once
+
+#include "fortran/entry.h"
+
+/* The start of a compiler's descriptor. No standard covers a procedure that is not BIND(C), and one
+ * library serves all compilers, so each descriptor shows by itself whose it is. */
+typedef struct {
+    void *base;
+    union {
+        struct {
+            ptrdiff_t offset;
+            size_t element_bytes;
+            int version; /* Always 0. Here the others have flags or a bound. */
+            signed char rank, type;
+            short attribute;
+            ptrdiff_t span; /* The unit of the strides, in bytes. */
+            struct {
+                ptrdiff_t stride, lower, upper;
+            } dimensions[15];
+        } gnu;
+        struct {
+            size_t element_bytes;
+            ptrdiff_t offset, flags, rank, reserved;
+            struct {
+                ptrdiff_t extent, stride, lower;
+            } dimensions[31];
+        } intel;
+        struct {
+            size_t element_bytes;
+            int version;
+            unsigned char rank, others[3];
+            struct {
+                ptrdiff_t lower, extent, stride;
+            } dimensions[15];
+        } flang;
+    };
+} ruct_f_descriptor;
+
+/* The version in flang's descriptor is a date. It lies where gfortran has the size of an element.
+ */
+static inline bool ruct_f_is_flangs(const ruct_f_descriptor *section)
+{
+    return (unsigned)section->flang.version - 20180000U < 1000000U;
+}
+
+bool ruct_f_find_gaps(const ruct_f_descriptor *section);
+
+/* The common cases need no call: gfortran's scalars, and its vectors without a stride. */
+static inline bool ruct_f_has_gaps(const ruct_f_descriptor *section)
+{
+    if (RUCT_LIKELY(!ruct_f_is_flangs(section) && section->gnu.version == 0 &&
+                    (section->gnu.rank == 0 ||
+                     (section->gnu.rank == 1 && section->gnu.dimensions[0].stride == 1 &&
+                      (size_t)section->gnu.span == section->gnu.element_bytes)))) {
+        return false;
+    }
+    return ruct_f_find_gaps(section);
+}
+
+typedef enum {
+    RUCT_F_READ,
+    RUCT_F_WRITTEN,       /* Before the call returns. */
+    RUCT_F_WRITTEN_LATER, /* Before its request ends. */
+} ruct_f_access;
+
+/* A list of the copies of one call. */
+typedef struct ruct_f_copy ruct_f_copy;
+
+RUCT_COLD void *ruct_f_copy_section(const ruct_f_descriptor *section, ruct_f_access access,
+                                    ruct_f_copy **copies);
+
+/* The address of the section's elements without gaps. A copy joins the list. */
+static inline void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
+                                      ruct_f_copy **copies)
+{
+    return ruct_f_has_gaps(section) ? ruct_f_copy_section(section, access, copies) : section->base;
+}
+
+/* After the call: hands the copies to the request or, if that is NULL, writes them back. */
+RUCT_COLD void ruct_f_finish_copies(ruct_f_copy *copies, const MPI_Fint *request);
+
+/* Replaces *datatype with a new one, of which one item is the first `count` items of the section.
+ * Gives NULL, or why it cannot. */
+RUCT_COLD const char *ruct_f_describe_section(const ruct_f_descriptor *section, MPI_Count count,
+                                              MPI_Fint *datatype);
+RUCT_COLD void ruct_f_free_description(MPI_Fint datatype);
