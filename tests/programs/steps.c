@@ -39,6 +39,17 @@ static int take(const char *step)
     } else if (is(step, "lost")) {
         MPI_Error_class(MPI_Barrier(MPI_COMM_WORLD), &number);
         return number == MPI_ERR_PROC_ABORTED;
+    } else if (is(step, "agree")) {
+        MPIX_Comm_agree(MPI_COMM_WORLD, &number);
+    } else if (is(step, "shrink")) {
+        MPI_Comm smaller;
+        if (MPIX_Comm_shrink(MPI_COMM_WORLD, &smaller) == MPI_SUCCESS) {
+            MPI_Comm_size(smaller, &number);
+            printf("%d left\n", number);
+            MPI_Comm_free(&smaller);
+        }
+    } else if (is(step, "abort-self")) {
+        MPI_Abort(MPI_COMM_SELF, number);
     } else if (is(step, "kill-parent")) {
         kill(getppid(), SIGKILL);
         pause();

@@ -5,6 +5,7 @@
 
 #include <mpi-ext.h>
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <unistd.h>
@@ -257,6 +258,38 @@ static void the_last_rank_finishes_alone(void)
     MPI_Comm_free(&comm);
 }
 
+static void *recover(void *argument)
+{
+    MPI_Comm *comm = argument, smaller;
+    EXPECT(class_of(MPI_Barrier(*comm)) != MPI_SUCCESS);
+    MPIX_Comm_revoke(*comm);
+    for (int i = 0; i < 10; i++) {
+        int flag = i;
+        EXPECT(MPIX_Comm_shrink(*comm, &smaller) == MPI_SUCCESS);
+        EXPECT(MPIX_Comm_agree(smaller, &flag) == MPI_SUCCESS && flag == i);
+        EXPECT(members_of(smaller) == all_but(2));
+        MPI_Comm_free(&smaller);
+    }
+    MPI_Comm_free(comm);
+    return NULL;
+}
+
+static void threads_recover_side_by_side(void)
+{
+    MPI_Comm comms[3];
+    pthread_t threads[LENGTH(comms)];
+    for (int i = 0; i < LENGTH(comms); i++) {
+        EXPECT(MPIX_Comm_shrink(WORLD, &comms[i]) == MPI_SUCCESS);
+    }
+    die_if(rank == 1);
+    for (int i = 0; i < LENGTH(comms); i++) {
+        EXPECT(pthread_create(&threads[i], NULL, recover, &comms[i]) == 0);
+    }
+    for (int i = 0; i < LENGTH(comms); i++) {
+        pthread_join(threads[i], NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -267,12 +300,16 @@ int main(int argc, char **argv)
         SCENARIO(both_groups_of_an_intercommunicator_shrink),
         SCENARIO(a_rank_that_finalizes_is_not_waited_for),
         SCENARIO(the_last_rank_finishes_alone),
+        SCENARIO(threads_recover_side_by_side),
     };
-    MPI_Init(&argc, &argv);
+    const scenario *chosen = scenario_find(argv[1], all, LENGTH(all));
+    int level =
+        chosen->run == threads_recover_side_by_side ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
-    scenario_find(argv[1], all, LENGTH(all))->run();
+    chosen->run();
     MPI_Finalize();
     puts("well");
     return 0;

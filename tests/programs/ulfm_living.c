@@ -1,5 +1,4 @@
-/* ULFM's calls where nobody dies, under any launcher and at any size. It uses only what Open MPI 5
- * has, so that its output can be compared with that library's. */
+/* ULFM's calls where nobody dies, under any launcher and at any size. */
 #include "support/scenario.h"
 
 #include <mpi-ext.h>
@@ -42,12 +41,9 @@ static void agree(MPI_Comm comm)
     }
 }
 
-/* The last rank revokes as soon as it has the communicator, which others may not have yet. */
-static void revoke_and_shrink(MPI_Comm parent)
+static void revoke_from_last_rank(MPI_Comm comm)
 {
-    MPI_Comm comm, same;
     int value = 0;
-    EXPECT(MPI_Comm_dup(parent, &comm) == MPI_SUCCESS);
     if (rank == ranks - 1) {
         EXPECT(MPIX_Comm_revoke(comm) == MPI_SUCCESS);
     }
@@ -57,6 +53,15 @@ static void revoke_and_shrink(MPI_Comm parent)
     EXPECT(is_class(MPI_Barrier(comm), MPIX_ERR_REVOKED));
     EXPECT(is_class(MPI_Send(&value, 1, MPI_INT, 0, 0, comm), MPIX_ERR_REVOKED));
     EXPECT(is_class(MPI_Send(&value, 1, MPI_INT, MPI_PROC_NULL, 0, comm), MPIX_ERR_REVOKED));
+}
+
+/* The revocation may reach a rank that is still making the communicator, or has freed the last. */
+static void revoke_and_shrink(MPI_Comm parent)
+{
+    MPI_Comm comm, same;
+    int value = 1;
+    EXPECT(MPI_Comm_dup(parent, &comm) == MPI_SUCCESS);
+    revoke_from_last_rank(comm);
     EXPECT(MPIX_Comm_agree(comm, &value) == MPI_SUCCESS && value == 1);
     EXPECT(MPIX_Comm_shrink(comm, &same) == MPI_SUCCESS);
     EXPECT(MPI_Comm_compare(parent, same, &value) == MPI_SUCCESS && value == MPI_CONGRUENT);
