@@ -125,19 +125,40 @@ static ruct_error add_filter(APPLY_PARAMETERS)
     return RUCT_OK;
 }
 
+static bool names_visible_gpus(const char *name)
+{
+    size_t length = strcspn(name, "=");
+    return length == strlen(RUCT_ENV_VISIBLE_GPUS) &&
+           strncmp(name, RUCT_ENV_VISIBLE_GPUS, length) == 0;
+}
+
+/* A host's ranks share out one list of GPUs, so programs cannot each have their own. */
+static ruct_error set_visible_gpus(int owner, const char *value, ruct_options *options)
+{
+    for (int i = 0; i < options->variable_count && options->policy.gpus_per_rank > 0; i++) {
+        const ruct_variable *other = &options->variables[i];
+        if (other->program >= 0 && other->program != owner && names_visible_gpus(other->name) &&
+            strcmp(other->value, value) != 0) {
+            return ruct_fail(RUCT_ERR_ARG,
+                             "the programs differ in " RUCT_ENV_VISIBLE_GPUS
+                             ", which --gpus-per-rank would replace; drop one of the two");
+        }
+    }
+    options->policy.visible_gpus = value;
+    return RUCT_OK;
+}
+
 static ruct_error add_variable_for(int owner, const ruct_request *request, const char *value,
                                    ruct_options *options)
 {
     const char *name = request->values[0];
-    size_t length = strcspn(name, "=");
-    if (length == 0) {
+    if (strcspn(name, "=") == 0) {
         return ruct_fail(RUCT_ERR_ARG, "%s needs the name of a variable", request->spelling);
     }
-    options->variables[options->variable_count++] = (ruct_variable){name, value, owner};
-    if (length == strlen(RUCT_ENV_VISIBLE_GPUS) &&
-        strncmp(name, RUCT_ENV_VISIBLE_GPUS, length) == 0) {
-        options->policy.visible_gpus = value;
+    if (names_visible_gpus(name)) {
+        RUCT_TRY(set_visible_gpus(owner, value, options));
     }
+    options->variables[options->variable_count++] = (ruct_variable){name, value, owner};
     return RUCT_OK;
 }
 
@@ -155,10 +176,7 @@ static ruct_error export_variable(APPLY_PARAMETERS)
 
 static ruct_error add_own_variable(APPLY_PARAMETERS)
 {
-    /* Another launcher's variable does not override ours. */
-    return request->origin == RUCT_FROM_ENVIRONMENT && getenv(request->values[0]) != NULL
-               ? RUCT_OK
-               : add_variable_for(RUCT_FOR_LAUNCHER, request, request->values[1], options);
+    return add_variable_for(RUCT_FOR_LAUNCHER, request, request->values[1], options);
 }
 
 static ruct_error set_errhandler(APPLY_PARAMETERS)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "launcher/cli/flags.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +18,9 @@
 #define WARN RUCT_PEER_WARN
 #define REFUSE RUCT_PEER_REFUSE
 #define ANY NULL
+
+/* In an allocation we find these ourselves, and they do not take ssh's arguments. */
+#define SCHEDULERS_COMMANDS "srun|*/srun|*qrsh|*blaunch|*blaunch.sh|*pbs_tmrsh|*pbsdsh"
 
 /* A row with a `when` may also take one value of a flag of our own. */
 static const ruct_peer_spelling spellings[] = {
@@ -53,7 +57,8 @@ static const ruct_peer_spelling spellings[] = {
     {FLAG, "rmk", ANY, 1, QUIET},
     {FLAG, "launcher-exec|bootstrap-exec", ANY, 1, MEANS, "--rsh $1"},
     {FLAG, "bootstrap-exec-args", ANY, 1, MEANS, "--rsh-args $1"},
-    {VARIABLE, "HYDRA_LAUNCHER_EXEC|I_MPI_HYDRA_BOOTSTRAP_EXEC", "srun|*/srun", 1, QUIET},
+    {VARIABLE, "HYDRA_LAUNCHER_EXEC|I_MPI_HYDRA_BOOTSTRAP_EXEC", SCHEDULERS_COMMANDS, 1, QUIET},
+    {MCA, "plm_rsh_agent|plm_ssh_agent|orte_rsh_agent", SCHEDULERS_COMMANDS, 1, QUIET},
     {VARIABLE, "HYDRA_LAUNCHER_EXEC|I_MPI_HYDRA_BOOTSTRAP_EXEC", ANY, 1, MEANS, "--rsh $1"},
     /* Images name a dummy, so that Open MPI starts where ssh is not installed. */
     {MCA, "plm_rsh_agent|plm_ssh_agent|orte_rsh_agent", "ssh|ssh : rsh|sh|false|*/false|", 1,
@@ -71,8 +76,9 @@ static const ruct_peer_spelling spellings[] = {
     /* Networks. */
     {FLAG, "iface", ANY, 1, MEANS, "--own-env RUCT_IFACE $1"},
     {VARIABLE, "HYDRA_IFACE|I_MPI_HYDRA_IFACE", ANY, 1, MEANS, "-iface $1"},
-    {MCA, "btl_tcp_if_include", ANY, 1, MEANS, "-iface $1"},
-    {MCA, "btl_tcp_if_exclude", ANY, 1, MEANS, "-iface ^$1"},
+    /* These are for the ranks alone: the launching host need not be on their network. */
+    {MCA, "btl_tcp_if_include", ANY, 1, MEANS, "-genv RUCT_IFACE $1"},
+    {MCA, "btl_tcp_if_exclude", ANY, 1, MEANS, "-genv RUCT_IFACE ^$1"},
     {MCA, "btl_openib_if_*clude", ANY, 1, WARN, "UCX_NET_DEVICES chooses RDMA ports"},
     {MCA, "btl_tcp_port_*", ANY, 1, WARN, "UCX_TCP_PORT_RANGE chooses the ranks' ports"},
     {MCA, "oob_tcp_*ports", ANY, 1, WARN, "ructrun listens on a port that the kernel chooses"},
@@ -216,7 +222,9 @@ static bool matches(const char *patterns, const char *text, int flags)
 {
     bool found = false;
     for (char pattern[RUCT_PEER_NAME_MAX + 1]; !found && take_alternative(&patterns, pattern);) {
-        found = fnmatch(pattern, text, flags) == 0;
+        /* Every launch comes here for every row, and most differ in their first letter. */
+        found = (*pattern == '*' || tolower(*pattern) == tolower((unsigned char)*text)) &&
+                fnmatch(pattern, text, flags) == 0;
     }
     return found;
 }

@@ -267,6 +267,11 @@ static ruct_error take_values(const char *spelling, int count, bool sets_variabl
 
 static ruct_error read_own_flag(ruct_reader *r, const ruct_flag *flag, char **values)
 {
+    /* Another launcher's variable does not override one of ours. */
+    if (r->origin == RUCT_FROM_ENVIRONMENT && values[0] != NULL && values[1] != NULL &&
+        strncmp(values[0], "RUCT_", strlen("RUCT_")) == 0 && getenv(values[0]) != NULL) {
+        return RUCT_OK;
+    }
     RUCT_TRY(ruct_reader_add(r, flag, values));
     /* Scripts for Intel MPI give the launcher its own variables in this way. */
     return r->origin == RUCT_FROM_FLAG && strcmp(flag->name, "genv") == 0 && values[0] != NULL &&

@@ -214,6 +214,19 @@ def test_settings_choose_the_remote_shell_and_the_network(across, programs, tmp_
     assert job.returncode == 1 and 'RUCT_IFACE is "nosuch0"' in job.stderr
 
 
+def test_a_setting_for_interfaces_reaches_the_ranks_unless_ours_is_set(here):
+    show = "-n 1 printenv RUCT_IFACE"
+    env = {"OMPI_MCA_btl_tcp_if_exclude": "lo,docker0"}
+    assert lines(here(show, env=env)) == ["^lo,docker0"]
+    assert lines(here(show, env=env | {"RUCT_IFACE": "ib0"})) == ["ib0"]
+
+
+def test_a_hostfiles_max_slots_are_a_limit(here, tmp_path):
+    (tmp_path / "hosts").write_text("localhost slots=1 max_slots=2")
+    assert lines(here("-n 2 -f hosts echo a")) == ["a", "a"]
+    assert "raise max_slots=" in refusal(here("-n 3 -f hosts true"))
+
+
 def test_path_is_searched_first(here, tmp_path):
     (tmp_path / "bin").mkdir()
     script(tmp_path / "bin/hostname", "echo mine")

@@ -110,6 +110,8 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
         {"--stdin 1,2 a", "one rank, all or none"},
         {"--timeout 1 a : --timeout 2 b", "--timeout is for the whole job"},
         {"-N 1 a : -N 2 b", "needs -n too"},
+        {"--gpus-per-rank 1 -x CUDA_VISIBLE_DEVICES=0 a : -x CUDA_VISIBLE_DEVICES=1 b",
+         "the programs differ in CUDA_VISIBLE_DEVICES"},
         {"--app f a", "the command line can name none"},
         {"-H a.t:2 -n 3 --map-by slot:nooversubscribe a", "3 ranks do not fit in 2 slots"},
         {"--hostfile /nonexistent a", "cannot read the hostfile /nonexistent"},
