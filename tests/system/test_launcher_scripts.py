@@ -214,6 +214,15 @@ def test_settings_choose_the_remote_shell_and_the_network(across, programs, tmp_
     assert job.returncode == 1 and 'RUCT_IFACE is "nosuch0"' in job.stderr
 
 
+def test_options_name_the_default_hostfile_and_the_launcher(across, tmp_path):
+    (tmp_path / "hosts").write_text("n2 slots=2")
+    flags = "--default-hostfile hosts -mca plm rsh -mca plm_rsh_args"
+    assert lines(across(flags, "-E ssh.log", *WHERE)) == ["0 n2", "1 n2"]
+    assert (tmp_path / "ssh.log").exists()
+    for flags in ("-launcher fork", "-bootstrap nosuch"):
+        assert flags.split()[1] in refusal(across(f"{flags} -H n2 true"))
+
+
 def test_a_setting_for_interfaces_reaches_the_ranks_unless_ours_is_set(here):
     show = "-n 1 printenv RUCT_IFACE"
     env = {"OMPI_MCA_btl_tcp_if_exclude": "lo,docker0"}
