@@ -219,8 +219,8 @@ def test_options_name_the_default_hostfile_and_the_launcher(across, tmp_path):
     flags = "--default-hostfile hosts -mca plm rsh -mca plm_rsh_args"
     assert lines(across(flags, "-E ssh.log", *WHERE)) == ["0 n2", "1 n2"]
     assert (tmp_path / "ssh.log").exists()
-    for flags in ("-launcher fork", "-bootstrap nosuch"):
-        assert flags.split()[1] in refusal(across(f"{flags} -H n2 true"))
+    for flags in ("-launcher fork", "-bootstrap nosuch", "-mca plm isolated"):
+        assert flags.split()[-1] in refusal(across(f"{flags} -H n2 true"))
 
 
 def test_a_setting_for_interfaces_reaches_the_ranks_unless_ours_is_set(here):
