@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import ructmpi.torch  # noqa: F401
 import torch
@@ -22,17 +23,24 @@ def spawned(rank, url):
     ranks = count_ranks()
     if rank == 0:
         print(url.partition(":")[0], ranks)
-    dist.barrier()
-    dist.destroy_process_group()
-    # multiprocessing's forked children run no exit handlers.
-    sys.modules["mpi4py.MPI"].Finalize()
+    if url.endswith("fails"):
+        left_mpi = Path(url.removeprefix("file://") + ".1")
+        if rank == 1:
+            left_mpi.touch()
+            time.sleep(600)
+        while not left_mpi.exists():
+            time.sleep(0.01)
+        raise ValueError("bad batch")
+    time.sleep(0.3 * rank)  # The first to end must not take the job along.
+    [dist.isend, dist.recv][rank](torch.ones(1), 1 - rank)
 
 
 def spawn(folder):
     with socket.socket() as reserved:
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reserved.bind(("127.0.0.1", 0))
-        for url in (f"tcp://127.0.0.1:{reserved.getsockname()[1]}", f"file://{folder}/store"):
+        tcp = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        for url in (tcp, f"file://{folder}/store", f"file://{folder}/fails"):
             torch.multiprocessing.start_processes(spawned, (url,), 2, start_method="fork")
 
 

@@ -63,9 +63,11 @@ def test_srun_needs_no_set_up(run, slurm, python, mpi):
     assert sorted(job.stdout.splitlines()) == ["0 0/1 2", "1 0/1 2"], job.stderr
 
 
-def test_ranks_that_pytorch_spawns_meet_through_its_store(run, python, tmp_path):
-    job = run([python, HERE / "starting.py", "spawn", tmp_path], timeout=PATIENCE)
-    assert (job.returncode, job.stdout) == (0, "tcp 2\nfile 2\n"), job.stderr
+def test_ranks_that_pytorch_spawns_meet_through_its_store(job, tmp_path):
+    """They pass over their parent's launcher. The last of the three jobs fails."""
+    ended = job(1, "starting.py", "spawn", tmp_path)
+    assert (ended.returncode, ended.stdout) == (1, "tcp 2\nfile 2\nfile 2\n"), ended.stderr
+    assert "ProcessRaisedException" in ended.stderr and "ValueError: bad batch" in ended.stderr
 
 
 @pytest.mark.parametrize(

@@ -15,25 +15,22 @@ from mpi4py import MPI
 from torch import Tensor
 
 from ._buffers import Buffers
-from ._reductions import Reduction
-from ._work import Backlog, Work, abort_job
+from ._ending import abort_job
+from ._reductions import reduction_for
+from ._work import Backlog, Work
 
 
 def _only(items: Any) -> Any:
     """PyTorch wraps most arguments in a list, from when a process could give one for each GPU."""
-    if isinstance(items, Tensor):
+    if type(items) is not list and isinstance(items, Tensor):  # The second test is slow.
         return items
     if len(items) != 1:
         raise NotImplementedError(f"ructmpi takes one tensor from each rank, not {len(items)}")
     return items[0]
 
 
-def _op_of(opts: Any) -> Any:
-    """Methods of a group also take a bare op in place of their options, or nothing."""
-    return dist.ReduceOp.SUM if opts is None else getattr(opts, "reduceOp", opts)
-
-
 def _root_of(opts: Any) -> int:
+    """Methods of a group also take a bare root in place of their options, or nothing."""
     return 0 if opts is None else getattr(opts, "rootRank", opts)
 
 
@@ -96,12 +93,12 @@ class Group(dist.ProcessGroup):
 
     # Reductions
 
-    def allreduce(self, tensors: Any, opts: Any = None) -> Work:
-        return self.allreduce_coalesced([_only(tensors)], opts)
+    def allreduce(self, tensors: Any, opts: Any = None, *, op: Any = None) -> Work:
+        return self.allreduce_coalesced([_only(tensors)], opts if op is None else op)
 
     def allreduce_coalesced(self, tensors: list[Tensor], opts: Any = None) -> Work:
         buffers = Buffers()
-        how = Reduction(_op_of(opts), tensors[0].dtype, self._size)
+        how = reduction_for(opts, tensors[0].dtype, self._size)
         plain = buffers.target(tensors, is_read=True)
         how.scale_input(plain)
         how.scale_output(plain, buffers)
@@ -112,7 +109,7 @@ class Group(dist.ProcessGroup):
 
     def reduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Work:
         buffers, tensor, root = Buffers(), _only(tensors), _root_of(opts)
-        how = Reduction(_op_of(op if isinstance(opts, int) else opts), tensor.dtype, self._size)
+        how = reduction_for(op if isinstance(opts, int) else opts, tensor.dtype, self._size)
         if self._rank == root:
             plain = buffers.target([tensor], is_read=True)
             how.scale_output(plain, buffers)
@@ -130,7 +127,7 @@ class Group(dist.ProcessGroup):
     ) -> Work:
         """Each rank gets as many bytes of the inputs as `sizes` says."""
         buffers = Buffers()
-        how = Reduction(_op_of(opts), outputs[0].dtype, self._size)
+        how = reduction_for(opts, outputs[0].dtype, self._size)
         source = buffers.source(inputs, private=how.factor is not None)
         how.scale_input(source)
         sent = buffers.expose(source)

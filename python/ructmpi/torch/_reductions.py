@@ -50,8 +50,7 @@ class Reduction:
 
     __slots__ = ("datatype", "op", "factor", "divisor")
 
-    def __init__(self, reduce_op: Any, dtype: torch.dtype, ranks: int) -> None:
-        kind = getattr(reduce_op, "op", reduce_op)
+    def __init__(self, kind: Any, dtype: torch.dtype, ranks: int) -> None:
         try:
             self.datatype, ops = _TYPES[dtype]
             self.op = ops[kind]
@@ -59,11 +58,7 @@ class Reduction:
             raise NotImplementedError(f"ructmpi has no {kind.name} of {dtype}") from None
         self.factor: float | Tensor | None = None
         self.divisor: int | None = None
-        if kind == ReduceOp.SUM:
-            return
-        if kind == ReduceOp.PREMUL_SUM:
-            self.factor = reduce_op.__getstate__()[1]
-        elif kind == ReduceOp.AVG and dtype is torch.float16:
+        if kind == ReduceOp.AVG and dtype is torch.float16:
             self.factor = 1 / ranks  # As in NCCL: the sum could overflow where the mean does not.
         elif kind == ReduceOp.AVG:
             self.divisor = ranks
@@ -77,3 +72,22 @@ class Reduction:
         if self.divisor is not None:
             rounding = None if plain.is_floating_point() or plain.is_complex() else "trunc"
             buffers.first_of_all(lambda: plain.data.div_(self.divisor, rounding_mode=rounding))
+
+
+_PREMUL_SUM = int(ReduceOp.PREMUL_SUM)
+_made: dict[tuple[int, torch.dtype, int], Reduction] = {}
+
+
+def reduction_for(opts: Any, dtype: torch.dtype, ranks: int) -> Reduction:
+    """`opts` is a call's options, a bare op, or None for a sum. Comparing PyTorch's enums takes
+    longer than a short Allreduce, so each is looked at once."""
+    op = ReduceOp.SUM if opts is None else getattr(opts, "reduceOp", opts)
+    kind = getattr(op, "op", op)
+    key = (int(kind), dtype, ranks)
+    if (how := _made.get(key)) is None:
+        how = Reduction(kind, dtype, ranks)
+        if key[0] == _PREMUL_SUM:
+            how.factor = op.__getstate__()[1]
+        else:
+            _made[key] = how
+    return how

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import multiprocessing
 import os
 import re
 import socket
@@ -116,7 +117,11 @@ def _start_mpi(store: dist.Store, rank: int, size: int) -> None:
     """The variables serve where PyTorch was given its job in arguments, as with mp.spawn.
     MPI_Init prefers a launcher's own."""
     host, port = _meeting_point(store, rank)
-    with _variables(RANK=rank, WORLD_SIZE=size, MASTER_ADDR=host, MASTER_PORT=port):
+    job = {"RANK": rank, "WORLD_SIZE": size, "MASTER_ADDR": host, "MASTER_PORT": port}
+    if multiprocessing.parent_process() is not None:
+        # Our parent has done torchrun's work, so any launcher's variables are meant for it alone.
+        job["TORCHELASTIC_RUN_ID"] = "multiprocessing"
+    with _variables(**job):
         from mpi4py import MPI
 
         if not MPI.Is_initialized():

@@ -1,14 +1,11 @@
-"""Operations under way: waiting for them, their futures, their time-outs, and the process's exit.
+"""Operations under way: waiting for them, and their futures.
 
-The library's helper thread moves the data. The threads here only notice that it has arrived.
+The library's helper thread moves the data. The thread here only notices that it has arrived.
 """
 
 from __future__ import annotations
 
-import atexit
-import os
 import queue
-import sys
 import threading
 import time
 from collections import deque
@@ -22,7 +19,6 @@ from mpi4py import MPI
 from ._buffers import Buffers
 
 POLL_SECONDS = 0.0002  # In a wait with a time-out of its own, which MPI's waits do not take.
-WATCH_SECONDS = 1.0
 
 
 class Backlog:
@@ -174,40 +170,14 @@ def _fulfil_futures() -> None:
         del work  # Or its tensors would live until the next one came.
 
 
-def _watch_deadlines() -> None:
-    """A collective cannot be taken back, so a group's time-out ends the job, as NCCL's does."""
-    while True:
-        time.sleep(WATCH_SECONDS)
-        for work, deadline in _deadlines.copy().items():
-            if time.monotonic() > deadline:
-                rank, seconds = MPI.COMM_WORLD.rank, work._backlog.seconds
-                print(
-                    f"ructmpi: rank {rank}: {work.name} has passed its group's time-out of "
-                    f"{seconds:g} s",
-                    file=sys.stderr,
-                )
-                abort_job()
+def overdue() -> list[tuple[str, float]]:
+    """The name and the time-out of each operation for which a thread has waited too long."""
+    now = time.monotonic()
+    return [(w.name, w._backlog.seconds) for w, due in _deadlines.copy().items() if now > due]
 
 
-def abort_job() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
-    MPI.COMM_WORLD.Abort(1)
-
-
-def _note_failure(*exception: Any) -> None:
-    global _failed
-    _failed = not hasattr(sys, "ps1")
-    _next_excepthook(*exception)
-
-
-def _leave() -> None:
-    """Runs before mpi4py's MPI_Finalize, which would wait for the other ranks, and by which time
-    Python has freed the tensors."""
-    if os.getpid() != _pid or MPI.Is_finalized():
-        return
-    if _failed and MPI.COMM_WORLD.size > 1:
-        abort_job()
+def finish_all() -> None:
+    """Receives are cancelled. Nothing may be started afterwards."""
     for backlog in list(_backlogs):
         for work in list(backlog.works):
             if backlog.may_cancel and work._request:
@@ -217,10 +187,5 @@ def _leave() -> None:
     _fulfiller.join()
 
 
-_pid = os.getpid()
-_failed = False
-_next_excepthook, sys.excepthook = sys.excepthook, _note_failure
-atexit.register(_leave)
 _fulfiller = threading.Thread(target=_fulfil_futures, name="ructmpi futures", daemon=True)
 _fulfiller.start()
-threading.Thread(target=_watch_deadlines, name="ructmpi time-outs", daemon=True).start()
