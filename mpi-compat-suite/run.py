@@ -114,7 +114,11 @@ def launch(launcher: list[str], ranks: int, program: Path, settings: dict[str, s
             errors="replace",
             check=False,
         )
-        logged = log.read_text(errors="replace").splitlines()
+        return outcome_of(done, log)
+
+
+def outcome_of(done: subprocess.CompletedProcess[str], log: Path) -> Outcome:
+    logged = log.read_text(errors="replace").splitlines()
     notes = [line.removeprefix("note: ") for line in logged if line.startswith("note: ")]
     said = [line for line in logged if not line.startswith("note: ")]
     said.sort(key=lambda line: line.partition(":")[0])
@@ -179,9 +183,13 @@ class Suite:
             require_same(wanted, got, source, f"ructmpi with --abi={abi}, {ranks} ranks")
 
     def compare_launched(self, source: Path, launcher: list[str], ranks: int) -> None:
-        """The same, on several hosts. Open MPI ran on one, so "this host" is not compared."""
+        self.compare_across_hosts(
+            source, launch(launcher, ranks, self.our_program(source), {}), ranks
+        )
+
+    def compare_across_hosts(self, source: Path, got: Outcome, ranks: int) -> None:
+        """Open MPI ran on one host, so "this host" is not compared."""
         wanted = self.peer_outcome(source, self.peer_program(source), ranks)
-        got = launch(launcher, ranks, self.our_program(source), {})
         for outcome in (wanted, got):
             outcome.lines = [line for line in outcome.lines if ": this host" not in line]
         require_same(wanted, got, source, f"ructmpi across hosts, {ranks} ranks")

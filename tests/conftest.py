@@ -23,7 +23,14 @@ pytest_plugins = ["gpus"]
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default=str(ROOT / "build"), help="the CMake build tree")
     parser.addoption("--real-gpu", action="store_true", help="use this machine's CUDA driver")
+    parser.addoption("--long", action="store_true", help="also run the cases marked `long`")
     parser.addoption("--begin-by", type=float, default=math.inf, help="skip from this Unix time on")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.fixture(scope="session")
