@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Kills jobs at random moments, and runs long ones; stops at the first thing that goes wrong.
+"""Kills jobs and ranks at random moments, and runs long jobs.
 
-It watches for hangs, wrong results, wrong messages, leftovers and memory that grows.
+It stops at the first hang, wrong result, wrong message, leftover, or memory that grows.
 """
 
 import argparse
@@ -84,10 +84,8 @@ class Job:
 
 
 @contextlib.contextmanager
-def started(build: Path, options: list[str], seed: int, count: int) -> Iterator[Job]:
-    command = [build / "bin/ructrun", *options, build / "tests/programs/soak", seed, count]
-    if "--grace" in options:
-        command.append("grace")
+def started(build: Path, options: list[str], program: str, *arguments: object) -> Iterator[Job]:
+    command = [build / "bin/ructrun", *options, build / "tests/programs" / program, *arguments]
     words = [str(word) for word in command]
     before = shared_memory()
     with (
@@ -164,7 +162,7 @@ def kill_one(build: Path, seed: int, signals: list[int]) -> Kill:
     options = ["-n", str(ranks), "-x", f"RUCT_SHM={chance.randint(0, 1)}"]
     if grace:  # A survivor leaves UCX running, which a leak checker would report.
         options += ["--grace", str(2 * PATIENCE), "-x", "LSAN_OPTIONS=detect_leaks=0"]
-    with started(build, options, seed, ENDLESS) as job:
+    with started(build, options, "soak", seed, ENDLESS, *["grace"] * grace) as job:
         if grace and chance.random() < 0.7:  # Then all but the victim must survive.
             job.wait_until_ready(ranks)
         # Of the other kills, about half land in the start-up.
@@ -188,8 +186,37 @@ def kill_one(build: Path, seed: int, signals: list[int]) -> Kill:
         return Kill(seconds=seconds)
 
 
+def check_survivors(job: Job, status: int) -> int:
+    """Each rank has either survived, or been reported as killed. Gives how many survived."""
+    job.require(job.process.returncode == status, "a wrong exit status")
+    job.require(re.fullmatch(r"(survived \d+ of \d+\n)+", job.stdout), "a wrong output")
+    survived = re.findall(r"(\d+) of (\d+)", job.stdout)
+    distinct = {rank for rank, _ in survived}
+    job.require(len(distinct) == len(survived) == int(survived[0][1]), "a survivor did not finish")
+    deaths = r"(ructrun: ranks? .* killed by signal 9 .*\n)+"
+    job.require(re.fullmatch(deaths, job.stderr), "a wrong message")
+    return len(survived)
+
+
+def outlive_deaths(build: Path, seed: int, hosts: list[str]) -> int:
+    """Runs one job of tests/programs/survival.c, whose ranks kill themselves."""
+    chance = random.Random(seed)
+    ranks = chance.randint(3, 6)
+    work = chance.choice(["stencil", "farm", "allreduce"])
+    ending = chance.choice(["finalize", "save", "shrink"])
+    options = ["--with-ft", "ulfm"] if ending == "shrink" else ["--grace", str(2 * PATIENCE)]
+    options += ["-n", str(ranks), "-x", "LSAN_OPTIONS=detect_leaks=0"]
+    options += ["-x", f"RUCT_SHM={int(chance.random() < 0.8)}"]
+    if hosts:
+        used = hosts[: chance.randint(2, len(hosts))]
+        options += ["--host", ",".join(f"{host}:{-(-ranks // len(used))}" for host in used)]
+    with started(build, options, "survival", work, ending, seed) as job:
+        job.finish(PATIENCE)
+        return check_survivors(job, 0 if ending == "shrink" else 128 + signal.SIGKILL)
+
+
 def run_collectives(build: Path, seed: int, ranks: int, shm: int, count: int) -> str:
-    with started(build, ["-n", str(ranks), "-x", f"RUCT_SHM={shm}"], seed, count) as job:
+    with started(build, ["-n", str(ranks), "-x", f"RUCT_SHM={shm}"], "soak", seed, count) as job:
         job.finish(PATIENCE + count / 1000)
         job.require(job.process.returncode == 0 and job.stderr == "", "a failed job")
         grown = {kind: growth(job, ranks, kind) for kind in GROWTH_MAX}
@@ -210,7 +237,7 @@ def is_sanitized(build: Path) -> bool:
     return bool(re.search(r"^RUCT_SANITIZE:\w+=.", (build / "CMakeCache.txt").read_text(), re.M))
 
 
-def soak(build: Path, seed: int, launches: int, collectives: int) -> None:
+def kill_many(build: Path, seed: int, launches: int) -> None:
     signals: list[int] = [signal.SIGKILL, signal.SIGTERM]
     signals += [] if is_sanitized(build) else [signal.SIGSEGV]
     kills = [kill_one(build, seed + i, signals) for i in range(launches)]
@@ -222,8 +249,18 @@ def soak(build: Path, seed: int, launches: int, collectives: int) -> None:
             f"{statistics.median(times):.0f} ms, 99% {times[len(times) * 99 // 100]:.0f} ms, "
             f"longest {times[-1]:.0f} ms"
         )
+
+
+def soak(build: Path, options: argparse.Namespace) -> None:
+    seed = options.seed
+    if options.launches:
+        kill_many(build, seed, options.launches)
+    if options.survivals:
+        hosts = options.hosts.split(",") if options.hosts else []
+        saved = sum(outlive_deaths(build, seed + i, hosts) for i in range(options.survivals))
+        print(f"{options.survivals} jobs lost ranks; all {saved} survivors saved or went on")
     for ranks, shm, share in SHAPES:
-        if count := round(collectives * share):
+        if count := round(options.collectives * share):
             print(run_collectives(build, seed, ranks, shm, count), flush=True)
 
 
@@ -231,6 +268,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build-dir", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--launches", type=int, default=1000)
+    parser.add_argument("--survivals", type=int, default=1000, help="jobs that outlive deaths")
+    parser.add_argument("--hosts", help="two or more for those jobs, such as n1,n2")
     parser.add_argument("--collectives", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=1, help="of the first launch; each adds 1")
     options = parser.parse_args()
@@ -240,7 +279,7 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its job is ended too.
     try:
-        soak(build, options.seed, options.launches, options.collectives)
+        soak(build, options)
     except Failure as failure:
         print(f"soak: {failure}", file=sys.stderr)
         return 1

@@ -106,6 +106,28 @@ ruct_error ruct_ucx_finish_start(void)
     return require_cuda_of(0, ALL_CUDA_KEY);
 }
 
+/* UCX also fails the endpoint's sends, which is how the layer above hears of it. */
+static void on_endpoint_failure(void *context, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)context, (void)endpoint, (void)status;
+}
+
+static ucs_status_t create_endpoint(const char *address, bool handles_deaths, ucp_ep_h *endpoint)
+{
+    ucp_ep_params_t wanted = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                              .address = (const ucp_address_t *)address};
+    if (handles_deaths) {
+        wanted.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+        wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+        wanted.err_handler.cb = on_endpoint_failure;
+    }
+    ruct_ucx_guard guard;
+    ruct_ucx_guard_enter(&guard);
+    ucs_status_t status = ruct_ucp.ep_create(ruct_ucx.worker, &wanted, endpoint);
+    ruct_ucx_guard_leave(&guard);
+    return status;
+}
+
 ruct_error ruct_ucx_connect(int peer)
 {
     static char address[RUCT_BOOTSTRAP_VALUE_MAX];
@@ -113,13 +135,14 @@ ruct_error ruct_ucx_connect(int peer)
     RUCT_TRY(ruct_bootstrap_get(peer, ADDRESS_KEY, address, sizeof address, &size));
     RUCT_TRY(ruct_deaths_check(peer)); /* That news may have come with the address. */
 
-    /* UCX's own handling of dead peers would replace shared memory with TCP. */
-    const ucp_ep_params_t wanted = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                    .address = (const ucp_address_t *)address};
-    ruct_ucx_guard guard;
-    ruct_ucx_guard_enter(&guard);
-    ucs_status_t status = ruct_ucp.ep_create(ruct_ucx.worker, &wanted, &ruct_ucx.endpoints[peer]);
-    ruct_ucx_guard_leave(&guard);
+    /* Unless it is told to handle deaths, UCX may fail an assertion at one. But it then does
+     * without its shared memory, which may be all that the user's UCX_TLS allows. */
+    ucs_status_t status =
+        create_endpoint(address, ruct_deaths.survivable, &ruct_ucx.endpoints[peer]);
+    if (status == UCS_ERR_UNREACHABLE && ruct_deaths.survivable &&
+        ruct_job.host_of[peer] == ruct_job.host_of[ruct_job.rank]) {
+        status = create_endpoint(address, false, &ruct_ucx.endpoints[peer]);
+    }
     if (status != UCS_OK) {
         ruct_ucx.endpoints[peer] = NULL;
         RUCT_TRY(ruct_bootstrap_await_news());

@@ -2,7 +2,13 @@
 
 #include "base/compiler.h"
 
+#include <dirent.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
@@ -17,4 +23,53 @@ int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     int error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
+}
+
+/* `name` is followed by its closing bracket. */
+static bool belongs_to_a_library(const char *name)
+{
+    static const char *const prefixes[] = {"ructmpi-", "async)", "cuda"};
+    for (size_t i = 0; i < RUCT_LENGTH(prefixes); i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void count_thread(long id, ruct_other_threads *others)
+{
+    char path[64];
+    char line[128]; /* "id (name) state ..." */
+    snprintf(path, sizeof path, "/proc/self/task/%ld/stat", id);
+    FILE *file = fopen(path, "re");
+    bool was_read = file != NULL && fgets(line, sizeof line, file) != NULL;
+    if (file != NULL) {
+        fclose(file);
+    }
+    const char *name = was_read ? strchr(line, '(') : NULL;
+    const char *end = name != NULL ? strrchr(name, ')') : NULL;
+    if (end == NULL || end[1] == '\0') {
+        others->count++;
+    } else if (!belongs_to_a_library(name + 1)) {
+        others->count++;
+        others->running += end[2] == 'R' || end[2] == 'D';
+    }
+}
+
+ruct_other_threads ruct_thread_find_others(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    if (tasks == NULL) {
+        return (ruct_other_threads){1, 1};
+    }
+    ruct_other_threads others = {0};
+    for (const struct dirent *task; (task = readdir(tasks)) != NULL;) {
+        long id = strtol(task->d_name, NULL, 10);
+        if (id > 0 && id != gettid()) {
+            count_thread(id, &others);
+        }
+    }
+    closedir(tasks);
+    return others;
 }

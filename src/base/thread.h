@@ -6,3 +6,12 @@
 /* pthread_create, which gives an errno value. The thread takes none of the program's signals: only
  * those that its own faults raise, so that they are reported like any other thread's. */
 int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+typedef struct {
+    int count;
+    int running; /* Those that compute, or wait for a disk. */
+} ruct_other_threads;
+
+/* This process's threads, but for the caller and those that are known to be this library's, UCX's
+ * or CUDA's. If /proc cannot be read, it gives one that runs. */
+ruct_other_threads ruct_thread_find_others(void);

@@ -23,6 +23,8 @@ typedef struct {
     ruct_error (*poll)(void);
     int (*descriptor)(void);
     ruct_error (*set_idle)(bool idle); /* NULL if there is nobody to tell, or no way. */
+    /* NULL if the launcher never tells of deaths. */
+    ruct_error (*report_blocked)(int urgency, uint32_t balance, bool is_stuck);
     ruct_error (*finalize)(void);
 
     /* These two are called from any thread, at any stage, and either may be NULL. */

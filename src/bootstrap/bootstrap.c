@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "bootstrap/backend.h"
+#include "bootstrap/deaths.h"
 #include "bootstrap/host_id.h"
 #include "bootstrap/network.h"
 #include "bootstrap/rank_marker.h"
@@ -244,6 +245,13 @@ ruct_error ruct_bootstrap_set_idle(bool idle)
 {
     RUCT_TRY(earlier_failure());
     return backend()->set_idle != NULL ? remember(backend()->set_idle(idle)) : RUCT_OK;
+}
+
+ruct_error ruct_bootstrap_report_blocked(int urgency, uint32_t balance, bool is_stuck)
+{
+    RUCT_TRY(earlier_failure());
+    ruct_deaths.verdict = RUCT_VERDICT_PENDING;
+    return remember(backend()->report_blocked(urgency, balance, is_stuck));
 }
 
 ruct_error ruct_bootstrap_finalize(void)

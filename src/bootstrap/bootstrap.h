@@ -78,3 +78,8 @@ RUCT_MUST_USE ruct_error ruct_bootstrap_finalize(void);
  * number and host; under ructrun just once, even if many ranks abort. It works before init and
  * after finalize. */
 _Noreturn void ruct_bootstrap_abort(int code, const char *reason);
+
+/* Only in a job that survives deaths: sends BLOCKED (tracker/protocol.h). The answer comes to
+ * ruct_deaths.verdict. */
+RUCT_MUST_USE ruct_error ruct_bootstrap_report_blocked(int urgency, uint32_t balance,
+                                                       bool is_stuck);

@@ -22,7 +22,11 @@ typedef struct {
     unsigned events;
     void (*on_event)(void); /* May be NULL. It only arranges for a later review. */
     int told;               /* `count` when this rank last had an operation fail. */
+    /* The urgency of the waits that are to be given up (core/deadlock.h), or 0 for none. */
+    int verdict;
 } ruct_dead_ranks;
+
+#define RUCT_VERDICT_PENDING (-1)
 
 enum {
     RUCT_NONE_DEAD = -1, /* No cause. */

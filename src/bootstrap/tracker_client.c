@@ -15,6 +15,7 @@
 #include "tracker/client.h"
 #include "tracker/tracker.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
@@ -137,6 +138,8 @@ static ruct_error receive(int64_t deadline, ruct_frame *frame)
         } else if ((frame->kind == RUCT_FRAME_AGREED || frame->kind == RUCT_FRAME_REVOKED) &&
                    listener != NULL) {
             RUCT_TRY(listener(frame));
+        } else if (frame->kind == RUCT_FRAME_ROUND) {
+            ruct_deaths.verdict = frame->number;
         } else if (frame->kind == RUCT_FRAME_LEFT && frame->number >= 0 &&
                    frame->number < self.size) {
             ruct_deaths_note_departure(frame->number);
@@ -336,6 +339,14 @@ static bool fence_ended(void)
     return !in_fence;
 }
 
+static ruct_error report_blocked(int urgency, uint32_t balance, bool is_stuck)
+{
+    ruct_blocked report = {.is_stuck = is_stuck};
+    balance = htonl(balance);
+    memcpy(report.balance, &balance, sizeof balance);
+    return send_frame(RUCT_FRAME_BLOCKED, urgency, &report, sizeof report);
+}
+
 static ruct_error poll_tracker(void)
 {
     ruct_frame frame;
@@ -419,6 +430,7 @@ const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .poll = poll_tracker,
     .descriptor = descriptor,
     .set_idle = set_idle,
+    .report_blocked = report_blocked,
     .finalize = finalize,
     .report = abort_job,
 };

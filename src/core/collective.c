@@ -54,6 +54,7 @@ static ruct_gpu_mark *mark_kernels(const ruct_call *call, const ruct_block_kind 
 static void describe_kernels(const void *subject, ruct_wait_reason *wait_reason)
 {
     (void)subject;
+    ruct_stall_prospect.is_local = true;
     ruct_wait_reason_add(wait_reason, RUCT_WAITS_FOR_KERNELS);
 }
 
@@ -147,6 +148,7 @@ static void describe(const ruct_request *request, ruct_wait_reason *wait_reason)
     const ruct_task *task = &((const collective *)request)->task;
     ruct_task_describe(task, wait_reason);
     if (task->kernels != NULL) {
+        ruct_stall_prospect.is_local = true;
         ruct_wait_reason_add(wait_reason, "," RUCT_WAITS_FOR_KERNELS);
     }
 }

@@ -9,6 +9,7 @@
 #include "coll/engine/task.h"
 #include "core/bsend.h"
 #include "core/comm.h"
+#include "core/deadlock.h"
 #include "core/finalize_check.h"
 #include "core/ft/arbitration.h"
 #include "core/p2p_request.h"
@@ -51,6 +52,12 @@ static void poll_launcher(void)
 
 /* News of a failed job ends a rank only once it waits in MPI: it may be saving its work. */
 static ruct_poller launcher = {.on_readable = poll_launcher, .only_in_calls = true};
+
+static void on_long_wait(const ruct_page_wait *wait)
+{
+    ruct_deadlock_review(wait);
+    ruct_mismatch_probe_exchange(wait);
+}
 
 static ruct_error fence(void)
 {
@@ -200,8 +207,7 @@ ruct_error ruct_core_start(void)
     RUCT_TRY(exchange_phase());
     RUCT_TRY(fence());
     started = true;
-    ruct_stall_start(ruct_job.rank,
-                     (ruct_stall_hooks){ruct_mismatch_probe_exchange, ruct_bootstrap_abort});
+    ruct_stall_start(ruct_job.rank, (ruct_stall_hooks){on_long_wait, ruct_bootstrap_abort});
     ruct_own_page->phase = RUCT_PHASE_RUNNING;
     RUCT_TRY(finish_phase());
     return ruct_profiling_start(fence);
@@ -224,10 +230,12 @@ static ruct_error take_leave(bool may_resume)
     poll_launcher(); /* If the job has failed, a write to the launcher would not say why. */
     RUCT_TRY(set_idle(false));
     RUCT_TRY(ruct_finalize_check_publish());
+    ruct_msg_begin_farewells();
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message
      * whose request has been freed, say. */
     RUCT_TRY(fence());
+    ruct_msg_end_farewells();
     ruct_deaths_count_departures(false);
     ruct_finalize_check_verify();
     ruct_p2p_finish_receives();

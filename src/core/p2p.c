@@ -1,5 +1,6 @@
 #include "core/p2p.h"
 
+#include "bootstrap/bootstrap.h"
 #include "bootstrap/deaths.h"
 #include "core/bsend.h"
 #include "core/ft/acknowledgement.h"
@@ -65,12 +66,24 @@ ruct_error ruct_p2p_end_without_peer(const ruct_comm *comm)
                : RUCT_OK;
 }
 
-void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
+/* The cause for which a receive or a probe fails if nothing has matched it, or RUCT_NONE_DEAD. */
+static int unmatched_failure(const ruct_route *route)
+{
+    return ruct_deaths.count > 0 && ruct_deaths.survivable && route->rank >= 0 &&
+                   ruct_msg_has_finalized(route->comm->peers[route->rank].job_rank)
+               ? RUCT_CAUSE_FINALIZED
+               : RUCT_NONE_DEAD;
+}
+
+RUCT_NOINLINE void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
 {
     /* Once a wildcard has matched, only its sender matters. */
     bool has_sender = route->rank == RUCT_ANY && !ruct_msg_is_unmatched(transfer);
     int source = has_sender ? ruct_tag_source(transfer->envelope.tag) : route->rank;
     int cause = receive_failure(&(ruct_route){.comm = route->comm, .rank = source});
+    if (cause == RUCT_NONE_DEAD && ruct_msg_is_unmatched(transfer)) {
+        cause = unmatched_failure(route);
+    }
     if (cause != RUCT_NONE_DEAD && !ruct_msg_is_lent(transfer)) {
         ruct_msg_abandon(transfer, cause);
     }
@@ -101,14 +114,56 @@ static void describe_label(const ruct_route *route, ruct_wait_reason *wait_reaso
     ruct_wait_reason_add(wait_reason, " on %s", route->comm->team.journal->label.name);
 }
 
-void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason)
+/* True if all ranks that could send to the route have finalized or died. It asks the first of them,
+ * and the others only once that one has finalized. */
+static bool senders_have_finalized(const ruct_route *route)
+{
+    if (route->rank >= 0) {
+        return ruct_msg_has_finalized(job_rank_of(route));
+    }
+    int finalized = 0;
+    int running = 0;
+    for (int i = 0; i < route->comm->peer_count && (running == 0 || finalized > 0); i++) {
+        int sender = route->comm->peers[i].job_rank;
+        if (sender != ruct_job.rank && !ruct_deaths_include(sender)) {
+            ++*(ruct_msg_has_finalized(sender) ? &finalized : &running);
+        }
+    }
+    return finalized > 0 && running == 0;
+}
+
+static void abandon_transfer(void *transfer, int cause)
+{
+    ruct_msg_abandon(transfer, cause);
+}
+
+static void describe_prospect(const ruct_route *route, const ruct_transfer *transfer,
+                              ruct_wait_reason *wait_reason)
+{
+    ruct_stall_prospect.has_dead_member =
+        ruct_deaths.count > 0 && ruct_team_find_dead(&route->comm->team) != RUCT_NONE_DEAD;
+    if (transfer == NULL) {
+        return;
+    }
+    ruct_stall_prospect.give_up = abandon_transfer;
+    ruct_stall_prospect.subject = (ruct_transfer *)transfer;
+    if (ruct_msg_awaits_kernels(transfer)) {
+        ruct_stall_prospect.is_local = true;
+        ruct_wait_reason_add(wait_reason, ", and first" RUCT_WAITS_FOR_KERNELS);
+    }
+}
+
+void ruct_p2p_describe_send(const ruct_route *route, const ruct_transfer *transfer,
+                            ruct_wait_reason *wait_reason)
 {
     wait_reason->peer = job_rank_of(route);
     ruct_wait_reason_add(wait_reason, " for rank %d to take a message", wait_reason->peer);
     describe_label(route, wait_reason);
+    describe_prospect(route, transfer, wait_reason);
 }
 
-void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason)
+void ruct_p2p_describe_receive(const ruct_route *route, const ruct_transfer *transfer,
+                               ruct_wait_reason *wait_reason)
 {
     wait_reason->peer = job_rank_of(route);
     if (wait_reason->peer == RUCT_PAGE_ANY) {
@@ -117,6 +172,12 @@ void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason)
         ruct_wait_reason_add(wait_reason, " for a message from rank %d", wait_reason->peer);
     }
     describe_label(route, wait_reason);
+    describe_prospect(route, transfer, wait_reason);
+    ruct_stall_prospect.is_futile =
+        (transfer == NULL || ruct_msg_is_unmatched(transfer)) && senders_have_finalized(route);
+    ruct_stall_prospect.sender = wait_reason->peer;
+    ruct_stall_prospect.threads_may_end =
+        route->rank == RUCT_ANY && !ruct_comm_is_inter(route->comm);
 }
 
 /* Also notes the send on the status page. */
@@ -168,6 +229,9 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, bool is_interruptible,
     } else {
         ruct_msg_receive(tag_to_match(route), wildcards_of(route), &message->data, transfer);
     }
+    if (RUCT_UNLIKELY(ruct_deaths.events > 0) && route->rank != RUCT_ANY) {
+        ruct_p2p_review_receive(route, transfer);
+    }
 }
 
 ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status)
@@ -198,13 +262,6 @@ static void let_go(const ruct_p2p_args *message)
     ruct_comm_release(message->route.comm);
 }
 
-void ruct_p2p_describe_kernels(const ruct_transfer *transfer, ruct_wait_reason *wait_reason)
-{
-    if (ruct_msg_awaits_kernels(transfer)) {
-        ruct_wait_reason_add(wait_reason, ", and first" RUCT_WAITS_FOR_KERNELS);
-    }
-}
-
 typedef struct {
     const ruct_route *route;
     const ruct_transfer *transfer;
@@ -213,15 +270,13 @@ typedef struct {
 static void describe_awaited_send(const void *subject, ruct_wait_reason *wait_reason)
 {
     const awaited *send = subject;
-    ruct_p2p_describe_send(send->route, wait_reason);
-    ruct_p2p_describe_kernels(send->transfer, wait_reason);
+    ruct_p2p_describe_send(send->route, send->transfer, wait_reason);
 }
 
 static void describe_awaited_receive(const void *subject, ruct_wait_reason *wait_reason)
 {
     const awaited *receive = subject;
-    ruct_p2p_describe_receive(receive->route, wait_reason);
-    ruct_p2p_describe_kernels(receive->transfer, wait_reason);
+    ruct_p2p_describe_receive(receive->route, receive->transfer, wait_reason);
 }
 
 static void await_send(const ruct_route *route, const ruct_transfer *transfer)
@@ -400,6 +455,28 @@ RUCT_NOINLINE ruct_error ruct_p2p_replace(const ruct_p2p_args *out, const ruct_p
     return error;
 }
 
+typedef struct {
+    const ruct_route *route;
+    int given_up_for; /* A cause, or RUCT_NONE_DEAD. */
+} probe;
+
+static void give_up_probe(void *subject, int cause)
+{
+    ((probe *)subject)->given_up_for = cause;
+}
+
+static void describe_probe(const void *subject, ruct_wait_reason *wait_reason)
+{
+    const ruct_route *route = ((const probe *)subject)->route;
+    ruct_envelope envelope;
+    ruct_p2p_describe_receive(route, NULL, wait_reason);
+    ruct_stall_prospect.give_up = give_up_probe;
+    ruct_stall_prospect.subject = (probe *)subject;
+    /* Another thread may have polled since this one looked. */
+    ruct_stall_prospect.is_futile &=
+        ruct_msg_probe(tag_to_match(route), wildcards_of(route), false, &envelope) == NULL;
+}
+
 ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status *status)
 {
     if (route->rank == RUCT_PROC_NULL) {
@@ -413,9 +490,8 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
     ruct_p2p_profile_receive(route, 0);
     ruct_progress_poll();
     int rounds = 0;
-    for (ruct_wait turns =
-             ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, ruct_p2p_describe_receive, route);
-         ;) {
+    probe own = {route, RUCT_NONE_DEAD};
+    for (ruct_wait turns = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_probe, &own);;) {
         int cause = receive_failure(route);
         if (cause != RUCT_NONE_DEAD) {
             return ruct_deaths_blame(cause);
@@ -425,10 +501,14 @@ ruct_error ruct_p2p_probe(ruct_route *route, bool wait, bool claim, ruct_status 
             break;
         }
         if (wait) {
+            cause =
+                own.given_up_for != RUCT_NONE_DEAD ? own.given_up_for : unmatched_failure(route);
+            RUCT_TRY(cause != RUCT_NONE_DEAD ? ruct_deaths_blame(cause) : RUCT_OK);
             ruct_wait_turn(&turns);
         } else if (!ruct_progress_poll_again(&rounds)) {
-            ruct_progress_idle(ruct_p2p_describe_receive, route);
-            return RUCT_PENDING;
+            ruct_progress_idle(describe_probe, &own);
+            return own.given_up_for != RUCT_NONE_DEAD ? ruct_deaths_blame(own.given_up_for)
+                                                      : RUCT_PENDING;
         }
     }
     *status = status_of(&envelope);

@@ -95,12 +95,10 @@ RUCT_INLINE void ruct_p2p_profile_status(const ruct_comm *comm, const ruct_statu
     }
 }
 
-/* As a ruct_describer, for a ruct_route. */
-RUCT_COLD void ruct_p2p_describe_send(const void *route, ruct_wait_reason *wait_reason);
-RUCT_COLD void ruct_p2p_describe_receive(const void *route, ruct_wait_reason *wait_reason);
-
-/* Adds to either, if the transfer waits for the program's own kernels. */
-RUCT_COLD void ruct_p2p_describe_kernels(const ruct_transfer *transfer,
+/* For describers (progress/stall.h). Without a transfer, the caller says how to give up. */
+RUCT_COLD void ruct_p2p_describe_send(const ruct_route *route, const ruct_transfer *transfer,
+                                      ruct_wait_reason *wait_reason);
+RUCT_COLD void ruct_p2p_describe_receive(const ruct_route *route, const ruct_transfer *transfer,
                                          ruct_wait_reason *wait_reason);
 
 void ruct_p2p_start_send(const ruct_route *route, const ruct_data *data, bool synchronous,
@@ -111,7 +109,8 @@ void ruct_p2p_start_receive(const ruct_p2p_args *message, bool is_interruptible,
                             ruct_transfer *transfer);
 RUCT_MUST_USE ruct_error ruct_p2p_end_receive(const ruct_transfer *transfer, ruct_status *status);
 
-/* Abandons a pending receive if a rank that it could match has died, or at a revocation. */
+/* Abandons a pending receive if a rank that it could match has died, or after any death has
+ * finalized, or at a revocation. */
 void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer);
 
 /* Under --with-ft ulfm, a death that is not acknowledged only interrupts a request's unmatched

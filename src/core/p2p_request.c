@@ -121,23 +121,28 @@ static ruct_error start_receive(ruct_request *request)
 
 static void cancel_receive(ruct_request *request)
 {
+    ruct_transfer *transfer = &operation_of(request)->transfer;
     if (request->state == RUCT_REQUEST_ACTIVE) {
-        ruct_msg_cancel_receive(&operation_of(request)->transfer);
+        ruct_msg_cancel_receive(transfer);
+    } else if (request->error == RUCT_ERR_PEER_LOST &&
+               transfer->abandoned_for == RUCT_CAUSE_FINALIZED) {
+        /* Nothing has matched it, and the program no longer wants anything to. */
+        request->error = RUCT_OK;
+        request->status.cancelled = true;
     }
 }
 
 static void describe_send(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
     const operation *op = (const operation *)request;
-    ruct_p2p_describe_send(&op->message.route, wait_reason);
-    ruct_p2p_describe_kernels(&op->transfer, wait_reason);
+    ruct_p2p_describe_send(&op->message.route, &op->transfer, wait_reason);
 }
 
 static void describe_receive(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
     const operation *op = (const operation *)request;
-    ruct_p2p_describe_receive(&op->message.route, wait_reason);
-    ruct_p2p_describe_kernels(&op->transfer, wait_reason);
+    ruct_p2p_describe_receive(&op->message.route, &op->transfer, wait_reason);
+    ruct_stall_prospect.threads_may_end |= request->kind->cancel != NULL;
 }
 
 static const ruct_request_kind sending = {
@@ -243,8 +248,7 @@ static void describe_exchange(const ruct_request *request, ruct_wait_reason *wai
     if (both->in.transfer.error == RUCT_PENDING) {
         describe_receive(request, wait_reason);
     } else {
-        ruct_p2p_describe_send(&both->out, wait_reason);
-        ruct_p2p_describe_kernels(&both->send, wait_reason);
+        ruct_p2p_describe_send(&both->out, &both->send, wait_reason);
     }
 }
 

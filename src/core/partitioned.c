@@ -322,6 +322,27 @@ static void destroy_send(ruct_request *request)
     free(op->pieces);
 }
 
+/* For a request whose pieces have all been started, or none. */
+static void give_up(void *subject, int cause)
+{
+    operation *op = subject;
+    if (op->offer != NULL && !has_offer(op)) {
+        ruct_msg_abandon(&op->offer->transfer, cause);
+    } else if (op->pieces != NULL) {
+        op->open++;
+        for (uint32_t i = 0; i < op->shape.pieces; i++) {
+            ruct_msg_abandon(&op->pieces[i].transfer, cause);
+        }
+        close_piece(op);
+    }
+}
+
+static void offer_to_give_up(const ruct_request *request)
+{
+    ruct_stall_prospect.give_up = give_up;
+    ruct_stall_prospect.subject = operation_of(request);
+}
+
 static void describe_send(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
     const operation *op = operation_of(request);
@@ -330,7 +351,8 @@ static void describe_send(const ruct_request *request, ruct_wait_reason *wait_re
                              op->partitions);
         return;
     }
-    ruct_p2p_describe_send(&op->message.route, wait_reason);
+    ruct_p2p_describe_send(&op->message.route, NULL, wait_reason);
+    offer_to_give_up(request);
     if (!has_offer(op)) {
         ruct_wait_reason_add(wait_reason, ", with MPI_Precv_init");
     }
@@ -469,7 +491,14 @@ static void destroy_receive(ruct_request *request)
 
 static void describe_receive(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    ruct_p2p_describe_receive(&operation_of(request)->message.route, wait_reason);
+    const operation *op = operation_of(request);
+    bool lacks_a_piece = false;
+    for (uint32_t i = 0; i < op->shape.pieces; i++) {
+        lacks_a_piece |= ruct_msg_is_unmatched(&op->pieces[i].transfer);
+    }
+    ruct_p2p_describe_receive(&op->message.route, NULL, wait_reason);
+    ruct_stall_prospect.is_futile &= lacks_a_piece;
+    offer_to_give_up(request);
     ruct_wait_reason_add(wait_reason, ", in partitions");
 }
 

@@ -195,6 +195,7 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
         return;
     }
     if (access->stage == RUCT_ACCESS_IN_ROUND) {
+        ruct_team_offer_to_give_up(&file->comm->team);
         wait_reason->peer = file->comm->team.members[ruct_two_phase_awaited(access)].job_rank;
         ruct_wait_reason_add(wait_reason, " for rank %d", wait_reason->peer);
     }

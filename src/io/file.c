@@ -12,6 +12,7 @@ static bool is_first(const ruct_file *file)
 
 static void describe_accesses(const void *file, ruct_wait_reason *wait_reason)
 {
+    ruct_team_offer_to_give_up(&((const ruct_file *)file)->comm->team);
     ruct_wait_reason_add(wait_reason, " for earlier accesses to \"%s\"",
                          ((const ruct_file *)file)->posix.name);
 }

@@ -176,6 +176,11 @@ ruct_transfer *ruct_link_ucx_find_send(const ruct_peer *peer,
     return NULL;
 }
 
+uint32_t ruct_link_ucx_balance(const ruct_peer *peer)
+{
+    return peer->ucx->sent - peer->ucx->expected;
+}
+
 static ruct_error keep_early(ruct_peer *peer, const ruct_wire_header *header, const void *payload,
                              size_t size)
 {

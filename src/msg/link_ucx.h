@@ -28,3 +28,6 @@ void ruct_link_ucx_hand_over(ruct_transfer *send, ruct_transfer *successor);
 /* The send of some packet that UCX still holds, among those for which `wanted` is true; or NULL. */
 ruct_transfer *ruct_link_ucx_find_send(const ruct_peer *peer,
                                        bool (*wanted)(const ruct_transfer *send));
+
+/* The packets sent to the peer, less those handled from it. */
+uint32_t ruct_link_ucx_balance(const ruct_peer *peer);

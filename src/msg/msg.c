@@ -6,6 +6,7 @@
 #include "bootstrap/deaths.h"
 #include "msg/device.h"
 #include "msg/failure.h"
+#include "msg/farewell.h"
 #include "msg/link_shm.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
@@ -29,6 +30,7 @@ static void review(bool has_news)
     ruct_msg.needs_review = false;
     bool waits_for_time = !due || (ruct_send_review_recalls() | (int)ruct_peers_review());
     waits_for_time |= ruct_revoked_sends_review();
+    waits_for_time |= ruct_farewell_review();
     bool waits_for_device = ruct_device_poll();
     ruct_msg.needs_review |= ruct_unexpected_review_held() || waits_for_time || waits_for_device;
 }
@@ -139,6 +141,23 @@ void ruct_msg_stop(void)
 bool ruct_msg_needs_polling(void)
 {
     return ruct_msg.busy != NULL || ruct_msg.long_transfers > 0;
+}
+
+bool ruct_msg_is_quiet(void)
+{
+    return !ruct_msg.needs_review;
+}
+
+uint32_t ruct_msg_packet_balance(void)
+{
+    uint32_t balance = 0;
+    for (int rank = 0; rank < ruct_job.size; rank++) {
+        const ruct_peer *peer = ruct_msg.peers[rank];
+        if (peer != NULL && peer->ucx != NULL && !ruct_deaths_include(rank)) {
+            balance += ruct_link_ucx_balance(peer);
+        }
+    }
+    return balance;
 }
 
 RUCT_NOINLINE static void poll_with_news(void)

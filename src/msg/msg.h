@@ -100,6 +100,22 @@ RUCT_MUST_USE ruct_error ruct_msg_confirm_delivery(void);
 /* Ends the dropping, for a rank that goes on after all. */
 void ruct_msg_keep_unexpected(void);
 
+/* True once the job's rank has said that it has finalized, and that all its messages have come. The
+ * first call asks it to say so when that is true. */
+bool ruct_msg_has_finalized(int rank);
+
+/* This rank says so from the first call, after which it sends nothing new, until the second, when
+ * every rank has made the first. */
+void ruct_msg_begin_farewells(void);
+void ruct_msg_end_farewells(void);
+
+/* False while something waits for a time or a device, and so may move with no help from a peer. */
+bool ruct_msg_is_quiet(void);
+
+/* The packets that this rank has given UCX for living ranks, less those that it has had from them.
+ * Over all of those it adds up to 0, modulo 2^32, if none is on its way. */
+uint32_t ruct_msg_packet_balance(void);
+
 /* A send to a dead rank fails by itself, unless its tag is a collective's. Every other transfer
  * that a death dooms stays pending until its owner abandons it. bootstrap/deaths.h has the causes.
  */

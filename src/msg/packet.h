@@ -8,6 +8,8 @@
  *                   DATA ...               ->
  *     cancellation  RECALL                 ->
  *                                          <-  DROPPED, if the message had not been matched
+ *     farewell      WATCH                  ->
+ *                                          <-  FAREWELL, once it has finalized: msg/farewell.h
  *
  * No other envelope comes between an EAGER and its last MORE. DATA has the handle of its CLEAR, or
  * 0 for the oldest that still lacks some. It may come between any packets, so a long message holds
@@ -38,6 +40,10 @@ typedef enum {
 
     RUCT_PACKET_CREDIT, /* For `size` more bytes of eager messages. */
     RUCT_PACKET_ACTIVE, /* A piece of an active message, with its user's header: msg/active.h. */
+
+    /* In both, `serial` counts the times that all ranks have taken leave before. */
+    RUCT_PACKET_WATCH,
+    RUCT_PACKET_FAREWELL,
 
     /* For the sender's pool on its GPU, whose bank has the serial that MAPPED and CLEAR_POOLED
      * name. */

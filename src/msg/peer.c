@@ -4,6 +4,7 @@
 #include "bootstrap/deaths.h"
 #include "msg/active.h"
 #include "msg/device.h"
+#include "msg/farewell.h"
 #include "msg/flow.h"
 #include "msg/link_ucx.h"
 #include "msg/receive.h"
@@ -135,6 +136,10 @@ ruct_error ruct_peer_handle(ruct_peer *peer, ruct_packet_kind kind, const ruct_p
         return ruct_flow_take_credit(peer, packet->size);
     case RUCT_PACKET_ACTIVE:
         return ruct_active_handle(peer->rank, packet, payload, size);
+    case RUCT_PACKET_WATCH:
+    case RUCT_PACKET_FAREWELL:
+        ruct_farewell_handle(peer, kind, packet);
+        return RUCT_OK;
     case RUCT_PACKET_POOL:
     case RUCT_PACKET_MAPPED:
         return ruct_device_take_pool_news(peer, kind, packet);

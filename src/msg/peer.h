@@ -57,6 +57,12 @@ struct ruct_peer {
     char *failure; /* Why its link has broken, or NULL. */
     int64_t failed_at;
     uint64_t confirmed; /* `serial` as of the latest ruct_msg_confirm_delivery. */
+
+    /* For msg/farewell.h. */
+    bool is_watched;    /* This rank has asked it. */
+    bool has_finalized; /* It has answered. */
+    bool is_watching;   /* It has asked this rank. */
+    ruct_peer *next_watcher;
 };
 
 extern struct ruct_msg_state {

@@ -27,6 +27,7 @@ typedef struct {
 
 const char *ruct_stall_current_call = "";
 unsigned ruct_stall_waiters;
+ruct_wait_prospect ruct_stall_prospect;
 
 static _Thread_local const char *call_of_thread;
 static _Thread_local tracked_wait blocked;
@@ -95,6 +96,7 @@ static void publish(tracked_wait *v, const char *verb, ruct_describer *describe,
     wait->report_after = ruct_settings.stall_seconds * RUCT_SECOND;
     wait->wait_reason = (ruct_wait_reason){.peer = RUCT_PAGE_ANY};
     ruct_wait_reason_add(&wait->wait_reason, "%s", ruct_stall_call());
+    ruct_stall_prospect = (ruct_wait_prospect){0};
     if (describe != NULL) {
         describe(subject, &wait->wait_reason);
     }

@@ -13,6 +13,22 @@ typedef void ruct_describer(const void *subject, ruct_wait_reason *wait_reason);
 
 RUCT_PRINTF(2, 3) void ruct_wait_reason_add(ruct_wait_reason *wait_reason, const char *format, ...);
 
+/* What may still end a long wait, as far as its describer knows. core/deadlock.h acts on it. It is
+ * zero before each describer runs: the wait needs other ranks, and cannot be given up. */
+typedef struct {
+    /* Makes the wait end with the error for `cause` (bootstrap/deaths.h). May be NULL. */
+    void (*give_up)(void *subject, int cause);
+    void *subject;
+    bool has_dead_member; /* Of its communicator, window or file. */
+    bool regroups;        /* It makes a communicator of some ranks, as survivors do. */
+    bool is_local;        /* It may end with no help from another rank. */
+    bool is_futile;       /* It is for a message, and all that could send one have finalized. */
+    int sender;           /* Then that rank of the job, or RUCT_PAGE_ANY. */
+    bool threads_may_end; /* Another thread could cancel it, or send that message. */
+} ruct_wait_prospect;
+
+extern ruct_wait_prospect ruct_stall_prospect;
+
 typedef struct {
     void (*on_long_wait)(const ruct_page_wait *wait); /* Each time that one is published. */
     void (*end_job)(int code, const char *reason);    /* It does not return. */

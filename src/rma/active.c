@@ -112,6 +112,7 @@ typedef struct {
 static void describe(const void *subject, ruct_wait_reason *wait_reason)
 {
     const awaited_call *awaited = subject;
+    ruct_team_offer_to_give_up(&awaited->link->win->comm->team);
     wait_reason->peer = ruct_win_link_job_rank(awaited->link);
     ruct_wait_reason_add(wait_reason, " for rank %d to call %s on %s", wait_reason->peer,
                          awaited->call, ruct_win_name(awaited->link->win));
@@ -119,8 +120,10 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
 
 static ruct_error check_not_lost(ruct_win_link *link)
 {
-    RUCT_TRY(RUCT_UNLIKELY(ruct_deaths.count > 0) ? ruct_deaths_check(ruct_win_link_job_rank(link))
-                                                  : RUCT_OK);
+    if (RUCT_UNLIKELY(ruct_deaths.count > 0)) {
+        RUCT_TRY(ruct_deaths_check(ruct_win_link_job_rank(link)));
+        RUCT_TRY(ruct_win_check_not_given_up(link->win));
+    }
     return link->is_lost ? ruct_win_link_take_failure(link) : RUCT_OK;
 }
 

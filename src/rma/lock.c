@@ -142,6 +142,7 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
     ruct_rma_lock_holders holders = target->control != NULL
                                         ? ruct_rma_lock_find_holders(win, wait->rank)
                                         : target->link->holders;
+    ruct_team_offer_to_give_up(&win->comm->team);
     int owner = ruct_win_member(win, wait->rank)->job_rank;
     ruct_wait_reason_add(wait_reason, " for %s lock on rank %d of %s",
                          wait->hold == RUCT_HOLD_EXCLUSIVE ? "an exclusive" : "a shared", owner,
@@ -185,7 +186,9 @@ static ruct_error take_by_message(ruct_win *win, int rank, ruct_rma_lock_hold ho
     int64_t ask_at = ruct_clock_coarse() + FIRST_QUESTION;
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &subject);
          link->lock_result == RUCT_PENDING && !link->is_lost;) {
-        if (ruct_clock_coarse() >= ask_at && link->send_count == 0) {
+        RUCT_TRY(ruct_win_check_not_given_up(win));
+        /* After a death, questions would hide a deadlock from core/deadlock.h. */
+        if (ruct_clock_coarse() >= ask_at && ruct_deaths.count == 0 && link->send_count == 0) {
             ask_at = ruct_clock_coarse() + QUESTION_INTERVAL;
             RUCT_TRY(
                 ruct_win_link_send_header(link, (ruct_rma_header){.kind = RUCT_RMA_WHO_HOLDS}));

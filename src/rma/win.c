@@ -55,6 +55,11 @@ ruct_error ruct_win_check_alive(const ruct_win *win)
     return cause != RUCT_NONE_DEAD ? ruct_deaths_blame(cause) : RUCT_OK;
 }
 
+ruct_error ruct_win_check_not_given_up(const ruct_win *win)
+{
+    return ruct_team_has_given_up(&win->comm->team) ? ruct_win_check_alive(win) : RUCT_OK;
+}
+
 ruct_error ruct_win_barrier(ruct_win *win, ruct_coll_kind kind, ruct_error earlier)
 {
     ruct_task task;

@@ -106,7 +106,10 @@ static inline const ruct_member *ruct_win_member(const ruct_win *win, int rank)
 /* For a report. */
 const char *ruct_win_name(const ruct_win *win);
 
-/* RUCT_ERR_PEER_LOST if any of its ranks has died. */
+/* RUCT_ERR_PEER_LOST if a wait on it has been given up after a death (core/deadlock.h). */
+RUCT_MUST_USE ruct_error ruct_win_check_not_given_up(const ruct_win *win);
+
+/* The same, or if any of its ranks has died. */
 RUCT_MUST_USE ruct_error ruct_win_check_alive(const ruct_win *win);
 
 /* A barrier, which a rank joins even after the failure `earlier`, so that the others do not wait

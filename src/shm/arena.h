@@ -89,6 +89,7 @@ typedef struct {
      * since one collective may take 65,536 steps. */
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t done;
     atomic_int references; /* Members that may still read this block; each removes its own. */
+    _Atomic bool has_left; /* It has abandoned the team's collectives. */
     /* Private to the owner: its destroyed team, while that still holds staging buffers. */
     struct ruct_shm_team *destroyed;
     alignas(RUCT_SHM_ALIGN) _Atomic uint32_t proposal; /* See proposal.h; 0 if there is none. */

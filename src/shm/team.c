@@ -403,6 +403,10 @@ static void sweep_if_burst_ended(void)
 
 void ruct_shm_team_destroy(ruct_shm_team *shm)
 {
+    if (shm->holds > 0) {
+        shm->holds--;
+        return;
+    }
     /* Now or never: once this rank's references are gone, peers may reuse their control blocks. */
     if (holds_staging(shm) && all_have_read(shm)) {
         free_staging(shm);

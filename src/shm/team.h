@@ -57,6 +57,7 @@ typedef struct ruct_shm_team {
     LIST_ENTRY(ruct_shm_team) live_link;    /* Until it is destroyed. */
     uint32_t swept_step; /* Its step at the last sweep for unused staging memory. */
     bool destroyed;      /* But peers may still be reading its staging buffers. */
+    unsigned holds;      /* Each puts off one call of ruct_shm_team_destroy. */
     bool has_wide_reservation;
     uint32_t last_wide_step; /* The latest whose payload lay in a wide buffer. */
     struct {
@@ -86,6 +87,29 @@ RUCT_MUST_USE ruct_error ruct_shm_team_create(int rank, int size,
 
 /* Does not wait for the other members. */
 void ruct_shm_team_destroy(ruct_shm_team *shm);
+
+/* Keeps the team, and so its members' control blocks, until one more call of that. */
+static inline void ruct_shm_team_hold(ruct_shm_team *shm)
+{
+    shm->holds++;
+}
+
+/* Says that this rank has abandoned the team's collectives, and writes to no member any more. */
+static inline void ruct_shm_team_leave(ruct_shm_team *shm)
+{
+    /* Release, to pair with ruct_shm_team_has_left. */
+    atomic_store_explicit(&shm->own->has_left, true, memory_order_release);
+}
+
+/* For a rank that has left: true if a member has too, or has finished the collective in which this
+ * rank took its last step. */
+static inline bool ruct_shm_team_has_left(const ruct_shm_team *shm, int member)
+{
+    const ruct_shm_control *control = shm->members[member].control;
+    /* Acquire, to pair with ruct_shm_team_leave and ruct_shm_team_finish. */
+    return atomic_load_explicit(&control->has_left, memory_order_acquire) ||
+           (int32_t)(atomic_load_explicit(&control->done, memory_order_acquire) - shm->step) >= 0;
+}
 
 /* Gives back the surplus staging memory of teams that have taken no step since the last sweep, and
  * the wide buffers that teams have left behind. It unmaps what no other team uses. A poller calls

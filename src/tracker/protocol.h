@@ -20,6 +20,7 @@
  *   IDLE            1 or 0                       DONE. While 1, hanging up counts as FINISH
  *   AGREE                       see ballot.h     AGREED once each member has voted or is gone
  *   REVOKE                      see ballot.h     None. The other members get REVOKED
+ *   BLOCKED         urgency     a ruct_blocked   ROUND once all have sent it: see deadlock.c
  *
  *   To a rank       number      payload
  *   GREETING        fingerprint                  Over TCP, before all else: see network.h
@@ -33,6 +34,7 @@
  *   DIED            that rank                    Only after GRACE. No fence waits for it any more
  *   LEFT            that rank                    The first to finish. Only after some rank's IDLE
  *   AGREED, REVOKED             see ballot.h
+ *   ROUND           an urgency                   Waits that have it, unless it is 0, are to fail
  *   FAULT           which       its cause, in words
  *
  * REGISTER's payload is the host's name, the host's id and a task id, separated by NULs; the last
@@ -104,6 +106,7 @@ typedef enum {
     RUCT_FRAME_IDLE,
     RUCT_FRAME_AGREE,
     RUCT_FRAME_REVOKE,
+    RUCT_FRAME_BLOCKED,
 
     RUCT_FRAME_LINK_OPEN = 32,
     RUCT_FRAME_LINK_NEXT,
@@ -125,7 +128,14 @@ typedef enum {
     RUCT_FRAME_LEFT,
     RUCT_FRAME_AGREED,
     RUCT_FRAME_REVOKED,
+    RUCT_FRAME_ROUND,
 } ruct_frame_kind;
+
+/* What a survivor that waits says of itself. */
+typedef struct {
+    uint8_t balance[4]; /* Big-endian: packets sent to survivors, less those had from them. */
+    uint8_t is_stuck;   /* Nothing has happened there since its last BLOCKED. */
+} ruct_blocked;
 
 typedef struct {
     int kind; /* A ruct_frame_kind; not validated on decoding. */

@@ -85,6 +85,7 @@ static void mark_finished(ruct_tracker *tracker, int rank)
         tracker->first_finished = rank;
         announce_first_to_leave(tracker);
     }
+    ruct_tracker_leave_round(tracker, rank);
     check_fence(tracker);
 }
 
@@ -159,7 +160,7 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         tracker->attached(tracker->hooks.context, fd, frame);
         return RUCT_OK;
     }
-    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_REVOKE) {
+    if (frame->kind < RUCT_FRAME_REGISTER || frame->kind > RUCT_FRAME_BLOCKED) {
         return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: the tracker takes no kind %d",
                          frame->kind);
     }
@@ -196,6 +197,8 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
         return on_fence(tracker, rank);
     case RUCT_FRAME_FINISH:
         return on_finish(tracker, peer, rank);
+    case RUCT_FRAME_BLOCKED:
+        return ruct_tracker_on_blocked(tracker, frame);
     case RUCT_FRAME_IDLE:
         return on_idle(tracker, peer, frame);
     case RUCT_FRAME_AGREE:
@@ -229,6 +232,7 @@ static void mark_lost(ruct_tracker *tracker, int rank, const char *cause)
     tracker->hooks.lost(tracker->hooks.context, rank, cause);
     if (tracker->allows_deaths && tracker->registered == tracker->size) {
         announce_death(tracker, rank);
+        ruct_tracker_leave_round(tracker, rank);
     }
 }
 

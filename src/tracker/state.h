@@ -16,9 +16,18 @@ typedef struct {
     int previous; /* 1 + the previous rank of the same connection, or 0. */
     ruct_member_state state;
     bool in_fence;
-    bool idle; /* It may hang up. */
+    bool is_blocked; /* It has said so in this round. */
+    bool idle;       /* It may hang up. */
     bool cut_off;
 } ruct_tracker_member;
+
+/* What the ranks have said in the present round of deadlock.c. */
+typedef struct {
+    int blocked;
+    int urgency; /* The highest. */
+    uint32_t balance;
+    bool has_moved;
+} ruct_tracker_round;
 
 struct ruct_tracker {
     ruct_tracker_hooks hooks;
@@ -37,6 +46,7 @@ struct ruct_tracker {
     int first_finished;                   /* -1 until a rank has finished. */
     char failure[RUCT_ERROR_MESSAGE_MAX]; /* Empty until one is announced. */
     ruct_tracker_member *members;
+    ruct_tracker_round round;
     ruct_pending_list pending;
     ruct_arbiter arbiter;
     uint64_t logged_once[128]; /* The hashes of the latest such LOGs. */
@@ -55,6 +65,10 @@ RUCT_MUST_USE ruct_error ruct_tracker_register(ruct_tracker *tracker, ruct_peer 
                                                const ruct_frame *frame);
 RUCT_MUST_USE ruct_error ruct_tracker_register_without_rank(ruct_tracker *tracker, ruct_peer *peer,
                                                             const ruct_frame *frame);
+
+/* For BLOCKED, and for a rank that has just ended. */
+RUCT_MUST_USE ruct_error ruct_tracker_on_blocked(ruct_tracker *tracker, const ruct_frame *frame);
+void ruct_tracker_leave_round(ruct_tracker *tracker, int rank);
 
 /* The server's handler. `context` is the tracker. */
 RUCT_MUST_USE ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer,

@@ -222,7 +222,7 @@ int main(int argc, char **argv)
     for (long done = 0; done < count; done++) {
         run_one(&source, (unsigned)done);
         if (done % CALLS_PER_SPLIT == 0) {
-            int colors = 1 + (int)random_below(&source, size > 2 && !grace ? 2 : 1);
+            int colors = 1 + (int)random_below(&source, size > 2 ? 2 : 1);
             MPI_Comm_free(&comms[1]);
             go_on_if(MPI_Comm_split(MPI_COMM_WORLD, rank % colors, -rank, &comms[1]));
         }

@@ -63,8 +63,8 @@ def test_statistics_and_the_trace_leave_the_fast_path_open(slow_paths, tmp_path)
     assert TASK not in slow_paths("one_int", env)
 
 
-def test_grace_closes_the_fast_path(slow_paths):
-    assert slow_paths("one_int", SPINNING, "--grace", 10) == {TASK}
+def test_grace_leaves_the_fast_path_open(slow_paths):
+    assert slow_paths("within_the_limits", SPINNING, "--grace", 10) == set()
 
 
 def test_a_loaded_cuda_driver_closes_the_fast_path(slow_paths, build):

@@ -413,8 +413,7 @@ def test_messages_move_between_any_kinds_of_memory(gpu, ranks, link):
 
 @pytest.mark.parametrize(("path", "shm"), [("direct", "1"), ("ipc", "1"), ("staged", "0")])
 def test_with_grace_a_call_that_loses_a_rank_fails_and_the_others_go_on(gpu, path, shm):
-    # The victim may die in mid-fragment, which UCX's shared memory does not survive: docs/grace.md.
-    options = along(path, {"RUCT_SHM": shm, "UCX_TLS": "self,tcp"})
+    options = along(path, {"RUCT_SHM": shm})
     env = gpu.environment(options["link"]) | options["env"]
     job = gpu.ructrun(3, "--grace", 30, gpu.programs / "grace", env=env)
     assert (job.returncode, job.stdout) == (128 + signal.SIGALRM, "saved\n" * 2), job.stderr

@@ -10,13 +10,21 @@ from conftest import ROOT
 
 
 def test_killed_and_long_jobs_end_cleanly(run, build):
-    sizes = ["--launches", 15, "--collectives", 30000]
+    sizes = ["--launches", 15, "--survivals", 12, "--collectives", 30000]
     done = run(
         [sys.executable, ROOT / "scripts/soak.py", "--build-dir", build, *sizes], timeout=180
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "15 launches" in done.stdout and "21000 collectives" in done.stdout
     assert re.search(r"under --grace, [1-9]\d* ranks survived", done.stdout)
+    assert "12 jobs lost ranks" in done.stdout
+
+
+def test_every_survivor_saves_or_goes_on_across_hosts(run, build, cluster):
+    sizes = ["--launches", 0, "--survivals", 4, "--collectives", 0, "--hosts", "n1,n2"]
+    command = [sys.executable, ROOT / "scripts/soak.py", "--build-dir", build, *sizes]
+    done = run(cluster.on("head", *command), timeout=180)
+    assert done.returncode == 0 and "4 jobs lost ranks" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("survivors", [[], [11], [11, 11], [11, 12, 13]], ids=str)

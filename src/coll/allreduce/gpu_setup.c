@@ -314,8 +314,10 @@ static void abandon(ruct_task *task, int cause)
     } else {
         ruct_task_abandon(&s->exchange, cause);
     }
-    /* These slots are leaked: a neighbour that has not heard of the death may still fill them. */
-    s->device_in = NULL;
+    /* Slots that a neighbour has mapped are leaked: it may still fill them. */
+    if (s->stage != RUNNING || s->ring.in.kind == RUCT_LINK_IPC) {
+        s->device_in = NULL;
+    }
     destroy_setup(s);
 }
 

@@ -109,7 +109,8 @@ RUCT_COLD static ruct_error check_stalled_receive(ruct_task *task, ruct_lane *la
 {
     const ruct_team *team = task->call.team;
     if (!ruct_msg_is_unmatched(&lane->receive) || ruct_task_subsequence(task) != 0 ||
-        !will_never_arrive(task, route(task, lane, lane->round.from, team->rank).tag)) {
+        !will_never_arrive(task, route(task, lane, lane->round.from, team->rank).tag) ||
+        ruct_team_excuse_mismatch(team)) {
         return RUCT_PENDING;
     }
     ruct_msg_cancel_receive(&lane->receive);

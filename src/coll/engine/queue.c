@@ -7,7 +7,7 @@
 #include "gpu/marks.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
-#include "shm/arena.h"
+#include "shm/team.h"
 
 /* No further task joins a team's running ones once they move or hold this much. */
 #define OVERLAP_BYTES_MAX (4 * RUCT_MIB)
@@ -50,6 +50,9 @@ RUCT_COLD static ruct_error check_members(ruct_task *task, bool begun)
     }
     if (begun) {
         ruct_task_abandon(task, cause);
+    }
+    if (task->call.team->shm != NULL) {
+        ruct_shm_team_leave(task->call.team->shm);
     }
     task->algorithm = &abandoned;
     return ruct_deaths_blame(cause);

@@ -35,10 +35,20 @@ static ruct_destination route(const ruct_team *team, const ruct_subgroup *subgro
         RUCT_TAG_COLLECTIVE | ruct_tag_make(RUCT_CONTEXT_SUBGROUP, sender, tag_of(subgroup)));
 }
 
+/* The latest exchange that was given up with all its members alive. Another attempt would take the
+ * messages that it left. */
+static struct {
+    uint32_t epoch; /* Of its team; 0 if there was none. */
+    int tag;
+} given_up;
+
 int ruct_subgroup_failure(const ruct_team *team, const ruct_subgroup *subgroup)
 {
     if (ruct_team_is_revoked(team)) {
         return RUCT_CAUSE_REVOKED;
+    }
+    if (given_up.epoch == team->members[team->rank].epoch && given_up.tag == tag_of(subgroup)) {
+        return RUCT_CAUSE_DEADLOCK;
     }
     for (int i = 0; ruct_deaths.count > 0 && i < subgroup->size; i++) {
         int job_rank = team->members[subgroup->ranks[i]].job_rank;
@@ -50,13 +60,24 @@ int ruct_subgroup_failure(const ruct_team *team, const ruct_subgroup *subgroup)
 }
 
 typedef struct {
+    const ruct_team *team;
     const ruct_subgroup *subgroup;
     int job_rank;
 } awaited;
 
+static void give_up(void *subject, int cause)
+{
+    const awaited *peer = subject;
+    (void)cause;
+    given_up.epoch = peer->team->members[peer->team->rank].epoch;
+    given_up.tag = tag_of(peer->subgroup);
+}
+
 static void describe(const void *subject, ruct_wait_reason *wait_reason)
 {
     const awaited *peer = subject;
+    ruct_stall_prospect =
+        (ruct_wait_prospect){.give_up = give_up, .subject = (awaited *)peer, .regroups = true};
     wait_reason->peer = peer->job_rank;
     ruct_wait_reason_add(wait_reason, " for rank %d to go on with %s", peer->job_rank,
                          peer->subgroup->tag_name);
@@ -72,7 +93,7 @@ static ruct_error exchange(const ruct_team *team, const ruct_subgroup *subgroup,
     ruct_data in = ruct_span_data(&round->receive);
     ruct_msg_send(route(team, subgroup, team->rank, to), &out, false, &send);
     ruct_msg_receive(route(team, subgroup, from, team->rank).tag, RUCT_MATCH_EXACT, &in, &receive);
-    awaited peer = {subgroup, team->members[from].job_rank};
+    awaited peer = {team, subgroup, team->members[from].job_rank};
     for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, &peer);
          send.error == RUCT_PENDING || (send.error == RUCT_OK && receive.error == RUCT_PENDING);) {
         int cause = ruct_subgroup_failure(team, subgroup);

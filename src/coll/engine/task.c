@@ -2,6 +2,7 @@
 
 #include "coll/engine/executor.h"
 #include "progress/stall.h"
+#include "shm/team.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,6 +55,7 @@ void ruct_task_describe(const ruct_task *task, ruct_wait_reason *wait_reason)
     ruct_wait_reason_add(wait_reason, "%s, %s",
                          ruct_team_format_call(team, ruct_call_signature(&task->call)).text,
                          ruct_team_format_place(team, task->number, in_subsequence).text);
+    ruct_team_offer_to_give_up(team);
     if (!in_subsequence) {
         wait_reason->number = task->number;
         wait_reason->context = ruct_team_context(team);
@@ -79,9 +81,19 @@ ruct_error ruct_task_begin_part(ruct_task *part, const ruct_task *whole)
     return ruct_task_init(part, ruct_coll_select_host(&part->call));
 }
 
+/* A test in shared memory that finds a mismatch leaves the task as one that finds nothing does. */
+RUCT_COLD static bool is_excused(const ruct_team *team)
+{
+    return team->shm != NULL && team->shm->mismatch.member != RUCT_SHM_TEAM_NO_MISMATCH &&
+           ruct_team_excuse_mismatch(team);
+}
+
 ruct_error ruct_task_step(ruct_task *task)
 {
     ruct_error error = task->algorithm->step(task);
+    if (RUCT_UNLIKELY(error == RUCT_ERR_MISMATCH) && is_excused(task->call.team)) {
+        return RUCT_PENDING; /* Until the queue abandons it. */
+    }
     if (error != RUCT_PENDING && RUCT_UNLIKELY(task->allocated != NULL)) {
         free(task->allocated);
     }

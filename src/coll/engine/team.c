@@ -161,6 +161,30 @@ void ruct_team_give_up(const ruct_team *team, int cause)
     }
 }
 
+static void give_up(void *team, int cause)
+{
+    ruct_team_give_up(team, cause);
+}
+
+void ruct_team_offer_to_give_up(const ruct_team *team)
+{
+    ruct_stall_prospect.give_up = give_up;
+    ruct_stall_prospect.subject = (ruct_team *)team;
+    ruct_stall_prospect.has_dead_member = ruct_team_failure(team) >= 0;
+}
+
+bool ruct_team_excuse_mismatch(const ruct_team *team)
+{
+    if (ruct_team_failure(team) == RUCT_NONE_DEAD && ruct_deaths.count == 0) {
+        ruct_deaths_catch_up();
+    }
+    if (ruct_team_failure(team) == RUCT_NONE_DEAD && ruct_deaths.count > 0 &&
+        ruct_deaths.survivable) {
+        ruct_team_give_up(team, RUCT_CAUSE_DIVERGED);
+    }
+    return ruct_team_failure(team) != RUCT_NONE_DEAD;
+}
+
 bool ruct_team_has_given_up(const ruct_team *team)
 {
     return failures[ruct_team_context(team)].given_up_for != 0;

@@ -116,6 +116,13 @@ static inline int ruct_team_failure(const ruct_team *team)
 void ruct_team_give_up(const ruct_team *team, int cause);
 bool ruct_team_has_given_up(const ruct_team *team);
 
+/* For a describer (progress/stall.h): says that its wait ends if the team is given up. */
+void ruct_team_offer_to_give_up(const ruct_team *team);
+
+/* For a rank that finds that a member makes another collective call. After a death that is no fault
+ * of the program's: the team is then given up, and this gives true. */
+RUCT_COLD bool ruct_team_excuse_mismatch(const ruct_team *team);
+
 /* On this rank alone, fails all that is pending on the team by the next poll, and all that follows:
  * messages too, and the persistent collectives that were made from it. */
 void ruct_team_revoke(ruct_team *team);

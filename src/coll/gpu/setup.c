@@ -12,6 +12,7 @@
 #include "coll/allreduce/gpu.h"
 #include "coll/engine/algorithms.h"
 #include "coll/gpu/direct.h"
+#include "coll/gpu/quarantine.h"
 #include "coll/gpu/rounds.h"
 #include "shm/proposal.h"
 
@@ -116,6 +117,7 @@ static void publish(ruct_task *task, unsigned flags)
 /* Leaves the record without a valid bank if this rank cannot take part. */
 static void take_banks(setup *s, const buffers *own, record *shown)
 {
+    ruct_quarantine_review();
     ruct_gpu_context *context =
         own->first.bytes > 0 ? ruct_gpu_context_of(own->first.memory) : ruct_gpu_context_guess();
     if (context != NULL && ruct_settings.gpu_link == RUCT_GPU_LINK_AUTO &&
@@ -309,7 +311,7 @@ static void abandon(ruct_task *task, int cause)
     if (s->direct.queue != NULL) {
         ruct_gpu_queue_abandon(s->direct.queue);
     }
-    /* The bank is leaked: a peer that has not heard of the death may still write to it. */
+    ruct_quarantine_add(s->bank, task->call.team);
     s->bank = NULL;
     release(s);
 }

@@ -33,7 +33,9 @@ void ruct_exchange_describe(const ruct_exchange *exchange, ruct_wait_reason *wai
         wait_reason->number = exchange->number;
         wait_reason->context = ruct_team_context(exchange->team);
     }
+    ruct_team_offer_to_give_up(exchange->team);
     if (exchange->kernels != NULL) {
+        ruct_stall_prospect.is_local = true;
         ruct_wait_reason_add(wait_reason, "," RUCT_WAITS_FOR_KERNELS);
         return;
     }

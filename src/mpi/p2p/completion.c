@@ -39,14 +39,39 @@ typedef struct {
     bool any_will_do;
 } awaited;
 
+/* A wait for all is futile if one request is, and a wait for any only if each is. */
+static void merge_prospect(const ruct_request *request, bool any_will_do)
+{
+    ruct_wait_prospect earlier = ruct_stall_prospect;
+    ruct_stall_prospect = (ruct_wait_prospect){0};
+    if (request->kind->describe != NULL) {
+        request->kind->describe(request, &(ruct_wait_reason){0});
+    }
+    ruct_wait_prospect own = ruct_stall_prospect;
+    bool prefers_own =
+        earlier.give_up == NULL || (!any_will_do && own.is_futile != earlier.is_futile
+                                        ? own.is_futile
+                                        : own.has_dead_member > earlier.has_dead_member);
+    ruct_stall_prospect = prefers_own && own.give_up != NULL ? own : earlier;
+    ruct_stall_prospect.is_local = earlier.is_local || own.is_local;
+    if (any_will_do) {
+        ruct_stall_prospect.is_futile = earlier.is_futile && own.is_futile;
+        ruct_stall_prospect.threads_may_end = earlier.threads_may_end || own.threads_may_end;
+    }
+}
+
 static void describe(const void *subject, ruct_wait_reason *wait_reason)
 {
     const awaited *all = subject;
     int active = 0;
     for (int i = 0; i < all->count; i++) {
         const ruct_request *request = ruct_find_request(all->handles[i]);
-        if (state_of(all->handles[i]) == RUCT_REQUEST_ACTIVE && active++ == 0 &&
-            request->kind->describe != NULL) {
+        if (state_of(all->handles[i]) != RUCT_REQUEST_ACTIVE) {
+            continue;
+        }
+        if (active++ > 0) {
+            merge_prospect(request, all->any_will_do);
+        } else if (request->kind->describe != NULL) {
             request->kind->describe(request, wait_reason);
         }
     }

@@ -80,6 +80,7 @@ ruct_error ruct_generalized_free(ruct_request *request, ruct_mpi_failure *failur
 static void describe(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
     (void)request;
+    ruct_stall_prospect.is_local = true;
     ruct_wait_reason_add(wait_reason, " for MPI_Grequest_complete");
 }
 

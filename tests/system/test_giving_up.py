@@ -1,0 +1,56 @@
+"""No rank waits for ever for one that has finalized, or that has given up after a death."""
+
+import re
+
+import pytest
+from jobs import PATIENCE
+from test_grace import GRACE, assert_three_were_saved
+
+# These end with windows and files open, and so leak them.
+NO_LEAK_CHECK = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
+
+
+@pytest.mark.parametrize(
+    ("case", "shm"),
+    [
+        ("sender_has_finalized", "1"),
+        ("member_has_finalized", "1"),
+        ("others_regroup", "1"),
+        ("calls_differ", "1"),
+        ("calls_differ", "0"),
+        ("slow_survivor", "1"),
+        ("many_communicators", "1"),
+    ],
+)
+def test_every_survivor_saves(ructrun, programs, tmp_path, case, shm):
+    command = [*GRACE, *NO_LEAK_CHECK, programs / "giving_up", case]
+    job = ructrun(4, *command, env={"RUCT_SHM": shm}, cwd=tmp_path, timeout=PATIENCE)
+    assert_three_were_saved(job, case)
+
+
+@pytest.mark.parametrize("case", ["sender_has_finalized", "member_has_finalized", "others_regroup"])
+def test_every_survivor_saves_on_several_hosts(run, build, programs, cluster, tmp_path, case):
+    command = [build / "bin/ructrun", "--host", "n1:1,n2:3", "--wdir", tmp_path, *GRACE]
+    command += [*NO_LEAK_CHECK, programs / "giving_up", case]
+    assert_three_were_saved(run(cluster.on("head", *command), timeout=PATIENCE), case, "n2")
+
+
+@pytest.mark.parametrize(
+    ("case", "shm", "call", "sender"),
+    [
+        ("receive", "0", "MPI_Recv", "rank 1"),
+        ("probe_any", "1", "MPI_Probe", "every rank that could send"),
+        ("wait_for_all", "1", "MPI_Waitall", "rank 1"),
+    ],
+)
+def test_a_receive_from_a_finalized_rank_ends_the_job(ructrun, programs, case, shm, call, sender):
+    job = ructrun(3, programs / "finalized_sender", case, env={"RUCT_SHM": shm}, timeout=PATIENCE)
+    headline = f"rank 0 would wait for ever in {call} .*, since {sender} has called MPI_Finalize"
+    assert job.returncode == 1 and re.search(headline, job.stderr), job.stderr
+    assert job.stderr.count("MPI_Finalize") > 1, "the report of all ranks must follow"
+
+
+@pytest.mark.parametrize("case", ["wait_for_any", "thread_cancels"])
+def test_a_wait_that_may_still_end_is_spared(ructrun, programs, case):
+    job = ructrun(3, programs / "finalized_sender", case, timeout=PATIENCE)
+    assert (job.returncode, job.stderr) == (0, "")
