@@ -43,6 +43,10 @@ static const struct {
     {"UCX_MODULES", "none", ONE_HOST | SOCKETS, WITHOUT_CUDA, "UCX_TLS"},
     {"UCX_MODULES", "^cuda,gda,cma", RDMA, WITHOUT_CUDA, "UCX_TLS"},
     {"UCX_MODULES", "^cuda,gda", ANYWHERE, WITHOUT_CUDA, NULL}, /* If neither of those applies. */
+    /* A sender that is killed amid a fragment jams the queue of UCX's shared memory for good. The
+     * first row for a variable wins. */
+    {"UCX_TLS", "self,tcp", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
+    {"UCX_NET_DEVICES", "lo", ONE_HOST, WITH_GRACE, "UCX_TLS"},
     /* SysV needs no room in /dev/shm. CMA is slower than a copy, needs ptrace rights, and aborts
      * the receiver when a sender dies. TCP would listen on a port. */
     {"UCX_TLS", "self,sysv", ONE_HOST, WITHOUT_CUDA, NULL},
@@ -70,6 +74,11 @@ static const struct {
     /* UCX would open a TCP lane to a peer on this host too, and 1.13 aborts if that peer dies while
      * it is being opened. */
     {"UCX_TCP_PUT_ENABLE", "n", SOCKETS | RDMA, WITH_GRACE, NULL},
+    /* Either would start a handshake: see one_way.h. */
+    {"UCX_RESOLVE_REMOTE_EP_ID", "n", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
+    {"UCX_RNDV_THRESH", "inf", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
+    /* Over TCP, 1.13 completes a zero-copy send twice if its receiver dies. */
+    {"UCX_ZCOPY_THRESH", "inf", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
 };
 
 /* A copy of the environment, with defaults after it. It is never freed, since another thread's

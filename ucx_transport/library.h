@@ -20,6 +20,7 @@
     X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address)            \
     X(worker_progress) X(worker_get_efd) X(worker_arm) X(worker_set_am_recv_handler)              \
     X(ep_create) X(ep_close_nbx) X(am_send_nbx) X(tag_send_nbx) X(tag_recv_nbx)                   \
+    X(tag_probe_nb) X(tag_msg_recv_nbx)                                                           \
     X(request_check_status) X(request_cancel) X(request_free)
 // clang-format on
 

@@ -1,6 +1,7 @@
 /* Packets and bulk transfers. */
 #include "ucx_transport/copied.h"
 #include "ucx_transport/log_handler.h"
+#include "ucx_transport/one_way.h"
 #include "ucx_transport/transport.h"
 #include "ucx_transport/worker.h"
 
@@ -34,11 +35,11 @@ ruct_error ruct_ucx_listen(ruct_ucx_packet_handler *on_packet, int *fd)
     packet_handler = on_packet;
     RUCT_TRY(ruct_ucx_check(ruct_ucp.worker_set_am_recv_handler(ruct_ucx.worker, &handler),
                             "take active messages"));
-    if (!ruct_ucx_has_events()) {
-        *fd = -1;
-        return RUCT_OK;
+    *fd = -1;
+    if (ruct_ucx_has_events()) {
+        RUCT_TRY(ruct_ucx_check(ruct_ucp.worker_get_efd(ruct_ucx.worker, fd), "give a descriptor"));
     }
-    return ruct_ucx_check(ruct_ucp.worker_get_efd(ruct_ucx.worker, fd), "give a descriptor");
+    return ruct_ucx_one_way_listen(on_packet, fd);
 }
 
 RUCT_COLD static ruct_error failure_of(ucs_status_t status)
@@ -110,6 +111,10 @@ ruct_error ruct_ucx_send_packet(int peer, const void *header, size_t header_size
 {
     RUCT_TRY(require_endpoint(peer));
     ucp_request_param_t param = parameters(true, operation);
+    if (RUCT_UNLIKELY(ruct_ucx.sender != NULL)) {
+        return track(ruct_ucx_one_way_send(ruct_ucx.endpoints[peer], header, header_size, payload,
+                                           size, &param));
+    }
     param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     param.flags = UCP_AM_SEND_FLAG_EAGER;
     ruct_ucx_buffer buffer = {(void *)payload, size, true};

@@ -62,6 +62,11 @@ typedef struct ruct_ucx_operation ruct_ucx_operation;
 typedef void ruct_ucx_callback(ruct_ucx_operation *operation, ruct_error error);
 
 typedef struct {
+    const void *address;
+    size_t size;
+} ruct_ucx_piece;
+
+typedef struct {
     void *address;
     size_t size;
     bool on_host; /* Otherwise UCX finds out what memory it is. */
@@ -70,8 +75,9 @@ typedef struct {
 struct ruct_ucx_operation {
     ruct_ucx_callback *on_end;
     union {
-        void *request;          /* UCX's own, for a receive. */
-        ruct_ucx_buffer copied; /* For a send that UCX must copy. */
+        void *request;            /* UCX's own, for a receive. */
+        ruct_ucx_piece pieces[2]; /* For one_way.h. */
+        ruct_ucx_buffer copied;   /* For a send that UCX must copy. */
     };
 };
 

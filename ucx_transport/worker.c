@@ -4,6 +4,7 @@
 #include "bootstrap/deaths.h"
 #include "progress/progress.h"
 #include "ucx_transport/copied.h"
+#include "ucx_transport/one_way.h"
 
 #include <stdlib.h>
 
@@ -23,11 +24,15 @@ void ruct_ucx_poll(void)
     if (ruct_ucp.worker_progress(ruct_ucx.worker) > 0) {
         ruct_progress_made();
     }
+    if (ruct_deaths.survivable) {
+        ruct_ucx_one_way_poll();
+    }
 }
 
 bool ruct_ucx_arm(void)
 {
-    return ruct_ucx_has_events() && ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK;
+    return ruct_ucx_has_events() && ruct_ucp.worker_arm(ruct_ucx.worker) == UCS_OK &&
+           (ruct_ucx.sender == NULL || ruct_ucp.worker_arm(ruct_ucx.sender) == UCS_OK);
 }
 
 ruct_error ruct_ucx_check(ucs_status_t status, const char *action)
@@ -67,6 +72,7 @@ ruct_error ruct_ucx_start(void)
     ruct_ucx.copies_packets = ruct_ucx.has_rdma && getenv("UCX_ZCOPY_THRESH") == NULL;
     RUCT_TRY(
         ruct_ucx_check(ruct_ucx_create_copied_buffer(&ruct_ucx.copied_buffer), "make a datatype"));
+    RUCT_TRY(ruct_ucx_one_way_start());
     return put_address();
 }
 
@@ -123,7 +129,8 @@ static ucs_status_t create_endpoint(const char *address, bool handles_deaths, uc
     }
     ruct_ucx_guard guard;
     ruct_ucx_guard_enter(&guard);
-    ucs_status_t status = ruct_ucp.ep_create(ruct_ucx.worker, &wanted, endpoint);
+    ucp_worker_h worker = ruct_ucx.sender != NULL ? ruct_ucx.sender : ruct_ucx.worker;
+    ucs_status_t status = ruct_ucp.ep_create(worker, &wanted, endpoint);
     ruct_ucx_guard_leave(&guard);
     return status;
 }
@@ -188,6 +195,7 @@ void ruct_ucx_stop(bool cuda_is_intact)
         ruct_deaths.count > 0) {
         return;
     }
+    ruct_ucx_one_way_stop();
     ruct_ucp.worker_destroy(ruct_ucx.worker);
     ruct_ucp.cleanup(ruct_ucx.context);
     ruct_ucp.dt_destroy(ruct_ucx.copied_buffer);

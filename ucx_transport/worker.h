@@ -12,6 +12,7 @@ typedef struct {
     bool has_rdma;
     bool copies_packets;
     ucp_datatype_t copied_buffer; /* See copied.h. */
+    ucp_worker_h sender;          /* NULL unless packets go as one_way.h says. */
     ruct_ucx_options options;
 } ruct_ucx_state;
 
