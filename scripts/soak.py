@@ -202,7 +202,7 @@ def outlive_deaths(build: Path, seed: int, hosts: list[str]) -> int:
     """Runs one job of tests/programs/survival.c, whose ranks kill themselves."""
     chance = random.Random(seed)
     ranks = chance.randint(3, 6)
-    work = chance.choice(["stencil", "farm", "allreduce"])
+    work = chance.choice(["stencil", "farm", "allreduce"] * 2 + ["window", "file"])
     ending = chance.choice(["finalize", "save", "shrink"])
     options = ["--with-ft", "ulfm"] if ending == "shrink" else ["--grace", str(2 * PATIENCE)]
     options += ["-n", str(ranks), "-x", "LSAN_OPTIONS=detect_leaks=0"]

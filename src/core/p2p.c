@@ -77,8 +77,9 @@ static int unmatched_failure(const ruct_route *route)
 
 RUCT_NOINLINE void ruct_p2p_review_receive(const ruct_route *route, ruct_transfer *transfer)
 {
-    /* Once a wildcard has matched, only its sender matters. */
-    bool has_sender = route->rank == RUCT_ANY && !ruct_msg_is_unmatched(transfer);
+    /* Under ULFM, once a wildcard has matched, only its sender matters. */
+    bool has_sender =
+        ruct_deaths.recovery && route->rank == RUCT_ANY && !ruct_msg_is_unmatched(transfer);
     int source = has_sender ? ruct_tag_source(transfer->envelope.tag) : route->rank;
     int cause = receive_failure(&(ruct_route){.comm = route->comm, .rank = source});
     if (cause == RUCT_NONE_DEAD && ruct_msg_is_unmatched(transfer)) {

@@ -1,7 +1,7 @@
 /* survival WORK ENDING SEED: one to three ranks are killed, each at a random moment, which may be
  * while the others recover. Every result is checked. scripts/soak.py runs this.
  *
- * WORK is stencil, farm or allreduce. At its first error a survivor
+ * WORK is stencil, farm, allreduce, window or file. At its first error a survivor
  *   finalize   goes straight to MPI_Finalize;
  *   save       first writes the file "checkpoint" with the other survivors, and reads it back;
  *   shrink     goes on with ULFM, until the survivors alone have done a whole batch of steps.
@@ -166,6 +166,60 @@ static bool farm(const batch *b)
     return b->rank == 0 ? lead_workers(b) : work_for_master(b);
 }
 
+/* A window or a file that has failed is left open. */
+static bool window(const batch *b)
+{
+    MPI_Win win;
+    unsigned *own = in[1];
+    MPI_Aint bytes = COUNT_MAX * sizeof *own;
+    if (!went_well(b->number % 2 == 0
+                       ? MPI_Win_allocate(bytes, sizeof *own, MPI_INFO_NULL, b->comm, &own, &win)
+                       : MPI_Win_create(own, bytes, sizeof *own, MPI_INFO_NULL, b->comm, &win))) {
+        return false;
+    }
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    unsigned step = 3 * b->number;
+    int count = count_of(step);
+    int next = (b->rank + 1) % b->size;
+    fill(out, step, 1);
+    bool well = went_well(MPI_Win_fence(0, win)) &&
+                went_well(MPI_Put(out, count, MPI_UNSIGNED, next, 0, count, MPI_UNSIGNED, win)) &&
+                went_well(MPI_Win_fence(MPI_MODE_NOSUCCEED, win)) &&
+                went_well(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win)) &&
+                went_well(MPI_Accumulate(out, count, MPI_UNSIGNED, 0, 0, count, MPI_UNSIGNED,
+                                         MPI_SUM, win)) &&
+                went_well(MPI_Win_unlock(0, win)) && went_well(MPI_Win_fence(0, win));
+    if (well) {
+        expect_data(own, step, b->rank == 0 ? (unsigned)b->size + 1 : 1);
+    }
+    return well && went_well(MPI_Win_free(&win));
+}
+
+/* The ranks' elements alternate, so the access goes through aggregators. */
+static bool file(const batch *b)
+{
+    MPI_File data;
+    MPI_Datatype spaced;
+    int mode = MPI_MODE_CREATE | MPI_MODE_RDWR;
+    if (!went_well(MPI_File_open(b->comm, "data", mode, MPI_INFO_NULL, &data))) {
+        return false;
+    }
+    int count = count_of(b->number);
+    MPI_Type_create_resized(MPI_UNSIGNED, 0, b->size * (MPI_Aint)sizeof *out, &spaced);
+    MPI_Type_commit(&spaced);
+    fill(out, b->number, (unsigned)b->rank + 1);
+    bool well =
+        went_well(MPI_File_set_view(data, b->rank * (MPI_Offset)sizeof *out, MPI_UNSIGNED, spaced,
+                                    "native", MPI_INFO_NULL)) &&
+        went_well(MPI_File_write_at_all(data, 0, out, count, MPI_UNSIGNED, MPI_STATUS_IGNORE)) &&
+        went_well(MPI_File_read_at_all(data, 0, in[0], count, MPI_UNSIGNED, MPI_STATUS_IGNORE));
+    if (well) {
+        expect_data(in[0], b->number, (unsigned)b->rank + 1);
+    }
+    MPI_Type_free(&spaced);
+    return well && went_well(MPI_File_close(&data));
+}
+
 static batch begin_batch(MPI_Comm comm, unsigned number)
 {
     batch b = {.comm = comm, .number = number};
@@ -247,9 +301,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(WORLD, &ranks);
     EXPECT(argc == 4 && ranks > 2 && ranks <= RANKS_MAX);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    bool (*work)(const batch *) = strcmp(argv[1], "stencil") == 0 ? stencil
-                                  : strcmp(argv[1], "farm") == 0  ? farm
-                                                                  : allreduce;
+    bool (*work)(const batch *) = strcmp(argv[1], "stencil") == 0  ? stencil
+                                  : strcmp(argv[1], "farm") == 0   ? farm
+                                  : strcmp(argv[1], "window") == 0 ? window
+                                  : strcmp(argv[1], "file") == 0   ? file
+                                                                   : allreduce;
     uses_ulfm = strcmp(argv[2], "shrink") == 0;
     random_source source = {strtoull(argv[3], NULL, 10)};
     longest = COUNT_MAX >> random_below(&source, 10);
@@ -267,6 +323,7 @@ int main(int argc, char **argv)
         save();
     }
     EXPECT(MPI_Finalize() == MPI_SUCCESS);
+    remove("data");
     printf("survived %d of %d\n", rank, survivors);
     return 0;
 }
