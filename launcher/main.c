@@ -45,6 +45,7 @@ static ruct_error place_local_ranks(const ruct_options *options, int size,
                                     ruct_placement *placement)
 {
     RUCT_TRY(ruct_job_placement_make(options, size, placement));
+    fputs(placement->warning, stderr);
     RUCT_TRY(ruct_options_check_size(options, placement->size));
     char *host = ruct_placement_report_host(options, placement, ruct_host_name());
     char *ranks = ruct_placement_report_ranks(options, placement, ruct_host_name());

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "base/text.h"
+#include "launcher/cli/peers.h"
 #include "launcher/cli/shell_words.h"
 #include "tracker/protocol.h"
 
@@ -92,15 +93,19 @@ static ruct_error set_ranks_per_host(APPLY_PARAMETERS)
 
 static ruct_error add_hosts(APPLY_PARAMETERS)
 {
-    options->host_lists[options->host_list_count++] = (ruct_host_list){
-        request->values[0], strcmp(request->flag->name, "hostfile") == 0, request->program};
+    const char *name = request->spelling + strspn(request->spelling, "-");
+    options->host_lists[options->host_list_count++] =
+        (ruct_host_list){.text = request->values[0],
+                         .is_file = strcmp(request->flag->name, "hostfile") == 0,
+                         .program = request->program,
+                         .expects_order = ruct_peers_keeps_host_order(name)};
     return RUCT_OK;
 }
 
 /* resources/job_hosts.c reads the variables for this itself, and knows when they do not count. */
 static ruct_error set_default_hostfile(APPLY_PARAMETERS)
 {
-    if (request->origin != RUCT_FROM_ENVIRONMENT) {
+    if (request->origin != RUCT_FROM_ENVIRONMENT || *request->where != '\0') {
         options->default_hostfile = request->values[0];
     }
     return RUCT_OK;
@@ -114,6 +119,20 @@ static ruct_error set_command(APPLY_PARAMETERS)
     free(words);
     return is_empty ? ruct_fail(RUCT_ERR_ARG, "%s needs a command", request->spelling)
                     : set_text(request, options, program);
+}
+
+static ruct_error set_remote_shell(APPLY_PARAMETERS)
+{
+    RUCT_TRY(set_command(request, options, program));
+    options->shell_is_default = request->origin != RUCT_FROM_FLAG;
+    return RUCT_OK;
+}
+
+static ruct_error set_launcher(APPLY_PARAMETERS)
+{
+    options->launcher = request->values[0];
+    options->launcher_setting = request->origin < RUCT_FROM_SETTING ? request->spelling : NULL;
+    return RUCT_OK;
 }
 
 /* Variables. */
@@ -193,6 +212,7 @@ static ruct_error set_errhandler(APPLY_PARAMETERS)
 
 static ruct_error set_bind_to(APPLY_PARAMETERS)
 {
+    program->policy.groups_are_optional = strcmp(request->flag->name, "bind-to") != 0;
     return ruct_policy_read_bind_to(request->values[0], &program->policy);
 }
 
@@ -224,6 +244,12 @@ static ruct_error set_gpus_per_rank(APPLY_PARAMETERS)
 static ruct_error set_policy_switch(APPLY_PARAMETERS)
 {
     *(bool *)((char *)&program->policy + request->flag->field) = true;
+    return RUCT_OK;
+}
+
+static ruct_error allow_oversubscribing(__attribute__((unused)) APPLY_PARAMETERS)
+{
+    program->policy.no_oversubscribe = false;
     return RUCT_OK;
 }
 
@@ -307,9 +333,11 @@ const ruct_flag ruct_flags[] = {
     {"hostfile", 1, EITHER, ADDS, add_hosts, 0},
     {"default-hostfile", 1, JOB, 0, set_default_hostfile, 0},
     {"nolocal", 0, JOB, 0, set_switch, OPTION(no_local)},
-    {"launcher", 1, JOB, 0, set_text, OPTION(launcher)},
-    {"rsh", 1, JOB, 0, set_command, OPTION(remote_shell)},
+    {"launcher", 1, JOB, 0, set_launcher, 0},
+    {"rsh", 1, JOB, 0, set_remote_shell, OPTION(remote_shell)},
     {"rsh-args", 1, JOB, INTERNAL, set_command, OPTION(remote_shell_args)},
+    {"agent-if-include", 1, JOB, INTERNAL, set_text, OPTION(agents_include)},
+    {"agent-if-exclude", 1, JOB, INTERNAL, set_text, OPTION(agents_exclude)},
 
     {"x", 1, EITHER, ADDS | ANY_MODE, export_variable, 0},
     {"env", 2, PROGRAM, ADDS | ANY_MODE, add_variable, 0},
@@ -321,6 +349,7 @@ const ruct_flag ruct_flags[] = {
     {"initial-errhandler", 1, JOB, ANY_MODE, set_errhandler, 0},
 
     {"bind-to", 1, EITHER, 0, set_bind_to, 0},
+    {"bind-if-usable", 1, EITHER, INTERNAL, set_bind_to, 0},
     {"map-by", 1, EITHER, 0, set_map_by, 0},
     {"rank-by", 1, EITHER, 0, set_rank_by, 0},
     {"cpu-list", 1, EITHER, 0, set_cpu_list, 0},
@@ -328,6 +357,7 @@ const ruct_flag ruct_flags[] = {
     {"gpus-per-rank", 1, JOB, 0, set_gpus_per_rank, 0},
     {"use-hwthread-cpus", 0, JOB, 0, set_policy_switch, POLICY(hwthreads)},
     {"nooversubscribe", 0, JOB, 0, set_policy_switch, POLICY(no_oversubscribe)},
+    {"oversubscribe", 0, JOB, ANY_MODE, allow_oversubscribing, 0},
     {"rankfile-text", 2, JOB, INTERNAL, set_rankfile, 0},
     {"dry-run", 0, JOB, 0, set_switch, OPTION(dry_run)},
     {"display-map", 0, JOB, 0, set_switch, OPTION(display_map)},

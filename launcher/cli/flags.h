@@ -20,6 +20,7 @@ enum {
 /* Where a request was found. Later ones here win. Whatever is not RUCT_FROM_FLAG was meant for
  * another launcher, so a value that we cannot follow gets a warning, and the job goes on. */
 typedef enum {
+    RUCT_FROM_USER_FILE, /* Open MPI's mca-params.conf. */
     RUCT_FROM_ENVIRONMENT,
     RUCT_FROM_TUNE_FILE,
     RUCT_FROM_SETTING,

@@ -5,9 +5,11 @@
 #include "launcher/cli/shell_words.h"
 #include "launcher/cli/storage.h"
 #include "launcher/cli/text_file.h"
+#include "tracker/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char blanks[] = " \t";
 
@@ -124,4 +126,25 @@ ruct_error ruct_reader_read_file(ruct_reader *r, ruct_option_file_kind kind, con
     ruct_error error = ruct_reader_read_text(r, kind, path, text);
     free(text);
     return error;
+}
+
+/* A ructrun that is itself a rank is one of many, and the files' hosts are not for it. */
+ruct_error ruct_reader_read_user_files(ruct_reader *r)
+{
+    static const char *const folders[] = {".openmpi", ".prte"};
+    const char *home = getenv(RUCT_ENV_TRACKER) == NULL ? getenv("HOME") : NULL;
+    r->origin = RUCT_FROM_USER_FILE;
+    for (size_t i = 0; i < RUCT_LENGTH(folders) && home != NULL; i++) {
+        char *path = ruct_storage_format(r->options, "%s/%s/mca-params.conf", home, folders[i]);
+        ruct_error error = path == NULL ? RUCT_ERR_NO_MEM
+                           : access(path, F_OK) == 0
+                               ? ruct_reader_read_file(r, RUCT_TUNE_FILE, path)
+                               : RUCT_OK;
+        if (error == RUCT_ERR_ARG) {
+            ruct_storage_warn(r->options, "ignoring all of a file: %s", ruct_error_message());
+        } else {
+            RUCT_TRY(error);
+        }
+    }
+    return RUCT_OK;
 }

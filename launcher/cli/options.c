@@ -26,7 +26,9 @@ static size_t count_values(const ruct_request *request)
 /* How one flag has been used. */
 typedef struct {
     const ruct_request *first; /* The first that stands with a program. */
-    bool is_for_several;
+    int programs;              /* How many give it. */
+    int last_program;
+    bool has_other_value; /* Than that of `first`. */
     ruct_request_origin highest;
 } flag_use;
 
@@ -37,26 +39,26 @@ static flag_use *use_of(flag_use *uses, const ruct_flag *flag)
                  ruct_flags];
 }
 
-static ruct_error note_use(const ruct_request *request, flag_use *use)
+static void note_use(const ruct_request *request, flag_use *use)
 {
-    const ruct_flag *flag = request->flag;
     use->highest = RUCT_MAX(use->highest, request->origin);
     if (request->program == RUCT_FOR_JOB) {
-        return RUCT_OK;
+        return;
     }
     use->first = use->first != NULL ? use->first : request;
-    if (use->first->program == request->program) {
-        return RUCT_OK;
-    }
-    use->is_for_several = true;
-    if (flag->scope == RUCT_SCOPE_JOB && !(flag->traits & RUCT_FLAG_ADDS) && flag->values > 0 &&
-        strcmp(use->first->values[0], request->values[0]) != 0) {
-        return ruct_fail(RUCT_ERR_ARG,
-                         "%s%s is for the whole job, but two programs give it different values; "
-                         "give it once",
-                         request->where, request->spelling);
-    }
-    return RUCT_OK;
+    use->programs += use->programs == 0 || use->last_program != request->program;
+    use->last_program = request->program;
+    use->has_other_value |=
+        request->flag->values > 0 && strcmp(use->first->values[0], request->values[0]) != 0;
+}
+
+/* A flag that every program repeats means what it would if given once. */
+static bool is_for_job(const ruct_flag *flag, const flag_use *use, int programs)
+{
+    bool is_repeated =
+        use->programs == programs && !use->has_other_value && !(flag->traits & RUCT_FLAG_ADDS);
+    return programs == 0 || flag->scope == RUCT_SCOPE_JOB ||
+           (flag->scope == RUCT_SCOPE_EITHER && (use->programs <= 1 || is_repeated));
 }
 
 /* Also drops what a variable or a tune file says of something that the command line sets. */
@@ -64,15 +66,21 @@ static ruct_error assign_requests(ruct_reader *r)
 {
     flag_use uses[RUCT_FLAGS_MAX] = {0};
     for (size_t i = 0; i < r->count; i++) {
-        RUCT_TRY(note_use(&r->requests[i], use_of(uses, r->requests[i].flag)));
+        note_use(&r->requests[i], use_of(uses, r->requests[i].flag));
     }
     size_t kept = 0;
     for (size_t i = 0; i < r->count; i++) {
         ruct_request request = r->requests[i];
         const ruct_flag *flag = request.flag;
         const flag_use *use = use_of(uses, flag);
-        if (r->programs == 0 || flag->scope == RUCT_SCOPE_JOB ||
-            (flag->scope == RUCT_SCOPE_EITHER && !use->is_for_several)) {
+        if (flag->scope == RUCT_SCOPE_JOB && !(flag->traits & RUCT_FLAG_ADDS) &&
+            use->programs > 1 && use->has_other_value && request.program == use->last_program) {
+            ruct_storage_warn(r->options,
+                              "%s%s is for the whole job, so of the programs' values only the "
+                              "last counts",
+                              request.where, request.spelling);
+        }
+        if (is_for_job(flag, use, r->programs)) {
             request.program = RUCT_FOR_JOB;
         } else if (request.program >= r->programs) {
             return ruct_fail(RUCT_ERR_ARG, "%sno program follows %s", request.where,
@@ -136,7 +144,7 @@ static ruct_error apply(const ruct_request *request, ruct_options *options)
 
 static ruct_error apply_some(const ruct_reader *r, bool for_job, ruct_options *options)
 {
-    for (int origin = RUCT_FROM_ENVIRONMENT; origin <= RUCT_FROM_FLAG; origin++) {
+    for (int origin = RUCT_FROM_USER_FILE; origin <= RUCT_FROM_FLAG; origin++) {
         for (size_t i = 0; i < r->count; i++) {
             const ruct_request *request = &r->requests[i];
             if ((int)request->origin == origin && (request->program == RUCT_FOR_JOB) == for_job) {
@@ -288,6 +296,7 @@ static ruct_error parse(ruct_reader *r, char **words, ruct_options *options)
     RUCT_TRY(r->program_file != NULL ? read_program_file(r) : RUCT_OK);
     /* Without a job of ours, such variables are for the launcher that has started us. */
     if (!ruct_reader_has(r, "exec") && !ruct_reader_has(r, "tracker-only")) {
+        RUCT_TRY(ruct_reader_read_user_files(r));
         RUCT_TRY(ruct_reader_read_environment(r));
     }
     RUCT_TRY(assign_requests(r));

@@ -41,7 +41,8 @@ typedef struct {
 typedef struct {
     const char *text; /* The list, or the file's name. */
     bool is_file;
-    int program; /* As in ruct_variable. */
+    int program;        /* As in ruct_variable. */
+    bool expects_order; /* It is spelled as for Hydra, whose ranks follow the entries' order. */
 } ruct_host_list;
 
 typedef struct {
@@ -61,6 +62,9 @@ typedef struct {
     const char *remote_shell_args;  /* More words for it or for ssh, or NULL. */
     const char *default_hostfile;   /* For a job that names no hosts, or NULL. */
     const char *launcher;           /* The word after -launcher or -mca plm, or NULL. */
+    const char *launcher_setting;   /* What gave that word, unless the command line did; or NULL. */
+    const char *agents_include;     /* The interfaces on which agents may call ructrun, or NULL. */
+    const char *agents_exclude;     /* Those on which they may not, or NULL. */
     const char *output_directory;   /* NULL to forward the output. */
     const char *output_patterns[2]; /* The files for stdout and stderr, or NULL. */
     const char *line_prefix;        /* A pattern, as io/patterns.h expands them, or NULL. */
@@ -80,6 +84,8 @@ typedef struct {
     bool display_map;
     bool display_allocation;
     bool no_local;
+    bool shell_is_default; /* `remote_shell` is only a setting, which says what replaces ssh. */
+    bool slots_are_given;  /* For every host. The layout sets this. */
     bool timestamps;
     bool merge_stderr;
     bool print_exit_codes;

@@ -42,6 +42,10 @@ const ruct_peer_spelling *ruct_peers_find(ruct_peer_kind kind, const char *name,
 /* Whether a setting's value says no, as "0" and "false" do. */
 bool ruct_peers_says_no(const char *value);
 
+/* Whether ranks follow the order of the entries in the list that this flag names, under the
+ * launchers that have the flag. */
+bool ruct_peers_keeps_host_order(const char *flag);
+
 enum {
     RUCT_PEER_NAME_MAX = 63
 };

@@ -128,6 +128,11 @@ static bool read_mapping(const char *text, char *rest, ruct_policy *policy)
     policy->ranks_per_domain = 0;
     policy->domain = RUCT_LEVEL_HOST;
     policy->by_host = strcspn(text, ":") == strlen("node") && after("node", text) != NULL;
+    policy->by_entry = strcspn(text, ":") == strlen("seq") && after("seq", text) != NULL;
+    if (policy->by_entry) {
+        strsep(&rest, ":");
+        return read_modifiers(rest, policy);
+    }
     if (after("pe-list=", text) != NULL) {
         policy->cpu_list = after("pe-list=", text);
         return is_cpu_list(after("pe-list=", strsep(&rest, ":")), RUCT_CPU_LIST_CHARACTERS) &&
@@ -167,9 +172,10 @@ ruct_error ruct_policy_read_bind_to(const char *text, ruct_policy *policy)
 
 ruct_error ruct_policy_read_map_by(const char *text, ruct_policy *policy)
 {
-    return read_with(read_mapping, text, policy,
-                     "--map-by takes slot, node, socket, numa, l3cache, l2cache, l1cache, core or "
-                     "hwthread, with ppr:N: before it or :PE=N after it");
+    return read_with(
+        read_mapping, text, policy,
+        "--map-by takes slot, node, seq, socket, numa, l3cache, l2cache, l1cache, core or "
+        "hwthread, with ppr:N: before it or :PE=N after it");
 }
 
 ruct_error ruct_policy_read_rank_by(const char *text, ruct_policy *policy)

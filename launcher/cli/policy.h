@@ -45,10 +45,12 @@ typedef struct {
     ruct_topo_level bind_to;
     ruct_ranking ranking;
     ruct_topo_level ranking_level;
-    bool is_ordered;       /* Local rank i gets the i-th core of `cpu_list`. */
+    bool groups_are_optional; /* `cpu_groups` is a setting, perhaps meant for other hosts. */
+    bool is_ordered;          /* Local rank i gets the i-th core of `cpu_list`. */
     bool spans;            /* The hosts get equal numbers of ranks, as far as their slots allow. */
     bool no_oversubscribe; /* More ranks than slots are an error. */
     bool by_host;          /* --map-by node: ranks go round-robin to the hosts. */
+    bool by_entry;         /* --map-by seq: each entry of the list of hosts takes the next rank. */
     bool has_bind_to;      /* If false, a rank is bound to its share of its domain. */
     bool hwthreads;        /* Count hardware threads as CPUs, in place of cores. */
 } ruct_policy;

@@ -192,8 +192,8 @@ ruct_error ruct_reader_read_setting(ruct_reader *r, const char *spelling, const 
  */
 static ruct_error read_variable(ruct_reader *r, const char *name, const char *value)
 {
-    static const char *const prefixes[] = {"OMPI_MCA_", "PRTE_MCA_", "HYDRA_", "I_MPI_",
-                                           "MPIEXEC_"};
+    static const char *const prefixes[] = {"OMPI_MCA_", "PRTE_MCA_", "HYDRA_",
+                                           "I_MPI_",    "MPIEXEC_",  "MPIR_CVAR_"};
     enum {
         MCA_PREFIXES = 2
     };
@@ -265,19 +265,30 @@ static ruct_error take_values(const char *spelling, int count, bool sets_variabl
     return RUCT_OK;
 }
 
+/* What the flag gives the variable values[0], or NULL if it sets none. */
+static const char *value_set_by(const ruct_flag *flag, char *const *values)
+{
+    if (values[0] == NULL) {
+        return NULL;
+    }
+    const char *equals = strchr(values[0], '=');
+    if (strcmp(flag->name, "x") == 0) {
+        return equals != NULL ? equals + 1 : NULL;
+    }
+    return strcmp(flag->name, "genv") == 0 || strcmp(flag->name, "env") == 0 ? values[1] : NULL;
+}
+
 static ruct_error read_own_flag(ruct_reader *r, const ruct_flag *flag, char **values)
 {
     /* Another launcher's variable does not override one of ours. */
-    if (r->origin == RUCT_FROM_ENVIRONMENT && values[0] != NULL && values[1] != NULL &&
+    if (r->origin <= RUCT_FROM_ENVIRONMENT && values[0] != NULL && values[1] != NULL &&
         strncmp(values[0], "RUCT_", strlen("RUCT_")) == 0 && getenv(values[0]) != NULL) {
         return RUCT_OK;
     }
     RUCT_TRY(ruct_reader_add(r, flag, values));
-    /* Scripts for Intel MPI give the launcher its own variables in this way. */
-    return r->origin == RUCT_FROM_FLAG && strcmp(flag->name, "genv") == 0 && values[0] != NULL &&
-                   values[1] != NULL
-               ? read_variable(r, values[0], values[1])
-               : RUCT_OK;
+    /* Scripts also give their MPI's own variables to the ranks, and expect them to count. */
+    const char *value = r->origin == RUCT_FROM_FLAG ? value_set_by(flag, values) : NULL;
+    return value != NULL ? read_variable(r, values[0], value) : RUCT_OK;
 }
 
 /* Takes a flag and its values off `words`. */

@@ -47,6 +47,9 @@ typedef enum {
 RUCT_MUST_USE ruct_error ruct_reader_read_file(ruct_reader *reader, ruct_option_file_kind kind,
                                                const char *path);
 
-/* The same from memory, which it overwrites. */
+/* Reads the user's own mca-params.conf files. Those of an installation are its own affair. */
+RUCT_MUST_USE ruct_error ruct_reader_read_user_files(ruct_reader *reader);
+
+/* As ruct_reader_read_file, but from memory, which it overwrites. */
 RUCT_MUST_USE ruct_error ruct_reader_read_text(ruct_reader *reader, ruct_option_file_kind kind,
                                                const char *path, char *text);

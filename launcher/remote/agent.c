@@ -117,6 +117,7 @@ static ruct_error on_launch_spec(agent *a, const ruct_frame *frame)
     RUCT_TRY(ruct_options_decode(spec->argc, spec->argv, &a->options));
     policy->cpus_if_free = spec->cpus_if_free;
     policy->gpus_per_rank = spec->gpus_per_rank;
+    a->options.slots_are_given = spec->slots_are_given != 0;
     RUCT_TRY(enter_directory(a));
     for (int i = 0; i < spec->output.count; i++) {
         RUCT_TRY(attach(a, RUCT_LINK_FOR_OUTPUT + i, &a->streams[i]));
@@ -190,6 +191,9 @@ static ruct_error on_start(agent *a)
     spawner->inputs = a->inputs;
     RUCT_TRY(ruct_output_open_to_ructrun(&a->options, a->placement.size, &a->spec.output,
                                          a->streams, &a->output));
+    if (a->placement.warning[0] != '\0') {
+        ruct_output_print(&a->output, a->placement.warning, strlen(a->placement.warning));
+    }
     RUCT_TRY(a->placement.size > 0 ? ruct_local_procs_start(&a->procs, &a->output) : RUCT_OK);
     RUCT_TRY(ruct_output_start(&a->output));
     a->has_output = true;

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "launcher/io/descriptors.h"
 #include "launcher/io/event_loop.h"
+#include "launcher/remote/addresses.h"
 #include "launcher/remote/launch_spec.h"
 #include "launcher/remote/link.h"
 #include "launcher/resources/placement_report.h"
@@ -402,6 +403,8 @@ static ruct_error prepare(ruct_agents *all)
     all->start_deadline = seconds > 0 ? ruct_clock_now() + seconds * RUCT_SECOND : RUCT_NO_DEADLINE;
     RUCT_TRY(ruct_launch_spec_write(config->options, config->layout, &config->output->shape,
                                     &all->spec));
+    RUCT_TRY(ruct_addresses_choose(config->options, ruct_tracker_network_address(config->tracker),
+                                   all->shell_config.address));
     return start_shells(all);
 }
 
@@ -413,8 +416,8 @@ ruct_error ruct_agents_open(const ruct_agents_config *config, ruct_agents **agen
         return ruct_fail_no_memory("the agents");
     }
     made->config = *config;
-    made->shell_config =
-        (ruct_shell_config){config->options, config->layout, config->tracker, config->inherited};
+    made->shell_config = (ruct_shell_config){config->options, config->layout, config->tracker,
+                                             config->inherited, ""};
     made->count = count;
     made->not_exiting = -1;
     made->epoll = epoll_create1(EPOLL_CLOEXEC);

@@ -12,13 +12,13 @@
 #include <unistd.h>
 
 /* The order on the wire: these numbers, the working folder, the options and the variables. */
-#define NUMBERS(spec)                                                                    \
-    {                                                                                    \
-        &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank,    \
-            &(spec)->output.count, &(spec)->output.terminals[0].is_terminal,             \
-            &(spec)->output.terminals[0].rows, &(spec)->output.terminals[0].columns,     \
-            &(spec)->output.terminals[1].is_terminal, &(spec)->output.terminals[1].rows, \
-            &(spec)->output.terminals[1].columns                                         \
+#define NUMBERS(spec)                                                                       \
+    {                                                                                       \
+        &(spec)->argc, &(spec)->umask, &(spec)->cpus_if_free, &(spec)->gpus_per_rank,       \
+            &(spec)->slots_are_given, &(spec)->output.count,                                \
+            &(spec)->output.terminals[0].is_terminal, &(spec)->output.terminals[0].rows,    \
+            &(spec)->output.terminals[0].columns, &(spec)->output.terminals[1].is_terminal, \
+            &(spec)->output.terminals[1].rows, &(spec)->output.terminals[1].columns         \
     }
 
 static ruct_error put(ruct_byte_queue *bytes, const char *text)
@@ -55,6 +55,7 @@ ruct_error ruct_launch_spec_write(const ruct_options *options, const ruct_layout
                              .umask = (int)umask(0),
                              .cpus_if_free = options->policy.cpus_if_free,
                              .gpus_per_rank = options->policy.gpus_per_rank,
+                             .slots_are_given = options->slots_are_given,
                              .argc = options->argc};
     umask((mode_t)spec.umask);
     int *const numbers[] = NUMBERS(&spec);

@@ -17,6 +17,7 @@ typedef struct {
     int umask;
     int cpus_if_free; /* As in the policy, with what Slurm added to it. */
     int gpus_per_rank;
+    int slots_are_given;
     int argc;
     char **argv;
     char **variables; /* "NAME=VALUE" strings, ended by NULL. */

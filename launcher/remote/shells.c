@@ -68,11 +68,9 @@ static _Noreturn void exec_shell(const ruct_shell_config *config, const ruct_hos
 static ruct_error write_ticket(const ruct_shell_config *config, const ruct_host *host, int fd)
 {
     bool for_all = ruct_shells_use_srun(config);
-    return ruct_ticket_write(fd,
-                             host->is_local && !for_all
-                                 ? ruct_tracker_address(config->tracker)
-                                 : ruct_tracker_network_address(config->tracker),
-                             ruct_tracker_token(config->tracker), for_all ? "" : host->name);
+    return ruct_ticket_write(
+        fd, host->is_local && !for_all ? ruct_tracker_address(config->tracker) : config->address,
+        ruct_tracker_token(config->tracker), for_all ? "" : host->name);
 }
 
 static ruct_error write_ticket_file(const ruct_shell_config *config, const ruct_host *host,

@@ -5,6 +5,7 @@
 
 #include "launcher/procs/spawn.h"
 #include "launcher/resources/layout.h"
+#include "tracker/network.h"
 #include "tracker/tracker.h"
 
 /* The owner sets `output_fd` to -1 and zeroes the rest. It also reaps the process, removes
@@ -22,6 +23,7 @@ typedef struct {
     const ruct_layout *layout;
     const ruct_tracker *tracker;
     const ruct_inherited_state *inherited;
+    char address[RUCT_ADDRESS_MAX]; /* The tracker's, for other hosts; see addresses.h. */
 } ruct_shell_config;
 
 /* Whether one srun starts every agent. Only host 0 then has a ruct_shell that runs. */

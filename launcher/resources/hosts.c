@@ -163,7 +163,18 @@ static ruct_error find_or_append(ruct_hosts *hosts, const char *name, int *index
     return RUCT_OK;
 }
 
-ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry)
+/* Beside an entry that has a limit, one that has none raises it by its slots. */
+static int add_limits(const ruct_host *a, const ruct_host *b)
+{
+    if (a->max_slots == 0 && b->max_slots == 0) {
+        return 0;
+    }
+    int sum =
+        (a->max_slots > 0 ? a->max_slots : a->slots) + (b->max_slots > 0 ? b->max_slots : b->slots);
+    return RUCT_MIN(sum, RUCT_TRACKER_RANKS_MAX);
+}
+
+static ruct_error merge(ruct_hosts *hosts, const ruct_host *entry)
 {
     if (++hosts->entry_count > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_ARG, "a list of hosts has at most %d entries",
@@ -181,12 +192,46 @@ ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry)
         return ruct_fail(RUCT_ERR_ARG, "%s has two ports, %d and %d; give each a name of its own",
                          entry->name, host->port, entry->port);
     }
+    host->max_slots = add_limits(host, entry);
     host->slots += entry->slots;
-    host->max_slots = RUCT_MIN(host->max_slots + entry->max_slots, RUCT_TRACKER_RANKS_MAX);
     host->port = entry->port != 0 ? entry->port : host->port;
     host->has_count = entry->has_count || index < before;
     host->is_excluded |= entry->is_excluded;
+    hosts->is_interleaved |= index < before - 1 && entry->slots > 0 && !entry->is_excluded;
     return RUCT_OK;
+}
+
+ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry)
+{
+    RUCT_TRY(merge(hosts, entry));
+    return entry->slots > 0 && !entry->is_excluded
+               ? ruct_byte_queue_append(&hosts->order, entry->name, strlen(entry->name) + 1)
+               : RUCT_OK;
+}
+
+static ruct_error append_order(ruct_hosts *hosts, const ruct_hosts *more)
+{
+    return more->order.length > 0
+               ? ruct_byte_queue_append(&hosts->order, ruct_byte_queue_front(&more->order),
+                                        more->order.length)
+               : RUCT_OK;
+}
+
+ruct_error ruct_hosts_copy_order(ruct_hosts *hosts, const ruct_hosts *model)
+{
+    ruct_byte_queue_clear(&hosts->order);
+    return append_order(hosts, model);
+}
+
+int ruct_hosts_next_entry(const ruct_hosts *list, size_t *position, const ruct_hosts *hosts)
+{
+    int found = -1;
+    while (found < 0 && *position < list->order.length) {
+        const char *name = ruct_byte_queue_front(&list->order) + *position;
+        *position += strlen(name) + 1;
+        found = ruct_hosts_find(hosts, name);
+    }
+    return found;
 }
 
 ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
@@ -198,9 +243,9 @@ ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int slots)
 ruct_error ruct_hosts_add_all(ruct_hosts *hosts, const ruct_hosts *more)
 {
     for (int i = 0; i < more->count; i++) {
-        RUCT_TRY(ruct_hosts_add_entry(hosts, &more->list[i]));
+        RUCT_TRY(merge(hosts, &more->list[i]));
     }
-    return RUCT_OK;
+    return append_order(hosts, more);
 }
 
 void ruct_hosts_drop_unusable(ruct_hosts *hosts)
@@ -222,5 +267,6 @@ void ruct_hosts_free(ruct_hosts *hosts)
         free(hosts->list[i].name);
     }
     free(hosts->list);
+    ruct_byte_queue_clear(&hosts->order);
     *hosts = (ruct_hosts){0};
 }

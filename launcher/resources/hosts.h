@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/byte_queue.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -28,6 +29,8 @@ typedef struct {
     ruct_host *list;
     int count;
     int entry_count;
+    ruct_byte_queue order; /* The name in each usable entry, ended by a NUL. */
+    bool is_interleaved;   /* Some host was named again after another. */
 } ruct_hosts;
 
 /* These copy the name. */
@@ -35,6 +38,13 @@ RUCT_MUST_USE ruct_error ruct_hosts_add(ruct_hosts *hosts, const char *name, int
 RUCT_MUST_USE ruct_error ruct_hosts_add_entry(ruct_hosts *hosts, const ruct_host *entry);
 RUCT_MUST_USE ruct_error ruct_hosts_add_all(ruct_hosts *hosts, const ruct_hosts *more);
 void ruct_hosts_free(ruct_hosts *hosts);
+
+/* Gives `hosts` the order of `model`'s entries. */
+RUCT_MUST_USE ruct_error ruct_hosts_copy_order(ruct_hosts *hosts, const ruct_hosts *model);
+
+/* Steps through the entries of `list`, from a `*position` of 0, and skips those that `hosts` lacks.
+ * Returns the next one's index in `hosts`, or -1 at the end. */
+int ruct_hosts_next_entry(const ruct_hosts *list, size_t *position, const ruct_hosts *hosts);
 
 /* Removes the hosts that are excluded or have no slots. */
 void ruct_hosts_drop_unusable(ruct_hosts *hosts);

@@ -12,6 +12,7 @@ typedef struct {
     ruct_hosts named;       /* Those from --host alone. */
     ruct_hosts listed;      /* Those from --hostfile alone, or else from the default hostfile. */
     ruct_hosts of_programs; /* From the lists between colons. */
+    ruct_hosts *own;        /* The same by program, and borrowed. */
     ruct_hosts allocation;
     ruct_scheduler scheduler;
 } sources;
@@ -78,16 +79,47 @@ static ruct_error read_hostfile(const char *path, ruct_hosts *hosts)
     return RUCT_OK;
 }
 
+/* As for the job, a program's --host picks from its --hostfile. */
+static bool is_picked_from(const ruct_options *options, const ruct_host_list *list)
+{
+    bool found = false;
+    for (int i = 0; i < options->host_list_count && list->is_file && !found; i++) {
+        found = options->host_lists[i].program == list->program && !options->host_lists[i].is_file;
+    }
+    return found;
+}
+
 /* A list is read once, since a file may be a pipe. `read` is left for the caller to free. */
-static ruct_error read_list(const ruct_host_list *list, ruct_hosts *read, sources *from)
+static ruct_error read_list(const ruct_options *options, const ruct_host_list *list,
+                            ruct_hosts *read, sources *from)
 {
     RUCT_TRY(list->is_file ? read_hostfile(list->text, read)
                            : ruct_hosts_read_list(list->text, read));
     if (list->program >= 0) {
+        RUCT_TRY(is_picked_from(options, list)
+                     ? RUCT_OK
+                     : ruct_hosts_add_all(&from->own[list->program], read));
         return ruct_hosts_add_all(&from->of_programs, read);
     }
     RUCT_TRY(ruct_hosts_add_all(list->is_file ? &from->listed : &from->named, read));
     return ruct_hosts_add_all(&from->given, read);
+}
+
+/* Under Hydra, the entries "a b a b" would give ranks 0 and 2 to a. */
+static void warn_if_order_is_lost(const ruct_options *options, const ruct_hosts *hosts,
+                                  const char *name, int program)
+{
+    if (!hosts->is_interleaved) {
+        return;
+    }
+    const ruct_policy *policy = &options->programs[RUCT_MAX(program, 0)].policy;
+    if (!policy->by_entry && !policy->by_host && policy->ranking == RUCT_RANK_AS_MAPPED &&
+        options->rankfile.count == 0) {
+        fprintf(stderr,
+                "ructrun: %.200s names a host again after another, but a host's ranks are "
+                "consecutive; --map-by seq gives each entry one rank, in order\n",
+                name);
+    }
 }
 
 static ruct_error read_lists(const ruct_options *options, sources *from)
@@ -95,7 +127,11 @@ static ruct_error read_lists(const ruct_options *options, sources *from)
     ruct_error error = RUCT_OK;
     for (int i = 0; i < options->host_list_count && error == RUCT_OK; i++) {
         ruct_hosts read = {0};
-        error = read_list(&options->host_lists[i], &read, from);
+        const ruct_host_list *list = &options->host_lists[i];
+        error = read_list(options, list, &read, from);
+        if (error == RUCT_OK && list->expects_order) {
+            warn_if_order_is_lost(options, &read, list->text, list->program);
+        }
         ruct_hosts_free(&read);
     }
     return error;
@@ -140,6 +176,9 @@ static ruct_error read_default_hostfile(const ruct_options *options, sources *fr
                     source, ruct_scheduler_name(from->scheduler));
         }
     }
+    if (is_needed && strcmp(source, "HYDRA_HOST_FILE") == 0) {
+        warn_if_order_is_lost(options, &from->listed, source, RUCT_FOR_JOB);
+    }
     return RUCT_OK;
 }
 
@@ -162,7 +201,7 @@ static ruct_error pick(const ruct_hosts *named, const ruct_hosts *listed, ruct_h
         }
         RUCT_TRY(ruct_hosts_add_entry(hosts, &picked));
     }
-    return RUCT_OK;
+    return ruct_hosts_copy_order(hosts, named);
 }
 
 static void exclude(const ruct_hosts *entries, ruct_hosts *hosts)
@@ -216,6 +255,7 @@ static ruct_error respell(const ruct_hosts *allocation, ruct_hosts *hosts)
         host.name = allocation->list[ruct_hosts_find(allocation, host.name)].name;
         error = ruct_hosts_add_entry(hosts, &host);
     }
+    error = error == RUCT_OK ? ruct_hosts_copy_order(hosts, &old) : error;
     ruct_hosts_free(&old);
     return error;
 }
@@ -250,9 +290,9 @@ static ruct_error find(const ruct_options *options, sources *from, ruct_hosts *h
 }
 
 ruct_error ruct_job_hosts_find(const ruct_options *options, ruct_hosts *hosts,
-                               ruct_scheduler *scheduler)
+                               ruct_hosts *own_hosts, ruct_scheduler *scheduler)
 {
-    sources from = {0};
+    sources from = {.own = own_hosts};
     *scheduler = RUCT_SCHEDULER_NONE;
     ruct_error error = find(options, &from, hosts, scheduler);
     ruct_hosts_free(&from.given);

@@ -13,7 +13,8 @@
 #include "launcher/resources/schedulers.h"
 
 /* Every host that it gives has a slot. There are none if nothing names any. `*scheduler` is the one
- * whose allocation has them all, and they are then spelt as it spells them. The caller frees the
- * hosts, even after a failure. */
+ * whose allocation has them all, and they are then spelt as it spells them. `own_hosts` is by
+ * program, and gets what the program's own lists name. The caller frees all the hosts, even after a
+ * failure. */
 RUCT_MUST_USE ruct_error ruct_job_hosts_find(const ruct_options *options, ruct_hosts *hosts,
-                                             ruct_scheduler *scheduler);
+                                             ruct_hosts *own_hosts, ruct_scheduler *scheduler);

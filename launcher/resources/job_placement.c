@@ -3,6 +3,7 @@
 #include "launcher/resources/cpu_lists.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static bool has_list(const ruct_policy *policy)
 {
@@ -86,6 +87,9 @@ static ruct_error place_apart(const ruct_policy *policy, int size, int skipped, 
     for (int i = 0; i < count && error == RUCT_OK; i++) {
         hwloc_bitmap_copy(placement->cpus[first + i], apart.cpus[skipped + i]);
     }
+    if (apart.warning[0] != '\0') {
+        memcpy(placement->warning, apart.warning, sizeof apart.warning);
+    }
     apart.topology = NULL;
     ruct_placement_free(&apart);
     return error;
@@ -127,7 +131,7 @@ ruct_error ruct_job_placement_assign(const ruct_options *options, int size,
         ruct_options_policy_of(options, size > 0 ? program_at(options, placement, 0) : 0);
     int cpus = ruct_topology_count(placement->topology, RUCT_LEVEL_HWTHREAD);
     /* A list of hosts may give more slots than CPUs, and the mapping has checked those. */
-    if (policy.no_oversubscribe && options->host_list_count == 0 && size > cpus) {
+    if (policy.no_oversubscribe && !options->slots_are_given && size > cpus) {
         return ruct_fail(RUCT_ERR_ARG,
                          "%d ranks do not fit on %d CPU%s; start fewer, or drop nooversubscribe",
                          size, cpus, cpus == 1 ? "" : "s");

@@ -8,38 +8,20 @@
 
 #include <stdlib.h>
 
-/* As for the job, a --host beside a --hostfile picks from it. */
-static ruct_error read_own_hosts(const ruct_host_list *lists, int count, ruct_hosts *hosts)
-{
-    for (int i = 0; i < count; i++) {
-        RUCT_TRY(lists[i].is_file ? RUCT_OK : ruct_hosts_read_list(lists[i].text, hosts));
-    }
-    bool has_picked = hosts->count > 0;
-    for (int i = 0; i < count && !has_picked; i++) {
-        RUCT_TRY(ruct_hosts_read_file(lists[i].text, hosts));
-    }
-    ruct_hosts_drop_unusable(hosts);
-    return hosts->count > 0
-               ? RUCT_OK
-               : ruct_fail(RUCT_ERR_ARG, "%.200s leaves its program no host", lists->text);
-}
-
-/* The lists of one program are consecutive. */
-static ruct_error read_programs_hosts(const ruct_options *options, ruct_layout *layout)
+static ruct_error find_hosts(const ruct_options *options, ruct_layout *layout)
 {
     layout->own_hosts = calloc((size_t)options->program_count, sizeof *layout->own_hosts);
     if (layout->own_hosts == NULL) {
         return ruct_fail_no_memory("the programs' hosts");
     }
     layout->program_count = options->program_count;
-    const ruct_host_list *lists = options->host_lists;
-    for (int first = 0, i = 0; i < options->host_list_count; i++) {
-        int program = lists[i].program;
-        if (i + 1 == options->host_list_count || lists[i + 1].program != program) {
-            RUCT_TRY(program == RUCT_FOR_JOB ? RUCT_OK
-                                             : read_own_hosts(lists + first, i + 1 - first,
-                                                              &layout->own_hosts[program]));
-            first = i + 1;
+    RUCT_TRY(ruct_job_hosts_find(options, &layout->hosts, layout->own_hosts, &layout->scheduler));
+    for (int i = 0; i < options->program_count; i++) {
+        ruct_hosts *own = &layout->own_hosts[i];
+        ruct_hosts_drop_unusable(own);
+        if (own->entry_count > 0 && own->count == 0) {
+            return ruct_fail(RUCT_ERR_ARG, "the list of hosts for %.200s leaves it none",
+                             options->programs[i].argv[0]);
         }
     }
     return RUCT_OK;
@@ -58,13 +40,22 @@ static ruct_error drop_this_host(ruct_hosts *hosts)
                            "--nolocal leaves the job no host; name others with --host");
 }
 
-ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout)
+static long count_slots(const ruct_hosts *hosts, bool by_entry)
 {
     long slots = 0;
-    for (int host = 0; host < layout->hosts.count; host++) {
-        slots += layout->hosts.list[host].slots;
+    for (size_t next = 0; by_entry && ruct_hosts_next_entry(hosts, &next, hosts) >= 0;) {
+        slots++;
     }
-    long size = layout->size > 0 ? layout->size : slots;
+    for (int host = 0; !by_entry && host < hosts->count; host++) {
+        slots += hosts->list[host].slots;
+    }
+    return slots;
+}
+
+ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout)
+{
+    long size =
+        layout->size > 0 ? layout->size : count_slots(&layout->hosts, options->policy.by_entry);
     if (size < 1 || size > RUCT_TRACKER_RANKS_MAX) {
         return ruct_fail(RUCT_ERR_ARG, "the hosts have %ld slots, and a job has at most %d ranks",
                          size, RUCT_TRACKER_RANKS_MAX);
@@ -127,12 +118,21 @@ static ruct_error map_ranks(const ruct_options *options, ruct_layout *layout)
     return RUCT_OK;
 }
 
+static bool are_slots_given(const ruct_options *options, const ruct_hosts *hosts)
+{
+    bool all = hosts->count > 0;
+    for (int host = 0; host < hosts->count; host++) {
+        all &= hosts->list[host].has_count || ruct_mapping_ranks_per_host(options) > 0;
+    }
+    return all;
+}
+
 ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
 {
     *layout = (ruct_layout){.size = ruct_options_size(options)};
     ruct_policy *policy = &options->policy;
     ruct_hosts *hosts = &layout->hosts;
-    RUCT_TRY(ruct_job_hosts_find(options, hosts, &layout->scheduler));
+    RUCT_TRY(find_hosts(options, layout));
     if (layout->scheduler == RUCT_SCHEDULER_SLURM) {
         policy->cpus_if_free = ruct_slurm_cpus_per_task();
         policy->gpus_per_rank =
@@ -140,9 +140,9 @@ ruct_error ruct_layout_make(ruct_options *options, ruct_layout *layout)
     }
     RUCT_TRY(options->display_allocation ? ruct_placement_report_show_hosts(hosts) : RUCT_OK);
     RUCT_TRY(options->no_local ? drop_this_host(hosts) : RUCT_OK);
-    RUCT_TRY(read_programs_hosts(options, layout));
+    options->slots_are_given = are_slots_given(options, hosts);
     RUCT_TRY(map_ranks(options, layout));
-    return hosts->count > 0
+    return hosts->count > 1 || (hosts->count == 1 && !hosts->list[0].is_local)
                ? ruct_scheduler_choose_launcher(layout->scheduler, options, &layout->by_scheduler)
                : RUCT_OK;
 }

@@ -11,7 +11,6 @@ typedef struct {
     int slots;
     int free; /* Its slots in the first round. */
     int taken;
-    bool has_count;
 } candidate;
 
 typedef struct {
@@ -19,6 +18,8 @@ typedef struct {
     int used[RUCT_HOSTS_MAX]; /* By host: how many ranks it has so far. */
     candidate candidates[RUCT_HOSTS_MAX];
     int count;
+    bool slots_are_given;
+    size_t next_entry; /* Of the job's hosts, for --map-by seq. */
 } mapper;
 
 static int per_host(int ranks_per_host, const ruct_policy *policy)
@@ -50,8 +51,7 @@ static void list_candidates(mapper *m, const ruct_hosts *own, int each, bool sha
             slots = each;
             free = free > 0 || own->count > 0 ? each : 0;
         }
-        m->candidates[m->count++] =
-            (candidate){host, slots, free, 0, from->list[i].has_count || each > 0};
+        m->candidates[m->count++] = (candidate){host, slots, free, 0};
     }
 }
 
@@ -92,7 +92,7 @@ static ruct_error fill(mapper *m, const ruct_policy *policy, int size, int *chos
     bool by_host = policy->by_host || policy->spans;
     int rank = fill_round(m, by_host, true, 0, size, chosen);
     /* Where no slots are given, the host's CPUs are the limit, and its placement checks that. */
-    if (rank < size && policy->no_oversubscribe && m->count > 0 && m->candidates[0].has_count) {
+    if (rank < size && policy->no_oversubscribe && m->slots_are_given) {
         return ruct_fail(RUCT_ERR_ARG,
                          "%d ranks do not fit in %d slot%s; add hosts, or drop nooversubscribe",
                          size, rank, rank == 1 ? "" : "s");
@@ -122,12 +122,34 @@ static void renumber(const mapper *m, bool by_host, int size, int *chosen)
     }
 }
 
+static ruct_error follow_entries(mapper *m, const ruct_hosts *own, int size, int *host_of)
+{
+    size_t own_next = 0;
+    for (int rank = 0; rank < size; rank++) {
+        host_of[rank] = own->count > 0 ? ruct_hosts_next_entry(own, &own_next, m->hosts)
+                                       : ruct_hosts_next_entry(m->hosts, &m->next_entry, m->hosts);
+        if (host_of[rank] < 0) {
+            return ruct_fail(RUCT_ERR_ARG,
+                             "--map-by seq has entries for only %d of %d ranks; name a host once "
+                             "for each of its ranks",
+                             rank, size);
+        }
+        m->used[host_of[rank]]++;
+    }
+    return RUCT_OK;
+}
+
 static ruct_error map_program(mapper *m, const ruct_options *options, int index,
                               const ruct_hosts *own, int size, int *host_of)
 {
     const ruct_program *program = &options->programs[index];
     const ruct_policy *policy = &program->policy;
     int each = per_host(program->ranks_per_host, policy);
+    if (policy->by_entry) {
+        return each == 0 && policy->ranking == RUCT_RANK_AS_MAPPED
+                   ? follow_entries(m, own, size, host_of)
+                   : ruct_fail(RUCT_ERR_ARG, "--map-by seq takes neither -N nor --rank-by");
+    }
     bool by_hardware = each == 0 && policy->ranks_per_domain > 0;
     if (by_hardware && options->policy.ranks_per_domain == 0 && m->hosts->count > 1) {
         return ruct_fail(RUCT_ERR_ARG,
@@ -156,6 +178,7 @@ static bool programs_differ(const ruct_options *options, const ruct_hosts *own_h
         differ = own_hosts[i].count > 0 || other->ranks_per_host != first->ranks_per_host ||
                  other->policy.ranks_per_domain != first->policy.ranks_per_domain ||
                  other->policy.by_host != first->policy.by_host ||
+                 other->policy.by_entry != first->policy.by_entry ||
                  other->policy.spans != first->policy.spans ||
                  other->policy.ranking != first->policy.ranking;
     }
@@ -170,6 +193,7 @@ ruct_error ruct_mapping_assign(const ruct_options *options, const ruct_hosts *ho
         return ruct_fail_no_memory("the ranks' hosts");
     }
     m->hosts = hosts;
+    m->slots_are_given = options->slots_are_given;
     bool differ = programs_differ(options, own_hosts);
     ruct_error error = RUCT_OK;
     for (int program = 0, rank = 0; rank < size && error == RUCT_OK; program++) {

@@ -3,8 +3,8 @@
  * Ranks fill the hosts' slots in order, or go round-robin with --map-by node. If there are more
  * ranks than slots, the slots are filled again from the first host; by default each host's ranks
  * are then still consecutive. If the programs of a job ask for different hosts or patterns, they
- * are mapped one after the other, and each starts with the slots that are still free. A rankfile
- * replaces all of this.
+ * are mapped one after the other, and each starts with the slots that are still free. With
+ * --map-by seq, each entry of the list of hosts takes one rank. A rankfile replaces all of this.
  */
 #pragma once
 

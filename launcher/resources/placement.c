@@ -1,10 +1,12 @@
 #include "launcher/resources/placement.h"
 
+#include "base/log.h"
 #include "launcher/resources/cpu_lists.h"
 #include "tracker/protocol.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A rank's domain, and its index among the ranks that share it. */
@@ -325,15 +327,37 @@ ruct_error ruct_placement_add_ranks(const ruct_policy *policy, int size, ruct_pl
     return RUCT_OK;
 }
 
+static ruct_error divide_usable_cpus(const ruct_policy *policy, ruct_placement *placement)
+{
+    return policy->cpu_list != NULL ? divide_listed_cpus(*policy, placement)
+                                    : divide_cpus(policy, placement);
+}
+
+/* For when follow_list has failed. */
+static ruct_error ignore_groups(ruct_policy policy, ruct_placement *placement)
+{
+    snprintf(placement->warning, sizeof placement->warning,
+             "ructrun: on %.128s, ignoring a setting's list of CPUs, %.64s: %.200s\n",
+             ruct_host_name(), policy.cpu_groups, ruct_error_message());
+    for (int local_rank = 0; local_rank < placement->size; local_rank++) {
+        hwloc_bitmap_zero(placement->cpus[local_rank]);
+    }
+    policy.cpu_groups = NULL;
+    policy.has_bind_to = false;
+    return divide_usable_cpus(&policy, placement);
+}
+
 ruct_error ruct_placement_assign_cpus(const ruct_policy *policy, int size,
                                       ruct_placement *placement)
 {
     RUCT_TRY(ruct_placement_add_ranks(policy, size, placement));
-    if (policy->cpu_groups != NULL || (policy->cpu_list != NULL && policy->is_ordered)) {
-        return follow_list(policy, placement);
+    if (policy->cpu_groups == NULL && (policy->cpu_list == NULL || !policy->is_ordered)) {
+        return divide_usable_cpus(policy, placement);
     }
-    return policy->cpu_list != NULL ? divide_listed_cpus(*policy, placement)
-                                    : divide_cpus(policy, placement);
+    ruct_error error = follow_list(policy, placement);
+    return error == RUCT_ERR_ARG && policy->cpu_groups != NULL && policy->groups_are_optional
+               ? ignore_groups(*policy, placement)
+               : error;
 }
 
 ruct_error ruct_placement_make(const ruct_policy *policy, int size, bool to_report,

@@ -18,6 +18,7 @@ typedef struct {
     hwloc_bitmap_t *cpus;      /* By local rank. */
     ruct_gpus gpus;            /* The ranks take these in order, gpus_per_rank each. */
     int size;
+    char warning[512]; /* A line for the owner to print, or empty. */
     /* An agent sets these, since its host has only some of the job's ranks. */
     int job_size;
     const int *ranks; /* By local rank, and borrowed. NULL if ranks equal local ranks. */

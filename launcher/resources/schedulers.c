@@ -5,6 +5,7 @@
 #include "launcher/resources/slurm.h"
 #include "tracker/protocol.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -148,12 +149,13 @@ ruct_error ruct_scheduler_choose_launcher(ruct_scheduler scheduler, const ruct_o
                                             "I_MPI_HYDRA_BOOTSTRAP"};
     const char *shell = options->remote_shell;
     *by_scheduler = scheduler != RUCT_SCHEDULER_NONE;
-    if (shell != NULL) {
+    /* As under Open MPI and Hydra, a setting for the remote shell does not displace srun. */
+    if (shell != NULL && !(options->shell_is_default && scheduler == RUCT_SCHEDULER_SLURM)) {
         *by_scheduler = scheduler == RUCT_SCHEDULER_SLURM && strchr(shell, ' ') == NULL &&
                         strcmp(basename(shell), "srun") == 0;
         return RUCT_OK;
     }
-    const char *source = "the launcher";
+    const char *source = options->launcher_setting;
     const char *word = options->launcher;
     /* Slurm sets some of these to "slurm", so one that says otherwise is the user's. */
     for (size_t i = 0; i < RUCT_LENGTH(variables) && word == NULL; i++) {
@@ -170,8 +172,16 @@ ruct_error ruct_scheduler_choose_launcher(ruct_scheduler scheduler, const ruct_o
         *by_scheduler &= !share_a_word(word + 1, own);
         return RUCT_OK;
     }
-    *by_scheduler = share_a_word(word, own);
-    return *by_scheduler || share_a_word(word, "ssh,rsh")
-               ? RUCT_OK
-               : check_other_launcher(source, word, options->launcher != NULL);
+    if (share_a_word(word, own) || share_a_word(word, "ssh,rsh")) {
+        *by_scheduler = share_a_word(word, own);
+        return RUCT_OK;
+    }
+    if (source == NULL) {
+        return check_other_launcher("the launcher", word, true);
+    }
+    /* A variable may be from a login script, for another MPI, and is no reason to refuse. */
+    if (check_other_launcher(source, word, false) != RUCT_OK) {
+        fprintf(stderr, "ructrun: ignoring a setting: %s\n", ruct_error_message());
+    }
+    return RUCT_OK;
 }

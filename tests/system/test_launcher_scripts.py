@@ -143,6 +143,9 @@ def test_a_rankfile_gives_each_rank_its_host_and_cores(across, tmp_path):
         ("-n 2 -mca hwloc_base_binding_policy none", "0-7 0-7"),
         ("-n 2 --bind-to-core -mca hwloc_base_binding_policy none", "0 4"),
         ("-n 2 -genv I_MPI_PIN_PROCESSOR_LIST 3,2", "3 2"),
+        ("-n 2 -env I_MPI_PIN_DOMAIN core", "0 4"),
+        ("-n 2 -x OMPI_MCA_hwloc_base_binding_policy=none", "0-7 0-7"),
+        ("-n 4 -genv HYDRA_MAPPING socket", "0-1 4-5 2-3 6-7"),
         ("--bind-to core a : --bind-to socket", "0 4-7"),
         ("-n 2 --map-by slot:PE=3 a : -n 2 --map-by core", "0-2 3-5 6 7"),
         ("--cpu-set 7 a : -n 2 --cpu-set 0-3", "7 0-1 2-3"),
@@ -167,6 +170,7 @@ def test_a_list_of_cpus_really_binds(here):
         ("-n 3 --cpu-list 0,1 --bind-to cpu-list:ordered", "has only 2 CPUs"),
         ("-bind-to user:9", "may not use CPU 9, but only 0-7"),
         ("-n 9 --nooversubscribe", "9 ranks do not fit on 8 CPUs"),
+        ("-H localhost -n 9 --nooversubscribe", "9 ranks do not fit on 8 CPUs"),
         ("--map-by socket a : --map-by core", "use a --rankfile"),
         ("--nolocal", "name others with --host"),
         ("-n 2 --stdin 2", "the last rank is 1"),
@@ -204,10 +208,59 @@ def test_a_setting_is_quiet_if_it_cannot_matter_and_otherwise_gets_one_line(here
     assert bad.startswith("ructrun: ignoring OMPI_MCA_rmaps_base_mapping_policy: --map-by takes")
 
 
+def test_variables_for_binding_hosts_and_networks_that_cannot_be_followed_get_a_line(here):
+    names = ["I_MPI_PIN_ORDER", "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", "I_MPI_HYDRA_HOSTS_GROUP"]
+    names += ["I_MPI_TCP_NETMASK", "HYDRA_MEMBIND", "MPIEXEC_PORT_RANGE", "MPIR_CVAR_PORTRANGE"]
+    job = here("-n 1 true", env=dict.fromkeys(names, "1"))
+    assert job.returncode == 0
+    assert sorted(re.findall(r"ignoring (\w+): ", job.stderr)) == sorted(names)
+
+
+def test_the_users_own_mca_file_counts_least(here, tmp_path):
+    file = tmp_path / ".openmpi/mca-params.conf"
+    file.parent.mkdir()
+    file.write_bytes(as_saved("# Mine.\nbtl = ^tcp\nrmaps_base_mapping_policy = slot:PE=2"))
+    env = SERVER | {"HOME": str(tmp_path)}
+    assert cpus(here("--dry-run -n 1 true", env=env)) == "0-1"
+    variable = {"OMPI_MCA_rmaps_base_mapping_policy": "socket"}
+    assert cpus(here("--dry-run -n 1 true", env=env | variable)) == "0-3"
+    (tmp_path / "hosts").write_text("localhost:3")
+    file.write_text("orte_default_hostfile = hosts")
+    assert lines(here("echo a", env=env)) == ["a"] * 3
+    file.write_text("nonsense")
+    job = here("-n 1 echo ran", env=env)
+    assert (job.returncode, job.stdout) == (0, "ran\n") and f"{file}, line 1" in job.stderr
+
+
+def test_hydras_order_of_hosts_is_kept_or_its_loss_is_told(across, tmp_path):
+    (tmp_path / "hosts").write_text("n1\nn2\nn1\n")
+    assert lines(across("-f hosts --map-by seq", *WHERE)) == ["0 n1", "1 n2", "2 n1"]
+    job = across("-f hosts", *WHERE)
+    assert sorted(job.stdout.splitlines()) == ["0 n1", "1 n1", "2 n2"]
+    assert "--map-by seq gives each entry one rank" in job.stderr
+
+
+def test_cpus_or_interfaces_that_a_setting_names_and_a_host_lacks_get_a_line(here, across):
+    env = SERVER | {"I_MPI_PIN_PROCESSOR_LIST": "1,9"}
+    job = here("-n 2 --dry-run true", env=env)
+    assert job.returncode == 0 and "may not use CPU 9" in job.stderr
+    assert re.findall(r"^\d +\S+ +(\S+)", job.stdout.split("PROGRAM")[1], re.M) == ["0-3", "4-7"]
+    job = across("-H n1:2 -x HWLOC_SYNTHETIC -mca oob_tcp_if_include nosuch0 hostname", env=env)
+    assert (job.returncode, job.stdout) == (0, "n1\nn1\n")
+    assert "ignoring oob_tcp_if_include" in job.stderr
+    assert "on n1, ignoring a setting's list of CPUs" in job.stderr
+
+
+def test_a_programs_hostfile_is_read_once(here):
+    job = here("-f /dev/stdin echo a : -H localhost echo b", input="localhost")
+    assert lines(job) == ["a", "b"]
+
+
 def test_settings_choose_the_remote_shell_and_the_network(across, programs, tmp_path):
     script(tmp_path / "mine", 'echo "$1" >used; shift; exec ssh "$@"')
     flags = "-H n1,n2 -mca plm_rsh_agent ./mine -mca plm_rsh_args word -mca btl_tcp_if_include"
     steps = [programs / "steps", "init", "barrier", "finalize"]
+    flags = f"-mca oob_tcp_if_exclude lo,docker0 {flags}"
     assert lines(across(flags, "nosuch0,10.77.0.0/16", *steps)) == []
     assert (tmp_path / "used").read_text() == "word\n"
     job = across("-H n1,n2 -iface nosuch0", *steps)
@@ -234,6 +287,13 @@ def test_a_hostfiles_max_slots_are_a_limit(here, tmp_path):
     (tmp_path / "hosts").write_text("localhost slots=1 max_slots=2")
     assert lines(here("-n 2 -f hosts echo a")) == ["a", "a"]
     assert "raise max_slots=" in refusal(here("-n 3 -f hosts true"))
+
+
+def test_slots_that_are_given_count_for_more_than_cpus(across, tmp_path):
+    (tmp_path / "hosts").write_text("n1:9")
+    flags = "-x HWLOC_SYNTHETIC --nooversubscribe --dry-run"
+    assert across(f"{flags} --default-hostfile hosts true", env=SERVER).returncode == 0
+    assert "do not fit on 8 CPUs" in refusal(across(f"{flags} -H n1 -n 9 true", env=SERVER))
 
 
 def test_path_is_searched_first(here, tmp_path):

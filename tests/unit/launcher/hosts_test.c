@@ -143,12 +143,12 @@ static const char *job(const char *content, const char *list)
     ruct_host_list lists[2];
     ruct_options options = {.host_lists = lists};
     if (content != NULL) {
-        lists[options.host_list_count++] = (ruct_host_list){file_with(content), true, -1};
+        lists[options.host_list_count++] = (ruct_host_list){file_with(content), true, -1, false};
     }
     if (list != NULL) {
-        lists[options.host_list_count++] = (ruct_host_list){list, false, -1};
+        lists[options.host_list_count++] = (ruct_host_list){list, false, -1, false};
     }
-    return outcome(ruct_job_hosts_find(&options, &hosts, &scheduler));
+    return outcome(ruct_job_hosts_find(&options, &hosts, NULL, &scheduler));
 }
 
 static void host_picks_from_a_hostfile_that_lists_its_hosts_and_else_adds(UNUSED_STATE)
@@ -222,7 +222,7 @@ static void only_hosts_of_the_allocation_are_the_schedulers(UNUSED_STATE)
 
     setenv("HYDRA_HOST_FILE", file_with("b\n"), 1);
     setenv("RUCT_TRACKER", "an outer job's", 1);
-    assert_int_equal(ruct_job_hosts_find(&(ruct_options){0}, &hosts, &scheduler), RUCT_OK);
+    assert_int_equal(ruct_job_hosts_find(&(ruct_options){0}, &hosts, NULL, &scheduler), RUCT_OK);
     assert_int_equal(hosts.count, 0);
 }
 

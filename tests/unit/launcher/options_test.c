@@ -1,3 +1,4 @@
+#include "launcher/remote/addresses.h"
 #include "launcher/resources/layout.h"
 
 #include "support/unit.h"
@@ -102,13 +103,14 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
         {"--local a", "unknown option --local; ructrun --help"},
         {"--nooversubscibe a", "did you mean --nooversubscribe?"},
         {"--rsh-args x a", "unknown option --rsh-args"},
-        {"--map-by seq a", "--map-by seq is not supported: --rankfile"},
+        {"--map-by seq:file=f a", "and the file to --hostfile"},
+        {"-H a.t:4,b.t -n 3 --map-by seq a", "entries for only 2 of 3 ranks"},
+        {"-H a.t -N 2 --map-by seq a", "takes neither -N"},
         {"--rank-by socket:span a", "--rank-by takes"},
         {"--bind-to cpu-list:ordered a", "add --cpu-list"},
         {"-bind-to socket:2 a", "--bind-to takes"},
         {"-outfile-pattern o.%p a", "-outfile-pattern takes text with %r"},
         {"--stdin 1,2 a", "one rank, all or none"},
-        {"--timeout 1 a : --timeout 2 b", "--timeout is for the whole job"},
         {"-N 1 a : -N 2 b", "needs -n too"},
         {"--gpus-per-rank 1 -x CUDA_VISIBLE_DEVICES=0 a : -x CUDA_VISIBLE_DEVICES=1 b",
          "the programs differ in CUDA_VISIBLE_DEVICES"},
@@ -172,6 +174,73 @@ static void hosts_belong_to_their_program_unless_only_one_has_any(UNUSED_STATE)
     assert_int_equal(layout.hosts.count, 2);
 }
 
+static void ranks_can_follow_the_entries_of_a_list(UNUSED_STATE)
+{
+    assert_string_equal(assign("-H a.t,b.t:4,b.t,c.t:0,a.t --map-by seq x"), "abba");
+    assert_string_equal(assign("-H a.t,b.t,c.t,a.t,^b.t -mca rmaps seq x"), "aca");
+    assert_string_equal(assign("-H b.t,a.t,b.t --map-by seq x : -n 2 y"), "bab");
+    assert_string_equal(assign("-H a.t,b.t,a.t -n 3 --map-by seq x : -H c.t y"), "abac");
+}
+
+static void options_that_programs_repeat_are_the_jobs(UNUSED_STATE)
+{
+    assert_string_equal(assign("-H a.t,b.t -N 1 x : -N 1 y"), "ab");
+    assert_int_equal(parse("-H a.t,b.t --map-by ppr:1:socket x : --map-by ppr:1:socket y"),
+                     RUCT_OK);
+    assert_int_equal(options.policy.ranks_per_domain, 1);
+    assert_int_equal(options.warnings.length, 0);
+    assert_int_equal(parse("--grace 1 a : --grace 2 b"), RUCT_OK);
+    assert_int_equal(options.grace, 2);
+    assert_int_not_equal(options.warnings.length, 0);
+}
+
+static void one_entrys_limit_does_not_take_anothers_slots(UNUSED_STATE)
+{
+    assert_string_equal(assign("-H a.t\tmax_slots=2,b.t,a.t:2 x"), "aaaab");
+}
+
+static void a_setting_for_the_remote_shell_leaves_slurm_its_srun(UNUSED_STATE)
+{
+    setenv("SLURM_JOB_ID", "1", 1);
+    setenv("SLURM_JOB_NODELIST", "a.t,b.t", 1);
+    assert_int_equal(parse("-mca plm_rsh_agent /usr/bin/ssh x"), RUCT_OK);
+    assert_true(layout.by_scheduler);
+    assert_int_equal(parse("-mca plm rsh -mca plm_rsh_agent /usr/bin/ssh x"), RUCT_OK);
+    assert_false(layout.by_scheduler);
+    assert_int_equal(parse("--rsh /usr/bin/ssh x"), RUCT_OK);
+    assert_false(layout.by_scheduler);
+    unsetenv("SLURM_JOB_ID");
+}
+
+static void a_variable_for_another_launcher_refuses_no_job(UNUSED_STATE)
+{
+    static const char *const variables[][2] = {{"OMPI_MCA_plm", "isolated"},
+                                               {"HYDRA_LAUNCHER", "fork"},
+                                               {"I_MPI_HYDRA_BOOTSTRAP", "pdsh"},
+                                               {"OMPI_MCA_rmaps_base_no_oversubscribe", "1"}};
+    for (size_t i = 0; i < RUCT_LENGTH(variables); i++) {
+        setenv(variables[i][0], variables[i][1], 1);
+        assert_string_equal(assign("-H a.t:1,b.t:1 -n 3 --oversubscribe x"), "aab");
+        unsetenv(variables[i][0]);
+    }
+    assert_int_equal(parse("-launcher fork --stdin all -n 2 x"), RUCT_OK);
+}
+
+static const char *offered(const char *line)
+{
+    static char chosen[RUCT_ADDRESS_MAX];
+    assert_int_equal(parse(line), RUCT_OK);
+    assert_int_equal(ruct_addresses_choose(&options, "192.0.2.1:7,127.0.0.1:7", chosen), RUCT_OK);
+    return chosen;
+}
+
+static void agents_are_offered_the_addresses_that_a_setting_allows(UNUSED_STATE)
+{
+    assert_string_equal(offered("x"), "192.0.2.1:7,127.0.0.1:7");
+    assert_string_equal(offered("-mca oob_tcp_if_include nosuch0,lo x"), "127.0.0.1:7");
+    assert_string_equal(offered("-mca oob_tcp_if_exclude 192.0.2.0/24 x"), "127.0.0.1:7");
+}
+
 static void other_launchers_spellings_set_our_options(UNUSED_STATE)
 {
     assert_int_equal(
@@ -205,6 +274,12 @@ int main(void)
         cmocka_unit_test(ranks_can_be_assigned_round_robin_by_host),
         cmocka_unit_test(ranks_can_be_numbered_otherwise_than_they_were_mapped),
         cmocka_unit_test(hosts_belong_to_their_program_unless_only_one_has_any),
+        cmocka_unit_test(ranks_can_follow_the_entries_of_a_list),
+        cmocka_unit_test(options_that_programs_repeat_are_the_jobs),
+        cmocka_unit_test(one_entrys_limit_does_not_take_anothers_slots),
+        cmocka_unit_test(a_setting_for_the_remote_shell_leaves_slurm_its_srun),
+        cmocka_unit_test(a_variable_for_another_launcher_refuses_no_job),
+        cmocka_unit_test(agents_are_offered_the_addresses_that_a_setting_allows),
         cmocka_unit_test(other_launchers_spellings_set_our_options),
         cmocka_unit_test(a_host_without_ranks_gets_no_agent),
     };
