@@ -25,9 +25,16 @@ static bool is_first_of_its_kind(ruct_tracker *tracker, const ruct_frame *log)
 static ruct_error on_get(ruct_tracker *tracker, ruct_peer *peer, const ruct_frame *frame)
 {
     int owner = frame->number;
-    ruct_store *store = owner >= 0 && owner < tracker->size ? tracker->members[owner].store : NULL;
+    bool is_rank = owner >= 0 && owner < tracker->size;
+    ruct_store *store = is_rank ? tracker->members[owner].store : NULL;
     ruct_frame reply;
     RUCT_TRY(ruct_store_get(store, frame, &reply));
+    if (reply.kind == RUCT_FRAME_FAULT && is_rank &&
+        tracker->members[owner].state == RUCT_MEMBER_LOST) {
+        reply = ruct_frame_from_fault(ruct_fail(
+            RUCT_ERR_NO_SUCH_KEY, "rank %d has died too early for the others to go on", owner));
+        reply.rank = frame->rank;
+    }
     ruct_server_send(tracker->server, peer, &reply);
     return RUCT_OK;
 }

@@ -167,6 +167,16 @@ static void a_get_gives_the_latest_put_and_a_missing_key_does_no_harm(UNUSED_STA
     assert_int_equal(expect(&ranks[0], RUCT_FRAME_VALUE).length, 1);
 }
 
+static void a_value_that_a_lost_rank_never_put_is_blamed_on_its_death(UNUSED_STATE)
+{
+    start_job();
+    ruct_client_close(&ranks[1]);
+    serve();
+    send_frame(&ranks[0], (ruct_frame){RUCT_FRAME_GET, 0, 1, "key", 4});
+    expect_error(&ranks[0], RUCT_ERR_NO_SUCH_KEY);
+    assert_contains(ruct_error_message(), "rank 1 has died");
+}
+
 static void a_rank_that_reads_late_holds_up_nobody_and_misses_nothing(UNUSED_STATE)
 {
     static const char large[60000] = "key";
@@ -396,6 +406,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(the_job_starts_with_its_last_rank_and_hosts_go_by_lowest_rank),
         TEST(a_get_gives_the_latest_put_and_a_missing_key_does_no_harm),
+        TEST(a_value_that_a_lost_rank_never_put_is_blamed_on_its_death),
         TEST(a_rank_that_reads_late_holds_up_nobody_and_misses_nothing),
         TEST(each_fence_ends_with_its_last_rank),
         TEST(a_fence_that_can_never_end_fails),
