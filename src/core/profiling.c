@@ -59,7 +59,7 @@ ruct_error ruct_profiling_start(ruct_fence *fence)
 {
     if (!ruct_settings.trace) {
         if (ruct_settings.stats) {
-            ruct_profile_start(NULL, NULL);
+            ruct_profile_start(NULL);
         }
         return RUCT_OK;
     }
@@ -70,9 +70,11 @@ ruct_error ruct_profiling_start(ruct_fence *fence)
         .job_size = ruct_job.size, .rank = ruct_job.rank, .host = ruct_job.host_of[ruct_job.rank]};
     snprintf(header.host_name, sizeof header.host_name, "%s", ruct_host_name());
     memcpy(header.path, plan.path, sizeof header.path);
-    ruct_trace_read_job_clock(NULL, &header.readings[0]);
-    ruct_profile_start(trace, &header);
-    /* Or the ranks that have read the clocks would seem late for their first call. */
+    ruct_trace_begin(trace, &header);
+    /* The fences keep this work out of the timeline, where it would make some ranks seem late. */
+    RUCT_TRY(fence());
+    ruct_trace_read_job_clock(NULL, &trace->header.readings[0]);
+    ruct_profile_start(trace);
     return fence();
 }
 

@@ -30,6 +30,21 @@ static size_t plain_length(const unsigned char *bytes, size_t left)
                             : bytes[0] >= ' ' && bytes[0] != '"' && bytes[0] != '\\';
 }
 
+/* Perfetto shows a \u escape as it is written, so that form is the last resort. */
+static void write_escape(FILE *out, unsigned char byte)
+{
+    static const char special[] = "\"\\\n\r\t";
+    static const char letters[] = "\"\\nrt";
+    const char *found = strchr(special, byte);
+    if (found != NULL) {
+        fprintf(out, "\\%c", letters[found - special]);
+    } else if (byte >= 0x80) {
+        fputs("\xef\xbf\xbd", out);
+    } else {
+        fprintf(out, "\\u%04x", byte);
+    }
+}
+
 void ruct_json_write_string(FILE *out, const char *text, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)text;
@@ -43,7 +58,7 @@ void ruct_json_write_string(FILE *out, const char *text, size_t size)
             continue;
         }
         fwrite(text + written, 1, at - written, out);
-        fprintf(out, "\\u%04x", bytes[at] >= 0x80 ? 0xfffd : bytes[at]);
+        write_escape(out, bytes[at]);
         written = ++at;
     }
     fwrite(text + written, 1, length - written, out);

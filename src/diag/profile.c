@@ -2,6 +2,8 @@
 
 #include "diag/profile_rows.h"
 
+#include <string.h>
+
 /* A program that takes less than this from one fruitless test to the next only polls. */
 #define POLLING_GAP (2 * RUCT_MICROSECOND)
 #define CALIBRATION (20 * RUCT_MICROSECOND)
@@ -48,14 +50,13 @@ int64_t ruct_profile_now(void)
     return ruct_ticks_now(profile.uses_counter);
 }
 
-void ruct_profile_start(ruct_trace *trace, ruct_trace_header *header)
+void ruct_profile_start(ruct_trace *trace)
 {
     profile.uses_counter = ruct_ticks_can_use_counter();
     profile.first = ruct_anchor_take(profile.uses_counter);
     if (trace != NULL) {
-        header->uses_counter = profile.uses_counter;
-        header->first = profile.first;
-        ruct_trace_begin(trace, header);
+        trace->header.uses_counter = profile.uses_counter;
+        trace->header.first = profile.first;
     }
     ruct_anchor later;
     do {
@@ -81,14 +82,23 @@ RUCT_COLD static bool make_call(void)
     return true;
 }
 
-RUCT_INLINE ruct_trace_event event_of(const ruct_profile_kind *kind, int64_t start, unsigned thread)
+/* The compiler would build a literal on the stack, and the CPU stall as it copies that. */
+RUCT_INLINE void begin_event(ruct_trace_event *event, const ruct_profile_kind *kind,
+                             unsigned thread)
 {
-    return (ruct_trace_event){.start = start,
-                              .destination = RUCT_TRACE_NONE,
-                              .source = RUCT_TRACE_NONE,
-                              .tag = RUCT_TRACE_NONE,
-                              .call = kind->call,
-                              .thread = (uint16_t)thread};
+    static const ruct_trace_event blank = {
+        .destination = RUCT_TRACE_NONE, .source = RUCT_TRACE_NONE, .tag = RUCT_TRACE_NONE};
+    memcpy(event, &blank, sizeof blank);
+    event->call = kind->call;
+    event->thread = (uint16_t)thread;
+}
+
+/* In a shared library each use of a thread's variable is a call, unless its address is hidden. */
+RUCT_INLINE thread_state *find_thread(void)
+{
+    thread_state *thread = &this_thread;
+    __asm__("" : "+r"(thread));
+    return thread;
 }
 
 void ruct_profile_enter(const char *function)
@@ -97,7 +107,7 @@ void ruct_profile_enter(const char *function)
     if (kind->row == NULL || (RUCT_UNLIKELY(profile.unused == NULL) && !make_call())) {
         return;
     }
-    thread_state *thread = &this_thread;
+    thread_state *thread = find_thread();
     if (RUCT_UNLIKELY(thread->number == 0)) {
         thread->number = profile.threads++ % RUCT_TRACE_NO_THREAD + 1;
     }
@@ -108,56 +118,61 @@ void ruct_profile_enter(const char *function)
     call->next = thread->innermost;
     call->is_fruitless = false;
     thread->innermost = call;
-    *call->event = event_of(kind, ruct_profile_now(), thread->number - 1);
+    begin_event(call->event, kind, thread->number - 1);
+    call->event->start = ruct_profile_now();
 }
 
-/* A loop of tests is one wait, gaps and all. It is also one event, or it would flush the ring.
- * Gives true if the call has been added to that event. */
-static bool end_fruitless_test(thread_state *thread, const open_call *call)
+RUCT_INLINE void count(const open_call *call, int64_t end)
+{
+    ruct_stats_row *row = call->kind->row;
+    row->calls++;
+    row->bytes += call->event->bytes;
+    row->time += end - call->event->start;
+    row->waited += call->event->waited;
+}
+
+/* A loop of tests is one wait, gaps and all. It is also one event, or it would flush the ring. */
+RUCT_NOINLINE static void end_fruitless_test(thread_state *thread, const open_call *call,
+                                             int64_t end)
 {
     ruct_trace_event *event = call->event;
     bool follows =
         thread->test.kind != NULL && event->start - thread->test.end < profile.polling_gap;
     event->start = follows ? thread->test.end : event->start;
-    event->waited = event->end - event->start;
+    event->waited = end - event->start;
+    count(call, end);
     ruct_trace_event *loop = follows && thread->test.kind == call->kind && profile.trace != NULL
                                  ? ruct_trace_find(profile.trace, thread->test.event)
                                  : NULL;
     thread->test.kind = call->kind;
-    thread->test.end = event->end;
-    if (loop == NULL || loop->repeats == UINT32_MAX) {
-        return false;
+    thread->test.end = end;
+    if (loop != NULL && loop->repeats < UINT32_MAX) {
+        loop->end = end;
+        loop->waited += event->waited;
+        loop->repeats++;
+    } else if (profile.trace != NULL) {
+        thread->test.event = ruct_trace_append(profile.trace, event, end);
     }
-    loop->end = event->end;
-    loop->waited += event->waited;
-    loop->repeats++;
-    return true;
 }
 
 void ruct_profile_leave(const char *function)
 {
-    thread_state *thread = &this_thread;
+    thread_state *thread = find_thread();
     open_call *call = thread->innermost;
     if (call == NULL || call->function != function) {
         return;
     }
-    ruct_trace_event *event = call->event;
-    event->end = ruct_profile_now();
-    bool is_merged = false;
+    int64_t end = ruct_profile_now();
     if (RUCT_UNLIKELY(call->is_fruitless)) {
-        is_merged = end_fruitless_test(thread, call);
+        end_fruitless_test(thread, call, end);
     } else {
         thread->test.kind = NULL;
+        count(call, end);
+        if (profile.trace != NULL) {
+            ruct_trace_append(profile.trace, call->event, end);
+        }
     }
-    ruct_stats_row *row = call->kind->row;
-    row->calls++;
-    row->bytes += event->bytes;
-    row->time += event->end - event->start;
-    row->waited += event->waited;
-    if (profile.trace != NULL && !is_merged) {
-        thread->test.event = ruct_trace_append(profile.trace, event);
-    }
-    event->start = 0;
+    call->event->start = 0;
     thread->innermost = call->next;
     call->next = profile.unused;
     profile.unused = call;
@@ -245,11 +260,12 @@ void ruct_profile_add_nonblocking(const ruct_profile_collective *collective, int
     kind->row->calls++;
     kind->row->bytes += collective->bytes;
     if (profile.trace != NULL) {
-        ruct_trace_event event = event_of(kind, started, RUCT_TRACE_NO_THREAD);
-        event.end = ruct_profile_now();
+        ruct_trace_event event;
+        begin_event(&event, kind, RUCT_TRACE_NO_THREAD);
+        event.start = started;
         name_object(&event, collective->journal);
         describe(&event, kind, collective);
-        ruct_trace_append(profile.trace, &event);
+        ruct_trace_append(profile.trace, &event, ruct_profile_now());
     }
 }
 
@@ -290,9 +306,9 @@ ruct_error ruct_profile_read(ruct_byte_queue *rows, int64_t *elapsed)
 {
     ruct_anchor last = ruct_anchor_take(profile.uses_counter);
     *elapsed = last.time - profile.first.time;
-    size_t count;
-    const ruct_stats_row *all = ruct_profile_rows(&count);
-    for (size_t i = 0; i < count; i++) {
+    size_t row_count;
+    const ruct_stats_row *all = ruct_profile_rows(&row_count);
+    for (size_t i = 0; i < row_count; i++) {
         ruct_stats_row row = all[i];
         row.time = ruct_ticks_to_duration(row.time, profile.first, last);
         row.waited = ruct_ticks_to_duration(row.waited, profile.first, last);

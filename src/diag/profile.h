@@ -20,8 +20,8 @@ RUCT_INLINE bool ruct_profiling(void)
     return RUCT_UNLIKELY(ruct_profile_is_on);
 }
 
-/* `trace` is NULL, or a zeroed buffer for which `header` has all but its clock. */
-void ruct_profile_start(ruct_trace *trace, ruct_trace_header *header);
+/* `trace` is NULL, or one that has been begun. This sets its clock. */
+void ruct_profile_start(ruct_trace *trace);
 
 /* `function` is its PMPI_ name, at the same address in both. A leave with no enter is ignored. */
 RUCT_NOINLINE void ruct_profile_enter(const char *function);

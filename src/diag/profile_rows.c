@@ -25,11 +25,11 @@ static bool is_left_out(const char *name)
         "Pack*", "Query_thread", "Reduce_local", "Remove_error_*", "Session_finalize",
         "Session_get_*", "Status_*", "Test_cancelled", "Topo_test", "Type_*", "Unpack*", "Win_get_*",
         "Win_shared_query", "*_attr", "*_set_name", "*[Ee]rrhandler*", "*[Kk]eyval*", "*_c2f",
-        "*_f2c", "*_fromint", "*_toint",
+        "*_f2c", "*_fromint", "*_toint", "Comm_ack_failed", "Comm_failure_*", "Comm_is_revoked",
     };
     // clang-format on
     for (size_t i = 0; i < RUCT_LENGTH(patterns); i++) {
-        if (fnmatch(patterns[i], name + strlen("MPI_"), 0) == 0) {
+        if (fnmatch(patterns[i], strchr(name, '_') + 1, 0) == 0) {
             return true;
         }
     }
@@ -61,7 +61,7 @@ static void fill_in(ruct_profile_kind *kind, const char *function, const char *a
         *suffix = '\0';
     }
     kind->algorithm_name = algorithm;
-    if (strncmp(name, "MPI", strlen("MPI")) != 0 || (is_binding && is_left_out(name))) {
+    if (suffix == NULL || (is_binding && is_left_out(name))) {
         return;
     }
     kind->plain_row = row_of(name, RUCT_STATS_NO_ALGORITHM);

@@ -89,11 +89,14 @@ void ruct_trace_begin(ruct_trace *trace, const ruct_trace_header *header);
  * get one number, so that the library's still fit. */
 uint16_t ruct_trace_intern(ruct_trace *trace, const char *text, bool is_the_programs);
 
-/* Gives the event's number. */
-RUCT_INLINE uint64_t ruct_trace_append(ruct_trace *trace, const ruct_trace_event *event)
+/* Adds an event that has just ended, and gives its number. */
+RUCT_INLINE uint64_t ruct_trace_append(ruct_trace *trace, const ruct_trace_event *event,
+                                       int64_t end)
 {
     uint64_t number = atomic_load_explicit(&trace->written, memory_order_relaxed);
-    trace->ring[number & (trace->capacity - 1)] = *event;
+    ruct_trace_event *entry = &trace->ring[number & (trace->capacity - 1)];
+    *entry = *event;
+    entry->end = end;
     /* Release, to pair with ruct_trace_pack: a rank that is killed here has counted no half. */
     atomic_store_explicit(&trace->written, number + 1, memory_order_release);
     return number;

@@ -166,6 +166,15 @@ def test_a_stalled_job_that_is_ended_leaves_its_last_events(build, programs, tmp
     assert_stuck(Trace(path))
 
 
+@pytest.mark.parametrize(
+    "case", ["one_after_another", "first_after_finalize", "with_one_rank_skipping_exit_handlers"]
+)
+def test_a_program_with_sessions_reports_too(ructrun, programs, tmp_path, case):
+    job = ructrun(3, programs / "sessions", case, env=BOTH, cwd=tmp_path)
+    assert job.returncode == 0 and ("Finalize", "-") in rows_of(job.stderr), job.stderr
+    assert len(Trace(tmp_path / "trace.json").tracks) == 3
+
+
 def test_the_survivors_of_a_death_report(profiled, tmp_path):
     job = profiled(3, "outlives_rank_0", "--grace", 30)
     assert "the calls of 2 of 3 ranks" in job.stderr

@@ -39,6 +39,15 @@ static void describe_blocking(const void *task, ruct_wait_reason *wait_reason)
     ruct_task_describe(task, wait_reason);
 }
 
+/* A task that waits long may never end, so the trace learns of it now. */
+static void describe_begun(const void *task, ruct_wait_reason *wait_reason)
+{
+    describe_blocking(task, wait_reason);
+    if (ruct_profiling()) {
+        ruct_stats_note_task(task);
+    }
+}
+
 /* The algorithm of a task that a death or a revocation has ended. */
 static const ruct_algorithm abandoned = {.name = "abandoned"};
 
@@ -109,7 +118,7 @@ RUCT_INLINE ruct_error conclude(ruct_task *task, ruct_error error)
         ruct_coll_fail(task, error);
     }
     if (ruct_profiling()) {
-        ruct_stats_end_task(task);
+        ruct_stats_note_task(task);
     }
     return error;
 }
@@ -305,7 +314,7 @@ RUCT_INLINE ruct_error complete(ruct_task *task, ruct_error error)
 {
     bool in_memory = task->call.team->shm != NULL && task->algorithm->plan == NULL;
     ruct_wait wait = ruct_wait_begin_for(in_memory ? RUCT_WAIT_FOR_MEMORY : RUCT_WAIT_FOR_MESSAGE,
-                                         describe_blocking, task);
+                                         describe_begun, task);
     while (error == RUCT_PENDING && (error = check_pending(task)) == RUCT_PENDING) {
         ruct_wait_turn(&wait);
         error = ruct_task_step(task);

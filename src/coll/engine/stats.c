@@ -23,22 +23,15 @@ static ruct_profile_collective describe(const ruct_call *call, const char *algor
                                                       : RUCT_TRACE_NONE};
 }
 
-/* A blocking call is noted now too, as it may never end. */
 void ruct_stats_begin_task(ruct_task *task)
 {
-    const ruct_call *call = &task->call;
-    if (call->nonblocking) {
+    if (task->call.nonblocking) {
         task->started = ruct_profile_now();
     }
-    if (call->nonblocking || call->kind == RUCT_COLL_INTERNAL) {
-        ruct_profile_note_object(call->team->journal);
-        return;
-    }
-    ruct_profile_collective collective = describe(call, NULL);
-    ruct_profile_note_collective(&collective);
+    ruct_profile_note_object(task->call.team->journal);
 }
 
-void ruct_stats_end_task(const ruct_task *task)
+void ruct_stats_note_task(const ruct_task *task)
 {
     if (task->call.kind == RUCT_COLL_INTERNAL) {
         return;
