@@ -83,8 +83,11 @@ write_basic_package_version_file("${package}/ructmpiConfigVersion.cmake"
 install(DIRECTORY "${package}" DESTINATION lib/cmake)
 
 ruct_api_functions(supported TITLES WITH supported)
-list(JOIN supported "\",\n\"" supported)
-file(CONFIGURE OUTPUT supported.inc CONTENT "\"@supported@\",\n" @ONLY)
+ruct_api_functions(unsupported WITHOUT supported c_only)
+foreach(list supported unsupported)
+  list(JOIN ${list} "\",\n\"" names)
+  file(CONFIGURE OUTPUT ${list}.inc CONTENT "\"@names@\",\n" @ONLY)
+endforeach()
 
 add_executable(ructinfo ructinfo.c inspect.c)
 target_include_directories(ructinfo PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" "${RUCT_INCLUDE_DIR}")

@@ -2,6 +2,7 @@
 
 #include "base/abi.h"
 #include "base/binary.h"
+#include "mpi/abi/mpich/extensions.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -100,6 +101,25 @@ static bool is_unsupported(const findings *found, const char *symbol)
              is_listed(name, from_cxx_header, RUCT_LENGTH(from_cxx_header)));
 }
 
+/* A Fortran symbol is the function's name in lower case, with one of a few endings. */
+static bool is_unsupported_in_fortran(const char *symbol)
+{
+#define NAME(function) #function,
+    static const char *const stubs[] = {
+#include "unsupported.inc"
+        RUCT_MPICH_EXTENSIONS(NAME)};
+    static const char *const endings[] = {"_", "__", "_f08_", "_f08ts_"};
+    const char *name = symbol + (symbol[0] == 'p');
+    for (size_t i = 0; starts_with(name, "mpi") && i < RUCT_LENGTH(stubs); i++) {
+        size_t length = strlen(stubs[i]);
+        if (strncasecmp(name, stubs[i], length) == 0 &&
+            is_listed(name + length, endings, RUCT_LENGTH(endings))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void note_cxx_header(const char *name, void *context)
 {
     ((findings *)context)->has_cxx_header |= strcmp(name, "_ZN3MPI4CommC2Ev") == 0;
@@ -109,7 +129,7 @@ static void note_import(const char *name, void *context)
 {
     findings *found = context;
     found->cxx |= ruct_abi_is_of_cxx(name);
-    if (!is_unsupported(found, name)) {
+    if (!is_unsupported(found, name) && !is_unsupported_in_fortran(name)) {
         return;
     }
     found->unsupported++;
