@@ -48,6 +48,7 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
                           d->gnu.dimensions[i].stride * d->gnu.span);
         }
     } else {
+        atomic_store_explicit(&ruct_fortran_is_intels, true, memory_order_relaxed);
         s->element_bytes = d->intel.element_bytes;
         for (int i = 0; i < d->intel.rank; i++) {
             add_dimension(s, d->intel.dimensions[i].extent, d->intel.dimensions[i].stride);
