@@ -18,6 +18,15 @@ int main(void)
     return MPI_Finalize();
 }
 """
+SIZE_IN_FORTRAN = """
+use mpi
+integer :: size, error
+call MPI_Init(error)
+call MPI_Comm_size(MPI_COMM_WORLD, size, error)
+print '(i0)', size
+call MPI_Finalize(error)
+end
+"""
 
 # Each rank prints the sum, and every MPI, UCX and hwloc that it has loaded.
 SUM = """
@@ -69,8 +78,15 @@ def test_the_wheel_runs_where_ucx_and_hwloc_are_not_installed(run, plain, tmp_pa
 def test_the_wrappers_and_the_swap_work_from_the_environment(run, plain, tmp_path):
     """A wheel has no symbolic links, of which both rely on some."""
     (tmp_path / "size.c").write_text(SIZE)
-    for compiler in (plain / "bin/mpicc", "mpicc.openmpi"):
-        assert run([compiler, "size.c"], cwd=tmp_path).returncode == 0
+    (tmp_path / "size.f90").write_text(SIZE_IN_FORTRAN)
+    for compiler, source in [
+        (plain / "bin/mpicc", "size.c"),
+        (plain / "bin/mpifort", "size.f90"),
+        ("mpicc.openmpi", "size.c"),
+        ("mpifort.openmpi", "size.f90"),
+    ]:
+        built = run([compiler, source], cwd=tmp_path)
+        assert built.returncode == 0, built.stderr
         for wrapper in (["env"], ["env", "-u", "LD_AUDIT"]):
             job = run([plain / "bin/mpirun", "-n", 2, *wrapper, tmp_path / "a.out"])
             assert job.stdout == "2\n2\n", job.stderr
