@@ -55,6 +55,8 @@ set(f08 sections.c "${generated}/large_entries.c" "${generated}/section_entries.
 ruct_add_fortran_abi(ructmpi standard ${f08})
 ruct_add_fortran_abi(ructmpi_mpich mpich ${f08} mpich_extensions.c)
 ruct_add_fortran_abi(ructmpi_openmpi openmpi)
+# Without optimisation, GCC would keep the header's unused handles, of which two are hidden from us.
+target_compile_options(ructmpi_openmpi_fortran PRIVATE $<$<C_COMPILER_ID:GNU>:-ftoplevel-reorder>)
 add_library(ructmpi::fortran ALIAS ructmpi_fortran)
 # Linters and editors need to see each file only once, and MPICH's library has them all.
 set_target_properties(ructmpi_fortran ructmpi_openmpi_fortran PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
