@@ -77,6 +77,9 @@ static const struct {
     /* Either would start a handshake: see one_way.h. */
     {"UCX_RESOLVE_REMOTE_EP_ID", "n", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
     {"UCX_RNDV_THRESH", "inf", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
+    /* UCX frees an endpoint whose peer dies while it connects in the blocking way, and then uses
+     * it. A connection to a lost host would also block for minutes. */
+    {"UCX_TCP_CONN_NB", "y", ANYWHERE, WITH_GRACE, NULL},
     /* Over TCP, 1.13 completes a zero-copy send twice if its receiver dies. */
     {"UCX_ZCOPY_THRESH", "inf", ONE_HOST | SOCKETS, WITH_GRACE, NULL},
 };

@@ -264,7 +264,7 @@ static void go_on(bool (*work)(const batch *b))
             EXPECT(MPIX_Comm_revoke(comm) == MPI_SUCCESS);
         }
         bool is_whole = went_well(MPIX_Comm_agree(comm, &well)) && well;
-        if (is_whole && b.size == survivors) {
+        if (is_whole && b.size <= survivors) {
             break;
         }
         if (!is_whole) {

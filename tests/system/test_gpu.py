@@ -420,6 +420,13 @@ def test_with_grace_a_call_that_loses_a_rank_fails_and_the_others_go_on(gpu, pat
     assert long_calls(path) in algorithms(job)
 
 
+def test_calls_that_are_abandoned_give_their_banks_back(gpu):
+    job = gpu.start(2, "abandoned_calls", link="ipc")
+    assert job.returncode == 0, job.stderr
+    rows = set(re.findall(r"MPI_Allreduce +(\S+) +\d+ ", job.stderr))
+    assert rows - {"abandoned"} == {DIRECT}, job.stderr
+
+
 @pytest.mark.parametrize("with_cuda", [0, 1])
 def test_messages_are_staged_if_one_ranks_ucx_lacks_cuda(gpu, with_cuda):
     words = []
