@@ -25,8 +25,9 @@ file(MAKE_DIRECTORY "${RUCT_LIB_DIR}/ructmpi")
 ruct_stand_in_for(../libructmpi.so.1 libmpi_abi.so.0 libmpi_abi.so.1)
 ruct_stand_in_for(../libructmpi_openmpi.so.1 libmpi.so libmpi.so.40 libmpi_cxx.so.40)
 ruct_stand_in_for(../libructmpi_mpich.so.1 libmpi.so.12 libmpich.so.12 libmpicxx.so.12
-                  libmpichcxx.so.12)
+                  libmpichcxx.so.12 libmpi.so.0 libmpicxx.so.0)
 ruct_stand_in_for(../libructmpi_openmpi_fortran.so.1 libmpi_mpifh.so.40
                   libmpi_usempi_ignore_tkr.so.40 libmpi_usempif08.so.40)
 # fortran.so is a released name.
-ruct_stand_in_for(../libructmpi_mpich_fortran.so.1 libmpifort.so.12 libmpichfort.so.12 fortran.so)
+ruct_stand_in_for(../libructmpi_mpich_fortran.so.1 libmpifort.so.12 libmpichfort.so.12
+                  libmpifort.so.0 fortran.so)

@@ -38,6 +38,10 @@ static const struct {
     {"libmpichcxx.so.12", {RUCT_ABI_MPICH, RUCT_LIBRARY_CXX}},
     {"libmpifort.so.12", {RUCT_ABI_MPICH, RUCT_LIBRARY_FORTRAN}},
     {"libmpichfort.so.12", {RUCT_ABI_MPICH, RUCT_LIBRARY_FORTRAN}},
+    /* MVAPICH 4 numbers its libraries so. */
+    {"libmpi.so.0", {RUCT_ABI_MPICH, RUCT_LIBRARY_C}},
+    {"libmpicxx.so.0", {RUCT_ABI_MPICH, RUCT_LIBRARY_CXX}},
+    {"libmpifort.so.0", {RUCT_ABI_MPICH, RUCT_LIBRARY_FORTRAN}},
 
     {"libmpi.so", {RUCT_ABI_OTHER, RUCT_LIBRARY_C}},
     {"libmpich.so", {RUCT_ABI_OTHER, RUCT_LIBRARY_C}},

@@ -53,7 +53,9 @@ def test_a_script_that_sets_its_own_library_path_changes_nothing(make, ructrun, 
     assert succeed(ructrun(3, script)) == ANSWER
 
 
-@pytest.mark.parametrize("request_for", ["libmpi.so", "libmpi.so.12", "libmpi_abi.so.1", "path"])
+@pytest.mark.parametrize(
+    "request_for", ["libmpi.so", "libmpi.so.12", "libmpifort.so.0", "libmpi_abi.so.1", "path"]
+)
 def test_an_mpi_that_is_loaded_later_is_ours(make, ructrun, request_for):
     text = """#include <assert.h>
     #include <dlfcn.h>
