@@ -1,7 +1,8 @@
 /* Makes a type from its recipe: first its size and bounds, then its layout.
  *
- * Bounds follow the standard's type map. Those that MPI_Type_create_resized set override all
- * others in every type made from it; without such, the extent is padded to the alignment.
+ * Bounds follow the standard's type map. One that MPI_Type_create_resized, MPI_LB or MPI_UB set
+ * overrides all others in every type made from it. Without such an upper bound, the extent is
+ * padded to the alignment.
  */
 #include "datatype/darray.h"
 #include "datatype/recipe.h"
@@ -18,8 +19,9 @@ typedef struct {
 typedef struct {
     ruct_type *type;
     interval data;    /* The bytes of its elements. */
-    interval natural; /* The bounds of parts that were not resized. */
-    interval marked;  /* The bounds of those that were. */
+    interval natural; /* The bounds of all parts that hold data or a mark. */
+    interval lower;   /* Of those whose lower bound is marked; only `low` counts. */
+    interval upper;   /* Likewise; only `high` counts. */
     bool overflowed;
 } builder;
 
@@ -62,18 +64,29 @@ static void cover(builder *b, interval *range, interval origins, int64_t lb, int
                         .used = true};
 }
 
+static void mark_bounds(builder *b, int64_t lb, int64_t extent)
+{
+    b->lower = b->upper = (interval){.low = lb, .high = add(b, lb, extent), .used = true};
+}
+
 /* Adds `items` of `part` to the new type's size and bounds. Returns true if they hold data and
  * nothing has overflowed. */
 static bool include(builder *b, const ruct_type *part, int64_t items, interval origins)
 {
     ruct_type *type = b->type;
-    if (items > 0 && part->resized) {
-        cover(b, &b->marked, origins, part->lb, part->extent);
-    }
-    if (items == 0 || part->size == 0) {
+    if (items == 0 || (part->size == 0 && !part->lb_marked && !part->ub_marked)) {
         return false;
     }
     cover(b, &b->natural, origins, part->lb, part->extent);
+    if (part->lb_marked) {
+        cover(b, &b->lower, origins, part->lb, part->extent);
+    }
+    if (part->ub_marked) {
+        cover(b, &b->upper, origins, part->lb, part->extent);
+    }
+    if (part->size == 0) {
+        return false;
+    }
     cover(b, &b->data, origins, part->true_lb, part->true_extent);
     bool uniform = type->size == 0 || type->made_of == part->made_of;
     type->made_of = uniform ? part->made_of : RUCT_TYPE_MIXED;
@@ -242,7 +255,7 @@ static ruct_error build_subarray(builder *b, const ruct_type *part, const int64_
     if (include(b, part, items, origins)) {
         type->item = run;
     }
-    b->marked = (interval){.high = stride, .used = true};
+    mark_bounds(b, 0, stride);
     return RUCT_OK;
 }
 
@@ -304,7 +317,7 @@ static ruct_error build_darray(builder *b, const ruct_type *part, const ruct_rec
     if (include(b, part, items, origins)) {
         type->item = run;
     }
-    b->marked = (interval){.high = stride, .used = true};
+    mark_bounds(b, 0, stride);
     return RUCT_OK;
 }
 
@@ -335,7 +348,7 @@ static ruct_error build(builder *b, const ruct_recipe *recipe)
         return build_darray(b, part, recipe);
     case RUCT_COMBINER_RESIZED:
         RUCT_TRY(build_vector(b, part, 1, 1, 0));
-        b->marked = (interval){.low = n[0], .high = add(b, n[0], n[1]), .used = true};
+        mark_bounds(b, n[0], n[1]);
         return RUCT_OK;
     default:
         return build_blocks(b, recipe);
@@ -345,11 +358,13 @@ static ruct_error build(builder *b, const ruct_recipe *recipe)
 static ruct_error finish(builder *b)
 {
     ruct_type *type = b->type;
-    type->resized = b->marked.used;
-    interval bounds = type->resized ? b->marked : b->natural;
+    type->lb_marked = b->lower.used;
+    type->ub_marked = b->upper.used;
+    interval bounds = {.low = type->lb_marked ? b->lower.low : b->natural.low,
+                       .high = type->ub_marked ? b->upper.high : b->natural.high};
     type->lb = bounds.low;
     type->extent = length_of(b, bounds);
-    if (!type->resized && type->extent % type->alignment != 0) {
+    if (!type->ub_marked && type->extent % type->alignment != 0) {
         type->extent = add(b, type->extent, type->alignment - type->extent % type->alignment);
     }
     type->true_lb = b->data.low;

@@ -126,6 +126,10 @@ ruct_type ruct_predefined_types[RUCT_TYPE_IDS] = {
     COMPLEX(COMPLEX32, F128, 32),
 };
 
+#define MARKER .made_of = RUCT_TYPE_MIXED, .predefined = true, .alignment = 1, .item = {.count = 1}
+ruct_type ruct_type_lb_marker = {MARKER, .lb_marked = true, .name = (char[]){"MPI_LB"}};
+ruct_type ruct_type_ub_marker = {MARKER, .ub_marked = true, .name = (char[]){"MPI_UB"}};
+
 const char *ruct_type_id_name(ruct_type_id id)
 {
 #define STANDARD_NAME(name) "MPI_" #name,

@@ -6,6 +6,10 @@
 static ruct_error make_layout(ruct_type *type, const int64_t *sizes, int depth, ruct_type **layout)
 {
     ruct_recipe *recipe;
+    if (ruct_type_is_marker(type)) {
+        *layout = type;
+        return RUCT_OK;
+    }
     if (type->predefined) {
         RUCT_TRY(ruct_recipe_new(RUCT_COMBINER_CONTIGUOUS, true, 0, &recipe));
         recipe->numbers[0] = sizes[type->made_of];

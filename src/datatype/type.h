@@ -55,7 +55,8 @@ typedef struct ruct_type {
     bool committed;
 
     /* The rest belongs to this layer. */
-    bool resized;               /* The bounds were set by hand, here or in a part. */
+    bool lb_marked; /* That bound was set by hand, here or in a part. */
+    bool ub_marked;
     ruct_run item;              /* The layout of one item. */
     ruct_run *runs;             /* Those under `item` that do not belong to its parts. */
     int64_t basic_elements;     /* The length of its type signature. */
@@ -63,10 +64,19 @@ typedef struct ruct_type {
     struct ruct_recipe *recipe; /* NULL if predefined. */
     size_t references;
     struct ruct_type *next_to_free; /* Used only by ruct_type_destroy. */
-    char *name;                     /* NULL unless the user gave one. */
+    char *name;                     /* NULL unless the user gave one, or it is a marker. */
 } ruct_type;
 
 extern ruct_type ruct_predefined_types[RUCT_TYPE_IDS];
+
+/* MPI_LB and MPI_UB: parts without data, which set one bound of a type that holds them. They count
+ * as predefined, but have no id, and are never more than a part. */
+extern ruct_type ruct_type_lb_marker, ruct_type_ub_marker;
+
+static inline bool ruct_type_is_marker(const ruct_type *type)
+{
+    return type == &ruct_type_lb_marker || type == &ruct_type_ub_marker;
+}
 
 /* Such as "MPI_INT". */
 const char *ruct_type_id_name(ruct_type_id id);

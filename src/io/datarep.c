@@ -72,6 +72,9 @@ static ruct_error measure(const ruct_datarep *datarep, ruct_type *predefined, in
 static ruct_error measure_parts(const ruct_datarep *datarep, ruct_type *type, int depth,
                                 int64_t *sizes)
 {
+    if (ruct_type_is_marker(type)) {
+        return RUCT_OK;
+    }
     if (type->predefined) {
         int64_t *size = &sizes[type->made_of];
         return *size == 0 ? measure(datarep, type, size) : RUCT_OK;

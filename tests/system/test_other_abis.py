@@ -250,6 +250,62 @@ def test_the_functions_that_mpi_3_removed_work(run, compile_with, link_for, abi)
     succeed(run([link_for(abi, made)]))
 
 
+@pytest.mark.parametrize("abi", REAL)
+def test_mpi_lb_and_mpi_ub_set_the_bounds_of_a_struct(run, compile_with, link_for, tmp_path, abi):
+    text = """#include <assert.h>
+    #include <mpi.h>
+    #include <string.h>
+    #ifdef OPEN_MPI
+    extern struct ompi_predefined_datatype_t ompi_mpi_lb, ompi_mpi_ub;
+    #undef MPI_LB
+    #undef MPI_UB
+    #define MPI_LB (MPI_Datatype)&ompi_mpi_lb
+    #define MPI_UB (MPI_Datatype)&ompi_mpi_ub
+    #endif
+    /* Joins one of each, at 0 and at `at`, and checks the result's bounds. */
+    static MPI_Datatype join(MPI_Datatype a, MPI_Datatype b, MPI_Aint at, int low, int high) {
+        MPI_Datatype type, parts[] = {a, b};
+        MPI_Aint lb, extent;
+        MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, at}, parts, &type);
+        MPI_Type_commit(&type), MPI_Type_get_extent(type, &lb, &extent);
+        assert(lb == low && lb + extent == high);
+        return type;
+    }
+    int main(void) {
+        MPI_Init(0, 0);
+        join(MPI_INT, MPI_LB, -3, -3, 5); /* Padded, as no upper bound is marked. */
+        join(MPI_DOUBLE, MPI_UB, 3, 0, 3);
+        join(join(MPI_INT, MPI_UB, 6, 0, 6), MPI_INT, 100, 0, 6);
+        join(join(MPI_LB, MPI_UB, 7, 0, 7), MPI_INT, -100, 0, 7);
+        MPI_Datatype odd = join(join(MPI_LB, MPI_INT, 4, 0, 8), MPI_UB, 8, 0, 8), parts[2];
+
+        int numbers[] = {0, 1, 2, 3}, got[3], n, combiner;
+        MPI_Status status;
+        MPI_Sendrecv(numbers, 2, odd, 0, 0, got, 2, MPI_INT, 0, 0, MPI_COMM_SELF, &status);
+        MPI_Get_elements(&status, odd, &n), assert(n == 2 && got[0] == 1 && got[1] == 3);
+        MPI_Type_get_contents(odd, 3, 2, 2, got, (MPI_Aint[2]){0}, parts);
+        MPI_Type_get_envelope(parts[1], &n, &n, &n, &combiner);
+        assert(parts[1] == MPI_UB && combiner == MPI_COMBINER_NAMED);
+        char name[MPI_MAX_OBJECT_NAME];
+        MPI_Type_get_name(MPI_UB, name, &n), assert(strcmp(name, "MPI_UB") == 0);
+        MPI_Type_size(MPI_LB, &n), assert(n == 0);
+
+        for (int native = 0; native < 2; native++) {
+            MPI_File file;
+            const char *form = native ? "native" : "external32";
+            int mode = MPI_MODE_RDWR | MPI_MODE_CREATE;
+            MPI_File_open(MPI_COMM_SELF, form, mode, MPI_INFO_NULL, &file);
+            MPI_File_set_view(file, 0, MPI_INT, odd, form, MPI_INFO_NULL);
+            MPI_File_write(file, numbers, 2, odd, &status);
+            MPI_File_set_view(file, 4, MPI_INT, MPI_INT, form, MPI_INFO_NULL);
+            MPI_File_read(file, got, 3, MPI_INT, &status), MPI_File_close(&file);
+            assert(got[0] == 1 && got[1] == 0 && got[2] == 3);
+        }
+        return MPI_Finalize();
+    }"""
+    succeed(run([link_for(abi, compile_with(f"mpicc.{abi}", text=text))], cwd=tmp_path))
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -306,7 +362,8 @@ def test_intels_handle_for_bfloat16_is_known(run, compile_with, link_for):
 def test_a_predefined_datatype_that_we_lack_is_called_that(run, compile_with, link_for, abi):
     text = "#include <mpi.h>\nextern char ompi_mpi_ub[];\nint main(void) { int n; MPI_Init(0, 0);"
     handle = "MPI_UB" if abi == "mpich" else "(MPI_Datatype)ompi_mpi_ub"
-    made = compile_with(f"mpicc.{abi}", text=f"{text} MPI_Type_size({handle}, &n); }}")
+    text += f"MPI_Send(&n, 1, {handle}, 0, 0, MPI_COMM_SELF); }}"
+    made = compile_with(f"mpicc.{abi}", text=text)
     done = run([link_for(abi, made)])
     assert done.returncode != 0 and "MPI_UB, use MPI_Type_create_resized" in done.stderr
 

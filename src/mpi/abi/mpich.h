@@ -57,6 +57,9 @@ static inline void ruct_abi_choose_keys(void)
 {
 }
 
+#define RUCT_ABI_LB 0x4c000010
+#define RUCT_ABI_UB 0x4c000011
+
 static inline bool ruct_abi_is_predefined_type(uintptr_t handle)
 {
     return (uint32_t)handle >> 16 == 0x4c00;

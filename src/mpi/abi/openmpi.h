@@ -82,6 +82,10 @@ RUCT_ABI_EXPORT extern void *const ruct_fortran_handles[RUCT_ABI_ROWS][RUCT_ABI_
 extern uint64_t ruct_abi_key_factor;
 void ruct_abi_choose_keys(void);
 
+RUCT_ABI_EXPORT extern char ompi_mpi_lb[], ompi_mpi_ub[];
+#define RUCT_ABI_LB ((MPI_Datatype)ompi_mpi_lb)
+#define RUCT_ABI_UB ((MPI_Datatype)ompi_mpi_ub)
+
 bool ruct_abi_is_predefined_type(uintptr_t handle);
 
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)

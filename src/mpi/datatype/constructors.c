@@ -2,6 +2,7 @@
 #include "core/types.h"
 #include "datatype/recipe.h"
 #include "mpi/common/attributes.h"
+#include "mpi/datatype/bound_markers.h"
 
 #include <stdlib.h>
 
@@ -92,7 +93,7 @@ static ruct_error fill_types(ruct_recipe *recipe, const constructor_call *call)
     }
     for (size_t i = 0; i < recipe->type_count; i++) {
         RUCT_TRY(ruct_check_pointer("array_of_types", call->types));
-        if (ruct_check_type("of array_of_types", call->types[i], &recipe->types[i]) != RUCT_OK) {
+        if (ruct_check_part("of array_of_types", call->types[i], &recipe->types[i]) != RUCT_OK) {
             return ruct_fail(RUCT_ERR_TYPE, "entry %zu %s", i, ruct_error_message());
         }
     }

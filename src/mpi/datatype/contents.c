@@ -1,7 +1,7 @@
 /* Decoding a datatype: its envelope and its contents. */
 #include "core/types.h"
 #include "datatype/recipe.h"
-#include "mpi/common/arguments.h"
+#include "mpi/datatype/bound_markers.h"
 
 #include <limits.h>
 
@@ -39,7 +39,7 @@ static int combiner_of(const ruct_recipe *recipe)
 static ruct_error find_recipe(MPI_Datatype datatype, bool large_call, const ruct_recipe **recipe)
 {
     ruct_type *type;
-    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(ruct_check_part("datatype", datatype, &type));
     *recipe = type->recipe;
     if (*recipe != NULL && (*recipe)->large && !large_call) {
         return ruct_fail(RUCT_ERR_TYPE, "datatype was made by a large-count constructor, so only "
@@ -122,7 +122,7 @@ static ruct_error output_types(const ruct_recipe *recipe, MPI_Datatype *datatype
             }
             return error;
         }
-        datatypes[i] = ruct_type_handle(recipe->types[i]);
+        datatypes[i] = ruct_part_handle(recipe->types[i]);
     }
     return RUCT_OK;
 }

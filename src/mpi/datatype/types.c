@@ -1,6 +1,7 @@
 /* Committing and freeing datatypes, their sizes, bounds and names, and address arithmetic. */
 #include "core/types.h"
 #include "mpi/common/attributes.h"
+#include "mpi/datatype/bound_markers.h"
 
 #include <limits.h>
 
@@ -41,7 +42,7 @@ int PMPI_Type_free(MPI_Datatype *datatype)
 static ruct_error size_as_int(MPI_Datatype datatype, int *size)
 {
     ruct_type *type;
-    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(ruct_check_part("datatype", datatype, &type));
     return ruct_output_int("size", size, type->size <= INT_MAX ? (int)type->size : MPI_UNDEFINED);
 }
 
@@ -62,7 +63,7 @@ static ruct_error output_wide(const char *name, void *result, int64_t value)
 static ruct_error size_as_count(MPI_Datatype datatype, MPI_Count *size)
 {
     ruct_type *type;
-    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(ruct_check_part("datatype", datatype, &type));
     return output_wide("size", size, type->size);
 }
 
@@ -79,7 +80,7 @@ int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 static ruct_error get_extent(MPI_Datatype datatype, void *lb, void *extent)
 {
     ruct_type *type;
-    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(ruct_check_part("datatype", datatype, &type));
     RUCT_TRY(output_wide("lb", lb, type->lb));
     return output_wide("extent", extent, type->extent);
 }
@@ -102,7 +103,7 @@ int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *exte
 static ruct_error get_true_extent(MPI_Datatype datatype, void *true_lb, void *true_extent)
 {
     ruct_type *type;
-    RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+    RUCT_TRY(ruct_check_part("datatype", datatype, &type));
     RUCT_TRY(output_wide("true_lb", true_lb, type->true_lb));
     return output_wide("true_extent", true_extent, type->true_extent);
 }
@@ -128,7 +129,7 @@ static ruct_error get_name(MPI_Datatype datatype, char *type_name, int *resultle
     const char *name = "MPI_DATATYPE_NULL";
     if (datatype != MPI_DATATYPE_NULL) {
         ruct_type *type;
-        RUCT_TRY(ruct_check_type("datatype", datatype, &type));
+        RUCT_TRY(ruct_check_part("datatype", datatype, &type));
         name = ruct_type_name(type);
     }
     return ruct_output_int("resultlen", resultlen,
