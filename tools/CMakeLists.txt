@@ -44,7 +44,7 @@ ruct_add_wrapper(ructcxx LANGUAGE C++ COMPILER c++ EXAMPLE "ccache clang++" KEYS
 function(ruct_add_fortran_wrapper)
   set(fortran true)
   set(compiler gfortran)
-  set(origin "ructmpi was built where there was no Fortran compiler, so it has no modules.")
+  set(origin "ructmpi was built without a Fortran compiler, so it has no modules.")
   if(RUCT_FORTRAN_COMPILER)
     # By name, since the installation may move to another machine.
     get_filename_component(compiler "${RUCT_FORTRAN_COMPILER}" NAME)
