@@ -14,8 +14,9 @@ fuzz_packages=(clang libclang-rt-dev)
 # they are large, so only CI installs them.
 foreign_packages=(mpich libmpich-dev lld valgrind hpcc lammps python3-mpi4py netpipe-openmpi
     netpipe-mpich2 scalapack-mpi-test libpetsc-real-dev python3-dolfinx libcaf-openmpi-3
-    python3-h5py-mpi libpnetcdf-dev python3-meep-openmpi python3-matplotlib python3-scipy
-    flang-16)
+    python3-h5py-mpi libpnetcdf-dev python3-meep-openmpi python3-matplotlib python3-scipy ptscotch
+    quantum-espresso quantum-espresso-data nwchem-openmpi nwchem-mpich nwchem-data elk-lapw
+    cp2k cp2k-data mumps-test flang-16)
 lint_packages=(git clang-format clang-tidy shellcheck mypy python3-venv)
 
 # Debian's Python, which is the one that sees Debian's pytest.

@@ -48,12 +48,15 @@ class Jobs:
         self.run, self.build, self.folder = run, build, folder
         self.env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": str(folder)}
 
-    def ours(self, abi, ranks, *command):
+    def ours(self, abi, ranks, *command, input=None):
         foreign.need(command[0])
         launcher = [self.build / "bin/ructrun", *foreign.watch(self.folder), "-n", ranks]
-        done = self.run([*launcher, *command], cwd=self.folder, env=self.env, timeout=120)
+        command = [*launcher, *command]
+        done = self.run(command, cwd=self.folder, env=self.env, timeout=120, input=input)
         succeed(done)
-        assert foreign.loaded(self.folder) == {self.build / "lib" / OURS[abi]}
+        ours = self.build / "lib" / OURS[abi]
+        for_fortran = ours.with_name(ours.name.replace(".so", "_fortran.so"))
+        assert foreign.loaded(self.folder) - {for_fortran} == {ours}
         return done
 
     def open_mpi(self, ranks, *command):

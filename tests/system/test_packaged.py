@@ -121,6 +121,8 @@ PETSC_WAYS = [
     ["-pc_type", "bjacobi"],
     ["-pc_type", "gamg"],
     ["-pc_type", "hypre"],
+    ["-pc_type", "lu", "-pc_factor_mat_solver_type", "mumps"],
+    ["-pc_type", "lu", "-pc_factor_mat_solver_type", "superlu_dist"],
     ["-sf_type", "window"],
     ["-sf_type", "window", "-sf_window_sync", "active"],
     ["-sf_type", "window", "-sf_window_sync", "lock"],
@@ -141,6 +143,21 @@ def test_fenics_builds_its_mesh(jobs):
     jobs.env["SCOTCH_PTHREAD_NUMBER"] = "1"
     output = jobs.ours("openmpi", 2, "/usr/bin/python3", "-c", MESH).stdout
     assert output == "512 289\n"
+
+
+def test_pt_scotch_halves_a_grid(jobs):
+    def neighbours(point):
+        steps = ((-16, point >= 16), (-1, point % 16), (1, point % 16 < 15), (16, point < 240))
+        return [point + step for step, inside in steps if inside]
+
+    rows = [" ".join(map(str, [len(row), *row])) for row in map(neighbours, range(256))]
+    (jobs.folder / "grid.grf").write_text("\n".join(["0", "256 960", "0 000", *rows, ""]))
+    jobs.env["SCOTCH_PTHREAD_NUMBER"] = "1"
+    jobs.ours("openmpi", 2, "dgpart", "2", "grid.grf", "grid.map", "-Cd")
+    numbers = [int(word) for word in (jobs.folder / "grid.map").read_text().split()[1:]]
+    part = dict(zip(numbers[::2], numbers[1::2], strict=True))
+    cut = sum(part[a] < part[b] for a in range(256) for b in neighbours(a))
+    assert 16 <= cut <= 18 and 120 <= sum(part.values()) <= 136
 
 
 def test_intels_benchmarks_all_run_to_their_end(jobs):
