@@ -23,7 +23,7 @@ program fortran_time
     end subroutine
   end interface
   procedure(loop) :: loop_with_c, loop_with_mpi, loop_with_f08
-  integer, parameter :: BATCHES = 101, CALLS = 2000
+  integer, parameter :: BATCHES = 1001, CALLS = 200
   character(*), parameter :: ops(2) = ['allreduce', 'pingpong ']
   double precision :: times(BATCHES, 3)
   integer :: me, op, batch, way
