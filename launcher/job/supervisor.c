@@ -4,72 +4,45 @@
 #include "base/log.h"
 
 #include "launcher/io/event_loop.h"
-#include "launcher/job/failures.h"
-#include "launcher/job/job_procs.h"
+#include "launcher/job/events.h"
 #include "launcher/procs/descendants.h"
 #include "launcher/procs/python_env.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
-
-/* How long the report at the time limit may take, even if a host is silent. */
-#define LAST_REPORT_WAIT (3 * RUCT_SECOND)
-
-enum {
-    TIME_LIMIT_STATUS = 110 /* As under Open MPI. */
-};
-
-typedef struct {
-    const ruct_options *options;
-    ruct_layout *layout;
-    ruct_frontend *frontend;
-    ruct_inherited_state inherited;
-    ruct_tracker *tracker; /* NULL once the job's processes have been killed. */
-    ruct_job_procs procs;
-    ruct_output output;
-    ruct_watchdog watchdog;
-    ruct_trace_file trace;
-    ruct_failures failures;
-    ruct_termination termination;
-    int signals;            /* A signalfd, for SIGCHLD and for signals sent to this process. */
-    int64_t time_limit_at;  /* RUCT_NO_DEADLINE if there is none, or it has passed. */
-    int64_t drain_deadline; /* When to give up on writing the remaining output. */
-} supervisor;
 
 /* The tracker's hooks. */
 
 static void on_logged(void *context, int rank, const char *lines, size_t length)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     (void)rank;
     ruct_output_print(&s->output, lines, length);
 }
 
 static void on_aborted(void *context, int rank, int code, const char *reason)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_failures_on_abort(&s->failures, rank, code, reason);
 }
 
 static void on_lost(void *context, int rank, const char *cause)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_job_procs_on_lost(&s->procs, ruct_tracker_pid(s->tracker, rank));
     ruct_failures_on_lost(&s->failures, rank, cause);
 }
 
 static void on_attached(void *context, int fd, const ruct_frame *request)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_agents_attach(s->procs.agents, fd, request);
 }
 
 static void print_casualty(void *context, const char *line)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_output_print(&s->output, line, strlen(line));
 }
 
@@ -77,198 +50,29 @@ static void print_casualty(void *context, const char *line)
 
 static void probe_hosts(void *context, int round, bool with_pages)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_job_procs_probe(&s->procs, &s->watchdog, round, with_pages);
 }
 
 static void locate_rank(void *context, int rank, ruct_snapshot_rank *seen)
 {
-    const supervisor *s = context;
+    const ruct_supervisor *s = context;
     seen->host = ruct_layout_host_name(s->layout, rank);
     seen->has_joined = ruct_tracker_state(s->tracker, rank) != RUCT_MEMBER_ABSENT;
 }
 
 static void on_report(void *context, const char *lines, bool fatal)
 {
-    supervisor *s = context;
+    ruct_supervisor *s = context;
     ruct_output_print(&s->output, lines, strlen(lines));
     if (fatal) {
         ruct_failures_on_fatal(&s->failures, 1, "");
     }
 }
 
-/* The event handlers. */
-
-static bool asks_to_end(int signal)
-{
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-}
-
-static bool on_frontend_while_running(void *context)
-{
-    supervisor *s = context;
-    for (ruct_relayed_signal relayed; ruct_frontend_next_signal(s->frontend, &relayed);) {
-        if (relayed.signal == SIGQUIT) {
-            ruct_watchdog_request_report(&s->watchdog);
-            continue;
-        }
-        ruct_job_procs_signal(&s->procs, relayed.signal,
-                              relayed.from_terminal ? s->frontend->group : -1);
-        if (asks_to_end(relayed.signal)) {
-            bool killed_a_rank = s->failures.exit_cause.status == 128 + relayed.signal;
-            ruct_termination_on_user_signal(&s->termination, relayed, killed_a_rank,
-                                            ruct_clock_now());
-        }
-    }
-    return false;
-}
-
-/* The job's processes are gone, so a signal can only ask us to stop waiting for a slow reader. */
-static bool on_frontend_while_draining(void *context)
-{
-    supervisor *s = context;
-    ruct_relayed_signal relayed;
-    if (ruct_frontend_next_signal(s->frontend, &relayed) && asks_to_end(relayed.signal)) {
-        s->termination.user_signal = relayed.signal;
-        s->drain_deadline = RUCT_MIN(s->drain_deadline, ruct_clock_now() + RUCT_SAME_REQUEST_TIME);
-    }
-    return false;
-}
-
-static bool on_tracker(void *context)
-{
-    supervisor *s = context;
-    if (ruct_tracker_serve(s->tracker, ruct_clock_now()) != RUCT_OK) {
-        ruct_failures_on_fatal(&s->failures, 1, ruct_error_message());
-    }
-    return true;
-}
-
-static bool on_agents(void *context)
-{
-    supervisor *s = context;
-    ruct_agents_serve(s->procs.agents);
-    return true;
-}
-
-static bool on_signals(void *context)
-{
-    supervisor *s = context;
-    struct signalfd_siginfo info;
-    while (read(s->signals, &info, sizeof info) == sizeof info) {
-        /* A rank that signals its parent means to signal ructrun. */
-        if (info.ssi_signo != SIGCHLD && info.ssi_code == SI_USER) {
-            ruct_frontend_send_signal(s->frontend, (int)info.ssi_signo);
-        }
-    }
-    /* Judging a rank's exit needs the tracker. Without one, the exit cause is already final. */
-    if (s->tracker != NULL) {
-        ruct_job_procs_reap(&s->procs, ruct_failures_on_rank_exit, &s->failures);
-    }
-    return true;
-}
-
-static bool on_output(void *context)
-{
-    supervisor *s = context;
-    eventfd_t ignored;
-    eventfd_read(s->output.doorbell, &ignored);
-    int error = ruct_output_error(&s->output);
-    if (error == EPIPE) {
-        ruct_failures_on_fatal(&s->failures, 128 + SIGPIPE, ""); /* Silently, as in any pipeline. */
-    } else if (error != 0) {
-        char message[256];
-        snprintf(message, sizeof message, "cannot write the job's output: %s", strerror(error));
-        ruct_failures_on_fatal(&s->failures, 1, message);
-    }
-    return true;
-}
-
-static bool on_monitor(void *context)
-{
-    supervisor *s = context;
-    if (ruct_monitor_serve(&s->procs.local.monitor)) {
-        ruct_watchdog_alarm(&s->watchdog);
-    }
-    return true;
-}
-
-/* One pass of the event loop. The frontend comes first, and its handler ends the pass, because a
- * signal from the user explains the deaths that follow it. */
-static void dispatch(supervisor *s, ruct_event_handler on_frontend, int64_t deadline)
-{
-    const ruct_tracker *tracker = s->tracker;
-    const ruct_agents *agents = s->procs.agents;
-    const ruct_event_source sources[] = {
-        {s->frontend->relay, POLLIN, RUCT_NO_DEADLINE, on_frontend},
-        {tracker != NULL ? ruct_tracker_descriptor(tracker) : -1, POLLIN,
-         tracker != NULL ? ruct_tracker_deadline(tracker) : RUCT_NO_DEADLINE, on_tracker},
-        {agents != NULL ? ruct_agents_descriptor(agents) : -1, POLLIN,
-         agents != NULL ? ruct_agents_deadline(agents) : RUCT_NO_DEADLINE, on_agents},
-        {s->signals, POLLIN, RUCT_NO_DEADLINE, on_signals},
-        {s->output.doorbell, POLLIN, RUCT_NO_DEADLINE, on_output},
-        {ruct_monitor_descriptor(&s->procs.local.monitor), POLLIN, RUCT_NO_DEADLINE, on_monitor},
-    };
-    ruct_event_dispatch(sources, RUCT_LENGTH(sources), deadline, s);
-}
-
-/* A signal to the whole process group can kill a rank before the frontend has run and relayed its
- * own copy. So before such a death counts as the rank's failure, wait for the frontend to catch
- * up. This happens at most once. */
-static void sync_with_frontend(supervisor *s)
-{
-    ruct_frontend *frontend = s->frontend;
-    const ruct_exit_cause *cause = &s->failures.exit_cause;
-    if (frontend->has_echoed || s->termination.user_signal != 0 || !cause->failed ||
-        !asks_to_end(cause->status - 128) || !ruct_frontend_ask_for_echo(frontend)) {
-        return;
-    }
-    int64_t deadline = ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME;
-    while (!frontend->has_echoed && !frontend->is_gone && ruct_clock_now() < deadline) {
-        ruct_event_wait(frontend->relay, POLLIN, deadline);
-        on_frontend_while_running(s);
-    }
-    frontend->has_echoed = true;
-}
-
-/* The watchdog's report ends the job. Before the ranks start there is none, and the launch fails.
- */
-static void check_time_limit(supervisor *s)
-{
-    int64_t now = ruct_clock_now();
-    if (now < s->time_limit_at) {
-        return;
-    }
-    s->time_limit_at = RUCT_NO_DEADLINE;
-    if (s->failures.size == 0 || ruct_failures_any_rank_is_left(&s->failures)) {
-        ruct_exit_cause_set(
-            &s->failures.exit_cause, TIME_LIMIT_STATUS,
-            "the job has reached its time limit of %d s (--timeout, MPIEXEC_TIMEOUT)",
-            s->options->time_limit);
-        ruct_termination_schedule(&s->termination, LAST_REPORT_WAIT, now);
-        ruct_watchdog_request_last_report(&s->watchdog);
-    }
-}
-
-static void handle_events(supervisor *s, int64_t deadline)
-{
-    deadline = RUCT_MIN(deadline, s->time_limit_at);
-    dispatch(s, on_frontend_while_running,
-             RUCT_MIN(deadline, ruct_watchdog_deadline(&s->watchdog)));
-    sync_with_frontend(s);
-    check_time_limit(s);
-    ruct_failures_check_never_joined(&s->failures);
-    ruct_termination_track_ranks(&s->termination, ruct_failures_any_rank_is_left(&s->failures),
-                                 ruct_clock_now());
-    if (ruct_failures_any(&s->failures)) {
-        ruct_watchdog_stop_comparing(&s->watchdog);
-    }
-    ruct_watchdog_serve(&s->watchdog, ruct_clock_now());
-}
-
 /* Ending the job. */
 
-static void kill_what_is_left(supervisor *s)
+static void kill_what_is_left(ruct_supervisor *s)
 {
     /* Kill the ranks before closing the tracker, or they would report its loss. Closing it frees
      * descriptors for the search of /proc, in case the job is ending because they ran out. */
@@ -284,7 +88,7 @@ static void kill_what_is_left(supervisor *s)
 }
 
 /* Returns false if the user would not wait for a reader that has stalled. */
-static bool await_output(supervisor *s)
+static bool await_output(ruct_supervisor *s)
 {
     bool was_interrupted = s->termination.user_signal != 0 && s->failures.exit_cause.failed;
     s->drain_deadline =
@@ -294,7 +98,7 @@ static bool await_output(supervisor *s)
         if (ruct_clock_now() >= s->drain_deadline) {
             return false;
         }
-        dispatch(s, on_frontend_while_draining, s->drain_deadline);
+        ruct_supervisor_handle_drain_events(s);
         if (s->frontend->is_gone) {
             return false;
         }
@@ -302,7 +106,7 @@ static bool await_output(supervisor *s)
     return true;
 }
 
-static void drain_output(supervisor *s)
+static void drain_output(ruct_supervisor *s)
 {
     const ruct_exit_cause *cause = &s->failures.exit_cause;
     char final_message[sizeof cause->message + sizeof "ructrun: \n"] = "";
@@ -315,14 +119,14 @@ static void drain_output(supervisor *s)
         _exit(cause->failed ? cause->status : 128 + s->termination.user_signal);
     }
     /* A failure during the drain comes too late to go through the output. */
-    on_output(s);
+    ruct_supervisor_check_output(s);
     if (final_message[0] == '\0' && cause->message[0] != '\0') {
         fprintf(stderr, "ructrun: %s\n", cause->message);
     }
 }
 
 /* The frontend has been killed. Nobody waits for the output, but a trace tells what went wrong. */
-static void save_traces(supervisor *s)
+static void save_traces(ruct_supervisor *s)
 {
     ruct_agents *agents = ruct_traces_are_expected() ? s->procs.agents : NULL;
     int64_t deadline = ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME;
@@ -333,7 +137,7 @@ static void save_traces(supervisor *s)
     ruct_traces_close(&s->trace, true);
 }
 
-static void send_sigterm(supervisor *s)
+static void send_sigterm(ruct_supervisor *s)
 {
     const ruct_exit_cause *cause = &s->failures.exit_cause;
     bool any_rank_is_left = ruct_failures_any_rank_is_left(&s->failures);
@@ -352,20 +156,20 @@ static void send_sigterm(supervisor *s)
 }
 
 /* SIGTERM waits for such a rank, so as not to replace the exit status that explains the failure. */
-static bool failed_rank_is_exiting(supervisor *s)
+static bool failed_rank_is_exiting(ruct_supervisor *s)
 {
     int rank = ruct_failures_awaited_rank(&s->failures);
     return rank >= 0 &&
            ruct_job_procs_is_exiting(&s->procs, rank, ruct_tracker_pid(s->tracker, rank));
 }
 
-static bool is_over(const supervisor *s)
+static bool is_over(const ruct_supervisor *s)
 {
     return ruct_job_procs_are_gone(&s->procs) && !ruct_failures_any_rank_is_left(&s->failures);
 }
 
 /* Returns when the job's processes are gone, SIGKILL is due, or the frontend has died. */
-static void supervise(supervisor *s, int size, int hosts)
+static void supervise(ruct_supervisor *s, int size, int hosts)
 {
     ruct_termination *t = &s->termination;
     ruct_failures_on_start(&s->failures, size);
@@ -374,7 +178,7 @@ static void supervise(supervisor *s, int size, int hosts)
         ruct_failures_on_fatal(&s->failures, 1, ruct_error_message());
     }
     while (!s->frontend->is_gone && !is_over(s) && ruct_clock_now() < t->kill_at) {
-        handle_events(s, ruct_termination_deadline(t));
+        ruct_supervisor_handle_events(s, ruct_termination_deadline(t));
         if (ruct_termination_has_sent_sigterm(t) ||
             ruct_clock_now() < ruct_termination_deadline(t)) {
             continue;
@@ -395,7 +199,7 @@ static void supervise(supervisor *s, int size, int hosts)
 
 /* Starting the job. */
 
-static ruct_error open_tracker(supervisor *s, int size)
+static ruct_error open_tracker(ruct_supervisor *s, int size)
 {
     ruct_tracker_hooks hooks = {on_logged, on_aborted, on_lost, s};
     RUCT_TRY(ruct_tracker_open(size, hooks, &s->tracker));
@@ -408,7 +212,7 @@ static ruct_error open_tracker(supervisor *s, int size)
     return RUCT_OK;
 }
 
-static ruct_error run_locally(supervisor *s, const ruct_placement *placement)
+static ruct_error run_locally(ruct_supervisor *s, const ruct_placement *placement)
 {
     RUCT_TRY(ruct_output_open(s->options, placement->size, false, &s->output));
     RUCT_TRY(open_tracker(s, placement->size));
@@ -426,13 +230,13 @@ static ruct_error run_locally(supervisor *s, const ruct_placement *placement)
     return RUCT_OK;
 }
 
-static bool launch_has_failed(const supervisor *s)
+static bool launch_has_failed(const ruct_supervisor *s)
 {
     return s->failures.exit_cause.failed || s->frontend->is_gone;
 }
 
 /* Returns once every agent has placed its ranks, or the launch has failed. */
-static ruct_error start_agents(supervisor *s)
+static ruct_error start_agents(ruct_supervisor *s)
 {
     int hosts = s->layout->hosts.count;
     ruct_agents_config config = {
@@ -455,7 +259,7 @@ static ruct_error start_agents(supervisor *s)
     config.tracker = s->tracker;
     RUCT_TRY(ruct_agents_open(&config, &s->procs.agents));
     while (!ruct_agents_are_ready(s->procs.agents) && !launch_has_failed(s)) {
-        handle_events(s, RUCT_NO_DEADLINE);
+        ruct_supervisor_handle_events(s, RUCT_NO_DEADLINE);
         if (s->termination.user_signal != 0) {
             ruct_failures_blame_user_signal(&s->failures);
         }
@@ -463,7 +267,7 @@ static ruct_error start_agents(supervisor *s)
     return launch_has_failed(s) ? RUCT_OK : ruct_agents_report(s->procs.agents);
 }
 
-static ruct_error run_on_hosts(supervisor *s)
+static ruct_error run_on_hosts(ruct_supervisor *s)
 {
     RUCT_TRY(start_agents(s));
     RUCT_TRY(ruct_output_start(&s->output));
@@ -486,7 +290,7 @@ static const char *host_of_rank_0(const ruct_layout *layout)
     return host->is_local ? ruct_host_name() : after_user != NULL ? after_user + 1 : host->name;
 }
 
-static ruct_error run(supervisor *s, const ruct_placement *placement)
+static ruct_error run(ruct_supervisor *s, const ruct_placement *placement)
 {
     ruct_inherited_state_save(&s->frontend->signal_mask, &s->inherited);
     RUCT_TRY(ruct_python_env_choose_master(host_of_rank_0(s->layout)));
@@ -508,7 +312,7 @@ static ruct_error run(supervisor *s, const ruct_placement *placement)
 int ruct_supervisor_run(const ruct_options *options, ruct_layout *layout,
                         const ruct_placement *placement, ruct_frontend *frontend)
 {
-    supervisor s = {.options = options, .layout = layout, .frontend = frontend};
+    ruct_supervisor s = {.options = options, .layout = layout, .frontend = frontend};
     ruct_termination_init(&s.termination);
     s.failures =
         (ruct_failures){.layout = layout,

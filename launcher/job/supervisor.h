@@ -1,5 +1,5 @@
 /* The supervisor (procs/frontend.h) of a job: it starts the ranks or the agents, hosts the tracker,
- * and runs the event loop until the job has ended.
+ * and runs the event loop (events.h) until the job has ended.
  *
  * It owns the parts that do the rest: job_procs.h reaches the processes, failures.h decides what is
  * to blame, termination.h decides when to signal, diagnose/watchdog.h reports hangs, and
