@@ -16,8 +16,10 @@
 #include "tracker/tracker.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -404,8 +406,14 @@ bool ruct_tracker_client_is_open(void)
     return client.fd >= 0;
 }
 
+/* The tracker stops reading from a rank that leaves much unread, as it may other ranks'
+ * revocations. So to wait for room without reading could be to wait for ever. */
 ruct_error ruct_tracker_client_send(const ruct_frame *frame)
 {
+    struct pollfd tracker = {.fd = client.fd, .events = POLLIN | POLLOUT};
+    while (poll(&tracker, 1, -1) < 0 ? errno == EINTR : tracker.revents == POLLIN) {
+        RUCT_TRY(ruct_bootstrap_poll());
+    }
     return ruct_client_send(&client, frame);
 }
 

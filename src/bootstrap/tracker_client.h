@@ -8,6 +8,7 @@
 
 bool ruct_tracker_client_is_open(void);
 
+/* While it waits for room, it may call the listener. */
 RUCT_MUST_USE ruct_error ruct_tracker_client_send(const ruct_frame *frame);
 
 /* The handler gets each AGREED and REVOKED, from any call of bootstrap.h that reads from the

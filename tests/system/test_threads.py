@@ -1,5 +1,7 @@
 """Programs with threads. CI also runs these under ThreadSanitizer, whose reports fail them."""
 
+import re
+
 import pytest
 from scenarios import OVER_TCP, assert_quiet_success, scenarios_of
 
@@ -26,3 +28,9 @@ def test_threads_may_open_the_first_sessions_together(ructrun, programs):
 def test_threads_share_a_file_and_have_their_own(ructrun, programs, tmp_path, job):
     ranks, env = JOBS[job]
     assert_quiet_success(ructrun(ranks, programs / "file_cases", "threads", env=env, cwd=tmp_path))
+
+
+def test_threads_recover_from_a_death_side_by_side(ructrun, programs):
+    job = ructrun(4, "--with-ft", "ulfm", programs / "ulfm", "threads_recover_side_by_side")
+    assert (job.returncode, job.stdout) == (0, "well\n" * 3), job.stderr
+    assert re.fullmatch(r"ructrun: rank 1 .*; 3 of 4 ranks are left\n", job.stderr)

@@ -19,7 +19,6 @@ VICTIMS = {
     "both_groups_of_an_intercommunicator_shrink": {0},
     "a_rank_that_finalizes_is_not_waited_for": {1},
     "the_last_rank_finishes_alone": {0, 1, 2, 3},
-    "threads_recover_side_by_side": {1},
 }
 DEATH = r"ructrun: rank (\d) on \S+ (?:was killed|exited) .*; \d of \d ranks (?:is|are) left\n"
 
@@ -37,7 +36,8 @@ def assert_went_on(job, case):
     assert sorted(map(int, re.findall(DEATH, job.stderr))) == sorted(VICTIMS[case])
 
 
-@pytest.mark.parametrize("case", scenarios_of("ulfm"))
+# test_threads.py has the other case.
+@pytest.mark.parametrize("case", [c for c in scenarios_of("ulfm") if not c.startswith("threads")])
 def test_the_survivors_go_on(ructrun, programs, case):
     assert_went_on(ructrun(5, *ULFM, programs / "ulfm", case), case)
 
@@ -177,6 +177,10 @@ def test_a_signal_ends_a_job_that_has_gone_on(build, programs):
 def test_ranks_that_do_not_make_the_same_call_are_told(ructrun, programs, steps, message):
     job = ructrun(2, programs / "steps", "init", *steps.split(), "finalize")
     assert job.returncode != 0 and message in job.stderr
+
+
+def test_a_rank_with_much_unread_news_can_still_revoke(ructrun, programs, unsanitized):
+    succeed(ructrun(2, programs / "ulfm_flood"))
 
 
 def test_a_stalled_agreement_is_reported(ructrun, programs, unsanitized):
