@@ -127,7 +127,8 @@ static ruct_error on_ballot(ruct_arbiter *arbiter, const ruct_frame *frame)
     const ruct_ballot *ballot = (const ruct_ballot *)frame->payload;
     if (frame->length != sizeof *ballot + 2 * ruct_rank_bits_size(arbiter->job_size) ||
         ballot->group > 1 || ruct_be16_value(ballot->size) > arbiter->job_size ||
-        ruct_be16_value(ballot->rank) >= ruct_be16_value(ballot->size)) {
+        ruct_be16_value(ballot->rank) >= ruct_be16_value(ballot->size) ||
+        !ruct_rank_bits_have((const uint8_t *)(ballot + 1), frame->rank)) {
         return malformed(frame, "ballot does not fit the job");
     }
     agreement **place = &arbiter->open;
@@ -161,7 +162,7 @@ static ruct_error on_revocation(ruct_arbiter *arbiter, const ruct_frame *frame)
 {
     const ruct_seat *seats = (const ruct_seat *)frame->payload;
     size_t size = frame->length / sizeof *seats;
-    bool fits = size > 0 && frame->length % sizeof *seats == 0;
+    bool fits = size > 0 && size <= (size_t)arbiter->job_size && frame->length % sizeof *seats == 0;
     for (size_t i = 0; fits && i < size; i++) {
         fits = ruct_be16_value(seats[i].job_rank) < arbiter->job_size;
     }

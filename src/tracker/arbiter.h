@@ -18,8 +18,7 @@ typedef enum {
 
 typedef struct {
     ruct_voter_state (*state)(void *context, int rank);
-    /* To the rank that the frame names, if it can still be reached. It must not call the arbiter.
-     */
+    /* To the frame's rank, if that can still be reached. It must not call the arbiter. */
     void (*send)(void *context, const ruct_frame *frame);
     void *context;
 } ruct_arbiter_hooks;

@@ -30,7 +30,8 @@ typedef struct {
 typedef struct incoming {
     struct incoming *next;
     int sender;
-    size_t length;
+    size_t expected;
+    size_t length; /* So far. */
     char payload[];
 } incoming;
 
@@ -99,11 +100,16 @@ static ruct_error on_piece(int sender, const void *header_bytes, const char *pie
             return ruct_fail_no_memory("an agreement or a revocation");
         }
         (*place)->sender = sender;
+        (*place)->expected = header.frame.length;
     }
     incoming *in = *place;
+    if (header.frame.length != in->expected || size > in->expected - in->length) {
+        return ruct_fail(RUCT_ERR_MALFORMED_FRAME,
+                         "malformed frame: rank %d sent a piece that does not fit it", sender);
+    }
     memcpy(in->payload + in->length, piece, size);
     in->length += size;
-    if (in->length < header.frame.length) {
+    if (in->length < in->expected) {
         return RUCT_OK;
     }
     *place = in->next;

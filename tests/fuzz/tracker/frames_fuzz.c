@@ -1,4 +1,7 @@
-/* What a process that has the token sends to a tracker of two ranks. */
+/* What a process that has the token sends to a tracker of two ranks.
+ *
+ * The first byte says whether the job has started, with both ranks on this connection, and whether
+ * it outlives deaths. */
 #include "tracker/client.h"
 #include "tracker/tracker.h"
 
@@ -25,8 +28,16 @@ static void on_aborted(void *context, int rank, int code, const char *reason)
     on_lost(context, rank, reason);
 }
 
+enum {
+    HAS_STARTED = 1,
+    OUTLIVES_DEATHS = 2,
+};
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (size == 0) {
+        return 0;
+    }
     ruct_tracker *tracker;
     ruct_client client;
     ruct_frame frame;
@@ -34,7 +45,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               &tracker) == RUCT_OK);
     REQUIRE(ruct_client_open(ruct_tracker_address(tracker), ruct_tracker_token(tracker), NULL,
                              &client) == RUCT_OK);
-    send(client.fd, data, size, MSG_DONTWAIT);
+    if (data[0] & OUTLIVES_DEATHS) {
+        ruct_tracker_enable_recovery(tracker);
+    }
+    for (int rank = 0; (data[0] & HAS_STARTED) && rank < 2; rank++) {
+        frame = (ruct_frame){RUCT_FRAME_REGISTER, rank, 2, "host", 4};
+        REQUIRE(ruct_client_send(&client, &frame) == RUCT_OK);
+    }
+    send(client.fd, data + 1, size - 1, MSG_DONTWAIT);
     shutdown(client.fd, SHUT_WR);
     struct pollfd polled = {.fd = ruct_tracker_descriptor(tracker), .events = POLLIN};
     while (poll(&polled, 1, 0) > 0) {

@@ -118,6 +118,17 @@ static void frames_that_do_not_fit_are_refused(UNUSED_STATE)
     assert_int_equal(send_frame(RUCT_FRAME_REVOKE, 1, &stranger, sizeof stranger),
                      RUCT_ERR_MALFORMED_FRAME);
     assert_int_equal(send_frame(RUCT_FRAME_REVOKE, 1, &stranger, 0), RUCT_ERR_MALFORMED_FRAME);
+    const ruct_seat crowd[RANKS + 1] = {0};
+    assert_int_equal(send_frame(RUCT_FRAME_REVOKE, 1, crowd, sizeof crowd),
+                     RUCT_ERR_MALFORMED_FRAME);
+}
+
+static void a_ballot_from_an_outsider_opens_no_agreement(UNUSED_STATE)
+{
+    whole_ballot ballot = ballot_of(0, 0);
+    ballot.members = 2;
+    assert_int_equal(cast(0, ballot), RUCT_ERR_MALFORMED_FRAME);
+    assert_null(arbiter.open);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -129,6 +140,7 @@ int main(void)
         TEST(a_voter_fails_by_dying_but_not_by_leaving),
         TEST(a_revocation_reaches_each_other_member_once),
         TEST(frames_that_do_not_fit_are_refused),
+        TEST(a_ballot_from_an_outsider_opens_no_agreement),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
