@@ -62,7 +62,7 @@ contains
     if (is_ructmpi()) then
       quad = 1 + 2.0_16**(-100)
       call MPI_Allreduce(MPI_IN_PLACE, quad, 1, MPI_REAL16, MPI_SUM, MPI_COMM_WORLD, e)
-      call check(nint((quad - n) * 2.0_16**100) == n, 'MPI_REAL16 has 113 bits')
+      call check((quad - n) * 2.0_16**100 == n, 'MPI_REAL16 has 113 bits')
     end if
   end subroutine
 
@@ -239,14 +239,19 @@ contains
     call say('attributes', [int(values(:2) - 2_AINT**40), merge(1, 0, flags), seen(1)])
   end subroutine
 
+#ifdef F08
   subroutine append_digits(in_address, inout_address, count, datatype)
     type(c_ptr), value :: in_address, inout_address
     integer :: count
-    HANDLE(MPI_Datatype) :: datatype
+    type(MPI_Datatype) :: datatype
     integer, pointer :: in(:), inout(:)
-    call check(datatype == MPI_INTEGER, 'an op is told its datatype')
     call c_f_pointer(in_address, in, [count])
     call c_f_pointer(inout_address, inout, [count])
+#else
+  subroutine append_digits(in, inout, count, datatype)
+    integer :: count, datatype, in(count), inout(count)
+#endif
+    call check(datatype == MPI_INTEGER, 'an op is told its datatype')
     inout = in * 10**(1 + int(log10(inout + 0.5))) + inout
   end subroutine
 

@@ -28,24 +28,39 @@ void ruct_streams_flush_by_line(void)
     }
 }
 
+#define FORTRAN_STDOUT 6
+
 static atomic_bool fortran_is_flushed;
 
-static void *flush_fortran(void *function)
+/* The entry points of gfortran's run-time library, or of flang's. */
+static struct {
+    void (*flush_units)(const int *unit);
+    void *(*begin_flush)(int unit, const char *file, int line);
+    int (*end_statement)(void *statement);
+} fortran;
+
+static void *flush_fortran(void *unused)
 {
-    void (*flush)(const int *unit);
-    *(void **)&flush = function;
-    flush(NULL);
+    if (fortran.flush_units != NULL) {
+        fortran.flush_units(NULL);
+    }
+    if (fortran.begin_flush != NULL && fortran.end_statement != NULL) {
+        fortran.end_statement(fortran.begin_flush(FORTRAN_STDOUT, NULL, 0));
+    }
     fortran_is_flushed = true;
-    return NULL;
+    return unused;
 }
 
 /* In a thread of its own, which would wait for ever if this one is inside an I/O statement, or if
  * another is blocked in a READ. */
 void ruct_streams_flush_fortran(void)
 {
-    void *flush = dlsym(RTLD_DEFAULT, "_gfortran_flush_i4");
+    *(void **)&fortran.flush_units = dlsym(RTLD_DEFAULT, "_gfortran_flush_i4");
+    *(void **)&fortran.begin_flush = dlsym(RTLD_DEFAULT, "_FortranAioBeginFlush");
+    *(void **)&fortran.end_statement = dlsym(RTLD_DEFAULT, "_FortranAioEndIoStatement");
     pthread_t thread;
-    if (flush == NULL || ruct_thread_start(&thread, flush_fortran, flush) != 0) {
+    if ((fortran.flush_units == NULL && fortran.begin_flush == NULL) ||
+        ruct_thread_start(&thread, flush_fortran, NULL) != 0) {
         return;
     }
     pthread_detach(thread);

@@ -4,7 +4,7 @@
 /* Makes stdout line-buffered if it is the launcher's pipe or log file. */
 void ruct_streams_flush_by_line(void);
 
-/* Writes out what gfortran has buffered for any unit, if the program uses it. */
+/* Writes out what gfortran has buffered for any unit, or flang for standard output. */
 void ruct_streams_flush_fortran(void);
 
 /* Waits, briefly, until the launcher has read what is in the pipes of stdout and stderr. */

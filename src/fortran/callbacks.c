@@ -10,25 +10,20 @@
 
 typedef void procedure(void);
 
-RUCT_F_ENTRY(MPI_Op_create,
-             (procedure * user_fn, const MPI_Fint *commute, MPI_Fint *op, MPI_Fint *ierror))
-{
-    MPI_Op made = MPI_OP_NULL;
-    int code = RUCT_F_CALL(MPI_Op_create)((MPI_User_function *)user_fn, *commute != 0, &made);
-    *op = RUCT_C2F(Op, made);
-    ruct_fortran_adopt_op(*op, false);
-    ruct_f_return(ierror, code);
-}
+#define CREATE_OP(entry, name, Function, is_f08)                                                 \
+    RUCT_F_ENTRY(entry,                                                                          \
+                 (procedure * user_fn, const MPI_Fint *commute, MPI_Fint *op, MPI_Fint *ierror)) \
+    {                                                                                            \
+        MPI_Op made = MPI_OP_NULL;                                                               \
+        int code = RUCT_F_CALL(name)((MPI_##Function *)user_fn, *commute != 0, &made);           \
+        *op = RUCT_C2F(Op, made);                                                                \
+        ruct_fortran_adopt_op(*op, is_f08);                                                      \
+        ruct_f_return(ierror, code);                                                             \
+    }
 
-RUCT_F_ENTRY(MPI_Op_create_c,
-             (procedure * user_fn, const MPI_Fint *commute, MPI_Fint *op, MPI_Fint *ierror))
-{
-    MPI_Op made = MPI_OP_NULL;
-    int code = RUCT_F_CALL(MPI_Op_create_c)((MPI_User_function_c *)user_fn, *commute != 0, &made);
-    *op = RUCT_C2F(Op, made);
-    ruct_fortran_adopt_op(*op, true);
-    ruct_f_return(ierror, code);
-}
+CREATE_OP(MPI_Op_create_f77, MPI_Op_create, User_function, false)
+CREATE_OP(MPI_Op_create, MPI_Op_create, User_function, true)
+CREATE_OP(MPI_Op_create_c, MPI_Op_create_c, User_function_c, true)
 
 #define CREATE_ERRHANDLER(Kind)                                                    \
     RUCT_F_ENTRY(MPI_##Kind##_create_errhandler,                                   \
@@ -110,6 +105,7 @@ typedef struct representation {
     conversion *read, *write;
     measure *extent;
     MPI_Aint extra_state;
+    bool is_f08;
     struct representation *next;
 } representation;
 
@@ -120,7 +116,9 @@ static int convert(conversion *function, void *userbuf, MPI_Datatype type, MPI_C
                    void *filebuf, MPI_Offset position, representation *program)
 {
     MPI_Fint datatype = RUCT_C2F(Datatype, type), code = MPI_SUCCESS;
-    function(userbuf, &datatype, &count, filebuf, &position, &program->extra_state, &code);
+    void *user = program->is_f08 ? ruct_fortran_f08_buffer(&userbuf) : userbuf;
+    void *file = program->is_f08 ? ruct_fortran_f08_buffer(&filebuf) : filebuf;
+    function(user, &datatype, &count, file, &position, &program->extra_state, &code);
     return code;
 }
 
@@ -157,29 +155,34 @@ static bool is_null_conversion(conversion *function)
 {
 #define NAMED(id, symbol) __attribute__((weak, visibility("default"))) conversion id __asm__(symbol)
     NAMED(in_mpif, "mpi_conversion_fn_null_");
-    NAMED(in_mpif_large, "mpi_conversion_fn_null_c_");
-    NAMED(in_f08, "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null");
-    NAMED(in_f08_large, "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c");
+    NAMED(in_f08, "mpi_conversion_fn_null_f08_");
+    NAMED(in_f08_large, "mpi_conversion_fn_null_c_f08_");
+    NAMED(in_peer, "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null");
+    NAMED(in_peer_large, "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c");
+    NAMED(in_intel, "mpi_conversion_fn_null");
+    NAMED(in_intel_large, "mpi_f08_callbacks_mp_mpi_conversion_fn_null_c_");
     return function == (conversion *)(procedure *)ruct_entry_MPI_Conversion_fn_null ||
-           function == in_mpif || function == in_mpif_large || function == in_f08 ||
-           function == in_f08_large;
+           function == in_mpif || function == in_f08 || function == in_f08_large ||
+           function == in_peer || function == in_peer_large || function == in_intel ||
+           function == in_intel_large;
 }
 
-#define REGISTER_DATAREP(name, reader, writer)                                              \
-    RUCT_F_ENTRY(name, (const char *datarep, conversion *read_fn, conversion *write_fn,     \
-                        measure *extent_fn, const MPI_Aint *extra_state, MPI_Fint *ierror,  \
-                        ruct_f_length length))                                              \
-    {                                                                                       \
-        representation *program = ruct_f_allocate(sizeof *program);                         \
-        *program = (representation){read_fn, write_fn, extent_fn, *extra_state, NULL};      \
-        program->next = atomic_exchange(&representations, program);                         \
-        char *string = ruct_f_string_in(datarep, length, false);                            \
-        int code = RUCT_F_CALL(name)(string, is_null_conversion(read_fn) ? NULL : (reader), \
-                                     is_null_conversion(write_fn) ? NULL : (writer),        \
-                                     extent_in_file, program);                              \
-        free(string);                                                                       \
-        ruct_f_return(ierror, code);                                                        \
+#define REGISTER_DATAREP(entry, name, reader, writer, is_f08)                                  \
+    RUCT_F_ENTRY(entry, (const char *datarep, conversion *read_fn, conversion *write_fn,       \
+                         measure *extent_fn, const MPI_Aint *extra_state, MPI_Fint *ierror,    \
+                         ruct_f_length length))                                                \
+    {                                                                                          \
+        representation *program = ruct_f_allocate(sizeof *program);                            \
+        *program = (representation){read_fn, write_fn, extent_fn, *extra_state, is_f08, NULL}; \
+        program->next = atomic_exchange(&representations, program);                            \
+        char *string = ruct_f_string_in(datarep, length, false);                               \
+        int code = RUCT_F_CALL(name)(string, is_null_conversion(read_fn) ? NULL : (reader),    \
+                                     is_null_conversion(write_fn) ? NULL : (writer),           \
+                                     extent_in_file, program);                                 \
+        free(string);                                                                          \
+        ruct_f_return(ierror, code);                                                           \
     }
 
-REGISTER_DATAREP(MPI_Register_datarep, read_plain, write_plain)
-REGISTER_DATAREP(MPI_Register_datarep_c, read_large, write_large)
+REGISTER_DATAREP(MPI_Register_datarep_f77, MPI_Register_datarep, read_plain, write_plain, false)
+REGISTER_DATAREP(MPI_Register_datarep, MPI_Register_datarep, read_plain, write_plain, true)
+REGISTER_DATAREP(MPI_Register_datarep_c, MPI_Register_datarep_c, read_large, write_large, true)

@@ -129,3 +129,10 @@ RUCT_F_FUNCTION(MPI_Fint, unequal, (const MPI_Fint *a, const MPI_Fint *b))
 {
     return *a != *b;
 }
+
+/* flang links its run-time library into the program. These references make the program export what
+ * ruct_streams_flush_fortran looks for. */
+__attribute__((weak, visibility("default"))) void
+begin_flush(void) __asm__("_FortranAioBeginFlush");
+__attribute__((weak, visibility("default"))) void end_io(void) __asm__("_FortranAioEndIoStatement");
+__attribute__((used)) static void (*const flangs_flush[])(void) = {begin_flush, end_io};

@@ -48,6 +48,7 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
                           d->gnu.dimensions[i].stride * d->gnu.span);
         }
     } else {
+        atomic_store_explicit(&ruct_fortran_is_intels, true, memory_order_relaxed);
         s->element_bytes = d->intel.element_bytes;
         for (int i = 0; i < d->intel.rank; i++) {
             add_dimension(s, d->intel.dimensions[i].extent, d->intel.dimensions[i].stride);
@@ -55,12 +56,17 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
     }
 }
 
-bool ruct_f_find_gaps(const ruct_f_descriptor *section)
+static bool has_gaps(const shape *s)
+{
+    return s->elements > 0 && s->element_bytes > 0 && s->rank > 0 &&
+           (s->rank > 1 || s->strides[0] != (ptrdiff_t)s->element_bytes);
+}
+
+bool ruct_f_has_gaps(const ruct_f_descriptor *section)
 {
     shape s;
     read_shape(section, &s);
-    return s.elements > 0 && s.element_bytes > 0 && s.rank > 0 &&
-           (s.rank > 1 || s.strides[0] != (ptrdiff_t)s.element_bytes);
+    return has_gaps(&s);
 }
 
 struct ruct_f_copy {
@@ -182,11 +188,14 @@ static void destroy(ruct_request_staging *staging)
 }
 
 /* A buffer that is written is copied in too: the call may read it in place, or leave some of it. */
-void *ruct_f_copy_section(const ruct_f_descriptor *section, ruct_f_access access,
-                          ruct_f_copy **copies)
+void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
+                        ruct_f_copy **copies)
 {
     shape s;
     read_shape(section, &s);
+    if (!has_gaps(&s)) {
+        return section->base;
+    }
     bool later = access == RUCT_F_WRITTEN_LATER;
     ruct_f_copy *copy = ruct_f_allocate(sizeof *copy + bytes_of(&s) * (later ? 2 : 1));
     *copy = (ruct_f_copy){.staging = {copy_in, copy_out, destroy},
@@ -201,6 +210,9 @@ void *ruct_f_copy_section(const ruct_f_descriptor *section, ruct_f_access access
 
 void ruct_f_finish_copies(ruct_f_copy *copies, const MPI_Fint *request)
 {
+    if (copies == NULL) {
+        return;
+    }
     if (request != NULL) {
         ruct_fortran_stage(*request, &copies->staging);
     } else {

@@ -52,19 +52,17 @@ static inline bool ruct_f_is_flangs(const ruct_f_descriptor *section)
     return (unsigned)section->flang.version - 20180000U < 1000000U;
 }
 
-bool ruct_f_find_gaps(const ruct_f_descriptor *section);
-
-/* The common cases need no call: gfortran's scalars, and its vectors without a stride. */
-static inline bool ruct_f_has_gaps(const ruct_f_descriptor *section)
+/* The common cases, which a few instructions show to have no gaps: gfortran's scalars, and its
+ * vectors without a stride. */
+RUCT_INLINE bool ruct_f_is_simple(const ruct_f_descriptor *section)
 {
-    if (RUCT_LIKELY(!ruct_f_is_flangs(section) && section->gnu.version == 0 &&
-                    (section->gnu.rank == 0 ||
-                     (section->gnu.rank == 1 && section->gnu.dimensions[0].stride == 1 &&
-                      (size_t)section->gnu.span == section->gnu.element_bytes)))) {
-        return false;
-    }
-    return ruct_f_find_gaps(section);
+    return !ruct_f_is_flangs(section) && section->gnu.version == 0 &&
+           (section->gnu.rank == 0 ||
+            (section->gnu.rank == 1 && section->gnu.dimensions[0].stride == 1 &&
+             (size_t)section->gnu.span == section->gnu.element_bytes));
 }
+
+bool ruct_f_has_gaps(const ruct_f_descriptor *section);
 
 typedef enum {
     RUCT_F_READ,
@@ -75,21 +73,16 @@ typedef enum {
 /* A list of the copies of one call. */
 typedef struct ruct_f_copy ruct_f_copy;
 
-RUCT_COLD void *ruct_f_copy_section(const ruct_f_descriptor *section, ruct_f_access access,
-                                    ruct_f_copy **copies);
-
 /* The address of the section's elements without gaps. A copy joins the list. */
-static inline void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
-                                      ruct_f_copy **copies)
-{
-    return ruct_f_has_gaps(section) ? ruct_f_copy_section(section, access, copies) : section->base;
-}
+void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
+                        ruct_f_copy **copies);
 
-/* After the call: hands the copies to the request or, if that is NULL, writes them back. */
-RUCT_COLD void ruct_f_finish_copies(ruct_f_copy *copies, const MPI_Fint *request);
+/* After the call: hands the copies to the request or, if that is NULL, writes them back.
+ * The list may be empty. */
+void ruct_f_finish_copies(ruct_f_copy *copies, const MPI_Fint *request);
 
 /* Replaces *datatype with a new one, of which one item is the first `count` items of the section.
  * Gives NULL, or why it cannot. */
-RUCT_COLD const char *ruct_f_describe_section(const ruct_f_descriptor *section, MPI_Count count,
-                                              MPI_Fint *datatype);
-RUCT_COLD void ruct_f_free_description(MPI_Fint datatype);
+const char *ruct_f_describe_section(const ruct_f_descriptor *section, MPI_Count count,
+                                    MPI_Fint *datatype);
+void ruct_f_free_description(MPI_Fint datatype);

@@ -57,8 +57,8 @@ def exports(run, *libraries):
 
 
 @pytest.mark.parametrize("name", ["ours", "mpich4"])
-def test_array_sections_with_gaps_work_in_every_kind_of_call(make, ructrun, name):
-    assert succeed(ructrun(3, make(name, "sections.f90"))) == "ok\n"
+def test_array_sections_with_gaps_work_in_every_kind_of_call(make, ructrun, tmp_path, name):
+    assert succeed(ructrun(3, make(name, "sections.f90"), cwd=tmp_path)) == "ok\n"
 
 
 @pytest.mark.parametrize("name", ["ours", "openmpi4", "openmpi5", "mpich4", "mpich5"])
@@ -176,15 +176,27 @@ def test_every_procedure_of_the_modules_is_in_the_library(run, build):
     assert declared - exports(run, build / "lib" / LIBRARIES["standard"]).keys() == set()
 
 
-def test_flang_makes_the_modules_and_uses_the_same_library(
+def test_an_old_flang_makes_the_module_mpi_and_uses_the_same_library(
     run, ructrun, build, unsanitized, tmp_path
 ):
-    flang = "flang-new-19"
+    flang = "flang-new-16"
     foreign.need(flang)
+    (tmp_path / "a.f90").write_text("""use mpi
+        integer :: e, sum
+        call MPI_Init(ierror=e)
+        sum = 21
+        call MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+        call MPI_Comm_rank(MPI_COMM_WORLD, me, e)
+        if (me == 0) print '(i0)', sum
+        if (me == 0) call MPI_Abort(MPI_COMM_WORLD, 7, e)
+        call MPI_Barrier(MPI_COMM_WORLD, e)
+        end
+    """)
     succeed(run([flang, "-fsyntax-only", build / "share/ructmpi/mpi_modules.F90"], cwd=tmp_path))
-    command = [build / "bin/ructfort", "-I.", SOURCES / "sections.f90"]
-    succeed(run(command, cwd=tmp_path, env={"RUCTMPI_FC": flang}))
-    assert succeed(ructrun(3, tmp_path / "a.out")) == "ok\n"
+    command = [build / "bin/ructfort", "-I.", "a.f90", "-flang-experimental-exec"]
+    succeed(run([*command, "-L/usr/lib/llvm-16/lib"], cwd=tmp_path, env={"RUCTMPI_FC": flang}))
+    done = ructrun(2, tmp_path / "a.out")
+    assert (done.returncode, done.stdout) == (7, "42\n"), done.stderr
 
 
 def test_without_a_fortran_compiler_the_build_says_so(run, tmp_path):

@@ -142,6 +142,8 @@ def test_ructinfo_opens_with_whether_a_program_will_run(run, build, tmp_path):
         ("MPIX_Grequest_start", "It will run, unless"),
         ("OMPI_Affinity_str", "It will run, unless"),
         ("MPIX_Bcast_init", "It will run: "),
+        ("mpi_comm_spawn_f08_", "It will run, unless"),
+        ("mpi_comm_size_", "It will run: "),
         ("ompi_f08_mpi_comm_world", "It will run: "),
     ],
 )

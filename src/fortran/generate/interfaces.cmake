@@ -1,5 +1,16 @@
 # The explicit interfaces of the modules mpi and mpi_f08. `module` is mpi or f08.
 
+# Gives the declaration of a buffer of any type and rank that is passed by its address.
+function(declare_unchecked out variable)
+  set(${out} "#ifdef __INTEL_COMPILER
+      !DEC$ ATTRIBUTES NO_ARG_CHECK :: ${variable}
+#else
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: ${variable}
+      !DIR$ IGNORE_TKR ${variable}
+#endif
+      type(*) :: ${variable}(*)\n" PARENT_SCOPE)
+endfunction()
+
 # Gives the declaration of the argument that ruct_api_parse_argument has just split.
 function(declare_argument out module)
   set(shape "")
@@ -17,10 +28,8 @@ function(declare_argument out module)
   set(type integer)
   if(kind MATCHES "^(buffer|memory)$" OR (variable STREQUAL "buffer_addr" AND module STREQUAL "mpi"))
     if(module STREQUAL "mpi")
-      set(${out} "      !GCC$ ATTRIBUTES NO_ARG_CHECK :: ${variable}
-      !DIR$ IGNORE_TKR ${variable}
-      !DEC$ ATTRIBUTES NO_ARG_CHECK :: ${variable}
-      type(*) :: ${variable}(*)\n" PARENT_SCOPE)
+      declare_unchecked(declaration ${variable})
+      set(${out} "${declaration}" PARENT_SCOPE)
       return()
     endif()
     set(type "type(*)")
@@ -150,6 +159,8 @@ endfunction()
 
 # The handles' types, their comparisons, and MPI_Sizeof.
 function(emit_types)
+  declare_unchecked(declaration buf)
+  emit(unchecked_buf "${declaration}")
   foreach(kind IN LISTS HANDLE_KINDS)
     emit(type_names ", &\n    MPI_${kind}")
     emit(types "  type, bind(C) :: MPI_${kind}\n    integer(c_int) :: MPI_VAL\n  end type\n")
@@ -189,6 +200,13 @@ function(emit_types)
   endforeach()
 endfunction()
 
+# An external name may have only one interface, and the module mpi has the plain one. So mpi_f08
+# renames another.
+function(emit_predefined_callback interface procedure)
+  emit(callback_interfaces "  procedure(${interface}) :: ${procedure}_f08\n")
+  emit(callback_names ", &\n    ${procedure} => ${procedure}_f08")
+endfunction()
+
 # The interfaces of the callbacks that differ only in the kind of handle.
 function(emit_callback_interfaces)
   foreach(kind Comm File Session Win)
@@ -220,9 +238,10 @@ function(emit_callback_interfaces)
       integer :: ${lower}_keyval, ierror
       integer(MPI_ADDRESS_KIND) :: attribute_val, extra_state
     end subroutine
-  end interface
-  procedure(MPI_${kind}_copy_attr_function) :: MPI_${kind}_dup_fn, MPI_${kind}_null_copy_fn
-  procedure(MPI_${kind}_delete_attr_function) :: MPI_${kind}_null_delete_fn\n")
+  end interface\n")
+    emit_predefined_callback(MPI_${kind}_copy_attr_function MPI_${kind}_dup_fn)
+    emit_predefined_callback(MPI_${kind}_copy_attr_function MPI_${kind}_null_copy_fn)
+    emit_predefined_callback(MPI_${kind}_delete_attr_function MPI_${kind}_null_delete_fn)
   endforeach()
   foreach(fields ";integer" "_c;integer(MPI_COUNT_KIND)")
     list(POP_FRONT fields suffix count)
@@ -243,7 +262,7 @@ function(emit_callback_interfaces)
       integer(MPI_ADDRESS_KIND) :: extra_state
       integer :: ierror
     end subroutine
-  end interface
-  procedure(MPI_Datarep_conversion_function${suffix}) :: MPI_Conversion_fn_null${suffix}\n")
+  end interface\n")
+    emit_predefined_callback(MPI_Datarep_conversion_function${suffix} MPI_Conversion_fn_null${suffix})
   endforeach()
 endfunction()

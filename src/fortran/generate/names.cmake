@@ -54,7 +54,7 @@ function(emit_names)
     alias_large_procedure(${plain} ${ts} ${suffix})
     return()
   endif()
-  if(arguments MATCHES " buffer_addr")
+  if(arguments MATCHES " (buffer_addr|user_fn|read_conversion_fn)") # mpi_f08 has a C_PTR there.
     set(f77 ${name}_f77)
   endif()
   alias_procedure(${name} ${f77} ${name} ${ts})

@@ -36,7 +36,9 @@ function(emit_section_entry)
   endif()
   set(parameters "${entry_parameters}")
   list(TRANSFORM parameters REPLACE ".*[ *]" "" OUTPUT_VARIABLE values)
-  foreach(part declarations before after request)
+  set(passed "${values}")
+  set(direct "${values}")
+  foreach(part declarations before after request simple)
     set(${part} "")
   endforeach()
   if(arguments MATCHES "out Request request")
@@ -70,30 +72,42 @@ function(emit_section_entry)
       set(copies TRUE)
     endif()
     list(TRANSFORM parameters REPLACE "^void \\*${variable}$" "const ruct_f_descriptor *${variable}")
-    list(FIND values ${variable} index)
-    list(REMOVE_AT values ${index})
-    list(INSERT values ${index} "${value}")
+    list(TRANSFORM values REPLACE "^${variable}$" "${value}")
+    list(TRANSFORM direct REPLACE "^${variable}$" "${variable}->base")
+    list(APPEND simple "ruct_f_is_simple(${variable})")
   endforeach()
 
   if(before)
     set(after "done:;\n${after}")
   elseif(copies)
     set(declarations "    ruct_f_copy *copies = NULL;\n")
-    set(after "    if (copies != NULL) {\n        ruct_f_finish_copies(copies, ${request}NULL);\n    }\n")
+    set(after "    ruct_f_finish_copies(copies, ${request}NULL);\n")
     if(request)
       list(TRANSFORM values REPLACE "^ierror$" "&code")
       string(APPEND declarations "    MPI_Fint code;\n")
       string(APPEND after "    ruct_f_return(ierror, code);\n")
     endif()
   endif()
-  foreach(list entry_parameters parameters values)
+  foreach(list entry_parameters parameters values passed direct)
     list(JOIN ${list} ", " ${list})
   endforeach()
+  list(JOIN simple " && " simple)
+  # With the rest in a function of its own, the common case saves no registers and only jumps.
   emit(section_entries "
 void ruct_entry_${name}(${entry_parameters});
-RUCT_F_ENTRY(${name}_ts, (${parameters}))
+
+RUCT_NOINLINE static void ${name}_in_general(${parameters})
 {
 ${declarations}${before}    ruct_entry_${name}(${values});
 ${after}}
+
+RUCT_F_ENTRY(${name}_ts, (${parameters}))
+{
+    if (RUCT_LIKELY(${simple})) {
+        ruct_entry_${name}(${direct});
+    } else {
+        ${name}_in_general(${passed});
+    }
+}
 ")
 endfunction()

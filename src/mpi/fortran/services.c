@@ -11,19 +11,9 @@
 
 /* The trampolines. Fortran takes every argument by reference, and each handle as an integer. */
 
+/* The byte order is little-endian, so the count serves a procedure that takes a plain integer. */
 static void invoke_op(const ruct_user_function *user, void *in, void *inout, int count,
                       const ruct_type *type)
-{
-    void (*function)(void *, void *, MPI_Fint *, MPI_Fint *) =
-        (void (*)(void *, void *, MPI_Fint *, MPI_Fint *))user->function;
-    MPI_Fint datatype = RUCT_ABI_TO_INT(MPI_Datatype, ruct_type_handle(type));
-    ruct_unlock();
-    function(in, inout, &count, &datatype);
-    ruct_lock();
-}
-
-static void invoke_large_op(const ruct_user_function *user, void *in, void *inout, int count,
-                            const ruct_type *type)
 {
     void (*function)(void *, void *, MPI_Count *, MPI_Fint *) =
         (void (*)(void *, void *, MPI_Count *, MPI_Fint *))user->function;
@@ -33,12 +23,20 @@ static void invoke_large_op(const ruct_user_function *user, void *in, void *inou
     ruct_lock();
 }
 
-void ruct_fortran_adopt_op(MPI_Fint op, bool large_count)
+atomic_bool ruct_fortran_is_intels;
+
+static void invoke_f08_op(const ruct_user_function *user, void *in, void *inout, int count,
+                          const ruct_type *type)
+{
+    invoke_op(user, ruct_fortran_f08_buffer(&in), ruct_fortran_f08_buffer(&inout), count, type);
+}
+
+void ruct_fortran_adopt_op(MPI_Fint op, bool is_f08)
 {
     ruct_lock();
     ruct_op *found = FIND(OP, MPI_Op, op);
     if (found != NULL) {
-        found->user.invoke = large_count ? invoke_large_op : invoke_op;
+        found->user.invoke = is_f08 ? invoke_f08_op : invoke_op;
     }
     ruct_unlock();
 }

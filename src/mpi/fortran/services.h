@@ -10,11 +10,25 @@
 
 #include "core/request.h"
 
+#include <stdatomic.h>
+
 #pragma GCC visibility push(default)
+
+/* A callback of mpi_f08 takes each buffer as a TYPE(C_PTR), VALUE, which Intel's compilers pass by
+ * reference nonetheless. This is set once one of their descriptors has been seen, as it has by the
+ * time that a call with a buffer runs a callback. Accesses are relaxed: the lock orders them. */
+extern atomic_bool ruct_fortran_is_intels;
+
+/* What to pass such a callback for *buffer. */
+static inline void *ruct_fortran_f08_buffer(void **buffer)
+{
+    bool by_reference = atomic_load_explicit(&ruct_fortran_is_intels, memory_order_relaxed);
+    return by_reference ? (void *)buffer : *buffer;
+}
 
 /* These say that the callbacks of an object that has just been made are Fortran procedures. Those
  * of MPI-1's keyvals take plain integers, the others integers as wide as an address. */
-void ruct_fortran_adopt_op(MPI_Fint op, bool large_count);
+void ruct_fortran_adopt_op(MPI_Fint op, bool is_f08);
 void ruct_fortran_adopt_errhandler(MPI_Fint errhandler);
 void ruct_fortran_adopt_keyval(int key, bool plain_integers);
 

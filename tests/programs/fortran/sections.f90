@@ -16,6 +16,7 @@ program sections
   call two_receives_into_one_section()
   call persistent_requests()
   call one_sided_calls()
+  call files()
   call large_counts()
   call MPI_Finalize()
   if (me == 0) print '(a)', 'ok'
@@ -132,6 +133,21 @@ contains
     call MPI_Type_free(two)
     call MPI_Win_fence(0, win)
     call MPI_Win_free(win)
+  end subroutine
+
+  subroutine files()
+    integer, asynchronous :: a(6, 5)
+    type(MPI_File) :: file
+    type(MPI_Request) :: q
+    a = cells
+    call MPI_File_open(MPI_COMM_SELF, 'rows'//achar(48 + me), &
+                       MPI_MODE_CREATE + MPI_MODE_RDWR + MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, file)
+    call MPI_File_write_all_begin(file, a(1, :), 5, MPI_INTEGER)
+    call MPI_File_write_all_end(file, a(1, :), MPI_STATUS_IGNORE)
+    call MPI_File_iread_at(file, 0_MPI_OFFSET_KIND, a(2, 5:1:-1), 5, MPI_INTEGER, q)
+    call MPI_Wait(q, MPI_STATUS_IGNORE)
+    call check(all(a(2, 5:1:-1) == cells(1, :)) .and. all(a(3, :) == cells(3, :)), 'a file')
+    call MPI_File_close(file)
   end subroutine
 
   subroutine large_counts()
