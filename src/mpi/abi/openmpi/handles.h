@@ -116,8 +116,8 @@
     X(Datatype, MPI_LOGICAL16, ruct_abi_logical16, 100)                         \
     X(Datatype, MPIX_BFLOAT16, ruct_abi_bfloat16, 101)
 
-/* X(object, number): Open MPI's datatypes that we lack. A program may name them, but not use them,
- * save the first two in a struct. Fortran has names only for the first four. */
+/* X(object, number): Open MPI's datatypes that we lack. A program may name them, but not use them.
+ * Fortran has names only for the first four. */
 #define RUCT_OPENMPI_UNSUPPORTED_TYPES(X)                                       \
     X(ompi_mpi_lb, 4) X(ompi_mpi_ub, 3) X(ompi_mpi_2cplex, 26)                  \
     X(ompi_mpi_2dblcplex, 27) X(ompi_mpi_ldblcplex, 97)                         \
@@ -130,10 +130,5 @@
 
 #pragma GCC visibility push(default)
 RUCT_OPENMPI_HANDLES(RUCT_OPENMPI_DECLARE)
-extern char ruct_abi_logical16[], ruct_abi_bfloat16[];
+RUCT_OPENMPI_EXTRA_TYPES(RUCT_OPENMPI_DECLARE)
 #pragma GCC visibility pop
-
-/* Macros, since an unoptimised build keeps every constant, and the Fortran library could not link
- * these. */
-#define MPI_LOGICAL16 ((MPI_Datatype)ruct_abi_logical16)
-#define MPIX_BFLOAT16 ((MPI_Datatype)ruct_abi_bfloat16)
