@@ -68,6 +68,7 @@ def streams(current, capturing=False):
         default_stream=lambda device: log.default,
         is_current_stream_capturing=lambda: capturing,
         stream=log.enter,
+        device=contextlib.nullcontext,
     ):
         yield log
 

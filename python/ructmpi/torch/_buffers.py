@@ -130,7 +130,8 @@ class Buffers:
                 if self._stream is None:
                     self._run_steps()
                 else:
-                    with torch.cuda.stream(self._stream):
+                    # The device first, or a new thread would leave a context on GPU 0.
+                    with torch.cuda.device(self._stream.device), torch.cuda.stream(self._stream):
                         self._run_steps()
                     self._stream.synchronize()
         self._kept.clear()
