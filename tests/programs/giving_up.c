@@ -3,6 +3,7 @@
  */
 #include "support/scenario.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 #define VICTIM 3
@@ -170,6 +171,35 @@ static void others_regroup(void)
     }
 }
 
+static void *receive_from_rank_0(void *unused)
+{
+    FAILS(MPI_Recv(in, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    return unused;
+}
+
+/* The same, but rank 1 polls, and rank 2 waits in a second thread. */
+static void threads_and_polls(void)
+{
+    MPI_Comm survivors;
+    pthread_t thread;
+    int code, found = 0;
+    begin();
+    if (rank == 0) {
+        FAILS(MPI_Recv(in, 1, MPI_INT, VICTIM, 0, WORLD, MPI_STATUS_IGNORE));
+    } else if (rank == 1) {
+        while ((code = MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE)) == MPI_SUCCESS) {
+            EXPECT(!found);
+        }
+        FAILS(code);
+    } else {
+        EXPECT(pthread_create(&thread, NULL, receive_from_rank_0, NULL) == 0);
+        EXPECT(pthread_join(thread, NULL) == 0);
+    }
+    WORKS(regroup(0, 2, &survivors));
+    expect_sum(survivors, 6);
+    MPI_Comm_free(&survivors);
+}
+
 static void calls_differ(void)
 {
     MPI_Comm survivors = outlive_victim();
@@ -217,8 +247,11 @@ int main(int argc, char **argv)
 {
     static const scenario all[] = {SCENARIO(sender_has_finalized), SCENARIO(member_has_finalized),
                                    SCENARIO(others_regroup),       SCENARIO(calls_differ),
-                                   SCENARIO(slow_survivor),        SCENARIO(many_communicators)};
-    scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
+                                   SCENARIO(slow_survivor),        SCENARIO(many_communicators),
+                                   SCENARIO(threads_and_polls)};
+    const char *name = argc > 1 ? argv[1] : "";
+    scenario_run(name, strstr(name, "threads") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                 all, LENGTH(all));
     puts("saved");
     return 0;
 }

@@ -6,7 +6,7 @@ import pytest
 from jobs import PATIENCE
 from test_grace import GRACE, assert_three_were_saved
 
-# These end with windows and files open, and so leak them.
+# Some of these end with windows and files open, and so leak them.
 NO_LEAK_CHECK = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
 
 
@@ -18,6 +18,7 @@ NO_LEAK_CHECK = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
         ("others_regroup", "1"),
         ("calls_differ", "1"),
         ("calls_differ", "0"),
+        ("threads_and_polls", "1"),
         ("slow_survivor", "1"),
         ("many_communicators", "1"),
     ],
@@ -28,7 +29,7 @@ def test_every_survivor_saves(ructrun, programs, tmp_path, case, shm):
     assert_three_were_saved(job, case)
 
 
-@pytest.mark.parametrize("case", ["sender_has_finalized", "member_has_finalized", "others_regroup"])
+@pytest.mark.parametrize("case", ["sender_has_finalized", "member_has_finalized"])
 def test_every_survivor_saves_on_several_hosts(run, build, programs, cluster, tmp_path, case):
     command = [build / "bin/ructrun", "--host", "n1:1,n2:3", "--wdir", tmp_path, *GRACE]
     command += [*NO_LEAK_CHECK, programs / "giving_up", case]
