@@ -29,17 +29,23 @@ static glob_t find_under(const char *rdma_class, const char *files)
     return found;
 }
 
-static bool allows(const char *configured, const char *port)
+static bool is_listed(const char *list, const char *name, size_t name_length)
 {
-    bool excludes = configured[0] == '^';
-    for (const char *item = configured + excludes; *item != '\0'; item += *item == ',') {
+    for (const char *item = list; *item != '\0'; item += *item == ',') {
         size_t length = strcspn(item, ",");
-        if (length == strlen(port) && strncmp(item, port, length) == 0) {
-            return !excludes;
+        if (length == name_length && strncmp(item, name, length) == 0) {
+            return true;
         }
         item += length;
     }
-    return excludes || strcmp(configured, "all") == 0;
+    return false;
+}
+
+static bool allows(const char *configured, const char *port)
+{
+    bool excludes = configured[0] == '^';
+    return strcmp(configured, "all") == 0 ||
+           is_listed(configured + excludes, port, strlen(port)) != excludes;
 }
 
 bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices)
@@ -74,6 +80,19 @@ char *ruct_ucx_list_devices(const ruct_ucx_devices *devices)
     globfree(&states);
     fclose(out);
     return list;
+}
+
+bool ruct_ucx_allows_rdma(const char *transports)
+{
+    static const char others[] = "tcp,self,sm,shm,mm,sysv,posix,cma,cuda,cuda_copy,cuda_ipc";
+    for (const char *item = transports; item != NULL && *item != '\0'; item += *item == ',') {
+        size_t length = strcspn(item, ",");
+        if (!is_listed(others, item, length)) {
+            return true;
+        }
+        item += length;
+    }
+    return transports == NULL;
 }
 
 bool ruct_ucx_finds_efa(const char *rdma_class)

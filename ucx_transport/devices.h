@@ -19,5 +19,9 @@ bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices);
  * there is no memory. */
 char *ruct_ucx_list_devices(const ruct_ucx_devices *devices);
 
+/* False if this value of UCX_TLS, which may be NULL, lists only transports that are known not to be
+ * RDMA's. */
+bool ruct_ucx_allows_rdma(const char *transports);
+
 /* True if one of the devices is Amazon's Elastic Fabric Adapter. */
 bool ruct_ucx_finds_efa(const char *rdma_class);

@@ -293,7 +293,8 @@ ruct_ucx_network ruct_ucx_find_network(void)
         return RUCT_UCX_ONE_HOST;
     }
     if (found == 0) {
-        found = access("/dev/infiniband", F_OK) == 0 ? RUCT_UCX_RDMA : RUCT_UCX_SOCKETS;
+        bool rdma = access("/dev/infiniband", F_OK) == 0 && ruct_ucx_allows_rdma(getenv("UCX_TLS"));
+        found = rdma ? RUCT_UCX_RDMA : RUCT_UCX_SOCKETS;
     }
     return found;
 }

@@ -64,7 +64,7 @@ bool ruct_ucx_user_names_cuda(void);
 /* As bits. Without a job, it is one host. */
 typedef enum {
     RUCT_UCX_ONE_HOST = 1,
-    RUCT_UCX_SOCKETS = 2, /* Several hosts, and this one has no RDMA device. */
+    RUCT_UCX_SOCKETS = 2, /* Several hosts, and this one has no RDMA device that it may use. */
     RUCT_UCX_RDMA = 4,
 } ruct_ucx_network;
 

@@ -196,6 +196,33 @@ def test_survivors_of_a_death_get_errors_and_finish(job, programs, name):
     assert done.rdma_packets > 1000
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("ucx", UCXES)
+def test_the_same_if_the_dead_ranks_host_has_only_tcp(job, programs):
+    done = job("n1:2,tcp2:2", "--grace", 250, programs / "grace", "pending-requests")
+    assert (done.returncode, done.stdout) == (128 + 9, "saved\n" * 3), done.stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("ucx", UCXES)
+def test_the_same_if_the_device_gives_up_before_the_launcher_has_told(job, programs):
+    """The launcher is stopped while rank 0 sends to the dead rank, and runs out of retries."""
+    hold = "p=$(pgrep -o -x ructrun); kill -STOP $p; (sleep 5; kill -CONT $p) >/dev/null 2>&1 &"
+    steps = ["init", "return", "barrier", "barrier", f"1:system={hold}", "1:raise=9"]
+    steps += ["milliseconds=3000", "lost", "finalize", "print=saved"]
+    done = job(
+        "n1,n2",
+        "--grace",
+        250,
+        programs / "steps",
+        *steps,
+        UCX_RC_TIMEOUT="50ms",
+        after="cat /sys/class/infiniband/rxe0/ports/1/hw_counters/retry_exceeded_err",
+    )
+    assert done.returncode == 128 + 9 and done.stdout.startswith("saved\n"), done
+    assert int(done.stdout.split()[1]) > 0
+
+
 WORKS = ["works"]
 
 

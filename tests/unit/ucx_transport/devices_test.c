@@ -59,6 +59,13 @@ static void a_named_interface_brings_back_no_port_that_the_site_excludes(UNUSED_
     expect_list((ruct_ucx_devices){"eth1", true, "mlx5_1:10", folder}, "eth1");
 }
 
+static void only_a_list_of_other_transports_rules_rdma_out(UNUSED_STATE)
+{
+    assert_false(ruct_ucx_allows_rdma("tcp") || ruct_ucx_allows_rdma("self,sm,tcp"));
+    assert_true(ruct_ucx_allows_rdma(NULL) && ruct_ucx_allows_rdma("all"));
+    assert_true(ruct_ucx_allows_rdma("^tcp") && ruct_ucx_allows_rdma("tcp,rc"));
+}
+
 static void efa_is_known_by_its_driver(UNUSED_STATE)
 {
     assert_false(ruct_ucx_finds_efa(folder));
@@ -72,6 +79,7 @@ int main(void)
         cmocka_unit_test(active_rdma_ports_are_listed_after_the_interfaces),
         cmocka_unit_test(a_sites_list_stands_unless_its_ports_are_for_other_hosts),
         cmocka_unit_test(a_named_interface_brings_back_no_port_that_the_site_excludes),
+        cmocka_unit_test(only_a_list_of_other_transports_rules_rdma_out),
         cmocka_unit_test(efa_is_known_by_its_driver),
     };
     return cmocka_run_group_tests(tests, make_devices, remove_devices);
