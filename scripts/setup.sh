@@ -8,7 +8,7 @@ test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist openmpi-bin lib
 cluster_packages=(iproute2 procps openssh-client openssh-server slurmctld slurmd slurm-client
     gridengine-master gridengine-exec gridengine-client)
 arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static)
-rdma_packages=(qemu-system-x86 busybox-static kmod iproute2 ibverbs-providers)
+rdma_packages=(qemu-system-x86 busybox-static kmod iproute2 procps ibverbs-providers)
 fuzz_packages=(clang libclang-rt-dev)
 # Other MPIs, and programs that were built for them. Their tests are skipped without these, and
 # they are large, so only CI installs them.

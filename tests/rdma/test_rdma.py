@@ -203,24 +203,38 @@ def test_the_same_if_the_dead_ranks_host_has_only_tcp(job, programs):
     assert (done.returncode, done.stdout) == (128 + 9, "saved\n" * 3), done.stderr
 
 
+# The FIFOs order the steps. A command on the machine sees only its own processes.
+HOLD_LAUNCHER = """cd /run; rm -f hold held held.too; mkfifo hold held held.too
+    (cat hold; all=$(pgrep ^ruct); kill -STOP $all; : >held
+     until ps -C steps -o stat= -o nlwp= | grep -q '^Z.* 1$'; do sleep 0.3; done
+     : >held.too; sleep 8; kill -CONT $all) & :"""
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("ucx", UCXES)
 def test_the_same_if_the_device_gives_up_before_the_launcher_has_told(job, programs):
     """The launcher is stopped while rank 0 sends to the dead rank, and runs out of retries."""
-    hold = "p=$(pgrep -o -x ructrun); kill -STOP $p; (sleep 5; kill -CONT $p) >/dev/null 2>&1 &"
-    steps = ["init", "return", "barrier", "barrier", f"1:system={hold}", "1:raise=9"]
-    steps += ["milliseconds=3000", "lost", "finalize", "print=saved"]
+    steps = ["init", "return", "barrier", "barrier", "1:system=: >/run/hold; cat /run/held"]
+    steps += ["1:raise=9", "system=cat /run/held.too", "milliseconds=1000", "lost", "finalize"]
+    count = "cat /sys/class/infiniband/rxe0/ports/1/hw_counters/retry_exceeded_err"
     done = job(
         "n1,n2",
-        "--grace",
-        250,
-        programs / "steps",
-        *steps,
-        UCX_RC_TIMEOUT="50ms",
-        after="cat /sys/class/infiniband/rxe0/ports/1/hw_counters/retry_exceeded_err",
+        *["--grace", 250, programs / "steps", *steps, "print=saved"],
+        before=f"{count}; {HOLD_LAUNCHER}",
+        after=count,
+        UCX_RC_TIMEOUT="100ms",
+        UCX_RC_RETRY_COUNT=3,  # Soft-RoCE takes the usual 7 for no limit.
     )
-    assert done.returncode == 128 + 9 and done.stdout.startswith("saved\n"), done
-    assert int(done.stdout.split()[1]) > 0
+    counts = re.fullmatch(r"(\d+)\nsaved\n(\d+)\n", done.stdout)
+    assert done.returncode == 128 + 9 and counts and int(counts[2]) > int(counts[1]), done
+
+
+@pytest.mark.parametrize(("ucx", "work"), cases(["stencil", "allreduce", "window"]))
+def test_survivors_shrink_and_go_on(job, programs, work):
+    done = job("n1:2,n2:2", "--with-ft", "ulfm", programs / "survival", work, "shrink", 1)
+    assert re.fullmatch(r"(ructrun: ranks? .* killed by signal 9 .*\n)+", done.stderr), done
+    assert done.returncode == 0 and re.fullmatch(r"(survived \d of \d\n)+", done.stdout), done
+    assert done.rdma_packets > 0
 
 
 WORKS = ["works"]
@@ -237,7 +251,7 @@ def test_a_host_that_cannot_open_its_device_talks_quietly_over_tcp(job, programs
 @pytest.mark.parametrize(("ucx", "name"), cases(WORKS, debian=WORKS))
 def test_a_port_that_ucx_conf_leaves_out_stays_out(job, machine, programs, name):
     (machine.folder / "site").mkdir(exist_ok=True)
-    (machine.folder / "site/ucx.conf").write_text("UCX_NET_DEVICES=lo\n")
+    (machine.folder / "site/ucx.conf").write_text("UCX_NET_DEVICES=dummy0\n")
     done = job("n1,n2", programs / "side_effects", name, UCX_CONFIG_DIR=machine.folder / "site")
     assert_quiet_success(done)
     assert_over_tcp(done)
