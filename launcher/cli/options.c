@@ -311,6 +311,26 @@ static ruct_error parse(ruct_reader *r, char **words, ruct_options *options)
     return RUCT_OK;
 }
 
+static const char *find_variable(const ruct_options *options, int owner, const char *name)
+{
+    size_t length = strlen(name);
+    for (int i = options->variable_count - 1; i >= 0; i--) {
+        const ruct_variable *variable = &options->variables[i];
+        if (variable->program == owner && strcspn(variable->name, "=") == length &&
+            memcmp(variable->name, name, length) == 0) {
+            return variable->value;
+        }
+    }
+    return NULL;
+}
+
+const char *ruct_options_getenv(const ruct_options *options, int program, const char *name)
+{
+    const char *value = find_variable(options, program, name);
+    value = value != NULL ? value : find_variable(options, RUCT_FOR_JOB, name);
+    return value != NULL ? value : getenv(name);
+}
+
 static ruct_error malformed(void)
 {
     return ruct_fail(RUCT_ERR_MALFORMED_FRAME, "malformed frame: these are not ructrun's options");

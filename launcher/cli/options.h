@@ -138,3 +138,7 @@ static inline int ruct_exit_status_of(ruct_error error)
 }
 
 extern const char ruct_options_help[];
+
+/* The value that the ranks of this program get: from its own flags, or else the job's, or else
+ * ructrun's environment. NULL if there is none. */
+const char *ruct_options_getenv(const ruct_options *options, int program, const char *name);

@@ -5,16 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool ruct_traces_are_expected(void)
+ruct_error ruct_traces_prepare(const char *setting, bool *are_expected)
 {
     char path[PATH_MAX];
-    return ruct_settings_trace_path(path, sizeof path);
-}
-
-ruct_error ruct_traces_check(void)
-{
-    char path[PATH_MAX];
-    return ruct_settings_trace_path(path, sizeof path) ? ruct_trace_file_check(path) : RUCT_OK;
+    *are_expected = ruct_settings_trace_path(setting, path, sizeof path);
+    return *are_expected ? ruct_trace_file_prepare(path) : RUCT_OK;
 }
 
 void ruct_traces_take(const ruct_monitor *monitor, int job_size, int rank, ruct_trace_sink *sink,

@@ -5,11 +5,10 @@
 #include "diag/trace_file.h"
 #include "launcher/diagnose/monitor.h"
 
-/* Fails before the job starts if RUCT_TRACE names a file that cannot be written. */
-RUCT_MUST_USE ruct_error ruct_traces_check(void);
-
-/* Whether ructrun's own environment asks for a trace. A rank's may do so all the same. */
-bool ruct_traces_are_expected(void);
+/* Fails before the job starts if `setting`, the value of RUCT_TRACE or NULL, names a file that
+ * cannot be written. Traces may also come unexpected, if a script around rank 0 sets the variable.
+ */
+RUCT_MUST_USE ruct_error ruct_traces_prepare(const char *setting, bool *are_expected);
 
 /* `packed` is valid only during the call. */
 typedef void ruct_trace_sink(void *context, const char *packed, size_t length);

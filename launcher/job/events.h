@@ -16,6 +16,7 @@ typedef struct {
     ruct_output output;
     ruct_watchdog watchdog;
     ruct_trace_file trace;
+    bool expects_traces;
     ruct_failures failures;
     ruct_termination termination;
     int signals;            /* A signalfd, for SIGCHLD and for signals sent to this process. */

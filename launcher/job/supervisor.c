@@ -128,7 +128,7 @@ static void drain_output(ruct_supervisor *s)
 /* The frontend has been killed. Nobody waits for the output, but a trace tells what went wrong. */
 static void save_traces(ruct_supervisor *s)
 {
-    ruct_agents *agents = ruct_traces_are_expected() ? s->procs.agents : NULL;
+    ruct_agents *agents = s->expects_traces ? s->procs.agents : NULL;
     int64_t deadline = ruct_clock_now() + RUCT_SIGNAL_HANDLER_TIME;
     while (agents != NULL && s->trace.ranks < s->layout->size && ruct_clock_now() < deadline) {
         ruct_event_wait(ruct_agents_descriptor(agents), POLLIN, deadline);
@@ -300,7 +300,8 @@ static ruct_error run(ruct_supervisor *s, const ruct_placement *placement)
     if (s->signals < 0) {
         return ruct_fail_errno(RUCT_ERR_SYSTEM, "cannot watch the ranks");
     }
-    RUCT_TRY(ruct_traces_check());
+    RUCT_TRY(
+        ruct_traces_prepare(ruct_options_getenv(s->options, 0, "RUCT_TRACE"), &s->expects_traces));
     RUCT_TRY(ruct_failures_open(&s->failures));
     RUCT_TRY(s->options->print_exit_codes ? ruct_exit_codes_open(&s->failures.exit_codes)
                                           : RUCT_OK);

@@ -183,6 +183,16 @@ static ruct_error refuse_choice(const ruct_setting *setting, const char *text)
     return ruct_fail(RUCT_ERR_SETTING, "%s is \"%.64s\"; it takes %s", setting->name, text, list);
 }
 
+/* A script with CRLF line ends leaves a CR on a value. Elsewhere in a file's name, it belongs. */
+static size_t length_without_line_end(const char *text)
+{
+    size_t length = strlen(text);
+    while (length > 0 && (text[length - 1] == '\r' || text[length - 1] == '\n')) {
+        length--;
+    }
+    return length;
+}
+
 static ruct_error parse(const ruct_setting *setting, const char *text)
 {
     long number;
@@ -215,7 +225,7 @@ static ruct_error parse(const ruct_setting *setting, const char *text)
                              "nothing",
                              setting->name, text);
         }
-        number = strcspn(text, "\r\n") > 0;
+        number = length_without_line_end(text) > 0;
         break;
     default:
         return RUCT_OK;
@@ -258,11 +268,11 @@ ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text
                                text);
 }
 
-bool ruct_settings_trace_path(char *path, size_t size)
+bool ruct_settings_trace_path(const char *text, char *path, size_t size)
 {
-    const char *text = getenv("RUCT_TRACE");
     text = text != NULL ? text : "";
-    return snprintf(path, size, "%.*s", (int)strcspn(text, "\r\n"), text) > 0;
+    snprintf(path, size, "%.*s", (int)length_without_line_end(text), text);
+    return path[0] != '\0' && find_word(text, switch_words) < 0;
 }
 
 void ruct_settings_warn_unknown(void)

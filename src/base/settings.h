@@ -91,8 +91,8 @@ ruct_errhandler_choice ruct_settings_initial_errhandler(const char **name);
  * message. */
 RUCT_MUST_USE ruct_error ruct_settings_check_errhandler(const char *spelling, const char *text);
 
-/* Copies the name that RUCT_TRACE gives, or returns false if it gives none. */
-bool ruct_settings_trace_path(char *path, size_t size);
+/* Copies the file's name from this value of RUCT_TRACE, which may be NULL. False if it has none. */
+bool ruct_settings_trace_path(const char *text, char *path, size_t size);
 
 /* Logs each RUCT_ variable that is not in the table, with the name that it resembles. */
 void ruct_settings_warn_unknown(void);

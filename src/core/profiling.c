@@ -42,7 +42,7 @@ ruct_error ruct_profiling_publish(void)
     }
     char given[PATH_MAX];
     char folder[PATH_MAX];
-    ruct_settings_trace_path(given, sizeof given);
+    ruct_settings_trace_path(getenv("RUCT_TRACE"), given, sizeof given);
     plan.launcher_writes = ruct_page_is_watched();
     /* The program may change its folder later. */
     bool anchors = !plan.launcher_writes && given[0] != '/' && getcwd(folder, sizeof folder);
@@ -51,7 +51,7 @@ ruct_error ruct_profiling_publish(void)
     if (length >= PATH_MAX - 1) {
         return ruct_fail(RUCT_ERR_SETTING, "RUCT_TRACE: the file's path is too long");
     }
-    RUCT_TRY(plan.launcher_writes ? RUCT_OK : ruct_trace_file_check(plan.path));
+    RUCT_TRY(plan.launcher_writes ? RUCT_OK : ruct_trace_file_prepare(plan.path));
     return ruct_bootstrap_put(PLAN_KEY, &plan, sizeof plan.launcher_writes + (size_t)length + 1);
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -29,19 +30,50 @@ typedef struct {
     FILE *out;
 } track;
 
-ruct_error ruct_trace_file_check(const char *path)
+/* Sets errno if it returns false. To open a FIFO now would give its reader an end of file. */
+static bool prepare(const char *path)
 {
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode)) {
-        errno = EISDIR;
-    } else if (exists ? access(path, W_OK) == 0
-                      : errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0) {
-        return RUCT_OK;
+    if (!exists && errno != ENOENT) {
+        return false;
     }
-    return ruct_fail_errno(RUCT_ERR_SETTING, "RUCT_TRACE: cannot write \"%.300s\"", path);
+    if (exists ? S_ISDIR(status.st_mode) : path[strlen(path) - 1] == '/') {
+        errno = EISDIR;
+        return false;
+    }
+    if (exists) {
+        return (S_ISREG(status.st_mode) ? truncate(path, 0) : access(path, W_OK)) == 0;
+    }
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return access(dirname(copy), W_OK | X_OK) == 0;
+}
+
+ruct_error ruct_trace_file_prepare(const char *path)
+{
+    return prepare(path)
+               ? RUCT_OK
+               : ruct_fail_errno(RUCT_ERR_SETTING, "RUCT_TRACE: cannot write \"%.300s\"", path);
+}
+
+/* A write beyond `ulimit -f`, or to a pipe that nobody reads, raises a signal, which would kill a
+ * rank 0 that has done its work. While it is blocked, the write only fails. */
+static sigset_t block_signals(sigset_t *previous)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGXFSZ);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, previous);
+    return signals;
+}
+
+static void restore_signals(const sigset_t *blocked, const sigset_t *previous, bool has_failed)
+{
+    while (has_failed && sigtimedwait(blocked, NULL, &(struct timespec){0}) > 0) {
+    }
+    pthread_sigmask(SIG_SETMASK, previous, NULL);
 }
 
 /* Clocks drift apart, so between two readings the offset is interpolated. */
@@ -245,8 +277,11 @@ void ruct_trace_file_add(ruct_trace_file *file, const char *packed, size_t lengt
     t.first = (ruct_anchor){header->first.ticks, on_job_clock(clock, header->first.time)};
     t.last = (ruct_anchor){header->last.ticks, on_job_clock(clock, header->last.time)};
     t.out = file->stream;
+    sigset_t previous;
+    sigset_t blocked = block_signals(&previous);
     write_track(&t);
     file->error = fflush(file->stream) != 0 || ferror(file->stream) ? errno : 0;
+    restore_signals(&blocked, &previous, file->error != 0);
     file->ranks++;
     file->events += header->event_count;
     file->dropped += header->dropped;
@@ -260,11 +295,14 @@ const char *ruct_trace_file_close(ruct_trace_file *file)
     }
     int missing = file->job_size - file->ranks;
     if (file->stream != NULL) {
+        sigset_t previous;
+        sigset_t blocked = block_signals(&previous);
         fprintf(file->stream,
                 "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"ranks\":%d,\"missing_ranks\":%d,"
                 "\"dropped_events\":%" PRIu64 "}}\n",
                 file->job_size, missing, file->dropped);
         file->error = fclose(file->stream) != 0 && file->error == 0 ? errno : file->error;
+        restore_signals(&blocked, &previous, file->error != 0);
     }
     char dropped[64] = "";
     char lacking[64] = "";

@@ -21,8 +21,9 @@ typedef struct {
     char path[PATH_MAX];
 } ruct_trace_file;
 
-/* Fails now if that file could not be written later. It changes nothing. */
-RUCT_MUST_USE ruct_error ruct_trace_file_check(const char *path);
+/* Fails now if that file could not be written later. One that exists is emptied, so that an earlier
+ * job's trace cannot pass for that of a job which leaves none. */
+RUCT_MUST_USE ruct_error ruct_trace_file_prepare(const char *path);
 
 /* The ranks of a host must come in rising order. A trace that is malformed counts as missing. */
 void ruct_trace_file_add(ruct_trace_file *file, const char *packed, size_t length);

@@ -118,21 +118,46 @@ def test_a_forked_child_adds_nothing(profiled, tmp_path):
 
 def test_the_setting_of_rank_0_counts_for_all(profiled, tmp_path):
     script = '[ $RUCT_RANK != 0 ] || export RUCT_STATS=1 RUCT_TRACE="$0"; exec "$@"'
-    job = profiled(3, "every_kind", "sh", "-c", script, "a b.json\r", env={})
+    job = profiled(3, "every_kind", "sh", "-c", script, "a \nb.json\r", env={})
     assert rows_of(job.stderr)["Finalize", "-"].ranks == 3
-    assert len(Trace(tmp_path / "a b.json").tracks) == 3
+    assert len(Trace(tmp_path / "a \nb.json").tracks) == 3
 
 
-@pytest.mark.parametrize("launcher", [["bin/ructrun", "-n", 1], []])
+@pytest.mark.parametrize("way", ["environment", "-x", "-genv", "no launcher"])
 @pytest.mark.parametrize(
-    "name, cause", [("none/t.json", "No such file"), (".", "Is a directory"), ("1", "file's name")]
+    "name, cause",
+    [
+        ("none/t.json", "No such file"),
+        (".", "Is a directory"),
+        ("new/", "Is a directory"),
+        ("1", "file's name"),
+    ],
 )
-def test_a_bad_path_is_refused_at_the_start(run, build, programs, tmp_path, launcher, name, cause):
-    command = [build / launcher[0], *launcher[1:]] if launcher else []
-    env = {"RUCT_TRACE": name, "ASAN_OPTIONS": "detect_leaks=0"}
+def test_a_bad_path_is_refused_at_the_start(run, build, programs, tmp_path, way, name, cause):
+    launcher = [build / "bin/ructrun", "-n", 1]
+    command = {
+        "environment": ["env", f"RUCT_TRACE={name}", *launcher],
+        "-x": [*launcher, "-x", f"RUCT_TRACE={name}"],
+        "-genv": [*launcher, "-genv", "RUCT_TRACE", name],
+        "no launcher": ["env", f"RUCT_TRACE={name}"],
+    }[way]
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
     job = run([*command, programs / "profiled", "every_kind"], env=env, cwd=tmp_path)
     assert job.returncode != 0 and "RUCT_TRACE" in job.stderr and cause in job.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_an_earlier_trace_does_not_pass_for_that_of_a_job_which_leaves_none(ructrun, tmp_path):
+    path = tmp_path / "trace.json"
+    path.write_text("earlier")
+    assert ructrun(1, "false", env={"RUCT_TRACE": str(path)}).returncode == 1
+    assert path.read_text() == ""
+
+
+def test_a_limit_on_the_files_size_is_reported_and_fails_no_job(run, programs, tmp_path):
+    command = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", programs / "profiled", "forks"]
+    job = run(command, env={"RUCT_TRACE": "trace.json"}, cwd=tmp_path)
+    assert job.returncode == 0 and "File too large" in job.stderr, job.stderr
 
 
 def test_a_full_disk_is_reported_and_fails_no_job(profiled):
