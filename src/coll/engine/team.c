@@ -21,6 +21,7 @@ typedef struct {
     int deaths_seen;
     int dead;              /* As of `deaths_seen`, unless that is 0. */
     uint32_t parent_epoch; /* Of the team that it follows, or 0. */
+    bool has_followers;
 } failure_state;
 
 static failure_state failures[RUCT_CONTEXTS];
@@ -198,6 +199,7 @@ bool ruct_team_is_revoked(const ruct_team *team)
 void ruct_team_follow(const ruct_team *team, const ruct_team *parent)
 {
     failures[ruct_team_context(team)].parent_epoch = parent->members[parent->rank].epoch;
+    failures[ruct_team_context(parent)].has_followers = true;
     if (ruct_team_is_revoked(parent)) {
         ruct_team_give_up(team, RUCT_CAUSE_REVOKED);
     }
@@ -211,6 +213,9 @@ void ruct_team_revoke(ruct_team *team)
     ruct_team_give_up(team, RUCT_CAUSE_REVOKED);
     for (int i = 0; i < team->size; i++) {
         ruct_msg_revoke(ruct_member_destination(&team->members[i], 0));
+    }
+    if (!failures[ruct_team_context(team)].has_followers) {
+        return;
     }
     for (unsigned context = 0; context < ruct_own_page->journal_count; context++) {
         if (failures[context].parent_epoch == team->members[team->rank].epoch) {

@@ -39,6 +39,9 @@ typedef struct {
     bool any_will_do;
 } awaited;
 
+/* A long wait is described many times a second, so only this many of its requests are asked. */
+#define PROSPECTS_MAX 256
+
 /* A wait for all is futile if one request is, and a wait for any only if each is. */
 static void merge_prospect(const ruct_request *request, bool any_will_do)
 {
@@ -69,7 +72,9 @@ static void describe(const void *subject, ruct_wait_reason *wait_reason)
         if (state_of(all->handles[i]) != RUCT_REQUEST_ACTIVE) {
             continue;
         }
-        if (active++ > 0) {
+        if (active++ >= PROSPECTS_MAX) {
+            ruct_stall_prospect.is_futile &= !all->any_will_do;
+        } else if (active > 1) {
             merge_prospect(request, all->any_will_do);
         } else if (request->kind->describe != NULL) {
             request->kind->describe(request, wait_reason);
