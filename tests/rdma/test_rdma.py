@@ -97,7 +97,7 @@ def test_a_program_of_the_suite_behaves_as_under_open_mpi(job, machine, suite, n
         COMPAT_LOG="/run/log",
     )
     suite.compare_across_hosts(source, compat.outcome_of(done, machine.folder / "log"), 3)
-    assert_over_rdma(done, PACKET)
+    assert_over_rdma(done, PACKET if name in CORE else 0)  # Some send nothing between hosts.
 
 
 RANDOM = {
