@@ -19,6 +19,8 @@ typedef struct operation {
     TAILQ_ENTRY(operation) link;
 } operation;
 
+_Static_assert(sizeof(operation) <= RUCT_REQUEST_POOLED_SIZE, "each MPI_Isend would call malloc");
+
 /* Under way, whether or not the program still has their handles. */
 static size_t pending_sends;
 static TAILQ_HEAD(, operation) pending_receives = TAILQ_HEAD_INITIALIZER(pending_receives);

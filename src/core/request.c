@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Requests up to this size, as those of messages are, come from a pool. */
-#define POOLED_SIZE (6 * RUCT_CACHE_LINE)
 #define POOLED_MAX 1024
 
 /* With nothing urgent, one start in so many polls. */
@@ -40,9 +38,10 @@ unsigned ruct_requests_failed;
 ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size, ruct_comm *comm,
                                ruct_request **request)
 {
-    bool pooled = size <= POOLED_SIZE;
-    ruct_request *made =
-        pooled && pool.count > 0 ? pool.free[--pool.count] : malloc(RUCT_MAX(size, POOLED_SIZE));
+    bool pooled = size <= RUCT_REQUEST_POOLED_SIZE;
+    ruct_request *made = pooled && pool.count > 0
+                             ? pool.free[--pool.count]
+                             : malloc(RUCT_MAX(size, RUCT_REQUEST_POOLED_SIZE));
     if (made == NULL) {
         return ruct_fail_no_memory("a request");
     }

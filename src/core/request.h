@@ -84,6 +84,9 @@ struct ruct_request {
 extern unsigned ruct_requests_ended;
 extern unsigned ruct_requests_failed;
 
+/* Requests up to this size, as those of messages are, come from a pool. */
+#define RUCT_REQUEST_POOLED_SIZE (6 * RUCT_CACHE_LINE)
+
 /* Makes an inactive request at the head of `size` bytes, of which the rest is not initialised. */
 RUCT_MUST_USE ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size,
                                              ruct_comm *comm, ruct_request **request);
