@@ -6,12 +6,20 @@ enum {
     RANK_MAX = 32 /* Intel's 31, and one more for the items within an element. */
 };
 
+/* Types in gfortran's descriptor. The logicals and the reals lie between the first two. */
+enum {
+    GNU_INTEGER = 1,
+    GNU_COMPLEX = 4,
+    GNU_VOID = 10
+};
+
 /* A section in no compiler's terms. Dimensions of one element are left out, and those that follow
  * on from each other are merged. */
 typedef struct {
     char *base;
     size_t element_bytes;
     size_t elements; /* 0 too if the array's size is assumed, and then it has no gaps. */
+    bool numeric;    /* Its elements are known to be numbers, and made of whole words. */
     int rank;
     ptrdiff_t extents[RANK_MAX];
     ptrdiff_t strides[RANK_MAX]; /* In bytes. */
@@ -35,6 +43,7 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
 {
     s->base = d->base;
     s->elements = 1;
+    s->numeric = false;
     s->rank = 0;
     if (ruct_f_is_flangs(d)) {
         s->element_bytes = d->flang.element_bytes;
@@ -42,7 +51,10 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
             add_dimension(s, d->flang.dimensions[i].extent, d->flang.dimensions[i].stride);
         }
     } else if (d->gnu.version == 0) {
-        s->element_bytes = d->gnu.element_bytes;
+        /* For a CLASS(*), gfortran gives a pointer's size as that of an element. */
+        s->element_bytes = d->gnu.type == GNU_VOID ? (size_t)d->gnu.span : d->gnu.element_bytes;
+        s->numeric = d->gnu.type >= GNU_INTEGER && d->gnu.type <= GNU_COMPLEX &&
+                     s->element_bytes % sizeof(uint32_t) == 0;
         for (int i = 0; i < d->gnu.rank; i++) {
             add_dimension(s, d->gnu.dimensions[i].upper - d->gnu.dimensions[i].lower + 1,
                           d->gnu.dimensions[i].stride * d->gnu.span);
@@ -56,26 +68,21 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
     }
 }
 
-static bool has_gaps(const shape *s)
-{
-    return s->elements > 0 && s->element_bytes > 0 && s->rank > 0 &&
-           (s->rank > 1 || s->strides[0] != (ptrdiff_t)s->element_bytes);
-}
-
 bool ruct_f_has_gaps(const ruct_f_descriptor *section)
 {
     shape s;
     read_shape(section, &s);
-    return has_gaps(&s);
+    return s.elements > 0 && s.element_bytes > 0 && s.rank > 0 &&
+           (s.rank > 1 || s.strides[0] != (ptrdiff_t)s.element_bytes);
 }
 
 struct ruct_f_copy {
     ruct_request_staging staging; /* That of the list's first stands for all. */
     ruct_f_copy *next;
     shape section;
-    ruct_f_access access;
-    /* While a request is active, the program may use the elements that the operation does not, or
-     * give them to another. So only what differs from this second copy is written back. */
+    /* Other operations, or the program, may meanwhile use the bytes that this operation does not.
+     * So only what differs from this second copy is written back. NULL if the section is only read.
+     */
     char *before;
     _Alignas(max_align_t) char packed[];
 };
@@ -104,39 +111,28 @@ static void for_each_row(ruct_f_copy *copy, row_mover *move)
 }
 
 /* The sizes that are spelt out compile to single moves. */
-static void move_elements(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
-                          size_t count, size_t bytes)
+static void gather(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride, size_t offset)
 {
-    if (to_stride == from_stride) {
-        memcpy(to, from, count * bytes);
+    size_t bytes = copy->section.element_bytes;
+    char *to = copy->packed + offset;
+    if (stride == (ptrdiff_t)bytes) {
+        memcpy(to, row, count * bytes);
         return;
     }
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) {
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++, to += bytes) {
         if (bytes == 8) {
-            memcpy(to + i * to_stride, from + i * from_stride, 8);
+            memcpy(to, row + i * stride, 8);
         } else if (bytes == 4) {
-            memcpy(to + i * to_stride, from + i * from_stride, 4);
+            memcpy(to, row + i * stride, 4);
         } else {
-            memcpy(to + i * to_stride, from + i * from_stride, bytes);
+            memcpy(to, row + i * stride, bytes);
         }
     }
 }
 
-static void gather(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride, size_t offset)
-{
-    size_t bytes = copy->section.element_bytes;
-    move_elements(copy->packed + offset, (ptrdiff_t)bytes, row, stride, count, bytes);
-}
-
-static void scatter(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride, size_t offset)
-{
-    size_t bytes = copy->section.element_bytes;
-    move_elements(row, stride, copy->packed + offset, (ptrdiff_t)bytes, count, bytes);
-}
-
 /* Byte by byte, since a datatype may cover only a part of an element. */
-static void scatter_changes(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride,
-                            size_t offset)
+static void scatter_bytes(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride,
+                          size_t offset)
 {
     size_t bytes = copy->section.element_bytes;
     const char *now = copy->packed + offset, *before = copy->before + offset;
@@ -145,6 +141,32 @@ static void scatter_changes(ruct_f_copy *copy, char *row, size_t count, ptrdiff_
         for (size_t byte = 0; byte < bytes; byte++) {
             if (now[byte] != before[byte]) {
                 element[byte] = now[byte];
+            }
+        }
+    }
+}
+
+static uint32_t word_at(const char *address)
+{
+    uint32_t word;
+    memcpy(&word, address, sizeof word);
+    return word;
+}
+
+/* Faster, for numbers: no other thread is at work on the rest of one that has changed. Taking only
+ * the changed bits still keeps whatever else has arrived in it as MPI_BYTE. */
+static void scatter_words(ruct_f_copy *copy, char *row, size_t count, ptrdiff_t stride,
+                          size_t offset)
+{
+    size_t bytes = copy->section.element_bytes;
+    const char *now = copy->packed + offset, *before = copy->before + offset;
+    for (size_t i = 0; i < count; i++, now += bytes, before += bytes) {
+        char *element = row + (ptrdiff_t)i * stride;
+        for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
+            uint32_t changed = word_at(now + at) ^ word_at(before + at);
+            if (changed != 0) {
+                uint32_t word = (word_at(element + at) & ~changed) | (word_at(now + at) & changed);
+                memcpy(element + at, &word, sizeof word);
             }
         }
     }
@@ -173,8 +195,8 @@ static void copy_in(ruct_request_staging *staging)
 static void copy_out(ruct_request_staging *staging)
 {
     for (ruct_f_copy *copy = (ruct_f_copy *)staging; copy != NULL; copy = copy->next) {
-        if (copy->access != RUCT_F_READ) {
-            for_each_row(copy, copy->before != NULL ? scatter_changes : scatter);
+        if (copy->before != NULL) {
+            for_each_row(copy, copy->section.numeric ? scatter_words : scatter_bytes);
         }
     }
 }
@@ -188,21 +210,15 @@ static void destroy(ruct_request_staging *staging)
 }
 
 /* A buffer that is written is copied in too: the call may read it in place, or leave some of it. */
-void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
-                        ruct_f_copy **copies)
+void *ruct_f_copy_section(const ruct_f_descriptor *section, bool written, ruct_f_copy **copies)
 {
     shape s;
     read_shape(section, &s);
-    if (!has_gaps(&s)) {
-        return section->base;
-    }
-    bool later = access == RUCT_F_WRITTEN_LATER;
-    ruct_f_copy *copy = ruct_f_allocate(sizeof *copy + bytes_of(&s) * (later ? 2 : 1));
+    ruct_f_copy *copy = ruct_f_allocate(sizeof *copy + bytes_of(&s) * (written ? 2 : 1));
     *copy = (ruct_f_copy){.staging = {copy_in, copy_out, destroy},
                           .next = *copies,
                           .section = s,
-                          .access = access,
-                          .before = later ? copy->packed + bytes_of(&s) : NULL};
+                          .before = written ? copy->packed + bytes_of(&s) : NULL};
     fill(copy);
     *copies = copy;
     return copy->packed;

@@ -64,18 +64,11 @@ RUCT_INLINE bool ruct_f_is_simple(const ruct_f_descriptor *section)
 
 bool ruct_f_has_gaps(const ruct_f_descriptor *section);
 
-typedef enum {
-    RUCT_F_READ,
-    RUCT_F_WRITTEN,       /* Before the call returns. */
-    RUCT_F_WRITTEN_LATER, /* Before its request ends. */
-} ruct_f_access;
-
 /* A list of the copies of one call. */
 typedef struct ruct_f_copy ruct_f_copy;
 
-/* The address of the section's elements without gaps. A copy joins the list. */
-void *ruct_f_contiguous(const ruct_f_descriptor *section, ruct_f_access access,
-                        ruct_f_copy **copies);
+/* Gives the address of a new copy, which joins the list. */
+void *ruct_f_copy_section(const ruct_f_descriptor *section, bool written, ruct_f_copy **copies);
 
 /* After the call: hands the copies to the request or, if that is NULL, writes them back.
  * The list may be empty. */

@@ -10,16 +10,20 @@ function(refusal out cause)
   endif()
   string(REGEX REPLACE "_c$" "" function ${name})
   set(raise "ruct_fortran_raise(\"${function}\", ${object}, RUCT_ERR_BUFFER, ${cause})")
-  set(${out} "        ruct_f_return(ierror, ${raise});\n        goto done;\n" PARENT_SCOPE)
+  set(${out} "        code = ${raise};\n        goto done;\n" PARENT_SCOPE)
 endfunction()
 
 # For a buffer whose count and datatype follow it, as `count` and `datatype`.
 macro(describe_section)
   refusal(refuse ${variable}_fault)
+  set(used "*${count} != 0")
+  if(name MATCHES "^MPI_Get_accumulate" AND variable STREQUAL "origin_addr")
+    string(APPEND used " && RUCT_F2C(Op, *op) != MPI_NO_OP")
+  endif()
   string(APPEND declarations "    MPI_Fint ${datatype}_used = *${datatype};\n")
   string(APPEND before "    __typeof__(*${count}) ${count}_used = *${count};
     const char *${variable}_fault = NULL;
-    if (ruct_f_has_gaps(${variable})) {
+    if (ruct_f_has_gaps(${variable}) && ${used}) {
         ${variable}_fault = ruct_f_describe_section(${variable}, *${count}, &${datatype}_used);
         ${count}_used = 1;
     }
@@ -28,6 +32,23 @@ macro(describe_section)
   string(APPEND after "    if (${datatype}_used != *${datatype}) {
         ruct_f_free_description(${datatype}_used);
     }\n")
+endmacro()
+
+# For a buffer that the call is given a copy of.
+macro(copy_section)
+  set(written true)
+  if(intent STREQUAL "in")
+    set(written false)
+  endif()
+  refusal(refuse "\"${variable} is an array section with gaps in device memory; pass a contiguous \
+array, with a datatype that skips the gaps\"")
+  set(value ${variable}_used)
+  string(APPEND before "    void *${value} = ${variable}->base;
+    if (ruct_f_has_gaps(${variable})) {
+        if (ruct_fortran_is_on_device(${value})) {\n${refuse}        }
+        ${value} = ruct_f_copy_section(${variable}, ${written}, &copies);
+    }\n")
+  set(copies TRUE)
 endmacro()
 
 function(emit_section_entry)
@@ -62,14 +83,7 @@ function(emit_section_entry)
         describe_section()
       endif()
     elseif(kind STREQUAL "buffer" AND NOT variable STREQUAL "location")
-      set(access RUCT_F_WRITTEN)
-      if(intent STREQUAL "in")
-        set(access RUCT_F_READ)
-      elseif(request)
-        set(access RUCT_F_WRITTEN_LATER)
-      endif()
-      set(value "ruct_f_contiguous(${variable}, ${access}, &copies)")
-      set(copies TRUE)
+      copy_section()
     endif()
     list(TRANSFORM parameters REPLACE "^void \\*${variable}$" "const ruct_f_descriptor *${variable}")
     list(TRANSFORM values REPLACE "^${variable}$" "${value}")
@@ -77,17 +91,14 @@ function(emit_section_entry)
     list(APPEND simple "ruct_f_is_simple(${variable})")
   endforeach()
 
-  if(before)
-    set(after "done:;\n${after}")
-  elseif(copies)
-    set(declarations "    ruct_f_copy *copies = NULL;\n")
-    set(after "    ruct_f_finish_copies(copies, ${request}NULL);\n")
-    if(request)
-      list(TRANSFORM values REPLACE "^ierror$" "&code")
-      string(APPEND declarations "    MPI_Fint code;\n")
-      string(APPEND after "    ruct_f_return(ierror, code);\n")
-    endif()
+  if(copies)
+    string(APPEND declarations "    ruct_f_copy *copies = NULL;\n")
+    string(APPEND after "    ruct_f_finish_copies(copies, ${request}NULL);\n")
   endif()
+  if(before)
+    set(after "done:\n${after}")
+  endif()
+  list(TRANSFORM values REPLACE "^ierror$" "&code")
   foreach(list entry_parameters parameters values passed direct)
     list(JOIN ${list} ", " ${list})
   endforeach()
@@ -98,8 +109,10 @@ void ruct_entry_${name}(${entry_parameters});
 
 RUCT_NOINLINE static void ${name}_in_general(${parameters})
 {
+    MPI_Fint code;
 ${declarations}${before}    ruct_entry_${name}(${values});
-${after}}
+${after}    ruct_f_return(ierror, code);
+}
 
 RUCT_F_ENTRY(${name}_ts, (${parameters}))
 {

@@ -1,6 +1,7 @@
 #include "mpi/fortran/services.h"
 
 #include "bootstrap/bootstrap.h"
+#include "gpu/memory.h"
 #include "mpi/api/unsupported.h"
 #include "mpi/common/attributes.h"
 #include "mpi/common/objects.h"
@@ -234,6 +235,15 @@ int ruct_fortran_indegree(MPI_Fint comm)
 int ruct_fortran_outdegree(MPI_Fint comm)
 {
     return neighbors_in(comm).destinations.count;
+}
+
+bool ruct_fortran_is_on_device(const void *address)
+{
+    ruct_data data = ruct_data_of_bytes(address, 1);
+    ruct_lock();
+    ruct_error error = ruct_gpu_locate(&data); /* It can fail only for a device's memory. */
+    ruct_unlock();
+    return error != RUCT_OK || data.memory != NULL;
 }
 
 void ruct_fortran_stage(MPI_Fint request, ruct_request_staging *staging)

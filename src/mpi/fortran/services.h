@@ -46,6 +46,9 @@ int ruct_fortran_remote_size(MPI_Fint comm);
 int ruct_fortran_indegree(MPI_Fint comm);
 int ruct_fortran_outdegree(MPI_Fint comm);
 
+/* Managed memory counts too: a kernel may still be at work on it. */
+bool ruct_fortran_is_on_device(const void *address);
+
 /* The request takes `staging` over. */
 void ruct_fortran_stage(MPI_Fint request, ruct_request_staging *staging);
 

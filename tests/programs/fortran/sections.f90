@@ -14,6 +14,7 @@ program sections
   call blocking_calls()
   call nonblocking_reductions()
   call two_receives_into_one_section()
+  call a_receive_ends_during_another()
   call persistent_requests()
   call one_sided_calls()
   call files()
@@ -35,6 +36,7 @@ contains
   subroutine blocking_calls()
     integer :: a(6, 5), b(6, 5), wanted(6, 5)
     character(3) :: words(4)
+    class(*), allocatable :: anything(:)
     a = cells + 100 * me
     b = 0
     wanted = 0
@@ -46,6 +48,9 @@ contains
     call MPI_Bcast(words(::2), 6, MPI_CHARACTER, 0, MPI_COMM_WORLD)
     call check(all(words(::2) == 'abc') .and. (me == 0 .or. words(2) == 'xyz'), 'strings')
     call MPI_Bcast(a(3:2:2, :), 0, MPI_INTEGER, 0, MPI_COMM_WORLD)
+    allocate (anything, source=cells(:, 1))
+    call MPI_Allreduce(anything, b, 6, MPI_INTEGER, MPI_MAX, MPI_COMM_WORLD)
+    call check(all(b(:, 1) == cells(:, 1)), 'an array of any type')
   end subroutine
 
   subroutine nonblocking_reductions()
@@ -85,6 +90,24 @@ contains
     call MPI_Type_free(odd_ones)
   end subroutine
 
+  ! The blocking one must not put back what its copy holds of the other's element.
+  subroutine a_receive_ends_during_another()
+    integer, asynchronous :: a(6, 5)
+    type(MPI_Request) :: q
+    a = 0
+    if (me == 0) then
+      call MPI_Irecv(a(1, 3), 1, MPI_INTEGER, 1, 1, MPI_COMM_WORLD, q)
+      call MPI_Sendrecv(0, 0, MPI_INTEGER, 1, 0, a(1, :), 2, MPI_INTEGER, 1, 2, MPI_COMM_WORLD, &
+                        MPI_STATUS_IGNORE)
+      call MPI_Wait(q, MPI_STATUS_IGNORE)
+      call check(all(a(1, :) == [6, 7, 8, 0, 0]), 'a receive that ends during another')
+    else if (me == 1) then
+      call MPI_Recv(a, 0, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+      call MPI_Ssend(8, 1, MPI_INTEGER, 0, 1, MPI_COMM_WORLD)
+      call MPI_Send([6, 7], 2, MPI_INTEGER, 0, 2, MPI_COMM_WORLD)
+    end if
+  end subroutine
+
   subroutine persistent_requests()
     integer, asynchronous :: a(6, 5)
     type(MPI_Request) :: q(3)
@@ -122,6 +145,10 @@ contains
     wanted = 0
     wanted(:7) = [1, 3, 7, 9, 13, 15, 19] + 100 * me
     call check(all(b(:3, :) == reshape(wanted, [3, 5])) .and. all(b(4:, :) == 0), 'a window')
+    call MPI_Get_accumulate(a(1, :), 1, MPI_DATATYPE_NULL, b(6, :), 5, MPI_INTEGER, right, 0_AINT, &
+                            5, MPI_INTEGER, MPI_NO_OP, win)
+    call MPI_Win_fence(0, win)
+    call check(all(b(6, :) == wanted(:5)), 'MPI_NO_OP ignores the origin')
 
     call MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN)
     call MPI_Type_contiguous(2, MPI_INTEGER, two)
