@@ -19,7 +19,7 @@ add_custom_command(
           -P "${CMAKE_CURRENT_SOURCE_DIR}/generate/main.cmake"
   COMMAND "${CMAKE_COMMAND}" -E touch "${generated}/stamp"
   DEPENDS ${inputs} "${PROJECT_SOURCE_DIR}/cmake/Api.cmake" ../mpi/api/functions.txt
-          ../mpi/abi/openmpi/handles.h ../mpi/abi/mpich/extensions.h
+          ../mpi/abi/standard.h ../mpi/abi/openmpi/handles.h ../mpi/abi/mpich/extensions.h
   COMMENT "Generating the Fortran bindings" VERBATIM)
 add_custom_target(ruct_fortran_sources DEPENDS "${generated}/stamp")
 

@@ -70,6 +70,20 @@ def test_c_and_fortran_share_handles_statuses_and_attributes(make, ructrun, buil
     assert foreign.loaded(tmp_path) == {build / "lib" / x[abi] for x in (LIBRARIES, foreign.OURS)}
 
 
+def test_a_section_with_gaps_in_device_memory_is_refused_by_name(make, ructrun, build):
+    driver = build / "tests/cuda_sim/libcuda.so.1"
+    if not driver.exists():
+        pytest.skip("the GPU's tests were not built: they need cuda.h")
+    flags = ["-Wl,--no-as-needed", driver, f"-Wl,-rpath,{driver.parent}"]
+    done = ructrun(1, make("ours", "device.f90", flags=flags))
+    says = "MPI_Bcast: buffer is an array section with gaps in device memory"
+    assert done.returncode != 0 and says in done.stderr, done.stderr
+
+
+def test_mpif_h_has_the_bound_markers(make, ructrun):
+    assert succeed(ructrun(1, make("ours", "bounds.f"))) == " 8 2 4 6\n"
+
+
 @pytest.fixture(scope="module")
 def endings(make):
     return make("ours", "endings.f90")

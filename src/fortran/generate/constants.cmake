@@ -52,6 +52,15 @@ foreach(constant ADDRESS_KIND=8 OFFSET_KIND=8 COUNT_KIND=8 INTEGER_KIND=4 STATUS
   emit(constants "      integer ${name}\n      parameter (MPI_${constant})\n")
 endforeach()
 
+# MPI 3 removed these two, but programs that call MPI_Type_struct still name them.
+file(STRINGS "${PROJECT_SOURCE_DIR}/src/mpi/abi/standard.h" markers REGEX "^#define RUCT_ABI_[LU]B ")
+foreach(marker IN LISTS markers)
+  string(REGEX MATCH "_([LU]B) .*(0x[0-9a-f]+)" ignored "${marker}")
+  set(name MPI_${CMAKE_MATCH_1})
+  math(EXPR number "${CMAKE_MATCH_2}")
+  emit(integer_handles "      integer ${name}\n      parameter (${name}=${number})\n")
+endforeach()
+
 # The library knows each sentinel by the address of its common block; see ../sentinels.h.
 function(emit_sentinel part type name shape)
   string(TOLOWER ${name} lower)

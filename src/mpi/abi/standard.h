@@ -25,6 +25,12 @@
 #define RUCT_ABI_TO_INT(type, handle) ((int)(intptr_t)(handle))
 #define RUCT_ABI_FROM_INT(type, number) ((type)(intptr_t)(number))
 
+/* MPI_LB and MPI_UB, which only mpif.h and the module mpi name. The ABI leaves these numbers
+ * unused.
+ */
+#define RUCT_ABI_LB ((MPI_Datatype)0x204)
+#define RUCT_ABI_UB ((MPI_Datatype)0x205)
+
 /* How much higher a predefined keyval is in Fortran than in C. */
 #define RUCT_ABI_FORTRAN_KEYVAL_SHIFT 0
 
@@ -41,8 +47,7 @@ static inline void ruct_abi_choose_keys(void)
 /* Whether a handle that the bindings rejected is a predefined datatype that we do not support. */
 static inline bool ruct_abi_is_predefined_type(uintptr_t handle)
 {
-    (void)handle;
-    return false;
+    return handle == (uintptr_t)RUCT_ABI_LB || handle == (uintptr_t)RUCT_ABI_UB;
 }
 
 static inline ruct_handle ruct_abi_narrow(uintptr_t value)
