@@ -1,7 +1,6 @@
 #include "core/collective.h"
 
 #include "coll/engine/persistent.h"
-#include "coll/engine/stats.h"
 #include "gpu/marks.h"
 #include "gpu/memory.h"
 #include "progress/stall.h"
@@ -21,9 +20,6 @@ ruct_error ruct_collective_run_fast(ruct_comm *comm, const char *input, char *ou
 {
     ruct_fast_path_call call = {&comm->team, input, output, bytes, reduction, type};
     size_t published;
-    if (ruct_profiling()) {
-        ruct_stats_note_fast_path(&comm->team, bytes);
-    }
     if (RUCT_UNLIKELY(!ruct_fast_path_run(call, &published))) {
         /* Only a wait releases the lock, which lets another thread free the communicator. */
         ruct_comm_retain(comm);

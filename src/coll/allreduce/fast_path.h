@@ -7,6 +7,7 @@
 #pragma once
 
 #include "coll/allreduce/shm_direct.h"
+#include "coll/engine/stats.h"
 #include "coll/engine/task.h"
 
 typedef struct {
@@ -37,8 +38,17 @@ RUCT_MUST_USE RUCT_INLINE bool ruct_fast_path_run(ruct_fast_path_call call, size
 
     ruct_data input = ruct_data_of_bytes(call.input, call.bytes);
     *published = 0;
-    return ruct_shm_direct_step(call.team->shm, signature, call.reduction, &input, call.output,
-                                RUCT_QUIET_TURNS, published) == RUCT_OK;
+    ruct_shm_team *shm = call.team->shm;
+    if (RUCT_UNLIKELY(ruct_shm_direct_publish(shm, signature, &input) != RUCT_OK)) {
+        return false;
+    }
+    *published = 1;
+    /* Here it delays nobody, since the input is on its way to the peers meanwhile. */
+    if (ruct_profiling()) {
+        ruct_stats_note_fast_path(call.team, call.bytes);
+    }
+    return ruct_shm_direct_reduce(shm, call.reduction, &input, call.output, RUCT_QUIET_TURNS) ==
+           RUCT_OK;
 }
 
 /* Completes an unfinished call as a task, which waits for the peers or reports the failure. It

@@ -17,8 +17,11 @@ static ruct_error step(ruct_task *task)
     if (RUCT_UNLIKELY(!is_plain)) {
         RUCT_TRY(ruct_task_scratch(task, call->bytes, &result));
     }
-    RUCT_TRY(ruct_shm_direct_step(call->team->shm, task->signature, call->reduction, &call->send,
-                                  result, 0, &task->steps.published));
+    if (task->steps.published == 0) {
+        RUCT_TRY(ruct_shm_direct_publish(call->team->shm, task->signature, &call->send));
+        task->steps.published = 1;
+    }
+    RUCT_TRY(ruct_shm_direct_reduce(call->team->shm, call->reduction, &call->send, result, 0));
     return is_plain ? RUCT_OK : ruct_data_write(&call->receive, 0, call->bytes, result);
 }
 
