@@ -58,6 +58,7 @@ ruct_add_fortran_abi(ructmpi_openmpi openmpi)
 # Without optimisation, GCC would keep the header's unused handles, of which two are hidden from us.
 target_compile_options(ructmpi_openmpi_fortran PRIVATE $<$<C_COMPILER_ID:GNU>:-ftoplevel-reorder>)
 add_library(ructmpi::fortran ALIAS ructmpi_fortran)
+target_include_directories(ructmpi_fortran INTERFACE "${RUCT_INCLUDE_DIR}")
 # Linters and editors need to see each file only once, and MPICH's library has them all.
 set_target_properties(ructmpi_fortran ructmpi_openmpi_fortran PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
@@ -75,6 +76,8 @@ if(RUCT_FORTRAN_COMPILER)
     DEPENDS ruct_fortran_sources "${module_source}"
     COMMENT "Compiling the Fortran modules" VERBATIM)
   add_custom_target(ruct_fortran_modules ALL DEPENDS modules.stamp)
+  # Inside another project, what links ructmpi::fortran must wait for the modules.
+  add_dependencies(ructmpi_fortran ruct_fortran_modules)
   foreach(module mpi mpi_ext mpi_f08 mpi_f08_ext mpi_f08_types)
     install(FILES "${RUCT_INCLUDE_DIR}/${module}.mod" DESTINATION include OPTIONAL)
   endforeach()

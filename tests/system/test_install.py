@@ -308,10 +308,12 @@ def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project,
     project.write(
         "CMakeLists.txt",
         f"""cmake_minimum_required(VERSION 3.18)
-        project(app C)
+        project(app C Fortran)
         include(FetchContent)
         FetchContent_Declare(ructmpi GIT_REPOSITORY "{source.as_uri()}" GIT_TAG main)
         FetchContent_MakeAvailable(ructmpi)
+        add_executable(old old.f)
+        target_link_libraries(old ructmpi::fortran)
         add_executable(app app.c)
         target_link_libraries(app ructmpi::ructmpi)
         enable_testing()
@@ -319,6 +321,7 @@ def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project,
         set_tests_properties(app PROPERTIES PASS_REGULAR_EXPRESSION "3 1")
         """,
     )
+    project.write("old.f", FIXED_FORM)
     # With no build type nothing is optimised, which keeps this short.
     generator = ["-G", "Ninja"] if shutil.which("ninja") else []
     without = ["-DRUCT_LTO=OFF", "-DRUCT_NVCC=OFF", "-DRUCT_FORTRAN_COMPILER=OFF"]
@@ -327,6 +330,7 @@ def test_fetchcontent_builds_a_git_url_and_its_installation_outlives_it(project,
     )
     project.do("cmake", "--build", "b", "--parallel", str(os.cpu_count()))
     project.do("cmake", "--build", "b", "--target", "test")
+    assert project.do("b/old") == "0 1\n"
     project.prefix = project.folder / "prefix"
     project.do("cmake", "--install", "b", "--prefix", project.prefix)
     for folder in (source, project.folder / "b"):

@@ -107,6 +107,14 @@ def test_each_way_to_name_the_compiler_beats_the_later_ones(run, build, wrapper,
         assert re.findall(r"\S*by[-A-Z]\S*", shown) == [f"by{ways.pop(0)}"]
 
 
+@pytest.mark.parametrize("compiler", ["gfortran", "f95"])
+def test_gfortran_lets_one_call_take_two_types_of_buffer(run, build, tmp_path, compiler):
+    calls = "".join(f"call MPI_Bcast({x}, 1, MPI_BYTE, 0, MPI_COMM_SELF, i)\n" for x in "nx")
+    (tmp_path / "a.f90").write_text(f"include 'mpif.h'\n{calls}end\n")
+    done = run([build / "bin/ructfort", f"-fc={compiler}", "-c", "a.f90"], cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
 def test_another_languages_compiler_is_ignored(build, arguments_of):
     assert arguments_of("-fc=ifx", "-c", "a.c") == [f"-I{build}/include", "-c", "a.c"]
 
