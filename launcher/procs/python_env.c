@@ -1,6 +1,7 @@
 #include "launcher/procs/python_env.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "launcher/procs/environment.h"
 #include "tracker/protocol.h"
 
@@ -44,15 +45,40 @@ static int reserve_port(void)
     return port;
 }
 
+static bool has_rank_and_size(void)
+{
+    return getenv(RUCT_ENV_TORCH_RANK) != NULL && getenv(RUCT_ENV_TORCH_SIZE) != NULL;
+}
+
+/* A starter sets all four. With fewer, they are the user's own. */
+static bool is_in_outer_job(void)
+{
+    return has_rank_and_size() && getenv(RUCT_ENV_TORCH_HOST) != NULL &&
+           getenv(RUCT_ENV_TORCH_PORT) != NULL;
+}
+
 ruct_error ruct_python_env_choose_master(const char *host)
 {
-    bool nested = getenv(RUCT_ENV_TORCH_RANK) != NULL && getenv(RUCT_ENV_TORCH_SIZE) != NULL;
+    bool nested = is_in_outer_job();
+    if (!nested && has_rank_and_size()) {
+        return RUCT_OK; /* With ours added, the user's two would pass for an outer job's. */
+    }
     if (nested || getenv(RUCT_ENV_TORCH_HOST) == NULL) {
         RUCT_TRY(ruct_env_set(RUCT_ENV_TORCH_HOST, host));
     }
     return nested || getenv(RUCT_ENV_TORCH_PORT) == NULL
                ? set_number(RUCT_ENV_TORCH_PORT, reserve_port())
                : RUCT_OK;
+}
+
+/* As with a matrix's RANK. Batch scripts often set WORLD_SIZE to the job's size, which is no clash.
+ */
+static bool names_mean_something_else(int job_size)
+{
+    const char *size = getenv(RUCT_ENV_TORCH_SIZE);
+    long same;
+    return getenv(RUCT_ENV_TORCH_RANK) != NULL ||
+           (size != NULL && !ruct_text_to_long(size, job_size, job_size, &same));
 }
 
 ruct_error ruct_python_env_set(const ruct_placement *placement, int local_rank)
@@ -63,12 +89,21 @@ ruct_error ruct_python_env_set(const ruct_placement *placement, int local_rank)
     /* These come from an outer torchrun, whose store is not this job's. */
     unsetenv(RUCT_ENV_TORCHRUN_JOB);
     unsetenv(RUCT_ENV_TORCHRUN_STORE);
-    /* A RANK with no WORLD_SIZE is the program's own, such as a matrix's. */
-    if (getenv(RUCT_ENV_TORCH_RANK) != NULL && getenv(RUCT_ENV_TORCH_SIZE) == NULL) {
+    bool nested = is_in_outer_job();
+    if (!nested && names_mean_something_else(placement->job_size)) {
         return RUCT_OK;
     }
-    RUCT_TRY(set_number(RUCT_ENV_TORCH_RANK, ruct_placement_rank(placement, local_rank)));
-    RUCT_TRY(set_number(RUCT_ENV_TORCH_SIZE, placement->job_size));
-    RUCT_TRY(set_number("LOCAL_RANK", local_rank));
-    return set_number("LOCAL_WORLD_SIZE", placement->size);
+    const struct {
+        const char *name;
+        int value;
+    } numbers[] = {{RUCT_ENV_TORCH_RANK, ruct_placement_rank(placement, local_rank)},
+                   {RUCT_ENV_TORCH_SIZE, placement->job_size},
+                   {"LOCAL_RANK", local_rank},
+                   {"LOCAL_WORLD_SIZE", placement->size}};
+    for (size_t i = 0; i < RUCT_LENGTH(numbers); i++) {
+        if (nested || getenv(numbers[i].name) == NULL) {
+            RUCT_TRY(set_number(numbers[i].name, numbers[i].value));
+        }
+    }
+    return RUCT_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "bootstrap/bootstrap.h"
@@ -23,6 +24,8 @@
 /* How long to retry after a refusal. The port may still belong to the previous job, whose rank 0 is
  * the last to finish. */
 #define PREVIOUS_JOB_WAIT RUCT_SECOND
+
+#define SILENT_WAIT (10 * RUCT_SECOND)
 
 enum {
     TEXT_MAX = 1024,
@@ -85,6 +88,10 @@ static ruct_error read_store(rendezvous *r)
     }
     RUCT_TRY(read_text(RUCT_ENV_TORCHRUN_STORE, text));
     RUCT_TRY(read_text(RUCT_ENV_TORCHRUN_JOB, r->job));
+    /* Beside a tracker's address it is an outer job's, which other workers need not share. */
+    if (getenv(RUCT_ENV_TRACKER) == NULL) {
+        RUCT_TRY(read_text(RUCT_ENV_TOKEN, r->secret));
+    }
     /* The key leaves out torchrun's count of restarts, which differs from host to host. */
     r->store = (ruct_torch_store){.host = r->where,
                                   .port = (int)port,
@@ -123,10 +130,11 @@ static ruct_error read_rendezvous(const ruct_join_info *info, rendezvous *r)
     return RUCT_OK;
 }
 
-static void derive_token(const rendezvous *r, ruct_join_info *info)
+/* From the secret and `known`, which anyone may know. */
+static void derive_token(const rendezvous *r, const char *known, ruct_join_info *info)
 {
-    uint64_t first = ruct_hash_text(ruct_hash_text(RUCT_HASH_START, r->job), r->secret);
-    uint64_t second = ruct_hash_text(ruct_hash_text(RUCT_HASH_START, r->secret), r->job);
+    uint64_t first = ruct_hash_text(ruct_hash_text(RUCT_HASH_START, known), r->secret);
+    uint64_t second = ruct_hash_text(ruct_hash_text(RUCT_HASH_START, r->secret), known);
     snprintf(info->token, sizeof info->token, "%016" PRIx64 "%016" PRIx64, first, second);
 }
 
@@ -144,7 +152,7 @@ static ruct_error check_folder(const rendezvous *r)
     return RUCT_OK;
 }
 
-/* What rank 0 publishes, in a file or a store, is the token and then the address. */
+/* What rank 0 publishes, in a file or a store, is the token, or its seed, and then the address. */
 #define PUBLISHED_FIELDS "%32s %1023s"
 _Static_assert(RUCT_TOKEN_LENGTH == 32 && RUCT_ADDRESS_MAX == 1024, "the widths above");
 
@@ -152,9 +160,12 @@ static ruct_error find_in_store(const rendezvous *r, ruct_join_info *info)
 {
     char text[RUCT_TORCH_STORE_TEXT_MAX];
     RUCT_TRY(ruct_torch_store_read(&r->store, text));
-    return sscanf(text, PUBLISHED_FIELDS, info->token, info->address) == 2
-               ? RUCT_OK
-               : ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "its entry in PyTorch's store is damaged");
+    char seed[RUCT_TOKEN_LENGTH + 1];
+    if (sscanf(text, PUBLISHED_FIELDS, seed, info->address) != 2) {
+        return ruct_fail(RUCT_ERR_TRACKER_UNREACHABLE, "its entry in PyTorch's store is damaged");
+    }
+    derive_token(r, seed, info);
+    return RUCT_OK;
 }
 
 static ruct_error find(const rendezvous *r, ruct_join_info *info)
@@ -164,7 +175,7 @@ static ruct_error find(const rendezvous *r, ruct_join_info *info)
     }
     if (r->port != 0) {
         snprintf(info->address, sizeof info->address, "%s", r->where);
-        derive_token(r, info);
+        derive_token(r, r->job, info);
         return RUCT_OK;
     }
     RUCT_TRY(check_folder(r));
@@ -185,11 +196,28 @@ ruct_error ruct_rendezvous_find(ruct_join_info *info)
     return find(&r, info);
 }
 
+int64_t ruct_rendezvous_notice_time(const ruct_join_info *info)
+{
+    int64_t now = ruct_clock_now();
+    int64_t half_the_limit = (ruct_bootstrap_start_deadline() - now) / 2;
+    return info->by_torch ? now + RUCT_MIN(SILENT_WAIT, half_the_limit) : INT64_MAX;
+}
+
+void ruct_rendezvous_explain_wait(const ruct_join_info *info)
+{
+    ruct_log("process %d on %s is waiting in MPI_Init for %s, since " RUCT_ENV_TORCH_RANK
+             " and " RUCT_ENV_TORCH_SIZE " make it rank %d of %d; if it is to run alone, "
+             "unset " RUCT_ENV_TORCH_SIZE,
+             getpid(), ruct_host_name(), info->rank == 0 ? "the other ranks" : "rank 0", info->rank,
+             info->size);
+}
+
 static ruct_error join_with_retries(const rendezvous *r, ruct_join_info *info,
                                     ruct_error (*join)(void))
 {
     int64_t began = ruct_clock_now();
     int64_t deadline = ruct_bootstrap_start_deadline();
+    int64_t notice = ruct_rendezvous_notice_time(info);
     for (int pause = SHORTEST_PAUSE_MS;; pause = RUCT_MIN(pause + pause / 2, LONGEST_PAUSE_MS)) {
         ruct_error error = find(r, info);
         error = error == RUCT_OK ? join() : error;
@@ -203,6 +231,10 @@ static ruct_error join_with_retries(const rendezvous *r, ruct_join_info *info,
                                    "%s; give every rank the same " RUCT_ENV_JOB
                                    " and " RUCT_ENV_TOKEN ", and each job its own port",
                                    ruct_error_message());
+        }
+        if (ruct_clock_now() >= notice) {
+            ruct_rendezvous_explain_wait(info);
+            notice = INT64_MAX;
         }
         if (ruct_clock_now() >= deadline) {
             return ruct_fail(RUCT_ERR_START_TIMEOUT,
@@ -269,11 +301,11 @@ static ruct_error publish_and_join(const rendezvous *r, const ruct_join_info *in
     return error;
 }
 
-static ruct_error store_and_join(const rendezvous *r, const ruct_join_info *info,
+static ruct_error store_and_join(const rendezvous *r, const char *seed, const ruct_join_info *info,
                                  ruct_error (*join)(void))
 {
     char text[RUCT_TORCH_STORE_TEXT_MAX];
-    snprintf(text, sizeof text, "%s %s", info->token, info->address);
+    snprintf(text, sizeof text, "%s %s", seed, info->address);
     RUCT_TRY(ruct_torch_store_publish(&r->store, text));
     ruct_error error = join();
     ruct_torch_store_withdraw(&r->store);
@@ -283,15 +315,19 @@ static ruct_error store_and_join(const rendezvous *r, const ruct_join_info *info
 static ruct_error serve_and_join(const rendezvous *r, ruct_join_info *info,
                                  ruct_error (*join)(void))
 {
+    char seed[RUCT_TOKEN_LENGTH + 1] = "";
     if (r->port != 0) {
-        derive_token(r, info);
+        derive_token(r, r->job, info);
+    } else if (info->by_torch) {
+        RUCT_TRY(ruct_random_hex(seed, sizeof seed));
+        derive_token(r, seed, info);
     } else {
-        RUCT_TRY(info->by_torch ? RUCT_OK : check_folder(r));
+        RUCT_TRY(check_folder(r));
         RUCT_TRY(ruct_random_hex(info->token, RUCT_TOKEN_LENGTH + 1));
     }
     RUCT_TRY(ruct_tracker_thread_start(info->size, r->port, info->token, info->address));
     ruct_error error = r->port != 0     ? join()
-                       : info->by_torch ? store_and_join(r, info, join)
+                       : info->by_torch ? store_and_join(r, seed, info, join)
                                         : publish_and_join(r, info, join);
     if (error != RUCT_OK) {
         ruct_tracker_thread_stop(false);

@@ -6,9 +6,9 @@
  * left by a dead job is unlocked, so rank 0 replaces it; no tracker has its token, so the other
  * ranks retry.
  *
- * In a job of torchrun's kind, the same text goes through PyTorch's store (torch_store.h). That
- * outlives a restart of the workers, and what a dead rank 0 left there is passed over like its
- * file.
+ * In a job of torchrun's kind, such a text goes through PyTorch's store (torch_store.h). Anyone can
+ * read that, so it holds a seed, from which and RUCT_TOKEN the token is derived. The store outlives
+ * a restart of the workers, and what a dead rank 0 left there is passed over like its file.
  */
 #pragma once
 
@@ -32,3 +32,8 @@ RUCT_MUST_USE ruct_error ruct_rendezvous_find(ruct_join_info *info);
 /* Fills them in and calls `join`. Rank 0 first starts the tracker; the others retry until
  * RUCT_START_TIMEOUT. */
 RUCT_MUST_USE ruct_error ruct_rendezvous_join(ruct_join_info *info, ruct_error (*join)(void));
+
+/* A worker's serial program inherits RANK and WORLD_SIZE, and so waits for ranks that never come.
+ * The first gives the time at which a wait that begins now is to be explained, or INT64_MAX. */
+int64_t ruct_rendezvous_notice_time(const ruct_join_info *info);
+void ruct_rendezvous_explain_wait(const ruct_join_info *info);

@@ -165,7 +165,13 @@ static bool log_to_tracker(const char *text, size_t length, bool once)
 
 static ruct_error await_other_ranks(ruct_frame *frame)
 {
-    ruct_error error = receive(ruct_bootstrap_start_deadline(), frame);
+    int64_t deadline = ruct_bootstrap_start_deadline();
+    int64_t notice = self.rank == 0 ? ruct_rendezvous_notice_time(&self) : INT64_MAX;
+    ruct_error error = receive(RUCT_MIN(notice, deadline), frame);
+    if (error == RUCT_PENDING && notice < deadline) {
+        ruct_rendezvous_explain_wait(&self);
+        error = receive(deadline, frame);
+    }
     if (error == RUCT_PENDING) {
         RUCT_TRY(send_frame(RUCT_FRAME_GIVE_UP, 0, NULL, 0));
         error = receive(ruct_clock_now() + ABORT_TIMEOUT, frame);

@@ -45,6 +45,23 @@ def test_a_rank_0_that_never_comes_is_named(rank, programs):
     assert status != 0 and "did not appear" in stderr and "MASTER_ADDR" in stderr
 
 
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_workers_serial_program_says_why_it_waits(rank, programs, number):
+    process = rank(number, 2, programs / "start", RUCT_START_TIMEOUT=1)
+    notice = finish(process)[2].splitlines()[0]
+    assert f"rank {number} of 2" in notice and "unset WORLD_SIZE" in notice
+
+
+def test_with_a_secret_the_master_port_does_not_give_a_way_in(rank, programs):
+    first = rank(0, 2, programs / "start", RUCT_TOKEN="secret")
+    stderr = ""
+    while "token" not in stderr:  # Rank 0 may not be listening yet.
+        status, _, stderr = finish(rank(1, 2, programs / "start", RUCT_START_TIMEOUT=1))
+        assert status != 0 and first.poll() is None
+    second = rank(1, 2, programs / "start", RUCT_TOKEN="secret")
+    assert column(finish(first)[1] + finish(second)[1], "leader") == "0 1"
+
+
 @pytest.mark.parametrize(
     "variables",
     ["RANK=3", "WORLD_SIZE=4", "RANK=0 WORLD_SIZE=1", "RANK=high WORLD_SIZE="],
@@ -113,6 +130,10 @@ def test_ructrun_keeps_the_users_variables_and_replaces_an_outer_jobs(ructrun):
     mine = {"MASTER_ADDR": "localhost", "MASTER_PORT": "9"}
     assert ructrun(1, *SHOW, env=mine).stdout == "0/1 0/1 localhost:9\n"
     assert ructrun(1, *SHOW, env=mine | {"RANK": "7"}).stdout == "7/ / localhost:9\n"
+    assert ructrun(1, *SHOW, env=mine | {"WORLD_SIZE": "50"}).stdout == "/50 / localhost:9\n"
+    fitting = mine | {"WORLD_SIZE": "1", "LOCAL_RANK": "3"}
+    assert ructrun(1, *SHOW, env=fitting).stdout == "0/1 3/1 localhost:9\n"
+    assert ructrun(1, *SHOW, env={"RANK": "7", "WORLD_SIZE": "8"}).stdout == "7/8 / :\n"
     outer = mine | {"RANK": "7", "WORLD_SIZE": "8"}
     start, _, port = ructrun(1, *SHOW, env=outer).stdout.partition(":")
     assert start == "0/1 0/1 127.0.0.1" and int(port) > 1023
