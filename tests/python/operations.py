@@ -109,6 +109,16 @@ def case_ops_that_gloo_lacks():
         assert flags.tolist() == expected
 
 
+def case_a_mean_of_integers_does_not_overflow():
+    for dtype in (torch.uint8, torch.int8, torch.int16, torch.int32):
+        top = torch.iinfo(dtype).max
+        mean, share = torch.full((2,), top - RANK, dtype=dtype), torch.empty(RANK, dtype=dtype)
+        parts = [mean[:rank].clone() for rank in range(SIZE)]
+        dist.reduce_scatter(share, parts, ReduceOp.AVG)
+        dist.all_reduce(mean, ReduceOp.AVG)
+        assert mean.tolist() + share.tolist() == [top - 1] * (2 + RANK)
+
+
 def case_broadcast_and_reduce():
     def broadcast(make, rows, **how):
         tensor = make(rows)
@@ -288,6 +298,27 @@ def case_an_async_op_goes_on_while_its_rank_is_elsewhere():
     assert tensor.min() == tensor.max() == SIZE
 
 
+def case_async_ops_on_the_same_memory_run_in_order():
+    for make in (dense, gapped):
+        whole, share = make(SIZE * 2, 3).fill_(RANK), make(2, 3)
+        time.sleep(0.02 * RANK)
+        dist.reduce_scatter_tensor(share, whole, ReduceOp.AVG, async_op=True)
+        dist.all_gather_into_tensor(whole, share, async_op=True)
+        dist.all_reduce(whole[1:], async_op=True).wait()
+        assert whole[:, 2].tolist() == [1] + [SIZE] * (len(whole) - 1)
+
+
+def case_one_groups_future_does_not_wait_for_anothers():
+    groups = [OURS, dist.new_group()]
+    if RANK == 0:
+        futures = [dist.all_reduce(dense(1), group=g, async_op=True).get_future() for g in groups]
+    dist.barrier(GLOO)
+    for index in (1, 0):
+        futures[index].wait() if RANK == 0 else dist.all_reduce(dense(1), group=groups[index])
+        dist.barrier(GLOO)
+    dist.destroy_process_group(groups[1])
+
+
 def case_futures_and_dropped_handles():
     def again(future):
         return dist.all_reduce(future.value()[0], async_op=True).get_future().wait()[0]
@@ -335,6 +366,8 @@ def case_what_cannot_be_done_is_named():
         ("no SUM of torch.float8_e5m2", one.to(torch.float8_e5m2), ReduceOp.SUM),
     ]:
         raises(NotImplementedError, words, dist.all_reduce, tensor, op)
+    for mixed in ("cpu:ructmpi,cuda:nccl", "cuda:ructmpi,cpu:gloo"):
+        raises(NotImplementedError, mixed, dist.new_group, backend=mixed)
     raises(ValueError, "a list of 3 tensors", dist.all_gather, [one], one)
     raises(ValueError, "3 times the elements", dist.all_gather_into_tensor, torch.ones(4), one)
     raises(ValueError, "nothing left over", dist.all_to_all_single, torch.ones(4), torch.ones(4))

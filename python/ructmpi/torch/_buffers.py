@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from mpi4py import MPI
 from torch import Tensor
+
+if TYPE_CHECKING:
+    from ._work import Backlog
 
 # The library then does not wait for the default stream.
 _HOST_MUST_WAIT = os.environ.get("RUCT_GPU_SYNC", "").strip().lower() in ("0", "off", "no", "false")
@@ -41,23 +45,42 @@ def _overlaps(tensor: Tensor, other: MPI.buffer) -> bool:
     return start < other.address + other.nbytes and other.address < start + tensor.nbytes
 
 
-def _flat_like(tensors: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-    """Uninitialised bytes, and in them a tensor like each of these."""
-    if len({tensor.dtype for tensor in tensors}) != 1:
-        raise ValueError("ructmpi takes a list of one or more tensors of one dtype")
+def _spans(tensors: Sequence[Tensor]) -> list[range]:
+    """The addresses from each one's first element to its last. Strides are never negative."""
+    spans = []
+    for tensor in tensors:
+        start, size = tensor.data_ptr(), tensor.numel()
+        if size and not tensor.is_contiguous():
+            size = 1 + sum((n - 1) * s for n, s in zip(tensor.shape, tensor.stride(), strict=True))
+        if size:
+            spans.append(range(start, start + size * tensor.element_size()))
+    return spans
+
+
+def _flat_like(tensors: Sequence[Tensor], dtype: torch.dtype) -> tuple[Tensor, list[Tensor]]:
+    """Uninitialised elements, and in them a tensor of the shape of each of these."""
     counts = [tensor.numel() for tensor in tensors]
-    flat = torch.empty(sum(counts), dtype=tensors[0].dtype, device=tensors[0].device)
+    flat = torch.empty(sum(counts), dtype=dtype, device=tensors[0].device)
     return flat, [
         part.view(like.shape) for part, like in zip(flat.split(counts), tensors, strict=True)
     ]
 
 
 class Buffers:
-    """Call `ready` between the last of these methods and MPI's call, and `finish` at its end."""
+    """Call `ready` between the last of these methods and MPI's call, and `finish` at its end.
 
-    __slots__ = ("_kept", "_steps", "_stream")
+    They first wait for any of the group's `earlier` collectives on which the operation depends:
+    programs written for NCCL, which runs those in order, chain them without a wait. MPI gets
+    elements of `dtype`, if that is given.
+    """
 
-    def __init__(self) -> None:
+    __slots__ = ("_earlier", "_dtype", "_used", "_used_spans", "_kept", "_steps", "_stream")
+
+    def __init__(self, earlier: Backlog | None = None, dtype: torch.dtype | None = None) -> None:
+        self._earlier = earlier
+        self._dtype = dtype
+        self._used: list[tuple[list[Tensor], bool]] = []  # And whether they are written.
+        self._used_spans: list[tuple[range, bool]] | None = None
         self._kept: list[Tensor] = []
         self._steps: list[Callable[[], object]] = []
         self._stream: torch.cuda.Stream | None = None
@@ -71,10 +94,32 @@ class Buffers:
                 raise NotImplementedError("ructmpi takes one operation's tensors on one GPU")
         return MPI.buffer.fromaddress(plain.data_ptr(), plain.nbytes)
 
+    def _use(self, given: Sequence[Tensor], *, writes: bool) -> list[Tensor]:
+        tensors = list(map(_checked, given))
+        self._used.append((tensors, writes))
+        if self._earlier is not None and self._earlier.works:
+            self._earlier.finish_users_of(_spans(tensors), writes=writes)
+        return tensors
+
+    def clash_with(self, spans: list[range], writes: bool) -> bool:
+        """Whether one of two operations writes memory that the other uses."""
+        if self._used_spans is None:
+            self._used_spans = [(s, w) for tensors, w in self._used for s in _spans(tensors)]
+        for ours, written in self._used_spans:
+            if writes or written:
+                for span in spans:
+                    if span.start < ours.stop and ours.start < span.stop:
+                        return True
+        return False
+
+    def _needs_no_copy(self, tensors: list[Tensor]) -> bool:
+        return len(tensors) == 1 and self._dtype is None and _is_plain(tensors[0])
+
     def source(self, tensors: Sequence[Tensor], *, private: bool = False) -> Tensor:
         """Their values in one plain tensor, which with `private` the caller may change."""
-        if len(tensors) == 1 and not private and _is_plain(only := _checked(tensors[0])):
-            return only
+        tensors = self._use(tensors, writes=False)
+        if self._needs_no_copy(tensors) and not private:
+            return tensors[0]
         return self._stage(tensors, copy_in=True, copy_out=False)
 
     def target(
@@ -86,16 +131,19 @@ class Buffers:
     ) -> Tensor:
         """One plain tensor, whose values these will have in the end. MPI forbids an output to
         overlap an input, which PyTorch allows, so name that in `apart_from`."""
-        if len(tensors) == 1:
-            only = _checked(tensors[0])
-            if _is_plain(only) and (apart_from is None or not _overlaps(only, apart_from)):
-                return only
+        tensors = self._use(tensors, writes=True)
+        if self._needs_no_copy(tensors) and (
+            apart_from is None or not _overlaps(tensors[0], apart_from)
+        ):
+            return tensors[0]
         return self._stage(tensors, copy_in=is_read, copy_out=True)
 
-    def _stage(self, tensors: Sequence[Tensor], *, copy_in: bool, copy_out: bool) -> Tensor:
+    def _stage(self, tensors: list[Tensor], *, copy_in: bool, copy_out: bool) -> Tensor:
         # Through .data, so that autograd sees a staged tensor change no more than a plain one.
-        originals = [_checked(tensor).data for tensor in tensors]
-        flat, parts = _flat_like(originals)
+        originals = [tensor.data for tensor in tensors]
+        if len({tensor.dtype for tensor in tensors}) != 1:
+            raise ValueError("ructmpi takes a list of one or more tensors of one dtype")
+        flat, parts = _flat_like(originals, self._dtype or originals[0].dtype)
         if copy_in:
             for part, original in zip(parts, originals, strict=True):
                 part.copy_(original)
@@ -135,6 +183,7 @@ class Buffers:
                         self._run_steps()
                     self._stream.synchronize()
         self._kept.clear()
+        self._used = []
 
     def _run_steps(self) -> None:
         for step in self._steps:

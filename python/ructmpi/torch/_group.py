@@ -97,8 +97,8 @@ class Group(dist.ProcessGroup):
         return self.allreduce_coalesced([_only(tensors)], opts if op is None else op)
 
     def allreduce_coalesced(self, tensors: list[Tensor], opts: Any = None) -> Work:
-        buffers = Buffers()
         how = reduction_for(opts, tensors[0].dtype, self._size)
+        buffers = Buffers(self._collectives, how.wider)
         plain = buffers.target(tensors, is_read=True)
         how.scale_input(plain)
         how.scale_output(plain, buffers)
@@ -108,8 +108,9 @@ class Group(dist.ProcessGroup):
         )
 
     def reduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Work:
-        buffers, tensor, root = Buffers(), _only(tensors), _root_of(opts)
+        tensor, root = _only(tensors), _root_of(opts)
         how = reduction_for(op if isinstance(opts, int) else opts, tensor.dtype, self._size)
+        buffers = Buffers(self._collectives, how.wider)
         if self._rank == root:
             plain = buffers.target([tensor], is_read=True)
             how.scale_output(plain, buffers)
@@ -126,8 +127,8 @@ class Group(dist.ProcessGroup):
         self, outputs: list[Tensor], inputs: Sequence[Tensor], sizes: list[int], opts: Any
     ) -> Work:
         """Each rank gets as many bytes of the inputs as `sizes` says."""
-        buffers = Buffers()
         how = reduction_for(opts, outputs[0].dtype, self._size)
+        buffers = Buffers(self._collectives, how.wider)
         source = buffers.source(inputs, private=how.factor is not None)
         how.scale_input(source)
         sent = buffers.expose(source)
@@ -138,7 +139,8 @@ class Group(dist.ProcessGroup):
         if len(set(sizes)) == 1:
             call = (self._comm.Ireduce_scatter_block, *sides)
         else:
-            call = (self._comm.Ireduce_scatter, *sides, [s // how.datatype.size for s in sizes])
+            element = outputs[0].element_size() if how.wider else how.datatype.size
+            call = (self._comm.Ireduce_scatter, *sides, [size // element for size in sizes])
         return self._collective("reduce_scatter", buffers, outputs, *call, how.op)
 
     def reduce_scatter(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
@@ -179,7 +181,7 @@ class Group(dist.ProcessGroup):
         return self._collective("barrier", Buffers(), [], self._comm.Ibarrier)
 
     def broadcast(self, tensors: Any, opts: Any = None) -> Work:
-        buffers, tensors, root = Buffers(), [_only(tensors)], _root_of(opts)
+        buffers, tensors, root = Buffers(self._collectives), [_only(tensors)], _root_of(opts)
         plain = buffers.source(tensors) if self._rank == root else buffers.target(tensors)
         data = (buffers.expose(plain), MPI.BYTE)
         return self._collective("broadcast", buffers, tensors, self._comm.Ibcast, data, root)
@@ -188,7 +190,7 @@ class Group(dist.ProcessGroup):
         self, outputs: Sequence[Tensor], inputs: list[Tensor], sizes: list[int], result: Any
     ) -> Work:
         """Each rank gives as many bytes as `sizes` says."""
-        buffers = Buffers()
+        buffers = Buffers(self._collectives)
         sent = buffers.expose(buffers.source(inputs))
         first = outputs[0]
         # FSDP passes its own share of the output as the input.
@@ -245,7 +247,7 @@ class Group(dist.ProcessGroup):
         return parts
 
     def gather(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
-        buffers, input, root = Buffers(), _only(inputs), _root_of(opts)
+        buffers, input, root = Buffers(self._collectives), _only(inputs), _root_of(opts)
         sent = buffers.expose(buffers.source([input]))
         parts: Sequence[Tensor] = []
         received = None
@@ -257,7 +259,7 @@ class Group(dist.ProcessGroup):
         )
 
     def scatter(self, outputs: Any, inputs: Any, opts: Any = None) -> Work:
-        buffers, output, root = Buffers(), _only(outputs), _root_of(opts)
+        buffers, output, root = Buffers(self._collectives), _only(outputs), _root_of(opts)
         sent = None
         if self._rank == root:
             sent = buffers.expose(buffers.source(self._equal_parts("scatter", inputs, output)))
@@ -274,7 +276,7 @@ class Group(dist.ProcessGroup):
             "all_to_all",
             "one dtype, and this rank's own part to have one size in the input and the output",
         )
-        buffers = Buffers()
+        buffers = Buffers(self._collectives)
         sent = buffers.expose(buffers.source(inputs))
         received = buffers.expose(buffers.target(outputs, apart_from=sent))
         sides = (sent, given, MPI.BYTE), (received, taken, MPI.BYTE)
@@ -316,13 +318,13 @@ class Group(dist.ProcessGroup):
     # Messages
 
     def send(self, tensors: list[Tensor], destination: int, tag: int) -> Work:
-        buffers = Buffers()
+        buffers = Buffers(self._collectives)
         data = (buffers.expose(buffers.source([_only(tensors)])), MPI.BYTE)
         buffers.ready()
         return Work("send", self._sends, self._comm.Isend(data, destination, tag), buffers, tensors)
 
     def recv(self, tensors: list[Tensor], source: int, tag: int) -> Work:
-        buffers = Buffers()
+        buffers = Buffers(self._collectives)
         # It is read because a short message leaves the rest as it was.
         data = (buffers.expose(buffers.target([_only(tensors)], is_read=True)), MPI.BYTE)
         buffers.ready()

@@ -48,7 +48,7 @@ _TYPES = {
 class Reduction:
     """One op on one dtype: MPI's reduction, and any scaling before or after it."""
 
-    __slots__ = ("datatype", "op", "factor", "divisor")
+    __slots__ = ("datatype", "op", "wider", "factor", "divisor")
 
     def __init__(self, kind: Any, dtype: torch.dtype, ranks: int) -> None:
         try:
@@ -56,12 +56,15 @@ class Reduction:
             self.op = ops[kind]
         except KeyError:
             raise NotImplementedError(f"ructmpi has no {kind.name} of {dtype}") from None
+        self.wider: torch.dtype | None = None  # The dtype of the sum, if not the tensor's.
         self.factor: float | Tensor | None = None
         self.divisor: int | None = None
         if kind == ReduceOp.AVG and dtype is torch.float16:
             self.factor = 1 / ranks  # As in NCCL: the sum could overflow where the mean does not.
         elif kind == ReduceOp.AVG:
             self.divisor = ranks
+            if dtype in (torch.uint8, torch.int8, torch.int16, torch.int32):
+                self.wider, self.datatype = torch.int64, MPI.INT64_T
 
     def scale_input(self, plain: Tensor) -> None:
         if self.factor is not None:

@@ -1,6 +1,6 @@
 """Operations under way: waiting for them, and their futures.
 
-The library's helper thread moves the data. The thread here only notices that it has arrived.
+The library's helper thread moves the data. The threads here only notice that it has arrived.
 """
 
 from __future__ import annotations
@@ -19,6 +19,11 @@ from mpi4py import MPI
 from ._buffers import Buffers
 
 POLL_SECONDS = 0.0002  # In a wait with a time-out of its own, which MPI's waits do not take.
+FULFILLER = "ructmpi futures"
+
+
+def _in_fulfiller() -> bool:
+    return threading.current_thread().name == FULFILLER
 
 
 class Backlog:
@@ -30,7 +35,37 @@ class Backlog:
         self.seconds = timeout.total_seconds()
         self.in_order = in_order  # To wait for one is to wait for those before it.
         self.may_cancel = may_cancel
+        self._promised: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
+        self._fulfiller: threading.Thread | None = None
         _backlogs.add(self)
+
+    def finish_users_of(self, spans: list[range], *, writes: bool) -> None:
+        """Waits for those that write this memory, or with `writes`, use it at all."""
+        for work in reversed(self.works.copy()):
+            if work._buffers.clash_with(spans, writes):
+                work.wait()  # And so for those before it.
+                return
+
+    def promise(self, work: Work) -> None:
+        """Has its future fulfilled. Each group has a thread, so that none holds another's up."""
+        with _starting_a_fulfiller:
+            if self._fulfiller is None:
+                self._fulfiller = threading.Thread(
+                    target=self._fulfil_futures, name=FULFILLER, daemon=True
+                )
+                self._fulfiller.start()
+        self._promised.put(work)
+
+    def _fulfil_futures(self) -> None:
+        while (work := self._promised.get()) is not None:
+            work._fulfil()
+            del work  # Or its tensors would live until the next one came.
+
+    def end_fulfiller(self) -> None:
+        if self._fulfiller is not None and not _in_fulfiller():
+            self._promised.put(None)
+            self._fulfiller.join()
+            self._fulfiller = None
 
     def reap(self) -> None:
         while (oldest := self.oldest()) is not None and oldest.is_completed():
@@ -45,6 +80,7 @@ class Backlog:
     def close(self) -> None:
         self.reap()
         if not self.works:
+            self.end_fulfiller()
             _backlogs.discard(self)
 
 
@@ -142,11 +178,11 @@ class Work(dist.Work):
             self._future = torch.futures.Future(devices=self._buffers.cuda_devices())
             if not self._backlog.in_order:
                 threading.Thread(target=self._fulfil, daemon=True).start()
-            elif threading.current_thread() is _fulfiller or self.is_completed():
+            elif _in_fulfiller() or self.is_completed():
                 # A future's callback may start a collective and wait for that one's future.
                 self._fulfil()
             else:
-                _promised.put(self)
+                self._backlog.promise(self)
         return self._future
 
     def _fulfil(self) -> None:
@@ -161,13 +197,7 @@ class Work(dist.Work):
 
 _backlogs: set[Backlog] = set()
 _deadlines: dict[Work, float] = {}  # Of those for which a thread is waiting.
-_promised: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
-
-
-def _fulfil_futures() -> None:
-    while (work := _promised.get()) is not None:
-        work._fulfil()
-        del work  # Or its tensors would live until the next one came.
+_starting_a_fulfiller = threading.Lock()
 
 
 def overdue() -> list[tuple[str, float]]:
@@ -183,9 +213,5 @@ def finish_all() -> None:
             if backlog.may_cancel and work._request:
                 work._request.Cancel()
             work._advance(True)
-    _promised.put(None)
-    _fulfiller.join()
-
-
-_fulfiller = threading.Thread(target=_fulfil_futures, name="ructmpi futures", daemon=True)
-_fulfiller.start()
+    for backlog in list(_backlogs):
+        backlog.end_fulfiller()
