@@ -16,7 +16,7 @@ import torch
 import torch.distributed as dist
 from mpi4py import MPI
 
-from ._buffers import Buffers
+from ._buffers import Buffers, bounds_of
 
 POLL_SECONDS = 0.0002  # In a wait with a time-out of its own, which MPI's waits do not take.
 FULFILLER = "ructmpi futures"
@@ -41,8 +41,10 @@ class Backlog:
 
     def finish_users_of(self, spans: list[range], *, writes: bool) -> None:
         """Waits for those that write this memory, or with `writes`, use it at all."""
+        low, high = bounds_of(spans)
         for work in reversed(self.works.copy()):
-            if work._buffers.clash_with(spans, writes):
+            theirs = work._buffers
+            if theirs.low < high and low < theirs.high and theirs.clash_with(spans, writes):
                 work.wait()  # And so for those before it.
                 return
 
