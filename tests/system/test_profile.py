@@ -17,7 +17,7 @@ CLOCK_TOLERANCE_US = 200_000
 @pytest.fixture
 def profiled(ructrun, programs, tmp_path):
     def job(ranks, case, *options, env=BOTH):
-        return ructrun(ranks, *options, programs / "profiled", case, env=env, cwd=tmp_path)
+        return ructrun(ranks, *options, programs / "known_calls", case, env=env, cwd=tmp_path)
 
     return job
 
@@ -27,7 +27,7 @@ def every_kind(ructrun, programs, tmp_path_factory):
     """The report and the trace of three ranks. They spin, so as to take Allreduce's fast path."""
     folder = tmp_path_factory.mktemp("every_kind")
     env = BOTH | {"RUCT_WAIT": "spin"}
-    job = ructrun(3, programs / "profiled", "every_kind", env=env, cwd=folder)
+    job = ructrun(3, programs / "known_calls", "every_kind", env=env, cwd=folder)
     assert job.returncode == 0, job.stderr
     return job.stderr, Trace(folder / "trace.json")
 
@@ -142,7 +142,7 @@ def test_a_bad_path_is_refused_at_the_start(run, build, programs, tmp_path, way,
         "no launcher": ["env", f"RUCT_TRACE={name}"],
     }[way]
     env = {"ASAN_OPTIONS": "detect_leaks=0"}
-    job = run([*command, programs / "profiled", "every_kind"], env=env, cwd=tmp_path)
+    job = run([*command, programs / "known_calls", "every_kind"], env=env, cwd=tmp_path)
     assert job.returncode != 0 and "RUCT_TRACE" in job.stderr and cause in job.stderr
     assert not list(tmp_path.iterdir())
 
@@ -155,7 +155,7 @@ def test_an_earlier_trace_does_not_pass_for_that_of_a_job_which_leaves_none(ruct
 
 
 def test_a_limit_on_the_files_size_is_reported_and_fails_no_job(run, programs, tmp_path):
-    command = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", programs / "profiled", "forks"]
+    command = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", programs / "known_calls", "forks"]
     job = run(command, env={"RUCT_TRACE": "trace.json"}, cwd=tmp_path)
     assert job.returncode == 0 and "File too large" in job.stderr, job.stderr
 
@@ -182,7 +182,7 @@ def test_a_job_that_fails_leaves_its_last_events(profiled, tmp_path, case, statu
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stalled_job_that_is_ended_leaves_its_last_events(build, programs, tmp_path, number):
     path = tmp_path / "trace.json"
-    command = [build / "bin/ructrun", "-n", 2, programs / "profiled", "stalls"]
+    command = [build / "bin/ructrun", "-n", 2, programs / "known_calls", "stalls"]
     with started("env", f"RUCT_TRACE={path}", *command) as job:
         read_until(job.stdout.fileno(), b"stuck\n")
         job.send_signal(number)
@@ -209,7 +209,7 @@ def test_the_survivors_of_a_death_report(profiled, tmp_path):
 @pytest.mark.parametrize("case", ["every_kind", "is_killed"])
 def test_agents_bring_their_hosts_events(run, build, programs, slurm, tmp_path, case):
     hosts = "n1:1,n2:2" if case == "every_kind" else "n1,n2"
-    command = [build / "bin/ructrun", "--host", hosts, programs / "profiled", case]
+    command = [build / "bin/ructrun", "--host", hosts, programs / "known_calls", case]
     job = run(slurm.on("head", *command, cwd=tmp_path), env=BOTH)
     trace = Trace(tmp_path / "trace.json")
     if case == "is_killed":
@@ -227,7 +227,9 @@ def test_rank_0_writes_hosts_with_other_clocks_on_one(run, programs, slurm, tmp_
         pytest.skip("this machine has no time namespaces")
     script = 'exec unshare --time --monotonic=$((SLURM_NODEID * 1000)) --fork "$@"'
     srun = ["srun", "-N2", "-n3", "-w", "n1,n2", f"--mpi={interface}", "sh", "-c", script, "sh"]
-    job = run(slurm.on("head", *srun, programs / "profiled", "every_kind", cwd=tmp_path), env=BOTH)
+    job = run(
+        slurm.on("head", *srun, programs / "known_calls", "every_kind", cwd=tmp_path), env=BOTH
+    )
     assert job.returncode == 0, job.stderr
     assert rows_of(job.stderr)["Put", "-"].ranks == 3
     Trace(tmp_path / "trace.json").assert_one_clock(3, CLOCK_TOLERANCE_US)

@@ -7,7 +7,7 @@ from profiles import Trace, rows_of
 
 def test_each_thread_has_a_track_with_its_own_calls(ructrun, programs, tmp_path):
     env = {"RUCT_STATS": "1", "RUCT_TRACE": "trace.json"}
-    job = ructrun(2, programs / "profiled", "threads", env=env, cwd=tmp_path)
+    job = ructrun(2, programs / "known_calls", "threads", env=env, cwd=tmp_path)
     assert job.returncode == 0, job.stderr
     assert rows_of(job.stderr)["Sendrecv_replace", "-"][:2] == (150, 1200)
     calls = Trace(tmp_path / "trace.json").of(1, "MPI_Sendrecv_replace")
