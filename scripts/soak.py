@@ -47,10 +47,14 @@ def children(parent: int) -> list[int]:
     return [pid for pid, its_parent, _ in processes() if its_parent == parent]
 
 
-def shared_memory() -> set[str]:
-    """Files in /dev/shm, and System V segments that nobody has attached."""
+def shared_memory(folder: Path = Path("/dev/shm")) -> set[str]:
+    """System V segments that nobody has attached, and files that this library or UCX might make.
+
+    Other programs may keep files of their own there meanwhile.
+    """
     rows = [row.split() for row in Path("/proc/sysvipc/shm").read_text().splitlines()]
-    return {f"segment {row[1]}" for row in rows if row[6] == "0"} | set(os.listdir("/dev/shm"))
+    files = {name for name in os.listdir(folder) if re.search("ruct|ucx", name)}
+    return {f"segment {row[1]}" for row in rows if row[6] == "0"} | files
 
 
 @dataclass

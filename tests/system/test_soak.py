@@ -32,3 +32,10 @@ def test_the_soak_fails_unless_exactly_the_other_ranks_survive(survivors):
     output = "ready 11\nready 12\nready 13\n" + "".join(f"survived {pid}\n" for pid in survivors)
     with pytest.raises(soak.Failure, match="a survivor did not finish"):
         soak.count_survivors(soak.Job(SimpleNamespace(returncode=137), output), victim=13)
+
+
+def test_the_files_of_other_programs_are_no_leftovers(tmp_path):
+    for name in ["sm_segment.host.0.30b40001.0", "mpich_shm_acd1d30d_0", "ucx_shm_posix_1f"]:
+        (tmp_path / name).touch()
+    files = {name for name in soak.shared_memory(tmp_path) if not name.startswith("segment ")}
+    assert files == {"ucx_shm_posix_1f"}
