@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -25,16 +26,24 @@ int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     return error;
 }
 
-/* `name` is followed by its closing bracket. */
+/* `name` is followed by its closing bracket. One of CUDA's has a name such as "cuda00001400006". */
 static bool belongs_to_a_library(const char *name)
 {
-    static const char *const prefixes[] = {"ructmpi-", "async)", "cuda"};
+    static const char *const prefixes[] = {"ructmpi-helper)", "async)", "cuda-EvtHandlr)",
+                                           "cuda000"};
     for (size_t i = 0; i < RUCT_LENGTH(prefixes); i++) {
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
             return true;
         }
     }
     return false;
+}
+
+/* A thread that nobody has named has the first 15 bytes of the program's name, whatever that is. */
+static bool is_name_of_program(const char *name, size_t length)
+{
+    return length == strnlen(program_invocation_short_name, 15) &&
+           memcmp(name, program_invocation_short_name, length) == 0;
 }
 
 static void count_thread(long id, ruct_other_threads *others)
@@ -51,7 +60,8 @@ static void count_thread(long id, ruct_other_threads *others)
     const char *end = name != NULL ? strrchr(name, ')') : NULL;
     if (end == NULL || end[1] == '\0') {
         others->count++;
-    } else if (!belongs_to_a_library(name + 1)) {
+    } else if (is_name_of_program(name + 1, (size_t)(end - name - 1)) ||
+               !belongs_to_a_library(name + 1)) {
         others->count++;
         others->running += end[2] == 'R' || end[2] == 'D';
     }

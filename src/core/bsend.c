@@ -19,7 +19,7 @@ typedef struct ruct_bsend_buffer {
     void *address;
     size_t size;
     size_t used;
-    TAILQ_HEAD(, entry) entries; /* The oldest first, which is always a copy. */
+    TAILQ_HEAD(entry_queue, entry) entries; /* The oldest first, which is always a copy. */
 } buffer;
 
 typedef struct {
@@ -83,9 +83,26 @@ static void begin_flush(buffer *held, entry *flush)
     }
 }
 
+/* An abandoned send goes on from a copy of its own, so a receiver that lives can still have it. */
+static void stop_waiting_for_copies(void *subject, int cause)
+{
+    entry *flush = subject;
+    for (entry *one = TAILQ_PREV(flush, entry_queue, link), *earlier; one != NULL; one = earlier) {
+        earlier = TAILQ_PREV(one, entry_queue, link);
+        if (one->on_flushed == NULL) {
+            ruct_msg_abandon(&RUCT_CONTAINER(one, copy, entry)->transfer, cause);
+        }
+    }
+}
+
 static void describe(const void *subject, ruct_wait_reason *wait_reason)
 {
-    (void)subject;
+    const entry *flush = subject;
+    if (flush->on_flushed != NULL) {
+        ruct_stall_prospect.give_up = stop_waiting_for_copies;
+        ruct_stall_prospect.subject = (entry *)flush;
+        ruct_stall_prospect.is_harmless_to_end = true;
+    }
     ruct_wait_reason_add(wait_reason, " for buffered messages to be received");
 }
 
@@ -96,7 +113,7 @@ static void end_blocking_flush(entry *flush)
 
 static void await_flush(const entry *flush)
 {
-    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, NULL);
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe, flush);
          flush->on_flushed != NULL;) {
         ruct_wait_turn(&wait);
     }
@@ -133,7 +150,7 @@ static void end_flush_request(entry *flush)
 
 static void describe_request(const ruct_request *request, ruct_wait_reason *wait_reason)
 {
-    describe(request, wait_reason);
+    describe(&((const flush_request *)request)->entry, wait_reason);
 }
 
 ruct_error ruct_bsend_request_flush(ruct_object *owner, ruct_request **request)

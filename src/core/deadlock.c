@@ -10,7 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Lets a revocation arrive, and the rank that has finalized print why. */
+/* How long a wait must have been hopeless. That lets a revocation arrive, which may come by another
+ * way than the sender's farewell, and lets the rank that has finalized print why. */
 #define BEFORE_ENDING_JOB (500 * RUCT_MILLISECOND)
 
 /* A loop of tests, or a sleeping thread, may have a plan that the library cannot see. Such a rank
@@ -24,10 +25,14 @@ enum {
     KNOWS_OF_DEATH_AND_HAS_DEAD_MEMBER,
     IS_UNAWARE,
     IS_UNAWARE_AND_HAS_DEAD_MEMBER,
+    IS_HARMLESS_TO_END,
 };
 
 static int urgency_of(const ruct_wait_prospect *prospect)
 {
+    if (prospect->is_harmless_to_end) {
+        return IS_HARMLESS_TO_END;
+    }
     if (prospect->give_up == NULL || prospect->regroups) {
         return prospect->give_up == NULL ? CANNOT_FAIL : REGROUPS;
     }
@@ -52,6 +57,23 @@ static bool is_hopeless(const ruct_page_wait *wait, const ruct_wait_prospect *pr
 {
     return prospect->is_futile && !is_polling(wait) &&
            (!prospect->threads_may_end || (ruct_msg_is_quiet() && find_rivals().count == 0));
+}
+
+static bool has_long_been_hopeless(const ruct_page_wait *wait, const ruct_wait_prospect *prospect)
+{
+    static _Thread_local struct {
+        uint64_t serial; /* Of this thread's hopeless wait, or 0. */
+        int64_t waited;
+    } first_seen;
+    if (!is_hopeless(wait, prospect)) {
+        first_seen.serial = 0;
+        return false;
+    }
+    if (first_seen.serial != wait->serial) {
+        first_seen.serial = wait->serial;
+        first_seen.waited = wait->waited;
+    }
+    return wait->waited - first_seen.waited >= BEFORE_ENDING_JOB;
 }
 
 _Noreturn static void end_job(const ruct_wait_reason *wait_reason)
@@ -134,7 +156,7 @@ void ruct_deadlock_review(const ruct_page_wait *wait)
         } else {
             take_part_in_round(wait, prospect);
         }
-    } else if (wait->waited >= BEFORE_ENDING_JOB && is_hopeless(wait, prospect)) {
+    } else if (has_long_been_hopeless(wait, prospect)) {
         /* The sender may have finalized because of a death. */
         unsigned events = ruct_deaths.events;
         ruct_deaths_catch_up();

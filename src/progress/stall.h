@@ -19,12 +19,13 @@ typedef struct {
     /* Makes the wait end with the error for `cause` (bootstrap/deaths.h). May be NULL. */
     void (*give_up)(void *subject, int cause);
     void *subject;
-    bool has_dead_member; /* Of its communicator, window or file. */
-    bool regroups;        /* It makes a communicator of some ranks, as survivors do. */
-    bool is_local;        /* It may end with no help from another rank. */
-    bool is_futile;       /* It is for a message, and all that could send one have finalized. */
-    int sender;           /* Then that rank of the job, or RUCT_PAGE_ANY. */
-    bool threads_may_end; /* Another thread could cancel it, or send that message. */
+    bool has_dead_member;    /* Of its communicator, window or file. */
+    bool regroups;           /* It makes a communicator of some ranks, as survivors do. */
+    bool is_harmless_to_end; /* It then succeeds, and nothing is lost. */
+    bool is_local;           /* It may end with no help from another rank. */
+    bool is_futile;          /* It is for a message, and all that could send one have finalized. */
+    int sender;              /* Then that rank of the job, or RUCT_PAGE_ANY. */
+    bool threads_may_end;    /* Another thread could cancel it, or send that message. */
 } ruct_wait_prospect;
 
 extern ruct_wait_prospect ruct_stall_prospect;

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#define LONGER_THAN_PATIENCE 900 /* In milliseconds. A hopeless wait lasts 500. */
+#define LONGER_THAN_PATIENCE 1000 /* In milliseconds. A hopeless wait lasts 500. */
 
 static int value;
 static MPI_Request requests[2];
@@ -17,6 +17,17 @@ static void receive(void)
         MPI_Send(&value, 1, MPI_INT, 0, 6, WORLD);
     } else {
         nap(60000);
+    }
+}
+
+/* The wait is old by the time that it becomes hopeless. */
+static void late_sender(void)
+{
+    if (rank == 0) {
+        MPI_Recv(&value, 1, MPI_INT, 1, 5, WORLD, MPI_STATUS_IGNORE);
+    } else if (rank == 1) {
+        nap(600);
+        EXPECT(fclose(fopen("finalizing", "w")) == 0);
     }
 }
 
@@ -93,7 +104,8 @@ static void thread_cancels(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {SCENARIO(receive), SCENARIO(probe_any), SCENARIO(wait_for_all),
+    static const scenario all[] = {SCENARIO(receive),      SCENARIO(late_sender),
+                                   SCENARIO(probe_any),    SCENARIO(wait_for_all),
                                    SCENARIO(wait_for_any), SCENARIO(thread_cancels)};
     scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_MULTIPLE, all, LENGTH(all));
     return 0;

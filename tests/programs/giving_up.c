@@ -171,6 +171,27 @@ static void others_regroup(void)
     }
 }
 
+/* Ranks 0 and 1 leave long buffered messages unreceived, and so neither buffer empties. */
+static void buffers_are_detached(void)
+{
+    static char space[sizeof out + MPI_BSEND_OVERHEAD];
+    MPI_Comm survivors = outlive_victim();
+    if (rank < 2) {
+        void *address;
+        int size;
+        out[LONG - 1] = 7;
+        WORKS(MPI_Buffer_attach(space, sizeof space));
+        WORKS(MPI_Bsend(out, LONG, MPI_INT, 1 - rank, 0, WORLD));
+        WORKS(MPI_Buffer_detach(&address, &size));
+    }
+    expect_sum(survivors, 6);
+    if (rank == 0) {
+        WORKS(MPI_Recv(in, LONG, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE));
+        EXPECT(in[LONG - 1] == 7);
+    }
+    MPI_Comm_free(&survivors);
+}
+
 static void *receive_from_rank_0(void *unused)
 {
     FAILS(MPI_Recv(in, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
@@ -248,7 +269,7 @@ int main(int argc, char **argv)
     static const scenario all[] = {SCENARIO(sender_has_finalized), SCENARIO(member_has_finalized),
                                    SCENARIO(others_regroup),       SCENARIO(calls_differ),
                                    SCENARIO(slow_survivor),        SCENARIO(many_communicators),
-                                   SCENARIO(threads_and_polls)};
+                                   SCENARIO(threads_and_polls),    SCENARIO(buffers_are_detached)};
     const char *name = argc > 1 ? argv[1] : "";
     scenario_run(name, strstr(name, "threads") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                  all, LENGTH(all));

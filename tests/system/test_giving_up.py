@@ -1,6 +1,7 @@
 """No rank waits for ever for one that has finalized, or that has given up after a death."""
 
 import re
+import time
 
 import pytest
 from jobs import PATIENCE
@@ -18,7 +19,7 @@ NO_LEAK_CHECK = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
         ("others_regroup", "1"),
         ("calls_differ", "1"),
         ("calls_differ", "0"),
-        ("threads_and_polls", "1"),
+        ("buffers_are_detached", "1"),
         ("slow_survivor", "1"),
         ("many_communicators", "1"),
     ],
@@ -27,6 +28,10 @@ def test_every_survivor_saves(ructrun, programs, tmp_path, case, shm):
     command = [*GRACE, *NO_LEAK_CHECK, programs / "giving_up", case]
     job = ructrun(4, *command, env={"RUCT_SHM": shm}, cwd=tmp_path, timeout=PATIENCE)
     assert_three_were_saved(job, case)
+
+
+def test_threads_and_loops_of_probes_give_up_too(ructrun, programs, tmp_path):
+    test_every_survivor_saves(ructrun, programs, tmp_path, "threads_and_polls", "1")
 
 
 @pytest.mark.parametrize("case", ["sender_has_finalized", "member_has_finalized"])
@@ -51,7 +56,19 @@ def test_a_receive_from_a_finalized_rank_ends_the_job(ructrun, programs, case, s
     assert job.stderr.count("MPI_Finalize") > 1, "the report of all ranks must follow"
 
 
-@pytest.mark.parametrize("case", ["wait_for_any", "thread_cancels"])
-def test_a_wait_that_may_still_end_is_spared(ructrun, programs, case):
-    job = ructrun(3, programs / "finalized_sender", case, timeout=PATIENCE)
+def test_a_revocation_is_given_time_however_old_the_wait(ructrun, programs, tmp_path):
+    job = ructrun(3, programs / "finalized_sender", "late_sender", cwd=tmp_path, timeout=PATIENCE)
+    assert job.returncode == 1 and "would wait for ever" in job.stderr, job.stderr
+    assert time.time() - (tmp_path / "finalizing").stat().st_mtime > 0.45
+
+
+def test_a_wait_for_any_that_may_still_end_is_spared(ructrun, programs):
+    job = ructrun(3, programs / "finalized_sender", "wait_for_any", timeout=PATIENCE)
+    assert (job.returncode, job.stderr) == (0, "")
+
+
+def test_threads_may_still_cancel_a_receive_whatever_the_programs_name(ructrun, programs, tmp_path):
+    """Threads inherit that name, and this is the one that UCX gives its own."""
+    (tmp_path / "async").symlink_to(programs / "finalized_sender")
+    job = ructrun(3, tmp_path / "async", "thread_cancels", timeout=PATIENCE)
     assert (job.returncode, job.stderr) == (0, "")
