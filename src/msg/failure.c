@@ -220,27 +220,33 @@ void ruct_msg_revoke(ruct_destination to)
     }
 }
 
-static ruct_destination revoked_at(size_t offset)
+/* By peer first, then by the use of its context. */
+static int compare_destinations(const void *left, const void *right)
 {
-    ruct_destination to;
-    memcpy(&to, ruct_byte_queue_front(&revoked) + offset, sizeof to);
-    return to;
+    const ruct_destination *a = left;
+    const ruct_destination *b = right;
+    if (a->peer != b->peer) {
+        return a->peer - b->peer;
+    }
+    return a->epoch != b->epoch ? (a->epoch > b->epoch ? 1 : -1)
+                                : (int)ruct_tag_context(a->tag) - (int)ruct_tag_context(b->tag);
 }
 
+static size_t revoked_count(void)
+{
+    return revoked.length / sizeof(ruct_destination);
+}
+
+/* `revoked` must have been sorted. */
 static bool is_revoked(const ruct_transfer *send)
 {
     if ((send->envelope.tag & RUCT_TAG_COLLECTIVE) || send->send.is_active ||
         send->on_end == free_orphan) {
         return false;
     }
-    for (size_t offset = 0; offset < revoked.length; offset += sizeof(ruct_destination)) {
-        ruct_destination to = revoked_at(offset);
-        if (to.peer == send->peer->rank && to.epoch == send->send.epoch &&
-            ruct_tag_context(to.tag) == ruct_tag_context(send->envelope.tag)) {
-            return true;
-        }
-    }
-    return false;
+    ruct_destination to = {send->peer->rank, send->send.epoch, send->envelope.tag};
+    return bsearch(&to, ruct_byte_queue_front(&revoked), revoked_count(), sizeof to,
+                   compare_destinations) != NULL;
 }
 
 static bool some_are_lent;
@@ -263,10 +269,14 @@ bool ruct_revoked_sends_review(void)
         return false;
     }
     some_are_lent = false;
-    for (size_t offset = 0; offset < revoked.length; offset += sizeof(ruct_destination)) {
-        ruct_peer *peer = ruct_msg.peers[revoked_at(offset).peer];
-        visit_queue(&peer->envelopes, review_revoked_send);
-        visit_queue(&peer->streams, review_revoked_send);
+    ruct_destination *all = (void *)ruct_byte_queue_front(&revoked);
+    qsort(all, revoked_count(), sizeof *all, compare_destinations);
+    for (size_t i = 0; i < revoked_count(); i++) {
+        if (i == 0 || all[i].peer != all[i - 1].peer) {
+            ruct_peer *peer = ruct_msg.peers[all[i].peer];
+            visit_queue(&peer->envelopes, review_revoked_send);
+            visit_queue(&peer->streams, review_revoked_send);
+        }
     }
     ruct_send_handles_visit(review_revoked_send);
     if (!some_are_lent) {

@@ -3,6 +3,7 @@
  */
 #include "support/scenario.h"
 
+#include <mpi-ext.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -264,12 +265,41 @@ static void many_communicators(void)
     MPI_Comm_free(&survivors);
 }
 
+/* Many revocations come between two polls, in no order, and end only their own sends. */
+static void many_revocations(void)
+{
+    enum {
+        COUNT = 600
+    };
+    static MPI_Comm comms[COUNT];
+    static MPI_Request sends[COUNT];
+    begin();
+    FAILS(MPI_Barrier(WORLD));
+    for (int i = 0; i < COUNT; i++) {
+        WORKS(MPI_Comm_dup(MPI_COMM_SELF, &comms[i]));
+        MPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
+        WORKS(MPI_Issend(out, 1, MPI_INT, 0, 0, comms[i], &sends[i]));
+    }
+    for (int i = 0; i < COUNT; i += 2) {
+        WORKS(MPIX_Comm_revoke(comms[i * 251 % COUNT]));
+    }
+    for (int i = 0; i < COUNT; i++) {
+        if (i % 2 == 1) {
+            WORKS(MPI_Recv(in, 1, MPI_INT, 0, 0, comms[i], MPI_STATUS_IGNORE));
+        }
+        int class = class_of(MPI_Wait(&sends[i], MPI_STATUS_IGNORE));
+        EXPECT(class == (i % 2 == 1 ? MPI_SUCCESS : MPIX_ERR_REVOKED));
+        MPI_Comm_free(&comms[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {SCENARIO(sender_has_finalized), SCENARIO(member_has_finalized),
                                    SCENARIO(others_regroup),       SCENARIO(calls_differ),
                                    SCENARIO(slow_survivor),        SCENARIO(many_communicators),
-                                   SCENARIO(threads_and_polls),    SCENARIO(buffers_are_detached)};
+                                   SCENARIO(threads_and_polls),    SCENARIO(buffers_are_detached),
+                                   SCENARIO(many_revocations)};
     const char *name = argc > 1 ? argv[1] : "";
     scenario_run(name, strstr(name, "threads") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                  all, LENGTH(all));

@@ -22,6 +22,7 @@ NO_LEAK_CHECK = ["-x", "LSAN_OPTIONS=detect_leaks=0"]
         ("buffers_are_detached", "1"),
         ("slow_survivor", "1"),
         ("many_communicators", "1"),
+        ("many_revocations", "1"),
     ],
 )
 def test_every_survivor_saves(ructrun, programs, tmp_path, case, shm):
