@@ -13,7 +13,7 @@ from libraries import Shape, ructmpi
 HERE = Path(__file__).resolve().parent
 OPERATIONS = ["allreduce", "pingpong", "halo"]
 SIZES = ["8", "4096", "1048576"]
-FLAGS = {"plain": [], "ulfm": ["--with-ft", "ulfm"]}
+FLAGS: dict[str, list[str]] = {"plain": [], "ulfm": ["--with-ft", "ulfm"]}
 
 
 def main() -> None:
