@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +45,7 @@ static bool is_name_of_program(const char *name, size_t length)
            memcmp(name, program_invocation_short_name, length) == 0;
 }
 
-static void count_thread(long id, ruct_other_threads *others)
+static void count_thread(long id, bool only_waits, ruct_other_threads *others)
 {
     char path[64];
     char line[128]; /* "id (name) state ..." */
@@ -63,11 +62,11 @@ static void count_thread(long id, ruct_other_threads *others)
     } else if (is_name_of_program(name + 1, (size_t)(end - name - 1)) ||
                !belongs_to_a_library(name + 1)) {
         others->count++;
-        others->running += end[2] == 'R' || end[2] == 'D';
+        others->running += !only_waits && (end[2] == 'R' || end[2] == 'D');
     }
 }
 
-ruct_other_threads ruct_thread_find_others(void)
+ruct_other_threads ruct_thread_find_others(bool (*only_waits)(pid_t thread))
 {
     DIR *tasks = opendir("/proc/self/task");
     if (tasks == NULL) {
@@ -77,7 +76,7 @@ ruct_other_threads ruct_thread_find_others(void)
     for (const struct dirent *task; (task = readdir(tasks)) != NULL;) {
         long id = strtol(task->d_name, NULL, 10);
         if (id > 0 && id != gettid()) {
-            count_thread(id, &others);
+            count_thread(id, only_waits((pid_t)id), &others);
         }
     }
     closedir(tasks);

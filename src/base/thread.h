@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
+#include <sys/types.h>
 
 /* pthread_create, which gives an errno value. The thread takes none of the program's signals: only
  * those that its own faults raise, so that they are reported like any other thread's. */
@@ -13,5 +15,6 @@ typedef struct {
 } ruct_other_threads;
 
 /* This process's threads, but for the caller and those that are known to be this library's, UCX's
- * or CUDA's. If /proc cannot be read, it gives one that runs. */
-ruct_other_threads ruct_thread_find_others(void);
+ * or CUDA's. If /proc cannot be read, it gives one that runs. A thread for which `only_waits` is
+ * true does not run, even if it is awake. */
+ruct_other_threads ruct_thread_find_others(bool (*only_waits)(pid_t thread));

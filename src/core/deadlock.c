@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* How long a wait must have been hopeless. That lets a revocation arrive, which may come by another
  * way than the sender's farewell, and lets the rank that has finalized print why. */
@@ -40,11 +41,41 @@ static int urgency_of(const ruct_wait_prospect *prospect)
            prospect->has_dead_member;
 }
 
+/* Threads in long waits wake together to poll, and must not take each other for busy. One that has
+ * not been here for this long has left its wait, or does work within it. */
+#define WAITER_RETURNS_WITHIN (500 * RUCT_MILLISECOND)
+
+static struct {
+    pid_t thread;
+    int64_t seen_at;
+} waiters[256];
+
+static void note_waiter(void)
+{
+    pid_t own = gettid();
+    size_t place = 0; /* Its own, or else the stalest. */
+    for (size_t i = 1; i < RUCT_LENGTH(waiters) && waiters[place].thread != own; i++) {
+        place = waiters[i].thread == own || waiters[i].seen_at < waiters[place].seen_at ? i : place;
+    }
+    waiters[place].thread = own;
+    waiters[place].seen_at = ruct_clock_now();
+}
+
+static bool is_waiter(pid_t thread)
+{
+    for (size_t i = 0; i < RUCT_LENGTH(waiters); i++) {
+        if (waiters[i].thread == thread) {
+            return ruct_clock_now() - waiters[i].seen_at < WAITER_RETURNS_WITHIN;
+        }
+    }
+    return false;
+}
+
 /* Below MPI_THREAD_MULTIPLE, no other thread may call MPI while this one waits. */
 static ruct_other_threads find_rivals(void)
 {
     return ruct_lock_is_mutex() && ruct_own_page->phase == RUCT_PHASE_RUNNING
-               ? ruct_thread_find_others()
+               ? ruct_thread_find_others(is_waiter)
                : (ruct_other_threads){0};
 }
 
@@ -113,6 +144,31 @@ static bool may_count_as_blocked(const ruct_page_wait *wait, ruct_other_threads 
            ruct_clock_now() - seen_since >= BENEFIT_OF_DOUBT;
 }
 
+/* The latest verdict that a thread of this rank has acted on. */
+static struct {
+    unsigned count;
+    int urgency;
+    uint64_t serial; /* Of that thread's wait. */
+} served;
+
+/* A verdict is for the waits of all threads. The first one to give up is news to the rank, so the
+ * others would each need a deadlock of their own. They go by their urgency from before it. */
+static bool shares_verdict(const ruct_page_wait *wait, const ruct_wait_prospect *prospect)
+{
+    static _Thread_local struct {
+        uint64_t serial;
+        unsigned count;
+        int urgency;
+    } last;
+    bool shares = last.serial == wait->serial && last.count != served.count &&
+                  last.urgency >= served.urgency && prospect->give_up != NULL &&
+                  served.serial != wait->serial;
+    last.serial = wait->serial;
+    last.count = served.count;
+    last.urgency = prospect->is_local ? CANNOT_FAIL : urgency_of(prospect);
+    return shares;
+}
+
 static void take_part_in_round(const ruct_page_wait *wait, const ruct_wait_prospect *prospect)
 {
     static struct {
@@ -122,6 +178,9 @@ static void take_part_in_round(const ruct_page_wait *wait, const ruct_wait_prosp
     static int urgency; /* The highest among the threads' waits, since that report. */
     static int verdict; /* Of the latest round, for whichever thread has such a wait. */
 
+    if (!prospect->is_local) {
+        note_waiter();
+    }
     ruct_other_threads rivals = find_rivals();
     if (!may_count_as_blocked(wait, rivals) || prospect->is_local || !ruct_msg_is_quiet()) {
         return;
@@ -134,6 +193,9 @@ static void take_part_in_round(const ruct_page_wait *wait, const ruct_wait_prosp
               : ruct_deaths.verdict != RUCT_VERDICT_PENDING ? ruct_deaths.verdict
                                                             : verdict;
     if (verdict > 0 && urgency_of(prospect) >= verdict) {
+        served.count++;
+        served.urgency = verdict;
+        served.serial = wait->serial;
         prospect->give_up(prospect->subject, RUCT_CAUSE_DEADLOCK);
         ruct_progress_made();
     } else if (ruct_deaths.verdict != RUCT_VERDICT_PENDING) {
@@ -150,8 +212,10 @@ void ruct_deadlock_review(const ruct_page_wait *wait)
 {
     const ruct_wait_prospect *prospect = &ruct_stall_prospect;
     if (ruct_deaths.count > 0 && ruct_deaths.survivable) {
-        if (is_hopeless(wait, prospect)) {
-            prospect->give_up(prospect->subject, RUCT_CAUSE_FINALIZED);
+        bool is_shared = shares_verdict(wait, prospect);
+        if (is_shared || is_hopeless(wait, prospect)) {
+            prospect->give_up(prospect->subject,
+                              is_shared ? RUCT_CAUSE_DEADLOCK : RUCT_CAUSE_FINALIZED);
             ruct_progress_made();
         } else {
             take_part_in_round(wait, prospect);

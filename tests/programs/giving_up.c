@@ -8,6 +8,7 @@
 #include <signal.h>
 
 #define VICTIM 3
+#define THREADS 6
 #define LONG (1 << 18) /* Ints: above any eager limit. */
 #define WORKS(call) EXPECT((call) == MPI_SUCCESS)
 #define FAILS(call) EXPECT(class_of(call) == MPI_ERR_PROC_ABORTED)
@@ -193,17 +194,17 @@ static void buffers_are_detached(void)
     MPI_Comm_free(&survivors);
 }
 
-static void *receive_from_rank_0(void *unused)
+static void *receive_from_rank_0(void *place)
 {
-    FAILS(MPI_Recv(in, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
-    return unused;
+    FAILS(MPI_Recv(place, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    return NULL;
 }
 
-/* The same, but rank 1 polls, and rank 2 waits in a second thread. */
+/* The same, but rank 1 polls, and rank 2 waits in many threads. */
 static void threads_and_polls(void)
 {
     MPI_Comm survivors;
-    pthread_t thread;
+    pthread_t threads[THREADS];
     int code, found = 0;
     begin();
     if (rank == 0) {
@@ -214,8 +215,12 @@ static void threads_and_polls(void)
         }
         FAILS(code);
     } else {
-        EXPECT(pthread_create(&thread, NULL, receive_from_rank_0, NULL) == 0);
-        EXPECT(pthread_join(thread, NULL) == 0);
+        for (int i = 0; i < THREADS; i++) {
+            EXPECT(pthread_create(&threads[i], NULL, receive_from_rank_0, &in[i]) == 0);
+        }
+        for (int i = 0; i < THREADS; i++) {
+            EXPECT(pthread_join(threads[i], NULL) == 0);
+        }
     }
     WORKS(regroup(0, 2, &survivors));
     expect_sum(survivors, 6);
