@@ -147,10 +147,21 @@ ruct_error ruct_ucx_defaults_apply(bool with_cuda)
     return RUCT_OK;
 }
 
-/* UCX or a driver may have called setenv meanwhile, which can also free the original. */
+/* False also if the variable has been set since. */
+static bool is_in_force(const overlay *made, size_t row)
+{
+    const char *name = defaults[row].name;
+    return made->added[row][0] != '\0' && getenv(name) == made->added[row] + strlen(name) + 1;
+}
+
+/* UCX, a driver or another thread may have called setenv meanwhile, which can also free the
+ * original. */
 static bool is_unchanged(const overlay *made)
 {
     bool same = environ == made->entries;
+    for (size_t row = 0; same && row < RUCT_LENGTH(defaults); row++) {
+        same = made->added[row][0] == '\0' || is_in_force(made, row);
+    }
     for (size_t i = 0; same && i < made->original_count; i++) {
         same = made->entries[i] == made->original[i];
     }
@@ -164,7 +175,7 @@ void ruct_ucx_defaults_withdraw(void)
         return;
     }
     for (size_t row = 0; row < RUCT_LENGTH(defaults); row++) {
-        if (latest->added[row][0] != '\0') {
+        if (is_in_force(latest, row)) {
             unsetenv(defaults[row].name);
         }
     }

@@ -42,11 +42,23 @@ static void a_variable_that_is_set_meanwhile_stays(UNUSED_STATE)
     }
 }
 
+static void a_default_that_is_overwritten_meanwhile_keeps_its_new_value(UNUSED_STATE)
+{
+    assert_int_equal(clearenv(), 0);
+    assert_int_equal(ruct_ucx_defaults_apply(false), RUCT_OK);
+    setenv("UCX_TLS", "mine", 1);
+    ruct_ucx_defaults_withdraw();
+    assert_non_null(getenv("UCX_TLS"));
+    assert_string_equal(getenv("UCX_TLS"), "mine");
+    assert_int_equal(count_in(environ, "UCX_"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_another_thread_may_be_reading_is_neither_changed_nor_freed),
         cmocka_unit_test(a_variable_that_is_set_meanwhile_stays),
+        cmocka_unit_test(a_default_that_is_overwritten_meanwhile_keeps_its_new_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
