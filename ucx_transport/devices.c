@@ -48,9 +48,30 @@ static bool allows(const char *configured, const char *port)
            is_listed(configured + excludes, port, strlen(port)) != excludes;
 }
 
+/* Prints those that the user has named, or that the site does not leave out. `out` may be NULL. */
+static size_t print_interfaces(const ruct_ucx_devices *devices, FILE *out)
+{
+    bool takes_all = devices->interfaces_are_named || devices->configured[0] != '^';
+    size_t count = 0;
+    for (const char *item = devices->interfaces; *item != '\0'; item += *item == ',') {
+        size_t length = strcspn(item, ",");
+        if (takes_all || !is_listed(devices->configured + 1, item, length)) {
+            if (out != NULL) {
+                fprintf(out, "%s%.*s", count > 0 ? "," : "", (int)length, item);
+            }
+            count++;
+        }
+        item += length;
+    }
+    return count;
+}
+
 bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices)
 {
     const char *configured = devices->configured;
+    if (configured[0] == '^') {
+        return print_interfaces(devices, NULL) == 0;
+    }
     return strcmp(configured, "all") != 0 && !devices->interfaces_are_named &&
            (devices->rdma_class != NULL || strchr(configured, ':') == NULL);
 }
@@ -63,7 +84,7 @@ char *ruct_ucx_list_devices(const ruct_ucx_devices *devices)
     if (out == NULL) {
         return NULL;
     }
-    fputs(devices->interfaces, out);
+    print_interfaces(devices, out);
 
     glob_t states = find_under(devices->rdma_class, "*/ports/*/state");
     for (size_t i = 0; i < states.gl_pathc; i++) {

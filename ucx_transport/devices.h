@@ -12,10 +12,11 @@ typedef struct {
 } ruct_ucx_devices;
 
 /* A site's list stands, unless the user has named an interface, or it is for hosts with RDMA and
- * this is none. */
+ * this is none. A list of devices to leave out stands only if it spares none of our interfaces,
+ * since it would let in those that lead nowhere. */
 bool ruct_ucx_keeps_configured_devices(const ruct_ucx_devices *devices);
 
-/* The interfaces, and then each active port that the site allows. The caller frees it. NULL if
+/* The interfaces, and then the active ports, that the site allows. The caller frees it. NULL if
  * there is no memory. */
 char *ruct_ucx_list_devices(const ruct_ucx_devices *devices);
 

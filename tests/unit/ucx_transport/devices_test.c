@@ -59,6 +59,14 @@ static void a_named_interface_brings_back_no_port_that_the_site_excludes(UNUSED_
     expect_list((ruct_ucx_devices){"eth1", true, "mlx5_1:10", folder}, "eth1");
 }
 
+static void a_sites_exclusions_are_taken_from_our_list(UNUSED_STATE)
+{
+    expect_list((ruct_ucx_devices){"eth0", false, "^mlx5_1:1", folder}, "eth0,mlx5_0:2");
+    expect_list((ruct_ucx_devices){"eth0,ib0", false, "^eth0,mlx5_1:1", NULL}, "ib0");
+    expect_list((ruct_ucx_devices){"eth0", true, "^eth0", NULL}, "eth0");
+    expect_list((ruct_ucx_devices){"eth0", false, "^eth0", folder}, NULL);
+}
+
 static void only_a_list_of_other_transports_rules_rdma_out(UNUSED_STATE)
 {
     assert_false(ruct_ucx_allows_rdma("tcp") || ruct_ucx_allows_rdma("self,sm,tcp"));
@@ -79,6 +87,7 @@ int main(void)
         cmocka_unit_test(active_rdma_ports_are_listed_after_the_interfaces),
         cmocka_unit_test(a_sites_list_stands_unless_its_ports_are_for_other_hosts),
         cmocka_unit_test(a_named_interface_brings_back_no_port_that_the_site_excludes),
+        cmocka_unit_test(a_sites_exclusions_are_taken_from_our_list),
         cmocka_unit_test(only_a_list_of_other_transports_rules_rdma_out),
         cmocka_unit_test(efa_is_known_by_its_driver),
     };
