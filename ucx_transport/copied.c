@@ -36,8 +36,7 @@ ucs_status_t ruct_ucx_create_copied_buffer(ucp_datatype_t *datatype)
     return ruct_ucp.dt_create_generic(&packing, NULL, datatype);
 }
 
-/* The kernel adds 0 to a word of the buffer, atomically, and reports a fault instead of a signal.
- */
+/* The kernel adds 0 to a word of the buffer, atomically. A fault gives an error, not a signal. */
 bool ruct_ucx_is_writable(ruct_ucx_buffer buffer)
 {
     uint32_t unused = 0;

@@ -231,8 +231,7 @@ static ruct_error create_context(ucp_config_t *config, ucp_context_h *context)
 {
     bool expects_rdma;
     RUCT_TRY(choose_devices(config, &expects_rdma));
-    /* By the estimates, UCX leaves RC for DC or UD in a large job, and shares a card's bandwidth.
-     */
+    /* By the estimates, UCX leaves RC for DC or UD in a large job, and shares out a card. */
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
                       UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
@@ -307,12 +306,6 @@ bool ruct_ucx_has_events(void)
         known = true;
     }
     return !has_efa;
-}
-
-bool ruct_ucx_may_avoid_copies(void)
-{
-    return ruct_ucx_find_network() == RUCT_UCX_RDMA || getenv("UCX_TLS") != NULL ||
-           getenv("UCX_MODULES") != NULL;
 }
 
 ruct_error ruct_ucx_open(bool with_cuda, ucp_context_h *context, ucp_worker_h *worker)

@@ -75,6 +75,3 @@ bool ruct_ucx_has_events(void);
 
 /* The payload that one segment holds, with our defaults for TCP. */
 #define RUCT_UCX_TCP_SEGMENT (256 * RUCT_KIB)
-
-/* False if our defaults leave UCX no transport but those that copy. */
-bool ruct_ucx_may_avoid_copies(void);

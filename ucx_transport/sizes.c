@@ -1,7 +1,7 @@
 #include "ucx_transport/sizes.h"
 
 #include "bootstrap/bootstrap.h"
-#include "ucx_transport/library.h"
+#include "ucx_transport/worker.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -53,5 +53,5 @@ size_t ruct_ucx_fragment_size(int peer)
 /* With our defaults, UCX can only copy on a host and over TCP, and packets copy no more often. */
 size_t ruct_ucx_bulk_size(void)
 {
-    return ruct_ucx_may_avoid_copies() ? 0 : SIZE_MAX;
+    return ruct_ucx.may_avoid_copies ? 0 : SIZE_MAX;
 }

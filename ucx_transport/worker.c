@@ -69,6 +69,8 @@ ruct_error ruct_ucx_start(void)
     }
     RUCT_TRY(ruct_ucx_open(ruct_ucx.options.with_cuda, &ruct_ucx.context, &ruct_ucx.worker));
     ruct_ucx.has_rdma = ruct_ucx_has_rdma(ruct_ucx.context);
+    ruct_ucx.may_avoid_copies = ruct_ucx_find_network() == RUCT_UCX_RDMA ||
+                                getenv("UCX_TLS") != NULL || getenv("UCX_MODULES") != NULL;
     ruct_ucx.copies_packets = ruct_ucx.has_rdma && getenv("UCX_ZCOPY_THRESH") == NULL;
     RUCT_TRY(
         ruct_ucx_check(ruct_ucx_create_copied_buffer(&ruct_ucx.copied_buffer), "make a datatype"));

@@ -10,6 +10,7 @@ typedef struct {
     ucp_ep_h *endpoints; /* By rank of the job; NULL until first used. */
     bool knows_cuda;     /* On every rank. */
     bool has_rdma;
+    bool may_avoid_copies; /* False if our defaults leave no transport but those that copy. */
     bool copies_packets;
     ucp_datatype_t copied_buffer; /* See copied.h. */
     ucp_worker_h sender;          /* NULL unless packets go as one_way.h says. */
