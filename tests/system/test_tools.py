@@ -57,7 +57,9 @@ def test_no_link_flags_are_added_when_nothing_is_linked(build, arguments_of, arg
     assert arguments_of(*arguments.split()) == [f"-I{build}/include", *arguments.split()]
 
 
-@pytest.mark.parametrize("arguments", ["-MD a.c", "-xc -", "-L. -lmain"])
+@pytest.mark.parametrize(
+    "arguments", ["-MD a.c", "-xc -", "-L. -lmain", "a.o -Xlinker -E", "-Xlinker -static a.o"]
+)
 def test_link_flags_are_added_whatever_the_input(build, arguments_of, arguments):
     assert arguments_of(*arguments.split())[-3:] == link_flags(build)
 
