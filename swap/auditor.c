@@ -84,8 +84,8 @@ EXPORT unsigned la_version(unsigned version)
     for (int level = 0; level < 2 && strrchr(folder, '/') != NULL; level++) {
         *strrchr(folder, '/') = '\0';
     }
-    return version; /* What we use is the same in all, and on aarch64 a loader takes only its own.
-                     */
+    /* What we use is the same in all versions, and on aarch64 a loader takes only its own. */
+    return version;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): link.h declares it. */

@@ -45,13 +45,23 @@ def output_of(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
+def download_kernel(scratch):
+    """With package lists of its own. The machine's may be absent, or name a withdrawn kernel."""
+    (scratch / "lists/partial").mkdir(parents=True)
+    own = ["-o", f"Dir::State::lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+    # A third party's source may fail, and the download has the last word.
+    subprocess.run(["apt-get", *own, "update"], check=False, capture_output=True)
+    try:
+        needs = output_of("apt-cache", *own, "depends", "linux-image-amd64").split()
+        output_of("apt-get", *own, "download", needs[needs.index("Depends:") + 1], cwd=scratch)
+    except (subprocess.CalledProcessError, ValueError) as error:
+        why = getattr(error, "stderr", "apt has no linux-image-amd64").strip()
+        raise Unavailable(f"cannot download Debian's kernel: {why}") from None
+
+
 def unpack_kernel(folder, scratch):
     """Keeps only the kernel, decompressed because that is slow to emulate, and our modules."""
-    try:
-        needs = output_of("apt-cache", "depends", "linux-image-amd64").split()
-        output_of("apt-get", "download", needs[needs.index("Depends:") + 1], cwd=scratch)
-    except (subprocess.CalledProcessError, ValueError) as error:
-        raise Unavailable(f"cannot download Debian's kernel: {error}") from None
+    download_kernel(scratch)
     output_of("dpkg", "-x", next(scratch.glob("*.deb")), scratch)
     image = next(scratch.glob("boot/vmlinuz-*"))
     version = image.name.removeprefix("vmlinuz-")

@@ -44,7 +44,8 @@ def job(machine, build, ucx):
     def launch(hosts, *command, before=":", after=":", **variables):
         variables["RUCT_STALL_SECONDS"] = 200  # Emulation is slow.
         if ucx == "conda":
-            variables["LD_LIBRARY_PATH"] = conda("mpich5") / "lib"
+            variables["LD_LIBRARY_PATH"] = folder = conda("mpich5") / "lib"
+            assert (folder / "libucp.so.0").exists()  # Or Debian's would be tested twice.
         launcher = [build / "bin/ructrun", "--rsh", "test-host", "--host", hosts]
         for name, value in variables.items():
             launcher += ["-x", f"{name}={value}"]
