@@ -15,8 +15,12 @@
  * power of two would spill a few bytes into one burst more. */
 #define TCP_BURST (61 * RUCT_KIB)
 
-/* Below TCP's rendezvous threshold, which would add a round trip to every hop. */
-#define SLICE_MAX (3 * TCP_BURST)
+/* Keeps what the lanes have in flight, and their scratch, within a core's cache. */
+#define SLICE_MAX (2 * TCP_BURST)
+
+/* Cut in two, a slice of up to this would take four bursts. It is below TCP's rendezvous threshold,
+ * which would add a round trip to every hop. */
+#define ONE_SLAB_SLICE_MAX (3 * TCP_BURST)
 
 static size_t slab_count(const ruct_call *call, size_t slice)
 {
@@ -26,7 +30,10 @@ static size_t slab_count(const ruct_call *call, size_t slice)
 static ruct_plan_shape shape(const ruct_call *call)
 {
     /* Equal slabs, so that the last does not leave most of the ring idle. */
-    size_t slabs = slab_count(call, ruct_call_whole_elements(call, SLICE_MAX));
+    size_t slabs = slab_count(call, ruct_call_whole_elements(call, ONE_SLAB_SLICE_MAX));
+    if (slabs > 1) {
+        slabs = slab_count(call, ruct_call_whole_elements(call, SLICE_MAX));
+    }
     size_t slice = ruct_round_up(ruct_divide_up(call->bytes, slabs * (size_t)call->team->size),
                                  call->reduction->element_size);
     return (ruct_plan_shape){ruct_plan_lanes_for_segments(call, slabs, slice), .scratch = slice,
