@@ -49,6 +49,18 @@ def symbols(library: Path) -> set[str]:
     }
 
 
+def without_aliases(names: set[str]) -> set[str]:
+    """A Fortran entry point has a dozen spellings, which one generator makes. So the lists keep
+    gfortran's, and all of MPI_Init's."""
+
+    def is_alias(name: str) -> bool:
+        stem = re.sub(r"(_f|_+)$", "", name.lower())
+        usual = re.sub(r"^[op]mpi(x?)r?_", r"mpi\1_", stem) + "_"
+        return usual != name and usual in names and usual != "mpi_init_"
+
+    return {name for name in names if not is_alias(name)}
+
+
 def constants(prefix: Path) -> set[str]:
     """The macros and enumerators of mpi.h and mpi-ext.h, with their values."""
     compiler = ["cc", f"-I{prefix}/include", "-xc", "-"]
@@ -95,6 +107,7 @@ def main() -> None:
     if not (prefix / "share/man").exists():
         parser.error(f"{prefix} is not an installed tree; make one with cmake --install")
     for name, lines in surface(prefix).items():
+        lines = without_aliases(lines) if "_fortran" in name else lines
         (LISTS / name).touch()
         before = set(recorded(name))
         (LISTS / name).write_text("".join(f"{line}\n" for line in sorted(before | lines)))
