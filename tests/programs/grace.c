@@ -38,6 +38,17 @@ static int class_of(int code)
 #define WORKS(call) REQUIRE((call) == MPI_SUCCESS)
 #define FAILS(call) REQUIRE(class_of(call) == MPI_ERR_PROC_ABORTED)
 
+/* The victim goes on once every survivor has come here. */
+static void release_victim(void)
+{
+    WORKS(MPI_Barrier(survivors));
+    if (rank == 0) {
+        WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 9, WORLD));
+    } else if (rank == victim) {
+        WORKS(MPI_Recv(NULL, 0, MPI_INT, 0, 9, WORLD, MPI_STATUS_IGNORE));
+    }
+}
+
 static void die_after(int milliseconds)
 {
     if (rank == victim) {
@@ -79,6 +90,7 @@ static void later_messages(void)
             WORKS(MPI_Recv(in, 1, MPI_INT, other, 0, WORLD, MPI_STATUS_IGNORE));
         }
     }
+    release_victim(); /* A first message may take long, while its connection is made. */
     outlive_victim();
     FAILS(MPI_Send(out, 1, MPI_INT, victim, 0, WORLD));
     FAILS(MPI_Ssend(out, LONG, MPI_INT, victim, 0, WORLD));
@@ -299,12 +311,7 @@ int main(int argc, char **argv)
     WORKS(MPI_Comm_split(WORLD, rank == victim, 0, &survivors));
     WORKS(MPI_Cart_create(WORLD, 1, &size, (int[]){0}, 0, &chain));
     /* The victim must not die while a survivor is still making the communicator. */
-    WORKS(MPI_Barrier(survivors));
-    if (rank == 0) {
-        WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 9, WORLD));
-    } else if (rank == victim) {
-        WORKS(MPI_Recv(NULL, 0, MPI_INT, 0, 9, WORLD, MPI_STATUS_IGNORE));
-    }
+    release_victim();
     cases[chosen].run();
     go_on_without_victim();
     WORKS(MPI_Finalize());

@@ -84,12 +84,12 @@ def suite(build):
 
 
 CORE = ["collectives", "point_to_point", "windows"]
-SUITE = [source.stem for source in compat.programs()]
+SUITE = {source.stem: source for source in compat.programs()}
 
 
 @pytest.mark.parametrize(("ucx", "name"), cases(SUITE, debian=CORE[:2], conda=CORE[1:]))
 def test_a_program_of_the_suite_behaves_as_under_open_mpi(job, machine, suite, name):
-    source = compat.HERE / f"programs/{name}.c"
+    source = SUITE[name]
     done = job(
         "n1:2,n2:1",
         suite.our_program(source),
