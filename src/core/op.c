@@ -1,5 +1,6 @@
 #include "core/op.h"
 #include "core/user_op.h"
+#include "progress/lock.h"
 
 #include <stdlib.h>
 
@@ -88,13 +89,21 @@ static ruct_error reduce_views(const ruct_reduction *reduction, const ruct_data 
 ruct_error ruct_op_reduce_local(const ruct_op *op, ruct_type *type, const ruct_data *in,
                                 const ruct_data *inout)
 {
-    if (op->id == RUCT_OP_USER && in->memory == NULL && inout->memory == NULL) {
+    bool on_host = in->memory == NULL && inout->memory == NULL;
+    if (op->id == RUCT_OP_USER && on_host) {
         ruct_user_op_apply(op, type, in, inout);
         return RUCT_OK;
     }
     ruct_op_use use;
     RUCT_TRY(ruct_op_use_begin(&use, op, type));
+    bool unlocks = on_host && inout->bytes >= RUCT_UNLOCKED_WORK_MIN;
+    if (unlocks) {
+        ruct_unlock();
+    }
     ruct_error error = reduce_views(use.reduction, in, inout);
+    if (unlocks) {
+        ruct_lock();
+    }
     ruct_op_use_end(&use);
     return error;
 }

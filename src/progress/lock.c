@@ -113,7 +113,7 @@ RUCT_NOINLINE static void enter_through_mutex(void)
     if (retired && pthread_equal(pthread_self(), preferred) && others_inside == 0) {
         preferred_inside = false;
         ruct_lock_mode = RUCT_LOCK_UNUSED;
-    } else {
+    } else if (ruct_lock_mode != RUCT_LOCK_UNUSED) { /* It may have ended during the wait. */
         enter_biased();
     }
     pthread_mutex_unlock(&mutex);

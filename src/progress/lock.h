@@ -47,6 +47,10 @@ static inline void ruct_unlock(void)
     }
 }
 
+/* A local call, such as MPI_Pack, lets go of the lock to work on so many bytes of the host's
+ * memory. It does not poll, so a loop of them would otherwise leave peers unserved. */
+#define RUCT_UNLOCKED_WORK_MIN (8 * RUCT_KIB)
+
 /* These serve the wait loop, which holds the lock. */
 
 struct pollfd;

@@ -248,6 +248,72 @@ static void serialized_threads_take_turns_with_the_helper(void)
     come_and_go();
 }
 
+/* Rank 0 does only `meanwhile` until rank 1 has written to its window many times. */
+static void serve_accesses(void (*meanwhile)(void))
+{
+    static int word;
+    MPI_Win win;
+    MPI_Win_create(&word, sizeof word, 1, MPI_INFO_NULL, WORLD, &win);
+    while (rank == 0 && !exists("done")) {
+        meanwhile();
+    }
+    for (int i = 0; rank == 1 && i < 300; i++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+        MPI_Put(&i, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+        MPI_Win_unlock(0, win);
+    }
+    if (rank == 1) {
+        create("done");
+    }
+    MPI_Win_free(&win);
+    EXPECT(rank != 0 || word == 299);
+}
+
+static void reduce_and_pack(void)
+{
+    for (int i = 0; i < 10; i++) {
+        MPI_Reduce_local(input, output, LONG, MPI_INT, MPI_BXOR);
+        MPI_Pack(input, LONG, MPI_INT, output, sizeof output, &(int){0}, WORLD);
+    }
+}
+
+static void a_loop_of_long_local_calls_lets_it_in(void)
+{
+    serve_accesses(reduce_and_pack);
+}
+
+static void *ask_without_a_pause(void *unused)
+{
+    while (!stop_asking) {
+        MPI_Error_class(MPI_ERR_ARG, &(int){0});
+    }
+    return unused;
+}
+
+static void doze(void)
+{
+    nap(5);
+}
+
+/* Another thread is on its way in when the first takes the lock out of use. */
+static void it_returns_after_a_retirement_amid_queries(void)
+{
+    for (int round = 0; round < 6; round++) {
+        pthread_t thread;
+        MPI_Win win;
+        MPI_Win_create(input, 4, 1, MPI_INFO_NULL, WORLD, &win);
+        MPI_Win_free(&win);
+        nap(350);
+        stop_asking = false;
+        EXPECT(rank != 0 || pthread_create(&thread, NULL, ask_without_a_pause, NULL) == 0);
+        nap(5);
+        MPI_Comm_rank(WORLD, &(int){0});
+        stop_asking = true;
+        EXPECT(rank != 0 || pthread_join(thread, NULL) == 0);
+    }
+    serve_accesses(doze);
+}
+
 /* The cases below are for one host. */
 
 static int count_helpers(void)
@@ -383,6 +449,8 @@ int main(int argc, char **argv)
         SCENARIO(program_and_helper_take_turns),
         SCENARIO(another_threads_query_does_not_let_the_helper_in),
         SCENARIO(serialized_threads_take_turns_with_the_helper),
+        SCENARIO(a_loop_of_long_local_calls_lets_it_in),
+        SCENARIO(it_returns_after_a_retirement_amid_queries),
         SCENARIO(prints_helpers_before_and_after_a_need),
         SCENARIO(a_signal_waits_for_the_program),
         SCENARIO(a_forked_child_makes_local_calls_and_exits),
@@ -392,6 +460,10 @@ int main(int argc, char **argv)
     EXPECT(argc > 1);
     int level = strstr(argv[1], "serialized") != NULL ? MPI_THREAD_SERIALIZED : MPI_THREAD_FUNNELED;
     scenario_run(argv[1], argc > 2 ? MPI_THREAD_MULTIPLE : level, all, LENGTH(all));
-    EXPECT(count_helpers() == 0);
+    /* A thread that has been joined is still listed for a moment. */
+    for (int naps = 0; count_helpers() > 0; naps++) {
+        EXPECT(naps < 1000);
+        doze();
+    }
     return 0;
 }

@@ -26,6 +26,7 @@ def test_a_message_of_many_short_partitions_advances(launch):
     "case",
     [
         "buffered_sends_advance",
+        "a_loop_of_long_local_calls_lets_it_in",
         "a_programs_op_runs_only_in_its_calls",
         "a_signal_waits_for_the_program",
         "a_forked_child_makes_local_calls_and_exits",
@@ -53,6 +54,11 @@ def test_the_program_may_return_at_any_moment(launch, level):
 )
 def test_it_keeps_the_librarys_guarantees(launch, case):
     assert_quiet_success(launch(2, "helper_thread", case))
+
+
+def test_a_query_from_another_thread_does_not_shut_it_out(ructrun, programs, tmp_path, unsanitized):
+    command = [programs / "helper_thread", "it_returns_after_a_retirement_amid_queries"]
+    assert_quiet_success(ructrun(2, "--bind-to", "none", *command, cwd=tmp_path, timeout=30))
 
 
 @ANYWHERE

@@ -58,6 +58,28 @@ static ruct_error check_buffers(const direction *way, bool external, const void 
     return RUCT_OK;
 }
 
+static ruct_error copy_buffers(const direction *way, const buffers *both)
+{
+    size_t bytes = both->packed.bytes;
+    return way->packing ? ruct_data_copy(&both->packed, 0, &both->typed, 0, bytes)
+                        : ruct_data_copy(&both->typed, 0, &both->packed, 0, bytes);
+}
+
+RUCT_INLINE ruct_error run(ruct_error (*work)(const direction *way, const buffers *both),
+                           const direction *way, const buffers *both)
+{
+    if (both->packed.bytes < RUCT_UNLOCKED_WORK_MIN || both->packed.memory != NULL ||
+        both->typed.memory != NULL) {
+        return work(way, both);
+    }
+    ruct_type_retain(both->type);
+    ruct_unlock();
+    ruct_error error = work(way, both);
+    ruct_lock();
+    ruct_type_release(both->type);
+    return error;
+}
+
 static ruct_error convert(const direction *way, const void *typed_buffer, MPI_Count count,
                           MPI_Datatype datatype, const void *packed_buffer, MPI_Count size,
                           MPI_Count *position, MPI_Comm handle)
@@ -68,10 +90,8 @@ static ruct_error convert(const direction *way, const void *typed_buffer, MPI_Co
     RUCT_REQUIRE_POINTER(position);
     RUCT_TRY(check_buffers(way, false, typed_buffer, count, datatype, packed_buffer, size,
                            *position, &both));
-    size_t bytes = both.packed.bytes;
-    RUCT_TRY(way->packing ? ruct_data_copy(&both.packed, 0, &both.typed, 0, bytes)
-                          : ruct_data_copy(&both.typed, 0, &both.packed, 0, bytes));
-    *position += (MPI_Count)bytes;
+    RUCT_TRY(run(copy_buffers, way, &both));
+    *position += (MPI_Count)both.packed.bytes;
     return RUCT_OK;
 }
 
@@ -211,7 +231,7 @@ static ruct_error convert_external(const direction *way, const char *datarep,
     RUCT_REQUIRE_POINTER(position);
     RUCT_TRY(check_buffers(way, true, typed_buffer, count, datatype, packed_buffer, size, *position,
                            &both));
-    RUCT_TRY(convert_buffers(way, &both));
+    RUCT_TRY(run(convert_buffers, way, &both));
     *position += (MPI_Count)both.packed.bytes;
     return RUCT_OK;
 }
