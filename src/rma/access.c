@@ -158,6 +158,16 @@ ruct_error ruct_rma_get(ruct_win *win, ruct_target_buffer from, const ruct_data 
     return RUCT_OK;
 }
 
+/* For a fetching accumulate that changes only the start of its target: fetches all of that, and
+ * waits, so that the start can then be fetched again. Only each element need be atomic. */
+RUCT_NOINLINE static ruct_error fetch_first(ruct_win *win, ruct_target_buffer from, ruct_rma_op op,
+                                            ruct_data result)
+{
+    RUCT_TRY(ruct_rma_accumulate(win, from, op, NULL, &result, NULL));
+    const ruct_target *target = &win->targets[from.rank];
+    return target->is_mapped ? RUCT_OK : ruct_origin_flush(target->link, false);
+}
+
 ruct_error ruct_rma_accumulate(ruct_win *win, ruct_target_buffer to, ruct_rma_op op,
                                const ruct_data *origin, const ruct_data *result,
                                ruct_rma_request *request)
@@ -172,8 +182,8 @@ ruct_error ruct_rma_accumulate(ruct_win *win, ruct_target_buffer to, ruct_rma_op
     if (result == NULL) {
         target.bytes = changed;
     } else if (RUCT_UNLIKELY(changed > 0 && changed < target.bytes)) {
-        return ruct_fail(RUCT_ERR_COUNT, "the origin has %zu bytes, but the target has %zu",
-                         changed, target.bytes);
+        RUCT_TRY(fetch_first(win, to, op, *result));
+        target.bytes = changed;
     } else {
         RUCT_TRY(check_fit("target", target.bytes, "result", result->bytes));
         if (changed == 0) {

@@ -260,6 +260,10 @@ ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t by
 
 ruct_error ruct_win_quiesce(ruct_win *win)
 {
+    if (win->is_quiesced) {
+        return RUCT_OK;
+    }
+    win->is_quiesced = true;
     /* Every epoch is closed, but the targets of MPI_Win_complete have not been heard from. */
     return ruct_win_barrier(win, RUCT_COLL_WIN_FREE, ruct_origin_flush_all(win, true));
 }

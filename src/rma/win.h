@@ -53,7 +53,8 @@ typedef struct ruct_win {
     bool all_are_open;
     bool has_issued; /* Since the last fence. */
     bool is_served;  /* Others reach it by messages, so it retains the helper thread. */
-    bool is_closed;  /* The program may have freed its memory. */
+    bool is_quiesced;
+    bool is_closed; /* The program may have freed its memory. */
     ruct_win_flavor flavor;
     const ruct_memory *memory; /* Of this rank's part; NULL for the host's. */
     ruct_comm *comm;           /* Its own, whose contexts also name the window in messages. */
@@ -89,7 +90,8 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t bytes,
                                          ruct_win **made);
 
-/* The collective part of freeing: afterwards no rank touches the window's memory. */
+/* The collective part of freeing: afterwards no rank touches the window's memory. A second call
+ * does nothing, since the other ranks may be gone by then. */
 RUCT_MUST_USE ruct_error ruct_win_quiesce(ruct_win *win);
 
 /* The local part, which follows even if that has failed. The caller then drops its reference. */

@@ -176,8 +176,68 @@ static void pass_exclusive_request(any_window *w)
     EXPECT(settled(w, 0) == (rank == 0));
 }
 
+static void fetch_more_than_is_added(any_window *w)
+{
+    const int64_t before[4] = {1, 2, 3, 4}, added[2] = {10, 20};
+    int64_t got[4] = {0};
+    int to = (rank + 1) % ranks;
+    MPI_Win_lock(MPI_LOCK_SHARED, to, 0, w->win);
+    MPI_Put(before, 4, MPI_INT64_T, to, word(w, to, 0), 4, MPI_INT64_T, w->win);
+    MPI_Win_flush(to, w->win);
+    MPI_Get_accumulate(added, 2, MPI_INT64_T, got, 4, MPI_INT64_T, to, word(w, to, 0), 4,
+                       MPI_INT64_T, MPI_SUM, w->win);
+    MPI_Win_unlock(to, w->win);
+    EXPECT(memcmp(got, before, sizeof got) == 0);
+    EXPECT(settled(w, 1) == 22 && settled(w, 2) == 3);
+}
+
+/* The standard counts such a type as predefined. */
+static void use_atomics_on_an_f90_type(any_window *w)
+{
+    const int64_t five = 5, seven = 7;
+    int64_t got[2];
+    MPI_Datatype type;
+    int to = (rank + 1) % ranks;
+    MPI_Type_create_f90_integer(18, &type);
+    MPI_Win_lock(MPI_LOCK_SHARED, to, 0, w->win);
+    MPI_Fetch_and_op(&five, &got[0], type, to, word(w, to, 0), MPI_SUM, w->win);
+    MPI_Compare_and_swap(&seven, &five, &got[1], type, to, word(w, to, 0), w->win);
+    MPI_Win_unlock(to, w->win);
+    EXPECT(got[0] == 0 && got[1] == 5 && settled(w, 0) == 7);
+}
+
+static int expect_last_access(MPI_Win win, int key, void *own, void *state)
+{
+    (void)win, (void)key, (void)state;
+    EXPECT(*(int64_t *)own == 7);
+    return MPI_SUCCESS;
+}
+
+/* The attribute's callback may free the program's memory, and read the library's. */
+static void access_until_the_window_is_freed(any_window *w)
+{
+    const int64_t seven = 7;
+    int key;
+    if (rank == 0) {
+        MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, expect_last_access, &key, NULL);
+        MPI_Win_set_attr(w->win, key, w->own);
+        MPI_Win_free_keyval(&key);
+        if (w->flavour >= ALLOCATED) {
+            *(int64_t *)w->own = seven;
+        }
+    } else if (rank == 1 && w->flavour < ALLOCATED) {
+        nap(20);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+        put(w, 0, 0, &seven);
+        MPI_Win_unlock(0, w->win);
+    }
+}
+
 static void epochs(void)
 {
+    on_every_flavour(fetch_more_than_is_added);
+    on_every_flavour(use_atomics_on_an_f90_type);
+    on_every_flavour(access_until_the_window_is_freed);
     on_every_flavour(serve_while_away);
     on_every_flavour(take_turns);
     on_every_flavour(exclude_lock_all);

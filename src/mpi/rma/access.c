@@ -1,5 +1,6 @@
 /* The bindings of Put, Get, the accumulates and the atomics. */
 #include "rma/access.h"
+#include "datatype/recipe.h"
 #include "mpi/p2p/requests.h"
 #include "mpi/rma/arguments.h"
 #include "rma/passive.h"
@@ -359,8 +360,9 @@ int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count,
 RUCT_INLINE ruct_error check_predefined(MPI_Datatype datatype, ruct_type **type)
 {
     RUCT_TRY(ruct_check_type("datatype", datatype, type));
-    return (*type)->predefined ? RUCT_OK
-                               : ruct_fail(RUCT_ERR_TYPE, "datatype must be a predefined one");
+    return (*type)->predefined || ruct_recipe_is_f90((*type)->recipe)
+               ? RUCT_OK
+               : ruct_fail(RUCT_ERR_TYPE, "datatype must be a predefined one");
 }
 
 RUCT_INLINE ruct_error fetch_and_op(const void *origin_addr, void *result_addr, target_args target,
