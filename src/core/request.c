@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/deaths.h"
 #include "core/session.h"
 #include "msg/msg.h"
 #include "progress/helper.h"
@@ -139,14 +140,19 @@ RUCT_NOINLINE ruct_error ruct_request_launch(ruct_request *request)
     return RUCT_OK;
 }
 
+RUCT_COLD static void log_failure(void)
+{
+    ruct_log("rank %d: an operation failed after MPI_Request_free: %s", ruct_job.rank,
+             ruct_error_message());
+}
+
 RUCT_COLD static void keep_cause(ruct_request *request)
 {
     ruct_requests_failed++;
     free(request->cause);
     request->cause = strdup(ruct_error_message());
     if (request->handle == 0) {
-        ruct_log("rank %d: an operation failed after MPI_Request_free: %s", ruct_job.rank,
-                 ruct_error_message());
+        log_failure();
     }
 }
 
@@ -219,4 +225,15 @@ void ruct_request_free(ruct_request *request)
     } else {
         count_freed(request->comm, 1);
     }
+}
+
+void ruct_request_discard(ruct_request *request)
+{
+    /* A program that outlives a death is told of that by the calls that it does wait for. */
+    if (request->state == RUCT_REQUEST_ENDED &&
+        RUCT_UNLIKELY(ruct_request_result(request) != RUCT_OK) &&
+        !ruct_deaths_explain(request->error)) {
+        log_failure();
+    }
+    ruct_request_free(request);
 }

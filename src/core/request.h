@@ -136,6 +136,9 @@ void ruct_request_retire(ruct_request *request);
 /* An active request goes on, and is destroyed at its end. */
 void ruct_request_free(ruct_request *request);
 
+/* The same for MPI_Request_free, which also logs a failure that the program has not been told. */
+void ruct_request_discard(ruct_request *request);
+
 /* Such requests are counted in their communicator, and in its session or else here. A program that
  * ends any of those may then reuse the requests' buffers, so the call waits for the count. */
 extern size_t ruct_world_freed_requests;

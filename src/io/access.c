@@ -254,7 +254,7 @@ static void end_request(access_request *r, ruct_error error)
 static void poll_requests(void)
 {
     static bool polling;
-    if (polling) {
+    if (polling || ruct_posix_holds_lock()) {
         return;
     }
     polling = true;
@@ -290,6 +290,10 @@ static ruct_object *owner(const ruct_request *request)
 
 static void destroy(ruct_request *request)
 {
+    const ruct_access *access = &((access_request *)request)->access;
+    if (request->state == RUCT_REQUEST_ENDED && access->stream.writing) {
+        ruct_fault_note(&access->file->unseen_failure, ruct_request_result(request));
+    }
     ruct_object_release(owner(request));
 }
 
@@ -353,6 +357,6 @@ ruct_error ruct_access_finish(ruct_request *request, ruct_status *status)
     }
     *status = request->status;
     ruct_error error = ruct_request_result(request);
-    ruct_request_free(request);
+    ruct_request_retire(request);
     return error;
 }

@@ -185,6 +185,9 @@ ruct_error ruct_file_sync(ruct_file *file)
         error = ruct_posix_sync(&file->posix);
         ruct_lock();
     }
+    ruct_fault_note(&file->unseen_failure, error);
+    error = ruct_fault_result(&file->unseen_failure);
+    file->unseen_failure.error = RUCT_OK;
     return ruct_file_agree(file, RUCT_FILE_SYNC, error, NULL, 0);
 }
 

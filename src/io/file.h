@@ -56,6 +56,8 @@ typedef struct ruct_file {
     uint64_t collectives_started;
     uint64_t collectives_ended;
     ruct_request *split; /* Of a split collective that has been begun. */
+    /* Of a write whose request the program has freed. The next sync or close gives it. */
+    ruct_fault unseen_failure;
 } ruct_file;
 
 /* Gives a file with a handle. */

@@ -121,8 +121,7 @@ static ruct_error move_slice(ruct_access *access, bool may_unlock)
     return ruct_stream_advance(stream, s.next - bytes, s.end_of_file);
 }
 
-/* A file lock is never held across a wait for another rank, so ranks cannot deadlock on it. It does
- * not keep out the threads of this rank, so the library's lock is kept too. */
+/* A file lock is never held across a wait for another rank, so ranks cannot deadlock on it. */
 ruct_error ruct_independent_step(ruct_access *access)
 {
     const ruct_posix_file *posix = &access->file->posix;

@@ -263,7 +263,8 @@ ruct_error ruct_file_close(ruct_file *file)
     ruct_fault_note(&fault, error);
     ruct_workspace_remove_user();
     free_shared_pointer(file);
-    error = ruct_posix_close(&file->posix);
+    ruct_fault_note(&file->unseen_failure, ruct_posix_close(&file->posix));
+    error = ruct_fault_result(&file->unseen_failure);
     ruct_fault_note(&fault, ruct_file_agree(file, RUCT_FILE_CLOSE, error, NULL, 0));
     if (file->mode & RUCT_AMODE(DELETE_ON_CLOSE)) {
         error = file->comm->rank == 0 ? ruct_posix_delete(file->full_path) : RUCT_OK;

@@ -1,12 +1,14 @@
 #include "io/posix.h"
 
 #include "base/clock.h"
+#include "progress/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -230,9 +232,24 @@ static bool set_lock(const ruct_posix_file *file, short type, int64_t low, int64
     return result == 0;
 }
 
+static int locks_held;
+static _Thread_local int own_locks;
+
+bool ruct_posix_holds_lock(void)
+{
+    return locks_held > 0;
+}
+
 ruct_error ruct_posix_lock(const ruct_posix_file *file, bool writing, int64_t low, int64_t high)
 {
+    while (locks_held > own_locks) {
+        ruct_unlock();
+        sched_yield();
+        ruct_lock();
+    }
     if (set_lock(file, writing ? F_WRLCK : F_RDLCK, low, high)) {
+        locks_held++;
+        own_locks++;
         return RUCT_OK;
     }
     ruct_error error = fail("lock", file);
@@ -245,6 +262,8 @@ ruct_error ruct_posix_lock(const ruct_posix_file *file, bool writing, int64_t lo
 ruct_error ruct_posix_unlock(const ruct_posix_file *file, int64_t low, int64_t high,
                              ruct_error outcome)
 {
+    locks_held--;
+    own_locks--;
     return set_lock(file, F_UNLCK, low, high) || outcome != RUCT_OK ? outcome
                                                                     : fail("unlock", file);
 }

@@ -49,9 +49,16 @@ RUCT_MUST_USE ruct_error ruct_posix_write(const ruct_posix_file *file, const cha
 RUCT_MUST_USE ruct_error ruct_posix_read(const ruct_posix_file *file, char *bytes, int64_t size,
                                          int64_t offset, int64_t *got);
 
-/* Waits for a lock on the bytes [low, high), of which there is at least one. */
+/* Waits for a lock on the bytes [low, high), of which there is at least one.
+ *
+ * One thread of a rank holds such locks at a time: they do not keep out a thread that uses the same
+ * descriptor, and one that uses another would wait with the library's lock. So this first lets go
+ * of that lock for as long as another thread holds one, which it can be in a conversion function.
+ * The helper thread cannot, and must ask ruct_posix_holds_lock first. */
 RUCT_MUST_USE ruct_error ruct_posix_lock(const ruct_posix_file *file, bool writing, int64_t low,
                                          int64_t high);
+
+bool ruct_posix_holds_lock(void);
 
 /* Releases such a lock. `outcome` is that of the work done under it, and is given back if it is a
  * failure. */

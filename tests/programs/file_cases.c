@@ -479,9 +479,58 @@ static void *use_files(void *argument)
     return NULL;
 }
 
+enum {
+    SEVERAL_CHUNKS = 600000 /* Ints. */
+};
+
+static int copy_ints_slowly(void *buffer, MPI_Datatype type, int count, void *file,
+                            MPI_Offset position, void *state)
+{
+    (void)type, (void)state;
+    nap(position == 0 ? 5 : ((int *)buffer)[0] == 1 ? 30 : 0);
+    memcpy(file, (int *)buffer + position, (size_t)count * sizeof(int));
+    return MPI_SUCCESS;
+}
+
+static void *write_slowly(void *values)
+{
+    MUST(MPI_File_write_at(common_file, 0, values, SEVERAL_CHUNKS, MPI_INT, NONE));
+    return NULL;
+}
+
+/* A conversion function runs without the library's lock, but with the file's. Meanwhile another
+ * thread writes through the same handle, and the helper thread through another. */
+static void conversions_keep_accesses_atomic(void)
+{
+    static int values[3][SEVERAL_CHUNKS];
+    pthread_t thread;
+    MPI_Request request;
+    for (int i = 0; i < 3 * SEVERAL_CHUNKS; i++) {
+        values[i / SEVERAL_CHUNKS][i % SEVERAL_CHUNKS] = i / SEVERAL_CHUNKS;
+    }
+    MUST(MPI_Register_datarep("slow", MPI_CONVERSION_FN_NULL, copy_ints_slowly, int_extent, NULL));
+    common_file = open_file("common", NEW_FILE);
+    MPI_File other = open_file("common", MPI_MODE_RDWR);
+    MUST(MPI_File_set_atomicity(common_file, 1));
+    MUST(MPI_File_set_atomicity(other, 1));
+    MUST(MPI_File_set_view(common_file, 0, MPI_INT, MPI_INT, "slow", MPI_INFO_NULL));
+    if (rank == 0) {
+        MUST(MPI_File_iwrite_at(other, 0, values[0], SEVERAL_CHUNKS, MPI_INT, &request));
+        EXPECT(pthread_create(&thread, NULL, write_slowly, values[2]) == 0);
+        write_slowly(values[1]);
+        pthread_join(thread, NULL);
+        MUST(MPI_Wait(&request, NONE));
+        MUST(MPI_File_read_at(other, 0, values[0], SEVERAL_CHUNKS, MPI_INT, NONE));
+        EXPECT(memcmp(values[0], values[0] + 1, sizeof values[0] - sizeof(int)) == 0);
+    }
+    MUST(MPI_File_close(&other));
+    MUST(MPI_File_close(&common_file));
+}
+
 static void threads(void)
 {
     pthread_t all[THREADS];
+    conversions_keep_accesses_atomic();
     common_file = open_file("common", NEW_FILE);
     for (int i = 0; i < THREADS; i++) {
         own_files[i] = open_file((char[]){(char)('a' + i), '\0'}, NEW_FILE);

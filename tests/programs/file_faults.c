@@ -387,6 +387,23 @@ static void counts_go_beyond_4_gib(void)
     munmap(buffer, size);
 }
 
+/* The short write fails within its call, and the long one after its request has been freed. */
+static void freed_writes_fail(void)
+{
+    static int values[1 << 18];
+    MPI_File file = open_file(PATH, NEW_FILE);
+    for (int round = 0; round < 3; round++) {
+        MPI_Request request;
+        plan(1, CALL_pwrite, 1, ENOSPC, false);
+        MUST(MPI_File_iwrite_at(file, 0, values, round == 1 ? LENGTH(values) : 1, MPI_INT,
+                                &request));
+        MUST(MPI_Request_free(&request));
+        int code = round < 2 ? MPI_File_sync(file) : MPI_File_close(&file);
+        EXPECT(fails_with(code, MPI_ERR_NO_SPACE, PATH));
+        EXPECT(round == 2 || MPI_File_sync(file) == MPI_SUCCESS);
+    }
+}
+
 static void all_faults(void)
 {
     each_call_fails();
@@ -419,7 +436,8 @@ static void death_in_a_round(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {SCENARIO(all_faults), SCENARIO(death_in_a_round)};
+    static const scenario all[] = {SCENARIO(all_faults), SCENARIO(freed_writes_fail),
+                                   SCENARIO(death_in_a_round)};
     scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
     return 0;
 }

@@ -35,6 +35,12 @@ def test_a_fault_in_any_system_call_is_reported_or_overcome(launch):
     assert_quiet_success(launch(3, "file_faults", "all_faults"))
 
 
+def test_a_failed_write_whose_request_was_freed_fails_the_next_sync(ructrun, programs, tmp_path):
+    job = ructrun(2, programs / "file_faults", "freed_writes_fail", cwd=tmp_path)
+    line = "ructmpi: rank 1: an operation failed after MPI_Request_free: .*No space left.*\n"
+    assert job.returncode == 0 and re.fullmatch(line * 3, job.stderr), job.stderr
+
+
 def test_a_rank_needs_at_most_32_mib(ructrun, programs, tmp_path, unsanitized):
     job = ructrun(4, programs / "file_cases", "memory", cwd=tmp_path)
     assert job.returncode == 0, job.stderr

@@ -110,7 +110,7 @@ static ruct_error release(MPI_Request *request, ruct_mpi_failure *failure)
     if (RUCT_UNLIKELY(found->generalized)) {
         return ruct_generalized_free(found, failure);
     }
-    ruct_request_free(found);
+    ruct_request_discard(found);
     return RUCT_OK;
 }
 
