@@ -30,6 +30,14 @@
 #define RUCT_F2C(Kind, number) RUCT_ABI_FROM_INT(MPI_##Kind, number)
 #define RUCT_C2F(Kind, handle) RUCT_ABI_TO_INT(MPI_##Kind, handle)
 
+/* The count of a partitioned message, in mpif.h and the module mpi. MPICH's is an INTEGER. Intel
+ * MPI's is the standard's, which is right in its first half. */
+#ifdef RUCT_ABI_IS_MPICH
+typedef MPI_Fint ruct_f77_count;
+#else
+typedef MPI_Count ruct_f77_count;
+#endif
+
 /* Compilers pass an int or a size_t. Either takes a whole register or stack slot. */
 typedef int ruct_f_length;
 

@@ -70,6 +70,11 @@ static void read_shape(const ruct_f_descriptor *d, shape *s)
 
 bool ruct_f_has_gaps(const ruct_f_descriptor *section)
 {
+    /* Programs pass an array that is not allocated where a call ignores it. Its bounds are not set.
+     */
+    if (section->base == NULL) {
+        return false;
+    }
     shape s;
     read_shape(section, &s);
     return s.elements > 0 && s.element_bytes > 0 && s.rank > 0 &&

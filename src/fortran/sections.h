@@ -37,7 +37,7 @@ typedef struct {
         struct {
             size_t element_bytes;
             int version;
-            unsigned char rank, others[3];
+            unsigned char rank, type, others[2];
             struct {
                 ptrdiff_t lower, extent, stride;
             } dimensions[15];
@@ -45,11 +45,11 @@ typedef struct {
     };
 } ruct_f_descriptor;
 
-/* The version in flang's descriptor is a date. It lies where gfortran has the size of an element.
- */
+/* The version in flang's descriptor is a date. It lies where gfortran has the size of an element,
+ * and the type, which is never 0, where that size would be in terabytes. */
 static inline bool ruct_f_is_flangs(const ruct_f_descriptor *section)
 {
-    return (unsigned)section->flang.version - 20180000U < 1000000U;
+    return (unsigned)section->flang.version - 20180000U < 1000000U && section->flang.type != 0;
 }
 
 /* The common cases, which a few instructions show to have no gaps: gfortran's scalars, and its

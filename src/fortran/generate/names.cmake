@@ -54,7 +54,8 @@ function(emit_names)
     alias_large_procedure(${plain} ${ts} ${suffix})
     return()
   endif()
-  if(arguments MATCHES " (buffer_addr|user_fn|read_conversion_fn)") # mpi_f08 has a C_PTR there.
+  # mpi_f08 has a C_PTR in the first three, and may have a longer count after the last.
+  if(arguments MATCHES " (buffer_addr|user_fn|read_conversion_fn|partitions)")
     set(f77 ${name}_f77)
   endif()
   alias_procedure(${name} ${f77} ${name} ${ts})

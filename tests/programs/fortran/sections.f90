@@ -12,6 +12,8 @@ program sections
   left = mod(me + n - 1, n)
   right = mod(me + 1, n)
   call blocking_calls()
+  call an_ignored_buffer_is_not_allocated()
+  call long_elements()
   call nonblocking_reductions()
   call two_receives_into_one_section()
   call a_receive_ends_during_another()
@@ -31,6 +33,29 @@ contains
       print '(2a)', 'wrong: ', what
       error stop 1
     end if
+  end subroutine
+
+  ! The descriptor keeps the bounds that it had.
+  subroutine an_ignored_buffer_is_not_allocated()
+    integer, target :: memory(2, n)
+    integer, pointer :: every(:)
+    every => memory(1, :)
+    if (me /= 0) nullify (every)
+    call MPI_Gather(me, 1, MPI_INTEGER, every, 1, MPI_INTEGER, 0, MPI_COMM_WORLD)
+    if (me == 0) call check(all(every == [(i, i=0, n - 1)]), 'a buffer of the root alone')
+  end subroutine
+
+  ! Their size looks like the version in flang's descriptor.
+  subroutine long_elements()
+    integer, parameter :: BYTES = 20200000
+    character(BYTES), allocatable :: texts(:)
+    character(BYTES), allocatable :: got(:)
+    if (me /= 0) return
+    allocate (texts(3), got(2))
+    texts = ['a', 'b', 'c']
+    call MPI_Sendrecv(texts(::2), 2 * BYTES, MPI_CHARACTER, 0, 0, got, 2 * BYTES, MPI_CHARACTER, &
+                      0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+    call check(got(2) == 'c', 'long elements')
   end subroutine
 
   subroutine blocking_calls()
