@@ -1,7 +1,7 @@
 /* grace CASE: under ructrun --grace, the last rank dies. Each other rank checks what its calls then
  * return, goes on among the survivors, and prints "saved" once MPI_Finalize has returned.
  */
-#include <mpi.h>
+#include "support/marker_files.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -11,11 +11,10 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
 #define LONG (1 << 20) /* Ints: many fragments, and far above any eager limit. */
 #define BYTES (LONG * sizeof(int))
 
-static int rank, size, victim;
+static int size, victim;
 static MPI_Comm survivors, chain;
 static int *in, *out;
 
@@ -43,7 +42,9 @@ static void release_victim(void)
 {
     WORKS(MPI_Barrier(survivors));
     if (rank == 0) {
-        WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 9, WORLD));
+        /* It may die of this before the call has returned. */
+        int code = MPI_Send(NULL, 0, MPI_INT, victim, 9, WORLD);
+        REQUIRE(code == MPI_SUCCESS || class_of(code) == MPI_ERR_PROC_ABORTED);
     } else if (rank == victim) {
         WORKS(MPI_Recv(NULL, 0, MPI_INT, 0, 9, WORLD, MPI_STATUS_IGNORE));
     }
@@ -57,17 +58,22 @@ static void die_after(int milliseconds)
     }
 }
 
-/* Without a call that waits, so the library must ask for the news. */
-static void outlive_victim(void)
-{
-    die_after(0);
-    usleep(300000);
-}
+/* For a call that need not wait, so the library must ask for the news. The tries are too few to
+ * fill a buffer, or to reach the polls that come once in many calls. */
+#define SOON_FAILS(call)                                                 \
+    do {                                                                 \
+        int code = MPI_SUCCESS;                                          \
+        for (long ms = 300; code == MPI_SUCCESS && ms < 5000; ms *= 3) { \
+            nap(ms);                                                     \
+            code = (call);                                               \
+        }                                                                \
+        FAILS(code);                                                     \
+    } while (0)
 
 static void later_collectives(void)
 {
-    outlive_victim();
-    FAILS(MPI_Bcast(out, 1, MPI_INT, 0, WORLD));
+    die_after(0);
+    SOON_FAILS(MPI_Bcast(out, 1, MPI_INT, 0, WORLD));
     FAILS(MPI_Barrier(WORLD));
     FAILS(MPI_Allreduce(out, in, LONG, MPI_INT, MPI_SUM, WORLD));
     FAILS(MPI_Gather(out, 1, MPI_INT, in, 1, MPI_INT, 0, WORLD));
@@ -91,8 +97,8 @@ static void later_messages(void)
         }
     }
     release_victim(); /* A first message may take long, while its connection is made. */
-    outlive_victim();
-    FAILS(MPI_Send(out, 1, MPI_INT, victim, 0, WORLD));
+    die_after(0);
+    SOON_FAILS(MPI_Send(out, 1, MPI_INT, victim, 0, WORLD));
     FAILS(MPI_Ssend(out, LONG, MPI_INT, victim, 0, WORLD));
     MPI_Buffer_attach(attached, sizeof attached);
     FAILS(MPI_Bsend(out, 1, MPI_INT, victim, 0, WORLD));
@@ -137,7 +143,8 @@ static void pending_requests(void)
     MPI_Request between_survivors;
     int value;
     int done = 0;
-    MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[0]);
+    WORKS(MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[0]));
+    release_victim();
     die_after(100);
     MPI_Start(&requests[0]);
     MPI_Iallreduce(out, in, LONG / 2, MPI_INT, MPI_SUM, WORLD, &requests[1]);
@@ -212,20 +219,23 @@ static void half_received(void)
 {
     MPI_Request request;
     if (rank == 0) {
-        WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE));
-        usleep(50000); /* An answer that came during the MPI_Isend could fetch all of it. */
-        FAILS(MPI_Recv(in, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE));
+        int done;
+        await_file("sent"); /* An answer that came during the MPI_Isend could fetch all of it. */
+        WORKS(MPI_Probe(1, 0, WORLD, MPI_STATUS_IGNORE));
+        WORKS(MPI_Irecv(in, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &request));
+        WORKS(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+        create("matched");
+        FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE));
+        create("failed");
     } else if (rank == 1) {
-        WORKS(MPI_Ssend(NULL, 0, MPI_INT, 0, 1, WORLD));
-        WORKS(MPI_Send(NULL, 0, MPI_INT, victim, 1, WORLD));
-        /* The last call before the sleep: any that polls could deliver the whole message. */
-        MPI_Isend(out, LONG, MPI_INT, 0, 0, WORLD, &request);
-        usleep(400000);
+        WORKS(MPI_Isend(out, LONG, MPI_INT, 0, 0, WORLD, &request));
+        create("sent");
+        await_file("failed"); /* Any call that polls could deliver the whole message. */
         WORKS(MPI_Wait(&request, MPI_STATUS_IGNORE));
     } else if (rank == victim) {
-        WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE));
+        await_file("matched");
     }
-    die_after(100);
+    die_after(0);
 }
 
 static void regroup(void)
@@ -253,7 +263,8 @@ static void in_finalize(void)
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
         MPI_Finalize();
     }
-    usleep(300000);
+    int flag;
+    SOON_FAILS(MPI_Iprobe(victim, 0, WORLD, &flag, MPI_STATUS_IGNORE));
 }
 
 static int *map_buffer(void)

@@ -33,10 +33,10 @@ def assert_three_were_saved(job, case, host=r"\S+"):
     ("case", "shm"),
     [(case, "1") for case in CASES] + [("pending-requests", "0"), ("long-sums", "0")],
 )
-def test_survivors_get_errors_and_finish(ructrun, programs, case, shm):
+def test_survivors_get_errors_and_finish(ructrun, programs, tmp_path, case, shm):
     # A helper thread would deliver the other half.
     env = {"RUCT_SHM": shm, "RUCT_PROGRESS": "off" if case == "half-received" else "auto"}
-    job = ructrun(4, *GRACE, programs / "grace", case, env=env, timeout=PATIENCE)
+    job = ructrun(4, *GRACE, programs / "grace", case, env=env, cwd=tmp_path, timeout=PATIENCE)
     assert_three_were_saved(job, case)
 
 
