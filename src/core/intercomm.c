@@ -3,6 +3,7 @@
 #include "core/intercomm.h"
 
 #include "base/hash.h"
+#include "bootstrap/bootstrap.h"
 #include "coll/engine/team_ops.h"
 #include "core/comm_create.h"
 
@@ -50,6 +51,8 @@ static ruct_error meet_other_leader(const ruct_group *local, const ruct_bridge *
     }
     news->key = ruct_hash_add(RUCT_HASH_START, bridge->peer_comm->team.journal->id);
     news->key = ruct_hash_add(news->key, (uint64_t)bridge->tag);
+    news->key = ruct_hash_add(news->key, (uint64_t)RUCT_MIN(other, ruct_job.rank));
+    news->key = ruct_hash_add(news->key, (uint64_t)RUCT_MAX(other, ruct_job.rank));
     RUCT_TRY(swap(bridge, &local->size, sizeof local->size, &news->remote_size));
 
     size_t longer = (size_t)RUCT_MAX(local->size, news->remote_size);

@@ -168,7 +168,7 @@ static void with_one_rank_skipping_exit_handlers(void)
 static void *work_in_thread(void *name)
 {
     for (int i = 0; i < 5; i++) {
-        library opened = open_library(name, "MPI_THREAD_MULTIPLE");
+        library opened = open_library(name, "MPI_THREAD_SERIALIZED");
         close_library(&opened);
     }
     return NULL;

@@ -290,6 +290,39 @@ static void threads_exchange_with_neighbors(void)
     }
 }
 
+static MPI_Comm halves[2], joined[2];
+
+/* Thread i of each rank names member i as the leader, which is the first to go on. */
+static void *join_halves(void *argument)
+{
+    int i = (int)(intptr_t)argument;
+    nap(rank % 2 != i);
+    MPI_Intercomm_create(halves[i], i, WORLD, (rank < 2 ? 2 : 0) + i, 7, &joined[i]);
+    return NULL;
+}
+
+/* For four ranks. The calls differ in nothing but their leaders. */
+static void join_the_same_groups_at_once(void)
+{
+    MPI_Comm_split(WORLD, rank / 2, 0, &halves[0]);
+    MPI_Comm_dup(halves[0], &halves[1]);
+    for (int round = 0; round < 20; round++) {
+        int got[2];
+        MPI_Request requests[2];
+        run_threads(2, join_halves);
+        for (int i = 0; i < 2; i++) {
+            MPI_Irecv(&got[i], 1, MPI_INT, rank % 2, 0, joined[i], &requests[i]);
+        }
+        for (int i = 0; i < 2; i++) {
+            MPI_Send(&i, 1, MPI_INT, rank % 2, 0, joined[i]);
+        }
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        EXPECT(got[0] == 0 && got[1] == 1);
+        MPI_Comm_free(&joined[0]);
+        MPI_Comm_free(&joined[1]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const scenario all[] = {
@@ -300,6 +333,7 @@ int main(int argc, char **argv)
         SCENARIO(threads_share_an_epoch),
         SCENARIO(threads_exchange_with_neighbors),
         SCENARIO(serialized_threads_take_turns),
+        SCENARIO(join_the_same_groups_at_once),
     };
     const char *name = argv[argc - 1];
     int level = strstr(name, "serialized") != NULL ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;

@@ -84,6 +84,15 @@ def test_mpif_h_has_the_bound_markers(make, ructrun):
     assert succeed(ructrun(1, make("ours", "bounds.f"))) == " 8 2 4 6\n"
 
 
+@pytest.mark.parametrize("name", ["mpich4", "mpich5"])
+def test_mpichs_count_of_a_partition_is_an_integer(make, ructrun, name):
+    assert succeed(ructrun(1, make(name, "partitions.f"))) == " 1 2 3 4\n"
+
+
+def test_a_session_may_follow_mpi_finalize(make, ructrun):
+    assert succeed(ructrun(2, make("ours", "late_session.f90"))) == "ok\n" * 2
+
+
 @pytest.fixture(scope="module")
 def endings(make):
     return make("ours", "endings.f90")

@@ -11,13 +11,18 @@ JOBS = {
     "sleepy": (3, {"RUCT_WAIT": "sleep"}),
     "tcp": (2, OVER_TCP),
 }
+FOR_FOUR = "join_the_same_groups_at_once"
 
 
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("name", scenarios_of("threads"))
+@pytest.mark.parametrize("name", [name for name in scenarios_of("threads") if name != FOR_FOUR])
 def test_concurrent_calls_give_right_results(ructrun, programs, name, job):
     ranks, env = JOBS[job]
     assert_quiet_success(ructrun(ranks, programs / "threads", name, env=env))
+
+
+def test_intercommunicators_that_differ_only_in_their_leaders_are_kept_apart(ructrun, programs):
+    assert_quiet_success(ructrun(4, programs / "threads", FOR_FOUR))
 
 
 def test_threads_may_open_the_first_sessions_together(ructrun, programs):

@@ -93,9 +93,10 @@ static ruct_error arrange_stop_at_exit(void)
     return RUCT_OK;
 }
 
+/* Fortran's names for it differ in case and in their endings. */
 static void look_for_session_init(const char *name, void *found)
 {
-    *(bool *)found |= strcmp(name + (name[0] == 'P'), "MPI_Session_init") == 0;
+    *(bool *)found |= strcasestr(name, "mpi_session_init") != NULL;
 }
 
 /* Libraries do not count, since bindings such as mpi4py import every function. */
@@ -134,7 +135,8 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
     RUCT_TRY(core == CORE_RUNNING ? ruct_core_resume() : start(thread_level));
     RUCT_TRY(for_session ? arrange_stop_at_exit() : RUCT_OK);
     has_had_session |= for_session;
-    if (thread_level == MPI_THREAD_MULTIPLE && !ruct_lock_is_mutex()) {
+    /* A session's level says nothing of the threads that use another. */
+    if ((for_session || thread_level == MPI_THREAD_MULTIPLE) && !ruct_lock_is_mutex()) {
         RUCT_TRY(ruct_lock_enable());
         ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
     }
