@@ -23,6 +23,7 @@ typedef struct {
     ruct_error (*poll)(void);
     int (*descriptor)(void);
     ruct_error (*set_idle)(bool idle); /* NULL if there is nobody to tell, or no way. */
+    ruct_error (*begin_leaving)(void); /* The same. */
     /* NULL if the launcher never tells of deaths. */
     ruct_error (*report_blocked)(int urgency, uint32_t balance, bool is_stuck);
     ruct_error (*finalize)(void);

@@ -247,6 +247,12 @@ ruct_error ruct_bootstrap_set_idle(bool idle)
     return backend()->set_idle != NULL ? remember(backend()->set_idle(idle)) : RUCT_OK;
 }
 
+ruct_error ruct_bootstrap_begin_leaving(void)
+{
+    RUCT_TRY(earlier_failure());
+    return backend()->begin_leaving != NULL ? remember(backend()->begin_leaving()) : RUCT_OK;
+}
+
 ruct_error ruct_bootstrap_report_blocked(int urgency, uint32_t balance, bool is_stuck)
 {
     RUCT_TRY(earlier_failure());

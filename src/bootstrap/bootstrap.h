@@ -71,6 +71,9 @@ int ruct_bootstrap_descriptor(void);
  * it. Only if ruct_job.can_idle: PMI has no such state, and a tracker in rank 0 ends with it. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_set_idle(bool idle);
 
+/* From now until the next fence has ended, no agreement waits for this rank. */
+RUCT_MUST_USE ruct_error ruct_bootstrap_begin_leaving(void);
+
 /* Tells the launcher that this rank has finished with MPI, and leaves the job. */
 RUCT_MUST_USE ruct_error ruct_bootstrap_finalize(void);
 

@@ -326,6 +326,12 @@ static ruct_error put(const char *key, const void *value, size_t size)
     return error;
 }
 
+/* It is a PUT because a tracker of any release takes that. */
+static ruct_error begin_leaving(void)
+{
+    return send_frame(RUCT_FRAME_PUT, 1, "leaving", sizeof "leaving");
+}
+
 static ruct_error get(int rank, const char *key, const void **value, size_t *size)
 {
     ruct_frame frame;
@@ -444,6 +450,7 @@ const ruct_bootstrap_backend ruct_bootstrap_tracker = {
     .poll = poll_tracker,
     .descriptor = descriptor,
     .set_idle = set_idle,
+    .begin_leaving = begin_leaving,
     .report_blocked = report_blocked,
     .finalize = finalize,
     .report = abort_job,
@@ -459,6 +466,7 @@ const ruct_bootstrap_backend ruct_bootstrap_torch = {
     .poll = poll_tracker,
     .descriptor = descriptor,
     .set_idle = set_idle,
+    .begin_leaving = begin_leaving,
     .finalize = finalize,
     .report = abort_torch_job,
 };

@@ -229,7 +229,8 @@ ruct_error ruct_comm_create_group(ruct_comm *parent, const ruct_group *group, in
     if (error == RUCT_OK) {
         ruct_report_text tag_name = ruct_comm_name_tag(tag);
         recipe how = {.own.digest = digest_of(group->job_ranks, group->size),
-                      .subgroup = &(ruct_subgroup){ranks, group->size, rank, tag, tag_name.text}};
+                      .subgroup = &(ruct_subgroup){ranks, group->size, rank, tag, tag_name.text,
+                                                   &parent->team}};
         error = split_comm(parent, how, made);
     }
     free(ranks);
@@ -272,7 +273,8 @@ ruct_error ruct_comm_create_from_groups(const ruct_comm *origin, const ruct_comm
     int tag = (int)((groups->key ^ groups->key >> 31) & RUCT_TAG_USER_BITS);
     int rank = before + ruct_group_find(local, ruct_job.rank);
     recipe how = {.own.digest = ruct_hash_add(digest_of(ranks, size), (uint64_t)boundary),
-                  .subgroup = &(ruct_subgroup){ranks, size, rank, tag, groups->key_name},
+                  .subgroup =
+                      &(ruct_subgroup){ranks, size, rank, tag, groups->key_name, groups->parent},
                   .boundary = boundary};
     ruct_error error = ruct_comm_allocate(origin, made);
     if (error == RUCT_OK) {

@@ -34,8 +34,9 @@ typedef struct {
     const ruct_group *local; /* It holds this rank. */
     const int *remote;       /* Job ranks, or NULL for an intracommunicator. */
     int remote_size;
-    uint64_t key;         /* Calls with different keys may run at the same time. */
-    const char *key_name; /* For reports. */
+    uint64_t key;            /* Calls with different keys may run at the same time. */
+    const char *key_name;    /* For reports. */
+    const ruct_team *parent; /* Its revocation ends the call. May be NULL. */
 } ruct_comm_groups;
 
 /* Collective over the groups alone. `origin` gives only the error handler and the session. */

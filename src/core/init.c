@@ -230,6 +230,7 @@ static ruct_error take_leave(bool may_resume)
     poll_launcher(); /* If the job has failed, a write to the launcher would not say why. */
     RUCT_TRY(set_idle(false));
     RUCT_TRY(ruct_finalize_check_publish());
+    RUCT_TRY(ruct_bootstrap_begin_leaving()); /* Its sends may wait for ranks that are agreeing. */
     ruct_msg_begin_farewells();
     RUCT_TRY(ruct_p2p_finish_sends());
     /* Until every rank is here, one may still need this rank's endpoints: to answer a message

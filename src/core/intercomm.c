@@ -25,7 +25,7 @@ static ruct_error swap(const ruct_bridge *bridge, const void *own, size_t size, 
     int other = ruct_team_remote_group(team).first + bridge->remote_leader;
     int pair[] = {RUCT_MIN(team->rank, other), RUCT_MAX(team->rank, other)};
     ruct_report_text tag_name = ruct_comm_name_tag(bridge->tag);
-    ruct_subgroup leaders = {pair, 2, team->rank == pair[1], bridge->tag, tag_name.text};
+    ruct_subgroup leaders = {pair, 2, team->rank == pair[1], bridge->tag, tag_name.text, team};
     char *both = malloc(2 * size);
     if (both == NULL) {
         return ruct_fail_no_memory("a communicator");
@@ -124,7 +124,8 @@ ruct_error ruct_intercomm_create(ruct_comm *local, int local_leader, ruct_bridge
     int *ranks = NULL;
     ruct_error error = learn_remote_group(&local->team, group, &bridge, &news, &ranks);
     if (error == RUCT_OK) {
-        ruct_comm_groups groups = {group, ranks, news.remote_size, news.key, "the same groups"};
+        ruct_comm_groups groups = {
+            group, ranks, news.remote_size, news.key, "the same groups", &local->team};
         error = ruct_comm_create_from_groups(local, &groups, made);
     }
     free(ranks);

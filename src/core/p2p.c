@@ -66,10 +66,13 @@ ruct_error ruct_p2p_end_without_peer(const ruct_comm *comm)
                : RUCT_OK;
 }
 
-/* The cause for which a receive or a probe fails if nothing has matched it, or RUCT_NONE_DEAD. */
+/* The cause for which a receive or a probe fails if nothing has matched it, or RUCT_NONE_DEAD.
+ * A program that has recovered may keep a receive posted for a rank that then finishes well. */
 static int unmatched_failure(const ruct_route *route)
 {
     return ruct_deaths.count > 0 && ruct_deaths.survivable && route->rank >= 0 &&
+                   (!ruct_deaths.recovery ||
+                    ruct_comm_find_unacknowledged(route->comm) != RUCT_NONE_DEAD) &&
                    ruct_msg_has_finalized(route->comm->peers[route->rank].job_rank)
                ? RUCT_CAUSE_FINALIZED
                : RUCT_NONE_DEAD;

@@ -157,27 +157,73 @@ RUCT_COLD static void keep_cause(ruct_request *request)
 }
 
 size_t ruct_world_freed_requests;
+static LIST_HEAD(, ruct_request) freed;
+
+/* NULL if its session has ended. */
+static size_t *wider_count(const ruct_comm *comm)
+{
+    ruct_session *session = ruct_handle_find(RUCT_KIND_SESSION, comm->session);
+    return session != NULL      ? &session->freed_requests
+           : comm->session == 0 ? &ruct_world_freed_requests
+                                : NULL;
+}
 
 static void count_freed(ruct_comm *comm, int change)
 {
-    ruct_session *session = ruct_handle_find(RUCT_KIND_SESSION, comm->session);
+    size_t *wider = wider_count(comm);
     comm->freed_requests += (size_t)change;
-    if (session != NULL) {
-        session->freed_requests += (size_t)change;
-    } else if (comm->session == 0) {
-        ruct_world_freed_requests += (size_t)change;
+    if (wider != NULL) {
+        *wider += (size_t)change;
+    }
+}
+
+/* The first from `request` on that is in `count` and can say what it waits for, or NULL. */
+static ruct_request *find_freed(ruct_request *request, const size_t *count)
+{
+    while (request != NULL &&
+           (request->kind->describe == NULL ||
+            (count != &request->comm->freed_requests && count != wider_count(request->comm)))) {
+        request = LIST_NEXT(request, among_freed);
+    }
+    return request;
+}
+
+/* All at once, since each would otherwise take a deadlock of its own. */
+static void give_up_freed(void *count, int cause)
+{
+    for (ruct_request *request = find_freed(LIST_FIRST(&freed), count), *next; request != NULL;
+         request = next) {
+        next = find_freed(LIST_NEXT(request, among_freed), count);
+        ruct_stall_prospect = (ruct_wait_prospect){0};
+        request->kind->describe(request, &(ruct_wait_reason){0});
+        if (ruct_stall_prospect.give_up != NULL) {
+            ruct_stall_prospect.give_up(ruct_stall_prospect.subject, cause);
+        }
+    }
+}
+
+static void describe_freed(const void *count, ruct_wait_reason *wait_reason)
+{
+    const ruct_request *request = find_freed(LIST_FIRST(&freed), count);
+    if (request != NULL) {
+        request->kind->describe(request, wait_reason);
+        ruct_wait_reason_add(wait_reason, ", for a request that was freed");
+        ruct_stall_prospect.give_up = give_up_freed;
+        ruct_stall_prospect.subject = (size_t *)count;
     }
 }
 
 void ruct_await_freed_requests(const size_t *count)
 {
-    for (ruct_wait wait = ruct_wait_begin(RUCT_WAIT_FOR_MESSAGE); *count > 0;) {
+    for (ruct_wait wait = ruct_wait_begin_for(RUCT_WAIT_FOR_MESSAGE, describe_freed, count);
+         *count > 0;) {
         ruct_wait_turn(&wait);
     }
 }
 
 RUCT_NOINLINE static void destroy_freed(ruct_request *request)
 {
+    LIST_REMOVE(request, among_freed);
     count_freed(request->comm, -1);
     destroy(request);
 }
@@ -223,6 +269,7 @@ void ruct_request_free(ruct_request *request)
     if (RUCT_LIKELY(request->state != RUCT_REQUEST_ACTIVE)) {
         destroy(request);
     } else {
+        LIST_INSERT_HEAD(&freed, request, among_freed);
         count_freed(request->comm, 1);
     }
 }

@@ -16,6 +16,8 @@
 #include "datatype/type.h"
 #include "diag/status_page.h"
 
+#include <sys/queue.h>
+
 /* In place of a rank or a tag. The bindings translate these to and from their ABI's values. */
 enum {
     RUCT_ANY = -1,
@@ -77,7 +79,8 @@ struct ruct_request {
     ruct_error error;
     char *cause;        /* Of a failure, since any thread may be the one to complete it. */
     ruct_status status; /* Empty at each start; a kind may fill it in before the end. */
-    ruct_request_staging *staging; /* NULL if it uses the program's own buffers. */
+    ruct_request_staging *staging;        /* NULL if it uses the program's own buffers. */
+    LIST_ENTRY(ruct_request) among_freed; /* While it is active after the program has freed it. */
 };
 
 /* These grow whenever a request ends, or fails, so a wait for many need not look at each turn. */
@@ -85,7 +88,7 @@ extern unsigned ruct_requests_ended;
 extern unsigned ruct_requests_failed;
 
 /* Requests up to this size, as those of messages are, come from a pool. */
-#define RUCT_REQUEST_POOLED_SIZE (6 * RUCT_CACHE_LINE)
+#define RUCT_REQUEST_POOLED_SIZE (7 * RUCT_CACHE_LINE)
 
 /* Makes an inactive request at the head of `size` bytes, of which the rest is not initialised. */
 RUCT_MUST_USE ruct_error ruct_request_create(const ruct_request_kind *kind, size_t size,

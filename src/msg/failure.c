@@ -212,12 +212,11 @@ bool ruct_peers_review(void)
     return holding;
 }
 
+/* Even for a rank that is no peer yet: the news may come in the middle of the first send to it. */
 void ruct_msg_revoke(ruct_destination to)
 {
-    if (ruct_msg.peers[to.peer] != NULL) {
-        ruct_msg_require(ruct_byte_queue_append(&revoked, &to, sizeof to));
-        ruct_msg.needs_review = true;
-    }
+    ruct_msg_require(ruct_byte_queue_append(&revoked, &to, sizeof to));
+    ruct_msg.needs_review = true;
 }
 
 /* By peer first, then by the use of its context. */
@@ -272,8 +271,8 @@ bool ruct_revoked_sends_review(void)
     ruct_destination *all = (void *)ruct_byte_queue_front(&revoked);
     qsort(all, revoked_count(), sizeof *all, compare_destinations);
     for (size_t i = 0; i < revoked_count(); i++) {
-        if (i == 0 || all[i].peer != all[i - 1].peer) {
-            ruct_peer *peer = ruct_msg.peers[all[i].peer];
+        ruct_peer *peer = ruct_msg.peers[all[i].peer];
+        if (peer != NULL && (i == 0 || all[i].peer != all[i - 1].peer)) {
             visit_queue(&peer->envelopes, review_revoked_send);
             visit_queue(&peer->streams, review_revoked_send);
         }

@@ -54,10 +54,21 @@ static void check_fence(ruct_tracker *tracker)
         tracker->in_fence = 0;
         for (int rank = 0; rank < tracker->size; rank++) {
             tracker->members[rank].in_fence = false;
+            tracker->members[rank].is_leaving = false;
         }
         ruct_server_broadcast(tracker->server,
                               &(ruct_frame){.kind = RUCT_FRAME_FENCED, .rank = RUCT_EVERY_RANK});
     }
+}
+
+static ruct_error on_put(ruct_tracker *tracker, const ruct_frame *frame)
+{
+    RUCT_TRY(ruct_store_put(&tracker->members[frame->rank].store, frame));
+    if (frame->number == 1) {
+        tracker->members[frame->rank].is_leaving = true;
+        ruct_arbiter_review(&tracker->arbiter);
+    }
+    return RUCT_OK;
 }
 
 static ruct_error on_fence(ruct_tracker *tracker, int rank)
@@ -197,7 +208,7 @@ ruct_error ruct_tracker_on_frame(void *context, ruct_peer *peer, const ruct_fram
     case RUCT_FRAME_GIVE_UP:
         return ruct_tracker_check_start(tracker);
     case RUCT_FRAME_PUT:
-        return ruct_store_put(&tracker->members[rank].store, frame);
+        return on_put(tracker, frame);
     case RUCT_FRAME_GET:
         return on_get(tracker, peer, frame);
     case RUCT_FRAME_FENCE:

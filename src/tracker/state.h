@@ -16,6 +16,7 @@ typedef struct {
     int previous; /* 1 + the previous rank of the same connection, or 0. */
     ruct_member_state state;
     bool in_fence;
+    bool is_leaving; /* It is in MPI_Finalize, perhaps before the fence. */
     bool is_blocked; /* It has said so in this round. */
     bool idle;       /* It may hang up. */
     bool cut_off;

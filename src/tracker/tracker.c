@@ -9,9 +9,9 @@ static ruct_voter_state voter_state(void *context, int rank)
 {
     const ruct_tracker *tracker = context;
     const ruct_tracker_member *m = &tracker->members[rank];
-    return m->state == RUCT_MEMBER_LOST && tracker->allows_deaths ? RUCT_VOTER_DEAD
-           : m->state == RUCT_MEMBER_FINISHED || m->in_fence      ? RUCT_VOTER_LEAVING
-                                                                  : RUCT_VOTER_PRESENT;
+    return m->state == RUCT_MEMBER_LOST && tracker->allows_deaths             ? RUCT_VOTER_DEAD
+           : m->state == RUCT_MEMBER_FINISHED || m->in_fence || m->is_leaving ? RUCT_VOTER_LEAVING
+                                                                              : RUCT_VOTER_PRESENT;
 }
 
 static void send_to_member(void *context, const ruct_frame *frame)

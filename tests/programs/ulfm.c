@@ -54,8 +54,8 @@ static MPI_Group group_from(int (*query)(MPI_Comm, MPI_Group *), MPI_Comm comm)
 /* The sum of the members' bits shows who is in it, and that it works. */
 static int members_of(MPI_Comm comm)
 {
-    int bits = 1 << rank;
-    EXPECT(MPI_Allreduce(MPI_IN_PLACE, &bits, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
+    int bits;
+    EXPECT(MPI_Allreduce(&(int){1 << rank}, &bits, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS);
     return bits;
 }
 
@@ -258,6 +258,88 @@ static void the_last_rank_finishes_alone(void)
     MPI_Comm_free(&comm);
 }
 
+/* Rank 4 dies, and the others give it up. */
+static MPI_Comm revoke_and_shrink(void)
+{
+    MPI_Comm survivors;
+    die_if(rank == 4);
+    EXPECT(MPIX_Comm_agree(WORLD, &(int){0}) != MPI_SUCCESS);
+    MPIX_Comm_revoke(WORLD);
+    EXPECT(MPIX_Comm_shrink(WORLD, &survivors) == MPI_SUCCESS);
+    return survivors;
+}
+
+static void groups_are_joined_after_the_world_is_revoked(void)
+{
+    MPI_Comm survivors = revoke_and_shrink(), half, joined;
+    MPI_Comm_split(survivors, rank % 2, 0, &half);
+    EXPECT(MPI_Intercomm_create(half, 0, survivors, 1 - rank % 2, 0, &joined) == MPI_SUCCESS);
+    EXPECT(members_of(joined) == (rank % 2 == 0 ? 10 : 5));
+    MPI_Comm_free(&joined);
+    MPI_Comm_free(&half);
+    MPI_Comm_free(&survivors);
+}
+
+/* The others finalize at once, but rank 1 has yet to answer. */
+static void a_spare_receive_outlasts_its_sender(void)
+{
+    MPI_Comm survivors = revoke_and_shrink();
+    if (rank == 0) {
+        int values[2], index;
+        MPI_Request requests[2];
+        MPI_Irecv(&values[0], 1, MPI_INT, 1, 0, survivors, &requests[0]);
+        MPI_Irecv(&values[1], 1, MPI_INT, 2, 0, survivors, &requests[1]);
+        EXPECT(MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE) == MPI_SUCCESS && index == 0);
+        EXPECT(class_of(MPI_Wait(&requests[1], MPI_STATUS_IGNORE)) == MPIX_ERR_PROC_FAILED);
+    } else if (rank == 1) {
+        nap(200);
+        MPI_Send(&rank, 1, MPI_INT, 0, 0, survivors);
+    }
+    MPI_Comm_free(&survivors);
+}
+
+static int long_message[1 << 20];
+
+/* The send itself reads the news. */
+static void a_first_send_hears_of_a_revocation(void)
+{
+    MPI_Comm survivors;
+    if (rank == 0) {
+        MPIX_Comm_revoke(WORLD);
+    } else if (rank == 1) {
+        nap(200);
+        EXPECT(class_of(MPI_Send(long_message, LENGTH(long_message), MPI_INT, 0, 0, WORLD)) ==
+               MPIX_ERR_REVOKED);
+    }
+    EXPECT(MPIX_Comm_shrink(WORLD, &survivors) == MPI_SUCCESS);
+    MPI_Comm_free(&survivors);
+}
+
+/* Its MPI_Finalize waits for the receiver of its message, which waits in the agreement. */
+static void a_sender_that_finalizes_is_not_waited_for(void)
+{
+    if (rank == 1) {
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+        return;
+    }
+    if (rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    EXPECT(class_of(MPIX_Comm_agree(WORLD, &(int){0})) == MPIX_ERR_PROC_FAILED);
+}
+
+/* Nobody receives these messages. */
+static void freed_sends_are_given_up(void)
+{
+    MPI_Comm survivors = revoke_and_shrink();
+    for (int i = 0; rank < 2 && i < 2; i++) {
+        MPI_Request request;
+        MPI_Isend(long_message, LENGTH(long_message), MPI_INT, 1 - rank, 0, survivors, &request);
+        MPI_Request_free(&request);
+    }
+    MPI_Comm_disconnect(&survivors);
+}
+
 static void *recover(void *argument)
 {
     MPI_Comm *comm = argument, smaller;
@@ -300,6 +382,11 @@ int main(int argc, char **argv)
         SCENARIO(both_groups_of_an_intercommunicator_shrink),
         SCENARIO(a_rank_that_finalizes_is_not_waited_for),
         SCENARIO(the_last_rank_finishes_alone),
+        SCENARIO(groups_are_joined_after_the_world_is_revoked),
+        SCENARIO(a_spare_receive_outlasts_its_sender),
+        SCENARIO(a_first_send_hears_of_a_revocation),
+        SCENARIO(a_sender_that_finalizes_is_not_waited_for),
+        SCENARIO(freed_sends_are_given_up),
         SCENARIO(threads_recover_side_by_side),
     };
     const scenario *chosen = scenario_find(argv[1], all, LENGTH(all));

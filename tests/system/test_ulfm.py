@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 from foreign import succeed
 from jobs import PATIENCE, read_until, started
-from scenarios import OVER_TCP, SOURCES, scenarios_of
+from scenarios import OVER_TCP, SOURCES
 
 LEAKS = f"LSAN_OPTIONS=print_suppressions=0:suppressions={ROOT}/tests/system/ucx.supp"
 ULFM = ["--with-ft", "ulfm", "-x", LEAKS]
@@ -19,6 +19,10 @@ VICTIMS = {
     "both_groups_of_an_intercommunicator_shrink": {0},
     "a_rank_that_finalizes_is_not_waited_for": {1},
     "the_last_rank_finishes_alone": {0, 1, 2, 3},
+    "groups_are_joined_after_the_world_is_revoked": {4},
+    "a_spare_receive_outlasts_its_sender": {4},
+    "a_first_send_hears_of_a_revocation": set(),
+    "a_sender_that_finalizes_is_not_waited_for": set(),
 }
 DEATH = r"ructrun: rank (\d) on \S+ (?:was killed|exited) .*; \d of \d ranks (?:is|are) left\n"
 
@@ -36,10 +40,15 @@ def assert_went_on(job, case):
     assert sorted(map(int, re.findall(DEATH, job.stderr))) == sorted(VICTIMS[case])
 
 
-# test_threads.py has the other case.
-@pytest.mark.parametrize("case", [c for c in scenarios_of("ulfm") if not c.startswith("threads")])
+@pytest.mark.parametrize("case", VICTIMS)
 def test_the_survivors_go_on(ructrun, programs, case):
     assert_went_on(ructrun(5, *ULFM, programs / "ulfm", case), case)
+
+
+def test_survivors_do_not_wait_for_ever_for_requests_that_they_freed(ructrun, programs):
+    job = ructrun(5, *ULFM, programs / "ulfm", "freed_sends_are_given_up")
+    assert (job.returncode, job.stdout) == (0, "well\n" * 4), job.stderr
+    assert "an operation failed after MPI_Request_free" in job.stderr
 
 
 @pytest.mark.parametrize(

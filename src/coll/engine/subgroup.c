@@ -44,7 +44,7 @@ static struct {
 
 int ruct_subgroup_failure(const ruct_team *team, const ruct_subgroup *subgroup)
 {
-    if (ruct_team_is_revoked(team)) {
+    if (subgroup->parent != NULL && ruct_team_is_revoked(subgroup->parent)) {
         return RUCT_CAUSE_REVOKED;
     }
     if (given_up.epoch == team->members[team->rank].epoch && given_up.tag == tag_of(subgroup)) {

@@ -16,6 +16,8 @@ typedef struct {
     int rank;             /* An index into `ranks`. */
     int tag;              /* Tells apart subgroups of one team that run at the same time. */
     const char *tag_name; /* For reports, such as "tag 5". */
+    /* The team whose revocation ends it, which need not be the one that carries it. May be NULL. */
+    const ruct_team *parent;
 } ruct_subgroup;
 
 /* As ruct_team_failure, but the death of one of the team's other members is none. */

@@ -47,9 +47,12 @@ static ruct_error create(const ruct_group *local, const ruct_group *remote, opti
 
     char tag_name[80];
     snprintf(tag_name, sizeof tag_name, "stringtag \"%.60s\"", given.stringtag);
-    ruct_comm_groups groups = {local, remote != NULL ? remote->job_ranks : NULL,
+    ruct_comm_groups groups = {local,
+                               remote != NULL ? remote->job_ranks : NULL,
                                remote != NULL ? remote->size : 0,
-                               ruct_hash_text(RUCT_HASH_START, given.stringtag), tag_name};
+                               ruct_hash_text(RUCT_HASH_START, given.stringtag),
+                               tag_name,
+                               NULL};
     ruct_comm origin = {.object.errhandler = handler, .session = local->session};
     ruct_comm *made;
     RUCT_TRY(ruct_comm_create_from_groups(&origin, &groups, &made));
