@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "launcher/cli/peers.h"
 #include "launcher/cli/shell_words.h"
+#include "launcher/cli/storage.h"
 #include "tracker/protocol.h"
 
 #include <limits.h>
@@ -216,9 +217,44 @@ static ruct_error set_bind_to(APPLY_PARAMETERS)
     return ruct_policy_read_bind_to(request->values[0], &program->policy);
 }
 
+/* Gives `policy` the ranks for each object of `count`, and the order of hosts of `mapping`. */
+static void join_count(ruct_policy count, ruct_policy mapping, ruct_options *options,
+                       ruct_policy *policy)
+{
+    bool agrees =
+        mapping.ranks_per_domain > 0
+            ? mapping.ranks_per_domain == count.ranks_per_domain && mapping.domain == count.domain
+            : mapping.domain == RUCT_LEVEL_HOST || mapping.domain == count.domain;
+    if (!agrees || mapping.by_entry) {
+        ruct_storage_warn(options, "--npersocket or --ppr maps the ranks, so of --map-by only the "
+                                   "modifiers count; --bind-to chooses what a rank is bound to");
+    }
+    policy->ranks_per_domain = count.ranks_per_domain;
+    policy->domain = count.domain;
+    policy->by_host = mapping.by_host;
+    policy->by_entry = false;
+}
+
 static ruct_error set_map_by(APPLY_PARAMETERS)
 {
-    return ruct_policy_read_map_by(request->values[0], &program->policy);
+    ruct_policy before = program->policy;
+    RUCT_TRY(ruct_policy_read_map_by(request->values[0], &program->policy));
+    if (before.keeps_count) {
+        join_count(before, program->policy, options, &program->policy);
+    }
+    return RUCT_OK;
+}
+
+static ruct_error set_ranks_per_object(APPLY_PARAMETERS)
+{
+    ruct_policy before = program->policy;
+    const char *text = ruct_storage_format(options, "ppr:%s", request->values[0]);
+    RUCT_TRY(text != NULL ? ruct_policy_read_map_by(text, &program->policy) : RUCT_ERR_NO_MEM);
+    if (!before.keeps_count) {
+        join_count(program->policy, before, options, &program->policy);
+    }
+    program->policy.keeps_count = true;
+    return RUCT_OK;
 }
 
 static ruct_error set_rank_by(APPLY_PARAMETERS)
@@ -319,6 +355,7 @@ static ruct_error set_numbering(APPLY_PARAMETERS)
 #define ADDS RUCT_FLAG_ADDS
 #define ANY_MODE RUCT_FLAG_ANY_MODE
 #define INTERNAL RUCT_FLAG_INTERNAL
+#define PLACES RUCT_FLAG_PLACES
 #define OPTION(name) offsetof(ruct_options, name)
 #define POLICY(name) offsetof(ruct_policy, name)
 
@@ -328,7 +365,7 @@ const ruct_flag ruct_flags[] = {
     {"wdir", 1, PROGRAM, ANY_MODE, set_directory, 0},
     {"path", 1, EITHER, ANY_MODE, set_path, 0},
 
-    {"N", 1, EITHER, ANY_MODE, set_ranks_per_host, 0},
+    {"N", 1, EITHER, ANY_MODE | PLACES, set_ranks_per_host, 0},
     {"host", 1, EITHER, ADDS, add_hosts, 0},
     {"hostfile", 1, EITHER, ADDS, add_hosts, 0},
     {"default-hostfile", 1, JOB, 0, set_default_hostfile, 0},
@@ -348,13 +385,15 @@ const ruct_flag ruct_flags[] = {
     {"exclude-env", 1, JOB, ADDS, add_filter, 0},
     {"initial-errhandler", 1, JOB, ANY_MODE, set_errhandler, 0},
 
-    {"bind-to", 1, EITHER, 0, set_bind_to, 0},
-    {"bind-if-usable", 1, EITHER, INTERNAL, set_bind_to, 0},
-    {"map-by", 1, EITHER, 0, set_map_by, 0},
-    {"rank-by", 1, EITHER, 0, set_rank_by, 0},
-    {"cpu-list", 1, EITHER, 0, set_cpu_list, 0},
-    {"cpus-per-rank", 1, EITHER, 0, set_cpus_per_rank, 0},
-    {"gpus-per-rank", 1, JOB, 0, set_gpus_per_rank, 0},
+    {"bind-to", 1, EITHER, PLACES, set_bind_to, 0},
+    {"bind-if-usable", 1, EITHER, PLACES | INTERNAL, set_bind_to, 0},
+    {"bind-off", 1, EITHER, PLACES | INTERNAL, set_bind_to, 0},
+    {"map-by", 1, EITHER, PLACES, set_map_by, 0},
+    {"ppr", 1, EITHER, PLACES, set_ranks_per_object, 0},
+    {"rank-by", 1, EITHER, PLACES, set_rank_by, 0},
+    {"cpu-list", 1, EITHER, PLACES, set_cpu_list, 0},
+    {"cpus-per-rank", 1, EITHER, PLACES, set_cpus_per_rank, 0},
+    {"gpus-per-rank", 1, JOB, PLACES, set_gpus_per_rank, 0},
     {"use-hwthread-cpus", 0, JOB, 0, set_policy_switch, POLICY(hwthreads)},
     {"nooversubscribe", 0, JOB, 0, set_policy_switch, POLICY(no_oversubscribe)},
     {"oversubscribe", 0, JOB, ANY_MODE, allow_oversubscribing, 0},
@@ -395,4 +434,16 @@ const ruct_flag *ruct_flags_find(const char *name)
         flag++;
     }
     return flag->name != NULL ? flag : NULL;
+}
+
+const char *ruct_flags_value_set_by(const ruct_flag *flag, char *const *values)
+{
+    if (values[0] == NULL) {
+        return NULL;
+    }
+    const char *equals = strchr(values[0], '=');
+    if (strcmp(flag->name, "x") == 0) {
+        return equals != NULL ? equals + 1 : NULL;
+    }
+    return strcmp(flag->name, "genv") == 0 || strcmp(flag->name, "env") == 0 ? values[1] : NULL;
 }

@@ -14,6 +14,7 @@ enum {
     RUCT_FLAG_ADDS = 1,     /* Giving it again adds to it, and does not replace it. */
     RUCT_FLAG_ANY_MODE = 2, /* It has a meaning with --exec or --tracker-only. */
     RUCT_FLAG_INTERNAL = 4, /* Users reach it only through another spelling. */
+    RUCT_FLAG_PLACES = 8,   /* It sets only a program's policy or its ranks for each host. */
     RUCT_FLAGS_MAX = 64,
 };
 
@@ -37,6 +38,8 @@ typedef struct {
     const char *where;    /* "FILE, line N: ", or "". */
     int program;          /* Or RUCT_FOR_JOB. */
     ruct_request_origin origin;
+    const ruct_flag *carrier; /* The -x, -env or -genv whose variable asks for this, or NULL. */
+    unsigned topics;          /* For precedence.c. */
 } ruct_request;
 
 struct ruct_flag {
@@ -55,3 +58,6 @@ extern const ruct_flag ruct_flags[];
 
 /* Returns NULL if there is none. */
 const ruct_flag *ruct_flags_find(const char *name);
+
+/* What the flag gives the variable values[0], or NULL if it sets none. */
+const char *ruct_flags_value_set_by(const ruct_flag *flag, char *const *values);

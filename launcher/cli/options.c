@@ -1,7 +1,7 @@
 #include "launcher/cli/options.h"
 
 #include "base/text.h"
-#include "launcher/cli/reader.h"
+#include "launcher/cli/precedence.h"
 #include "launcher/cli/storage.h"
 #include "tracker/protocol.h"
 
@@ -29,19 +29,22 @@ typedef struct {
     int programs;              /* How many give it. */
     int last_program;
     bool has_other_value; /* Than that of `first`. */
-    ruct_request_origin highest;
 } flag_use;
 
-/* --host and --hostfile count as one flag. */
 static flag_use *use_of(flag_use *uses, const ruct_flag *flag)
 {
-    return &uses[(strcmp(flag->name, "hostfile") == 0 ? ruct_flags_find("host") : flag) -
-                 ruct_flags];
+    static const char *const counts_as[][2] = {{"hostfile", "host"},
+                                               {"ppr", "map-by"},
+                                               {"bind-if-usable", "bind-to"},
+                                               {"bind-off", "bind-to"}};
+    for (size_t i = 0; i < RUCT_LENGTH(counts_as); i++) {
+        flag = strcmp(flag->name, counts_as[i][0]) == 0 ? ruct_flags_find(counts_as[i][1]) : flag;
+    }
+    return &uses[flag - ruct_flags];
 }
 
 static void note_use(const ruct_request *request, flag_use *use)
 {
-    use->highest = RUCT_MAX(use->highest, request->origin);
     if (request->program == RUCT_FOR_JOB) {
         return;
     }
@@ -53,45 +56,54 @@ static void note_use(const ruct_request *request, flag_use *use)
 }
 
 /* A flag that every program repeats means what it would if given once. */
-static bool is_for_job(const ruct_flag *flag, const flag_use *use, int programs)
+static bool is_repeated(const ruct_flag *flag, const flag_use *use, int programs)
 {
-    bool is_repeated =
-        use->programs == programs && !use->has_other_value && !(flag->traits & RUCT_FLAG_ADDS);
-    return programs == 0 || flag->scope == RUCT_SCOPE_JOB ||
-           (flag->scope == RUCT_SCOPE_EITHER && (use->programs <= 1 || is_repeated));
+    return use->programs == programs && !use->has_other_value && !(flag->traits & RUCT_FLAG_ADDS);
 }
 
-/* Also drops what a variable or a tune file says of something that the command line sets. */
+static bool is_for_job(const ruct_flag *flag, const flag_use *use, int programs)
+{
+    return programs == 0 || flag->scope == RUCT_SCOPE_JOB ||
+           (flag->scope == RUCT_SCOPE_EITHER &&
+            (use->programs <= 1 || is_repeated(flag, use, programs)));
+}
+
+/* What a variable asks for reaches the same programs as the variable. */
+static bool is_carried_to_job(const ruct_request *request, flag_use *uses, int programs)
+{
+    return programs == 1 || request->program == RUCT_FOR_JOB ||
+           is_for_job(request->carrier, use_of(uses, request->carrier), programs) ||
+           is_repeated(request->flag, use_of(uses, request->flag), programs);
+}
+
 static ruct_error assign_requests(ruct_reader *r)
 {
     flag_use uses[RUCT_FLAGS_MAX] = {0};
     for (size_t i = 0; i < r->count; i++) {
         note_use(&r->requests[i], use_of(uses, r->requests[i].flag));
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < r->count; i++) {
-        ruct_request request = r->requests[i];
-        const ruct_flag *flag = request.flag;
+    for (ruct_request *request = r->requests; request < r->requests + r->count; request++) {
+        const ruct_flag *flag = request->flag;
         const flag_use *use = use_of(uses, flag);
+        bool for_job = request->carrier != NULL ? is_carried_to_job(request, uses, r->programs)
+                                                : is_for_job(flag, use, r->programs);
         if (flag->scope == RUCT_SCOPE_JOB && !(flag->traits & RUCT_FLAG_ADDS) &&
-            use->programs > 1 && use->has_other_value && request.program == use->last_program) {
+            use->programs > 1 && use->has_other_value && request->program == use->last_program) {
             ruct_storage_warn(r->options,
                               "%s%s is for the whole job, so of the programs' values only the "
                               "last counts",
-                              request.where, request.spelling);
+                              request->where, request->spelling);
+        } else if (flag->scope == RUCT_SCOPE_JOB && !for_job) {
+            ruct_storage_warn(r->options, "%s%s is for the whole job, not only for its program",
+                              request->where, request->spelling);
         }
-        if (is_for_job(flag, use, r->programs)) {
-            request.program = RUCT_FOR_JOB;
-        } else if (request.program >= r->programs) {
-            return ruct_fail(RUCT_ERR_ARG, "%sno program follows %s", request.where,
-                             request.spelling);
-        }
-        if (request.origin >= RUCT_MIN(use->highest, RUCT_FROM_SETTING) ||
-            (flag->traits & RUCT_FLAG_ADDS)) {
-            r->requests[kept++] = request;
+        if (for_job || flag->scope == RUCT_SCOPE_JOB) {
+            request->program = RUCT_FOR_JOB;
+        } else if (request->program >= r->programs) {
+            return ruct_fail(RUCT_ERR_ARG, "%sno program follows %s", request->where,
+                             request->spelling);
         }
     }
-    r->count = kept;
     return RUCT_OK;
 }
 
@@ -300,6 +312,7 @@ static ruct_error parse(ruct_reader *r, char **words, ruct_options *options)
         RUCT_TRY(ruct_reader_read_environment(r));
     }
     RUCT_TRY(assign_requests(r));
+    RUCT_TRY(ruct_precedence_drop_overridden(r));
     RUCT_TRY(finish(r, options));
     for (int i = 0; i < options->variable_count; i++) {
         const ruct_variable *variable = &options->variables[i];
@@ -393,6 +406,11 @@ void ruct_options_free(ruct_options *options)
 
 ruct_error ruct_options_check_size(const ruct_options *options, int size)
 {
+    if (options->max_ranks > 0 && size > options->max_ranks) {
+        return ruct_fail(RUCT_ERR_ARG,
+                         "the hosts may take only %d of %d ranks; add hosts, or raise max_slots=",
+                         options->max_ranks, size);
+    }
     return options->stdin_rank < size
                ? RUCT_OK
                : ruct_fail(RUCT_ERR_ARG, "stdin is to go to rank %d, but the last rank is %d",

@@ -2,7 +2,8 @@
  * launchers' variables. The options point into argv, which must outlive them.
  *
  * reader.h turns all of these into one list of requests, each for a flag of flags.h, with the help
- * of peers.h. options.c decides which program each request is for, and applies it.
+ * of peers.h. options.c decides which program each request is for, and applies those that
+ * precedence.h leaves.
  */
 #pragma once
 
@@ -76,6 +77,7 @@ typedef struct {
     int program_count;
     int variable_count;
     int ranks_per_host; /* 0 if not given. */
+    int max_ranks;      /* The max_slots of a job on this host alone, or 0. The layout sets this. */
     int grace;          /* In seconds; with 0, a death ends the job. */
     bool recovery;      /* A death ends nothing, and the program sees ULFM's error classes. */
     int stdin_rank;

@@ -110,6 +110,15 @@ static const ruct_peer_spelling spellings[] = {
 
     /* Placement. */
     {FLAG, "rankfile|rf", ANY, 1, RUCT_PEER_RANKFILE, NULL},
+    /* A colon belongs to the file's name unless one of Open MPI's qualifiers follows it. */
+    {FLAG, "map-by",
+     "rankfile*:*subscribe[:,]*|rankfile*:*cpus[:,]*|rankfile*:pe=*|rankfile*:span|"
+     "rankfile*:ordered|rankfile*:*inherit|rankfile*:nolocal|rankfile*:overload-allowed",
+     1, REFUSE, "give the file to --rankfile, and what it does not decide to --map-by :QUALIFIER"},
+    {FLAG, "map-by",
+     "rankfile:file=*:oversubscribe|rankfile:file=*:nooversubscribe|rankfile:file=*:hwtcpus|"
+     "rankfile:file=*:corecpus",
+     1, MEANS, "--map-by $< --map-by :$>"},
     {FLAG, "map-by", "rankfile:file=*", 1, MEANS, "--rankfile $="},
     {FLAG, "map-by", "seq:*file=*", 1, REFUSE, "give --map-by seq, and the file to --hostfile"},
     {MCA, "rmaps", "seq", 1, MEANS, "--map-by seq"},
@@ -120,8 +129,7 @@ static const ruct_peer_spelling spellings[] = {
     {FLAG, "byslot", ANY, 0, MEANS, "--map-by slot"},
     {FLAG, "bycore", ANY, 0, MEANS, "--map-by core"},
     {FLAG, "bysocket", ANY, 0, MEANS, "--map-by socket"},
-    {FLAG, "npersocket", ANY, 1, MEANS, "--map-by ppr:$1:socket"},
-    {FLAG, "ppr", ANY, 1, MEANS, "--map-by ppr:$1"},
+    {FLAG, "npersocket", ANY, 1, MEANS, "--ppr $1:socket"},
     {FLAG, "mapby", ANY, 1, MEANS, "--map-by $1"},
     {MCA, "rmaps_base_mapping_policy|rmaps_default_mapping_policy", ANY, 1, MEANS, "--map-by $1"},
     {VARIABLE, "HYDRA_MAPPING", ANY, 1, MEANS, "--map-by $1"},
@@ -134,7 +142,7 @@ static const ruct_peer_spelling spellings[] = {
     {MCA, "hwloc_base_binding_policy|hwloc_default_binding_policy", ANY, 1, MEANS, "--bind-to $1"},
     {VARIABLE, "HYDRA_BINDING", "user:*", 1, MEANS, "--bind-if-usable $1"},
     {VARIABLE, "HYDRA_BINDING", ANY, 1, MEANS, "--bind-to $1"},
-    {VARIABLE, "I_MPI_PIN", "0|no|off|disable", 1, MEANS, "--bind-to none"},
+    {VARIABLE, "I_MPI_PIN", "0|no|off|disable", 1, MEANS, "--bind-off none"},
     {VARIABLE, "I_MPI_PIN_DOMAIN", "auto|auto:compact", 1, QUIET},
     {VARIABLE, "I_MPI_PIN_DOMAIN", "core|numa|socket|node", 1, MEANS, "--bind-to $1"},
     {VARIABLE, "I_MPI_PIN_DOMAIN", ANY, 1, WARN,
@@ -190,6 +198,9 @@ static const ruct_peer_spelling spellings[] = {
     {FLAG, "outfile", ANY, 1, MEANS, "-outfile-pattern $1"},
     {FLAG, "errfile", ANY, 1, MEANS, "-errfile-pattern $1"},
     {FLAG, "output-directory", ANY, 1, MEANS, "--output-filename $1"},
+    {FLAG, "output-filename", "*:copy|*:raw|*:nojobid|*:*copy[:,]*|*:raw[:,]*|*:nojobid[:,]*", 1,
+     REFUSE, "output goes only to FOLDER/rank.N, so drop every qualifier but :nocopy"},
+    {FLAG, "output-filename", "*:nocopy", 1, MEANS, "--output-filename $<"},
     {FLAG, "output", "*,*", 1, EACH, ",--output"},
     {FLAG, "output", "tag|rank", 1, MEANS, "--tag-output"},
     {FLAG, "output", "timestamp", 1, MEANS, "--timestamp-output"},

@@ -14,7 +14,8 @@ typedef enum {
 /* What a row's `text` is for. */
 typedef enum {
     RUCT_PEER_MEANS,   /* Words to read in its place. In them, $1 is its value, $= is what
-                          follows the "=" in that, and "~" is a blank. */
+                          follows the "=" in that, $< and $> are what stands before and after its
+                          last ":", and "~" is a blank. */
     RUCT_PEER_IF_TRUE, /* The same, unless the value says no. */
     RUCT_PEER_EACH, /* The value is a list. The text is its separator, and a flag for each item. */
     RUCT_PEER_QUIET,

@@ -125,6 +125,9 @@ static bool read_binding(const char *text, char *rest, ruct_policy *policy)
 
 static bool read_mapping(const char *text, char *rest, ruct_policy *policy)
 {
+    if (*rest == ':') {
+        return read_modifiers(rest + 1, policy);
+    }
     policy->ranks_per_domain = 0;
     policy->domain = RUCT_LEVEL_HOST;
     policy->by_host = strcspn(text, ":") == strlen("node") && after("node", text) != NULL;
@@ -137,9 +140,6 @@ static bool read_mapping(const char *text, char *rest, ruct_policy *policy)
         policy->cpu_list = after("pe-list=", text);
         return is_cpu_list(after("pe-list=", strsep(&rest, ":")), RUCT_CPU_LIST_CHARACTERS) &&
                read_modifiers(rest, policy);
-    }
-    if (*rest == ':') {
-        return read_modifiers(rest + 1, policy);
     }
     if (after("ppr:", text) != NULL) {
         strsep(&rest, ":");

@@ -51,6 +51,7 @@ typedef struct {
     bool no_oversubscribe; /* More ranks than slots are an error. */
     bool by_host;          /* --map-by node: ranks go round-robin to the hosts. */
     bool by_entry;         /* --map-by seq: each entry of the list of hosts takes the next rank. */
+    bool keeps_count;      /* --ppr gave `ranks_per_domain` and `domain`: --map-by leaves them. */
     bool has_bind_to;      /* If false, a rank is bound to its share of its domain. */
     bool hwthreads;        /* Count hardware threads as CPUs, in place of cores. */
 } ruct_policy;

@@ -11,12 +11,12 @@
 #include <unistd.h>
 
 enum {
-    TRANSLATION_WORDS_MAX = 3,
+    TRANSLATION_WORDS_MAX = 4,
 };
 
 static ruct_error read_flag(ruct_reader *r, char ***words);
 
-ruct_error ruct_reader_add(ruct_reader *r, const ruct_flag *flag, char **values)
+ruct_error ruct_reader_append(ruct_reader *r, ruct_request request)
 {
     if (r->count == r->capacity) {
         size_t capacity = 2 * r->capacity + 16;
@@ -27,14 +27,20 @@ ruct_error ruct_reader_add(ruct_reader *r, const ruct_flag *flag, char **values)
         r->requests = grown;
         r->capacity = capacity;
     }
-    r->requests[r->count++] =
-        (ruct_request){flag,
-                       values,
-                       r->spelling != NULL ? r->spelling : flag->name,
-                       r->where,
-                       r->origin >= RUCT_FROM_SETTING ? r->programs : RUCT_FOR_JOB,
-                       r->origin};
+    r->requests[r->count++] = request;
     return RUCT_OK;
+}
+
+ruct_error ruct_reader_add(ruct_reader *r, const ruct_flag *flag, char **values)
+{
+    ruct_request request = {.flag = flag,
+                            .values = values,
+                            .spelling = r->spelling != NULL ? r->spelling : flag->name,
+                            .where = r->where,
+                            .program = r->origin >= RUCT_FROM_SETTING ? r->programs : RUCT_FOR_JOB,
+                            .origin = r->origin,
+                            .carrier = r->carrier};
+    return ruct_reader_append(r, request);
 }
 
 bool ruct_reader_has(const ruct_reader *r, const char *flag)
@@ -60,8 +66,11 @@ static char *fill_in(ruct_reader *r, const char *word, int length, char *const *
         return copy;
     }
     int before = (int)(mark - word);
-    return ruct_storage_format(r->options, "%.*s%s%.*s", before, word,
-                               mark[1] == '=' ? strchr(values[0], '=') + 1 : values[0],
+    const char *value = mark[1] == '='   ? strchr(values[0], '=') + 1
+                        : mark[1] == '>' ? strrchr(values[0], ':') + 1
+                                         : values[0];
+    size_t used = mark[1] == '<' ? (size_t)(strrchr(value, ':') - value) : strlen(value);
+    return ruct_storage_format(r->options, "%.*s%.*s%.*s", before, word, (int)used, value,
                                length - before - 2, mark + 2);
 }
 
@@ -75,7 +84,10 @@ static ruct_error read_translation(ruct_reader *r, const char *text, char *const
         }
         text += length + (text[length] == ' ');
     }
-    return words[0] != NULL ? read_flag(r, &(char **){words}) : RUCT_OK;
+    for (char **rest = words; *rest != NULL;) {
+        RUCT_TRY(read_flag(r, &rest));
+    }
+    return RUCT_OK;
 }
 
 /* Gives each item of a list to `flag` or, if that is NULL, reads it as a tune file. */
@@ -265,19 +277,6 @@ static ruct_error take_values(const char *spelling, int count, bool sets_variabl
     return RUCT_OK;
 }
 
-/* What the flag gives the variable values[0], or NULL if it sets none. */
-static const char *value_set_by(const ruct_flag *flag, char *const *values)
-{
-    if (values[0] == NULL) {
-        return NULL;
-    }
-    const char *equals = strchr(values[0], '=');
-    if (strcmp(flag->name, "x") == 0) {
-        return equals != NULL ? equals + 1 : NULL;
-    }
-    return strcmp(flag->name, "genv") == 0 || strcmp(flag->name, "env") == 0 ? values[1] : NULL;
-}
-
 static ruct_error read_own_flag(ruct_reader *r, const ruct_flag *flag, char **values)
 {
     /* Another launcher's variable does not override one of ours. */
@@ -287,8 +286,14 @@ static ruct_error read_own_flag(ruct_reader *r, const ruct_flag *flag, char **va
     }
     RUCT_TRY(ruct_reader_add(r, flag, values));
     /* Scripts also give their MPI's own variables to the ranks, and expect them to count. */
-    const char *value = r->origin == RUCT_FROM_FLAG ? value_set_by(flag, values) : NULL;
-    return value != NULL ? read_variable(r, values[0], value) : RUCT_OK;
+    const char *value = r->origin == RUCT_FROM_FLAG ? ruct_flags_value_set_by(flag, values) : NULL;
+    if (value == NULL) {
+        return RUCT_OK;
+    }
+    r->carrier = flag;
+    ruct_error error = read_variable(r, values[0], value);
+    r->carrier = NULL;
+    return error;
 }
 
 /* Takes a flag and its values off `words`. */

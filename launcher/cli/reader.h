@@ -15,6 +15,7 @@ typedef struct {
     const char *where;
     const char *spelling;
     ruct_request_origin origin;
+    const ruct_flag *carrier;
     int programs; /* How many have been read. */
 
     ruct_request *requests;
@@ -24,6 +25,7 @@ typedef struct {
     bool is_in_file;
 } ruct_reader;
 
+RUCT_MUST_USE ruct_error ruct_reader_append(ruct_reader *reader, ruct_request request);
 RUCT_MUST_USE ruct_error ruct_reader_add(ruct_reader *reader, const ruct_flag *flag, char **values);
 bool ruct_reader_has(const ruct_reader *reader, const char *flag);
 

@@ -52,6 +52,39 @@ static long count_slots(const ruct_hosts *hosts, bool by_entry)
     return slots;
 }
 
+/* For ranks that cannot go to another host. */
+static ruct_error check_max_slots(const ruct_host *host, int ranks)
+{
+    return host->max_slots == 0 || ranks <= host->max_slots
+               ? RUCT_OK
+               : ruct_fail(
+                     RUCT_ERR_ARG,
+                     "%s may take only %d of its %d ranks; give it fewer, or raise max_slots=",
+                     host->name, host->max_slots, ranks);
+}
+
+static ruct_error follow_rankfile(const ruct_options *options, ruct_layout *layout)
+{
+    RUCT_TRY(ruct_mapping_follow_rankfile(&options->rankfile, &layout->hosts, layout->size,
+                                          layout->host_of));
+    int ranks[RUCT_HOSTS_MAX] = {0};
+    for (int rank = 0; rank < layout->size; rank++) {
+        ranks[layout->host_of[rank]]++;
+    }
+    for (int i = 0; i < layout->hosts.count; i++) {
+        const ruct_host *host = &layout->hosts.list[i];
+        RUCT_TRY(check_max_slots(host, ranks[i]));
+        if (options->policy.no_oversubscribe && options->slots_are_given &&
+            ranks[i] > host->slots) {
+            return ruct_fail(
+                RUCT_ERR_ARG,
+                "the rankfile gives %s more ranks than slots; add slots, or drop nooversubscribe",
+                host->name);
+        }
+    }
+    return RUCT_OK;
+}
+
 ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *layout)
 {
     long size =
@@ -60,6 +93,12 @@ ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *la
         return ruct_fail(RUCT_ERR_ARG, "the hosts have %ld slots, and a job has at most %d ranks",
                          size, RUCT_TRACKER_RANKS_MAX);
     }
+    /* Without -n, -N and ppr:N say how many ranks each host gets. */
+    bool is_exact =
+        layout->size == 0 && (options->ranks_per_host > 0 || options->policy.ranks_per_domain > 0);
+    for (int i = 0; is_exact && i < layout->hosts.count; i++) {
+        RUCT_TRY(check_max_slots(&layout->hosts.list[i], layout->hosts.list[i].slots));
+    }
     layout->size = (int)size;
     layout->host_of = calloc((size_t)size, sizeof *layout->host_of);
     if (layout->host_of == NULL) {
@@ -67,8 +106,7 @@ ruct_error ruct_layout_assign_ranks(const ruct_options *options, ruct_layout *la
     }
     RUCT_TRY(ruct_options_check_size(options, layout->size));
     return options->rankfile.count > 0
-               ? ruct_mapping_follow_rankfile(&options->rankfile, &layout->hosts, layout->size,
-                                              layout->host_of)
+               ? follow_rankfile(options, layout)
                : ruct_mapping_assign(options, &layout->hosts, layout->own_hosts, layout->size,
                                      layout->host_of);
 }
@@ -93,7 +131,7 @@ static void drop_idle_hosts(ruct_layout *layout)
 }
 
 /* Leaves the ranks unassigned if the hosts' hardware decides how many each takes. */
-static ruct_error map_ranks(const ruct_options *options, ruct_layout *layout)
+static ruct_error map_ranks(ruct_options *options, ruct_layout *layout)
 {
     ruct_hosts *hosts = &layout->hosts;
     int each = ruct_mapping_ranks_per_host(options);
@@ -113,6 +151,7 @@ static ruct_error map_ranks(const ruct_options *options, ruct_layout *layout)
         return hosts->count > 0 ? RUCT_OK : ruct_hosts_add(hosts, "localhost", 1);
     }
     if (hosts->count == 1 && hosts->list[0].is_local) {
+        options->max_ranks = hosts->list[0].max_slots;
         ruct_hosts_free(hosts);
     }
     return RUCT_OK;

@@ -131,6 +131,12 @@ def test_a_rankfile_gives_each_rank_its_host_and_cores(across, tmp_path):
         ("-n 4 --map-by socket --rank-by core", "0-1 2-3 4-5 6-7"),
         ("--map-by ppr:2:socket --rank-by socket --bind-to core", "0 4 2 6"),
         ("--npersocket 1", "0-3 4-7"),
+        ("--npersocket 1 --bysocket", "0-3 4-7"),
+        ("--npersocket 1 --bynode", "0-3 4-7"),
+        ("--npersocket 1 --map-by socket:PE=2", "0-1 4-5"),
+        ("--map-by socket:PE=2 --ppr 1:socket", "0-1 4-5"),
+        ("--npersocket 2 --map-by :oversubscribe", "0-1 2-3 4-5 6-7"),
+        ("--map-by ppr:1:socket --map-by :PE=3", "0-2 4-6"),
         ("-n 2 --cpu-set 2-5", "2-3 4-5"),
         ("--cpu-list 1,6", "1 6"),
         ("-n 2 --cpu-list 1,6 --bind-to none", "1,6 1,6"),
@@ -146,6 +152,15 @@ def test_a_rankfile_gives_each_rank_its_host_and_cores(across, tmp_path):
         ("-n 2 -env I_MPI_PIN_DOMAIN core", "0 4"),
         ("-n 2 -x OMPI_MCA_hwloc_base_binding_policy=none", "0-7 0-7"),
         ("-n 4 -genv HYDRA_MAPPING socket", "0-1 4-5 2-3 6-7"),
+        ("-env I_MPI_PIN_PROCESSOR_LIST 7 a : -n 3", "7 2-3 4-5 6-7"),
+        ("-env I_MPI_PIN_PROCESSOR_LIST 7 a : -bind-to socket", "7 4-7"),
+        ("-genv I_MPI_PIN_DOMAIN core a : -bind-to socket b : -n 2", "0 0-3 4 6"),
+        ("-env I_MPI_PIN_DOMAIN node -genv I_MPI_PIN_DOMAIN core a :", "0-7 4"),
+        ("-genv I_MPI_PIN 0 a : -env I_MPI_PIN 1", "0-7 4-7"),
+        ("-x I_MPI_PIN_DOMAIN=core a :", "0 4"),
+        ("-x I_MPI_PIN_DOMAIN=core a : -x A=1", "0 4-7"),
+        ("-env I_MPI_PERHOST 2", "0-3 4-7"),
+        ("-mca hwloc_base_binding_policy core a : -mca hwloc_base_binding_policy none", "0 0-7"),
         ("--bind-to core a : --bind-to socket", "0 4-7"),
         ("-n 2 --map-by slot:PE=3 a : -n 2 --map-by core", "0-2 3-5 6 7"),
         ("--cpu-set 7 a : -n 2 --cpu-set 0-3", "7 0-1 2-3"),
@@ -153,6 +168,80 @@ def test_a_rankfile_gives_each_rank_its_host_and_cores(across, tmp_path):
 )
 def test_ranks_get_the_cpus_that_were_asked_for(here, flags, expected):
     assert cpus(here(f"--dry-run {flags} true", env=SERVER)) == expected
+
+
+MAPPING = "OMPI_MCA_rmaps_base_mapping_policy"
+CPU_LIST = "I_MPI_PIN_PROCESSOR_LIST"
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "expected"),
+    [
+        ("I_MPI_PERHOST=1", "--map-by ppr:4:node", "0-1 2-3 4-5 6-7"),
+        ("I_MPI_PERHOST=1", "-H localhost --npersocket 1", "0-3 4-7"),
+        ("I_MPI_PERHOST=1", "-H localhost,localhost --map-by seq", "0-3 4-7"),
+        ("I_MPI_PERHOST=2", "--map-by socket:PE=1", "0 4"),
+        (f"{CPU_LIST}=0,1", "-n 2 --map-by slot:PE=2", "0-1 2-3"),
+        (f"{CPU_LIST}=0,1", "-n 2 --cpus-per-rank 2", "0-1 2-3"),
+        (f"{CPU_LIST}=0,1", "-n 2 --map-by socket", "0-3 4-7"),
+        (f"{CPU_LIST}=0,1", "-n 2 --map-by node", "0 1"),
+        (f"{CPU_LIST}=0", "--cpu-list 1", "1"),
+        ("I_MPI_PIN=0", "-n 2 --map-by slot:PE=2", "0-1 2-3"),
+        ("I_MPI_PIN=0", "--rankfile ranks", "5"),
+        ("I_MPI_PIN=0", "--npersocket 1", "0-7 0-7"),
+        ("I_MPI_PIN=0", "--map-by slot:PE=2 a : --map-by slot", "0-1 0-7"),
+        ("I_MPI_PIN_DOMAIN=socket", "-n 2 --cpus-per-rank 2", "0-1 2-3"),
+        ("I_MPI_PIN_DOMAIN=core", "-bind-to none a : -bind-to socket b : -n 2", "0-7 0-3 4 6"),
+        ("OMPI_MCA_rmaps=seq", "-H localhost -N 2", "0-3 4-7"),
+        ("OMPI_MCA_rmaps_base_ranking_policy=core", "-H localhost --map-by seq", "0-7"),
+        ("OMPI_MCA_orte_rankfile=ranks", "--npersocket 1", "0-3 4-7"),
+        ("OMPI_MCA_orte_rankfile=ranks", "--bind-to core", "5"),
+        ("OMPI_MCA_orte_output_filename=out", "-n 1 -outfile-pattern out.%r", "0-7"),
+        (f"{MAPPING}=ppr:1:node", "--map-by :oversubscribe", "0-7"),
+        (f"{MAPPING}=ppr:1:socket:PE=3", "--cpus-per-rank 2", "0-1 4-5"),
+        ("I_MPI_PIN=0 I_MPI_PIN_DOMAIN=core", "-n 2", "0-7 0-7"),
+        (f"I_MPI_PIN=off {CPU_LIST}=3,2", "-n 2", "0-7 0-7"),
+        (f"I_MPI_PIN_DOMAIN=core {CPU_LIST}=3,2", "-n 2", "0 4"),
+        ("I_MPI_PIN=0 I_MPI_PIN_DOMAIN=core", "-n 2 -genv I_MPI_PIN 1", "0 4"),
+        ("", "-n 2 -genv I_MPI_PIN 0 -env I_MPI_PIN_DOMAIN core", "0-7 0-7"),
+    ],
+)
+def test_a_setting_yields_only_to_what_decides_the_same(here, tmp_path, settings, flags, expected):
+    (tmp_path / "ranks").write_text("rank 0=localhost slot=5")
+    variables = [setting.split("=", 1) for setting in settings.split()]
+    for order in (variables, variables[::-1]):
+        assert cpus(here(f"--dry-run {flags} true", env=SERVER | dict(order))) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--npersocket 1 --map-by core", "of --map-by only the modifiers count"),
+        ("--map-by ppr:3:node --npersocket 1", "of --map-by only the modifiers count"),
+        ("-env I_MPI_PERHOST 4 echo a :", "ignoring I_MPI_PERHOST for a program that has no -n"),
+        ("-env I_MPI_JOB_TIMEOUT 600 echo a :", "I_MPI_JOB_TIMEOUT is for the whole job"),
+    ],
+)
+def test_what_is_followed_only_in_part_gets_a_line(here, flags, warning):
+    job = here(f"{flags} echo a", env=SERVER)
+    assert (job.returncode, job.stdout, job.stderr.count("\n")) == (0, "a\na\n", 1)
+    assert warning in job.stderr
+
+
+def test_open_mpis_qualifiers_are_no_part_of_a_name(here, tmp_path):
+    for flags, folder in [("--output dir=a:nocopy", "a"), ("--output-filename 1:30", "1:30")]:
+        assert lines(here(f"-n 1 {flags} echo hi")) == []
+        assert (tmp_path / folder / "rank.0/stdout").read_text() == "hi\n"
+    (tmp_path / "r:f").write_text("rank 0=localhost slot=1\nrank 1=localhost slot=2")
+    env = {"HWLOC_SYNTHETIC": "core:4 pu:2"}
+    flags = "--dry-run -H localhost:1 --map-by rankfile:file=r:f"
+    for qualifier, expected in [
+        ("", "2-3 4-5"),
+        (":OVERSUBSCRIBE", "2-3 4-5"),
+        (":hwtcpus", "1 2"),
+    ]:
+        assert cpus(here(f"{flags}{qualifier} true", env=env)) == expected
+    assert "more ranks than slots" in refusal(here(f"{flags}:nooversubscribe true", env=env))
 
 
 def test_a_list_of_cpus_really_binds(here):
@@ -172,6 +261,10 @@ def test_a_list_of_cpus_really_binds(here):
         ("-n 9 --nooversubscribe", "9 ranks do not fit on 8 CPUs"),
         ("-H localhost -n 9 --nooversubscribe", "9 ranks do not fit on 8 CPUs"),
         ("--map-by socket a : --map-by core", "use a --rankfile"),
+        ("--output dir=a:copy", "drop every qualifier but :nocopy"),
+        ("--output-filename a:nojobid,nocopy", "drop every qualifier but :nocopy"),
+        ("--map-by rankfile:file=f:PE=2", "give the file to --rankfile"),
+        ("--map-by rankfile:file=f:hwtcpus:oversubscribe", "give the file to --rankfile"),
         ("--nolocal", "name others with --host"),
         ("-n 2 --stdin 2", "the last rank is 1"),
     ],
@@ -286,7 +379,10 @@ def test_a_setting_for_interfaces_reaches_the_ranks_unless_ours_is_set(here):
 def test_a_hostfiles_max_slots_are_a_limit(here, tmp_path):
     (tmp_path / "hosts").write_text("localhost slots=1 max_slots=2")
     assert lines(here("-n 2 -f hosts echo a")) == ["a", "a"]
-    assert "raise max_slots=" in refusal(here("-n 3 -f hosts true"))
+    assert lines(here("-f hosts --map-by ppr:1:socket echo a", env=SERVER)) == ["a", "a"]
+    (tmp_path / "ranks").write_text("".join(f"rank {i}=localhost slot=0\n" for i in range(3)))
+    for flags in ("-n 3", "--map-by ppr:2:core", "-n 3 --npersocket 2", "-rf ranks"):
+        assert "raise max_slots=" in refusal(here(f"{flags} -f hosts true", env=SERVER))
 
 
 def test_slots_that_are_given_count_for_more_than_cpus(across, tmp_path):

@@ -116,6 +116,7 @@ static void a_bad_command_line_gets_its_cause(UNUSED_STATE)
          "the programs differ in CUDA_VISIBLE_DEVICES"},
         {"--app f a", "the command line can name none"},
         {"-H a.t:2 -n 3 --map-by slot:nooversubscribe a", "3 ranks do not fit in 2 slots"},
+        {"-H a.t\tmax_slots=2,b.t -N 3 a", "a.t may take only 2 of its 3 ranks"},
         {"--hostfile /nonexistent a", "cannot read the hostfile /nonexistent"},
     };
     for (size_t i = 0; i < RUCT_LENGTH(cases); i++) {
@@ -170,6 +171,7 @@ static void hosts_belong_to_their_program_unless_only_one_has_any(UNUSED_STATE)
     assert_string_equal(assign("-H a.t,b.t x : -H c.t y : z"), "acb");
     assert_string_equal(assign("x : -H a.t,b.t y"), "ab");
     assert_string_equal(assign("-H a.t,b.t,c.t -N 2 -n 4 x : -N 1 -n 1 y"), "aabbc");
+    assert_string_equal(assign("-H a.t:4,b.t:4 -env I_MPI_PERHOST 1 -n 2 x : -n 3 y"), "abaaa");
     assert_string_equal(assign("-H a.t,b.t x : -H c.t y"), "ac");
     assert_int_equal(layout.hosts.count, 2);
 }
