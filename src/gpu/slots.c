@@ -13,9 +13,26 @@ typedef struct import {
     int owner;
     ruct_gpu_export exported;
     ruct_cu_address base; /* 0 if it could not be opened. */
+    unsigned long long buffer_id;
 } import;
 
 static import *imports;
+
+/* CUDA may not be asked about a destroyed context, but it may be about an address. It gives an
+ * address out again, but never an id. 0 if nothing lies there. */
+static unsigned long long buffer_id_at(ruct_cu_address address)
+{
+    unsigned long long id = 0;
+    unsigned attribute = RUCT_CU_POINTER_ATTRIBUTE_BUFFER_ID;
+    void *value = &id;
+    ruct_cuda.cuPointerGetAttributes(1, &attribute, &value, address);
+    return id;
+}
+
+static bool still_lies_at(ruct_cu_address address, unsigned long long buffer_id)
+{
+    return buffer_id != 0 && buffer_id_at(address) == buffer_id;
+}
 
 /* Returns an idle bank of this context, or else an unused entry for a new one, or else NULL. */
 static ruct_gpu_bank *find_bank(ruct_gpu_bank *banks, size_t count, const ruct_gpu_context *context)
@@ -41,6 +58,7 @@ static ruct_error allocate_device(ruct_gpu_bank *bank)
     ruct_cu_address base = 0;
     RUCT_TRY(RUCT_CUDA(cuMemAlloc_v2, &base, BANK_SIZE));
     bank->base = (char *)(uintptr_t)base;
+    bank->buffer_id = buffer_id_at(base);
     bank->exported.serial = ++allocated;
     bank->exported.bank = (uint8_t)(bank - device_banks);
     bank->exported.valid =
@@ -118,9 +136,24 @@ static char *open_import(ruct_gpu_context *context, int owner, const ruct_gpu_ex
                                         RUCT_CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS) !=
         RUCT_CUDA_SUCCESS) {
         opened->base = 0;
+    } else {
+        opened->buffer_id = buffer_id_at(opened->base);
     }
     ruct_gpu_context_leave();
     return (char *)(uintptr_t)opened->base;
+}
+
+/* The link to the mapping of this bank or of an earlier one in its place, or else the list's end.
+ */
+static import **find_import(const ruct_gpu_context *context, int owner,
+                            const ruct_gpu_export *exported)
+{
+    import **link = &imports;
+    while (*link != NULL && ((*link)->context != context || (*link)->owner != owner ||
+                             (*link)->exported.bank != exported->bank)) {
+        link = &(*link)->next;
+    }
+    return link;
 }
 
 char *ruct_gpu_slots_import(ruct_gpu_context *context, int owner, const ruct_gpu_export *exported)
@@ -128,18 +161,26 @@ char *ruct_gpu_slots_import(ruct_gpu_context *context, int owner, const ruct_gpu
     if (!exported->valid) {
         return NULL;
     }
-    for (import **link = &imports; *link != NULL; link = &(*link)->next) {
-        const import *known = *link;
-        if (known->context == context && known->owner == owner &&
-            known->exported.bank == exported->bank) {
-            if (memcmp(&known->exported.handle, &exported->handle, sizeof exported->handle) == 0) {
-                return (char *)(uintptr_t)known->base;
-            }
-            close_import(link); /* The owner has reset its device. */
-            break;
+    import **link = find_import(context, owner, exported);
+    if (*link != NULL) {
+        if (memcmp(&(*link)->exported.handle, &exported->handle, sizeof exported->handle) == 0) {
+            return (char *)(uintptr_t)(*link)->base;
         }
+        close_import(link); /* The owner has reset its device. */
     }
     return open_import(context, owner, exported);
+}
+
+bool ruct_gpu_slots_bank_is_alive(const ruct_gpu_bank *bank)
+{
+    return still_lies_at((uintptr_t)bank->base, bank->buffer_id);
+}
+
+bool ruct_gpu_slots_import_is_alive(const ruct_gpu_context *context, int owner,
+                                    const ruct_gpu_export *exported)
+{
+    const import *known = *find_import(context, owner, exported);
+    return known != NULL && still_lies_at(known->base, known->buffer_id);
 }
 
 void ruct_gpu_slots_close_imports(void)

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     ruct_gpu_context *context; /* NULL while it has no memory. */
     char *base;
+    unsigned long long buffer_id; /* CUDA's, for a bank on a device. */
     ruct_gpu_export exported;
     bool taken;
 } ruct_gpu_bank;
@@ -40,6 +41,12 @@ void ruct_gpu_slots_give_back(ruct_gpu_bank *bank);
 /* Maps a bank of `owner`, a rank of the job, by CUDA IPC. Returns its address for this context's
  * kernels, or NULL if they cannot reach it. Both results are cached. */
 char *ruct_gpu_slots_import(ruct_gpu_context *context, int owner, const ruct_gpu_export *exported);
+
+/* Whether a bank on a device, or a mapping that the last function made, is still there: it goes
+ * when the program resets or destroys its context. */
+bool ruct_gpu_slots_bank_is_alive(const ruct_gpu_bank *bank);
+bool ruct_gpu_slots_import_is_alive(const ruct_gpu_context *context, int owner,
+                                    const ruct_gpu_export *exported);
 
 /* CUDA demands that importers close a bank before its owner frees it. */
 void ruct_gpu_slots_close_imports(void);

@@ -65,7 +65,6 @@ typedef struct ruct_device_peer {
     ruct_gpu_export exported;
     ruct_gpu_export incoming;    /* While its parts arrive. */
     ruct_gpu_context *mapped_in; /* The latest context to map it; NULL while none has. */
-    bool mapped_in_primary;
 } ruct_device_peer;
 
 /* device_peer.c */

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "bootstrap/bootstrap.h"
-#include "gpu/staging.h"
 
 /* A bank's export is cut up, to fit the three wide fields of packets. `serial` counts them. */
 typedef struct {
@@ -79,20 +78,17 @@ char *ruct_device_map_pool(ruct_peer *peer, ruct_gpu_context *context)
             answer_offer(peer, true);
         }
         state->mapped_in = context;
-        state->mapped_in_primary = ruct_gpu_context_is_primary(context);
     }
     return base;
 }
 
-/* True if this rank has reset or destroyed the context that mapped the pool. CUDA may not be asked
- * about a destroyed context, but it may be about an address. */
+/* True if this rank has reset or destroyed the context that mapped the pool. */
 static bool has_lost_mapping(const ruct_peer *peer)
 {
-    ruct_gpu_context *context = peer->device->mapped_in;
-    return context->replaced ||
-           (peer->device->mapped_in_primary
-                ? !ruct_gpu_context_is_primary(context)
-                : !ruct_gpu_range_is_allocated((uintptr_t)import(peer, context), 1));
+    const ruct_device_peer *state = peer->device;
+    return peer->rank == ruct_job.rank
+               ? ruct_gpu_pool == NULL || !ruct_gpu_slots_bank_is_alive(ruct_gpu_pool)
+               : !ruct_gpu_slots_import_is_alive(state->mapped_in, peer->rank, &state->exported);
 }
 
 ruct_error ruct_device_view_buffer(ruct_peer *peer, ruct_gpu_buffer buffer, size_t size,

@@ -16,6 +16,12 @@ static sim_region *regions; /* By address. */
 static size_t region_count;
 static unsigned long long last_id;
 
+/* The device addresses that were freed last. Like the real driver, we give them out again. */
+static struct {
+    char *start;
+    size_t size; /* 0 if the entry is empty. */
+} vacated[16];
+
 /* The number of regions that start at or before the address. */
 static size_t position_of(uint64_t address)
 {
@@ -87,6 +93,28 @@ static char *map(size_t size, int protection, size_t alignment)
     return start + before;
 }
 
+static void vacate_addresses(char *start, size_t size)
+{
+    static size_t turn;
+    size_t at = turn++ % (sizeof vacated / sizeof vacated[0]);
+    if (vacated[at].size > 0) {
+        munmap(vacated[at].start, vacated[at].size);
+    }
+    vacated[at].start = start;
+    vacated[at].size = size;
+}
+
+static char *take_addresses(size_t size, size_t alignment)
+{
+    for (size_t at = 0; alignment == 0 && at < sizeof vacated / sizeof vacated[0]; at++) {
+        if (vacated[at].size == size) {
+            vacated[at].size = 0;
+            return vacated[at].start;
+        }
+    }
+    return map(size, PROT_NONE, alignment);
+}
+
 CUresult sim_region_create(sim_kind kind, size_t size, sim_region **region)
 {
     SIM_REQUIRE(size > 0, INVALID_VALUE);
@@ -94,7 +122,7 @@ CUresult sim_region_create(sim_kind kind, size_t size, sim_region **region)
     char *bytes = map(size, PROT_READ | PROT_WRITE, 0);
     SIM_REQUIRE(bytes != NULL, OUT_OF_MEMORY);
     bool hidden = kind != SIM_MANAGED && kind != SIM_PINNED;
-    char *start = hidden ? map(size, PROT_NONE, kind == SIM_RESERVED ? SIM_GRANULE : 0) : bytes;
+    char *start = hidden ? take_addresses(size, kind == SIM_RESERVED ? SIM_GRANULE : 0) : bytes;
     if (start == NULL) {
         munmap(bytes, size);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -111,7 +139,7 @@ void sim_region_destroy(sim_region *region)
         munmap(region->bytes, region->size);
     }
     if (region->start != (uintptr_t)region->bytes) {
-        munmap((void *)region->start, region->size);
+        vacate_addresses((char *)region->start, region->size);
     }
     if (region->file >= 0) {
         close(region->file);

@@ -354,7 +354,30 @@ static void reset_between_sends(void)
     free(host);
 }
 
-/* Rank 1 maps the pool in a context of its own, destroys that, and receives on the host. */
+/* The new context's memory takes the addresses at which the old one saw pools. */
+static void replace_context(CUcontext old)
+{
+    CU(cuCtxDestroy(old));
+    create_context();
+    for (int i = 0; i < 4; i++) {
+        device_allocate((size_t)16 * MIB);
+    }
+}
+
+/* A message to the rank itself goes with the context that holds the pool. */
+static void destroyed_pool(void)
+{
+    char host[SHORT];
+    CUcontext made = create_context();
+    char *bytes = bytes_new(LONG, rank, 18);
+    pass_bytes_round(LONG, STANDARD);
+    MPI_Send(bytes, SHORT, MPI_BYTE, rank, 0, WORLD);
+    replace_context(made);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    REQUIRE(MPI_Recv(host, SHORT, MPI_BYTE, rank, 0, WORLD, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+}
+
+/* Rank 1 maps the pool in a context of its own, replaces that, and receives on the host. */
 static void destroyed_context(void)
 {
     CUcontext made = rank == 1 ? create_context() : NULL;
@@ -366,7 +389,7 @@ static void destroyed_context(void)
         MPI_Send(bytes, SHORT, MPI_BYTE, 1, 0, WORLD);
     } else {
         MPI_Recv(bytes, LONG, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-        CU(cuCtxDestroy(made));
+        replace_context(made);
         MPI_Recv(host, SHORT, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
         require_from(host, SHORT, 0, 17);
     }
@@ -393,7 +416,6 @@ static void resets(void)
         CU(cuDevicePrimaryCtxReset(device));
     }
     reset_between_sends();
-    destroyed_context();
     free(host);
     free(expected);
 }
@@ -572,6 +594,8 @@ int main(int argc, char **argv)
         SCENARIO(receiver_is_away),
         SCENARIO(sender_is_away),
         SCENARIO(resets),
+        SCENARIO(destroyed_context),
+        SCENARIO(destroyed_pool),
         SCENARIO(busy_stream),
         SCENARIO(ignored_stream),
         SCENARIO(stalled),

@@ -68,6 +68,11 @@ def test_messages_survive_device_resets(simulated):
     check(simulated, 2, "direct", "resets")
 
 
+@pytest.mark.parametrize(("ranks", "case"), [(2, "destroyed_context"), (1, "destroyed_pool")])
+def test_new_memory_at_a_pools_old_address_is_not_taken_for_the_pool(simulated, ranks, case):
+    check(simulated, ranks, "direct", case)
+
+
 @pytest.mark.parametrize("link", ["ipc", "staged", "ucx"])
 @pytest.mark.parametrize("held", [0b01, 0b11])
 def test_nonblocking_calls_wait_for_kernels_while_mpi_goes_on(simulated, link, held):
