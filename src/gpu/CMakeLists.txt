@@ -1,4 +1,4 @@
-ruct_add_layer(USES base datatype progress)
+ruct_add_layer(USES base bootstrap datatype progress)
 target_link_libraries(ruct_gpu PUBLIC ruct::hwloc ${CMAKE_DL_LIBS})
 
 find_program(RUCT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin

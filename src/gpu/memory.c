@@ -77,11 +77,13 @@ void ruct_gpu_await_default_stream(const ruct_data *data)
 void ruct_gpu_finalize(void)
 {
     memset(recent, 0, sizeof recent);
-    ruct_nccl_finalize();
+    bool nccl_has_ended = ruct_nccl_finalize();
     ruct_gpu_marks_finalize();
     ruct_gpu_distance_finalize();
     ruct_gpu_pool_finalize();
     ruct_gpu_slots_finalize();
     ruct_gpu_queue_finalize();
-    ruct_gpu_context_finalize();
+    if (nccl_has_ended) {
+        ruct_gpu_context_finalize();
+    }
 }

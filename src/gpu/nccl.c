@@ -1,17 +1,25 @@
 #include "gpu/nccl.h"
 
+#include "base/hash.h"
+#include "base/log.h"
 #include "base/thread.h"
+#include "bootstrap/bootstrap.h"
 #include "gpu/queue.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define LIBRARY "libnccl.so.2"
 #define LACKING (-1)
 
 /* Each may take hundreds of MiB of device memory, and a persistent collective has its own. */
 #define COMMS_MAX 8
+
+/* A member that has reset its device never calls ncclCommAbort, and the others' calls wait for it.
+ */
+#define LONGEST_ABORT_SECONDS 5
 
 static struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
@@ -25,14 +33,18 @@ typedef enum {
     IDLE,
     LAUNCHING, /* A thread of NCCL's may yet put a kernel on the stream. */
     RUNNING,
+    PARKED,  /* Idle, and nobody's. */
     CLOSING, /* `closer` has yet to be joined. */
     CLOSED,
+    ABANDONED, /* NCCL cannot free it. The record stays, for `closer` and for leak checkers. */
 } comm_state;
 
 struct ruct_nccl_comm {
     ruct_nccl_comm *next;
     comm_state state;
     ruct_nccl_handle handle;
+    uint64_t group;
+    uint32_t key;
     ruct_gpu_context *context;
     ruct_cu_stream stream;
     pthread_t closer;
@@ -154,20 +166,42 @@ bool ruct_nccl_may_join(const ruct_gpu_context *context)
 {
     int open = 0;
     for (const ruct_nccl_comm *comm = comms; comm != NULL; comm = comm->next) {
-        open += comm->state < CLOSING;
+        open += comm->state < CLOSING && !comm->context->replaced;
     }
     return open < COMMS_MAX && ruct_gpu_context_is_primary(context);
 }
 
-ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, int rank, int size,
-                          ruct_nccl_comm **comm)
+static uint32_t key_of(const ruct_nccl_id *id)
+{
+    uint64_t hash = RUCT_HASH_START;
+    for (size_t i = 0; i < sizeof *id; i++) {
+        hash = ruct_hash_add(hash, ((const unsigned char *)id)[i]);
+    }
+    return (uint32_t)(hash ^ hash >> 32) | 1;
+}
+
+ruct_nccl_comm *ruct_nccl_find_parked(const ruct_gpu_context *context, uint64_t group,
+                                      uint32_t *key)
+{
+    for (ruct_nccl_comm *comm = comms; comm != NULL; comm = comm->next) {
+        if (comm->state == PARKED && comm->context == context && comm->group == group) {
+            *key = comm->key;
+            return comm;
+        }
+    }
+    return NULL;
+}
+
+ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, uint64_t group,
+                          int rank, int size, ruct_nccl_comm **comm)
 {
     free_closed();
     ruct_nccl_comm *made = *comm = malloc(sizeof *made);
     if (made == NULL) {
         return ruct_fail_no_memory("a communicator of NCCL's");
     }
-    *made = (ruct_nccl_comm){.next = comms, .state = JOINING, .context = context};
+    *made = (ruct_nccl_comm){
+        .next = comms, .state = JOINING, .group = group, .key = key_of(id), .context = context};
     comms = made;
 
     ruct_nccl_config config = {sizeof config, RUCT_NCCL_MAGIC, RUCT_NCCL_CONFIG_VERSION,
@@ -184,8 +218,8 @@ ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, int
 ruct_error ruct_nccl_allreduce(ruct_nccl_comm *comm, const void *in, void *out, size_t count,
                                ruct_element element, ruct_op_id op)
 {
-    RUCT_TRY(ruct_gpu_context_enter(comm->context));
     comm->state = LAUNCHING;
+    RUCT_TRY(ruct_gpu_context_enter(comm->context));
     ruct_error error = NCCL(ncclAllReduce, in, out, count, (unsigned)type_of(element),
                             (unsigned)op_of(op), comm->handle, comm->stream);
     ruct_gpu_context_leave();
@@ -238,23 +272,21 @@ static void *abort_comm(void *subject)
 }
 
 /* ncclCommAbort ends the kernels at once, but may not return until the host's other members have
- * called it too. They may be waiting for this rank in MPI, hence the thread. During a launch they
- * are all in the same Allreduce, and only its return shows that no kernel can follow. */
-void ruct_nccl_close(ruct_nccl_comm *comm)
+ * called it too. They may never do so, hence the thread. During a launch they are all in the same
+ * Allreduce, and only its return shows that no kernel can follow. */
+static void begin_abort(ruct_nccl_comm *comm)
 {
-    if (comm == NULL) {
-        return;
-    }
-    bool launching = comm->state == LAUNCHING;
-    comm->state = CLOSED;
+    comm_state before = comm->state;
+    comm->state = ABANDONED;
     /* After a device reset, NCCL would free memory that is no longer its own. */
     if (comm->stream == NULL || !ruct_gpu_context_enter_if_alive(comm->context)) {
         return;
     }
-    if (!launching && ruct_thread_start(&comm->closer, abort_comm, comm) == 0) {
+    if (before != LAUNCHING && ruct_thread_start(&comm->closer, abort_comm, comm) == 0) {
         comm->state = CLOSING;
-    } else {
+    } else if (before != PARKED) {
         abort_comm(comm);
+        comm->state = CLOSED;
     }
     /* If these fail, the context has a fault that ended all its kernels. */
     ruct_cuda.cuStreamSynchronize(comm->stream);
@@ -262,18 +294,69 @@ void ruct_nccl_close(ruct_nccl_comm *comm)
     ruct_gpu_context_leave();
 }
 
-void ruct_nccl_finalize(void)
+static struct timespec abort_deadline(void)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LONGEST_ABORT_SECONDS;
+    return deadline;
+}
+
+/* False if the thread is still in NCCL. */
+static bool await_abort(ruct_nccl_comm *comm, struct timespec deadline)
+{
+    if (comm->state != CLOSING) {
+        return true;
+    }
+    if (pthread_timedjoin_np(comm->closer, NULL, &deadline) == 0) {
+        comm->state = CLOSED;
+        return true;
+    }
+    ruct_log_once(
+        "rank %d on %s has stopped waiting for ncclCommAbort after %d s: another rank has "
+        "not called it, perhaps since it has reset its GPU. NCCL still uses this rank's GPU, "
+        "so do not reset that",
+        ruct_job.rank, ruct_host_name(), LONGEST_ABORT_SECONDS);
+    return false;
+}
+
+void ruct_nccl_abort(ruct_nccl_comm *comm)
+{
+    if (comm != NULL) {
+        begin_abort(comm);
+        await_abort(comm, abort_deadline());
+    }
+}
+
+/* To abort it, this rank would have to wait for the others, which may be waiting for it in MPI; or
+ * else return while NCCL works on a device that the program is free to reset. */
+void ruct_nccl_close(ruct_nccl_comm *comm)
+{
+    if (comm != NULL && comm->state == IDLE) {
+        comm->state = PARKED;
+    } else {
+        ruct_nccl_abort(comm);
+    }
+}
+
+/* All aborts begin before any is awaited, since members may list their communicators differently.
+ */
+bool ruct_nccl_finalize(void)
 {
     for (ruct_nccl_comm *comm = comms; comm != NULL; comm = comm->next) {
         if (comm->state < CLOSING) {
-            ruct_nccl_close(comm);
+            begin_abort(comm);
         }
     }
+    bool ended = true;
+    struct timespec deadline = abort_deadline();
     for (ruct_nccl_comm *comm = comms; comm != NULL; comm = comm->next) {
-        if (comm->state == CLOSING) {
-            pthread_join(comm->closer, NULL);
-            comm->state = CLOSED;
+        if (!await_abort(comm, deadline)) {
+            pthread_detach(comm->closer);
+            comm->state = ABANDONED;
+            ended = false;
         }
     }
     free_closed();
+    return ended;
 }

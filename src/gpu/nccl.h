@@ -1,8 +1,8 @@
 /* NCCL, loaded at run time, and its communicators. Callers hold the library's lock.
  *
  * Communicators are nonblocking: NCCL connects and launches on threads of its own, so MPI goes on
- * progressing, and an operation can be aborted at any point. This module owns them, until
- * ruct_nccl_close or ruct_gpu_finalize.
+ * progressing, and an operation can be aborted at any point. This module owns them. One that its
+ * user has closed is parked, and can serve the same ranks again until ruct_gpu_finalize.
  */
 #pragma once
 
@@ -21,14 +21,20 @@ RUCT_MUST_USE ruct_error ruct_nccl_load(void);
 /* One rank calls this, and tells the others. NCCL then listens until all have joined. */
 RUCT_MUST_USE ruct_error ruct_nccl_make_id(const ruct_gpu_context *context, ruct_nccl_id *id);
 
-/* False if the process has as many communicators as we allow, or if the context is not a primary
- * one: NCCL uses CUDA's runtime. */
+/* False if the process has as many communicators as we allow, parked ones too, or if the context is
+ * not a primary one: NCCL uses CUDA's runtime. */
 bool ruct_nccl_may_join(const ruct_gpu_context *context);
+
+/* `group` is a hash of the members in their order. Gives their latest parked communicator, or NULL.
+ * Its key is never 0, and the same on all members. If all find the same key, they may take it, by
+ * calling ruct_nccl_allreduce. */
+ruct_nccl_comm *ruct_nccl_find_parked(const ruct_gpu_context *context, uint64_t group,
+                                      uint32_t *key);
 
 /* These two begin an operation, whose end ruct_nccl_poll shows. Even after a failure, `comm` may be
  * set and need closing. */
-RUCT_MUST_USE ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id, int rank,
-                                        int size, ruct_nccl_comm **comm);
+RUCT_MUST_USE ruct_error ruct_nccl_join(ruct_gpu_context *context, const ruct_nccl_id *id,
+                                        uint64_t group, int rank, int size, ruct_nccl_comm **comm);
 RUCT_MUST_USE ruct_error ruct_nccl_allreduce(ruct_nccl_comm *comm, const void *in, void *out,
                                              size_t count, ruct_element element, ruct_op_id op);
 
@@ -37,9 +43,12 @@ RUCT_MUST_USE ruct_error ruct_nccl_poll(ruct_nccl_comm *comm);
 
 const ruct_gpu_context *ruct_nccl_context(const ruct_nccl_comm *comm);
 
-/* Aborts any operation, and returns once its buffers are safe. Only during an Allreduce may it wait
- * for the host's other members to close theirs. Does nothing to NULL. */
+/* Aborts any operation, and returns once its buffers are safe. It waits for the host's other
+ * members to abort theirs: during a launch without limit, and otherwise for some seconds. */
+void ruct_nccl_abort(ruct_nccl_comm *comm);
+
+/* Parks a communicator that is idle, and aborts any other. Both functions do nothing to NULL. */
 void ruct_nccl_close(ruct_nccl_comm *comm);
 
-/* Closes the rest, and waits until NCCL has freed them all. */
-void ruct_nccl_finalize(void);
+/* Aborts the rest. False if it has given up waiting for a thread, which still uses its context. */
+RUCT_MUST_USE bool ruct_nccl_finalize(void);

@@ -4,7 +4,8 @@
  *   - A nonblocking call is in progress for a while, and its kernel is queued only at the end.
  *   - A kernel spins until every rank's has run, or until its own rank aborts. No rank learns of
  *     another's failure or death.
- *   - ncclCommAbort waits until the host's other living members have called it.
+ *   - ncclCommAbort waits until the host's other living members have called it. The context must
+ *     last until it returns.
  *   - Ranks cannot share a GPU, and only a primary context serves.
  *
  * What would give other results than the host's, or risk a deadlock, ends the process. Ranks meet
@@ -71,6 +72,7 @@ struct ncclComm {
     int size;
     bool blocking;
     ncclUniqueId id;
+    unsigned long long context;
     ncclResult_t result;
     int polls;
     atomic_bool in_flight;
@@ -182,6 +184,13 @@ static CUdevice primary_device(void)
             "the current context is not a primary one");
     cuDevicePrimaryCtxRelease(device);
     return device;
+}
+
+/* 0 if there is none, or it has been reset. */
+static unsigned long long current_context(void)
+{
+    unsigned long long id = 0;
+    return cuCtxGetId(NULL, &id) == CUDA_SUCCESS ? id : 0;
 }
 
 static ncclResult_t finish_joining(ncclComm_t comm)
@@ -311,7 +320,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
                                .rank = rank,
                                .size = nranks,
                                .blocking = config->blocking != 0,
-                               .id = commId};
+                               .id = commId,
+                               .context = current_context()};
     cuDeviceGetUuid(&members[rank].gpu, primary_device());
     gethostname(members[rank].host, sizeof members[rank].host - 1);
     living_comms++;
@@ -343,7 +353,7 @@ ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
     require(op <= ncclProd || !serial_is_real(elements[datatype].first), "NCCL would drop a NaN");
     require(comm->result == ncclSuccess, "the communicator is busy, or has failed");
     require(calls_in_flight++ == 0, "two calls at once may deadlock");
-    primary_device();
+    require(current_context() == comm->context, "the communicator is of another context");
     comm->in = sendbuff;
     comm->out = recvbuff;
     comm->element = elements[datatype];
@@ -377,6 +387,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
             usleep(1000);
         }
     }
+    require(current_context() == comm->context, "the context did not outlast ncclCommAbort");
     munmap(comm->members, MAX_RANKS * sizeof(member));
     close(comm->file);
     free(comm);

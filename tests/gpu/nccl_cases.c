@@ -1,7 +1,6 @@
 /* nccl_cases CASE: the life of NCCL's communicators under RUCT_ALLREDUCE=nccl, and its failures. */
 #include "gpu/device.h"
-
-#include <unistd.h>
+#include "support/marker_files.h"
 
 enum {
     COUNT = 40000
@@ -63,9 +62,6 @@ static void opposite_orders(void)
         device_release(vectors[i]);
         MPI_Comm_free(&comms[i]);
     }
-    while (living_communicators() > 0) {
-        usleep(1000);
-    }
 }
 
 /* MPI_Finalize is left to free them. */
@@ -75,6 +71,80 @@ static void many_communicators(void)
         MPI_Comm comm;
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         REQUIRE(sum_on(comm, i) == MPI_SUCCESS);
+    }
+}
+
+/* The ranks are in two orders by turns. */
+static void short_lived(void)
+{
+    for (unsigned i = 0; i < 20; i++) {
+        MPI_Comm comm;
+        MPI_Comm_split(MPI_COMM_WORLD, 0, i % 2 ? rank : -rank, &comm);
+        REQUIRE(sum_on(comm, i) == MPI_SUCCESS);
+        MPI_Comm_free(&comm);
+    }
+    REQUIRE(living_communicators() <= 2);
+}
+
+/* At each later sum, the ranks have freed different communicators, or only one has freed any. */
+static void freed_unevenly(void)
+{
+    MPI_Comm comms[4];
+    for (int i = 0; i < 4; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        if (i == 2 + rank) {
+            MPI_Comm_free(&comms[rank]);
+        }
+        REQUIRE(sum_on(comms[i], (unsigned)i) == MPI_SUCCESS);
+    }
+    MPI_Comm_free(&comms[1 - rank]);
+}
+
+static void reset_device(void)
+{
+    CU(cuDevicePrimaryCtxReset(device));
+    CU(cuDevicePrimaryCtxRetain(&context, device));
+}
+
+/* Each rank has freed the communicator and reset its device before the next does either. */
+static void free_and_reset(void)
+{
+    for (unsigned i = 0; i < 10; i++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        REQUIRE(sum_on(comm, i) == MPI_SUCCESS);
+        for (int turn = 0; turn < ranks; turn++) {
+            if (turn == rank) {
+                MPI_Comm_free(&comm);
+                reset_device();
+            }
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+    }
+}
+
+/* Rank 1 resets its device, and lives until rank 0 has left MPI_Finalize. */
+static void one_resets(void)
+{
+    REQUIRE(sum_on(MPI_COMM_WORLD, 0) == MPI_SUCCESS);
+    if (rank == 1) {
+        reset_device();
+    }
+    MPI_Finalize();
+    if (rank == 0) {
+        create("finalized");
+    }
+    await_file("finalized");
+}
+
+/* Rank 0 resets its device as soon as a call has failed. */
+static void fail_and_reset(void)
+{
+    REQUIRE(sum_on(MPI_COMM_WORLD, 0) == MPI_SUCCESS);
+    REQUIRE(sum_on(MPI_COMM_WORLD, 1) != MPI_SUCCESS);
+    REQUIRE(living_communicators() == 0);
+    if (rank == 0) {
+        reset_device();
     }
 }
 
@@ -106,6 +176,18 @@ int main(int argc, char **argv)
         opposite_orders();
     } else if (strcmp(argv[1], "many") == 0) {
         many_communicators();
+    } else if (strcmp(argv[1], "short_lived") == 0) {
+        short_lived();
+    } else if (strcmp(argv[1], "freed_unevenly") == 0) {
+        freed_unevenly();
+    } else if (strcmp(argv[1], "fail_and_reset") == 0) {
+        fail_and_reset();
+    } else if (strcmp(argv[1], "free_and_reset") == 0) {
+        free_and_reset();
+        return MPI_Finalize();
+    } else if (strcmp(argv[1], "one_resets") == 0) {
+        one_resets();
+        return 0;
     } else {
         REQUIRE(strcmp(argv[1], "outlive") == 0);
         outlive();

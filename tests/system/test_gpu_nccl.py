@@ -65,6 +65,14 @@ def test_a_process_keeps_at_most_eight_communicators_of_nccls(simulated, nccl):
     assert calls_by_nccl(simulated.run(2, "nccl_cases", "many", env=nccl)) == 8
 
 
+def test_a_freed_communicator_of_nccls_serves_the_same_ranks_again(gpu, nccl):
+    assert calls_by_nccl(gpu.run(2, "nccl_cases", "short_lived", env=nccl)) == 20
+
+
+def test_but_not_until_all_of_them_have_freed_it(gpu, nccl):
+    assert calls_by_nccl(gpu.run(2, "nccl_cases", "freed_unevenly", env=nccl)) == 4
+
+
 def test_a_persistent_allreduce_takes_nccl_at_every_start(gpu, nccl):
     assert calls_by_nccl(gpu.run(2, "situations", "persistent", env=nccl)) == 3
 
@@ -97,8 +105,25 @@ def test_all_ranks_do_without_nccl_if_one_has_host_buffers(simulated, nccl):
 
 
 def test_a_device_reset_is_survived(simulated, nccl):
-    env = nccl | {"LSAN_OPTIONS": "detect_leaks=0"}  # NCCL's communicator cannot be freed.
-    assert calls_by_nccl(simulated.run(2, "situations", "resets", 2, env=env)) > 0
+    assert calls_by_nccl(simulated.run(2, "situations", "resets", 2, env=nccl)) > 0
+
+
+def test_a_device_may_be_reset_as_soon_as_a_communicator_is_freed(simulated, nccl):
+    assert calls_by_nccl(simulated.run(2, "nccl_cases", "free_and_reset", env=nccl)) == 10
+
+
+def test_a_device_may_be_reset_as_soon_as_a_call_has_failed(simulated, nccl):
+    job = with_odd_rank(simulated, nccl, "NCCL_SIM_FAIL=kernel", "fail_and_reset")
+    assert job.returncode == 0, job.stderr
+
+
+def test_finalize_gives_up_on_a_rank_that_has_reset_its_device(simulated, nccl, tmp_path):
+    env = simulated.environment() | nccl
+    job = simulated.ructrun(
+        2, simulated.programs / "nccl_cases", "one_resets", env=env, cwd=tmp_path
+    )
+    assert job.returncode == 0, job.stderr
+    assert re.findall(r"rank (.) on .* waiting for ncclCommAbort", job.stderr) == ["0"]
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,15 @@
  * take every decision together, in rounds, each of which is a short Allreduce on the host. If NCCL
  * cannot serve one rank, all use the algorithm that they would have used without it.
  *
- * Cost: NCCL's, and a round before and after. A team's first call also makes a communicator.
+ * Cost: NCCL's, and a round before and after. A team's first call also makes a communicator,
+ * unless all its ranks have parked the same one.
  * Order: NCCL's. It reduces each element once for all ranks, so they get the same bits.
  * Buffers: NCCL's kernel uses them until the task ends.
  */
 #include "gpu/nccl.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "bootstrap/bootstrap.h"
 #include "coll/allreduce/gpu.h"
@@ -27,6 +29,10 @@
 /* A round gives the maximum of each word. So a text that only one rank sets reaches all. */
 typedef struct {
     uint32_t unsuited;
+    uint32_t full; /* The rank may not make another communicator. */
+    /* The key of its parked communicator, or 0; and the complement, which gives the minimum. */
+    uint32_t parked;
+    uint32_t parked_complement;
     uint32_t busy;
     uint32_t failed; /* One more than the rank, or 0. */
     union {
@@ -47,6 +53,7 @@ typedef struct {
     stage stage;
     ballot own;
     ballot all;
+    ruct_nccl_comm *parked;
     ruct_task round;
     bool in_round;
     int64_t pause;
@@ -94,12 +101,34 @@ static ruct_nccl_history *history_of(const ruct_task *task)
     return &task->call.team->allreduce.nccl;
 }
 
-static bool suits_nccl(const ruct_task *task)
+static uint64_t group_of(const ruct_team *team)
 {
+    uint64_t hash = RUCT_HASH_START;
+    for (int rank = 0; rank < team->size; rank++) {
+        hash = ruct_hash_add(hash, (uint64_t)team->members[rank].job_rank);
+    }
+    return hash;
+}
+
+/* False if NCCL cannot serve this rank. For a team's first call, it also tells how it could. */
+static bool vote_for_nccl(const ruct_task *task, state *s)
+{
+    if (nccl_user != NULL || !ruct_allreduce_suits_kernels(&task->call)) {
+        return false;
+    }
     const ruct_nccl_comm *comm = history_of(task)->comm;
-    return nccl_user == NULL && ruct_allreduce_suits_kernels(&task->call) &&
-           (comm != NULL ? ruct_nccl_context(comm) == context_of(task)
-                         : ruct_nccl_may_join(context_of(task)));
+    if (comm != NULL) {
+        return ruct_nccl_context(comm) == context_of(task);
+    }
+    s->parked = ruct_nccl_find_parked(context_of(task), group_of(task->call.team), &s->own.parked);
+    s->own.parked_complement = ~s->own.parked;
+    s->own.full = !ruct_nccl_may_join(context_of(task));
+    return s->parked != NULL || !s->own.full;
+}
+
+static bool all_have_parked_one(const state *s)
+{
+    return s->all.parked != 0 && s->all.parked == ~s->all.parked_complement;
 }
 
 static ruct_error begin(ruct_task *task)
@@ -108,7 +137,7 @@ static ruct_error begin(ruct_task *task)
     if (s == NULL) {
         return ruct_fail_no_memory("a collective");
     }
-    s->own.unsuited = !suits_nccl(task);
+    s->own.unsuited = !vote_for_nccl(task, s);
     if (!s->own.unsuited && succeeds(task, ruct_nccl_load())) {
         nccl_user = s;
     }
@@ -149,6 +178,9 @@ static void next_stage(const ruct_task *task, state *s)
 {
     const ruct_call *call = &task->call;
     ruct_nccl_comm **comm = &history_of(task)->comm;
+    if (s->stage == VOTING && all_have_parked_one(s)) {
+        *comm = s->parked;
+    }
     if (*comm != NULL) {
         const ruct_reduction *how = call->reduction;
         await_nccl(task, s, REDUCING,
@@ -156,8 +188,8 @@ static void next_stage(const ruct_task *task, state *s)
                                        call->bytes / how->element_size, how->element, how->op));
     } else if (s->stage == NAMING) {
         await_nccl(task, s, JOINING,
-                   ruct_nccl_join(context_of(task), &s->all.text.id, call->team->rank,
-                                  call->team->size, comm));
+                   ruct_nccl_join(context_of(task), &s->all.text.id, group_of(call->team),
+                                  call->team->rank, call->team->size, comm));
     } else {
         s->stage = NAMING;
         if (call->team->rank == 0) {
@@ -170,7 +202,7 @@ static void next_stage(const ruct_task *task, state *s)
 static void give_up(const ruct_task *task, state *s)
 {
     set_busy(s, false);
-    ruct_nccl_close(history_of(task)->comm);
+    ruct_nccl_abort(history_of(task)->comm);
     *history_of(task) = (ruct_nccl_history){.given_up = true};
 }
 
@@ -239,7 +271,8 @@ static ruct_error step(ruct_task *task)
     state *s = task->state.other;
     for (;;) {
         RUCT_TRY(finish_round(task, s));
-        if (s->stage < REDUCING && (s->all.unsuited || s->all.failed != 0)) {
+        bool unsuited = s->all.unsuited || (s->all.full && !all_have_parked_one(s));
+        if (s->stage < REDUCING && (unsuited || s->all.failed != 0)) {
             return fall_back(task, s);
         }
         if (s->stage == REDUCING && s->all.failed != 0) {
