@@ -45,6 +45,13 @@ static open_call calls[RUCT_TRACE_OPEN_MAX];
 static ruct_trace_event untraced_events[RUCT_TRACE_OPEN_MAX];
 static _Thread_local thread_state this_thread;
 
+/* The entries of the trace's `open` that are for nonblocking collectives. */
+static struct {
+    size_t made;
+    size_t unused_count;
+    uint16_t unused[RUCT_TRACE_PENDING_MAX];
+} pending;
+
 int64_t ruct_profile_now(void)
 {
     return ruct_ticks_now(profile.uses_counter);
@@ -250,8 +257,43 @@ void ruct_profile_note_collective(const ruct_profile_collective *collective)
     }
 }
 
+static void begin_nonblocking_event(ruct_trace_event *event, const ruct_profile_kind *kind,
+                                    const ruct_profile_collective *collective, int64_t start)
+{
+    begin_event(event, kind, RUCT_TRACE_NO_THREAD);
+    name_object(event, collective->journal);
+    describe(event, kind, collective);
+    event->start = start;
+}
+
+/* Gives the negated index of its entry in `open`, or the time if it gets none. */
+int64_t ruct_profile_begin_nonblocking(const ruct_profile_collective *collective)
+{
+    int64_t now = ruct_profile_now();
+    if (profile.trace == NULL ||
+        (pending.unused_count == 0 && pending.made == RUCT_TRACE_PENDING_MAX)) {
+        return now;
+    }
+    size_t entry = pending.unused_count > 0 ? pending.unused[--pending.unused_count]
+                                            : RUCT_TRACE_OPEN_MAX + pending.made++;
+    const ruct_profile_kind *kind =
+        ruct_profile_kind_of(collective->name, collective->algorithm, profile.trace);
+    begin_nonblocking_event(&profile.trace->open[entry], kind, collective, now);
+    return -(int64_t)entry;
+}
+
+/* Gives the time at which its collective started. */
+static int64_t release_pending(uint16_t entry)
+{
+    int64_t start = profile.trace->open[entry].start;
+    profile.trace->open[entry].start = 0;
+    pending.unused[pending.unused_count++] = entry;
+    return start;
+}
+
 void ruct_profile_add_nonblocking(const ruct_profile_collective *collective, int64_t started)
 {
+    int64_t start = started < 0 ? release_pending((uint16_t)-started) : started;
     const ruct_profile_kind *kind =
         ruct_profile_kind_of(collective->name, collective->algorithm, profile.trace);
     if (kind->row == NULL) {
@@ -261,10 +303,7 @@ void ruct_profile_add_nonblocking(const ruct_profile_collective *collective, int
     kind->row->bytes += collective->bytes;
     if (profile.trace != NULL) {
         ruct_trace_event event;
-        begin_event(&event, kind, RUCT_TRACE_NO_THREAD);
-        event.start = started;
-        name_object(&event, collective->journal);
-        describe(&event, kind, collective);
+        begin_nonblocking_event(&event, kind, collective, start);
         ruct_trace_append(profile.trace, &event, ruct_profile_now());
     }
 }

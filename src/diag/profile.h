@@ -50,9 +50,13 @@ typedef struct {
 /* A blocking one. If it only serves another call, such as MPI_Comm_split, it names the object. */
 RUCT_NOINLINE void ruct_profile_note_collective(const ruct_profile_collective *collective);
 
+/* A nonblocking one starts, and may never end, so the trace shows it as unfinished from now on. Its
+ * algorithm may be NULL. The result is not 0, and must be passed once to the next function. */
+RUCT_NOINLINE int64_t ruct_profile_begin_nonblocking(const ruct_profile_collective *collective);
+
 /* A nonblocking one has ended, in whichever call or thread. It is counted but takes no time in the
- * statistics, as the program may have been computing since `started`, which ruct_profile_now gave.
- */
+ * statistics, as the program may have been computing meanwhile. `started` is from the function
+ * above, or from ruct_profile_now. */
 RUCT_NOINLINE void ruct_profile_add_nonblocking(const ruct_profile_collective *collective,
                                                 int64_t started);
 int64_t ruct_profile_now(void);

@@ -65,7 +65,7 @@ ruct_error ruct_trace_pack(const ruct_trace *trace, ruct_byte_queue *out)
     header.dropped += written - kept;
     header.name_count = RUCT_MIN(header.name_count, RUCT_TRACE_NAMES_MAX);
     header.event_count = (uint32_t)kept;
-    for (size_t i = 0; i < RUCT_TRACE_OPEN_MAX; i++) {
+    for (size_t i = 0; i < RUCT_LENGTH(trace->open); i++) {
         header.event_count += trace->open[i].start != 0;
     }
     RUCT_TRY(ruct_byte_queue_append(out, &header, sizeof header));
@@ -75,7 +75,7 @@ ruct_error ruct_trace_pack(const ruct_trace *trace, ruct_byte_queue *out)
     uint64_t to_the_end = RUCT_MIN(kept, capacity - oldest);
     RUCT_TRY(ruct_byte_queue_append(out, &trace->ring[oldest], to_the_end * sizeof trace->ring[0]));
     RUCT_TRY(ruct_byte_queue_append(out, trace->ring, (kept - to_the_end) * sizeof trace->ring[0]));
-    for (size_t i = 0; i < RUCT_TRACE_OPEN_MAX; i++) {
+    for (size_t i = 0; i < RUCT_LENGTH(trace->open); i++) {
         if (trace->open[i].start != 0) {
             RUCT_TRY(ruct_byte_queue_append(out, &trace->open[i], sizeof trace->open[i]));
         }

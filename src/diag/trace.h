@@ -15,7 +15,8 @@
 
 enum {
     RUCT_TRACE_EVENTS_MAX = 1 << 17,
-    RUCT_TRACE_OPEN_MAX = 1024, /* Calls in progress, in all threads. */
+    RUCT_TRACE_OPEN_MAX = 1024,    /* Calls in progress, in all threads. */
+    RUCT_TRACE_PENDING_MAX = 1024, /* Nonblocking collectives in progress. */
     RUCT_TRACE_NAMES_MAX = 4096,
 
     /* As a peer or a tag. */
@@ -73,7 +74,8 @@ typedef struct {
     ruct_trace_header header;
     _Atomic uint64_t written;
     uint64_t capacity; /* A power of two. */
-    alignas(RUCT_CACHE_LINE) ruct_trace_event open[RUCT_TRACE_OPEN_MAX];
+    /* The calls in progress, and from RUCT_TRACE_OPEN_MAX on, the nonblocking collectives. */
+    alignas(RUCT_CACHE_LINE) ruct_trace_event open[RUCT_TRACE_OPEN_MAX + RUCT_TRACE_PENDING_MAX];
     ruct_trace_name names[RUCT_TRACE_NAMES_MAX];
     ruct_trace_event ring[RUCT_TRACE_EVENTS_MAX];
 } ruct_trace;
@@ -109,6 +111,6 @@ static inline ruct_trace_event *ruct_trace_find(ruct_trace *trace, uint64_t numb
     return age <= trace->capacity ? &trace->ring[number & (trace->capacity - 1)] : NULL;
 }
 
-/* Appends the header, the names, the ring's events from the oldest on, and the calls in progress.
+/* Appends the header, the names, the ring's events from the oldest on, and the unfinished ones.
  * Call it on the rank's host. */
 RUCT_MUST_USE ruct_error ruct_trace_pack(const ruct_trace *trace, ruct_byte_queue *out);

@@ -145,10 +145,15 @@ static void write_arguments(const track *t, const ruct_trace_event *event)
     fputs(event->end == 0 ? ",\"unfinished\":true}}" : "}}", t->out);
 }
 
+static int64_t end_of(const track *t, const ruct_trace_event *event)
+{
+    return event->end != 0 ? event->end : t->last.ticks;
+}
+
 static void write_call(const track *t, const ruct_trace_event *event)
 {
     int64_t start = time_of(t, event->start);
-    int64_t end = time_of(t, event->end != 0 ? event->end : t->last.ticks);
+    int64_t end = time_of(t, end_of(t, event));
     open_event(t, "X", event->thread);
     write_name(t, "name", event->call);
     write_time(t, "ts", start);
@@ -170,7 +175,7 @@ static void write_operation(const track *t, const ruct_trace_event *event, uint3
 {
     open_edge(t, "b", event, index, event->start);
     write_arguments(t, event);
-    open_edge(t, "e", event, index, event->end);
+    open_edge(t, "e", event, index, end_of(t, event));
     fputc('}', t->out);
 }
 

@@ -9,6 +9,7 @@
 #define SLOW_RANK 2
 #define SLOW_MILLISECONDS 600
 #define THREADS 3
+#define MANY 1100
 
 static int numbers[100];
 
@@ -157,6 +158,25 @@ static void stalls(void)
     MPI_Barrier(WORLD);
 }
 
+/* More collectives end, and then more are pending, than the trace has room for at one time. */
+static void leaves_collectives_pending(void)
+{
+    static MPI_Request requests[MANY];
+    for (int i = 0; i < MANY; i++) {
+        MPI_Ibarrier(MPI_COMM_SELF, &requests[0]);
+        MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    }
+    if (rank == 0) {
+        MPI_Ibcast(numbers, 3, MPI_INT, 1, WORLD, &requests[0]);
+        for (int i = 1; i < MANY; i++) {
+            MPI_Ibarrier(WORLD, &requests[i]);
+        }
+        MPI_Sendrecv(NULL, 0, MPI_INT, 1, 5, NULL, 0, MPI_INT, 1, 5, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Recv(NULL, 0, MPI_INT, 0, 5, WORLD, MPI_STATUS_IGNORE);
+    MPI_Abort(WORLD, 3);
+}
+
 static void outlives_rank_0(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
@@ -168,11 +188,17 @@ static void outlives_rank_0(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {
-        SCENARIO(every_kind),     SCENARIO(slow_in_a_chain), SCENARIO(slow_while_others_poll),
-        SCENARIO(flood),          SCENARIO(forks),           SCENARIO(threads),
-        SCENARIO(aborts),         SCENARIO(is_killed),       SCENARIO(stalls),
-        SCENARIO(outlives_rank_0)};
+    static const scenario all[] = {SCENARIO(every_kind),
+                                   SCENARIO(slow_in_a_chain),
+                                   SCENARIO(slow_while_others_poll),
+                                   SCENARIO(flood),
+                                   SCENARIO(forks),
+                                   SCENARIO(threads),
+                                   SCENARIO(aborts),
+                                   SCENARIO(is_killed),
+                                   SCENARIO(stalls),
+                                   SCENARIO(outlives_rank_0),
+                                   SCENARIO(leaves_collectives_pending)};
     EXPECT(argc == 2);
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     scenario_run(argv[1], level, all, LENGTH(all));

@@ -179,6 +179,17 @@ def test_a_job_that_fails_leaves_its_last_events(profiled, tmp_path, case, statu
     assert len(trace.of(1, "MPI_Abort", "i")) == (case == "aborts")
 
 
+def test_pending_nonblocking_collectives_are_shown_as_unfinished(profiled, tmp_path):
+    assert profiled(2, "leaves_collectives_pending").returncode == 3
+    trace = Trace(tmp_path / "trace.json")
+    (begin,), (end,) = (trace.of(0, "MPI_Bcast", phase) for phase in "be")
+    assert begin["args"].items() >= ({"bytes": 12, "peer": 1, "unfinished": True} | WORLD).items()
+    last_call = trace.of(0)[-1]
+    assert last_call["name"] == "MPI_Sendrecv" and begin["ts"] <= last_call["ts"] <= end["ts"]
+    unfinished = ["unfinished" in event["args"] for event in trace.of(0, phase="b")]
+    assert (unfinished.count(False), unfinished.count(True)) == (1100, 1024)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stalled_job_that_is_ended_leaves_its_last_events(build, programs, tmp_path, number):
     path = tmp_path / "trace.json"

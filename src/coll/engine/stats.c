@@ -25,8 +25,9 @@ static ruct_profile_collective describe(const ruct_call *call, const char *algor
 
 void ruct_stats_begin_task(ruct_task *task)
 {
-    if (task->call.nonblocking) {
-        task->started = ruct_profile_now();
+    if (task->call.nonblocking && task->call.kind != RUCT_COLL_INTERNAL) {
+        ruct_profile_collective collective = describe(&task->call, NULL);
+        task->started = ruct_profile_begin_nonblocking(&collective);
     }
     ruct_profile_note_object(task->call.team->journal);
 }
