@@ -10,6 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The PyTorch adapter names its watchdog so too (python/ructmpi/torch/_ending.py). */
+#define OWN_PREFIX "ructmpi-"
+
 int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
@@ -22,14 +25,16 @@ int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     int error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error == 0) {
+        pthread_setname_np(*thread, OWN_PREFIX "service");
+    }
     return error;
 }
 
 /* `name` is followed by its closing bracket. One of CUDA's has a name such as "cuda00001400006". */
 static bool belongs_to_a_library(const char *name)
 {
-    static const char *const prefixes[] = {"ructmpi-helper)", "async)", "cuda-EvtHandlr)",
-                                           "cuda000"};
+    static const char *const prefixes[] = {OWN_PREFIX, "async)", "cuda-EvtHandlr)", "cuda000"};
     for (size_t i = 0; i < RUCT_LENGTH(prefixes); i++) {
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
             return true;

@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 /* pthread_create, which gives an errno value. The thread takes none of the program's signals: only
- * those that its own faults raise, so that they are reported like any other thread's. */
+ * those that its own faults raise, so that they are reported like any other thread's. Its name
+ * marks it as the library's, so a new name must also begin with "ructmpi-". */
 int ruct_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 typedef struct {

@@ -49,6 +49,8 @@ def fail(how):
     group = dist.new_group()
     print("last words of", dist.get_rank())
     dist.barrier()
+    if how == "exit":  # Rank 0 leaves, since it has the thread of PyTorch's store.
+        sys.exit(1) if dist.get_rank() == 0 else dist.recv(torch.ones(1), 0)
     if how == "sleep":
         group.set_timeout(timedelta(seconds=0.1))
     if dist.get_rank() == 1:

@@ -72,7 +72,11 @@ def test_ranks_that_pytorch_spawns_meet_through_its_store(job, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("raise", "ValueError: bad batch"), ("sleep", "all_reduce has passed its group's time-out")],
+    [
+        ("raise", "ValueError: bad batch"),
+        ("sleep", "all_reduce has passed its group's time-out"),
+        ("exit", "since rank 0 has called MPI_Finalize"),
+    ],
 )
 def test_one_ranks_fault_ends_the_job_and_loses_no_line(job, fault, cause):
     ended = job(2, "starting.py", fault)

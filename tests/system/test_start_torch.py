@@ -40,6 +40,12 @@ def test_the_port_is_free_after_mpi_init_and_a_ranks_child_runs_alone(rank, prog
     assert sorted(lines) == ["0 of 1", "0 of 1", "0 of 2", "1 of 2", "free", "free"]
 
 
+def test_the_trackers_thread_does_not_prolong_a_wait_for_a_finalized_rank(rank, programs):
+    ranks = [rank(number, 3, programs / "finalized_sender", "wait_for_all") for number in range(3)]
+    status, _, stderr = finish(ranks[0])
+    assert status == 1 and "since rank 1 has called MPI_Finalize" in stderr, stderr
+
+
 def test_a_rank_0_that_never_comes_is_named(rank, programs):
     status, _, stderr = finish(rank(1, 2, programs / "start", RUCT_START_TIMEOUT=1))
     assert status != 0 and "did not appear" in stderr and "MASTER_ADDR" in stderr

@@ -7,6 +7,7 @@ and comes after Python has freed the tensors of any operation that is still unde
 from __future__ import annotations
 
 import atexit
+import contextlib
 import multiprocessing
 import multiprocessing.util
 import os
@@ -34,6 +35,9 @@ def abort_job() -> None:
 
 def _watch_deadlines() -> None:
     """A collective cannot be taken back, so a group's time-out ends the job, as NCCL's does."""
+    # By this prefix the library knows that the thread will cancel no receive (src/base/thread.c).
+    with contextlib.suppress(OSError), open("/proc/thread-self/comm", "w") as comm:
+        comm.write("ructmpi-timeout")
     while True:
         time.sleep(WATCH_SECONDS)
         for name, seconds in _work.overdue():
