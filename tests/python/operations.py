@@ -308,6 +308,40 @@ def case_async_ops_on_the_same_memory_run_in_order():
         assert whole[:, 2].tolist() == [1] + [SIZE] * (len(whole) - 1)
 
 
+def case_every_way_to_wait_finishes_the_earlier_collectives():
+    for has_ended in (
+        lambda work: work.wait(timedelta(minutes=2)),
+        lambda work: work.is_completed(),
+        lambda work: work.get_future().wait(),
+    ):
+        mean = gapped(4, 3).fill_(RANK)
+        if RANK != 0:
+            dist.barrier(GLOO)  # So rank 0's first is still pending when it starts its second.
+        dist.all_reduce(mean, ReduceOp.AVG, async_op=True)
+        later = dist.all_reduce(dense(1), async_op=True)
+        if RANK == 0:
+            dist.barrier(GLOO)
+        while not (later._request.Get_status() and has_ended(later)):
+            pass
+        same(mean, torch.ones(4, 3))
+
+
+def case_no_input_is_read_before_an_earlier_collective_has_written_it():
+    wholes = [make(SIZE, 2).fill_(RANK) for make in (gapped, transposed)]
+    shares = [torch.empty(1, 2) for _ in wholes]
+    dist.all_reduce(wholes[0], async_op=True)
+    dist.all_reduce(wholes[1], async_op=True)
+    with dist._coalescing_manager(OURS):
+        for share, whole in zip(shares, wholes, strict=True):
+            dist.reduce_scatter_tensor(share, whole)
+    same(shares, [torch.full((1, 2), 3.0 * SIZE)] * 2)
+
+    factor, total = torch.tensor([3.0 * RANK**2]), torch.tensor([1.0 + RANK])
+    dist.all_reduce(factor, ReduceOp.AVG, async_op=True)
+    dist.all_reduce(total, dist._make_nccl_premul_sum(factor))
+    assert total == 5 * (1 + 2 + 3)
+
+
 def case_one_groups_future_does_not_wait_for_anothers():
     groups = [OURS, dist.new_group()]
     if RANK == 0:

@@ -100,7 +100,7 @@ class Group(dist.ProcessGroup):
         how = reduction_for(opts, tensors[0].dtype, self._size)
         buffers = Buffers(self._collectives, how.wider)
         plain = buffers.target(tensors, is_read=True)
-        how.scale_input(plain)
+        how.scale_input(plain, buffers)
         how.scale_output(plain, buffers)
         data = (buffers.expose(plain), how.datatype)
         return self._collective(
@@ -116,7 +116,7 @@ class Group(dist.ProcessGroup):
             how.scale_output(plain, buffers)
         else:
             plain = buffers.source([tensor], private=how.factor is not None)
-        how.scale_input(plain)
+        how.scale_input(plain, buffers)
         data = (buffers.expose(plain), how.datatype)
         sides = (MPI.IN_PLACE, data) if self._rank == root else (data, None)
         return self._collective(
@@ -130,7 +130,7 @@ class Group(dist.ProcessGroup):
         how = reduction_for(opts, outputs[0].dtype, self._size)
         buffers = Buffers(self._collectives, how.wider)
         source = buffers.source(inputs, private=how.factor is not None)
-        how.scale_input(source)
+        how.scale_input(source, buffers)
         sent = buffers.expose(source)
         target = buffers.target(outputs, apart_from=sent)
         how.scale_output(target, buffers)
@@ -156,7 +156,8 @@ class Group(dist.ProcessGroup):
     ) -> Work:
         self._check_wholes("reduce_scatter", inputs, outputs)
         if len(inputs) > 1:
-            inputs = self._rank_by_rank([whole.contiguous() for whole in inputs])
+            buffers = Buffers(self._collectives)
+            inputs = self._rank_by_rank([buffers.source([whole]) for whole in inputs])
         return self._reduce_scatter(outputs, inputs, [sum(_sizes(outputs))], opts)
 
     def _check_wholes(self, name: str, wholes: list[Tensor], shares: list[Tensor]) -> None:

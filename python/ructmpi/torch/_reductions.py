@@ -66,10 +66,12 @@ class Reduction:
             if dtype in (torch.uint8, torch.int8, torch.int16, torch.int32):
                 self.wider, self.datatype = torch.int64, MPI.INT64_T
 
-    def scale_input(self, plain: Tensor) -> None:
-        if self.factor is not None:
+    def scale_input(self, plain: Tensor, buffers: Buffers) -> None:
+        if (factor := self.factor) is not None:
+            if isinstance(factor, Tensor):  # An earlier collective may be writing it.
+                factor = buffers.source([factor])
             with torch.inference_mode():
-                plain.data.mul_(self.factor)
+                plain.data.mul_(factor)
 
     def scale_output(self, plain: Tensor, buffers: Buffers) -> None:
         if self.divisor is not None:

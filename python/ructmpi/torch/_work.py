@@ -128,6 +128,17 @@ class Work(dist.Work):
             _deadlines.pop(self, None)
             self._lock.release()
 
+    def _complete(self, block: bool) -> bool:
+        """Whether it is done. In an in-order backlog, it never is before an earlier one."""
+        while not self._done:
+            first = (self._backlog.in_order and self._backlog.oldest()) or self
+            if self._done:  # By another thread, so `first` may be a later one.
+                break
+            first._advance(block)
+            if not first._done:
+                return False
+        return True
+
     def _poll(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not self.is_completed():
@@ -138,16 +149,13 @@ class Work(dist.Work):
     def wait(self, timeout: timedelta | None = None) -> bool:
         if timeout:
             self._poll(timeout.total_seconds())
-        while not self._done:
-            ((self._backlog.in_order and self._backlog.oldest()) or self)._advance(True)
+        self._complete(True)
         if self._error is not None:
             raise dist.DistBackendError(f"ructmpi: {self.name}: {self._error}") from self._error
         return True
 
     def is_completed(self) -> bool:
-        if not self._done:
-            self._advance(False)
-        return self._done
+        return self._complete(False)
 
     def is_success(self) -> bool:
         return self._error is None
