@@ -52,7 +52,7 @@ static struct {
     uint16_t unused[RUCT_TRACE_PENDING_MAX];
 } pending;
 
-int64_t ruct_profile_now(void)
+static int64_t read_ticks(void)
 {
     return ruct_ticks_now(profile.uses_counter);
 }
@@ -126,7 +126,7 @@ void ruct_profile_enter(const char *function)
     call->is_fruitless = false;
     thread->innermost = call;
     begin_event(call->event, kind, thread->number - 1);
-    call->event->start = ruct_profile_now();
+    call->event->start = read_ticks();
 }
 
 RUCT_INLINE void count(const open_call *call, int64_t end)
@@ -169,7 +169,7 @@ void ruct_profile_leave(const char *function)
     if (call == NULL || call->function != function) {
         return;
     }
-    int64_t end = ruct_profile_now();
+    int64_t end = read_ticks();
     if (RUCT_UNLIKELY(call->is_fruitless)) {
         end_fruitless_test(thread, call, end);
     } else {
@@ -269,7 +269,7 @@ static void begin_nonblocking_event(ruct_trace_event *event, const ruct_profile_
 /* Gives the negated index of its entry in `open`, or the time if it gets none. */
 int64_t ruct_profile_begin_nonblocking(const ruct_profile_collective *collective)
 {
-    int64_t now = ruct_profile_now();
+    int64_t now = read_ticks();
     if (profile.trace == NULL ||
         (pending.unused_count == 0 && pending.made == RUCT_TRACE_PENDING_MAX)) {
         return now;
@@ -304,7 +304,7 @@ void ruct_profile_add_nonblocking(const ruct_profile_collective *collective, int
     if (profile.trace != NULL) {
         ruct_trace_event event;
         begin_nonblocking_event(&event, kind, collective, start);
-        ruct_trace_append(profile.trace, &event, ruct_profile_now());
+        ruct_trace_append(profile.trace, &event, read_ticks());
     }
 }
 
@@ -312,7 +312,7 @@ void ruct_profile_note_busy(void)
 {
     open_call *call = this_thread.innermost;
     if (call != NULL) {
-        call->idle_since = ruct_profile_now();
+        call->idle_since = read_ticks();
     }
 }
 
@@ -320,7 +320,7 @@ void ruct_profile_note_idle(void)
 {
     open_call *call = this_thread.innermost;
     if (call != NULL) {
-        int64_t now = ruct_profile_now();
+        int64_t now = read_ticks();
         call->event->waited += now - RUCT_MAX(call->idle_since, call->event->start);
         call->idle_since = now;
     }
@@ -337,7 +337,7 @@ void ruct_profile_note_fruitless(void)
 void ruct_profile_note_abort(void)
 {
     if (profile.trace != NULL) {
-        __atomic_store_n(&profile.trace->header.aborted_at, ruct_profile_now(), __ATOMIC_RELAXED);
+        __atomic_store_n(&profile.trace->header.aborted_at, read_ticks(), __ATOMIC_RELAXED);
     }
 }
 

@@ -56,10 +56,9 @@ RUCT_NOINLINE int64_t ruct_profile_begin_nonblocking(const ruct_profile_collecti
 
 /* A nonblocking one has ended, in whichever call or thread. It is counted but takes no time in the
  * statistics, as the program may have been computing meanwhile. `started` is from the function
- * above, or from ruct_profile_now. */
+ * above. */
 RUCT_NOINLINE void ruct_profile_add_nonblocking(const ruct_profile_collective *collective,
                                                 int64_t started);
-int64_t ruct_profile_now(void);
 
 /* For the wait loop. The first says that a wait begins, or that something has just moved. The
  * second says that nothing has since the last of either call. */

@@ -236,9 +236,8 @@ class Group(dist.ProcessGroup):
         self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None
     ) -> Work:
         self._check_wholes("all_gather", outputs, inputs)
-        # Waiting for the last collective waits for them all.
         works = [self.all_gather_single(*pair) for pair in zip(outputs, inputs, strict=True)]
-        works[-1].set_result(outputs)
+        works[-1].stand_for(works[:-1], outputs)
         return works[-1]
 
     def _equal_parts(self, name: str, lists: Any, like: Tensor) -> Sequence[Tensor]:

@@ -100,6 +100,7 @@ class Work(dist.Work):
         self._result = result
         self._status = MPI.Status() if backlog.may_cancel else None
         self._lock = threading.Lock()
+        self._earlier: list[Work] = []
         self._done = False
         self._error: Exception | None = None
         self._future: torch.futures.Future[Any] | None = None
@@ -150,6 +151,8 @@ class Work(dist.Work):
         if timeout:
             self._poll(timeout.total_seconds())
         self._complete(True)
+        for work in self._earlier:
+            work.wait()
         if self._error is not None:
             raise dist.DistBackendError(f"ructmpi: {self.name}: {self._error}") from self._error
         return True
@@ -167,7 +170,9 @@ class Work(dist.Work):
         self.wait()
         return self._result
 
-    def set_result(self, result: Any) -> None:
+    def stand_for(self, earlier: list[Work], result: Any) -> None:
+        """Makes it the one handle of a call that began `earlier` too, and raise their errors."""
+        self._earlier = earlier
         self._result = result
 
     def synchronize(self) -> None:

@@ -98,7 +98,7 @@ static ruct_profile_collective describe_for_profile(const ruct_exchange *exchang
 RUCT_COLD static void profile_start(ruct_exchange *exchange, bool blocking)
 {
     ruct_profile_collective collective = describe_for_profile(exchange);
-    exchange->started = blocking ? 0 : ruct_profile_now();
+    exchange->started = blocking ? 0 : ruct_profile_begin_nonblocking(&collective);
     ruct_profile_note_collective(&collective);
 }
 
