@@ -19,6 +19,8 @@ enum {
     RANKFILE = 1 << 9,
     OUTPUT_FOLDER = 1 << 10,
     OUTPUT_FILES = 1 << 11,
+    CPU_LIST = 1 << 12,
+    CPUS_PER_RANK = 1 << 13,
 };
 
 static const struct {
@@ -27,8 +29,8 @@ static const struct {
 } rivals[] = {
     {PER_HOST, PER_HOST | PER_OBJECT | SEQUENCE | RANKFILE},
     {SEQUENCE, PER_HOST | RANKING},
-    {MAPPING, MAPPING},
-    {RANKING, RANKING | SEQUENCE},
+    {MAPPING, MAPPING | RANKFILE},
+    {RANKING, RANKING | SEQUENCE | RANKFILE},
     {BINDING, BINDING | CPU_WIDTH | RANKFILE},
     {CPU_GROUPS, CPU_CHOICE},
     {RANKFILE, RANKFILE | PER_HOST | MAPPING | RANKING | CPU_GROUPS | CPU_CHOICE | CPU_WIDTH},
@@ -60,6 +62,7 @@ static unsigned find_policy_topics(const ruct_request *request)
            (p->ranks_per_domain > 0 ? PER_OBJECT : 0) | (p->by_entry ? SEQUENCE : 0) |
            (maps ? MAPPING : 0) | (p->ranking != RUCT_RANK_AS_MAPPED ? RANKING : 0) |
            (p->has_bind_to ? BINDING : 0) | (p->cpu_groups != NULL ? CPU_GROUPS : 0) |
+           (p->cpu_list != NULL ? CPU_LIST : 0) | (p->cpus_per_rank > 0 ? CPUS_PER_RANK : 0) |
            (chooses ? CPU_CHOICE : 0) | (p->cpus_per_rank > 0 || resizes ? CPU_WIDTH : 0);
 }
 
@@ -99,6 +102,11 @@ static bool overrides(const ruct_request *other, const ruct_request *setting)
     if (other->origin <= setting->origin) {
         return other->origin == setting->origin && (other->topics & setting->topics & BINDING) &&
                binding_strength(other) > binding_strength(setting);
+    }
+    /* A setting for the job is applied before `other`, which replaces only this part of it. */
+    if (setting->program != RUCT_FOR_JOB && other->program == RUCT_FOR_JOB &&
+        (setting->topics & other->topics & (CPU_LIST | CPUS_PER_RANK))) {
+        return true;
     }
     for (size_t i = 0; i < RUCT_LENGTH(rivals); i++) {
         if ((setting->topics & rivals[i].setting) && (other->topics & rivals[i].yields_to)) {

@@ -71,10 +71,16 @@ static bool is_waiter(pid_t thread)
     return false;
 }
 
-/* Below MPI_THREAD_MULTIPLE, no other thread may call MPI while this one waits. */
+static bool threads_may_call;
+
+void ruct_deadlock_expect_threads(bool expected)
+{
+    threads_may_call = expected;
+}
+
 static ruct_other_threads find_rivals(void)
 {
-    return ruct_lock_is_mutex() && ruct_own_page->phase == RUCT_PHASE_RUNNING
+    return threads_may_call && ruct_own_page->phase == RUCT_PHASE_RUNNING
                ? ruct_thread_find_others(is_waiter)
                : (ruct_other_threads){0};
 }

@@ -11,5 +11,8 @@
 
 #include "diag/status_page.h"
 
+/* Whether another thread of the program may call MPI while one waits. It starts as false. */
+void ruct_deadlock_expect_threads(bool expected);
+
 /* For each long wait that has just been described (progress/stall.h). */
 void ruct_deadlock_review(const ruct_page_wait *wait);

@@ -196,7 +196,8 @@ static void give_up_freed(void *count, int cause)
         next = find_freed(LIST_NEXT(request, among_freed), count);
         ruct_stall_prospect = (ruct_wait_prospect){0};
         request->kind->describe(request, &(ruct_wait_reason){0});
-        if (ruct_stall_prospect.give_up != NULL) {
+        if (ruct_stall_prospect.give_up != NULL &&
+            (cause != RUCT_CAUSE_FINALIZED || ruct_stall_prospect.is_futile)) {
             ruct_stall_prospect.give_up(ruct_stall_prospect.subject, cause);
         }
     }

@@ -7,6 +7,13 @@
 
 #include <stdlib.h>
 
+static ruct_error check_not_freed(const ruct_win *win)
+{
+    return !win->is_quiesced ? RUCT_OK
+                             : ruct_fail(RUCT_ERR_RMA_SYNC, "MPI_Win_free has begun, and the other "
+                                                            "ranks may have left the window");
+}
+
 ruct_error ruct_win_check_no_access(const ruct_win *win)
 {
     static const char *const open[] = {
@@ -16,14 +23,14 @@ ruct_error ruct_win_check_no_access(const ruct_win *win)
         [RUCT_ACCESS_LOCK_ALL] = "the epoch of MPI_Win_lock_all is open; call MPI_Win_unlock_all",
     };
     if (win->epoch == RUCT_ACCESS_NONE || (win->epoch == RUCT_ACCESS_FENCE && !win->has_issued)) {
-        return RUCT_OK;
+        return check_not_freed(win);
     }
     return ruct_fail(RUCT_ERR_RMA_SYNC, "%s first", open[win->epoch]);
 }
 
 static ruct_error check_no_exposure(const ruct_win *win)
 {
-    return !win->is_exposed ? RUCT_OK
+    return !win->is_exposed ? check_not_freed(win)
                             : ruct_fail(RUCT_ERR_RMA_SYNC, "the epoch of MPI_Win_post is open; "
                                                            "call MPI_Win_wait first");
 }

@@ -264,6 +264,8 @@ ruct_error ruct_win_quiesce(ruct_win *win)
         return RUCT_OK;
     }
     win->is_quiesced = true;
+    win->epoch = RUCT_ACCESS_NONE;
+    win->all_are_open = false;
     /* Every epoch is closed, but the targets of MPI_Win_complete have not been heard from. */
     return ruct_win_barrier(win, RUCT_COLL_WIN_FREE, ruct_origin_flush_all(win, true));
 }

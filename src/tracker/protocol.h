@@ -11,9 +11,10 @@
  *   HELLO           process id  the job's token  None. It opens every connection
  *   REGISTER        world size  see below        WORLD once all have registered, or TAKEN
  *   GIVE_UP                                      FAULT, which names the ranks that are late
- *   PUT             1 to leave  key, NUL, value  None. To leave: it votes no more until a fence
- * ends GET             the owner   key, NUL         VALUE, or FAULT FENCE FENCED once all have sent
- * it LOG             1 for once  whole lines      None. Once: dropped if it repeats such a LOG
+ *   PUT             1 to leave  key, NUL, value  None. With 1, no vote is awaited until FENCED
+ *   GET             the owner   key, NUL         VALUE, or FAULT
+ *   FENCE                                        FENCED once all have sent it
+ *   LOG             1 for once  whole lines      None. Once: dropped if it repeats such a LOG
  *   FINISH                                       DONE
  *   ABORT           error code  the reason       DONE, or TAKEN. It needs no REGISTER
  *   IDLE            1 or 0                       DONE. While 1, hanging up counts as FINISH

@@ -55,6 +55,23 @@ static void wait_for_all(void)
     }
 }
 
+static void *idle(void *unused)
+{
+    nap(60000);
+    return unused;
+}
+
+/* Below MPI_THREAD_MULTIPLE, that thread cannot cancel anything. */
+static void funneled_after_a_session(void)
+{
+    MPI_Session session;
+    pthread_t thread;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_finalize(&session);
+    EXPECT(pthread_create(&thread, NULL, idle, NULL) == 0);
+    wait_for_all();
+}
+
 /* The rest are correct programs. */
 
 static int send_late(MPI_Comm comm, int key, void *attribute, void *state)
@@ -104,9 +121,16 @@ static void thread_cancels(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario all[] = {SCENARIO(receive),      SCENARIO(late_sender),
-                                   SCENARIO(probe_any),    SCENARIO(wait_for_all),
-                                   SCENARIO(wait_for_any), SCENARIO(thread_cancels)};
-    scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_MULTIPLE, all, LENGTH(all));
+    static const scenario all[] = {SCENARIO(receive),
+                                   SCENARIO(late_sender),
+                                   SCENARIO(probe_any),
+                                   SCENARIO(wait_for_all),
+                                   SCENARIO(wait_for_any),
+                                   SCENARIO(thread_cancels),
+                                   SCENARIO(funneled_after_a_session)};
+    bool is_funneled =
+        scenario_find(argv[argc - 1], all, LENGTH(all))->run == funneled_after_a_session;
+    scenario_run(argv[argc - 1], is_funneled ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE, all,
+                 LENGTH(all));
     return 0;
 }

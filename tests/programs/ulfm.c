@@ -340,6 +340,24 @@ static void freed_sends_are_given_up(void)
     MPI_Comm_disconnect(&survivors);
 }
 
+/* Only the receive from rank 2 is hopeless. The session makes MPI_Finalize wait for both. */
+static void a_freed_receive_outlasts_a_hopeless_one(void)
+{
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Session_finalize(&session);
+    MPI_Comm survivors = revoke_and_shrink();
+    for (int source = 1; rank == 0 && source <= 2; source++) {
+        MPI_Request request;
+        MPI_Irecv(&long_message[source], 1, MPI_INT, source, 0, survivors, &request);
+        MPI_Request_free(&request);
+    }
+    if (rank == 1) {
+        nap(400);
+        MPI_Send(&(int){7}, 1, MPI_INT, 0, 0, survivors);
+    }
+}
+
 static void *recover(void *argument)
 {
     MPI_Comm *comm = argument, smaller;
@@ -387,6 +405,7 @@ int main(int argc, char **argv)
         SCENARIO(a_first_send_hears_of_a_revocation),
         SCENARIO(a_sender_that_finalizes_is_not_waited_for),
         SCENARIO(freed_sends_are_given_up),
+        SCENARIO(a_freed_receive_outlasts_a_hopeless_one),
         SCENARIO(threads_recover_side_by_side),
     };
     const scenario *chosen = scenario_find(argv[1], all, LENGTH(all));

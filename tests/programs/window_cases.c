@@ -208,8 +208,12 @@ static void use_atomics_on_an_f90_type(any_window *w)
 
 static int expect_last_access(MPI_Win win, int key, void *own, void *state)
 {
-    (void)win, (void)key, (void)state;
+    (void)key, (void)state;
     EXPECT(*(int64_t *)own == 7);
+    if (own == memory) {
+        MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+        REFUSED(MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win), RMA_SYNC, "MPI_Win_free has begun");
+    }
     return MPI_SUCCESS;
 }
 

@@ -48,13 +48,14 @@ def test_every_survivor_saves_on_several_hosts(run, build, programs, cluster, tm
         ("receive", "0", "MPI_Recv", "rank 1"),
         ("probe_any", "1", "MPI_Probe", "every rank that could send"),
         ("wait_for_all", "1", "MPI_Waitall", "rank 1"),
+        ("funneled_after_a_session", "1", "MPI_Waitall", "rank 1"),
     ],
 )
 def test_a_receive_from_a_finalized_rank_ends_the_job(ructrun, programs, case, shm, call, sender):
     job = ructrun(3, programs / "finalized_sender", case, env={"RUCT_SHM": shm}, timeout=PATIENCE)
     headline = f"rank 0 would wait for ever in {call} .*, since {sender} has called MPI_Finalize"
     assert job.returncode == 1 and re.search(headline, job.stderr), job.stderr
-    assert job.stderr.count("MPI_Finalize") > 1, "the report of all ranks must follow"
+    assert job.stderr.lower().count("_finalize") > 1, "the report of all ranks must follow"
 
 
 def test_a_revocation_is_given_time_however_old_the_wait(ructrun, programs, tmp_path):

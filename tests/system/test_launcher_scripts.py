@@ -203,6 +203,8 @@ CPU_LIST = "I_MPI_PIN_PROCESSOR_LIST"
         (f"I_MPI_PIN=off {CPU_LIST}=3,2", "-n 2", "0-7 0-7"),
         (f"I_MPI_PIN_DOMAIN=core {CPU_LIST}=3,2", "-n 2", "0 4"),
         ("I_MPI_PIN=0 I_MPI_PIN_DOMAIN=core", "-n 2 -genv I_MPI_PIN 1", "0 4"),
+        ("", "--cpu-list 0-1 -env OMPI_MCA_hwloc_base_cpu_set 6 a :", "0 1"),
+        ("", f"--cpus-per-rank 2 -env {MAPPING} slot:PE=3 a :", "0-1 2-3"),
         ("", "-n 2 -genv I_MPI_PIN 0 -env I_MPI_PIN_DOMAIN core", "0-7 0-7"),
     ],
 )

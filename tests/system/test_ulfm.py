@@ -45,10 +45,14 @@ def test_the_survivors_go_on(ructrun, programs, case):
     assert_went_on(ructrun(5, *ULFM, programs / "ulfm", case), case)
 
 
-def test_survivors_do_not_wait_for_ever_for_requests_that_they_freed(ructrun, programs):
-    job = ructrun(5, *ULFM, programs / "ulfm", "freed_sends_are_given_up")
+@pytest.mark.parametrize(
+    ("case", "failures"),
+    [("freed_sends_are_given_up", 4), ("a_freed_receive_outlasts_a_hopeless_one", 1)],
+)
+def test_survivors_give_up_the_freed_requests_that_cannot_end(ructrun, programs, case, failures):
+    job = ructrun(5, *ULFM, programs / "ulfm", case)
     assert (job.returncode, job.stdout) == (0, "well\n" * 4), job.stderr
-    assert "an operation failed after MPI_Request_free" in job.stderr
+    assert 0 < job.stderr.count("an operation failed after MPI_Request_free") <= failures
 
 
 @pytest.mark.parametrize(

@@ -151,19 +151,20 @@ class Work(dist.Work):
         if timeout:
             self._poll(timeout.total_seconds())
         self._complete(True)
-        for work in self._earlier:
-            work.wait()
-        if self._error is not None:
-            raise dist.DistBackendError(f"ructmpi: {self.name}: {self._error}") from self._error
+        if (error := self.exception()) is not None:
+            raise dist.DistBackendError(f"ructmpi: {self.name}: {error}") from error
         return True
 
     def is_completed(self) -> bool:
         return self._complete(False)
 
     def is_success(self) -> bool:
-        return self._error is None
+        return self.exception() is None
 
     def exception(self) -> Exception | None:
+        for work in self._earlier:
+            if work._error is not None:
+                return work._error
         return self._error
 
     def result(self) -> Any:

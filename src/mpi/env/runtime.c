@@ -2,6 +2,7 @@
 
 #include "base/binary.h"
 #include "bootstrap/bootstrap.h"
+#include "core/deadlock.h"
 #include "core/init.h"
 #include "core/request.h"
 #include "mpi/common/arguments.h"
@@ -127,6 +128,12 @@ static ruct_error start(int thread_level)
     return RUCT_OK;
 }
 
+static void count_users(int change)
+{
+    users += (size_t)change;
+    ruct_deadlock_expect_threads(highest_level == MPI_THREAD_MULTIPLE || users > 1);
+}
+
 ruct_error ruct_runtime_retain(int thread_level, bool for_session)
 {
     if (ruct_forked_is_child()) {
@@ -141,7 +148,7 @@ ruct_error ruct_runtime_retain(int thread_level, bool for_session)
         ruct_lock(); /* The frame could not take it on entry, but releases it on exit. */
     }
     highest_level = RUCT_MAX(highest_level, thread_level);
-    users++;
+    count_users(1);
     ruct_mpi_set_state(RUCT_MPI_INITIALIZED);
     return RUCT_OK;
 }
@@ -165,7 +172,8 @@ ruct_error ruct_runtime_release(const size_t *freed_requests)
         ruct_await_freed_requests(freed_requests);
     }
     RUCT_TRY(users == 1 ? release_last_user() : RUCT_OK);
-    if (--users == 0) {
+    count_users(-1);
+    if (users == 0) {
         ruct_mpi_set_state(RUCT_MPI_FINALIZED);
     }
     return RUCT_OK;

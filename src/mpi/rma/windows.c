@@ -127,7 +127,7 @@ static ruct_error release(MPI_Win *win, ruct_mpi_failure *failure)
     ruct_win *freed;
     RUCT_REQUIRE_POINTER(win);
     RUCT_TRY(ruct_check_win(*win, &freed));
-    RUCT_TRY(ruct_win_check_no_epoch(freed));
+    RUCT_TRY(freed->is_quiesced ? RUCT_OK : ruct_win_check_no_epoch(freed));
     /* A callback may read the library's memory, which any rank gives back after the barrier. It may
      * free the program's, which others access until then. */
     if (freed->flavor == RUCT_WIN_ALLOCATED || freed->flavor == RUCT_WIN_SHARED) {
