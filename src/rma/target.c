@@ -40,16 +40,16 @@ static bool find_memory(const ruct_win_link *link, const ruct_rma_header *header
                : bounds.low >= 0 && bounds.high <= own->size;
 }
 
-/* With `after_death` it blames a dead rank, if the window has one. */
+/* With `after_death` it gives the cause for which the window has failed, if it has. */
 RUCT_COLD static ruct_error refuse(ruct_win_link *link, const ruct_rma_header *header,
                                    bool after_death)
 {
     ruct_rma_header refusal = {
         .kind = RUCT_RMA_REFUSED, .offset = header->offset, .bytes = header->bytes};
-    int dead = after_death ? ruct_team_find_dead(&link->win->comm->team) : RUCT_NONE_DEAD;
-    if (dead != RUCT_NONE_DEAD) {
+    int cause = after_death ? ruct_team_failure(&link->win->comm->team) : RUCT_NONE_DEAD;
+    if (cause != RUCT_NONE_DEAD) {
         refusal.flags = RUCT_RMA_AFTER_DEATH;
-        refusal.offset = dead;
+        refusal.offset = cause;
     }
     link->is_refused = true;
     if (header->kind == RUCT_RMA_PUT || header->kind == RUCT_RMA_ACCUMULATE) {

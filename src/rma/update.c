@@ -34,6 +34,7 @@ RUCT_NOINLINE static ruct_error wait_for_guard(const ruct_win *win, int rank)
 {
     ruct_win_control *control = win->targets[rank].control;
     int64_t began = ruct_clock_coarse();
+    bool *is_lost = &win->targets[rank].guard_is_lost;
     for (unsigned spins = ruct_progress_yields_at_once() ? SPINS_BEFORE_YIELD : 0;
          /* Relaxed: the load only keeps waiters from taking the cache line from the holder. */
          atomic_load_explicit(&control->guard, memory_order_relaxed) != 0 ||
@@ -41,12 +42,14 @@ RUCT_NOINLINE static ruct_error wait_for_guard(const ruct_win *win, int rank)
         if (spins < SPINS_BEFORE_YIELD) {
             spins++;
             ruct_cpu_relax();
-        } else if (ruct_clock_coarse() - began < RUCT_SECOND) {
+        } else if (!*is_lost && ruct_clock_coarse() - began < RUCT_SECOND) {
             sched_yield();
         } else {
             if (ruct_deaths.survivable) {
                 ruct_deaths_listen();
-                RUCT_TRY(ruct_win_check_alive(win));
+                ruct_error error = ruct_win_check_alive(win);
+                *is_lost = error != RUCT_OK;
+                RUCT_TRY(error);
             }
             if (!ruct_helper_is_self()) {
                 ruct_stall_review_wait(describe, &(guard_wait){win, rank});

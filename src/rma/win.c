@@ -251,6 +251,10 @@ ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t by
     }
     free(m.all);
     if (error != RUCT_OK) {
+        /* After a death, the call may have succeeded on ranks that now access this one. */
+        if (win->comm != NULL && ruct_win_of_context(ruct_team_context(&win->comm->team)) == win) {
+            ruct_win_close(win);
+        }
         ruct_object_release(&win->object);
         return error;
     }

@@ -40,8 +40,9 @@ typedef struct {
     ruct_win_control *control;  /* NULL if it is on another host. */
     struct ruct_win_link *link; /* NULL until a message has gone either way. */
     bool is_mapped;
-    bool is_open; /* To MPI_Win_start or MPI_Win_lock. */
-    uint8_t hold; /* A ruct_rma_lock_hold, from the request on. */
+    bool guard_is_lost; /* A wait for it has ended with a death. */
+    bool is_open;       /* To MPI_Win_start or MPI_Win_lock. */
+    uint8_t hold;       /* A ruct_rma_lock_hold, from the request on. */
 } ruct_target;
 
 typedef struct ruct_win {

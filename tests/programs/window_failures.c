@@ -90,12 +90,43 @@ static void death_in_accumulate(void)
     if (rank == 0) {
         EXPECT(MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE) == MPI_SUCCESS);
     } else {
+        for (int i = 0; i < 1000; i++) { /* Rank 0 must not wait anew for each. */
+            MPI_Accumulate(&value, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, w.win);
+        }
         MPI_Fetch_and_op(&value, memory, MPI_INT64_T, 0, 0, MPI_SUM, w.win);
         REFUSED(MPI_Win_flush(0, w.win), PROC_ABORTED, "has died");
         MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
     }
     MPI_Win_unlock_all(w.win);
     window_close(&w);
+    puts("saved");
+}
+
+/* Under --grace, the survivors make different calls on a window of their own, and rank 0 leaves. */
+static void given_up(void)
+{
+    MPI_Comm survivors;
+    MPI_Win win;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_split(WORLD, rank == 2, 0, &survivors);
+    MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, survivors, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    if (rank == 2) {
+        await_file("ready.0");
+        await_file("ready.1");
+        raise(SIGKILL);
+    }
+    create(rank == 0 ? "ready.0" : "ready.1");
+    REFUSED(MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE), PROC_ABORTED, "has died");
+    REFUSED(rank == 0 ? MPI_Win_free(&win) : MPI_Win_fence(0, win), PROC_ABORTED, "has died");
+    EXPECT(MPI_Barrier(survivors) == MPI_SUCCESS);
+    if (rank == 1) {
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, MPI_MODE_NOCHECK, win);
+        MPI_Put(memory, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, win);
+        REFUSED(MPI_Win_unlock(0, win), PROC_ABORTED, "has died");
+        MPI_Win_free(&win);
+    }
+    EXPECT(MPI_Barrier(survivors) == MPI_SUCCESS);
     puts("saved");
 }
 
@@ -112,7 +143,8 @@ static void mismatch(void)
 int main(int argc, char **argv)
 {
     static const scenario all[] = {SCENARIO(deadlock), SCENARIO(death),
-                                   SCENARIO(death_in_accumulate), SCENARIO(mismatch)};
+                                   SCENARIO(death_in_accumulate), SCENARIO(given_up),
+                                   SCENARIO(mismatch)};
     scenario_run(argc > 1 ? argv[1] : NULL, MPI_THREAD_SINGLE, all, LENGTH(all));
     return 0;
 }

@@ -73,9 +73,17 @@ def test_a_stall_report_says_who_holds_the_lock(job):
 
 
 @pytest.mark.parametrize("where", ["shm", "two-hosts"])
-def test_whatever_waits_for_a_dead_rank_ends(job):
-    done = job("window_failures", "death", flags=GRACE, RUCT_TIMEOUT=str(PATIENCE))
+@pytest.mark.parametrize("case", ["death", "given_up"])
+def test_whatever_waits_for_a_dead_rank_ends(job, case):
+    done = job("window_failures", case, flags=GRACE, RUCT_TIMEOUT=str(PATIENCE))
     assert (done.returncode, done.stdout) == (128 + 9, "saved\n" * 2), done.stderr
+
+
+@pytest.mark.parametrize("where", ["ucx"])
+def test_a_window_that_only_one_survivor_has_made_hangs_nobody(job, unsanitized):
+    for packet in range(7, 10):
+        done = job("window_creation", packet, flags=["--grace", PATIENCE])
+        assert (done.returncode, len(done.stdout.split())) == (128 + 9, 2), done.stderr
 
 
 @pytest.mark.parametrize("where", ["two-hosts"])
