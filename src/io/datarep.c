@@ -17,10 +17,17 @@ static const ruct_datarep external32 = {
 
 static const ruct_datarep *latest = &external32;
 
+/* Other MPIs take the built-in names in upper case too. */
+static bool has_name(const ruct_datarep *datarep, const char *name)
+{
+    return (datarep->kind == RUCT_DATAREP_REGISTERED ? strcmp : strcasecmp)(datarep->name, name) ==
+           0;
+}
+
 static const ruct_datarep *look_up(const char *name)
 {
     const ruct_datarep *datarep = latest;
-    while (datarep != NULL && strcmp(datarep->name, name) != 0) {
+    while (datarep != NULL && !has_name(datarep, name)) {
         datarep = datarep->next;
     }
     return datarep;

@@ -513,6 +513,7 @@ static void conversions_keep_accesses_atomic(void)
     MPI_File other = open_file("common", MPI_MODE_RDWR);
     MUST(MPI_File_set_atomicity(common_file, 1));
     MUST(MPI_File_set_atomicity(other, 1));
+    MUST(MPI_File_set_view(other, 0, MPI_INT, MPI_INT, "NATIVE", MPI_INFO_NULL));
     MUST(MPI_File_set_view(common_file, 0, MPI_INT, MPI_INT, "slow", MPI_INFO_NULL));
     if (rank == 0) {
         MUST(MPI_File_iwrite_at(other, 0, values[0], SEVERAL_CHUNKS, MPI_INT, &request));

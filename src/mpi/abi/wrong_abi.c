@@ -44,7 +44,8 @@ void ruct_abi_diagnose_handle(ruct_error error, uintptr_t handle)
     if (error == RUCT_ERR_TYPE && ruct_abi_is_predefined_type(handle)) {
         ruct_error_record(
             0, "ructmpi does not support this predefined datatype; if it is MPI_LB "
-               "or MPI_UB, use MPI_Type_create_resized, or make it an entry of a struct");
+               "or MPI_UB, use MPI_Type_create_resized, or make it an entry of a struct; if it is "
+               "a pair such as MPI_2COMPLEX, use MPI_Type_contiguous");
     }
     /* MPICH's handles have 32 bits, and the caller need not have cleared the rest. */
     uint32_t low = (uint32_t)handle;

@@ -58,6 +58,27 @@ static ruct_error find_dividing_level(ruct_team *team, bool unguided, ruct_hw_ty
     return error;
 }
 
+/* OMPI_COMM_TYPE_HWTHREAD to _CLUSTER, which only Open MPI's ABI has. */
+static bool is_open_mpis(int split_type)
+{
+#ifdef RUCT_ABI_IS_OPENMPI
+    return split_type >= 1 && split_type <= 11;
+#else
+    (void)split_type;
+    return false;
+#endif
+}
+
+/* The last two hold every host. A rank that is not bound within one instance is left alone. */
+static int64_t open_mpis_color(int split_type)
+{
+    static const ruct_hw_type levels[] = {RUCT_HW_THREAD,    RUCT_HW_CORE, RUCT_HW_L1,
+                                          RUCT_HW_L2,        RUCT_HW_L3,   RUCT_HW_PACKAGE,
+                                          RUCT_HW_NUMA_NODE, RUCT_HW_HOST, RUCT_HW_HOST};
+    int64_t color = split_type <= (int)RUCT_LENGTH(levels) ? color_of(levels[split_type - 1]) : 0;
+    return color != RUCT_NO_COLOR ? color : INT64_MAX - ruct_job.rank;
+}
+
 static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_hw_type *level)
 {
     const char *resource = ruct_info_get(hints, RESOURCE_KEY);
@@ -66,7 +87,8 @@ static ruct_error check_split_type(int split_type, const ruct_info *hints, ruct_
     } else if (split_type == MPI_COMM_TYPE_HW_GUIDED ||
                split_type == MPI_COMM_TYPE_RESOURCE_GUIDED) {
         *level = resource != NULL ? ruct_hw_type_parse(resource) : RUCT_HW_TYPES;
-    } else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED || split_type == MPI_UNDEFINED) {
+    } else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED || split_type == MPI_UNDEFINED ||
+               is_open_mpis(split_type)) {
         *level = RUCT_HW_TYPES;
     } else {
         return ruct_fail(RUCT_ERR_ARG, "split_type is %d, which is no way to split", split_type);
@@ -98,7 +120,9 @@ static ruct_error split_by_type(MPI_Comm handle, int split_type, int key, MPI_In
     ruct_comm_retain(parent);
     ruct_error error = find_dividing_level(&parent->team, unguided, &dividing);
     if (error == RUCT_OK) {
-        error = ruct_comm_split(parent, color_of(unguided ? dividing : level), key, &made);
+        int64_t color = is_open_mpis(split_type) ? open_mpis_color(split_type)
+                                                 : color_of(unguided ? dividing : level);
+        error = ruct_comm_split(parent, color, key, &made);
     }
     ruct_comm_release(parent);
     if (made == NULL) {

@@ -181,7 +181,7 @@ _Static_assert(__builtin_types_compatible_p(MPI_Aint, MPI_Count), "one pointer s
 static ruct_error check_datarep(const char *datarep)
 {
     RUCT_REQUIRE_POINTER(datarep);
-    if (strcmp(datarep, "external32") != 0) {
+    if (strcasecmp(datarep, "external32") != 0) {
         return ruct_fail(RUCT_ERR_UNSUPPORTED_DATAREP, "datarep is \"%.64s\", not \"external32\"",
                          datarep);
     }
