@@ -26,8 +26,6 @@ add_custom_target(ruct_fortran_sources DEPENDS "${generated}/stamp")
 # The entry points are straight code, for which more optimisation would only slow the build.
 set_source_files_properties(${outputs} PROPERTIES COMPILE_OPTIONS
                             "-O1;-foptimize-sibling-calls;-g0;-fno-sanitize=all;-Wno-unused-parameter")
-# A program's own sentinel must replace ours, which AddressSanitizer would pad.
-set_source_files_properties(sentinels.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 # Makes lib<c_library>_fortran.so.1. Further arguments are the sources that only this ABI has.
 function(ruct_add_fortran_abi c_library abi)

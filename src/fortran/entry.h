@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "fortran/sentinels.h"
+#include "mpi/fortran/sentinels.h"
 #include "mpi/fortran/services.h"
 
 #include <stdlib.h>
@@ -55,6 +55,10 @@ static inline void ruct_f_update(MPI_Fint *handle, MPI_Fint number)
         *handle = number;
     }
 }
+
+/* NULL, or why the program's Fortran cannot work with this library. It shows by its common blocks
+ * which ABI it was compiled for. */
+const char *ruct_f_wrong_abi(void);
 
 /* Ends the job if memory runs out, as a Fortran program does for any temporary of its own. */
 void *ruct_f_allocate(size_t bytes);

@@ -1,8 +1,5 @@
-#include "fortran/sentinels.h"
-
-/* The linker warns of a common block that wants more alignment than its definition has. */
-#define DEFINE(name, symbol, bytes) _Alignas(64) char ruct_f_##name[bytes];
-RUCT_F_SENTINELS(DEFINE)
+/* What the Fortran library does with the sentinels when it starts. */
+#include "fortran/entry.h"
 
 #if MPI_ABI_VERSION < 0
 /* With these, C recognises a status that Fortran has told it to ignore. */

@@ -15,8 +15,8 @@ set_source_files_properties("${generated}/unsupported.c" PROPERTIES COMPILE_OPTI
 
 # An executable's copy of one of these objects must replace ours, and have its size. LTO could bind
 # our references to the original, and AddressSanitizer would pad it.
-set_source_files_properties(abi/openmpi/symbols.c abi/mpich/symbols.c PROPERTIES COMPILE_OPTIONS
-                            "-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
+set_source_files_properties(abi/openmpi/symbols.c abi/mpich/symbols.c fortran/sentinels.c
+                            PROPERTIES COMPILE_OPTIONS "-fno-lto;-fno-sanitize=all;-Wno-unused-parameter")
 
 function(ruct_compile_for_abi target abi)
   target_compile_definitions(${target} PRIVATE RUCT_ABI_HEADER="mpi/abi/${abi}.h")
@@ -94,9 +94,10 @@ add_dependencies(ructmpi ruct_openmpi_names ruct_openmpi_extensions)
 
 set(public MPI_* PMPI_* MPIX_* PMPIX_*)
 set(private ruct_fortran_*) # For our own Fortran libraries: see fortran/services.h.
-ruct_export(ructmpi ${public} ${private})
-ruct_export(ructmpi_mpich ${public} ${private} MPIR_Dup_fn)
-ruct_export(ructmpi_openmpi ${public} ${private} ompi_* OMPI_* _ZN3MPI*)
+ruct_export(ructmpi ${public} ${private} ruct_mpi_*_)
+ruct_export(ructmpi_mpich ${public} ${private} MPIR_Dup_fn MPIR_F08_* mpipriv* mpifcmb*
+            *mpi_f08_link_constants_*)
+ruct_export(ructmpi_openmpi ${public} ${private} ompi_* OMPI_* _ZN3MPI* mpi_fortran_*)
 ruct_export(ruct_openmpi_names ${public} ompi_* OMPI_C_* _ZN3MPI*)
 
 # MPICH gives these extensions profiling names too.

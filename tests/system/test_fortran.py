@@ -89,6 +89,13 @@ def test_mpichs_count_of_a_partition_is_an_integer(make, ructrun, name):
     assert succeed(ructrun(1, make(name, "partitions.f"))) == " 1 2 3 4\n"
 
 
+@pytest.mark.parametrize("name", ["ours", "openmpi4", "mpich4"])
+def test_plugins_that_cannot_see_each_other_share_the_sentinels(make, ructrun, name):
+    plugins = [make(name, "plugin.f90", flags=["-shared", "-fPIC"]) for _ in range(2)]
+    host = make(name, "plugin_host.c", flags=["-Wl,--as-needed"])
+    assert succeed(ructrun(2, host, *plugins)) == "2\n" * 4
+
+
 def test_a_session_may_follow_mpi_finalize(make, ructrun):
     assert succeed(ructrun(2, make("ours", "late_session.f90"))) == "ok\n" * 2
 

@@ -1,5 +1,6 @@
 """Our libraries for Open MPI's and MPICH's ABIs match the real ones, and objects relink to them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -136,11 +137,34 @@ def test_a_library_exports_the_standards_names_and_only_what_its_abi_demands(run
     real = [foreign.find(name).library for name in REAL[abi]]
     if abi == "openmpi":
         real.append(real[0].with_name("libmpi_cxx.so"))
+    else:  # For the variables that Fortran's sentinels are.
+        real += [path for library in real for path in library.parent.glob("libmpi*fort.so")]
     demanded = {key.removeprefix("P") for library in real for key in symbols(run, library)}
     ours, standard = (symbols(run, build / "lib" / OURS[which]) for which in (abi, "standard"))
-    assert ours.keys() >= standard.keys()
+    assert ours.keys() >= {key for key in standard if not key.startswith("ruct_mpi_")}
     further = {key.removeprefix("P") for key in ours.keys() - standard.keys()}
-    assert further - demanded <= {"ruct_fortran_handles"}
+    assert further - demanded <= {"ruct_fortran_handles", "mpi_fortran_buffer_automatic_"}
+
+
+def test_open_mpis_own_split_types_work(run, ructrun, build, unsanitized, tmp_path):
+    (tmp_path / "split.c").write_text("""#include <mpi.h>
+        #include <stdio.h>
+        int main(void)
+        {
+            int types[] = {OMPI_COMM_TYPE_HWTHREAD, OMPI_COMM_TYPE_HOST, OMPI_COMM_TYPE_CLUSTER};
+            MPI_Init(NULL, NULL);
+            for (int i = 0, size; i < 3; i++) {
+                MPI_Comm part;
+                MPI_Comm_split_type(MPI_COMM_WORLD, types[i], 0, MPI_INFO_NULL, &part);
+                MPI_Comm_size(part, &size);
+                printf("%d", size);
+            }
+            puts("");
+            return MPI_Finalize();
+        }""")
+    succeed(run(["cc", "split.c", *foreign.find("openmpi4").flags], cwd=tmp_path))
+    alone = 1 if len(os.sched_getaffinity(0)) > 1 else 2
+    assert succeed(ructrun(2, "--bind-to", "none", tmp_path / "a.out")) == f"{alone}22\n" * 2
 
 
 def test_the_swaps_auditor_exports_only_the_loaders_hooks(run, build):

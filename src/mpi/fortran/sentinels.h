@@ -1,7 +1,8 @@
 /* MPI_IN_PLACE and its kin. In Fortran each is a variable, which is known by its address.
  *
  * A program defines the common blocks itself, or holds a copy of a module's variable. So the
- * symbols stay interposable, and ours serve only where the program has none.
+ * symbols stay interposable, and ours serve only where the program has none. They lie in the C
+ * library: a C program that loads Fortran plugins has that in its global scope, so all share them.
  */
 #pragma once
 
@@ -110,7 +111,3 @@ static inline int *ruct_f_weights(void *weights)
            : RUCT_F_IS_WEIGHTS(weights, weights_empty) ? MPI_WEIGHTS_EMPTY
                                                        : weights;
 }
-
-/* NULL, or why the program's Fortran cannot work with this library. It shows by its common blocks
- * which ABI it was compiled for. */
-const char *ruct_f_wrong_abi(void);
