@@ -96,6 +96,17 @@ def test_plugins_that_cannot_see_each_other_share_the_sentinels(make, ructrun, n
     assert succeed(ructrun(2, host, *plugins)) == "2\n" * 4
 
 
+def test_they_do_so_in_open_mpis_abi_even_if_that_is_loaded_locally(make, ructrun):
+    plugins = [make("openmpi4", "plugin.f90", flags=["-shared", "-fPIC"]) for _ in range(2)]
+    script = """import ctypes, sys
+mpi = ctypes.CDLL("libmpi.so.40")
+mpi.MPI_Init(None, None)
+for name in sys.argv[1:]:
+    print(ctypes.CDLL(name).count_ranks())
+mpi.MPI_Finalize()"""
+    assert succeed(ructrun(2, sys.executable, "-c", script, *plugins)).split() == ["2"] * 4
+
+
 def test_a_session_may_follow_mpi_finalize(make, ructrun):
     assert succeed(ructrun(2, make("ours", "late_session.f90"))) == "ok\n" * 2
 

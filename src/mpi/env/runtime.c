@@ -8,6 +8,7 @@
 #include "mpi/common/arguments.h"
 #include "mpi/info/info.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -108,6 +109,17 @@ static bool program_imports_session_init(void)
     return found;
 }
 
+/* Open MPI's start has this effect, and Fortran plugins rely on it (mpi/fortran/sentinels.h). */
+static void enter_global_scope(void)
+{
+#ifdef RUCT_ABI_IS_OPENMPI
+    Dl_info self;
+    if (dladdr(&core, &self) != 0) {
+        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+    }
+#endif
+}
+
 static ruct_error start(int thread_level)
 {
     if (core == CORE_FAILED) {
@@ -118,6 +130,7 @@ static ruct_error start(int thread_level)
                                          "after that call, open one before it");
     }
     RUCT_TRY(ruct_check_one_library());
+    enter_global_scope();
     core = CORE_FAILED;
     ruct_index_predefined_handles();
     RUCT_TRY(ruct_core_start());
