@@ -25,17 +25,15 @@ static char *next_joined_line(char **text, long *lines_read)
 {
     char *joined = ruct_text_file_next_line(text);
     char *end = joined;
+    char quote = '\0';
     for (char *line = joined; line != NULL; line = ruct_text_file_next_line(text)) {
         ++*lines_read;
-        ruct_shell_words_cut_comment(line);
-        trim_end(line);
-        size_t length = strlen(line);
-        memmove(end, line, length + 1);
-        end += length;
-        if (length == 0 || end[-1] != '\\') {
+        memmove(end, line, strlen(line) + 1);
+        if (!ruct_shell_words_end_line(joined, end, &quote)) {
+            trim_end(joined);
             break;
         }
-        end[-1] = ' ';
+        end += strlen(end);
     }
     return joined;
 }
@@ -69,7 +67,7 @@ static ruct_error read_tune_line(ruct_reader *r, char *line)
     trim_end(line);
     equals += strspn(equals, blanks);
     int length = (int)strlen(equals);
-    int quotes = length > 1 && equals[0] == '"' && equals[length - 1] == '"';
+    int quotes = length > 1 && strchr("\"'", equals[0]) != NULL && equals[length - 1] == equals[0];
     char *name = ruct_storage_format(r->options, "%s", line);
     char *value = ruct_storage_format(r->options, "%.*s", length - 2 * quotes, equals + quotes);
     return name != NULL && value != NULL ? ruct_reader_read_setting(r, name, name, value)

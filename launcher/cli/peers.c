@@ -49,6 +49,7 @@ static const ruct_peer_spelling spellings[] = {
     {FLAG, "hosts|H", ANY, 1, MEANS, "--host $1"},
     {FLAG, "machinefile|machine|f", ANY, 1, MEANS, "--hostfile $1"},
     {MCA, "orte_default_hostfile|prte_default_hostfile", ANY, 1, MEANS, "--default-hostfile $1"},
+    {VARIABLE, "HYDRA_HOST_FILE|I_MPI_HYDRA_HOST_FILE", ANY, 1, MEANS, "--default-hostfile $1"},
     {MCA, "orte_set_default_slots|prte_set_default_slots", ANY, 1, MEANS,
      "--own-env OMPI_MCA_orte_set_default_slots $1"},
     {VARIABLE, "I_MPI_HYDRA_HOSTS_GROUP", ANY, 1, WARN, "--host or --hostfile names the hosts"},

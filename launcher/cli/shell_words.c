@@ -1,6 +1,5 @@
 #include "launcher/cli/shell_words.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,22 +52,25 @@ ruct_error ruct_shell_words_split(const char *text, size_t spare, char ***words)
     return RUCT_OK;
 }
 
-void ruct_shell_words_cut_comment(char *line)
+bool ruct_shell_words_end_line(const char *start, char *line, char *quote)
 {
-    char quote = '\0';
     for (char *next = line; *next != '\0'; next++) {
-        if (*next == quote) {
-            quote = '\0';
-        } else if (quote == '\0' && (*next == '\'' || *next == '"')) {
-            quote = *next;
-        } else if (quote == '\0' && *next == '#' &&
-                   (next == line || strchr(blanks, next[-1]) != NULL)) {
+        bool continues =
+            *next == '\\' && *quote != '\'' && next[1 + strspn(next + 1, blanks)] == '\0';
+        if (continues || (*quote == '\0' && *next == '#' &&
+                          (next == start || strchr(blanks, next[-1]) != NULL))) {
             *next = '\0';
-            return;
+            return continues;
+        }
+        if (*next == *quote) {
+            *quote = '\0';
+        } else if (*quote == '\0' && (*next == '\'' || *next == '"')) {
+            *quote = *next;
         } else {
-            next += escapes(next, quote);
+            next += escapes(next, *quote);
         }
     }
+    return false;
 }
 
 /* Even between single quotes, "!" is special to csh and a backslash to fish. */

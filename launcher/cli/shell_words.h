@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Splits `text` at the blanks outside '...' and "...". A backslash means what it does in sh, and
@@ -10,8 +11,10 @@
  * allocation, which the caller frees. */
 RUCT_MUST_USE ruct_error ruct_shell_words_split(const char *text, size_t spare, char ***words);
 
-/* Ends `line` at the first "#" that begins a word. */
-void ruct_shell_words_cut_comment(char *line);
+/* Ends `line` at the first "#" that begins a word, or at a backslash that continues it, and gives
+ * true for the latter. The lines that it continues lie before it, from `start`. `*quote` is the
+ * one that they have left open, or NUL, and is brought up to date. */
+bool ruct_shell_words_end_line(const char *start, char *line, char *quote);
 
 /* Quotes `word` so that sh, csh and fish all read it back unchanged. `quoted` needs 4 *
  * strlen(word) + 3 bytes. Returns a pointer to the terminating NUL. */

@@ -34,6 +34,18 @@ static bool is_direct(const ruct_options *options, int stream)
            (pattern != NULL && (ruct_pattern_has(pattern, 'r') || ruct_pattern_has(pattern, 'h')));
 }
 
+/* Gives the one of this process's output streams that `path` names, or else -1. */
+static int find_own_stream(const char *path)
+{
+    int named = open(path, O_PATH | O_CLOEXEC);
+    int found = named < 0                            ? -1
+                : are_one_file(named, STDOUT_FILENO) ? STDOUT_FILENO
+                : are_one_file(named, STDERR_FILENO) ? STDERR_FILENO
+                                                     : -1;
+    ruct_descriptors_close(&named, 1);
+    return found;
+}
+
 /* Makes the file's folders too. */
 static ruct_error create_file(char *path, bool empties, int *fd)
 {
@@ -105,7 +117,10 @@ static ruct_error choose_destinations(ruct_output *output, int destinations[2])
     for (int stream = OUT; stream <= ERR; stream++) {
         const char *pattern = options->output_patterns[stream];
         destinations[stream] = stream == OUT ? STDOUT_FILENO : STDERR_FILENO;
-        if (pattern != NULL && !is_direct(options, stream) && !options->dry_run) {
+        int own = pattern != NULL ? find_own_stream(pattern) : -1;
+        if (own >= 0) { /* Such as /dev/stdout. To open it again would empty the job's log. */
+            destinations[stream] = own;
+        } else if (pattern != NULL && !is_direct(options, stream) && !options->dry_run) {
             RUCT_TRY(create_by_pattern(pattern, 0, 0, &output->files[stream]));
             destinations[stream] = output->files[stream];
         }

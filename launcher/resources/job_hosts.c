@@ -164,7 +164,11 @@ static ruct_error read_default_hostfile(const ruct_options *options, sources *fr
     bool is_needed = options->host_list_count == 0;
     if (error != RUCT_OK) {
         ruct_hosts_free(&from->listed);
-        return is_needed ? ruct_fail(error, "%s: %s", source, ruct_error_message()) : RUCT_OK;
+        if (is_needed) {
+            return ruct_fail(error, "%s: %s", source, ruct_error_message());
+        }
+        fprintf(stderr, "ructrun: ignoring %s: %s\n", source, ruct_error_message());
+        return RUCT_OK;
     }
     /* A variable from a login script must not send ranks to other people's nodes. */
     if (from->allocation.count > 0 && !is_within(&from->listed, &from->allocation)) {

@@ -87,6 +87,31 @@ def test_a_program_file_reads_as_people_save_it(here, tmp_path, flag):
     assert lines(job) == ["1 g v sub", "2 g v sub", "a  b #c d#e $HOME", "last"]
 
 
+def test_a_program_file_continues_its_lines_as_sh_does(here, tmp_path):
+    text = ["echo a,\\", "b", 'echo "c \\', '#d" # e', "echo f\\\\", "echo g"]
+    (tmp_path / "programs").write_text("\n".join(text))
+    assert lines(here("--app programs")) == ["a,b", "c #d", "f\\", "g"]
+
+
+def test_a_tune_files_value_may_be_in_single_quotes(here, tmp_path):
+    (tmp_path / "tune").write_text("mca_base_env_list = 'A=1;B=2'")
+    assert lines(here("-n 1 --tune tune printenv A B")) == ["1", "2"]
+
+
+def test_a_default_hostfile_is_never_dropped_in_silence(here, tmp_path):
+    (tmp_path / "hosts").write_text("localhost slots=3")
+    assert lines(here("-genv I_MPI_HYDRA_HOST_FILE hosts echo a")) == ["a"] * 3
+    (tmp_path / "hosts").write_text("localhost slots=x")
+    job = here("--default-hostfile hosts -H localhost echo a")
+    assert (job.returncode, job.stdout) == (0, "a\n") and "line 1" in job.stderr
+
+
+def test_a_pattern_that_names_the_jobs_log_does_not_empty_it(run, build, tmp_path):
+    script = '(echo a; "$0" -n 1 -errfile-pattern /dev/stdout sh -c "echo b >&2"; echo c) >log'
+    assert run(["sh", "-c", script, build / "bin/ructrun"], cwd=tmp_path).returncode == 0
+    assert (tmp_path / "log").read_text() == "a\nb\nc\n"
+
+
 @pytest.mark.parametrize(
     ("flag", "text", "cause"),
     [

@@ -130,9 +130,14 @@ def test_open_mpis_variables_add_flags(run, build):
 
 
 @pytest.mark.parametrize("argument", ["a.c", "--version"])
-def test_a_wrapper_that_is_named_as_its_own_compiler_says_so(run, build, argument):
-    done = run([build / "bin/ructcc", argument], env={"OMPI_CC": str(build / "bin/mpicc")})
+@pytest.mark.parametrize("through", ["", "env "])
+def test_a_wrapper_that_is_named_as_its_own_compiler_says_so(run, build, argument, through):
+    done = run([build / "bin/ructcc", argument], env={"OMPI_CC": f"{through}{build}/bin/mpicc"})
     assert done.returncode == 2 and "OMPI_CC names this wrapper itself" in done.stderr
+
+
+def test_another_mpis_library_is_dropped_even_as_two_words(arguments_of):
+    assert arguments_of("a.c", "-l", "mpi", "-l", "m") == arguments_of("a.c", "-lm")
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie", "-static-mpi"])
