@@ -24,7 +24,8 @@ typedef struct ruct_bsend_buffer {
 
 typedef struct {
     entry entry;
-    buffer *buffer; /* An empty message needs none. */
+    buffer *buffer;  /* An empty message needs none. */
+    ruct_comm *comm; /* Held, so that a revocation still reaches the message. */
     ruct_transfer transfer;
     size_t size;
     ruct_gpu_snapshot snapshot;
@@ -230,6 +231,7 @@ static void on_sent(ruct_transfer *transfer)
     ruct_bsend_copies--;
     ruct_progress_pending--;
     ruct_gpu_snapshot_free(&sent->snapshot);
+    ruct_comm_release(sent->comm);
     free(sent);
 }
 
@@ -259,6 +261,8 @@ ruct_error ruct_bsend(const ruct_p2p_args *message, ruct_transfer *stand_in)
             made->transfer.on_end = on_sent;
             made->size = size;
             made->buffer = held;
+            made->comm = message->route.comm;
+            ruct_comm_retain(made->comm);
             if (held != NULL) {
                 held->used += size;
                 made->entry.on_flushed = NULL;

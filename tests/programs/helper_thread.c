@@ -301,15 +301,16 @@ static void it_returns_after_a_retirement_amid_queries(void)
     for (int round = 0; round < 6; round++) {
         pthread_t thread;
         MPI_Win win;
+        bool asks = rank == 0;
         MPI_Win_create(input, 4, 1, MPI_INFO_NULL, WORLD, &win);
         MPI_Win_free(&win);
         nap(350);
         stop_asking = false;
-        EXPECT(rank != 0 || pthread_create(&thread, NULL, ask_without_a_pause, NULL) == 0);
+        EXPECT(!asks || pthread_create(&thread, NULL, ask_without_a_pause, NULL) == 0);
         nap(5);
         MPI_Comm_rank(WORLD, &(int){0});
         stop_asking = true;
-        EXPECT(rank != 0 || pthread_join(thread, NULL) == 0);
+        EXPECT(!asks || pthread_join(thread, NULL) == 0);
     }
     serve_accesses(doze);
 }

@@ -315,6 +315,41 @@ static void a_first_send_hears_of_a_revocation(void)
     MPI_Comm_free(&survivors);
 }
 
+/* Rank 1 has freed the communicator of one send, and has not finished the other. */
+static void a_revocation_ends_buffered_and_partitioned_sends(void)
+{
+    MPI_Comm copies[2];
+    MPI_Request request;
+    for (int i = 0; i < 2; i++) {
+        MPI_Comm_dup(WORLD, &copies[i]);
+    }
+    if (rank == 0) {
+        MPI_Precv_init(long_message, 2, 8, MPI_INT, 1, 0, copies[1], MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+    } else if (rank == 1) {
+        MPI_Buffer_attach(malloc(2 * sizeof long_message), 2 * sizeof long_message);
+        MPI_Bsend(long_message, LENGTH(long_message), MPI_INT, 0, 0, copies[0]);
+        MPI_Comm_free(&copies[0]);
+        MPI_Psend_init(long_message, 2, 8, MPI_INT, 0, 0, copies[1], MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+        MPI_Pready(0, request);
+    }
+    MPI_Barrier(WORLD);
+    for (int i = 0; rank == 0 && i < 2; i++) {
+        MPIX_Comm_revoke(copies[i]);
+    }
+    for (int round = 0; rank < 2 && round < 2; round++) {
+        EXPECT(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPIX_ERR_REVOKED);
+        (round == 0 ? MPI_Start : MPI_Request_free)(&request);
+    }
+    if (rank == 1) {
+        void *buffer;
+        MPI_Buffer_detach(&buffer, &(int){0});
+        free(buffer);
+    }
+    MPI_Barrier(WORLD);
+}
+
 /* Its MPI_Finalize waits for the receiver of its message, which waits in the agreement. */
 static void a_sender_that_finalizes_is_not_waited_for(void)
 {
@@ -406,6 +441,7 @@ int main(int argc, char **argv)
         SCENARIO(a_sender_that_finalizes_is_not_waited_for),
         SCENARIO(freed_sends_are_given_up),
         SCENARIO(a_freed_receive_outlasts_a_hopeless_one),
+        SCENARIO(a_revocation_ends_buffered_and_partitioned_sends),
         SCENARIO(threads_recover_side_by_side),
     };
     const scenario *chosen = scenario_find(argv[1], all, LENGTH(all));

@@ -22,6 +22,7 @@ VICTIMS = {
     "groups_are_joined_after_the_world_is_revoked": {4},
     "a_spare_receive_outlasts_its_sender": {4},
     "a_first_send_hears_of_a_revocation": set(),
+    "a_revocation_ends_buffered_and_partitioned_sends": set(),
     "a_sender_that_finalizes_is_not_waited_for": set(),
 }
 DEATH = r"ructrun: rank (\d) on \S+ (?:was killed|exited) .*; \d of \d ranks (?:is|are) left\n"

@@ -53,7 +53,8 @@ struct operation {
     LIST_ENTRY(operation) link; /* In `receivers`, or in `early_senders`. */
 
     /* Only a sender's. */
-    offer *offer; /* NULL for MPI_PROC_NULL. */
+    offer *offer;                   /* NULL for MPI_PROC_NULL. */
+    LIST_ENTRY(operation) in_round; /* From the start of a round until all partitions are ready. */
     int unready;
     bool ready[];
 };
@@ -121,6 +122,9 @@ RUCT_MUST_USE ruct_error ruct_part_make(const ruct_request_kind *kind, size_t si
                                         const ruct_p2p_args *message, int partitions,
                                         ruct_request **request);
 RUCT_MUST_USE ruct_error ruct_part_check_partition(const operation *op, int64_t partition);
+
+/* Ends the rounds that wait for MPI_Pready on a communicator that has been revoked. */
+void ruct_part_review_senders(void);
 
 /* These take every offer that is under way: after a death, and at the end of the job. */
 void ruct_part_review_offers(void);

@@ -160,10 +160,11 @@ ruct_error ruct_partitioned_arrived(const ruct_request *request, int partition)
     return RUCT_OK;
 }
 
-/* Sends to a dead rank fail by themselves, so only receives are looked at. */
+/* Pieces that have been sent fail by themselves. */
 void ruct_partitioned_review(void)
 {
     ruct_part_review_offers();
+    ruct_part_review_senders();
     for (operation *op = LIST_FIRST(&receivers), *next; op != NULL; op = next) {
         next = LIST_NEXT(op, link);
         if (op->request.state == RUCT_REQUEST_ACTIVE) {

@@ -1,17 +1,24 @@
 #include "core/partitioned/operation.h"
 
+#include "bootstrap/deaths.h"
 #include "progress/helper.h"
 #include "progress/progress.h"
 
 #include <stdlib.h>
 
 static LIST_HEAD(, operation) early_senders; /* Started before they had an offer. */
+static LIST_HEAD(, operation) senders_in_round;
+
+static bool is_revoked(const operation *op)
+{
+    return ruct_team_is_revoked(&op->message.route.comm->team);
+}
 
 static void send_piece(operation *op, uint32_t index)
 {
     ruct_data data = data_of(op, index);
     ruct_transfer *transfer = &op->pieces[index].transfer;
-    if (ruct_team_is_revoked(&op->message.route.comm->team)) {
+    if (is_revoked(op)) {
         ruct_msg_refuse(transfer, RUCT_CAUSE_REVOKED);
     } else {
         ruct_msg_send_after_kernels(
@@ -39,12 +46,36 @@ static void send_what_is_complete(operation *op, int partition)
  */
 static void finish_round(operation *op)
 {
+    LIST_REMOVE(op, in_round);
     for (uint32_t i = 0; i < op->shape.pieces; i++) {
         if (data_of(op, i).bytes == 0) {
             send_piece(op, i);
         }
     }
     ruct_part_close_piece(op);
+}
+
+/* After a revocation, the rest of the pieces are refused as they are sent. */
+static void cut_round_short(operation *op)
+{
+    for (int i = 0; i < op->partitions; i++) {
+        if (!op->ready[i]) {
+            op->ready[i] = true;
+            send_what_is_complete(op, i);
+        }
+    }
+    op->unready = 0;
+    finish_round(op);
+}
+
+void ruct_part_review_senders(void)
+{
+    for (operation *op = LIST_FIRST(&senders_in_round), *next; op != NULL; op = next) {
+        next = LIST_NEXT(op, in_round);
+        if (is_revoked(op)) {
+            cut_round_short(op);
+        }
+    }
 }
 
 static ruct_error accept_offer(operation *op)
@@ -71,6 +102,7 @@ static void begin_round(operation *op)
         return;
     }
     op->open = op->shape.pieces + 1;
+    LIST_INSERT_HEAD(&senders_in_round, op, in_round);
     for (uint32_t i = 0; i < op->shape.pieces; i++) {
         op->pieces[i].op = op;
         op->pieces[i].unready = data_of(op, i).bytes;
@@ -82,6 +114,8 @@ static void begin_round(operation *op)
     }
     if (op->unready == 0) {
         finish_round(op);
+    } else if (is_revoked(op)) {
+        cut_round_short(op);
     }
 }
 
@@ -199,6 +233,7 @@ ruct_error ruct_partitioned_ready(ruct_request *request, const int *list, int fi
         return ruct_fail(RUCT_ERR_REQUEST, "the request is not active; call MPI_Start first");
     }
     operation *op = operation_of(request);
+    RUCT_TRY(is_revoked(op) ? ruct_deaths_blame(RUCT_CAUSE_REVOKED) : RUCT_OK);
     RUCT_TRY(ruct_part_classify_again(op));
     bool under_way = request->state == RUCT_REQUEST_ACTIVE && op->pieces != NULL;
     for (int64_t i = 0; i < count; i++) {
