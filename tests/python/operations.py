@@ -184,6 +184,15 @@ def case_all_to_all():
         compare(operation, rows=(2, 20_000))
 
 
+def case_a_coalesced_reduce_scatter_of_two_dtypes():
+    wholes = [torch.ones(SIZE), torch.ones(2 * SIZE, dtype=torch.float64)]
+    shares = [torch.zeros(1), torch.zeros(2, dtype=torch.float64)]
+    with dist._coalescing_manager(OURS):
+        for share, whole in zip(shares, wholes, strict=True):
+            dist.reduce_scatter_tensor(share, whole)
+    assert [share.tolist() for share in shares] == [[SIZE], [SIZE, SIZE]]
+
+
 def case_coalesced():
     def all_reduce(make, rows, **how):
         tensors = [make(rows), make(1)]

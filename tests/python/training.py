@@ -61,6 +61,27 @@ def case_ddp_with_a_hook():
     compare(wrap, tolerance=1e-4)
 
 
+def case_compiled_ddp():
+    """Its second step broadcasts from within the compiled call."""
+
+    def wrap(model, group):
+        return torch.compile(DistributedDataParallel(model, process_group=group), backend="eager")
+
+    compare(wrap)
+
+
+def case_ddp_joins_ranks_with_fewer_batches():
+    def last_gradient(group):
+        model = ddp(nn.Linear(4, 1), group)
+        with model.join(divide_by_initial_world_size=False):
+            for _ in range(1 + RANK):
+                model.zero_grad()
+                model(torch.full((1, 4), 1.0 + RANK)).sum().backward()
+        return model.module.weight.grad
+
+    torch.testing.assert_close(last_gradient(OURS), last_gradient(GLOO))
+
+
 def case_fully_shard():
     def wrap(model, group):
         mesh = (

@@ -125,7 +125,8 @@ def test_the_library_exports_the_declared_functions_and_nothing_else(declared, e
     assert len(declared) == 2 * (664 + 24)
     extensions = {name for name in SUPPORTED if name.startswith("MPIX_")}
     profiled = {f"P{name}" for name in extensions if name.startswith("MPIX_Comm_")}
-    public = {name for name in exported if not name.startswith("ruct_fortran_")}
+    for_fortran = re.compile(r"ruct_fortran_\w+|ruct_mpi_\w+_")  # Its services and its sentinels.
+    public = {name for name in exported if not for_fortran.fullmatch(name)}
     assert public == declared | extensions | profiled
 
 

@@ -17,6 +17,7 @@ from torch import Tensor
 from ._buffers import Buffers
 from ._ending import abort_job
 from ._reductions import reduction_for
+from ._shims import hide_from_compiler, keep_handles_of_joins
 from ._work import Backlog, Work
 
 
@@ -156,6 +157,11 @@ class Group(dist.ProcessGroup):
     ) -> Work:
         self._check_wholes("reduce_scatter", inputs, outputs)
         if len(inputs) > 1:
+            if len({output.dtype for output in outputs}) > 1:
+                pairs = zip(outputs, inputs, strict=True)
+                works = [self.reduce_scatter_single(*pair, opts) for pair in pairs]
+                works[-1].stand_for(works[:-1], outputs)
+                return works[-1]
             buffers = Buffers(self._collectives)
             inputs = self._rank_by_rank([buffers.source([whole]) for whole in inputs])
         return self._reduce_scatter(outputs, inputs, [sum(_sizes(outputs))], opts)
@@ -378,3 +384,8 @@ class Group(dist.ProcessGroup):
 
     def split_group(self, *arguments: Any, **options: Any) -> Any:
         raise NotImplementedError("ructmpi has no split_group; use new_group")
+
+
+hide_from_compiler(Group)
+hide_from_compiler(Work)
+keep_handles_of_joins()
