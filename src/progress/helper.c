@@ -144,14 +144,15 @@ static void serve(void)
     int64_t spin = ruct_progress_is_oversubscribed() ? 0 : LONGEST_SPIN;
     int64_t spin_until = 0;
     int64_t sleep = 0;
-    /* The first poll comes in any case, for a program that is never out for long. */
-    for (bool first = true; review_duty(ruct_clock_now()) && (first || !ruct_lock_is_wanted()) &&
-                            !helper.stopping && helper.forks == 0;
-         first = false) {
-        if (poll_once()) {
+    while (review_duty(ruct_clock_now()) && !helper.stopping && helper.forks == 0) {
+        bool moved = poll_once(); /* In any case, for a program that is never out for long. */
+        if (ruct_lock_is_wanted()) {
+            break;
+        }
+        if (moved) {
             spin_until = ruct_clock_now() + spin;
             sleep = 0;
-        } else if (ruct_clock_now() >= spin_until && !ruct_lock_is_wanted()) {
+        } else if (ruct_clock_now() >= spin_until) {
             bool armed = ruct_progress_arm();
             if (poll_once()) { /* What came before the arming signals no descriptor. */
                 sleep = 0;

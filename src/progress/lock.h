@@ -13,7 +13,7 @@
 extern enum ruct_lock_mode {
     RUCT_LOCK_UNUSED,
     RUCT_LOCK_BIASED, /* It only keeps the helper thread out, and waits do not release it. */
-    RUCT_LOCK_MUTEX,  /* MPI_THREAD_MULTIPLE. */
+    RUCT_LOCK_MUTEX,  /* MPI_THREAD_MULTIPLE, or any session. */
 } ruct_lock_mode;
 
 /* True if the program's threads may be in the library together. */

@@ -264,9 +264,6 @@ ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t by
 
 ruct_error ruct_win_quiesce(ruct_win *win)
 {
-    if (win->is_quiesced) {
-        return RUCT_OK;
-    }
     win->is_quiesced = true;
     win->epoch = RUCT_ACCESS_NONE;
     win->all_are_open = false;

@@ -91,8 +91,8 @@ typedef struct {
 RUCT_MUST_USE ruct_error ruct_win_create(ruct_comm *comm, const ruct_win_spec *spec, size_t bytes,
                                          ruct_win **made);
 
-/* The collective part of freeing: afterwards no rank touches the window's memory. A second call
- * does nothing, since the other ranks may be gone by then. */
+/* The collective part of freeing: afterwards no rank touches the window's memory, and this
+ * one can open no epoch. */
 RUCT_MUST_USE ruct_error ruct_win_quiesce(ruct_win *win);
 
 /* The local part, which follows even if that has failed. The caller then drops its reference. */

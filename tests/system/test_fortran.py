@@ -96,7 +96,7 @@ def test_plugins_that_cannot_see_each_other_share_the_sentinels(make, ructrun, n
     assert succeed(ructrun(2, host, *plugins)) == "2\n" * 4
 
 
-def test_they_do_so_in_open_mpis_abi_even_if_that_is_loaded_locally(make, ructrun):
+def test_plugins_share_the_sentinels_of_a_local_library_in_open_mpis_abi(make, ructrun):
     plugins = [make("openmpi4", "plugin.f90", flags=["-shared", "-fPIC"]) for _ in range(2)]
     script = """import ctypes, sys
 mpi = ctypes.CDLL("libmpi.so.40")

@@ -127,13 +127,16 @@ static ruct_error release(MPI_Win *win, ruct_mpi_failure *failure)
     ruct_win *freed;
     RUCT_REQUIRE_POINTER(win);
     RUCT_TRY(ruct_check_win(*win, &freed));
-    RUCT_TRY(freed->is_quiesced ? RUCT_OK : ruct_win_check_no_epoch(freed));
-    /* A callback may read the library's memory, which any rank gives back after the barrier. It may
-     * free the program's, which others access until then. */
-    if (freed->flavor == RUCT_WIN_ALLOCATED || freed->flavor == RUCT_WIN_SHARED) {
-        RUCT_TRY(ruct_delete_all_attributes(ruct_win_as_owner(freed), failure));
+    ruct_error error = RUCT_OK;
+    if (!freed->is_quiesced) { /* Otherwise a callback has failed, and the others may be gone. */
+        RUCT_TRY(ruct_win_check_no_epoch(freed));
+        /* A callback may read the library's memory, which any rank gives back after the barrier. It
+         * may free the program's, which others access until then. */
+        if (freed->flavor == RUCT_WIN_ALLOCATED || freed->flavor == RUCT_WIN_SHARED) {
+            RUCT_TRY(ruct_delete_all_attributes(ruct_win_as_owner(freed), failure));
+        }
+        error = ruct_win_quiesce(freed);
     }
-    ruct_error error = ruct_win_quiesce(freed);
     RUCT_TRY(ruct_delete_all_attributes(ruct_win_as_owner(freed), failure));
     ruct_win_close(freed);
     error = error != RUCT_OK ? ruct_mpi_fail_on(&freed->object, error, failure) : RUCT_OK;
